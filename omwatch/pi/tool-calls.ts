@@ -1,0 +1,22 @@
+/** Recognising the tool calls that read or write memory. */
+import { asObject, type JsonObject } from "./json.ts";
+
+export type MemoryCall = "lookup" | "remember" | "recall";
+
+const LOOKUP_ACTIONS: ReadonlySet<unknown> = new Set(["recall", "search", "wakeup"]);
+
+export function classifyCall(tool: string, input: unknown): MemoryCall | undefined {
+  if (tool === "recall") return "recall";
+  const args = knowledgeArguments(tool, asObject(input) ?? {});
+  if (args === undefined) return undefined;
+  return LOOKUP_ACTIONS.has(args.action) ? "lookup" : "remember";
+}
+
+/** Lean Context's default tool list reaches `ctx_knowledge` only through `ctx_call`. Users choose the prefixes. */
+function knowledgeArguments(tool: string, input: JsonObject): JsonObject | undefined {
+  if (tool.endsWith("ctx_knowledge")) return input;
+  if (tool.endsWith("ctx_call") && typeof input.name === "string" && input.name.endsWith("ctx_knowledge")) {
+    return asObject(input.arguments) ?? {};
+  }
+  return undefined;
+}
