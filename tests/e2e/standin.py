@@ -1,0 +1,59 @@
+"""A stand-in for the daemon, which records requests and answers them as the test chooses."""
+
+import contextlib
+import json
+import socketserver
+import threading
+from pathlib import Path
+
+from tests.support.waiting import until
+
+OK = b'{"ok":true,"archived":0,"knowledge":"synced"}\n'
+MUTE = None
+HANG_UP = b""
+
+
+class StandIn(socketserver.ThreadingUnixStreamServer):
+    """`answer` is the bytes to send, `MUTE` or `HANG_UP`. A cleared `gate` holds answers back."""
+
+    daemon_threads = True
+
+    def __init__(self, home):
+        super().__init__(str(Path(home.env["XDG_RUNTIME_DIR"]) / "standin.sock"), _Handler)
+        self.answer = OK
+        self.requests = []
+        self.gate = threading.Event()
+        self.gate.set()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def announce(self, agent):
+        endpoint = agent / "observational-memory" / "omwatch.json"
+        endpoint.parent.mkdir(parents=True, exist_ok=True)
+        endpoint.write_text(json.dumps({"socket": self.server_address, "pid": 0, "protocol": 1}))
+        return endpoint
+
+    def reasons(self):
+        return [request["reason"] for request in self.requests]
+
+    def wait_for(self, reason, count=1):
+        """Wait until `count` flushes have had this reason, and return the last of them."""
+        until(lambda: self.reasons().count(reason) >= count)
+        return [request for request in self.requests if request["reason"] == reason][count - 1]
+
+    def close(self):
+        self.gate.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(socketserver.StreamRequestHandler):
+    def handle(self):
+        with contextlib.suppress(ConnectionError):
+            for line in self.rfile:
+                answer = self.server.answer
+                self.server.requests.append(json.loads(line))
+                self.server.gate.wait()
+                if answer == HANG_UP:
+                    return
+                if answer is not MUTE:
+                    self.wfile.write(answer)
