@@ -16,7 +16,8 @@ export function classifyCall(tool: string, input: unknown): MemoryCall | undefin
 function knowledgeArguments(tool: string, input: JsonObject): JsonObject | undefined {
   if (tool.endsWith("ctx_knowledge")) return input;
   if (tool.endsWith("ctx_call") && typeof input.name === "string" && input.name.endsWith("ctx_knowledge")) {
-    return asObject(input.arguments) ?? {};
+    // Lean Context also takes the arguments beside `name` instead of under `arguments`.
+    return { ...input, ...asObject(input.arguments) };
   }
   return undefined;
 }

@@ -28,6 +28,7 @@ CALLS = [
     ("ctx_call", through("ctx_knowledge", action="search"), "lookup"),
     ("ctx_call", through("ctx_knowledge", action="remember"), "remember"),
     ("lc_ctx_call", through("lc_ctx_knowledge", action="wakeup"), "lookup"),
+    ("ctx_call", {"name": "ctx_knowledge", "action": "recall"}, "lookup"),
     ("ctx_call", {"name": "ctx_knowledge", "arguments": None}, "remember"),
     ("ctx_call", through("ctx_read", action="recall"), None),
     ("ctx_call", {"name": 7}, None),
