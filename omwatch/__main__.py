@@ -1,0 +1,5 @@
+"""`python -m omwatch`."""
+
+from omwatch.cli import main
+
+main()

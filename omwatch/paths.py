@@ -1,0 +1,115 @@
+"""Where omwatch keeps its files. Everything that belongs to one daemon hangs off the agent directory."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from omwatch.errors import OmwatchError
+
+if TYPE_CHECKING:
+    from platformdirs import PlatformDirsABC
+
+MAX_SOCKET_PATH = 103  # macOS allows 104 bytes with the final NUL
+
+
+@dataclass(frozen=True)
+class Paths:
+    agent: Path
+
+    @classmethod
+    def from_environment(cls) -> Paths:
+        named = os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
+        return cls(Path(os.path.realpath(os.path.expanduser(named))))
+
+    @property
+    def instance(self) -> str:
+        """Tells apart the sockets, logs and services of two agent directories."""
+        return hashlib.sha256(os.fsencode(self.agent)).hexdigest()[:8]
+
+    @property
+    def sessions(self) -> Path:
+        return self.agent / "sessions"
+
+    @property
+    def state(self) -> Path:
+        return self.agent / "observational-memory"
+
+    @property
+    def archive(self) -> Path:
+        return self.state / "evidence.sqlite"
+
+    @property
+    def endpoint(self) -> Path:
+        return self.state / "omwatch.json"
+
+    @property
+    def lock(self) -> Path:
+        return self.state / "omwatch.lock"
+
+    @property
+    def config(self) -> Path:
+        return _platform().user_config_path / "config.toml"
+
+    def prepare_state(self) -> None:
+        self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.state.stat().st_mode & 0o077:
+            self.state.chmod(0o700)
+
+    def prepare_socket(self) -> Path:
+        """Make a private folder for the socket, and return the socket's path."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # platformdirs warns when XDG_RUNTIME_DIR is unset
+            runtime = _platform().user_runtime_path
+        fallback = Path(f"/tmp/omwatch-{os.getuid()}")
+        for folder in (runtime, fallback):
+            socket = folder / f"{self.instance}.sock"
+            if len(os.fsencode(socket)) <= MAX_SOCKET_PATH and _make_private(folder):
+                return socket
+        raise OmwatchError(
+            "no_socket",
+            f"Neither {runtime} nor {fallback} can hold a private socket.",
+            "Set XDG_RUNTIME_DIR to a short path that you own.",
+        )
+
+
+def _platform() -> PlatformDirsABC:
+    import platformdirs  # a client that only needs the endpoint should not pay for this import
+
+    return platformdirs.PlatformDirs("omwatch")
+
+
+def _make_private(folder: Path) -> bool:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        found = folder.lstat()
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid():
+            return False
+        folder.chmod(0o700)
+    except OSError:
+        return False
+    return True
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replace a file so that a reader, or a crash, sees the old content or the new."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def shorten(path: str | Path) -> str:
+    """A path for display, with `~` for the home folder."""
+    text, home = str(path), os.path.expanduser("~")
+    return "~" + text[len(home) :] if f"{text}/".startswith(f"{home}/") else text
