@@ -1,0 +1,73 @@
+"""What a source entry says, as text for people and models."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from omwatch.ledger.parse import parse_object
+
+_ROLES = {"user": "User", "assistant": "Assistant", "system": "System", "bashExecution": "User shell"}
+
+
+@dataclass(frozen=True)
+class Content:
+    origin: str
+    text: str
+
+
+def content_of(line: bytes) -> Content | None:
+    """None for an entry that the user kept out of the model's context, as Pi's `!!` does."""
+    fields = parse_object(line)
+    message = fields.get("message")
+    if not isinstance(message, dict):
+        message = {}
+    if fields.get("excludeFromContext") or message.get("excludeFromContext"):
+        return None
+    if fields.get("type") == "branch_summary":
+        return Content("Branch summary", _blocks(fields.get("summary")))
+    if fields.get("type") == "custom_message":
+        return Content("Custom message", _blocks(fields.get("content")))
+    role = str(message.get("role"))
+    if role == "bashExecution":
+        return Content(_ROLES[role], _shell(message))
+    origin = f"Tool result: {_name(message.get('toolName'))}" if role == "toolResult" else _ROLES.get(role)
+    return Content(origin or "Message", _blocks(message.get("content") or message.get("summary")))
+
+
+def _shell(message: dict[str, Any]) -> str:
+    parts = [f"$ {_blocks(message.get('command'))}", _blocks(message.get("output")).rstrip("\n")]
+    if isinstance(code := message.get("exitCode"), int) and code:
+        parts.append(f"[exit code {code}]")
+    return "\n".join(filter(None, parts))
+
+
+def _blocks(content: Any) -> str:
+    if isinstance(content, list):
+        return "\n".join(filter(None, (_block(block) for block in content if isinstance(block, dict))))
+    return content if isinstance(content, str) else ""
+
+
+def _block(block: dict[str, Any]) -> str:
+    match block:
+        case {"type": "text", "text": str(text)}:
+            return text
+        case {"type": "thinking", "thinking": str(thought)}:
+            return "" if block.get("redacted") else f"[thinking: {thought}]"
+        case {"type": "toolCall"}:
+            return f"[{_name(block.get('name'))}({_arguments(block.get('arguments', {}))})]"
+        case {"type": "image"}:
+            return f"[image: {_name(block.get('mimeType'))}]"
+    return f"[{_name(block.get('type'))} block]"
+
+
+def _arguments(arguments: Any) -> str:
+    try:
+        return json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
+    except RecursionError:
+        return "arguments nested too deeply to show"
+
+
+def _name(value: Any) -> str:
+    return value[:100] if isinstance(value, str) and value else "unknown"

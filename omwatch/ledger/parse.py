@@ -1,0 +1,91 @@
+"""One line of a ledger to JSON objects, including lines that JavaScript accepts and orjson does not."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from typing import Any
+
+import orjson
+
+MAX_NESTING = 10_000
+_KEPT_NESTING = 200  # within what orjson can both load and dump
+
+_ESCAPE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w))")
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]')
+# Read from the right, a quote inside a string is the one that a backslash follows.
+_TOKEN_REVERSED = re.compile(rb'"(?:[^"]++|"(?=\\))*+"?|[{}]')
+_OPENS_OBJECT = re.compile(rb"\s*\{")
+
+
+class BadLine(ValueError):
+    """The message is the reason, and never quotes the line."""
+
+
+def trim(line: bytes) -> tuple[int, bytes]:
+    """The line without BOM or line ending, and how many bytes were dropped before it."""
+    skipped = len(codecs.BOM_UTF8) if line.startswith(codecs.BOM_UTF8) else 0
+    return skipped, line[skipped:].rstrip(b"\r")
+
+
+def parse_object(line: bytes) -> dict[str, Any]:
+    try:
+        value = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        value = _parse_leniently(line)
+    if not isinstance(value, dict):
+        raise BadLine("not a JSON object")
+    return value
+
+
+def _parse_leniently(line: bytes) -> Any:
+    """Replace what Pi can write and Python cannot hold: lone surrogates, bad UTF-8, deep nesting."""
+    if not _OPENS_OBJECT.match(line):
+        raise BadLine("not a JSON object")
+    text = _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], line.decode(errors="replace"))
+    try:
+        try:
+            return orjson.loads(text)
+        except orjson.JSONDecodeError as error:
+            if "depth" not in error.msg and "recursion" not in error.msg:
+                raise
+        return orjson.loads(_prune(text))
+    except orjson.JSONDecodeError:
+        raise BadLine("not valid JSON") from None
+
+
+def _prune(text: str) -> str:
+    """Put null in place of everything nested too deeply to load."""
+    kept: list[str] = []
+    depth = start = 0
+    for token in _TOKEN.finditer(text):
+        mark = text[token.start()]
+        if mark in "[{":
+            depth += 1
+            if depth > MAX_NESTING:
+                raise BadLine(f"nested deeper than {MAX_NESTING:,} levels")
+            if depth == _KEPT_NESTING:
+                kept.append(text[start : token.start()] + "null")
+        elif mark in "]}":
+            if depth == _KEPT_NESTING:
+                start = token.end()
+            depth -= 1
+    if depth:
+        raise BadLine("not valid JSON")
+    return "".join(kept) + text[start:]
+
+
+def last_object_start(line: bytes) -> int | None:
+    """Where the object that ends the line begins, going by its braces."""
+    if not line.rstrip().endswith(b"}"):
+        return None
+    depth = 0
+    backwards = line[::-1]
+    for token in _TOKEN_REVERSED.finditer(backwards):
+        mark = backwards[token.start()]
+        depth += (mark == ord("}")) - (mark == ord("{"))
+        if depth == 0:
+            return len(line) - token.end()
+        if depth > MAX_NESTING:
+            break
+    return None

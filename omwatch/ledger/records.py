@@ -1,0 +1,89 @@
+"""The observations, reflections and drops inside observational memory's entries."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from omwatch.ledger.entries import Entry, Flaw
+
+MEMORY_ID = re.compile(r"[0-9a-f]{12}")
+RELEVANCES = ("low", "medium", "high", "critical")
+
+
+class Kind(StrEnum):
+    OBSERVATION = "observation"
+    REFLECTION = "reflection"
+
+
+_RECORDED = {
+    "om.observations.recorded": (Kind.OBSERVATION, "observations", "sourceEntryIds"),
+    "om.reflections.recorded": (Kind.REFLECTION, "reflections", "supportingObservationIds"),
+}
+_DROPPED = "om.observations.dropped"
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: str
+    kind: Kind
+    index: int
+    """The position in the entry's array, invalid neighbours counted."""
+    content: str
+    cites: tuple[str, ...]
+    """Entry ids for an observation, observation ids for a reflection; each once."""
+    relevance: str | None = None
+    timestamp: str | None = None
+
+
+def records_in(entry: Entry) -> list[Record | Flaw]:
+    if (shape := _RECORDED.get(entry.custom_type or "")) is None:
+        return []
+    kind, array, cites = shape
+    items = _array(entry, array)
+    if items is None:
+        return [Flaw(entry.offset, f"a record entry without its {array}", whole_line=False)]
+    found: list[Record | Flaw] = []
+    for index, item in enumerate(items):
+        if field := _invalid_field(kind, item, cites):
+            found.append(Flaw(entry.offset, f"{kind} {index} has no valid {field}", whole_line=False))
+            continue
+        observed = (item["relevance"], item["timestamp"]) if kind is Kind.OBSERVATION else (None, None)
+        found.append(Record(item["id"], kind, index, item["content"], _unique(item[cites]), *observed))
+    return found
+
+
+def drops_in(entry: Entry) -> tuple[str, ...]:
+    ids = _array(entry, "observationIds") if entry.custom_type == _DROPPED else None
+    return _unique([each for each in ids or () if isinstance(each, str) and MEMORY_ID.fullmatch(each)])
+
+
+def _array(entry: Entry, name: str) -> list[Any] | None:
+    data = entry.fields.get("data")
+    items = data.get(name) if isinstance(data, dict) else None
+    return items if isinstance(items, list) else None
+
+
+def _invalid_field(kind: Kind, item: Any, cites: str) -> str | None:
+    if not (isinstance(item, dict) and isinstance(item.get("id"), str) and MEMORY_ID.fullmatch(item["id"])):
+        return "id"
+    if not _filled(item.get("content")):
+        return "content"
+    ids = item.get(cites)
+    if not (isinstance(ids, list) and ids and all(map(_filled, ids))):
+        return cites
+    if kind is Kind.OBSERVATION and not _filled(item.get("timestamp")):
+        return "timestamp"
+    if kind is Kind.OBSERVATION and item.get("relevance") not in RELEVANCES:
+        return "relevance"
+    return None
+
+
+def _filled(value: Any) -> bool:
+    return isinstance(value, str) and bool(value.strip())
+
+
+def _unique(ids: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(ids))

@@ -1,0 +1,92 @@
+"""Opening a ledger for reading at any offset, whatever it was saved as. Nothing here writes to one."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import gzip
+import io
+import os
+import stat
+import tempfile
+import zlib
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
+
+MAX_UNPACKED_BYTES = 2 << 30
+
+_CHUNK = 1 << 20
+
+
+class NotALedger(Exception):
+    """The message is the reason."""
+
+
+class Stamp(NamedTuple):
+    """What a stat shows of a file. While it is the same, the file is not opened."""
+
+    size: int
+    mtime_ns: int
+    inode: int
+
+    @classmethod
+    def of(cls, found: os.stat_result) -> Stamp:
+        return cls(found.st_size, found.st_mtime_ns, found.st_ino & (2**63 - 1))  # SQLite's widest integer
+
+
+class Source:
+    """The bytes of a ledger as they were when it was opened; later appends are left for the next look."""
+
+    def __init__(self, path: str) -> None:
+        self._descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # opening a FIFO must not block
+        self.restat()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._descriptor)
+
+    def restat(self) -> None:
+        found = os.fstat(self._descriptor)
+        self._regular = stat.S_ISREG(found.st_mode)
+        self.stamp = Stamp.of(found)
+        self.size = found.st_size
+
+    def read(self, offset: int, length: int) -> bytes:
+        return os.pread(self._descriptor, max(0, min(length, self.size - offset)), offset)
+
+    def unpack(self, scratch: Path) -> Generator[None, None, None]:
+        """Stand a plain UTF-8 copy, in a file with no name, in for a gzip or UTF-16 ledger. Works in steps."""
+        if not self._regular:
+            raise NotALedger("it is not a regular file")
+        magic = self.read(0, 2)
+        if magic not in (b"\x1f\x8b", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            return
+        size = 0
+        for chunk in self._plain_chunks(magic):  # measured first, so that a refusal takes no disk space
+            if (size := size + len(chunk)) > MAX_UNPACKED_BYTES:
+                raise NotALedger(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB; unpack it yourself")
+            yield
+        with tempfile.TemporaryFile(dir=scratch) as copy:
+            for chunk in self._plain_chunks(magic):
+                copy.write(chunk)
+                yield
+            copy.flush()
+            os.dup2(copy.fileno(), self._descriptor, inheritable=False)
+            self.size = copy.tell()
+
+    def _plain_chunks(self, magic: bytes) -> Iterator[bytes]:
+        with open(self._descriptor, "rb", closefd=False) as file:
+            file.seek(0)
+            if magic != b"\x1f\x8b":
+                text = io.TextIOWrapper(file, "utf-16", "replace", newline="")
+                yield from iter(lambda: text.read(_CHUNK).encode(), b"")
+                return
+            try:
+                # A cut-off archive gives what it has, as a cut-off ledger does.
+                with gzip.open(file) as packed, contextlib.suppress(EOFError):
+                    yield from iter(lambda: packed.read1(_CHUNK), b"")
+            except (gzip.BadGzipFile, zlib.error):
+                raise NotALedger("it is a damaged gzip file") from None
