@@ -1,0 +1,1 @@
+"""The SQLite archive: schema, ingest, status and recall."""

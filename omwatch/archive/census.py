@@ -1,0 +1,60 @@
+"""Counts of what the archive holds, for `status`. Every query here reads an index, never the evidence."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from omwatch.archive.database import Database, array
+from omwatch.archive.ledgers import State
+
+_EXAMPLES = 10
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    offset: int | None
+    """None if the whole file is ignored."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class Census:
+    files: int
+    ignored: int
+    bad_lines: int
+    bad_records: int
+    skipped: list[Skipped]
+    last_append: float | None
+    occurrences: int
+    projects: int
+
+
+def take(db: Database) -> Census:
+    files, ignored, bad_lines, bad_records, mtime_ns = db.execute(
+        """SELECT total(state != :ignored), total(state = :ignored), total(bad_lines), total(bad_records),
+                  max(iif(state != :ignored, mtime_ns, NULL))
+           FROM ledgers WHERE state != :gone""",
+        {"ignored": State.IGNORED, "gone": State.GONE},
+    ).fetchone()
+    skipped = db.execute(
+        """SELECT path, flaws.offset, flaws.reason FROM flaws JOIN ledgers USING (ledger_id)
+           UNION ALL SELECT path, NULL, reason FROM ledgers WHERE state = ? LIMIT ?""",
+        (State.IGNORED, _EXAMPLES),
+    )
+    return Census(
+        files=int(files),
+        ignored=int(ignored),
+        bad_lines=int(bad_lines),
+        bad_records=int(bad_records),
+        skipped=[Skipped(os.fsdecode(path), offset, reason) for path, offset, reason in skipped],
+        last_append=mtime_ns and mtime_ns / 1e9,
+        occurrences=db.execute("SELECT count(*) FROM occurrences").fetchone()[0],
+        projects=db.execute("SELECT count(*) FROM project_state WHERE revision > 0").fetchone()[0],
+    )
+
+
+def memories_in(db: Database, project_ids: list[str]) -> int:
+    query = "SELECT count(*) FROM memories WHERE project_id IN (SELECT value FROM json_each(?))"
+    return int(db.execute(query, (array(project_ids),)).fetchone()[0])

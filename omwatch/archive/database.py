@@ -1,0 +1,117 @@
+"""Opening the archive. A file that is corrupt or from a newer version is never written to."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import orjson
+
+from omwatch import errors
+from omwatch.errors import OmwatchError
+
+Database = sqlite3.Connection
+
+MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+VERSION = len(MIGRATIONS)
+
+_PAGE_BYTES = 16384  # evidence lines run to a few kB; 4 kB pages take twice the time and a third more space
+_WAL_BYTES = 16 << 20
+
+
+class Unusable(OmwatchError):
+    """The archive needs a person; trying again will not help."""
+
+
+def open_for_writing(path: Path) -> Database:
+    """Open the archive as it is, making the file if there is none. The caller holds the lock."""
+    stored_version(path)
+    if not path.exists():  # closing any descriptor of an open database would release its locks
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+    db = sqlite3.connect(path, timeout=1.0, isolation_level=None)
+    try:
+        if version_of(db) < VERSION and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise _corrupt(path)
+        db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+        db.execute("PRAGMA journal_mode = WAL")
+        # A power cut may undo the last commits, offsets included, so they are simply read again.
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
+        for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
+            if file.exists() and file.stat().st_mode & 0o077:
+                file.chmod(0o600)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def open_for_reading(path: Path) -> Database:
+    uri = f"{path.as_uri()}?mode=ro"
+    return sqlite3.connect(uri, timeout=1.0, isolation_level=None, uri=True, check_same_thread=False)
+
+
+def stored_version(path: Path) -> int:
+    """The archive's schema version, 0 if it is absent or the bridge's. Raises `Unusable` if it is newer."""
+    if not path.exists():
+        return 0
+    with contextlib.closing(open_for_reading(path)) as db:
+        db.execute("SELECT count(*) FROM sqlite_master")
+        version = version_of(db)
+    if version > VERSION:
+        raise Unusable(
+            "archive_newer",
+            f"{path} was written by a newer omwatch (format {version}; this one reads up to {VERSION}).",
+            "It is untouched. Upgrade omwatch.",
+        )
+    return version
+
+
+def version_of(db: Database) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+@contextlib.contextmanager
+def transaction(db: Database, mode: str = "IMMEDIATE") -> Iterator[None]:
+    db.execute(f"BEGIN {mode}")
+    try:
+        yield
+        db.commit()
+    except BaseException:
+        db.rollback()
+        raise
+
+
+def array(values: Iterable[str | int]) -> str:
+    """A JSON array, for the `*_ids` columns and for `IN (SELECT value FROM json_each(?))`."""
+    return orjson.dumps(list(values)).decode()
+
+
+def explain(error: Exception, path: Path) -> OmwatchError:
+    """Word any exception for a person, knowing what SQLite's mean for the archive."""
+    match (getattr(error, "sqlite_errorcode", 0) or 0) & 0xFF:
+        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+            return _corrupt(path)
+        case sqlite3.SQLITE_FULL:
+            return OmwatchError("disk_full", f"The disk that holds {path} is full.", "Free some space.")
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED | sqlite3.SQLITE_PROTOCOL:
+            return OmwatchError("locked", f"Another process has {path} locked.", "Close that program.")
+        case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+            cause = f"{path} or its folder is read-only or cannot be opened."
+            return OmwatchError("read_only", cause, "Check their owner and permissions.")
+        case sqlite3.SQLITE_IOERR:
+            cause = f"The disk refused a read or write of {path}."
+            return OmwatchError("disk_error", cause, "Check its free space, your quota and its health.")
+    return errors.explain(error)
+
+
+def _corrupt(path: Path) -> Unusable:
+    return Unusable(
+        "archive_corrupt",
+        f"{path} is corrupt or not an SQLite database, and has been left untouched.",
+        "Restore a backup, or move it aside (with its -wal and -shm files) "
+        "and run `omwatch sync` to rebuild it from the ledgers that still exist.",
+    )

@@ -1,0 +1,151 @@
+"""Bringing the archive level with one file: deciding whether to resume, start over, skim or ignore it.
+
+The work comes in steps, and the caller may commit after any of them: each step stores the ledger's
+position together with the rows that it produced.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+from pathlib import Path
+
+from omwatch.archive import ledgers, marks, memories, outline, projects
+from omwatch.archive.database import Database
+from omwatch.archive.ledgers import Ledger, Session, State
+from omwatch.archive.outline import Outline, Rewritten
+from omwatch.archive.reading import Look, Outcome, Reading, Steps, twin_trees
+from omwatch.ledger import tail
+from omwatch.ledger.entries import Header
+from omwatch.ledger.source import NotALedger, Source, Stamp
+from omwatch.ledger.tree import Tree
+
+log = logging.getLogger(__name__)
+
+_CACHED_TREES = 32
+
+
+class Ingest:
+    def __init__(self, db: Database, scratch: Path) -> None:
+        self._db, self._scratch = db, scratch
+        self._trees: dict[int, Tree] = {}
+
+    def discard_cache(self) -> None:
+        """Call after a rollback."""
+        self._trees.clear()
+
+    def steps(self, look: Look, outcome: Outcome) -> Steps:
+        ledger = outcome.ledger = ledgers.find(self._db, look.path)
+        try:
+            source = Source(look.path)
+        except (FileNotFoundError, NotADirectoryError):
+            if ledger and ledger.state is not State.GONE:
+                outcome.changed = self._retire(ledger, State.GONE)
+            elif ledger is None and look.remember:
+                ledgers.save(self._db, ledgers.new(self._db, look.path))
+            return
+        with source:
+            if ledger is None:
+                ledger = outcome.ledger = ledgers.new(self._db, look.path)
+                ledgers.save(self._db, ledger)
+            try:
+                yield from source.unpack(self._scratch)
+                yield from self._catch_up(look, ledger, source, outcome)
+            except NotALedger as reason:
+                if (ledger.state, ledger.reason) != (State.IGNORED, str(reason)):
+                    log.warning("Ignoring %s: %s", look.path, reason)
+                ledger.stamp = source.stamp
+                outcome.changed = self._retire(ledger, State.IGNORED, str(reason))
+
+    def _catch_up(self, look: Look, ledger: Ledger, source: Source, outcome: Outcome) -> Steps:
+        if ledger.stamp != source.stamp and ledger.stamp.size == source.stamp.size == source.size:
+            # An append moves the mtime a moment before the size, and would then pass for a rewrite.
+            time.sleep(0.002)
+            source.restat()
+        if (head := tail.read_head(source)) is None:
+            ledger.stamp = source.stamp
+            outcome.changed = self._retire(ledger, State.SKIMMED)
+            return
+        header = head.header or self._stand_in(look, ledger)
+        if look.rescan or look.include_off or not self._resumable(ledger, source, head):
+            self._start_over(ledger, header, head)
+            ledger.stamp = source.stamp
+            if look.may_skim and not (yield from tail.skim(source)):
+                ledger.state = State.SKIMMED
+                ledgers.save(self._db, ledger)
+                return
+        ledger.stamp = source.stamp
+        try:
+            yield from self._read(look, ledger, source, head, outcome)
+        except Rewritten:
+            log.info("Reading %s again: an entry is not where it was", ledger.path)
+            self._start_over(ledger, header, head)
+            yield from self._read(look, ledger, source, head, outcome)
+
+    def _read(self, look: Look, ledger: Ledger, source: Source, head: tail.Head, outcome: Outcome) -> Steps:
+        # The tree is out of the cache while it is ahead of what is stored.
+        tree = self._trees.pop(ledger.id, None) or outline.load_tree(self._db, ledger.id, ledger.leaf)
+        reading = Reading(self._db, look, ledger, Outline(self._db, ledger, tree, source), outcome)
+        yield from reading.run(source, head)
+        self._trees[ledger.id] = tree
+        if len(self._trees) > _CACHED_TREES:
+            del self._trees[next(iter(self._trees))]
+
+    def _stand_in(self, look: Look, ledger: Ledger) -> Header:
+        """A ledger that is deleted while Pi has it open comes back without its header."""
+        named_id = os.path.basename(look.path).partition(".jsonl")[0].partition("_")[2]
+        if header := ledger.header or look.stand_in or ledgers.header_for(self._db, named_id):
+            return header
+        raise NotALedger("it has entries but no session header")
+
+    @staticmethod
+    def _resumable(ledger: Ledger, source: Source, head: tail.Head) -> bool:
+        if ledger.state not in (State.READING, State.READ) or not ledger.fingerprint:
+            return False
+        if doubt := _doubt(ledger.stamp, source.stamp):
+            log.info("Reading %s again: %s", ledger.path, doubt)
+        elif ledger.fingerprint != tail.fingerprint(source, head, ledger.position):
+            log.info(
+                "Reading %s again: %s", ledger.path, doubt := "bytes that were already read have changed"
+            )
+        return not doubt
+
+    def _start_over(self, ledger: Ledger, header: Header, head: tail.Head) -> None:
+        self._clear(ledger)
+        known = ledger.header
+        if known is None or (known.session_id, known.cwd) != (header.session_id, header.cwd):
+            ledger.project_id = projects.for_session(self._db, header)
+            ledger.named_leaf = None
+        ledger.header, ledger.state = header, State.READING
+        ledger.position = tail.Position(head.end, head.end)
+        ledger.last_off = ledger.last_off and head.header is None
+        ledgers.save(self._db, ledger)
+
+    def _retire(self, ledger: Ledger, state: State, reason: str | None = None) -> bool:
+        """Drop the outline of a file that is no ledger now. Its rows keep their status, unless a twin knows better."""
+        changed = False
+        if ledger.header and ledger.project_id:
+            session = Session(ledger.project_id, ledger.header.session_id)
+            if twins := twin_trees(self._db, ledger, session):
+                memory_ids = marks.all_ids(self._db, ledger.id)
+                marks.settle(self._db, twins, memory_ids)
+                changed = memories.refresh(self._db, session.project_id, memory_ids)
+        self._clear(ledger)
+        ledger.state, ledger.reason = state, reason
+        ledgers.save(self._db, ledger)
+        return changed
+
+    def _clear(self, ledger: Ledger) -> None:
+        self._trees.pop(ledger.id, None)
+        if ledger.fingerprint:
+            outline.clear(self._db, ledger.id)
+        ledgers.rewind(self._db, ledger)
+
+
+def _doubt(before: Stamp, now: Stamp) -> str | None:
+    if now.inode != before.inode:
+        return "it was replaced"
+    if now != before and now.size <= before.size:
+        return "it changed without growing"
+    return None

@@ -1,0 +1,76 @@
+"""Where each memory is recorded and dropped in a ledger's tree, and the standings that follow."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from omwatch.archive.database import Database, array
+from omwatch.ledger.standing import Standing, shared, standing_of
+from omwatch.ledger.tree import Place, Spans, Tree
+
+
+class Mark(NamedTuple):
+    memory_id: str
+    run: int
+    number: int
+    occurrence_id: int = 0
+    dropped_at: str | None = None
+
+
+def add(db: Database, ledger_id: int, marks: list[Mark]) -> None:
+    db.executemany(
+        "INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?, ?, ?)", [(ledger_id, *mark) for mark in marks]
+    )
+
+
+def ids_within(db: Database, ledger_id: int, spans: Spans) -> set[str]:
+    query = "SELECT memory_id FROM marks WHERE ledger_id = ? AND run = ? AND number BETWEEN ? AND ?"
+    return {row[0] for run, span in spans.items() for row in db.execute(query, (ledger_id, run, *span))}
+
+
+def all_ids(db: Database, ledger_id: int) -> set[str]:
+    return {row[0] for row in db.execute("SELECT memory_id FROM marks WHERE ledger_id = ?", (ledger_id,))}
+
+
+def settle(db: Database, trees: Mapping[int, Tree], memory_ids: Collection[str]) -> None:
+    """Store how these memories' occurrences stand in one session, given the tree of each of its files."""
+    standings: dict[int, Standing] = {}
+    for ledger_id, tree in trees.items():
+        for occurrence_id, standing in _standings(db, ledger_id, tree, memory_ids):
+            known = standings.get(occurrence_id)
+            standings[occurrence_id] = shared(known, standing) if known else standing
+    plain = [each for each, standing in standings.items() if standing == Standing()]
+    dropped = [each for each, standing in standings.items() if standing.dropped_at is not None]
+    db.execute(
+        "DELETE FROM standings WHERE occurrence_id IN (SELECT value FROM json_each(?))", (array(plain),)
+    )
+    db.executemany(
+        "INSERT OR REPLACE INTO standings VALUES (?, ?, ?)",
+        [(each, *standing) for each, standing in standings.items() if standing != Standing()],
+    )
+    for status, occurrence_ids in (("dropped", dropped), ("active", standings.keys() - dropped)):
+        db.execute(
+            """UPDATE occurrences SET observation_status = ?1
+               WHERE occurrence_id IN (SELECT value FROM json_each(?2))
+                 AND kind = 'observation' AND observation_status IS NOT ?1""",
+            (status, array(occurrence_ids)),
+        )
+
+
+def _standings(
+    db: Database, ledger_id: int, tree: Tree, memory_ids: Collection[str]
+) -> Iterator[tuple[int, Standing]]:
+    rows = db.execute(
+        """SELECT memory_id, run, number, occurrence_id, dropped_at FROM marks
+           WHERE ledger_id = ? AND memory_id IN (SELECT value FROM json_each(?))""",
+        (ledger_id, array(memory_ids)),
+    ).fetchall()
+    drops = defaultdict(list)
+    for memory_id, run, number, occurrence_id, dropped_at in rows:
+        if not occurrence_id:
+            drops[memory_id].append((Place(run, number), dropped_at))
+    for memory_id, run, number, occurrence_id, _ in rows:
+        if occurrence_id:
+            yield occurrence_id, standing_of(tree, Place(run, number), drops.get(memory_id, ()))

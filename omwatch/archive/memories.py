@@ -1,0 +1,101 @@
+"""One row per memory, kept in step with its occurrences."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
+
+from omwatch.archive import projects
+from omwatch.archive.database import Database, array
+from omwatch.ledger.records import RELEVANCES, Kind
+from omwatch.ledger.standing import Standing, Status, memory_status
+
+GRADES = (*RELEVANCES, Kind.REFLECTION.value)
+
+STANDING_COLUMNS = """
+    coalesce(s.off_branch, 0),
+    CASE WHEN o.observation_status = 'dropped' THEN coalesce(s.dropped_at, o.recorded_at, '') END"""
+"""A `Standing`, from `occurrences o LEFT JOIN standings s`.
+
+The bridge kept no time for a drop, so the time of the record stands in for it.
+"""
+
+_SELECT = """
+    SELECT m.project_id, m.memory_id, m.grade, m.status, m.recorded_at, m.first_at, o.content, o.memory_timestamp
+    FROM memories m JOIN occurrences o USING (occurrence_id)"""
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    project_id: str
+    id: str
+    grade: str
+    """An observation's relevance, or 'reflection'."""
+    status: Status
+    recorded_at: str
+    first_at: str
+    content: str
+    timestamp: str | None
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.REFLECTION if self.grade == Kind.REFLECTION else Kind.OBSERVATION
+
+
+def refresh(db: Database, project_id: str, memory_ids: Collection[str]) -> bool:
+    """Derive these memories again from their occurrences. Returns whether any of them changed."""
+    rows = db.execute(
+        f"""SELECT o.memory_id, o.occurrence_id, coalesce(o.relevance, o.kind), coalesce(o.recorded_at, ''),
+                   {STANDING_COLUMNS}
+            FROM occurrences o LEFT JOIN standings s USING (occurrence_id)
+            WHERE o.project_id = ? AND o.memory_id IN (SELECT value FROM json_each(?))
+            ORDER BY o.memory_id, o.recorded_at DESC""",
+        (project_id, array(memory_ids)),
+    ).fetchall()
+    cursor = db.executemany(
+        """INSERT INTO memories VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+           ON CONFLICT DO UPDATE SET (occurrence_id, grade, status, recorded_at, first_at) = (?3, ?4, ?5, ?6, ?7)
+           WHERE (occurrence_id, grade, status, recorded_at, first_at) != (?3, ?4, ?5, ?6, ?7)""",
+        [(project_id, id, *_derive(list(group))) for id, group in itertools.groupby(rows, itemgetter(0))],
+    )
+    if changed := cursor.rowcount > 0:
+        projects.touch(db, project_id)
+    return changed
+
+
+def _derive(newest_first: list[Any]) -> tuple[int, str, str, str, str]:
+    # A reflection can repeat an observation word for word, and so share its id. No drop applies to it.
+    rows = [row for row in newest_first if row[2] == Kind.REFLECTION] or newest_first
+    standings = [(row[3], Standing(*row[4:])) for row in rows]
+    status = memory_status(standings)
+    speaker = next(
+        row for row, (_, standing) in zip(rows, standings, strict=True) if standing.status is status
+    )
+    return speaker[1], speaker[2], status.value, speaker[3], newest_first[-1][3]
+
+
+def refresh_all(db: Database, project_id: str) -> None:
+    db.execute("DELETE FROM memories WHERE project_id = ?", (project_id,))
+    ids = db.execute("SELECT DISTINCT memory_id FROM occurrences WHERE project_id = ?", (project_id,))
+    while batch := ids.fetchmany(1000):
+        refresh(db, project_id, [memory_id for (memory_id,) in batch])
+
+
+def newest_of_each_sort(db: Database, project_id: str, limit: int) -> list[Memory]:
+    """The newest `limit` memories of every status and grade: all that a top-`limit` choice can need."""
+    query = f"{_SELECT} WHERE m.project_id = ? AND m.status = ? AND m.grade = ? "
+    query += "ORDER BY m.recorded_at DESC, m.memory_id DESC LIMIT ?"
+    sorts = itertools.product(Status, GRADES)
+    return [each for sort in sorts for each in _memories(db.execute(query, (project_id, *sort, limit)))]
+
+
+def by_id(db: Database, project_id: str, memory_ids: Iterable[str]) -> list[Memory]:
+    query = f"{_SELECT} WHERE m.project_id = ? AND m.memory_id IN (SELECT value FROM json_each(?))"
+    return _memories(db.execute(query, (project_id, array(memory_ids))))
+
+
+def _memories(rows: Iterable[Any]) -> list[Memory]:
+    return [Memory(row[0], row[1], row[2], Status(row[3]), *row[4:]) for row in rows]

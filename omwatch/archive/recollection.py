@@ -1,0 +1,195 @@
+"""A recalled memory, as bounded text for the agent and as `details` for observational memory's renderer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from omwatch import clock
+from omwatch.archive import recall
+from omwatch.archive.database import Database
+from omwatch.archive.recall import Evidence, Occurrence
+from omwatch.ledger.content import Content, content_of
+from omwatch.ledger.parse import BadLine
+from omwatch.ledger.records import Kind
+from omwatch.ledger.standing import Status
+from omwatch.text import count
+
+MAX_OCCURRENCES = 20
+MAX_CHARACTERS = 40_000
+MAX_LINES = 1500
+
+_WITHHELD = Content("User shell", "(not shown: the user kept this out of the model's context)")
+_UNREADABLE = Content("Entry", "(not shown: the stored line cannot be parsed)")
+
+
+@dataclass(frozen=True)
+class Shown:
+    occurrence_id: int
+    session_id: str
+    entry_id: str
+    time: str
+    origin: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Recollection:
+    id: str
+    status: Status
+    total: int
+    occurrences: list[Occurrence]
+    supports: list[Occurrence]
+    sources: list[Shown]
+
+    def gaps(self) -> dict[str, list[str]]:
+        def merged(lists: Iterable[list[str]]) -> list[str]:
+            return list(dict.fromkeys(each for ids in lists for each in ids))
+
+        return {
+            "Missing source entries": merged(each.missing_sources for each in self.occurrences),
+            "Cited entries that are not sources": merged(each.non_sources for each in self.occurrences),
+            "Missing supporting observations": merged(each.missing_supports for each in self.occurrences),
+        }
+
+
+def gather(db: Database, project_ids: Sequence[str], memory_id: str) -> Recollection:
+    every = recall.occurrences_of(db, project_ids, memory_id)
+    newest = every[:MAX_OCCURRENCES]
+    sources = _render(recall.evidence_of(db, newest))
+    return Recollection(
+        memory_id, recall.status_of(every), len(every), newest, recall.supports_of(db, newest), sources
+    )
+
+
+def _render(evidence: Iterable[Evidence]) -> list[Shown]:
+    shown: dict[tuple[str, str], Shown] = {}
+    room = MAX_CHARACTERS
+    for each in evidence:
+        try:
+            content = content_of(each.line) or _WITHHELD
+        except BadLine:
+            content = _UNREADABLE
+        text = content.text[:room]
+        if (each.entry_id, text) not in shown:  # a fork's copy may be serialised another way
+            time = clock.local(each.timestamp)
+            shown[each.entry_id, text] = Shown(
+                each.occurrence_id, each.session_id, each.entry_id, time, content.origin, text
+            )
+            if (room := room - len(text) - len(time)) <= 0:
+                break
+    return list(shown.values())
+
+
+def as_text(found: Recollection) -> tuple[str, bool]:
+    """The text, and whether anything was left out of it."""
+    statements = dict.fromkeys(_statement(each) for each in found.occurrences)
+    places = [
+        f"Occurrence: session {each.session_id}, entry {each.entry_id}, "
+        f"recorded {clock.local(each.recorded_at)}, {each.standing.status}"
+        for each in found.occurrences
+    ]
+    if capped := found.total > len(found.occurrences):
+        places.append(f"[Cut: these are the newest {len(found.occurrences)} of {found.total:,} occurrences.]")
+    sections = ["\n".join([*statements, f"Status: {found.status}", *places])]
+    if found.supports:
+        lines = [f"{_statement(each)} ({each.standing.status})" for each in found.supports]
+        sections.append("\n".join(["Supporting observations:", *lines]))
+    sections += [f"{label}: {', '.join(ids)}" for label, ids in found.gaps().items() if ids]
+    sources = [
+        f"[Session {each.session_id}, entry {each.entry_id}]\n[{each.origin} @ {each.time}]: {each.text}".rstrip()
+        for each in found.sources
+    ]
+    sections.append("Sources:\n" + "\n\n".join(sources) if sources else "No evidence is archived for it.")
+    whole = "\n\n".join(sections)
+    text = _fit(whole, found.id)
+    return text, capped or text != whole
+
+
+def _statement(occurrence: Occurrence) -> str:
+    relevance = f" [{occurrence.relevance}]" if occurrence.relevance else ""
+    return f"{occurrence.kind.capitalize()} [{occurrence.memory_id}]{relevance}: {occurrence.content}"
+
+
+def _fit(text: str, memory_id: str) -> str:
+    if len(text) <= MAX_CHARACTERS and text.count("\n") < MAX_LINES:
+        return text
+    notice = (
+        f"\n[Cut: truncated at {MAX_CHARACTERS:,} characters or {MAX_LINES:,} lines. "
+        f"The user can see all of it with `omwatch recall {memory_id} --raw`.]"
+    )
+    return "\n".join(text[: MAX_CHARACTERS - len(notice)].split("\n")[: MAX_LINES - 1]) + notice
+
+
+def as_details(found: Recollection) -> dict[str, Any]:
+    """The renderer throws unless every one of these arrays is present."""
+    missing, non_sources, missing_supports = found.gaps().values()
+    matches = [_match(each, found.sources) for each in found.occurrences if each.kind == Kind.OBSERVATION]
+    partial = bool(missing or non_sources or missing_supports)
+    return {
+        **empty_details(found.id, f"{count(found.total, 'occurrence')} in omwatch's archive."),
+        "status": "partial" if partial else "ok",
+        "partial": partial,
+        "collision": len({(each.kind, each.content) for each in found.occurrences}) > 1,
+        "reflections": [
+            {
+                "id": each.memory_id,
+                "content": each.content,
+                "supportingObservationIds": each.supports,
+                "reflectionIndex": each.index,
+            }
+            for each in found.occurrences
+            if each.kind == Kind.REFLECTION
+        ],
+        "directObservationMatches": matches,
+        "matches": matches,
+        "observations": matches + [_match(each, []) for each in found.supports],
+        "sourceEntries": [_source(each) for each in found.sources],
+        "unavailableSupportingObservations": [{"observationId": each} for each in missing_supports],
+        "missingSourceEntryIds": missing,
+        "nonSourceEntryIds": non_sources,
+        "sourceCharacterCount": sum(len(each.text) for each in found.sources),
+    }
+
+
+def empty_details(memory_id: str, message: str) -> dict[str, Any]:
+    arrays = (
+        *("reflections", "directObservationMatches", "observations", "matches", "sourceEntries"),
+        *("unavailableSupportingObservations", "missingSourceEntryIds", "nonSourceEntryIds"),
+    )
+    scalars = {"status": "ok", "memoryId": memory_id, "observationId": memory_id, "message": message}
+    return {**scalars, "collision": False, "partial": False, **{name: [] for name in arrays}}
+
+
+def _match(occurrence: Occurrence, sources: list[Shown]) -> dict[str, Any]:
+    status = "dropped" if occurrence.standing.status is Status.DROPPED else "active"
+    own = [each for each in sources if each.occurrence_id == occurrence.id]
+    return {
+        "status": "source_unavailable" if occurrence.missing_sources or occurrence.non_sources else status,
+        "observationEntryId": occurrence.entry_id,
+        "observationRecordIndex": occurrence.index,
+        "observation": {
+            "id": occurrence.memory_id,
+            "content": occurrence.content,
+            "timestamp": occurrence.timestamp,
+            "relevance": occurrence.relevance,
+            "status": status,
+        },
+        "sourceEntryIds": occurrence.sources,
+        "sourceEntries": [_source(each) for each in own],
+        "missingSourceEntryIds": occurrence.missing_sources,
+        "nonSourceEntryIds": occurrence.non_sources,
+        "sourceCharacterCount": sum(len(each.text) for each in own),
+    }
+
+
+def _source(shown: Shown) -> dict[str, Any]:
+    return {
+        "id": f"{shown.session_id}:{shown.entry_id}",
+        "origin": shown.origin,
+        "timestamp": shown.time,
+        "tokens": -(-len(shown.text) // 4),
+        "qualifiers": [f"session: {shown.session_id}"],
+        "content": shown.text,
+    }
