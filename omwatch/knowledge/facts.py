@@ -1,0 +1,75 @@
+"""Which memories become Lean Context facts, and how they read there."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from omwatch.archive.memories import Memory
+from omwatch.ledger.records import Kind
+from omwatch.ledger.standing import Status
+
+KEY = re.compile(r"om:(observation|reflection):([0-9a-f]{12})")
+NEWEST_FIRST = 20
+
+_CONFIDENCE = {"low": 0.45, "medium": 0.60, "high": 0.80, "critical": 0.95, "reflection": 0.90}
+_DROPPED_CONFIDENCE = 0.20
+_TIER = {"reflection": 0, "critical": 0, "high": 1, "medium": 2, "low": 2}
+
+
+@dataclass(frozen=True)
+class Fact:
+    category: str
+    key: str
+    value: str
+    confidence: float
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(f"{self.confidence:.2f} {self.value}".encode()).hexdigest()[:16]
+
+
+def category_for(key: str) -> str | None:
+    """The category that makes a row with this key ours. Lean Context's own summaries quote our keys."""
+    found = KEY.fullmatch(key)
+    return f"observational-memory-{found[1]}" if found else None
+
+
+def memory_id(key: str) -> str:
+    return key.rpartition(":")[2]
+
+
+def fact_for(memory: Memory) -> Fact:
+    value, confidence = memory.content, _CONFIDENCE[memory.grade]
+    if memory.kind is Kind.OBSERVATION:
+        value = f"{memory.timestamp} [{memory.grade}] {value}"
+    if memory.status is Status.DROPPED:
+        value, confidence = f"[historical:dropped] {value}", _DROPPED_CONFIDENCE
+    return Fact(f"observational-memory-{memory.kind}", f"om:{memory.kind}:{memory.id}", value, confidence)
+
+
+def eligible(memory: Memory, include_all: bool) -> bool:
+    return include_all or memory.status is Status.DROPPED or _TIER[memory.grade] < _TIER["medium"]
+
+
+def best_first(memories: Iterable[Memory]) -> list[Memory]:
+    """The newest few active memories, then the rest by worth; newer before older among equals."""
+    newest = sorted(memories, key=lambda memory: (memory.recorded_at, memory.id), reverse=True)
+    fresh = [memory for memory in newest if memory.status is Status.ACTIVE][:NEWEST_FIRST]
+    fresh_ids = {memory.id for memory in fresh}
+    return fresh + sorted((memory for memory in newest if memory.id not in fresh_ids), key=_worth)
+
+
+def _worth(memory: Memory) -> tuple[bool, int, bool]:
+    return memory.status is Status.DROPPED, _TIER[memory.grade], memory.status is Status.OFF_BRANCH
+
+
+def ceiling(cap: int) -> int:
+    """No import takes the store past this. Beyond its cap, Lean Context evicts the user's own facts."""
+    return cap * 3 // 4
+
+
+def budget(cap: int, other_rows: int) -> int:
+    return max(0, min(cap // 2, ceiling(cap) - other_rows))

@@ -1,0 +1,106 @@
+"""Lean Context's command line. Its success messages and exit codes prove nothing; only its export does."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import orjson
+
+from omwatch.config import LeanContextConfig
+from omwatch.errors import OmwatchError
+from omwatch.knowledge.child import Children, Result
+from omwatch.knowledge.facts import Fact
+from omwatch.knowledge.plan import Row
+
+# Without this, a command starts a background daemon that stays bound to the first project it saw.
+_NO_DAEMON = {"__LEAN_CTX_NO_DAEMON": "1"}
+
+# Every write otherwise runs a pass that decays, merges and archives all facts, the user's included.
+_NO_LIFECYCLE = {
+    **_NO_DAEMON,
+    "LEAN_CTX_KNOWLEDGE_MAX_FACTS": "1000000",
+    "LEAN_CTX_LIFECYCLE_FORGETTING": "linear",
+    "LEAN_CTX_LIFECYCLE_DECAY_RATE": "0",
+    "LEAN_CTX_LIFECYCLE_LOW_CONFIDENCE_THRESHOLD": "0",
+    "LEAN_CTX_LIFECYCLE_STALE_DAYS": "36500",
+    "LEAN_CTX_LIFECYCLE_SIMILARITY_THRESHOLD": "1",
+    "LEAN_CTX_LIFECYCLE_PRUNE_UNRETRIEVED_DAYS": "0",
+}
+
+_CAP = re.compile(rb"memory\.knowledge\.max_facts\s*=\s*(\d+)")
+_VERSION = re.compile(rb"\d+\.\d+\.\d+")
+_NO_STORE = b"No knowledge stored"
+
+
+class LeanContext:
+    def __init__(self, config: LeanContextConfig) -> None:
+        self._config = config
+        self._children = Children()
+
+    def locate(self) -> str | None:
+        """Looked up each time, so that installing it needs no restart."""
+        return shutil.which(os.path.expanduser(self._config.command)) if self._config.enabled else None
+
+    def close(self) -> None:
+        self._children.close()
+
+    def version(self) -> str | None:
+        found = _VERSION.search(self._run(Path("/"), ["--version"], _NO_DAEMON).out)
+        return found[0].decode() if found else None
+
+    def cap(self, root: Path) -> int:
+        result = self._run(root, ["config", "show"], _NO_DAEMON)
+        if not (found := _CAP.search(result.out)):
+            raise _failed("config show", result, "it gave no memory.knowledge.max_facts")
+        return int(found[1])
+
+    def export(self, root: Path) -> Sequence[Row]:
+        result = self._knowledge(root, ["export", "--format", "json"], _NO_DAEMON)
+        if result.code == 1 and _NO_STORE in result.err + result.out[:200]:
+            return []
+        try:
+            return [
+                Row(
+                    Fact(row["category"], row["key"], row["value"], row["confidence"]),
+                    not row.get("valid_until"),
+                )
+                for row in orjson.loads(result.out)["facts"]
+            ]
+        except (ValueError, KeyError, TypeError):
+            raise _failed("knowledge export", result, "its output is not an export") from None
+
+    def remove(self, root: Path, category: str, key: str) -> None:
+        self._knowledge(root, ["remove", "--category", category, "--key", key], _NO_LIFECYCLE)
+
+    def add(self, root: Path, facts: Sequence[Fact]) -> None:
+        with tempfile.NamedTemporaryFile(prefix="omwatch-", suffix=".jsonl") as file:
+            file.write(b"".join(orjson.dumps(fact) + b"\n" for fact in facts))
+            file.flush()
+            # `--merge replace` would leave a superseded row behind each time.
+            result = self._knowledge(root, ["import", file.name, "--merge", "skip-existing"], _NO_LIFECYCLE)
+        if result.code:
+            raise _failed("knowledge import", result, "it gave no reason")
+
+    def _knowledge(self, root: Path, arguments: list[str], env: dict[str, str]) -> Result:
+        return self._run(root, ["knowledge", *arguments, "--project-root", str(root)], env)
+
+    def _run(self, root: Path, arguments: list[str], env: dict[str, str]) -> Result:
+        command = [self.locate() or self._config.command, *arguments]
+        seconds = self._config.timeout_seconds
+        try:
+            return self._children.run(command, root, {**os.environ, **env}, seconds)
+        except TimeoutError:
+            cause = f"`lean-ctx {' '.join(arguments[:2])}` timed out after {seconds:g} s."
+            raise OmwatchError("lean_ctx", cause, f"Try it by hand in {root}.") from None
+
+
+def _failed(what: str, result: Result, otherwise: str) -> OmwatchError:
+    lines = result.err.decode(errors="replace").strip().splitlines()
+    said = lines[-1][:200].rstrip(".") if lines else otherwise
+    cause = f"`lean-ctx {what}` failed (exit {result.code}): {said}."
+    return OmwatchError("lean_ctx", cause, "Try it by hand in that project.")

@@ -1,0 +1,104 @@
+"""The durable record of how far each project's Lean Context store has been brought."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from omwatch.archive import projects
+from omwatch.archive.database import Database
+from omwatch.errors import OmwatchError
+from omwatch.knowledge.plan import Sent, Stage
+
+
+class State(StrEnum):
+    SYNCED = "synced"
+    PARKED = "parked"
+    """The project's folder is gone."""
+    EMPTIED = "emptied"
+    """A store that had rows exported none. A corrupt one looks like that, and an import would overwrite it."""
+    UNSAFE = "unsafe"
+    """A call of ours changed somebody else's rows."""
+
+    @property
+    def paused(self) -> bool:
+        return self in (State.EMPTIED, State.UNSAFE)
+
+
+def pause_error(state: State, root: Path | None) -> OmwatchError:
+    if state is State.EMPTIED:
+        cause = f"Lean Context is paused for {root}: its store had facts and now exports empty."
+        return OmwatchError(
+            "paused", cause, "Restore that store if you need it, then run `omwatch sync --rescan`."
+        )
+    cause = f"Lean Context is paused for {root}: removing our facts changed other facts too."
+    return OmwatchError(
+        "paused", cause, "Check `lean-ctx knowledge restore`, then run `omwatch sync --rescan`."
+    )
+
+
+@dataclass(frozen=True)
+class Progress:
+    project_id: str
+    wanted_revision: int
+    revision: int
+    include_all: bool
+    rescan: bool
+    state: State
+    other_rows: int
+    budget: int | None
+    present: int
+
+    @property
+    def pending(self) -> bool:
+        return self.revision < self.wanted_revision and self.state is not State.PARKED
+
+
+def load(db: Database, project_id: str | None = None) -> list[Progress]:
+    """One project's progress, or every project's."""
+    rows = db.execute(
+        f"""SELECT p.project_id, p.revision, coalesce(k.revision, 0), k.include_all IS 1, k.rescan IS 1,
+                   coalesce(k.state, 'synced'), coalesce(k.other_rows, 0), k.budget,
+                   (SELECT count(*) FROM knowledge_facts f WHERE f.project_id = p.project_id AND stage = 'present')
+            FROM project_state p LEFT JOIN knowledge_projects k USING (project_id)
+            WHERE {"p.project_id = ?" if project_id else "? IS NULL"}""",
+        (project_id,),
+    )
+    return [
+        Progress(row[0], row[1], row[2], bool(row[3]), bool(row[4]), State(row[5]), *row[6:]) for row in rows
+    ]
+
+
+def sent(db: Database, project_id: str) -> dict[str, Sent]:
+    rows = db.execute("SELECT key, digest, stage FROM knowledge_facts WHERE project_id = ?", (project_id,))
+    return {key: Sent(digest, Stage(stage)) for key, digest, stage in rows}
+
+
+def save_sent(db: Database, project_id: str, changed: Mapping[str, Sent], gone: Iterable[str]) -> None:
+    db.executemany(
+        "INSERT OR REPLACE INTO knowledge_facts VALUES (?, ?, ?, ?)",
+        [(project_id, key, *each) for key, each in changed.items()],
+    )
+    db.executemany(
+        "DELETE FROM knowledge_facts WHERE project_id = ? AND key = ?", [(project_id, key) for key in gone]
+    )
+
+
+def update(db: Database, project_id: str, **columns: int | str | None) -> None:
+    db.execute("INSERT OR IGNORE INTO knowledge_projects (project_id) VALUES (?)", (project_id,))
+    assignments = ", ".join(f"{name} = ?" for name in columns)
+    db.execute(
+        f"UPDATE knowledge_projects SET {assignments} WHERE project_id = ?", (*columns.values(), project_id)
+    )
+
+
+def set_include_all(db: Database, project_id: str, include_all: bool) -> None:
+    update(db, project_id, include_all=include_all)
+    projects.touch(db, project_id)
+
+
+def ask_rescan(db: Database, project_id: str) -> None:
+    update(db, project_id, rescan=True, state=State.SYNCED)
+    projects.touch(db, project_id)

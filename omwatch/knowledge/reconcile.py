@@ -1,0 +1,151 @@
+"""One round of making a project's Lean Context store match the archive."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from omwatch.archive import memories, projects
+from omwatch.archive.access import Readers, Write
+from omwatch.archive.database import Database
+from omwatch.errors import OmwatchError
+from omwatch.knowledge import facts, plan, progress
+from omwatch.knowledge.facts import Fact
+from omwatch.knowledge.leanctx import LeanContext
+from omwatch.knowledge.plan import Plan, Row, Sent, Stage
+from omwatch.knowledge.progress import Progress, State
+
+_TRIM_BATCH = 8
+
+
+class Round:
+    def __init__(self, lean: LeanContext, readers: Readers, write: Write, before: Progress) -> None:
+        self._lean, self._readers, self._write = lean, readers, write
+        self._before, self._id = before, before.project_id
+        with readers.snapshot() as db:
+            self._root = projects.root_of(db, self._id) or Path()
+            self._sent = progress.sent(db, self._id)
+
+    def run(self, hurried: Callable[[], bool], on_current: Callable[[], None]) -> State | None:
+        """Returns the project's state, or None if there is more to trim.
+
+        `on_current` is called once lookups would see the right facts. Trimming stops when `hurried()`.
+        """
+        before = self._before
+        if not self._root.is_dir():
+            self._update(state=State.PARKED)
+            return State.PARKED
+        if before.state.paused:
+            raise progress.pause_error(before.state, self._root)
+        cap = self._lean.cap(self._root)
+        # Export comes first also because it migrates a store whose project gained a git remote.
+        rows = self._lean.export(self._root)
+        if not rows and not before.rescan and self._had_rows():
+            raise self._pause(State.EMPTIED)
+        todo = self._plan(cap, rows)
+        rows = self._remove(todo.remove, rows)
+        rows = self._add(todo.add, rows, cap)
+        on_current()
+        trim = [] if hurried() else todo.trim[:_TRIM_BATCH]
+        self._remove(trim, rows)
+        done = len(trim) == len(todo.trim)
+        revision = before.wanted_revision if done else before.revision
+        self._update(state=State.SYNCED, revision=revision, other_rows=todo.other_rows, budget=todo.budget)
+        return State.SYNCED if done else None
+
+    def _had_rows(self) -> bool:
+        return self._before.other_rows > 0 or any(each.stage is Stage.PRESENT for each in self._sent.values())
+
+    def _plan(self, cap: int, rows: Sequence[Row]) -> Plan:
+        seen = plan.observe(self._sent, rows)
+        with self._readers.snapshot() as db:
+            candidates, removable = _candidates(db, self._before, rows, seen, cap)
+        todo = plan.decide(cap, rows, seen, candidates, removable, self._before.rescan)
+        # Records are made true of what stays, so that a rescan's verdict survives a crash.
+        if self._before.rescan:
+            seen = {key: each for key, each in seen.items() if each.stage is Stage.PRESENT}
+        held = {row.fact.key for row in rows if row.is_ours}
+        seen |= {fact.key: Sent(fact.digest, Stage.PRESENT) for fact in candidates if fact.key in held}
+        self._record(seen | {key: Sent("", Stage.PRESENT) for key in todo.remove})
+        if self._before.rescan:
+            self._update(rescan=False, other_rows=todo.other_rows)
+        return todo
+
+    def _remove(self, keys: Sequence[str], rows: Sequence[Row]) -> Sequence[Row]:
+        """Each remove is a call of its own. The first is checked alone, in case this version does harm."""
+        for batch in filter(None, (keys[:1], keys[1:])):
+            self._record(self._sent | {key: Sent(self._sent[key].digest, Stage.REMOVING) for key in batch})
+            for key in batch:
+                self._lean.remove(self._root, facts.category_for(key) or "", key)
+            earlier, rows = rows, self._export()
+            if _harmed(earlier, rows):
+                raise self._pause(State.UNSAFE)
+            if any(key in self._sent for key in batch):
+                raise _ineffective("remove")  # a recall by the agent at the same moment can undo it
+        return rows
+
+    def _add(self, new: Sequence[Fact], rows: Sequence[Row], cap: int) -> Sequence[Row]:
+        if not new:
+            return rows
+        if len(rows) + len(new) > facts.ceiling(cap):
+            raise OmwatchError(
+                "lean_ctx", "The store filled up while room was being made.", "It will be retried."
+            )
+        self._record(self._sent | {fact.key: Sent(fact.digest, Stage.IMPORTING) for fact in new})
+        self._lean.add(self._root, new)
+        rows = self._export()
+        if not all(fact.key in self._sent for fact in new):
+            raise _ineffective("import")
+        return rows
+
+    def _export(self) -> Sequence[Row]:
+        rows = self._lean.export(self._root)
+        self._record(plan.observe(self._sent, rows))
+        return rows
+
+    def _record(self, sent: dict[str, Sent]) -> None:
+        changed = {key: each for key, each in sent.items() if self._sent.get(key) != each}
+        gone = self._sent.keys() - sent.keys()
+        if changed or gone:
+            self._write(lambda db: progress.save_sent(db, self._id, changed, gone))
+        self._sent = sent
+
+    def _update(self, **columns: int | str | None) -> None:
+        if any(getattr(self._before, name) != value for name, value in columns.items()):
+            self._write(lambda db: progress.update(db, self._id, **columns))
+
+    def _pause(self, state: State) -> OmwatchError:
+        self._update(state=state)
+        return progress.pause_error(state, self._root)
+
+
+def _candidates(
+    db: Database, project: Progress, rows: Sequence[Row], sent: dict[str, Sent], cap: int
+) -> tuple[list[Fact], set[str]]:
+    """The eligible facts, best first, and the keys in the store that the archive could restore."""
+    held = [row.fact.key for row in rows if row.is_ours]
+    evicted = sum(each.stage is Stage.EVICTED for each in sent.values())
+    in_store = memories.by_id(db, project.project_id, map(facts.memory_id, held))
+    newest = memories.newest_of_each_sort(db, project.project_id, facts.budget(cap, 0) + evicted)
+    ranked = facts.best_first(
+        {each for each in in_store + newest if facts.eligible(each, project.include_all)}
+    )
+    known = {memory.id for memory in in_store}
+    return [facts.fact_for(each) for each in ranked], {key for key in held if facts.memory_id(key) in known}
+
+
+def _harmed(before: Sequence[Row], after: Sequence[Row]) -> bool:
+    """Whether somebody else's row vanished or decayed. One that was superseded is still there."""
+    confidence: dict[tuple[str, str], float] = {}
+    for row in after:
+        name = (row.fact.category, row.fact.key)
+        confidence[name] = max(row.fact.confidence, confidence.get(name, 0))
+    if sum(not row.is_ours for row in after) > sum(not row.is_ours for row in before):
+        return False  # somebody saved a fact meanwhile, and that runs the decay pass too
+    others = [row.fact for row in before if row.live and not row.is_ours]
+    return any(confidence.get((fact.category, fact.key), -1) < fact.confidence for fact in others)
+
+
+def _ineffective(verb: str) -> OmwatchError:
+    cause = f"`lean-ctx knowledge {verb}` reported success, but the store did not change."
+    return OmwatchError("lean_ctx", cause, "It will be retried.")
