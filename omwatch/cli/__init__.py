@@ -1,0 +1,57 @@
+"""The command line. A command's module is imported only when it runs, which keeps start-up short."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import sys
+
+import click
+
+from omwatch import __version__
+
+_MODULES = {
+    "status": "status",
+    "recall": "recall",
+    "sync": "sync",
+    "run": "daemon",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(
+            importlib.import_module(f"omwatch.cli.{_MODULES[cmd_name]}"), cmd_name
+        )
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from omwatch.errors import nearest
+
+            ctx.fail(f"No such command {args[0]!r}. {nearest(args[0], _MODULES)}")
+        return super().resolve_command(ctx, args)
+
+
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="\b\nExamples:\n  omwatch status\n  omwatch recall 2cddcb613804",
+)
+@click.version_option(__version__, "-V", "--version", prog_name="omwatch", message="%(prog)s %(version)s")
+def omwatch() -> None:
+    """Keep what the Pi coding agent learns: every memory, with its evidence, across sessions."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    omwatch(prog_name="omwatch")

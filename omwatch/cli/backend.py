@@ -1,0 +1,77 @@
+"""Where a command's operations run: in the daemon if there is one, else in this process."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Protocol
+
+from omwatch import client, lock
+from omwatch.cli.frame import warn
+from omwatch.paths import Paths
+from omwatch.protocol import Reply, Request
+
+if TYPE_CHECKING:
+    from omwatch.daemon.context import Context
+
+_READ_SECONDS = 10.0
+_STARTING_SECONDS = 60.0
+
+
+class Perform(Protocol):
+    def __call__(self, op: str, wait: float | None = ..., /, **fields: Any) -> Reply: ...
+
+
+def read(op: str, /, **fields: Any) -> Reply:
+    """Perform an operation that only reads. It works even while the daemon is frozen."""
+    paths = Paths.from_environment()
+    try:
+        return client.request(paths, op, _READ_SECONDS, **fields)
+    except (client.NoDaemon, client.Unresponsive):
+        return read_here(paths, op, **fields)
+
+
+def read_here(paths: Paths, op: str, /, **fields: Any) -> Reply:
+    from omwatch.daemon import local, operations
+
+    with local.reading(paths, _announce_wait) as context:
+        return operations.perform(context, Request(op, fields))
+
+
+@contextlib.contextmanager
+def writing() -> Iterator[Perform]:
+    """Yields a way to perform any operation. Without a daemon, the lock is held meanwhile."""
+    paths = Paths.from_environment()
+    with contextlib.ExitStack() as stack:
+        if (context := _lock_unless_daemon(paths, stack)) is None:
+            yield lambda op, wait=None, /, **fields: client.request(paths, op, wait, **fields)
+        else:
+            from omwatch.daemon import operations
+
+            yield lambda op, _wait=None, /, **fields: operations.perform(context, Request(op, fields))
+
+
+def _lock_unless_daemon(paths: Paths, stack: contextlib.ExitStack) -> Context | None:
+    deadline = time.monotonic() + _STARTING_SECONDS
+    while not _daemon_answers(paths):
+        from omwatch.daemon import local
+
+        try:
+            return stack.enter_context(local.writing(paths, _announce_wait))
+        except lock.DaemonRunning as running:  # it is starting, or stopping
+            if time.monotonic() > deadline:
+                raise client.Unresponsive(f"{running.cause} Its socket cannot be reached.") from None
+    return None
+
+
+def _daemon_answers(paths: Paths) -> bool:
+    try:
+        client.request(paths, "progress", _READ_SECONDS)
+    except client.NoDaemon:
+        return False
+    return True
+
+
+def _announce_wait(holder: lock.Holder) -> None:
+    warn(f"Waiting for another omwatch command (pid {holder.pid}) to finish.")

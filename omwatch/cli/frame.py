@@ -1,0 +1,97 @@
+"""What every command has in common: `--json`, examples in its help, and errors without tracebacks."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from omwatch import errors, protocol
+from omwatch.errors import Refused
+from omwatch.protocol import Reply
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a command found: `data` for programs, `lines` for people."""
+
+    data: Reply
+    lines: Iterable[str] = ()
+    ok: bool = True
+
+
+def command(
+    *examples: str, group: click.Group | None = None, **settings: Any
+) -> Callable[[Callable[..., Result | None]], click.Command]:
+    def decorate(function: Callable[..., Result | None]) -> click.Command:
+        @functools.wraps(function)
+        def run(as_json: bool, **arguments: Any) -> None:
+            click.get_current_context().meta["json"] = as_json
+            try:
+                _show(function(**arguments), as_json)
+            except (click.ClickException, click.Abort, BrokenPipeError):
+                raise
+            except Exception as raised:
+                error = errors.explain(raised)
+                if as_json:
+                    click.echo(json.dumps(protocol.failure(error)))
+                warn(str(error))
+                sys.exit(2 if isinstance(error, Refused) else 1)
+
+        epilog = "\b\nExamples:\n  " + "\n  ".join(examples)
+        made: click.Command = click.command(epilog=epilog, **settings)(run)
+        made.params.append(
+            click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON.")
+        )
+        if group:
+            group.add_command(made)
+        return made
+
+    return decorate
+
+
+def _show(result: Result | None, as_json: bool) -> None:
+    if result is None:
+        return
+    for line in [json.dumps(result.data, indent=2)] if as_json else result.lines:
+        click.echo(line, color=colourful())
+    if not result.ok:
+        sys.exit(1)
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("json"))
+
+
+def colourful() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def warn(message: str) -> None:
+    click.echo(f"omwatch: {message}", err=True)
+
+
+def absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def _folder(_context: click.Context, _option: click.Parameter, value: str | None) -> str:
+    try:
+        return absolute(value or ".")
+    except FileNotFoundError:
+        raise click.UsageError("The current folder no longer exists. Leave it, or give --project.") from None
+
+
+project_option = click.option(
+    "--project",
+    metavar="DIR",
+    type=click.Path(),
+    callback=_folder,
+    help="The project's folder, which need not exist any more. Default: the current one.",
+)

@@ -1,0 +1,33 @@
+"""`omwatch recall`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from omwatch.cli import backend
+from omwatch.cli.frame import Result, command, project_option, wants_json
+from omwatch.paths import Paths
+
+
+@command(
+    "omwatch recall 2cddcb613804",
+    "omwatch recall 2cdd --project ~/code/shop",
+    "omwatch recall 2cdd --raw | jq .",
+)
+@click.argument("id")
+@click.option("--raw", is_flag=True, help="Print the stored ledger lines, exact and whole.")
+@project_option
+def recall(id: str, raw: bool, project: str) -> Result | None:
+    """Show a memory and its evidence. The first few digits of ID are enough."""
+    if not raw:
+        reply = backend.read("recall", id=id, project=project)
+        return Result(reply, [reply["text"]])
+    reply = backend.read_here(Paths.from_environment(), "recall", id=id, project=project, raw=True)
+    if wants_json():
+        return Result(reply)
+    for line in reply["lines"]:
+        sys.stdout.buffer.write(line.encode(errors="surrogateescape") + b"\n")
+    sys.stdout.flush()
+    return None

@@ -1,0 +1,105 @@
+"""`omwatch sync`."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+
+import click
+
+from omwatch.cli import backend
+from omwatch.cli.frame import Result, absolute, command, project_option, warn
+from omwatch.paths import shorten
+from omwatch.protocol import Reply
+from omwatch.text import count
+
+_KNOWLEDGE = {
+    "synced": "Lean Context is in sync.",
+    "off": "Lean Context was skipped: it is not installed, is turned off, or has no project folder to serve.",
+    "failed": "Lean Context is behind. Nothing is lost, and it will be retried.",
+    "pending": "Lean Context is still catching up.",
+}
+
+
+@command(
+    "omwatch sync", "omwatch sync --all --project ~/code/shop", "omwatch sync --rescan old-session.jsonl"
+)
+@click.argument("files", nargs=-1, type=click.Path(), metavar="[FILE]...")
+@click.option(
+    "--all/--no-all",
+    "include_all",
+    default=None,
+    help="From now on, offer this project's low and medium observations to Lean Context too, or stop that.",
+)
+@click.option("--rescan", is_flag=True, help="Read the ledgers again, and repair our facts in Lean Context.")
+@click.option("--include-off", is_flag=True, help="Also archive what was recorded while persistence was off.")
+@project_option
+def sync(
+    files: tuple[str, ...], include_all: bool | None, rescan: bool, include_off: bool, project: str
+) -> Result:
+    """Catch up with every ledger, or just FILEs, and wait until that is done."""
+    logging.getLogger("omwatch").addHandler(logging.NullHandler())  # the result says all that the log would
+    fields = {
+        "files": [*map(absolute, files)],
+        "all": include_all,
+        "rescan": rescan,
+        "include_off": include_off,
+    }
+    with backend.writing() as perform, _progress_bar() as show:
+        future = _in_background(lambda: perform("sync", None, project=project, **fields))
+        while not wait([future], 0.2).done:
+            show(perform("progress", 30.0))  # this also notices a daemon that has frozen
+        reply = future.result()
+    refused = reply["ignored"] if files else []
+    for error in reply["errors"]:
+        warn(error)
+    for each in reply["ignored"]:
+        warn(f"Ignored {shorten(each['path'])}: {each['reason']}.")
+    return Result(reply, _summary(reply), ok=not reply["errors"] and not (refused and not reply["ledgers"]))
+
+
+def _summary(reply: Reply) -> Iterator[str]:
+    yield f"Archived {count(reply['archived'], 'new record')}; {count(reply['ledgers'], 'ledger')} read."
+    if reply["bad_lines"] or reply["bad_records"]:
+        skipped = f"{count(reply['bad_lines'], 'bad line')} and {count(reply['bad_records'], 'bad record')}"
+        yield f"Skipped {skipped}; `omwatch status` shows where."
+    yield _KNOWLEDGE[reply["knowledge"]]
+
+
+def _in_background(work: Callable[[], Reply]) -> Future[Reply]:
+    """An executor's thread would be joined at exit, and make Ctrl-C wait for the whole sync."""
+    future: Future[Reply] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator[Callable[[Reply], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading ledgers", total=None)
+
+        def show(state: Reply) -> None:
+            behind, total = state["bytes_behind"], state["bytes_total"]
+            if behind:
+                bar.update(task, description="Reading ledgers", total=total, completed=total - behind)
+            else:
+                bar.update(task, description="Finishing", total=100, completed=99)
+
+        yield show

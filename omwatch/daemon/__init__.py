@@ -1,0 +1,1 @@
+"""The running process: finding ledgers, scheduling work, and answering requests."""

@@ -1,0 +1,34 @@
+"""What an operation has to work with, in the daemon or in a command's own process."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from omwatch.archive.access import Readers
+from omwatch.config import Config
+from omwatch.paths import Paths
+
+if TYPE_CHECKING:
+    from omwatch.daemon.engine import Engine
+    from omwatch.daemon.watcher import Watcher
+
+
+@dataclass
+class Context:
+    paths: Paths
+    config: Config
+    readers: Readers
+    running: Engine | None = None
+    """Present while this process holds the lock."""
+    watcher: Watcher | None = None
+    """Present in the daemon."""
+    started: float = field(default_factory=time.time)
+    flush_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
+
+    @property
+    def engine(self) -> Engine:
+        assert self.running, "the operation is not marked as writing"
+        return self.running

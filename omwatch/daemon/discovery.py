@@ -1,0 +1,118 @@
+"""Finding ledgers, and which of them changed, with nothing but directory listings and stats."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import stat
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from omwatch import text
+from omwatch.config import Config
+from omwatch.ledger.source import Stamp
+from omwatch.paths import Paths
+
+SUFFIXES = (".jsonl", ".jsonl.gz")
+
+Known = Mapping[str, Stamp | None]
+"""By real path: the stamp at which each ledger was read to its end, or None if it was not."""
+
+
+@dataclass
+class Survey:
+    files: int = 0
+    changed: dict[str, Stamp | None] = field(default_factory=dict)
+    """The stamp is None for a ledger that is gone or cannot be reached."""
+    folders: dict[str, int] = field(default_factory=dict)
+    """The mtime of each folder walked."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def roots(paths: Paths, config: Config) -> list[str]:
+    """The real paths of the folders, or single files, to look in."""
+    named = [
+        str(paths.sessions),
+        os.environ.get("PI_CODING_AGENT_SESSION_DIR"),
+        _session_dir(paths),
+        *config.watch,
+    ]
+    # A relative `sessionDir` is in a different place for each project. Flushes name those ledgers.
+    expanded = [os.path.expanduser(each) for each in named if each and "\0" not in each]
+    return list(dict.fromkeys(os.path.realpath(each) for each in expanded if os.path.isabs(each)))
+
+
+def _session_dir(paths: Paths) -> str | None:
+    with contextlib.suppress(OSError, ValueError, AttributeError):
+        value = json.loads(text.decode((paths.agent / "settings.json").read_bytes())).get("sessionDir")
+        return value if isinstance(value, str) else None
+    return None
+
+
+def within(path: str, folders: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
+
+
+def stamp_of(path: str) -> Stamp | None:
+    try:
+        return Stamp.of(os.stat(path))
+    except OSError:
+        return None
+
+
+def survey(folders: Iterable[str], known: Known, also: Iterable[str] = ()) -> Survey:
+    """Compare the ledgers under `folders`, and those in `also`, with what is known."""
+    found = Survey()
+    stamps: dict[str, Stamp | None] = {}
+    for folder in folders:
+        stamps.update(_walk(folder, found))
+    for path in also:
+        if path not in stamps and ((stamp := stamp_of(path)) or path in known):
+            stamps[path] = stamp
+    found.files = sum(stamp is not None for stamp in stamps.values())
+    found.changed = {
+        path: stamp for path, stamp in stamps.items() if stamp is None or stamp != known.get(path)
+    }
+    return found
+
+
+def unread_bytes(before: Stamp | None, now: Stamp | None) -> int:
+    if now is None or now == before:
+        return 0
+    grew = before is not None and before.inode == now.inode and before.size < now.size
+    return now.size - before.size if before and grew else now.size
+
+
+def _walk(root: str, found: Survey) -> Iterator[tuple[str, Stamp | None]]:
+    pending = [root]
+    while pending:
+        if (folder := pending.pop()) in found.folders:  # symbolic links can make a loop
+            continue
+        try:
+            status = os.stat(folder)
+            if not stat.S_ISDIR(status.st_mode):
+                yield folder, Stamp.of(status)
+                continue
+            found.folders[folder] = status.st_mtime_ns
+            entries = list(os.scandir(folder))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            found.unreadable[folder] = error.strerror or str(error)
+            continue
+        for entry in entries:
+            path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+            if entry.name.endswith(SUFFIXES) and (stamp := stamp_of(path)) and not _is_folder(entry):
+                yield path, stamp
+            elif _is_folder(entry):
+                pending.append(path)
+            elif entry.name.endswith(SUFFIXES) and not entry.is_symlink():
+                yield path, None
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False

@@ -1,0 +1,170 @@
+"""The moving parts that need the lock, wired together: the writer, and the Lean Context worker behind it.
+
+The daemon runs an engine for its whole life; a command with no daemon to ask runs one for a moment.
+"""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
+
+from omwatch import text
+from omwatch.archive import database, ledgers
+from omwatch.archive.access import Readers
+from omwatch.archive.ledgers import State
+from omwatch.archive.reading import Look
+from omwatch.config import Config
+from omwatch.daemon import discovery
+from omwatch.daemon.agenda import Priority, Visit
+from omwatch.daemon.discovery import Survey
+from omwatch.daemon.writer import Writer
+from omwatch.knowledge import progress
+from omwatch.knowledge.leanctx import LeanContext
+from omwatch.knowledge.worker import Worker
+from omwatch.ledger.source import Stamp
+from omwatch.paths import Paths, shorten
+
+log = logging.getLogger(__name__)
+
+_LIVE_BYTES = 1 << 20  # a change larger than this is read as backfill
+_LIVE_SECONDS = 60
+_RECENT = 256
+
+# How long Lean Context may lag when nobody is waiting for it, so that a burst makes one import.
+_KNOWLEDGE_DELAY = {Priority.FLUSH: 0.2, Priority.LIVE: 0.2, Priority.BACKFILL: 5.0}
+
+
+class Caught(NamedTuple):
+    """A ledger that was read to its end: enough to answer a flush without the writer."""
+
+    stamp: Stamp
+    leaf_id: str | None
+    project_id: str | None
+
+
+@dataclass
+class Backlog:
+    """The bytes to read since the agenda was last empty."""
+
+    total: int = 0
+    archived: int = 0
+    reported_at: float = 0.0
+
+
+class Engine:
+    def __init__(self, paths: Paths, config: Config) -> None:
+        self.paths, self.config = paths, config
+        self.roots = discovery.roots(paths, config)
+        self.known: dict[str, Stamp | None] = {}
+        self.caught: dict[str, Caught] = {}
+        self.named: dict[str, float] = {}
+        """Ledgers that no walk of the roots would find, with the time each was last of interest."""
+        self.unreadable_folders: dict[str, str] = {}
+        self.archived = 0
+        self._unread: dict[str, int] = {}
+        self._backlog = Backlog()
+        self._resumed = False
+        self.readers = Readers(partial(database.open_for_reading, paths.archive))
+        self.writer = Writer(paths, self._committed)
+        self.lean = LeanContext(config.lean_ctx)
+        self.knowledge = Worker(
+            self.lean, self.readers, self.writer.write, partial(database.explain, path=paths.archive)
+        )
+
+    def __enter__(self) -> Self:
+        self.writer.start()
+        self.knowledge.start()
+        self.resume()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.knowledge.close()
+        self.readers.close()  # first, so that the writer's connection is the last and folds the WAL in
+        self.writer.close()
+
+    def resume(self) -> None:
+        """Pick up what earlier runs stored. Does nothing until the archive opens, nor after the first time."""
+        if self._resumed or self.writer.failure:
+            return
+        with self.readers.snapshot() as db:
+            for path, stamp in ledgers.stamps(db).items():
+                self.known.setdefault(path, stamp)
+            self.named |= {path: 0.0 for path in ledgers.gone(db) if not discovery.within(path, self.roots)}
+            behind = [
+                each
+                for each in progress.load(db)
+                if each.revision < each.wanted_revision or each.state.paused
+            ]
+        for each in behind:
+            self.knowledge.ask(each.project_id, _KNOWLEDGE_DELAY[Priority.LIVE])
+        self._resumed = True
+
+    def survey(self) -> Survey:
+        self.roots = discovery.roots(self.paths, self.config)
+        found = discovery.survey(self.roots, self.known, [*self.known, *self.named])
+        self.unreadable_folders = found.unreadable
+        return found
+
+    def notice(self, changed: Mapping[str, Stamp | None], live: bool = True) -> list[Visit]:
+        """Schedule ledgers that differ from what is known."""
+        visits, fresh = [], time.time_ns() - _LIVE_SECONDS * 10**9
+        for path, stamp in changed.items():
+            unread = discovery.unread_bytes(self.known.get(path), stamp)
+            is_live = live and stamp is not None and unread <= _LIVE_BYTES and stamp.mtime_ns > fresh
+            look = Look(path, may_skim=not is_live)
+            visits.append(
+                Visit(look, Priority.LIVE if is_live else Priority.BACKFILL, stamp.mtime_ns if stamp else 0)
+            )
+            self.expect(path, unread)
+        return self.writer.submit(visits)
+
+    def expect(self, path: str, unread: int) -> None:
+        with self.writer.changed:
+            self._backlog.total += max(0, unread - self._unread.get(path, 0))
+            self._unread[path] = unread
+
+    def backlog(self) -> tuple[dict[str, int], int]:
+        """The unread bytes of each ledger that is waiting, and how many there were to read in all."""
+        with self.writer.changed:
+            return dict(self._unread), self._backlog.total
+
+    def _committed(self, visit: Visit) -> None:
+        ledger, path, outcome = visit.outcome.ledger, visit.look.path, visit.outcome
+        self.archived += outcome.archived
+        if ledger and ledger.project_id and outcome.changed and visit.steps is None:
+            self.knowledge.ask(ledger.project_id, _KNOWLEDGE_DELAY[visit.priority])
+        self.caught.pop(path, None)
+        if visit.steps is not None:
+            if ledger and ledger.state is State.READING:
+                self.known[path] = None
+                self.expect(path, max(1, ledger.stamp.size - ledger.position.scanned))
+        elif ledger is None or ledger.state is State.GONE:
+            self.known.pop(path, None)
+        else:
+            self.known[path] = ledger.stamp
+            if ledger.state is State.READ and visit.priority is not Priority.BACKFILL:
+                self.caught[path] = Caught(ledger.stamp, ledger.leaf_id, ledger.project_id)
+                if len(self.caught) > _RECENT:
+                    del self.caught[next(iter(self.caught))]
+        self._report(visit)
+
+    def _report(self, visit: Visit) -> None:
+        archived, backlog, now = visit.outcome.archived, self._backlog, time.monotonic()
+        if visit.priority is Priority.BACKFILL:
+            backlog.archived += archived
+        elif archived:
+            log.info("Archived %s from %s", text.count(archived, "record"), shorten(visit.look.path))
+        with self.writer.changed:
+            if visit.steps is None and visit.look.path not in self.writer.agenda.visits:
+                self._unread.pop(visit.look.path, None)
+            caught_up = self._unread.keys() <= self.writer.agenda.failures.keys()
+            if caught_up:
+                self._backlog = Backlog(reported_at=now)
+        if backlog.archived and (caught_up or now - backlog.reported_at > 10):
+            backlog.reported_at = now
+            state = "caught up" if caught_up else f"{text.size(sum(self.backlog()[0].values()))} to go"
+            log.info("Archived %s from history; %s", text.count(backlog.archived, "record"), state)

@@ -1,0 +1,72 @@
+"""The barrier: when a flush answers, all that was in the ledger before it was sent is archived."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from omwatch.archive.reading import Look, NamedLeaf
+from omwatch.daemon import discovery
+from omwatch.daemon.agenda import Priority, Visit
+from omwatch.daemon.context import Context
+from omwatch.daemon.engine import Engine
+from omwatch.errors import OmwatchError
+from omwatch.ledger.entries import header_of
+from omwatch.ledger.source import Stamp
+from omwatch.project import Project
+from omwatch.protocol import Reply, Request
+
+# `remember` is flushed before the tool runs, so the room is checked once its fact has had time to land.
+_ROOM_CHECK_DELAY = {"start": 0.0, "remember": 1.0}
+
+
+def flush(context: Context, request: Request) -> Reply:
+    began = time.monotonic()
+    deadline = began + request.timeout
+    engine, path = context.engine, os.path.realpath(request.path("session_file"))
+    reason = request.optional("reason", str) or "lookup"
+    archived, project_id = _archive(engine, request, path, deadline)
+    context.flush_seconds.append(time.monotonic() - began)
+    if project_id is None and request.fields.get("cwd"):
+        project_id = Project.containing(request.path("cwd")).id  # a new session has no file yet
+    if project_id and reason in _ROOM_CHECK_DELAY:
+        engine.knowledge.ask(project_id, _ROOM_CHECK_DELAY[reason])
+    patience = deadline - time.monotonic() if reason == "lookup" else 0
+    return {"archived": archived, "knowledge": engine.knowledge.wait(project_id, patience)}
+
+
+def _archive(engine: Engine, request: Request, path: str, deadline: float) -> tuple[int, str | None]:
+    leaf_id = _leaf_id(request)
+    waiting = engine.writer.has_work_on(path)
+    stamp, caught = discovery.stamp_of(path), engine.caught.get(path)
+    outside = not discovery.within(path, engine.roots)
+    if outside:
+        engine.named.pop(path, None)
+        engine.named[path] = time.time()
+    if caught and not waiting and caught.stamp == stamp and leaf_id in (None, caught.leaf_id):
+        return 0, caught.project_id
+    [visit] = engine.writer.submit([Visit(_look(request, path, leaf_id, stamp, outside), Priority.FLUSH)])
+    if not engine.writer.wait(visit, deadline - time.monotonic()):
+        failure = engine.writer.failure
+        why = str(failure.error) if failure else "It carries on in the background."
+        raise OmwatchError("behind", "The archive has not caught up with this ledger yet.", why)
+    return visit.archived, visit.outcome.ledger.project_id if visit.outcome.ledger else None
+
+
+def _leaf_id(request: Request) -> str | None:
+    """'' for an explicit null, which is the root; None if no leaf is named."""
+    if request.fields.get("leaf_id", "") is None:
+        return ""
+    leaf_id = request.optional("leaf_id", str)
+    return leaf_id if leaf_id and leaf_id.isprintable() else None
+
+
+def _look(request: Request, path: str, leaf_id: str | None, stamp: Stamp | None, remember: bool) -> Look:
+    session_id, cwd = request.optional("session_id", str) or "", request.optional("cwd", str) or ""
+    usable = (session_id + cwd).isprintable()
+    return Look(
+        path,
+        leaf=NamedLeaf(leaf_id, stamp.size) if stamp and leaf_id is not None else None,
+        stand_in=header_of({"type": "session", "id": session_id, "cwd": cwd}) if usable else None,
+        remember=remember,
+    )

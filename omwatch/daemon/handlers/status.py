@@ -1,0 +1,177 @@
+"""The state of everything, with a cause and a fix for whatever is wrong."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import shutil
+import sqlite3
+import time
+from typing import Any
+
+from omwatch import __version__
+from omwatch.archive import census, database, ledgers, projects
+from omwatch.archive.database import Database
+from omwatch.client import RESTART
+from omwatch.daemon import discovery
+from omwatch.daemon.context import Context
+from omwatch.errors import OmwatchError
+from omwatch.knowledge import progress
+from omwatch.protocol import Reply, Request
+
+STALL_SECONDS = 30.0
+
+_SURVEYED = 2000  # up to this many ledgers, status stats them all instead of trusting the watcher
+_SHOWN = 5
+
+
+def blank() -> Reply:
+    """The report with nothing known. Every key is present whatever goes wrong."""
+    return {
+        "healthy": False,
+        "version": __version__,
+        "problems": [],
+        "notices": [],
+        "daemon": {"running": False, "pid": None},
+        "ledgers": {
+            "files": 0,
+            "bytes_behind": 0,
+            "bad_lines": 0,
+            "bad_records": 0,
+            "ignored": 0,
+            "skipped": [],
+        },
+        "archive": {"occurrences": 0, "projects": 0, "bytes": 0},
+        "knowledge": {"installed": False, "pending": 0, "last_error": None},
+        "project": None,
+    }
+
+
+def add_problem(report: Reply, error: OmwatchError) -> None:
+    problem = {"code": error.code, "cause": error.cause, "fix": error.fix}
+    if problem not in report["problems"]:
+        report["problems"].append(problem)
+    report["healthy"] = False
+
+
+def status(context: Context, request: Request) -> Reply:
+    report = blank() | {"healthy": True}
+    if context.watcher:
+        _describe_daemon(context, report)
+    try:
+        with context.readers.snapshot() as db:
+            _describe_archive(context, db, report)
+            _describe_ledgers(context, db, report)
+            _describe_knowledge(context, db, report)
+            if request.fields.get("project"):
+                report["project"] = _project(db, request.path("project"))
+    except (sqlite3.Error, database.Unusable, OSError) as error:
+        if not (context.running and context.running.writer.failure):
+            add_problem(report, database.explain(error, context.paths.archive))
+    return report
+
+
+def _describe_daemon(context: Context, report: Reply) -> None:
+    writer = context.engine.writer
+    report["daemon"] = {
+        "running": True,
+        "pid": os.getpid(),
+        "uptime_seconds": round(time.time() - context.started),
+    }
+    if failure := writer.failure:
+        add_problem(report, failure.error)
+    if (since := writer.busy_since) and (stuck := time.monotonic() - since) > STALL_SECONDS:
+        add_problem(
+            report, OmwatchError("stalled", f"Archiving has been stalled for {stuck:.0f} s.", RESTART)
+        )
+    with writer.changed:
+        unreadable = list(writer.agenda.failures.values())
+    for failure in unreadable[:_SHOWN]:
+        add_problem(report, failure.error)
+    if context.watcher and context.watcher.events and context.watcher.events.trouble:
+        report["notices"].append(context.watcher.events.trouble)
+
+
+def _describe_archive(context: Context, db: Database, report: Reply) -> None:
+    counts = census.take(db)
+    files = [str(context.paths.archive) + suffix for suffix in ("", "-wal")]
+    report["archive"] = {
+        "path": files[0],
+        "occurrences": counts.occurrences,
+        "projects": counts.projects,
+        "bytes": sum(stamp.size for stamp in map(discovery.stamp_of, files) if stamp),
+    }
+    report["ledgers"] |= {
+        "ignored": counts.ignored,
+        "bad_lines": counts.bad_lines,
+        "bad_records": counts.bad_records,
+        "skipped": [dataclasses.asdict(each) for each in counts.skipped],
+        "last_append": counts.last_append,
+        "files": counts.files,
+    }
+
+
+def _describe_ledgers(context: Context, db: Database, report: Reply) -> None:
+    engine, roots = context.running, discovery.roots(context.paths, context.config)
+    known = dict(engine.known) if engine else ledgers.stamps(db)
+    unread, total = engine.backlog() if engine else ({}, 0)
+    if engine and len(known) > _SURVEYED:
+        found = discovery.survey((), known, list(engine.caught))
+        found.unreadable = engine.unreadable_folders
+    else:
+        found = discovery.survey(roots, known, known)
+        report["ledgers"]["files"] = max(0, found.files - report["ledgers"]["ignored"])
+    unread = {
+        path: discovery.unread_bytes(known.get(path), now) for path, now in found.changed.items()
+    } | unread
+    behind = sum(unread.values())
+    report["ledgers"] |= {
+        "roots": roots,
+        "watching": context.watcher.method if context.watcher else None,
+        "bytes_behind": behind,
+        "percent": min(99, int(100 - 100 * behind / max(total, behind))) if behind else 100,
+    }
+    for folder, why in list(found.unreadable.items())[:_SHOWN]:
+        add_problem(
+            report, OmwatchError("unreadable", f"Cannot list {folder}: {why}.", "Check its permissions.")
+        )
+
+
+def _describe_knowledge(context: Context, db: Database, report: Reply) -> None:
+    settings = context.config.lean_ctx
+    installed = settings.enabled and shutil.which(os.path.expanduser(settings.command)) is not None
+    every, roots = progress.load(db), projects.roots(db)
+    errors = {
+        each.project_id: progress.pause_error(each.state, roots[each.project_id])
+        for each in every
+        if each.state.paused
+    }
+    if context.running:
+        errors |= {id: each.error for id, each in context.running.knowledge.failures().items()}
+    for error in list(errors.values())[:_SHOWN] if installed else ():
+        add_problem(report, error)
+    report["knowledge"] = {
+        "enabled": settings.enabled,
+        "installed": installed,
+        "pending": sum(each.pending for each in every),
+        "parked": sum(each.state is progress.State.PARKED for each in every),
+        "last_error": next((str(error) for error in errors.values() if installed), None),
+    }
+    report["notices"] += [
+        f"Lean Context has no room in {roots[each.project_id]}: it holds {each.other_rows} other rows."
+        for each in every
+        if installed and each.budget == 0 and each.state is progress.State.SYNCED
+    ][:_SHOWN]
+
+
+def _project(db: Database, folder: str) -> dict[str, Any]:
+    project = projects.for_folder(db, folder)
+    known = next(iter(progress.load(db, project.id)), None)
+    return {
+        "id": project.id,
+        "root": str(project.root),
+        "memories": census.memories_in(db, projects.with_worktrees(db, project)),
+        "in_lean_context": known.present if known else 0,
+        "budget": known.budget if known else None,
+        "all": bool(known and known.include_all),
+    }

@@ -1,0 +1,49 @@
+"""Performing operations in a command's own process, when there is no daemon to ask."""
+
+from __future__ import annotations
+
+import contextlib
+import sqlite3
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from omwatch import config, lock
+from omwatch.archive import database
+from omwatch.archive.access import Readers
+from omwatch.archive.database import Database
+from omwatch.daemon.context import Context
+from omwatch.paths import Paths
+
+
+@contextlib.contextmanager
+def writing(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Context]:
+    from omwatch.daemon.engine import Engine
+
+    settings = config.load(paths.config)
+    with lock.hold(paths, "command", on_wait), Engine(paths, settings) as engine:
+        yield Context(paths, settings, engine.readers, engine)
+
+
+@contextlib.contextmanager
+def reading(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Context]:
+    """Takes no lock, unless the archive is of an older format and must be migrated first."""
+    settings = config.load(paths.config)
+    with contextlib.closing(Readers(partial(_connect, paths, on_wait))) as readers:
+        yield Context(paths, settings, readers)
+
+
+def _connect(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Database:
+    if paths.archive.exists() and database.stored_version(paths.archive) == database.VERSION:
+        return database.open_for_reading(paths.archive)
+    from omwatch.archive import schema
+
+    if not paths.archive.exists():
+        empty = sqlite3.connect(":memory:", isolation_level=None)
+        schema.migrate(empty)
+        return empty
+    with (
+        lock.hold(paths, "command", on_wait),
+        contextlib.closing(database.open_for_writing(paths.archive)) as db,
+    ):
+        schema.migrate(db)
+    return database.open_for_reading(paths.archive)

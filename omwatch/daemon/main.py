@@ -1,0 +1,87 @@
+"""The daemon's life: take the lock, open the archive, look around, listen, and leave nothing behind."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import resource
+import signal
+from functools import partial
+from typing import NoReturn
+
+from omwatch import __version__, config, lock, protocol
+from omwatch.daemon import operations
+from omwatch.daemon.context import Context
+from omwatch.daemon.engine import Engine
+from omwatch.daemon.server import MAX_CONNECTIONS, Server
+from omwatch.daemon.watcher import Watcher
+from omwatch.paths import Paths, shorten, write_atomically
+
+log = logging.getLogger(__name__)
+
+_ENDINGS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class _Stop(BaseException):
+    pass
+
+
+def run(paths: Paths) -> None:
+    """Run until a signal says to stop."""
+    settings = config.load(paths.config)
+    _allow_descriptors(4 * MAX_CONNECTIONS)
+    for number in _ENDINGS:
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:  # as under nohup
+            signal.signal(number, _stop)
+    with contextlib.suppress(_Stop), contextlib.ExitStack() as stack:
+        stack.enter_context(lock.hold(paths, "daemon", _announce_wait))
+        engine = stack.enter_context(Engine(paths, settings))
+        log.info("omwatch %s is archiving to %s", __version__, shorten(paths.archive))
+        if not engine.knowledge.installed:
+            log.info(
+                "Lean Context is %s; all else works", "not installed" if settings.lean_ctx.enabled else "off"
+            )
+        context = Context(paths, settings, engine.readers, engine, stack.enter_context(Watcher(engine)))
+        socket = paths.prepare_socket()
+        stack.enter_context(Server(socket, partial(operations.answer, context)))
+        stack.callback(_unpublish, paths)
+        endpoint = {
+            "socket": str(socket),
+            "pid": os.getpid(),
+            "protocol": protocol.VERSION,
+            "version": __version__,
+        }
+        write_atomically(paths.endpoint, protocol.encode(endpoint))
+        _sleep_until_stopped()
+    log.info("Stopped")
+
+
+def _sleep_until_stopped() -> NoReturn:
+    # A signal can land on any thread, which would not interrupt this one's read without the wake-up pipe.
+    readable, writable = os.pipe()
+    os.set_blocking(writable, False)
+    signal.set_wakeup_fd(writable)
+    while True:
+        os.read(readable, 1)
+
+
+def _stop(*_: object) -> None:
+    for number in _ENDINGS:
+        signal.signal(number, signal.SIG_IGN)
+    raise _Stop
+
+
+def _unpublish(paths: Paths) -> None:
+    with contextlib.suppress(OSError):
+        paths.endpoint.unlink()
+
+
+def _announce_wait(holder: lock.Holder) -> None:
+    log.info("Waiting for another omwatch command (pid %d) to finish", holder.pid)
+
+
+def _allow_descriptors(wanted: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < wanted:  # macOS starts processes with 256
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))

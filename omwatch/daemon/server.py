@@ -1,0 +1,124 @@
+"""The Unix socket. Each connection has a thread, so a slow client or request holds up no other."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import socket
+import struct
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Self
+
+from omwatch import protocol
+from omwatch.errors import OmwatchError, Refused
+from omwatch.protocol import MAX_REQUEST_BYTES, Reply
+
+MAX_CONNECTIONS = 256
+
+_TOO_LARGE = Refused("too_large", f"A request may be {MAX_REQUEST_BYTES >> 20} MiB at most.", "Send less.")
+_BUSY = OmwatchError("busy", f"{MAX_CONNECTIONS} requests are in progress.", "Try again shortly.")
+_FOREIGN = Refused("forbidden", "This daemon belongs to another user.", "Run your own.")
+
+
+class Server:
+    def __init__(self, path: Path, answer: Callable[[bytes], Reply]) -> None:
+        self._path, self._answer = path, answer
+        self._lock = threading.Lock()
+        self._idle_since: dict[socket.socket, float | None] = {}
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        """Listen. The caller holds the daemon's lock, so a socket that is already there is a dead one's."""
+        self._path.unlink(missing_ok=True)
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener.bind(str(self._path))
+        self._path.chmod(0o600)
+        self._listener.listen(MAX_CONNECTIONS)
+        threading.Thread(target=self._accept, name="server", daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed = True
+        self._path.unlink(missing_ok=True)
+        _hang_up(self._listener)
+        self._listener.close()
+
+    def _accept(self) -> None:
+        while not self._closed:
+            try:
+                connection, _ = self._listener.accept()
+            except OSError:
+                time.sleep(0.05)  # closing, or out of descriptors
+                continue
+            if refusal := self._admit(connection):
+                with connection:
+                    _send(connection, protocol.failure(refusal))
+            else:
+                threading.Thread(target=self._converse, args=(connection,), daemon=True).start()
+
+    def _admit(self, connection: socket.socket) -> OmwatchError | None:
+        if _peer_uid(connection) != os.getuid():
+            return _FOREIGN
+        with self._lock:
+            if len(self._idle_since) >= MAX_CONNECTIONS:
+                idle = {each: since for each, since in self._idle_since.items() if since is not None}
+                if not idle:
+                    return _BUSY
+                oldest = min(idle, key=idle.__getitem__)
+                del self._idle_since[oldest]
+                _hang_up(oldest)
+            self._idle_since[connection] = time.monotonic()
+        return None
+
+    def _converse(self, connection: socket.socket) -> None:
+        try:
+            for line in _lines(connection):
+                self._mark(connection, None)
+                reply = protocol.failure(_TOO_LARGE) if line is None else self._answer(line)
+                self._mark(connection, time.monotonic())
+                _send(connection, reply)
+        finally:
+            with self._lock:
+                self._idle_since.pop(connection, None)
+                connection.close()
+
+    def _mark(self, connection: socket.socket, idle_since: float | None) -> None:
+        with self._lock:
+            if connection in self._idle_since:
+                self._idle_since[connection] = idle_since
+
+
+def _lines(connection: socket.socket) -> Iterator[bytes | None]:
+    """Each request line; None for one that is too long, as soon as that is clear."""
+    with connection.makefile("rb") as stream, contextlib.suppress(OSError):
+        while line := stream.readline(MAX_REQUEST_BYTES + 1):
+            if len(line) > MAX_REQUEST_BYTES and not line.endswith(b"\n"):
+                yield None
+                while (rest := stream.readline(1 << 16)) and not rest.endswith(b"\n"):
+                    pass
+            elif line.strip():
+                yield line
+
+
+def _send(connection: socket.socket, reply: Reply) -> None:
+    with contextlib.suppress(OSError):  # the client has gone, but what else it sent is still carried out
+        connection.sendall(protocol.encode(reply))
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
+
+
+def _peer_uid(connection: socket.socket) -> int | None:
+    # The uid is the second field of both Linux's `ucred` and macOS's `xucred` (SOL_LOCAL, LOCAL_PEERCRED).
+    option = (socket.SOL_SOCKET, socket.SO_PEERCRED, 12) if sys.platform == "linux" else (0, 1, 76)
+    try:
+        return int(struct.unpack_from("II", connection.getsockopt(*option))[1])
+    except OSError:
+        # macOS forgets a peer that has already left. The socket's mode and folder keep others out anyway.
+        return None if sys.platform == "linux" else os.getuid()

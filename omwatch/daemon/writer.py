@@ -1,0 +1,277 @@
+"""The one thread that writes to the archive.
+
+It works in turns, each one transaction. A backfill turn runs long, because large transactions are much
+cheaper, but it ends at the next step once something more urgent is waiting.
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+import sqlite3
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from omwatch.archive import database, schema
+from omwatch.archive.database import Database, Unusable
+from omwatch.archive.ingest import Ingest
+from omwatch.backoff import Failure
+from omwatch.daemon.agenda import Agenda, Priority, Visit
+from omwatch.errors import OmwatchError
+from omwatch.paths import Paths
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_BACKFILL_TURN_SECONDS = 0.5
+_SHARED_TURN_SECONDS = 0.01
+_LONGEST_BACKOFF = 5.0
+_DRAIN_SECONDS = 2.0
+
+STOPPING = OmwatchError("stopping", "omwatch is stopping.", "The rest is read when it next runs.")
+
+
+class Writer:
+    def __init__(self, paths: Paths, on_commit: Callable[[Visit], None]) -> None:
+        """`on_commit` hears of each visit that got further, before anybody who waits for that visit."""
+        self._paths, self._on_commit = paths, on_commit
+        self.changed = threading.Condition()
+        self.agenda = Agenda()
+        self.failure: Failure | None = None
+        """Set while the archive itself cannot be written."""
+        self.busy_since: float | None = None
+        """When the step in hand began."""
+        self._calls: deque[tuple[Callable[[Database], Any], Future[Any]]] = deque()
+        self._worked: list[Visit] = []
+        self._open: tuple[Database, Ingest] | None = None
+        self._opened = threading.Event()
+        self._stop_at: float | None = None
+        self._stopped = False
+        self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
+
+    def start(self) -> None:
+        """Open the archive. Trouble that may pass, such as a full disk, is retried and shows in `failure`."""
+        self._thread.start()
+        self._opened.wait()
+        if self.failure and isinstance(self.failure.error, Unusable):
+            self.close()
+            raise self.failure.error
+
+    def close(self) -> None:
+        with self.changed:
+            self._stop_at = time.monotonic() + _DRAIN_SECONDS
+            self.changed.notify_all()
+        self._thread.join(_DRAIN_SECONDS + 3)
+
+    def submit(self, visits: Sequence[Visit]) -> list[Visit]:
+        with self.changed:
+            self.changed.notify_all()
+            return [self.agenda.add(visit) for visit in visits]
+
+    def has_work_on(self, path: str) -> bool:
+        """Whether a visit to this ledger is waiting, under way, or done but not yet committed."""
+        with self.changed:
+            return path in self.agenda.visits or any(visit.look.path == path for visit in self._worked)
+
+    def wait(self, visit: Visit, timeout: float) -> bool:
+        """Whether the visit was committed in time. Raises the error if its ledger cannot be read."""
+        with self.changed:
+            self.changed.wait_for(lambda: visit.done or visit.error or self._stopped, timeout)
+            if not visit.done and (visit.error or self._stopped):
+                raise visit.error or STOPPING
+            return visit.done
+
+    def write(self, change: Callable[[Database], T], /) -> T:
+        def transact(db: Database) -> T:
+            with database.transaction(db):
+                return change(db)
+
+        return self.call(transact)
+
+    def call(self, work: Callable[[Database], T], /) -> T:
+        """Run `work` on the writer's thread between turns, and wait for its result."""
+        future: Future[T] = Future()
+        with self.changed:
+            if self._stop_at is not None:
+                raise STOPPING
+            self._calls.append((work, future))
+            self.changed.notify_all()
+        return future.result()
+
+    def _run(self) -> None:
+        self._attempt(lambda: None)
+        self._opened.set()
+        while self._await_work():
+            while self._calls:
+                self._serve(*self._calls.popleft())
+            if self._turn_due():
+                self._attempt(self._turn)
+        with self.changed:
+            self._disconnect()
+            self._stopped = True
+            for _, future in self._calls:
+                future.set_exception(STOPPING)
+            self.changed.notify_all()
+
+    def _await_work(self) -> bool:
+        with self.changed:
+            self.busy_since = None
+            while self._stop_at is None:
+                pause = self.agenda.retry_due()
+                if self._calls or self._turn_due():
+                    return True
+                if self.failure:
+                    pause = min(self.failure.retry_at - time.monotonic(), _LONGEST_BACKOFF)
+                self.changed.wait(pause)
+            flushing = self.agenda.urgency() == Priority.FLUSH and not self.failure
+            return flushing and time.monotonic() < self._stop_at
+
+    def _turn_due(self) -> bool:
+        with self.changed:
+            if self.failure:
+                return self.failure.retry_at <= time.monotonic()
+            return self.agenda.urgency() is not None
+
+    def _attempt(self, work: Callable[[], None]) -> None:
+        """Do work that needs the archive, and keep `failure` true to how it went."""
+        self.busy_since = time.monotonic()
+        previous = self.failure
+        try:
+            self._connect()
+            work()
+        except Exception as error:
+            self._fail(error)
+        else:
+            self.failure = None
+            if previous:
+                log.info("The archive can be written again")
+
+    def _fail(self, error: Exception) -> OmwatchError:
+        explained = database.explain(error, self._paths.archive)
+        previous, self.failure = self.failure, Failure.after(self.failure, explained, _LONGEST_BACKOFF)
+        if unusable := isinstance(explained, Unusable):
+            self.failure = replace(self.failure, retry_at=math.inf)
+        if self.failure.is_news(previous) and (
+            self._opened.is_set() or not unusable
+        ):  # else `start` raises it
+            log.error("%s", explained)
+        with self.changed:
+            self._disconnect()
+        return explained
+
+    def _connect(self) -> tuple[Database, Ingest]:
+        if self._open is None:
+            db = database.open_for_writing(self._paths.archive)
+            self._open = db, Ingest(db, self._paths.state)
+            schema.migrate(db)
+        return self._open
+
+    def _disconnect(self) -> None:
+        for queue in self.agenda.visits.values():
+            queue[0].restart()
+        if self._open:
+            self._open[0].close()
+        self._open = None
+
+    def _serve(self, work: Callable[[Database], Any], future: Future[Any]) -> None:
+        if self.failure:
+            future.set_exception(self.failure.error)
+            return
+        self.busy_since = time.monotonic()
+        try:
+            future.set_result(work(self._connect()[0]))
+        except Exception as error:
+            future.set_exception(self._fail(error) if _is_archives_fault(error) else error)
+
+    def _turn(self) -> None:
+        db, ingest = self._connect()
+        worked = self._worked
+        try:
+            with database.transaction(db):
+                self._work(ingest, worked)
+        except Exception as error:
+            culprit = worked[-1].look.path if worked and not _is_archives_fault(error) else None
+            self._undo(worked)
+            ingest.discard_cache()
+            if culprit is None:
+                raise
+            self._set_aside(culprit, error)
+            return
+        for visit in worked:
+            self._on_commit(visit)
+            visit.archived += visit.outcome.archived
+            visit.outcome.archived = 0
+        with self.changed:
+            for visit in worked:
+                visit.done = visit.steps is None
+                if visit.done and visit.look.path in self.agenda.failures:
+                    del self.agenda.failures[visit.look.path]
+                    log.info("%s can be read again", visit.look.path)
+            worked.clear()
+            self.changed.notify_all()
+
+    def _work(self, ingest: Ingest, worked: list[Visit]) -> None:
+        began = time.monotonic()
+        while True:
+            with self.changed:
+                if (taken := self.agenda.take()) is None:
+                    return
+                priority, visit = taken
+                visit.steps = visit.steps or ingest.steps(visit.look, visit.outcome)
+                worked.append(visit)
+            for _ in visit.steps:
+                if self._should_commit(priority, began):
+                    with self.changed:
+                        self.agenda.requeue(visit.look.path)
+                    return
+            with self.changed:
+                visit.steps = None
+                self.agenda.finish(visit)
+            if priority is not Priority.BACKFILL or self._should_commit(priority, began):
+                return
+
+    def _should_commit(self, priority: Priority, began: float) -> bool:
+        self.busy_since = now = time.monotonic()
+        with self.changed:
+            waiting = self.agenda.urgency()
+        if self._calls or self._stop_at is not None or (waiting is not None and waiting < priority):
+            return True
+        sharing = waiting == priority != Priority.BACKFILL
+        return now - began > (_SHARED_TURN_SECONDS if sharing else _BACKFILL_TURN_SECONDS)
+
+    def _undo(self, worked: list[Visit]) -> None:
+        with self.changed:
+            for visit in reversed(worked):
+                if visit in self.agenda.visits.get(visit.look.path, ()):
+                    self.agenda.requeue(visit.look.path)
+                else:
+                    self.agenda.reopen(visit)
+                visit.restart()
+            worked.clear()
+
+    def _set_aside(self, path: str, error: Exception) -> None:
+        explained = database.explain(error, self._paths.archive)
+        reason = (
+            error.strerror if isinstance(error, OSError) and error.strerror else explained.cause.rstrip(".")
+        )
+        unreadable = OmwatchError("unreadable", f"Cannot read {path}: {reason}.", explained.fix)
+        with self.changed:
+            previous = self.agenda.failures.get(path)
+            failure = Failure.after(
+                previous, unreadable, _LONGEST_BACKOFF if isinstance(error, OSError) else 600
+            )
+            self.agenda.set_aside(path, failure)
+            self.changed.notify_all()
+        if failure.is_news(previous):
+            log.warning("%s", unreadable)
+
+
+def _is_archives_fault(error: Exception) -> bool:
+    """As opposed to the fault of one ledger, or of one caller."""
+    return type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError)
