@@ -3,6 +3,7 @@ import tempfile
 
 import pytest
 
+from tests.support.archive import Archive
 from tests.support.home import Home
 
 
@@ -13,6 +14,13 @@ def home(tmp_path):
         home = Home(tmp_path.resolve() / "home", runtime)
         yield home
         home.close()
+
+
+@pytest.fixture
+def archive(tmp_path):
+    archive = Archive(tmp_path.resolve())
+    yield archive
+    archive.db.close()
 
 
 @pytest.hookimpl(wrapper=True)

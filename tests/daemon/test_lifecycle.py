@@ -1,0 +1,82 @@
+import json
+import os
+import signal
+
+import pytest
+
+from omwatch import lock
+from omwatch.paths import Paths
+from tests.support.ledgers import Ledger
+from tests.support.waiting import until
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_ends_it_cleanly(home, ending):
+    daemon = home.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    socket = home.endpoint()["socket"]
+    daemon.send_signal(ending)
+    assert daemon.wait(30) == 0
+    assert (os.path.exists(socket), home.endpoint()) == (False, {})
+
+
+def test_a_second_daemon_is_refused_and_a_dead_ones_leavings_are_not(home):
+    first = home.start()
+    second = home.run("run")
+    assert (second.returncode, f"pid {first.pid}" in second.stderr) == (1, True)
+    first.kill()
+    first.wait()
+    assert home.start().pid == home.json("status")["daemon"]["pid"]
+
+
+def test_run_waits_for_a_command_that_holds_the_lock(home):
+    with lock.hold(Paths(home.agent), "command", print):
+        daemon = home.spawn()
+        until(lambda: "Waiting for another omwatch command" in home.output())
+        assert home.endpoint() == {}
+    until(lambda: home.endpoint().get("pid") == daemon.pid)
+
+
+def test_it_waits_for_pis_folder_and_reports_what_it_archives(home):
+    home.start()
+    assert "Waiting for Pi's session folder" in home.output()
+    home.ledger().observe("words that stay out of the log")
+    until(lambda: "Archived 1 record" in home.output())
+    assert "stay out of the log" not in home.output()
+
+
+@pytest.mark.parametrize("config", ["sweep_seconds = 0", "file_events = false"])
+def test_events_alone_or_polling_alone_find_new_ledgers_and_appends(home, config):
+    home.configure(config)
+    home.sessions.mkdir(parents=True)
+    home.start()
+    ledger, ids = home.ledger(), []
+    for text in ("new file", "append"):
+        ids.append(ledger.observe(text))
+        until(lambda: home.archived() == ids)
+
+
+def test_session_dir_and_watch_are_looked_in_too(home):
+    home.agent.mkdir(parents=True)
+    (home.agent / "settings.json").write_text(json.dumps({"sessionDir": "~/flat"}))
+    home.configure('watch = ["~/other"]')
+    ids = {
+        Ledger(home.root / folder / "s.jsonl", home.project).observe(folder)
+        for folder in ("flat", "other/deep")
+    }
+    home.start()
+    until(lambda: set(home.archived()) == ids)
+
+
+def test_a_file_that_is_no_ledger_is_reported_once(home):
+    home.sessions.mkdir(parents=True)
+    other = home.sessions / "log.jsonl"
+    other.write_text('{"level":"info"}\n')
+    os.mkfifo(home.sessions / "pipe.jsonl")
+    for _ in range(2):
+        home.start()
+        with other.open("a") as file:
+            file.write('{"level":"more"}\n')
+        home.json("sync")
+        assert home.json("status")["ledgers"]["ignored"] == 2
+        home.stop()
+    assert home.output().count("log.jsonl: it does not start with a session header") == 1

@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture
+def home(home):
+    home.install_lean_ctx()
+    return home

@@ -1,0 +1,74 @@
+import pytest
+
+from tests.support.waiting import until
+
+HANG = 'sleep 600 & touch "$HOME/hung"; wait'
+
+
+def test_without_lean_ctx_all_else_works_and_installing_it_needs_no_restart(home):
+    (home.bin / "lean-ctx").unlink()
+    home.start()
+    ledger = home.ledger()
+    memory = ledger.observe("fact")
+    assert home.flush(ledger)["knowledge"] == home.json("sync")["knowledge"] == "off"
+    assert home.json("status")["knowledge"]["installed"] is False
+    home.install_lean_ctx()
+    until(lambda: f"om:observation:{memory}" in home.facts())
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        'echo "knowledge file lock unavailable" >&2; exit 1',
+        'if [ "$2" = import ]; then echo "Import complete: 1 added"; exit 0; fi',
+        'if [ "$2" = export ]; then echo garbage; exit 0; fi',
+        HANG,
+    ],
+)
+def test_a_failing_or_hanging_lean_ctx_shows_in_status_and_is_caught_up_with(home, fault):
+    home.configure("[lean_ctx]\ntimeout_seconds = 2\n")
+    home.install_lean_ctx(fault)
+    home.start()
+    ledger = home.ledger()
+    memory = ledger.observe("fact")
+    assert home.flush(ledger)["knowledge"] == "failed"
+    knowledge = home.json("status", code=1)["knowledge"]
+    assert (knowledge["pending"], "lean-ctx" in knowledge["last_error"]) == (1, True)
+    home.install_lean_ctx()
+    until(lambda: home.run("status").returncode == 0)
+    assert f"om:observation:{memory}" in home.facts()
+    until(lambda: [process.pid for process in home.processes()] == [home.daemon.pid])
+
+
+def test_pending_work_survives_a_kill_and_no_child_does(home):
+    home.install_lean_ctx(f'if [ "$2" = import ]; then {HANG}; fi')
+    home.start()
+    memory = home.ledger().observe("fact")
+    until((home.root / "hung").exists)
+    home.daemon.kill()
+    until(lambda: not home.processes())
+    home.install_lean_ctx()
+    home.start()
+    until(lambda: f"om:observation:{memory}" in home.facts())
+
+
+def test_stuck_projects_hold_up_no_other(home):
+    home.configure("[lean_ctx]\ntimeout_seconds = 600\n")
+    home.install_lean_ctx(f'case "$PWD" in */stuck?) {HANG};; esac')
+    home.start()
+    for number in range(3):
+        stuck = home.ledger(cwd=home.repository(f"stuck{number}"))
+        stuck.observe("waits")
+        until(lambda stuck=stuck: home.flush(stuck, timeout_ms=200).get("knowledge") == "pending")
+    memory = home.ledger().observe("goes ahead")
+    until(lambda: f"om:observation:{memory}" in home.facts())
+    assert home.stop() == 0
+    until(lambda: not home.processes())
+
+
+def test_only_a_lookup_waits_for_lean_context(home):
+    home.install_lean_ctx(HANG)
+    home.start(flush_only=True)
+    ledger = home.ledger()
+    ledger.observe("fact")
+    assert home.flush(ledger, reason="compact") == {"ok": True, "archived": 1, "knowledge": "pending"}

@@ -1,0 +1,63 @@
+"""The real archive and ingest, driven in the test's own process."""
+
+import itertools
+import json
+
+from omwatch.archive import database, recall, recollection, schema
+from omwatch.archive.ingest import Ingest
+from omwatch.archive.reading import Look, NamedLeaf, Outcome
+from omwatch.project import Project
+from tests.support.ledgers import Ledger
+
+
+class Archive:
+    def __init__(self, root):
+        self.root = root
+        self.path = root / "evidence.sqlite"
+        self.project = root / "shop"
+        (self.project / ".git").mkdir(parents=True)
+        self._names = itertools.count(1)
+        self.db = None
+        self.reopen()
+
+    def reopen(self):
+        if self.db:
+            self.db.close()
+        self.db = database.open_for_writing(self.path)
+        schema.migrate(self.db)
+        self.ingest = Ingest(self.db, self.root)
+
+    def ledger(self, cwd=None, **header):
+        return Ledger(self.root / f"{next(self._names)}.jsonl", cwd or self.project, **header)
+
+    def read(self, ledger, leaf=None, **options):
+        """Catch up with a ledger, or a path. `leaf` is what a flush would name; '' is the root."""
+        path = getattr(ledger, "path", ledger)
+        named = None if leaf is None else NamedLeaf(leaf, path.stat().st_size)
+        outcome = Outcome()
+        with database.transaction(self.db):
+            for _ in self.ingest.steps(Look(str(path), named, **options), outcome):
+                pass
+        return outcome
+
+    def rows(self, sql, *parameters):
+        return self.db.execute(sql, parameters).fetchall()
+
+    def ids(self):
+        return [id for (id,) in self.rows("SELECT memory_id FROM occurrences ORDER BY occurrence_id")]
+
+    def status(self, memory_id):
+        return self.rows("SELECT status FROM memories WHERE memory_id = ?", memory_id)[0][0]
+
+    def occurrence(self, memory_id):
+        return recall.occurrences_of(self.db, [Project(self.project).id], memory_id)[0]
+
+    def evidence(self, memory_id):
+        return [each.line for each in recall.evidence_of(self.db, [self.occurrence(memory_id)])]
+
+    def cited(self, memory_id):
+        return [json.loads(line)["id"] for line in self.evidence(memory_id)]
+
+    def recall(self, memory_id):
+        found = recollection.gather(self.db, [Project(self.project).id], memory_id)
+        return recollection.as_text(found)[0], recollection.as_details(found)
