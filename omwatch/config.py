@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 import os
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,10 @@ class LeanContextConfig:
     enabled: bool = True
     command: str = "lean-ctx"
     timeout_seconds: float = field(default=30.0, metadata={"least": 0.1})
+
+    def locate(self) -> str | None:
+        """Looked up each time, so that installing it needs no restart."""
+        return shutil.which(os.path.expanduser(self.command)) if self.enabled else None
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,15 @@ class Paths:
     def config(self) -> Path:
         return _platform().user_config_path / "config.toml"
 
+    @property
+    def log(self) -> Path:
+        return _platform().user_log_path / f"daemon-{self.instance}.log"
+
+    @property
+    def stop_marker(self) -> Path:
+        """Left by `omwatch stop`, so that Pi does not start the daemon again."""
+        return self.state / "omwatch.stopped"
+
     def prepare_state(self) -> None:
         self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         if self.state.stat().st_mode & 0o077:

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
+from omwatch import clock
 from omwatch.archive.database import Database, array
 from omwatch.archive.ledgers import State
+from omwatch.archive.memories import GRADES
+from omwatch.ledger.standing import Status
 
 _EXAMPLES = 10
 
@@ -53,6 +57,20 @@ def take(db: Database) -> Census:
         occurrences=db.execute("SELECT count(*) FROM occurrences").fetchone()[0],
         projects=db.execute("SELECT count(*) FROM project_state WHERE revision > 0").fetchone()[0],
     )
+
+
+def memories_per_day(db: Database, days: int) -> list[int]:
+    """How many memories were recorded in each of the last spans of 24 hours, oldest first."""
+    since = clock.iso(datetime.now(UTC) - timedelta(days=days))
+    rows = db.execute(
+        """SELECT CAST(julianday(recorded_at) - julianday(?1) AS INTEGER), count(*) FROM memories
+           WHERE project_id IN (SELECT project_id FROM project_state) AND recorded_at >= ?1
+             AND status IN (SELECT value FROM json_each(?2)) AND grade IN (SELECT value FROM json_each(?3))
+           GROUP BY 1""",
+        (since, array(Status), array(GRADES)),
+    )
+    counts = dict(rows.fetchall())
+    return [counts.get(day, 0) for day in range(days)]
 
 
 def memories_in(db: Database, project_ids: list[str]) -> int:

@@ -18,6 +18,11 @@ Database = sqlite3.Connection
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 VERSION = len(MIGRATIONS)
 
+RESTORE = (
+    "Stop the daemon. Then restore a backup, or move it aside (with its -wal and -shm files) "
+    "and run `omwatch sync` to rebuild it from the ledgers that still exist."
+)
+
 _PAGE_BYTES = 16384  # evidence lines run to a few kB; 4 kB pages take twice the time and a third more space
 _WAL_BYTES = 16 << 20
 
@@ -96,7 +101,7 @@ def explain(error: Exception, path: Path) -> OmwatchError:
         case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
             return _corrupt(path)
         case sqlite3.SQLITE_FULL:
-            return OmwatchError("disk_full", f"The disk that holds {path} is full.", "Free some space.")
+            return disk_full(path)
         case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED | sqlite3.SQLITE_PROTOCOL:
             return OmwatchError("locked", f"Another process has {path} locked.", "Close that program.")
         case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
@@ -108,10 +113,15 @@ def explain(error: Exception, path: Path) -> OmwatchError:
     return errors.explain(error)
 
 
+def disk_full(path: Path) -> OmwatchError:
+    return OmwatchError(
+        "disk_full", f"The disk that holds {path} is full.", "Free some space; no restart is needed."
+    )
+
+
 def _corrupt(path: Path) -> Unusable:
     return Unusable(
         "archive_corrupt",
         f"{path} is corrupt or not an SQLite database, and has been left untouched.",
-        "Restore a backup, or move it aside (with its -wal and -shm files) "
-        "and run `omwatch sync` to rebuild it from the ledgers that still exist.",
+        RESTORE,
     )

@@ -11,10 +11,18 @@ import click
 from omwatch import __version__
 
 _MODULES = {
+    "install": "install",
     "status": "status",
     "recall": "recall",
     "sync": "sync",
+    "rule": "assist",
     "run": "daemon",
+    "start": "daemon",
+    "stop": "daemon",
+    "logs": "daemon",
+    "doctor": "doctor",
+    "demo": "doctor",
+    "uninstall": "install",
 }
 
 
@@ -43,7 +51,7 @@ class _LazyGroup(click.Group):
 @click.group(
     cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nExamples:\n  omwatch status\n  omwatch recall 2cddcb613804",
+    epilog="\b\nExamples:\n  omwatch demo\n  omwatch install\n  omwatch status\n  omwatch recall 2cddcb613804",
 )
 @click.version_option(__version__, "-V", "--version", prog_name="omwatch", message="%(prog)s %(version)s")
 def omwatch() -> None:

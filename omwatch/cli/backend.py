@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 
 from omwatch import client, lock
-from omwatch.cli.frame import warn
+from omwatch.cli.screen import warn
 from omwatch.paths import Paths
 from omwatch.protocol import Reply, Request
 

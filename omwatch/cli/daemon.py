@@ -1,12 +1,18 @@
-"""`omwatch run`."""
+"""`omwatch run`, `start`, `stop` and `logs`."""
 
 from __future__ import annotations
 
-import logging
+import contextlib
+import itertools
+import json
 import sys
 
-from omwatch.cli.frame import command, wants_json
-from omwatch.paths import Paths
+import click
+
+from omwatch import logs as log_file
+from omwatch.cli.frame import Result, command, wants_json
+from omwatch.cli.screen import show
+from omwatch.paths import Paths, shorten
 
 
 @command("omwatch run", "PI_CODING_AGENT_DIR=~/other-agent omwatch run")
@@ -14,8 +20,53 @@ def run() -> None:
     """Run the daemon in the foreground, until Ctrl-C."""
     from omwatch.daemon import main
 
-    stream = sys.stderr if wants_json() else sys.stdout
-    logging.basicConfig(
-        stream=stream, level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S"
-    )
-    main.run(Paths.from_environment())
+    paths = Paths.from_environment()
+    log_file.start(paths.log, sys.stderr if wants_json() else sys.stdout)
+    main.run(paths)
+
+
+@command("omwatch start")
+@click.option("--auto", is_flag=True, help="Do nothing after an explicit stop. Pi's extension uses this.")
+def start(auto: bool) -> Result:
+    """Start the daemon in the background, and wait until it answers."""
+    from omwatch.service import control
+
+    paths = Paths.from_environment()
+    before = control.running_pid(paths)
+    if auto and paths.stop_marker.exists():
+        return Result({"started": False, "pid": before}, ["Not started: the daemon was stopped on purpose."])
+    pid = control.start(paths)
+    said = f"The daemon is already running (pid {pid})." if before else f"Started the daemon (pid {pid})."
+    return Result({"started": not before, "pid": pid}, [said])
+
+
+@command("omwatch stop")
+def stop() -> Result:
+    """Stop the daemon. Pi will not start it again until `omwatch start`."""
+    from omwatch.service import control
+
+    paths = Paths.from_environment()
+    with contextlib.suppress(OSError):  # a full disk must not make the daemon unstoppable
+        paths.prepare_state()
+        paths.stop_marker.touch()
+    pid = control.stop(paths)
+    said = f"Stopped the daemon (pid {pid})." if pid else "The daemon was not running."
+    return Result({"stopped": pid is not None, "pid": pid}, [said])
+
+
+@command("omwatch logs", "omwatch logs -f", "omwatch logs -n 500 | grep Skipped")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing new lines. With --json, one object a line.")
+@click.option(
+    "-n", "--lines", type=click.IntRange(0), default=100, show_default=True, help="How many lines to show."
+)
+def logs(follow: bool, lines: int) -> Result | None:
+    """Show the daemon's log."""
+    path = Paths.from_environment().log
+    last = log_file.last_lines(path, lines)
+    if not follow:
+        return Result({"path": str(path), "lines": last}, last or [f"Nothing to show from {shorten(path)}."])
+    stream = itertools.chain(last, log_file.follow(path))
+    with contextlib.suppress(KeyboardInterrupt):
+        for line in stream:
+            show(json.dumps({"line": line}) if wants_json() else line)
+    return None

@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from omwatch import errors, protocol
+from omwatch.cli.screen import Line, show, warn
 from omwatch.errors import Refused
 from omwatch.protocol import Reply
 
@@ -22,7 +23,7 @@ class Result:
     """What a command found: `data` for programs, `lines` for people."""
 
     data: Reply
-    lines: Iterable[str] = ()
+    lines: Iterable[Line] = ()
     ok: bool = True
 
 
@@ -60,21 +61,13 @@ def _show(result: Result | None, as_json: bool) -> None:
     if result is None:
         return
     for line in [json.dumps(result.data, indent=2)] if as_json else result.lines:
-        click.echo(line, color=colourful())
+        show(line)
     if not result.ok:
         sys.exit(1)
 
 
 def wants_json() -> bool:
     return bool(click.get_current_context().meta.get("json"))
-
-
-def colourful() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def warn(message: str) -> None:
-    click.echo(f"omwatch: {message}", err=True)
 
 
 def absolute(path: str) -> str:

@@ -12,7 +12,8 @@ from concurrent.futures import Future, wait
 import click
 
 from omwatch.cli import backend
-from omwatch.cli.frame import Result, absolute, command, project_option, warn
+from omwatch.cli.frame import Result, absolute, command, project_option
+from omwatch.cli.screen import warn
 from omwatch.paths import shorten
 from omwatch.protocol import Reply
 from omwatch.text import count

@@ -19,16 +19,25 @@ if TYPE_CHECKING:
 @dataclass
 class Context:
     paths: Paths
-    config: Config
+    loaded: Config
     readers: Readers
     running: Engine | None = None
     """Present while this process holds the lock."""
     watcher: Watcher | None = None
     """Present in the daemon."""
     started: float = field(default_factory=time.time)
+    cpu_sample: tuple[float, float] | None = None
+    """A moment, and the CPU time used until then."""
     flush_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
 
     @property
     def engine(self) -> Engine:
         assert self.running, "the operation is not marked as writing"
         return self.running
+
+    @property
+    def config(self) -> Config:
+        if self.running is None:
+            return self.loaded
+        self.running.reload_config()
+        return self.running.config

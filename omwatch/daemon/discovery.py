@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from omwatch import text
+from omwatch import pi_settings
 from omwatch.config import Config
 from omwatch.ledger.source import Stamp
 from omwatch.paths import Paths
@@ -32,22 +30,16 @@ class Survey:
 
 def roots(paths: Paths, config: Config) -> list[str]:
     """The real paths of the folders, or single files, to look in."""
+    session_dir = pi_settings.read(paths.agent / "settings.json").get("sessionDir")
     named = [
         str(paths.sessions),
         os.environ.get("PI_CODING_AGENT_SESSION_DIR"),
-        _session_dir(paths),
+        session_dir,
         *config.watch,
     ]
     # A relative `sessionDir` is in a different place for each project. Flushes name those ledgers.
-    expanded = [os.path.expanduser(each) for each in named if each and "\0" not in each]
+    expanded = [os.path.expanduser(each) for each in named if isinstance(each, str) and "\0" not in each]
     return list(dict.fromkeys(os.path.realpath(each) for each in expanded if os.path.isabs(each)))
-
-
-def _session_dir(paths: Paths) -> str | None:
-    with contextlib.suppress(OSError, ValueError, AttributeError):
-        value = json.loads(text.decode((paths.agent / "settings.json").read_bytes())).get("sessionDir")
-        return value if isinstance(value, str) else None
-    return None
 
 
 def within(path: str, folders: Iterable[str]) -> bool:

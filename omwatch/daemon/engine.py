@@ -6,13 +6,15 @@ The daemon runs an engine for its whole life; a command with no daemon to ask ru
 from __future__ import annotations
 
 import logging
+import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple, Self
 
-from omwatch import text
+from omwatch import config, errors, text
 from omwatch.archive import database, ledgers
 from omwatch.archive.access import Readers
 from omwatch.archive.ledgers import State
@@ -22,6 +24,7 @@ from omwatch.daemon import discovery
 from omwatch.daemon.agenda import Priority, Visit
 from omwatch.daemon.discovery import Survey
 from omwatch.daemon.writer import Writer
+from omwatch.errors import OmwatchError
 from omwatch.knowledge import progress
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.knowledge.worker import Worker
@@ -56,9 +59,13 @@ class Backlog:
 
 
 class Engine:
-    def __init__(self, paths: Paths, config: Config) -> None:
-        self.paths, self.config = paths, config
-        self.roots = discovery.roots(paths, config)
+    def __init__(self, paths: Paths, settings: Config) -> None:
+        self.paths, self.config = paths, settings
+        self.config_error: OmwatchError | None = None
+        self._config_file = str(paths.config)
+        self._config_stamp: Stamp | None = Stamp(0, 0, 0)
+        self._reloading = threading.Lock()
+        self.roots = discovery.roots(paths, settings)
         self.known: dict[str, Stamp | None] = {}
         self.caught: dict[str, Caught] = {}
         self.named: dict[str, float] = {}
@@ -70,7 +77,7 @@ class Engine:
         self._resumed = False
         self.readers = Readers(partial(database.open_for_reading, paths.archive))
         self.writer = Writer(paths, self._committed)
-        self.lean = LeanContext(config.lean_ctx)
+        self.lean = LeanContext(settings.lean_ctx)
         self.knowledge = Worker(
             self.lean, self.readers, self.writer.write, partial(database.explain, path=paths.archive)
         )
@@ -102,6 +109,22 @@ class Engine:
         for each in behind:
             self.knowledge.ask(each.project_id, _KNOWLEDGE_DELAY[Priority.LIVE])
         self._resumed = True
+
+    def reload_config(self) -> None:
+        """Follow edits to the config file. While it is wrong, the last good one applies and status says so."""
+        if (stamp := discovery.stamp_of(self._config_file)) == self._config_stamp:
+            return
+        with self._reloading:
+            try:
+                loaded, self.config_error = config.load(Path(self._config_file)), None
+            except (OmwatchError, OSError) as error:
+                loaded, self.config_error = self.config, errors.explain(error)
+                log.error("%s", self.config_error)
+            if loaded != self.config:
+                self.config, self.lean.config = loaded, loaded.lean_ctx
+                self.roots = discovery.roots(self.paths, loaded)
+                log.info("Applied the changed config")
+            self._config_stamp = stamp
 
     def survey(self) -> Survey:
         self.roots = discovery.roots(self.paths, self.config)

@@ -5,12 +5,15 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+import re
 import resource
 import signal
+import socket
 from functools import partial
 from typing import NoReturn
 
 from omwatch import __version__, config, lock, protocol
+from omwatch.archive import database
 from omwatch.daemon import operations
 from omwatch.daemon.context import Context
 from omwatch.daemon.engine import Engine
@@ -29,6 +32,16 @@ class _Stop(BaseException):
 
 def run(paths: Paths) -> None:
     """Run until a signal says to stop."""
+    try:
+        _run(paths)
+    except Exception as error:
+        explained = database.explain(error, paths.archive)
+        if not isinstance(error, lock.DaemonRunning):
+            log.error("Could not start: %s", explained, extra={"fatal": True})
+        raise explained from None
+
+
+def _run(paths: Paths) -> None:
     settings = config.load(paths.config)
     _allow_descriptors(4 * MAX_CONNECTIONS)
     for number in _ENDINGS:
@@ -36,6 +49,8 @@ def run(paths: Paths) -> None:
             signal.signal(number, _stop)
     with contextlib.suppress(_Stop), contextlib.ExitStack() as stack:
         stack.enter_context(lock.hold(paths, "daemon", _announce_wait))
+        with contextlib.suppress(OSError):
+            paths.stop_marker.unlink()
         engine = stack.enter_context(Engine(paths, settings))
         log.info("omwatch %s is archiving to %s", __version__, shorten(paths.archive))
         if not engine.knowledge.installed:
@@ -43,18 +58,25 @@ def run(paths: Paths) -> None:
                 "Lean Context is %s; all else works", "not installed" if settings.lean_ctx.enabled else "off"
             )
         context = Context(paths, settings, engine.readers, engine, stack.enter_context(Watcher(engine)))
-        socket = paths.prepare_socket()
-        stack.enter_context(Server(socket, partial(operations.answer, context)))
+        address = paths.prepare_socket()
+        stack.enter_context(Server(address, partial(operations.answer, context)))
         stack.callback(_unpublish, paths)
         endpoint = {
-            "socket": str(socket),
+            "socket": str(address),
             "pid": os.getpid(),
             "protocol": protocol.VERSION,
             "version": __version__,
         }
         write_atomically(paths.endpoint, protocol.encode(endpoint))
+        _tell_systemd_ready()
         _sleep_until_stopped()
     log.info("Stopped")
+
+
+def _tell_systemd_ready() -> None:
+    if address := os.environ.pop("NOTIFY_SOCKET", None):
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+            manager.sendto(b"READY=1", re.sub("^@", "\0", address))
 
 
 def _sleep_until_stopped() -> NoReturn:

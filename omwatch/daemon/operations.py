@@ -28,6 +28,7 @@ OPERATIONS = {
     "progress": Operation("sync"),
     "status": Operation("status"),
     "recall": Operation("recall"),
+    "relay": Operation("relay"),
 }
 
 

@@ -38,12 +38,12 @@ class Watcher:
         self._sweep_at = 0.0
         self._folders: dict[str, int] = {}
         self._recent: list[str] = []
-        self.events = FileEvents(self._hint, self._hint_sweep) if engine.config.file_events else None
+        self.events = FileEvents(self._hint, self._hint_sweep)
+        self._config = engine.config
         self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
 
     def __enter__(self) -> Self:
-        if self.events:
-            self.events.follow(self._engine.roots)
+        self._follow()
         found = self._sweep(live=False)
         if present := [shorten(root) for root in self._engine.roots if os.path.exists(root)]:
             unread = text.size(sum(self._engine.backlog()[0].values()))
@@ -58,14 +58,16 @@ class Watcher:
         self._stop.set()
         self._wake.set()
         self._thread.join(2)
-        if self.events:
-            self.events.close()
+        self.events.close()
 
     @property
     def method(self) -> str:
-        if self.events:
+        if self._engine.config.file_events:
             return self.events.method
         return "polling" if self._engine.config.sweep_seconds else "flushes only"
+
+    def _follow(self) -> bool:
+        return self.events.follow(self._engine.roots if self._engine.config.file_events else [])
 
     def _hint(self, path: str) -> None:
         self._hinted.add(path)
@@ -90,7 +92,9 @@ class Watcher:
     def _tick(self) -> None:
         engine = self._engine
         engine.resume()
-        rewatched = self.events is not None and self.events.follow(engine.roots)
+        engine.reload_config()
+        rewatched = self._follow() or self._config is not engine.config
+        self._config = engine.config
         polling = self.method == "polling"
         if rewatched or time.monotonic() >= self._sweep_at or (polling and self._folders_changed()):
             self._sweep()
@@ -121,7 +125,7 @@ class Watcher:
             self._sweep_at = min(self._sweep_at, time.monotonic() + 5)
         self._folders = found.folders
         self._notice(found.changed, live)
-        covered, since = self.events.covered if self.events else [], time.time_ns() - _RECENT_SECONDS * 10**9
+        covered, since = self.events.covered, time.time_ns() - _RECENT_SECONDS * 10**9
         stamps = (engine.known | found.changed).items()
         recent = [(stamp.mtime_ns, path) for path, stamp in stamps if stamp and stamp.mtime_ns > since]
         uncovered = [each for each in recent if not discovery.within(each[1], covered)]

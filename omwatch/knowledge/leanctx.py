@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -39,19 +38,22 @@ _NO_STORE = b"No knowledge stored"
 
 class LeanContext:
     def __init__(self, config: LeanContextConfig) -> None:
-        self._config = config
+        self.config = config
+        self.last_version: str | None = None
+        self._versioned: tuple[str, int] | None = None
         self._children = Children()
-
-    def locate(self) -> str | None:
-        """Looked up each time, so that installing it needs no restart."""
-        return shutil.which(os.path.expanduser(self._config.command)) if self._config.enabled else None
 
     def close(self) -> None:
         self._children.close()
 
     def version(self) -> str | None:
-        found = _VERSION.search(self._run(Path("/"), ["--version"], _NO_DAEMON).out)
-        return found[0].decode() if found else None
+        """Asked of the program only when it has been replaced."""
+        if (path := self.config.locate()) and (
+            program := (path, os.stat(path).st_mtime_ns)
+        ) != self._versioned:
+            found = _VERSION.search(self._run(Path("/"), ["--version"], _NO_DAEMON).out)
+            self._versioned, self.last_version = program, found[0].decode() if found else None
+        return self.last_version
 
     def cap(self, root: Path) -> int:
         result = self._run(root, ["config", "show"], _NO_DAEMON)
@@ -90,8 +92,8 @@ class LeanContext:
         return self._run(root, ["knowledge", *arguments, "--project-root", str(root)], env)
 
     def _run(self, root: Path, arguments: list[str], env: dict[str, str]) -> Result:
-        command = [self.locate() or self._config.command, *arguments]
-        seconds = self._config.timeout_seconds
+        command = [self.config.locate() or self.config.command, *arguments]
+        seconds = self.config.timeout_seconds
         try:
             return self._children.run(command, root, {**os.environ, **env}, seconds)
         except TimeoutError:

@@ -46,6 +46,7 @@ class Round:
         rows = self._remove(todo.remove, rows)
         rows = self._add(todo.add, rows, cap)
         on_current()
+        self._lean.version()  # for status, which must not wait for a program
         trim = [] if hurried() else todo.trim[:_TRIM_BATCH]
         self._remove(trim, rows)
         done = len(trim) == len(todo.trim)

@@ -55,7 +55,7 @@ class Worker:
         self._changed = threading.Condition()
         self._projects: dict[str, _Project] = {}
         self._closed = False
-        self.installed = lean.locate() is not None
+        self.installed = lean.config.locate() is not None
         self._thread = threading.Thread(target=self._dispatch, name="knowledge", daemon=True)
 
     def start(self) -> None:
@@ -95,7 +95,7 @@ class Worker:
                 return Knowledge.SYNCED if reached else Knowledge.PENDING
 
             if timeout > 0 and project.finished < goal and not self.installed:
-                self.installed = self._lean.locate() is not None
+                self.installed = self._lean.config.locate() is not None
             if timeout > 0 and verdict() is Knowledge.PENDING:
                 project.due = 0
                 project.waiting += not trimmed
@@ -122,7 +122,7 @@ class Worker:
             id: each for id, each in self._projects.items() if each.started is None and each.due < math.inf
         }
         if any(each.due <= now for each in idle.values()):
-            was, self.installed = self.installed, self._lean.locate() is not None
+            was, self.installed = self.installed, self._lean.config.locate() is not None
             if was != self.installed:
                 self._changed.notify_all()
             if not self.installed:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 import shutil
 import sqlite3
 import time
 from typing import Any
 
-from omwatch import __version__
+from omwatch import __version__, environment, pi_settings
 from omwatch.archive import census, database, ledgers, projects
 from omwatch.archive.database import Database
 from omwatch.client import RESTART
@@ -17,12 +16,16 @@ from omwatch.daemon import discovery
 from omwatch.daemon.context import Context
 from omwatch.errors import OmwatchError
 from omwatch.knowledge import progress
+from omwatch.project import Project
 from omwatch.protocol import Reply, Request
+from omwatch.report import as_text
 
 STALL_SECONDS = 30.0
 
 _SURVEYED = 2000  # up to this many ledgers, status stats them all instead of trusting the watcher
 _SHOWN = 5
+_CPU_SAMPLE_SECONDS = 10
+_LOW_DISK_BYTES = 1 << 20
 
 
 def blank() -> Reply:
@@ -56,6 +59,8 @@ def add_problem(report: Reply, error: OmwatchError) -> None:
 
 def status(context: Context, request: Request) -> Reply:
     report = blank() | {"healthy": True}
+    project = request.path("project") if request.fields.get("project") else None
+    _check_surroundings(context, project, report)
     if context.watcher:
         _describe_daemon(context, report)
     try:
@@ -63,21 +68,25 @@ def status(context: Context, request: Request) -> Reply:
             _describe_archive(context, db, report)
             _describe_ledgers(context, db, report)
             _describe_knowledge(context, db, report)
-            if request.fields.get("project"):
-                report["project"] = _project(db, request.path("project"))
+            if project:
+                report["project"] = _project(db, project)
     except (sqlite3.Error, database.Unusable, OSError) as error:
         if not (context.running and context.running.writer.failure):
             add_problem(report, database.explain(error, context.paths.archive))
+    if request.flag("text"):
+        report["text"] = as_text(report)
     return report
 
 
 def _describe_daemon(context: Context, report: Reply) -> None:
     writer = context.engine.writer
-    report["daemon"] = {
-        "running": True,
-        "pid": os.getpid(),
-        "uptime_seconds": round(time.time() - context.started),
-    }
+    report["daemon"] = {"running": True, "environment": environment.shared(), **_process_figures(context)}
+    if seconds := sorted(context.flush_seconds):
+        at = {"p50_ms": len(seconds) // 2, "p99_ms": len(seconds) * 99 // 100}
+        report["daemon"]["flush"] = {name: round(seconds[index] * 1000, 3) for name, index in at.items()}
+    context.engine.reload_config()
+    if context.engine.config_error:
+        add_problem(report, context.engine.config_error)
     if failure := writer.failure:
         add_problem(report, failure.error)
     if (since := writer.busy_since) and (stuck := time.monotonic() - since) > STALL_SECONDS:
@@ -88,8 +97,35 @@ def _describe_daemon(context: Context, report: Reply) -> None:
         unreadable = list(writer.agenda.failures.values())
     for failure in unreadable[:_SHOWN]:
         add_problem(report, failure.error)
-    if context.watcher and context.watcher.events and context.watcher.events.trouble:
-        report["notices"].append(context.watcher.events.trouble)
+    if context.watcher and (trouble := context.watcher.events.trouble):
+        report["ledgers"]["events_trouble"] = trouble
+        report["notices"].append(trouble)
+
+
+def _process_figures(context: Context) -> dict[str, Any]:
+    import psutil
+
+    process, now = psutil.Process(), time.time()
+    used = sum(process.cpu_times()[:2])
+    since, used_before = context.cpu_sample or (process.create_time(), 0.0)
+    if now - since > _CPU_SAMPLE_SECONDS:
+        context.cpu_sample = now, used
+    return {
+        "pid": process.pid,
+        "uptime_seconds": round(now - context.started),
+        "memory_bytes": process.memory_info().rss,
+        "cpu_percent": round(100 * (used - used_before) / max(now - since, 1), 1),
+    }
+
+
+def _check_surroundings(context: Context, project: str | None, report: Reply) -> None:
+    paths = context.paths
+    if conflict := pi_settings.bridge_conflict(
+        paths.agent, Project.containing(project).root if project else None
+    ):
+        add_problem(report, conflict)
+    if paths.state.exists() and shutil.disk_usage(paths.state).free < _LOW_DISK_BYTES:
+        add_problem(report, database.disk_full(paths.archive))
 
 
 def _describe_archive(context: Context, db: Database, report: Reply) -> None:
@@ -99,6 +135,7 @@ def _describe_archive(context: Context, db: Database, report: Reply) -> None:
         "path": files[0],
         "occurrences": counts.occurrences,
         "projects": counts.projects,
+        "last_7_days": census.memories_per_day(db, 7),
         "bytes": sum(stamp.size for stamp in map(discovery.stamp_of, files) if stamp),
     }
     report["ledgers"] |= {
@@ -139,7 +176,7 @@ def _describe_ledgers(context: Context, db: Database, report: Reply) -> None:
 
 def _describe_knowledge(context: Context, db: Database, report: Reply) -> None:
     settings = context.config.lean_ctx
-    installed = settings.enabled and shutil.which(os.path.expanduser(settings.command)) is not None
+    installed = settings.locate() is not None
     every, roots = progress.load(db), projects.roots(db)
     errors = {
         each.project_id: progress.pause_error(each.state, roots[each.project_id])
@@ -153,6 +190,7 @@ def _describe_knowledge(context: Context, db: Database, report: Reply) -> None:
     report["knowledge"] = {
         "enabled": settings.enabled,
         "installed": installed,
+        "version": context.running.lean.last_version if context.running else None,
         "pending": sum(each.pending for each in every),
         "parked": sum(each.state is progress.State.PARKED for each in every),
         "last_error": next((str(error) for error in errors.values() if installed), None),

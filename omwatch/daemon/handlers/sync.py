@@ -60,6 +60,7 @@ def progress(context: Context, _: Request) -> Reply:
 def _read(engine: Engine, request: Request, files: list[str]) -> tuple[list[Visit], list[str]]:
     rescan, include_off = request.flag("rescan"), request.flag("include_off")
     engine.resume()
+    engine.reload_config()
     if files:
         found = discovery.survey(files, {})
     elif rescan or include_off:
@@ -126,5 +127,5 @@ def _reconcile(engine: Engine, project_ids: set[str]) -> Knowledge:
         remaining = {each for each in remaining if results[each] is Knowledge.FAILED}
         if time.monotonic() - began >= engine.config.lean_ctx.timeout_seconds:
             break
-    nothing_to_do = Knowledge.SYNCED if engine.lean.locate() else Knowledge.OFF
+    nothing_to_do = Knowledge.SYNCED if engine.config.lean_ctx.locate() else Knowledge.OFF
     return min(results.values(), key=_WORST_FIRST.index, default=nothing_to_do)

@@ -1,0 +1,1 @@
+"""What omwatch tells the agent."""

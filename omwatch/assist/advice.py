@@ -1,0 +1,36 @@
+"""What to add to the result of a `ctx_knowledge` lookup."""
+
+from __future__ import annotations
+
+import re
+
+from omwatch.knowledge.facts import KEY
+
+HIT = (
+    "[omwatch] The 12 hex digits in each om: key are a memory id. Compare the hits, then call `recall` for only "
+    "the best one first, favouring the newest reflection or the most relevant observation that is not "
+    "[historical:dropped]. Recall another id only if that evidence is not enough."
+)
+MISS = (
+    "[omwatch] Lean Context holds only a project's best memories. If a memory id that fits is already in view, "
+    "in your observations or reflections, call `recall` with that id."
+)
+
+# Lean Context flags none of its five misses as an error, so their wording is all there is to go on.
+_MISS = re.compile(
+    r"^\s*No (facts matching|results found for|facts in category|knowledge stored for this project"
+    r"|knowledge for wake-up briefing)",
+    re.MULTILINE,
+)
+
+
+def is_miss(result: str) -> bool:
+    """A miss quotes its query, which may itself be a key."""
+    found = _MISS.search(result)
+    return found is not None and not KEY.search(result, 0, found.start())
+
+
+def for_lookup(result: str) -> str | None:
+    if is_miss(result):
+        return MISS
+    return HIT if KEY.search(result) else None

@@ -1,0 +1,54 @@
+"""`omwatch install` and `uninstall`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from omwatch.cli.frame import Result, command, project_option, wants_json
+from omwatch.cli.screen import show
+from omwatch.paths import Paths, shorten
+from omwatch.project import Project
+
+
+@command("omwatch install", "omwatch install --no-service")
+@click.option(
+    "--no-service", is_flag=True, help="Install no service and start no daemon; Pi starts it on demand."
+)
+@click.option("--force", is_flag=True, help="Install even though the old bridge is installed.")
+@project_option
+def install(no_service: bool, force: bool, project: str) -> Result:
+    """Put the extension in Pi and keep the daemon running. Run it again after an upgrade."""
+    from omwatch.service import install as installer
+
+    files: list[str] = []
+
+    def on_write(file: Path) -> None:
+        files.append(str(file))
+        if not wants_json():  # as they happen, so that the list is true even if a later step fails
+            show(f"Wrote {shorten(file)}")
+
+    done = installer.install(
+        Paths.from_environment(), Project.containing(project).root, not no_service, force, on_write
+    )
+    if done.pid is None:
+        daemon = "No daemon was started. Pi starts one when it needs it, as does `omwatch start`."
+    elif done.service:
+        daemon = f"The daemon is running under {done.service} (pid {done.pid})."
+    else:
+        daemon = f"There is no service manager here, so the daemon runs detached (pid {done.pid})."
+    lines = [daemon, "Run /reload in any Pi that is open. `omwatch status` shows how it is going."]
+    return Result({"files": files, "service": done.service, "pid": done.pid}, lines)
+
+
+@command("omwatch uninstall")
+def uninstall() -> Result:
+    """Stop the daemon and remove the extension and the service. All data is kept."""
+    from omwatch.service import install as installer
+
+    paths = Paths.from_environment()
+    removed = installer.uninstall(paths)
+    lines = [f"Removed {shorten(file)}" for file in removed] or ["Nothing was installed."]
+    lines.append(f"All data is kept: the archive is in {shorten(paths.state)}.")
+    return Result({"removed": [str(file) for file in removed]}, lines)

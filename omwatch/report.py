@@ -1,0 +1,89 @@
+"""The status report in words. The command line and Pi's `/omwatch` show the same rows."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from omwatch import text
+from omwatch.paths import shorten
+from omwatch.protocol import Reply
+
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+def headline(report: Reply) -> list[str]:
+    """The name, the verdict, and then the figures of the process."""
+    daemon = report["daemon"]
+    parts = [f"omwatch {report['version']}", "healthy" if report["healthy"] else "unhealthy"]
+    if "uptime_seconds" in daemon:
+        parts += [f"up {text.duration(daemon['uptime_seconds'])}", f"pid {daemon['pid']}"]
+        parts += [text.size(daemon["memory_bytes"]), f"{daemon['cpu_percent']:.1f}% CPU"]
+    return parts
+
+
+def rows(report: Reply) -> Iterator[tuple[str, str]]:
+    if "path" in report["archive"]:
+        yield "Ledgers", _ledgers(report["ledgers"])
+        yield "Archive", _archive(report["archive"])
+        yield "Lean Context", _knowledge(report["knowledge"])
+    if report["project"]:
+        yield "This project", _project(report["project"], report["knowledge"]["installed"])
+    if flush := report["daemon"].get("flush"):
+        yield "Flush", f"p50 {flush['p50_ms']:.1f} ms, p99 {flush['p99_ms']:.1f} ms"
+    for each in report["ledgers"]["skipped"]:
+        if each["offset"] is None:
+            yield "Ignored", f"{shorten(each['path'])}: {each['reason']}"
+        else:
+            yield "Skipped", f"{shorten(each['path'])} at byte {each['offset']}: {each['reason']}"
+    for notice in report["notices"]:
+        yield "Note", notice
+
+
+def as_text(report: Reply) -> str:
+    lines = ["   ".join(headline(report)), *(f"{label}: {value}" for label, value in rows(report))]
+    lines += [f"Problem: {each['cause']} {each['fix']}" for each in report["problems"]]
+    return text.inert("\n".join(lines))
+
+
+def _ledgers(ledgers: dict[str, Any]) -> str:
+    where = ", ".join(map(shorten, ledgers["roots"]))
+    how = f" ({ledgers['watching']})" if ledgers["watching"] else ""
+    parts = [f"{text.count(ledgers['files'], 'file')} in {where}{how}"]
+    if not (behind := ledgers["bytes_behind"]):
+        parts.append("caught up")
+    elif how:
+        parts.append(f"catching up: {ledgers['percent']}%, {text.size(behind)} to go")
+    else:
+        parts.append(f"{text.size(behind)} unread")
+    if ledgers["last_append"]:
+        parts.append(f"last append {text.duration(time.time() - ledgers['last_append'])} ago")
+    flaws = {"bad_lines": "bad line", "bad_records": "bad record", "ignored": "ignored file"}
+    return ", ".join(parts + [text.count(ledgers[key], noun) for key, noun in flaws.items() if ledgers[key]])
+
+
+def _archive(archive: dict[str, Any]) -> str:
+    counts = (
+        f"{text.count(archive['occurrences'], 'occurrence')} in {text.count(archive['projects'], 'project')}"
+    )
+    days = archive["last_7_days"]
+    bars = "".join(_BARS[-(-day * (len(_BARS) - 1) // max(days))] for day in days) if any(days) else ""
+    return f"{counts}, {text.size(archive['bytes'])}" + (f"   {bars} last 7 days" if bars else "")
+
+
+def _knowledge(knowledge: dict[str, Any]) -> str:
+    if not knowledge["installed"]:
+        return "not installed; all else works" if knowledge["enabled"] else "turned off in the config"
+    state = f"{text.count(knowledge['pending'], 'project')} pending" if knowledge["pending"] else "in sync"
+    parked = knowledge["parked"] and f"{text.count(knowledge['parked'], 'project')} parked (folder gone)"
+    return ", ".join(
+        filter(None, (knowledge["version"], "failing" if knowledge["last_error"] else state, parked))
+    )
+
+
+def _project(project: dict[str, Any], with_knowledge: bool) -> str:
+    parts = [text.count(project["memories"], "memory", "memories")]
+    if with_knowledge and project["budget"] is not None:
+        parts.append(f"{project['in_lean_context']} in Lean Context (budget {project['budget']})")
+    return f"{shorten(project['root'])}: {', '.join(parts)}"

@@ -1,0 +1,1 @@
+"""Installing omwatch, running it as a service, and checking the installation."""

@@ -1,0 +1,113 @@
+"""Starting and stopping the daemon: through its service if it has one, else as a detached process."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+
+import psutil
+
+from omwatch import client, config, lock
+from omwatch.archive import database
+from omwatch.errors import OmwatchError
+from omwatch.paths import Paths
+from omwatch.service import supervisors, units
+
+_START_SECONDS = 60.0
+_STOP_SECONDS = 10.0
+
+
+def running_pid(paths: Paths) -> int | None:
+    holder = lock.holder(paths)
+    return holder.pid if holder and holder.role == "daemon" else None
+
+
+def start(paths: Paths) -> int:
+    """Start the daemon unless it runs already, and wait until it answers. Returns its pid."""
+    paths.stop_marker.unlink(missing_ok=True)
+    if running_pid(paths):
+        return _await_answer(paths, lambda: None)
+    _preflight(paths)
+    if supervisor := supervisors.in_charge(paths):
+        supervisor.start()
+        return _await_answer(paths, lambda: None)
+    with tempfile.TemporaryFile() as complaints:
+        process = subprocess.Popen(
+            [*units.omwatch_command(), "run"],
+            cwd="/",
+            env=os.environ | units.daemon_environment(paths),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=complaints,
+            start_new_session=True,
+        )
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, process.pid, 10)
+
+        def check_alive() -> None:
+            if process.poll() is not None and not running_pid(paths):  # losing a race to start is fine
+                said = os.pread(complaints.fileno(), 2000, 0).decode(errors="replace").strip()
+                raise OmwatchError(
+                    "start_failed", "The daemon did not start.", said.removeprefix("omwatch: ")
+                )
+
+        return _await_answer(paths, check_alive)
+
+
+def _preflight(paths: Paths) -> None:
+    """Raise here what would end the daemon at once, where the user can see it."""
+    config.load(paths.config)
+    try:
+        database.stored_version(paths.archive)
+    except Exception as error:
+        if isinstance(explained := database.explain(error, paths.archive), database.Unusable):
+            raise explained from None
+
+
+def _await_answer(paths: Paths, check_alive: Callable[[], None]) -> int:
+    deadline = time.monotonic() + _START_SECONDS
+    while time.monotonic() < deadline:
+        with contextlib.suppress(client.NoDaemon):
+            client.request(paths, "progress", 10.0)
+            if pid := running_pid(paths):
+                return pid
+        check_alive()
+        time.sleep(0.05)
+    raise OmwatchError(
+        "start_failed", f"The daemon has not answered in {_START_SECONDS:.0f} s.", "See `omwatch logs`."
+    )
+
+
+def stop(paths: Paths) -> int | None:
+    """End the daemon, even a frozen one. Returns the pid that it had."""
+    pid = running_pid(paths)
+    if supervisor := supervisors.in_charge(paths):
+        supervisor.stop()
+    for signals in ((signal.SIGTERM, signal.SIGCONT), (signal.SIGKILL,)):
+        if (target := running_pid(paths)) is None:
+            return pid
+        _signal(target, signals)
+        deadline = time.monotonic() + _STOP_SECONDS
+        while running_pid(paths) == target and time.monotonic() < deadline:
+            time.sleep(0.02)
+    if target := running_pid(paths):
+        raise OmwatchError(
+            "stop_failed", f"The daemon (pid {target}) would not end.", "Check its disk for errors."
+        )
+    return pid
+
+
+def _signal(pid: int, signals: tuple[signal.Signals, ...]) -> None:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        # A daemon in a container that shares this folder has its pid from another namespace.
+        if (command := process.cmdline()) and not any("omwatch" in word for word in command):
+            cause = f"The daemon's pid, {pid}, is some other program here."
+            raise OmwatchError("stop_failed", cause, "Stop it in the container or on the host where it runs.")
+        for number in signals:
+            process.send_signal(number)

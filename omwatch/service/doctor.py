@@ -1,0 +1,257 @@
+"""Checks of the installation. A warning is something to know; a failure is something to mend."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import sqlite3
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from omwatch import __version__, client, config, environment, pi_settings, text
+from omwatch.archive import database, integrity
+from omwatch.daemon import discovery
+from omwatch.errors import OmwatchError
+from omwatch.knowledge.leanctx import LeanContext
+from omwatch.paths import Paths, shorten
+from omwatch.project import Project
+from omwatch.protocol import Reply
+from omwatch.service import extension, supervisors
+
+_PACKAGE_MARKERS = ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")
+_INOTIFY = Path("/proc/sys/fs/inotify")
+_REINSTALL = "Run `omwatch install`."
+
+
+@dataclass(frozen=True)
+class Finding:
+    result: Literal["ok", "warn", "fail"]
+    detail: str
+    fix: str = ""
+
+
+@dataclass(frozen=True)
+class Patient:
+    paths: Paths
+    folder: Path
+    settings: config.Config
+    report: Reply | OmwatchError
+    """The daemon's status, or why it gave none."""
+
+    @property
+    def project(self) -> Path:
+        return Project.containing(self.folder).root
+
+
+def examine(paths: Paths, folder: Path, deep: bool) -> Iterator[tuple[str, Finding]]:
+    settings = config.Config()
+    try:
+        settings = config.load(paths.config)
+        yield (
+            "config",
+            Finding("ok", shorten(paths.config) if paths.config.exists() else "none; the defaults apply"),
+        )
+    except OmwatchError as error:
+        yield "config", Finding("fail", error.cause, error.fix)
+    report: Reply | OmwatchError
+    try:
+        report = client.request(paths, "status", 5.0)
+    except OmwatchError as silence:
+        report = silence
+    patient = Patient(paths, folder, settings, report)
+    for name, check in (_CHECKS | _DEEP_CHECKS if deep else _CHECKS).items():
+        try:
+            yield name, check(patient)
+        except Exception as error:
+            explained = database.explain(error, paths.archive)
+            yield name, Finding("fail", explained.cause, explained.fix)
+
+
+def _pi(patient: Patient) -> Finding:
+    if found := shutil.which("pi"):
+        return Finding("ok", f"{shorten(found)}, with its agent directory at {shorten(patient.paths.agent)}")
+    return Finding(
+        "warn", "`pi` is not on the PATH.", "Install it: npm install -g @earendil-works/pi-coding-agent"
+    )
+
+
+def _observational_memory(patient: Patient) -> Finding:
+    if found := pi_settings.find(pi_settings.OBSERVATIONAL_MEMORY, patient.paths.agent, patient.project):
+        return Finding("ok", found.source)
+    fix = "Install it: pi install git:github.com/elpapi42/pi-observational-memory"
+    return Finding("warn", "Not installed in Pi, so sessions make no memories to archive.", fix)
+
+
+def _bridge(patient: Patient) -> Finding:
+    if conflict := pi_settings.bridge_conflict(patient.paths.agent, patient.project):
+        raise conflict
+    return Finding("ok", "not installed")
+
+
+def _extension(patient: Patient) -> Finding:
+    paths = patient.paths
+    if not (manifest := extension.manifest(paths)):
+        return Finding("warn", "Not installed, so Pi's lookups do not wait for the daemon.", _REINSTALL)
+    if manifest.get("version") != __version__:
+        return Finding(
+            "fail", f"Version {manifest.get('version')}, but omwatch is {__version__}.", _REINSTALL
+        )
+    if outdated := extension.outdated_files(paths):
+        return Finding("fail", f"Missing or changed: {', '.join(outdated)}.", _REINSTALL)
+    if not any(map(os.path.exists, extension.strings(paths, "command")[:1])):
+        return Finding("fail", "It would start an omwatch that is no longer there.", _REINSTALL)
+    return Finding("ok", f"{__version__} in {shorten(extension.folder(paths))}")
+
+
+def _service(patient: Patient) -> Finding:
+    supervisor = supervisors.for_platform(patient.paths)
+    if not supervisor.available():
+        return Finding("ok", f"no {supervisor.name} for this user; the daemon runs detached")
+    if not supervisor.file.exists():
+        return Finding("warn", "None, so the daemon does not start at login.", _REINSTALL)
+    return Finding("ok", shorten(supervisor.file))
+
+
+def _daemon(patient: Patient) -> Finding:
+    if isinstance(report := patient.report, OmwatchError):
+        raise report
+    if report["version"] != __version__:
+        return Finding(
+            "fail", f"It runs version {report['version']}, but omwatch is {__version__}.", _REINSTALL
+        )
+    for problem in report["problems"]:
+        if problem["code"] not in ("bridge_installed", "bad_config"):  # these have checks of their own
+            return Finding("fail", problem["cause"], problem["fix"])
+    return Finding("ok", f"running, pid {report['daemon']['pid']}")
+
+
+def _lean_ctx(patient: Patient) -> Finding:
+    lean = LeanContext(patient.settings.lean_ctx)
+    if not patient.settings.lean_ctx.enabled:
+        return Finding("ok", "turned off in the config")
+    if (found := lean.config.locate()) is None:
+        return Finding("warn", "Not on the PATH. Everything else works without it.", "Install Lean Context.")
+    cap = lean.cap(patient.project if patient.project.is_dir() else Path("/"))
+    return Finding("ok", f"{lean.version()} at {shorten(found)}, holding up to {cap} facts a project")
+
+
+def _same_store(patient: Patient) -> Finding:
+    if isinstance(report := patient.report, OmwatchError):
+        return Finding("warn", "Unknown until the daemon answers.")
+    theirs, ours = report["daemon"]["environment"], environment.shared()
+    fix = "Run `omwatch install` from this shell."
+    for name in (*environment.LEAN_CTX_PLACES, "LEAN_CTX_KNOWLEDGE_MAX_FACTS"):
+        if theirs.get(name) != ours.get(name):
+            values = f"{theirs.get(name, 'unset')} in the daemon and {ours.get(name, 'unset')} here"
+            return Finding("fail", f"{name} is {values}, so they may use different stores.", fix)
+    if patient.settings.lean_ctx.locate() and not report["knowledge"]["installed"]:
+        return Finding("fail", "This shell finds `lean-ctx`, and the daemon's PATH does not.", fix)
+    return Finding("ok", "the daemon and this shell see the same Lean Context store")
+
+
+def _monorepo(patient: Patient) -> Finding:
+    """Lean Context's MCP server takes a package's folder for the project, and its CLI takes the git root."""
+    root, folder = patient.project, Path(os.path.realpath(patient.folder))
+    inside = [each for each in (folder, *folder.parents) if root in each.parents]
+    package = next(
+        (each for each in inside if any((each / name).exists() for name in _PACKAGE_MARKERS)), None
+    )
+    if package is None:
+        return Finding("ok", "this folder is not a package inside a larger repository")
+    places = (patient.paths.agent / "mcp.json", patient.paths.agent / "extensions/pi-lean-ctx/config.json")
+    configured = [
+        pi_settings.read(file) for file in (*places, folder / ".pi/mcp.json", root / ".pi/mcp.json")
+    ]
+    if os.environ.get("LEAN_CTX_PROJECT_ROOT") or "LEAN_CTX_PROJECT_ROOT" in str(configured):
+        return Finding("ok", "LEAN_CTX_PROJECT_ROOT is set")
+    detail = (
+        f"From {shorten(package)}, the agent reads that package's store; omwatch fills {shorten(root)}'s."
+    )
+    return Finding("warn", detail, f"Set LEAN_CTX_PROJECT_ROOT={root} for Lean Context's MCP server.")
+
+
+def _permissions(patient: Patient) -> Finding:
+    paths = patient.paths
+    private = [paths.state, paths.archive, Path(f"{paths.archive}-wal")]
+    if isinstance(socket := pi_settings.read(paths.endpoint).get("socket"), str):
+        private += [Path(socket).parent, Path(socket)]
+    for path in filter(Path.exists, private):
+        found = path.stat()
+        mend = f"Run: chmod {700 if stat.S_ISDIR(found.st_mode) else 600} '{path}'"
+        if found.st_uid != os.getuid():
+            return Finding("fail", f"{shorten(path)} belongs to another user.", "Make it yours with chown.")
+        if found.st_mode & 0o077:
+            return Finding("fail", f"Other users can reach {shorten(path)}.", mend)
+        if not os.access(path, os.R_OK | os.W_OK):
+            return Finding("fail", f"{shorten(path)} cannot be written.", mend)
+    return Finding("ok", "the archive and the socket are yours alone")
+
+
+def _inotify(patient: Patient) -> Finding:
+    if sys.platform != "linux" or not _INOTIFY.is_dir():
+        return Finding("ok", "not used on this system")
+    if isinstance(patient.report, dict) and (trouble := patient.report["ledgers"].get("events_trouble")):
+        return Finding("warn", trouble)
+    limit = int((_INOTIFY / "max_user_watches").read_text())
+    needed = len(discovery.survey(discovery.roots(patient.paths, patient.settings), {}).folders)
+    detail = f"{text.count(needed, 'folder')} to watch, of {limit:,} allowed"
+    if needed > limit // 2:
+        return Finding("warn", f"{detail}.", "Raise the sysctl fs.inotify.max_user_watches.")
+    return Finding("ok", detail)
+
+
+def _sqlite(_: Patient) -> Finding:
+    with contextlib.closing(sqlite3.connect(":memory:")) as db:
+        try:
+            db.execute("CREATE VIRTUAL TABLE probe USING fts5(text)")
+            db.execute("CREATE TABLE other (value)")
+            db.execute("INSERT INTO other SELECT value FROM json_each('[1]') RETURNING value")
+        except sqlite3.OperationalError as error:
+            fix = "Use a Python whose SQLite is 3.35 or newer, with FTS5 and JSON."
+            return Finding("fail", f"SQLite {sqlite3.sqlite_version} lacks a feature: {error}.", fix)
+    return Finding("ok", f"SQLite {sqlite3.sqlite_version} has it")
+
+
+def _archive(patient: Patient) -> Finding:
+    version = database.stored_version(patient.paths.archive)
+    return Finding("ok", f"format {version}" if patient.paths.archive.exists() else "none yet")
+
+
+def _reading_all(find: Callable[[database.Database], list[str]], fine: str) -> Callable[[Patient], Finding]:
+    def check(patient: Patient) -> Finding:
+        if not patient.paths.archive.exists():
+            return Finding("ok", "no archive yet")
+        with contextlib.closing(database.open_for_reading(patient.paths.archive)) as db:
+            if faults := find(db):
+                return Finding(
+                    "fail", f"{text.count(len(faults), 'fault')}: {'; '.join(faults[:3])}.", database.RESTORE
+                )
+        return Finding("ok", fine)
+
+    return check
+
+
+_CHECKS: dict[str, Callable[[Patient], Finding]] = {
+    "pi": _pi,
+    "observational-memory": _observational_memory,
+    "bridge": _bridge,
+    "extension": _extension,
+    "service": _service,
+    "daemon": _daemon,
+    "lean-ctx": _lean_ctx,
+    "store": _same_store,
+    "monorepo": _monorepo,
+    "permissions": _permissions,
+    "inotify": _inotify,
+    "fts5": _sqlite,
+    "archive": _archive,
+}
+_DEEP_CHECKS = {
+    "integrity": _reading_all(integrity.structural_faults, "every page and reference is sound"),
+    "evidence": _reading_all(integrity.altered_evidence, "every line matches its hash"),
+}
