@@ -6,12 +6,15 @@ position together with the rows that it produced.
 
 from __future__ import annotations
 
+import errno
 import logging
 import os
 import time
+from collections.abc import Generator
 from pathlib import Path
 
 from omwatch.archive import ledgers, marks, memories, outline, projects
+from omwatch.archive.ancestry import Ancestry
 from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Ledger, Session, State
 from omwatch.archive.outline import Outline, Rewritten
@@ -24,6 +27,7 @@ from omwatch.ledger.tree import Tree
 log = logging.getLogger(__name__)
 
 _CACHED_TREES = 32
+_NO_SUCH_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
 class Ingest:
@@ -39,7 +43,9 @@ class Ingest:
         ledger = outcome.ledger = ledgers.find(self._db, look.path)
         try:
             source = Source(look.path)
-        except (FileNotFoundError, NotADirectoryError):
+        except OSError as error:
+            if error.errno not in _NO_SUCH_FILE:
+                raise
             if ledger and ledger.state is not State.GONE:
                 outcome.changed = self._retire(ledger, State.GONE)
             elif ledger is None and look.remember:
@@ -71,7 +77,7 @@ class Ingest:
         if look.rescan or look.include_off or not self._resumable(ledger, source, head):
             self._start_over(ledger, header, head)
             ledger.stamp = source.stamp
-            if look.may_skim and not (yield from tail.skim(source)):
+            if look.may_skim and not (yield from _of_interest(source)):
                 ledger.state = State.SKIMMED
                 ledgers.save(self._db, ledger)
                 return
@@ -86,7 +92,9 @@ class Ingest:
     def _read(self, look: Look, ledger: Ledger, source: Source, head: tail.Head, outcome: Outcome) -> Steps:
         # The tree is out of the cache while it is ahead of what is stored.
         tree = self._trees.pop(ledger.id, None) or outline.load_tree(self._db, ledger.id, ledger.leaf)
-        reading = Reading(self._db, look, ledger, Outline(self._db, ledger, tree, source), outcome)
+        assert ledger.header
+        ancestry = Ancestry(self._db, ledger.header, self._scratch)
+        reading = Reading(self._db, look, ledger, Outline(self._db, ledger, tree, source, ancestry), outcome)
         yield from reading.run(source, head)
         self._trees[ledger.id] = tree
         if len(self._trees) > _CACHED_TREES:
@@ -120,6 +128,8 @@ class Ingest:
         ledger.header, ledger.state = header, State.READING
         ledger.position = tail.Position(head.end, head.end)
         ledger.last_off = ledger.last_off and head.header is None
+        if head.header is None and ledger.project_id:
+            marks.inherit(self._db, ledger.id, Session(ledger.project_id, header.session_id))
         ledgers.save(self._db, ledger)
 
     def _retire(self, ledger: Ledger, state: State, reason: str | None = None) -> bool:
@@ -138,9 +148,17 @@ class Ingest:
 
     def _clear(self, ledger: Ledger) -> None:
         self._trees.pop(ledger.id, None)
-        if ledger.fingerprint:
+        if ledger.state in (State.READING, State.READ):
             outline.clear(self._db, ledger.id)
         ledgers.rewind(self._db, ledger)
+
+
+def _of_interest(source: Source) -> Generator[None, None, bool]:
+    for found in tail.skim(source, tail.RECORD_MARKS + tail.SWITCH_MARKS):
+        if found:
+            return True
+        yield
+    return False
 
 
 def _doubt(before: Stamp, now: Stamp) -> str | None:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from operator import itemgetter
 from typing import NamedTuple
 
 from omwatch.archive.database import Database, array
+from omwatch.archive.ledgers import Session
 from omwatch.ledger.standing import Standing, shared, standing_of
 from omwatch.ledger.tree import Place, Spans, Tree
 
@@ -22,6 +24,16 @@ class Mark(NamedTuple):
 def add(db: Database, ledger_id: int, marks: list[Mark]) -> None:
     db.executemany(
         "INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?, ?, ?)", [(ledger_id, *mark) for mark in marks]
+    )
+
+
+def inherit(db: Database, ledger_id: int, session: Session) -> None:
+    """Put a session's active occurrences at the root of a ledger that lost its beginning, where drops reach them."""
+    db.execute(
+        """INSERT OR IGNORE INTO marks
+           SELECT ?, memory_id, 0, 0, occurrence_id, NULL FROM occurrences LEFT JOIN standings s USING (occurrence_id)
+           WHERE project_id = ? AND session_id = ? AND s.occurrence_id IS NULL AND observation_status = 'active'""",
+        (ledger_id, session.project_id, session.id),
     )
 
 
@@ -71,6 +83,7 @@ def _standings(
     for memory_id, run, number, occurrence_id, dropped_at in rows:
         if not occurrence_id:
             drops[memory_id].append((Place(run, number), dropped_at))
-    for memory_id, run, number, occurrence_id, _ in rows:
-        if occurrence_id:
-            yield occurrence_id, standing_of(tree, Place(run, number), drops.get(memory_id, ()))
+    # In this order, an occurrence's own place replaces the root that `inherit` gave it.
+    places = {row[3]: (row[0], Place(row[1], row[2])) for row in sorted(rows, key=itemgetter(2)) if row[3]}
+    for occurrence_id, (memory_id, place) in places.items():
+        yield occurrence_id, standing_of(tree, place, drops.get(memory_id, ()))

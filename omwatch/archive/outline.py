@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from omwatch.archive.ancestry import Ancestry
 from omwatch.archive.database import Database, array
 from omwatch.archive.ledgers import Ledger
 from omwatch.ledger.entries import SOURCE_TYPES, Entry, maybe_entry
@@ -46,8 +47,8 @@ def clear(db: Database, ledger_id: int) -> None:
 
 
 class Outline:
-    def __init__(self, db: Database, ledger: Ledger, tree: Tree, source: Source) -> None:
-        self._db, self._ledger, self._source = db, ledger, source
+    def __init__(self, db: Database, ledger: Ledger, tree: Tree, source: Source, ancestry: Ancestry) -> None:
+        self._db, self._ledger, self._source, self._ancestry = db, ledger, source, ancestry
         self.tree = tree
         self._slots: dict[str, Slot] = {}
         self._piece: dict[str, Entry] = {}
@@ -115,7 +116,8 @@ class Outline:
 
     def withholds(self, ids: Collection[str]) -> bool:
         query = "SELECT 1 FROM withheld WHERE ledger_id = ? AND id IN (SELECT value FROM json_each(?))"
-        return bool(ids and self._db.execute(query, (self._ledger.id, array(ids))).fetchone())
+        own = ids and self._db.execute(query, (self._ledger.id, array(ids))).fetchone()
+        return bool(own) or self._ancestry.withholds(ids)
 
     def await_ids(self, entry_id: str, cited_ids: Iterable[str]) -> None:
         self._db.executemany(

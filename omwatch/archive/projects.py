@@ -44,7 +44,8 @@ def for_session(db: Database, header: Header) -> str:
     ).fetchone()
     if seen:
         return str(seen[0])
-    project = Project.containing(header.cwd)
+    # A path from another system, such as C:\code, must not be resolved against this process's own folder.
+    project = Project.containing(header.cwd) if os.path.isabs(header.cwd) else Project(Path(header.cwd))
     # Session ids can repeat between projects, so one that omwatch itself has seen proves nothing.
     if not db.execute("SELECT 1 FROM ledgers WHERE session_id = ?", (header.session_id,)).fetchone():
         for earlier in _at_or_above(header.cwd):

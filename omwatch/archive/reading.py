@@ -29,7 +29,7 @@ class NamedLeaf:
     id: str
     """'' is the root."""
     file_size: int
-    """When the flush arrived. An entry appended since then outranks the name."""
+    """When the flush was sent, or failing that when it arrived. An entry appended since then outranks the name."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ The daemon runs an engine for its whole life; a command with no daemon to ask ru
 from __future__ import annotations
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Mapping
@@ -75,6 +76,7 @@ class Engine:
         self._unread: dict[str, int] = {}
         self._backlog = Backlog()
         self._resumed = False
+        self._inodes: dict[str, int] = {}
         self.readers = Readers(partial(database.open_for_reading, paths.archive))
         self.writer = Writer(paths, self._committed)
         self.lean = LeanContext(settings.lean_ctx)
@@ -97,6 +99,7 @@ class Engine:
         """Pick up what earlier runs stored. Does nothing until the archive opens, nor after the first time."""
         if self._resumed or self.writer.failure:
             return
+        self._inodes = {str(path): path.stat().st_ino for path in (self.paths.archive, self.paths.lock)}
         with self.readers.snapshot() as db:
             for path, stamp in ledgers.stamps(db).items():
                 self.known.setdefault(path, stamp)
@@ -109,6 +112,17 @@ class Engine:
         for each in behind:
             self.knowledge.ask(each.project_id, _KNOWLEDGE_DELAY[Priority.LIVE])
         self._resumed = True
+
+    def check_in_place(self) -> None:
+        """Raise if the archive or the lock is no longer the file that is open: writes would go nowhere."""
+        for path, inode in self._inodes.items():
+            try:
+                in_place = os.stat(path).st_ino == inode
+            except OSError as error:
+                in_place = not isinstance(error, FileNotFoundError)
+            if not in_place:
+                cause = f"{path} was moved or deleted while omwatch was running, so omwatch stops."
+                raise OmwatchError("displaced", cause, "Run `omwatch start`.")
 
     def reload_config(self) -> None:
         """Follow edits to the config file. While it is wrong, the last good one applies and status says so."""

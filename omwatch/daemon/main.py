@@ -7,12 +7,13 @@ import logging
 import os
 import re
 import resource
+import select
 import signal
 import socket
 from functools import partial
 from typing import NoReturn
 
-from omwatch import __version__, config, lock, protocol
+from omwatch import __version__, config, lock, pi_settings, protocol
 from omwatch.archive import database
 from omwatch.daemon import operations
 from omwatch.daemon.context import Context
@@ -37,7 +38,7 @@ def run(paths: Paths) -> None:
     except Exception as error:
         explained = database.explain(error, paths.archive)
         if not isinstance(error, lock.DaemonRunning):
-            log.error("Could not start: %s", explained, extra={"fatal": True})
+            log.error("Ended: %s", explained, extra={"fatal": True})
         raise explained from None
 
 
@@ -69,7 +70,7 @@ def _run(paths: Paths) -> None:
         }
         write_atomically(paths.endpoint, protocol.encode(endpoint))
         _tell_systemd_ready()
-        _sleep_until_stopped()
+        _sleep_until_stopped(engine)
     log.info("Stopped")
 
 
@@ -79,13 +80,15 @@ def _tell_systemd_ready() -> None:
             manager.sendto(b"READY=1", re.sub("^@", "\0", address))
 
 
-def _sleep_until_stopped() -> NoReturn:
-    # A signal can land on any thread, which would not interrupt this one's read without the wake-up pipe.
+def _sleep_until_stopped(engine: Engine) -> NoReturn:
+    # A signal can land on any thread, which would not interrupt this one's wait without the wake-up pipe.
     readable, writable = os.pipe()
     os.set_blocking(writable, False)
     signal.set_wakeup_fd(writable)
     while True:
-        os.read(readable, 1)
+        if select.select([readable], [], [], 2)[0]:
+            os.read(readable, 1)
+        engine.check_in_place()
 
 
 def _stop(*_: object) -> None:
@@ -96,7 +99,8 @@ def _stop(*_: object) -> None:
 
 def _unpublish(paths: Paths) -> None:
     with contextlib.suppress(OSError):
-        paths.endpoint.unlink()
+        if pi_settings.read(paths.endpoint).get("pid") == os.getpid():
+            paths.endpoint.unlink()
 
 
 def _announce_wait(holder: lock.Holder) -> None:

@@ -37,13 +37,16 @@ class Server:
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(str(self._path))
         self._path.chmod(0o600)
+        self._inode = self._path.stat().st_ino
         self._listener.listen(MAX_CONNECTIONS)
         threading.Thread(target=self._accept, name="server", daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._closed = True
-        self._path.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            if self._path.stat().st_ino == self._inode:  # a successor may be listening there already
+                self._path.unlink()
         _hang_up(self._listener)
         self._listener.close()
 

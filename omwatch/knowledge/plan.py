@@ -48,6 +48,15 @@ class Plan:
     """Keys that are correct but over the budget, worst first."""
 
 
+def twins(rows: Sequence[Row]) -> list[list[Row]]:
+    """Live rows of one category with the same set of words. Any remove merges them, and no switch stops that."""
+    groups: dict[tuple[str, frozenset[str]], list[Row]] = {}
+    for row in rows:
+        if row.live:
+            groups.setdefault((row.fact.category, frozenset(row.fact.value.lower().split())), []).append(row)
+    return [group for group in groups.values() if len(group) > 1]
+
+
 def observe(sent: Mapping[str, Sent], rows: Sequence[Row]) -> dict[str, Sent]:
     """Our records, corrected by what the store really holds."""
     held = {row.fact.key: row.fact for row in rows if row.is_ours}

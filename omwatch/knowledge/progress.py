@@ -20,7 +20,7 @@ class State(StrEnum):
     EMPTIED = "emptied"
     """A store that had rows exported none. A corrupt one looks like that, and an import would overwrite it."""
     UNSAFE = "unsafe"
-    """A call of ours changed somebody else's rows."""
+    """Somebody else's rows changed during a remove of ours. Imports go on; removes do not."""
 
     @property
     def paused(self) -> bool:
@@ -31,11 +31,13 @@ def pause_error(state: State, root: Path | None) -> OmwatchError:
     if state is State.EMPTIED:
         cause = f"Lean Context is paused for {root}: its store had facts and now exports empty."
         return OmwatchError(
-            "paused", cause, "Restore that store if you need it, then run `omwatch sync --rescan`."
+            "paused", cause, "Restore that store if you need it, then run `omwatch sync --rescan` there."
         )
-    cause = f"Lean Context is paused for {root}: removing our facts changed other facts too."
+    cause = f"omwatch has stopped removing its facts in {root}: other facts changed during its last remove."
     return OmwatchError(
-        "paused", cause, "Check `lean-ctx knowledge restore`, then run `omwatch sync --rescan`."
+        "paused",
+        cause,
+        "Unless that was you, look at `lean-ctx knowledge restore`. Then run `omwatch sync --rescan` there.",
     )
 
 

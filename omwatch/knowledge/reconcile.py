@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from omwatch.archive import memories, projects
@@ -32,10 +33,10 @@ class Round:
         `on_current` is called once lookups would see the right facts. Trimming stops when `hurried()`.
         """
         before = self._before
-        if not self._root.is_dir():
-            self._update(state=State.PARKED)
+        if not (self._root.is_absolute() and self._root.is_dir()):
+            self._update(state=before.state if before.state.paused else State.PARKED)
             return State.PARKED
-        if before.state.paused:
+        if before.state is State.EMPTIED:
             raise progress.pause_error(before.state, self._root)
         cap = self._lean.cap(self._root)
         # Export comes first also because it migrates a store whose project gained a git remote.
@@ -43,16 +44,40 @@ class Round:
         if not rows and not before.rescan and self._had_rows():
             raise self._pause(State.EMPTIED)
         todo = self._plan(cap, rows)
+        if objection := self._objection_to_removing(rows):
+            room = max(0, facts.ceiling(cap) - len(rows))
+            self._add([fact for fact in todo.add if fact.key not in self._sent][:room], rows, cap)
+            if todo.remove or before.state.paused:
+                raise objection
+            todo = replace(todo, add=[], trim=[])
+        keeping = {key for key, each in self._sent.items() if each.stage is Stage.PRESENT} - {
+            *todo.remove,
+            *todo.trim,
+        }
         rows = self._remove(todo.remove, rows)
         rows = self._add(todo.add, rows, cap)
         on_current()
         self._lean.version()  # for status, which must not wait for a program
         trim = [] if hurried() else todo.trim[:_TRIM_BATCH]
         self._remove(trim, rows)
-        done = len(trim) == len(todo.trim)
+        done = len(trim) == len(todo.trim) and keeping <= self._sent.keys()
         revision = before.wanted_revision if done else before.revision
         self._update(state=State.SYNCED, revision=revision, other_rows=todo.other_rows, budget=todo.budget)
         return State.SYNCED if done else None
+
+    def _objection_to_removing(self, rows: Sequence[Row]) -> OmwatchError | None:
+        if self._before.state is State.UNSAFE:
+            return progress.pause_error(State.UNSAFE, self._root)
+        for group in plan.twins(rows):
+            if any(not row.is_ours or row.fact.key not in self._sent for row in group):
+                one, other = (row.fact for row in group[:2])
+                return OmwatchError(
+                    "lean_ctx",
+                    f"omwatch cannot remove its stale facts in {self._root}: Lean Context would also merge "
+                    f"{one.key!r} and {other.key!r} in {one.category!r}, which have the same words.",
+                    "Reword or remove one of the two.",
+                )
+        return None
 
     def _had_rows(self) -> bool:
         return self._before.other_rows > 0 or any(each.stage is Stage.PRESENT for each in self._sent.values())
@@ -75,7 +100,12 @@ class Round:
     def _remove(self, keys: Sequence[str], rows: Sequence[Row]) -> Sequence[Row]:
         """Each remove is a call of its own. The first is checked alone, in case this version does harm."""
         for batch in filter(None, (keys[:1], keys[1:])):
-            self._record(self._sent | {key: Sent(self._sent[key].digest, Stage.REMOVING) for key in batch})
+            # A twin of ours may go with the batch. That is our doing too, so the next round brings it back.
+            at_risk = [*batch, *(row.fact.key for group in plan.twins(rows) for row in group)]
+            intents = {
+                key: Sent(self._sent[key].digest, Stage.REMOVING) for key in at_risk if key in self._sent
+            }
+            self._record(self._sent | intents)
             for key in batch:
                 self._lean.remove(self._root, facts.category_for(key) or "", key)
             earlier, rows = rows, self._export()

@@ -24,6 +24,7 @@ _AT_ONCE = 2
 _STUCK_SECONDS = 2.0  # a round that has taken this long no longer keeps others waiting
 _LOOK_AGAIN_SECONDS = 5.0  # for `lean-ctx` itself, while it is not installed
 _LONGEST_BACKOFF = 300.0
+_PARKED_SECONDS = 600.0
 
 
 class Knowledge(StrEnum):
@@ -41,6 +42,8 @@ class _Project:
     finished: int = 0
     """The last request that needs no more trimming."""
     due: float = math.inf
+    recheck_at: float = math.inf
+    """When to ask again by itself. Unlike `due`, an earlier round does not satisfy it."""
     started: float | None = None
     waiting: int = 0
     parked: bool = False
@@ -80,10 +83,18 @@ class Worker:
                 project.due = min(project.due, time.monotonic() + delay)
             self._changed.notify_all()
 
+    def recheck(self, project_id: str, delay: float) -> None:
+        """Have a project reconciled once `delay` seconds have passed, and not before."""
+        with self._changed:
+            self._projects.setdefault(project_id, _Project()).recheck_at = time.monotonic() + delay
+            self._changed.notify_all()
+
     def wait(self, project_id: str | None, timeout: float, trimmed: bool = False) -> Knowledge:
         """Wait until lookups would see all that was asked for so far; not at all while that is failing."""
         with self._changed:
             project = self._projects.get(project_id or "") or _Project()
+            if timeout > 0 and project.parked:
+                project.asked += 1  # its folder may be back
             goal = project.asked
 
             def verdict() -> Knowledge:
@@ -118,6 +129,10 @@ class Worker:
     def _start_due_rounds(self) -> float | None:
         """Returns how long there is nothing more to start."""
         now = time.monotonic()
+        for project in self._projects.values():
+            if project.recheck_at <= now:
+                project.asked, project.recheck_at = project.asked + 1, math.inf
+                project.due = project.due if project.failure else now
         idle = {
             id: each for id, each in self._projects.items() if each.started is None and each.due < math.inf
         }
@@ -128,7 +143,7 @@ class Worker:
             if not self.installed:
                 return _LOOK_AGAIN_SECONDS
         busy = sum(now - (each.started or -math.inf) < _STUCK_SECONDS for each in self._projects.values())
-        pauses = []
+        pauses = [each.recheck_at - now for each in self._projects.values() if each.recheck_at < math.inf]
         for project_id, project in idle.items():
             if project.due > now:
                 pauses.append(project.due - now)
@@ -173,6 +188,8 @@ class Worker:
         if project.failure:
             log.info("Lean Context works again")
         project.current, project.parked, project.failure = goal, state is State.PARKED, None
+        if project.parked:
+            project.recheck_at = time.monotonic() + _PARKED_SECONDS
         if state is not None:
             project.finished = goal
         if project.finished == project.asked:
@@ -183,6 +200,6 @@ class Worker:
     @staticmethod
     def _failed(project: _Project, error: OmwatchError) -> None:
         previous, project.failure = project.failure, Failure.after(project.failure, error, _LONGEST_BACKOFF)
-        project.due = math.inf if error.code == "paused" else project.failure.retry_at
+        project.due = project.failure.retry_at
         if project.failure.is_news(previous):
             log.warning("%s", error)

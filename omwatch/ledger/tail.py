@@ -7,15 +7,18 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from omwatch.ledger.entries import Entry, Flaw, Header, header_of, maybe_entry, read_line, recover
+from omwatch.ledger.entries import SWITCH, Entry, Flaw, Header, header_of, maybe_entry, read_line, recover
 from omwatch.ledger.parse import BadLine, parse_object, trim
 from omwatch.ledger.source import NotALedger, Source
 
 MAX_LINE_BYTES = 96 << 20
 PIECE_BYTES = 128 << 10
+
+SWITCH_MARKS = (SWITCH.encode(),)
+RECORD_MARKS = (b"om.observations.", b"om.reflections.")
 
 _HEAD_BYTES = 64 << 10
 _HEAD_LINES = 16
@@ -79,14 +82,11 @@ def fingerprint(source: Source, head: Head, position: Position) -> bytes:
     return digest.digest()
 
 
-def skim(source: Source) -> Generator[None, None, bool]:
-    """Whether the bytes could hold a record or an off switch. Works in steps."""
+def skim(source: Source, marks: tuple[bytes, ...]) -> Iterator[bool]:
+    """For each stretch of the file, whether any of `marks` is in it."""
     for offset in range(0, source.size, _SCAN_BYTES):
         chunk = source.read(offset, _SCAN_BYTES + 32)
-        if b"om.observations." in chunk or b"om.reflections." in chunk or b"omwatch.persistence" in chunk:
-            return True
-        yield
-    return False
+        yield any(mark in chunk for mark in marks)
 
 
 def read_pieces(
@@ -123,11 +123,15 @@ def _read_span(source: Source, start: int, end: int, ids_expected: bool) -> list
 def _unfinished(source: Source, start: int, fresh: int) -> list[Entry]:
     """The entry on a last line that has no LF, if it is whole."""
     length = source.size - start
-    # Trying a long line again for each few bytes that it gains would take quadratic time.
-    if length > max(PIECE_BYTES, 2 * fresh) or not _could_be_entry(source, start, source.size):
+    ending = source.read(max(start, source.size - 512), 512)
+    if not ending.rstrip().endswith(b"}") or not _could_be_entry(source, start, source.size):
         return []
-    if not source.read(max(start, source.size - 16), 16).rstrip().endswith(b"}"):
-        return []
+    # Trying a long line again for each few bytes that it gains would take quadratic time. A message can
+    # wait for its LF, since whatever cites it comes after that.
+    if length > max(PIECE_BYTES, 2 * fresh):
+        edges = source.read(start, 512) + ending
+        if not any(mark in edges for mark in RECORD_MARKS):
+            return []
     skipped, line = trim(source.read(start, length))
     entry = maybe_entry(start + skipped, line)
     return [entry] if entry else []

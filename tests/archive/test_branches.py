@@ -108,3 +108,13 @@ def test_a_drop_does_not_touch_a_reflection_with_the_same_words(archive):
     archive.read(ledger)
     assert archive.rows("SELECT grade, status FROM memories") == [("reflection", "active")]
     assert "Status: active" in archive.recall(memory)[0]
+
+
+def test_a_drop_reaches_a_record_from_before_the_ledger_was_deleted_while_open(archive):
+    ledger = archive.ledger()
+    memory = ledger.observe("fact")
+    archive.read(ledger)
+    ledger.path.unlink()
+    ledger.drop(memory)
+    archive.read(ledger)
+    assert archive.status(memory) == "dropped"

@@ -86,3 +86,21 @@ def test_a_message_that_quotes_the_switch_or_a_record_is_a_message(archive):
     memory = ledger.observe("kept", [ledger.say(other.path.read_text())])
     archive.read(ledger, may_skim=True)
     assert archive.ids() == [memory]
+
+
+@pytest.mark.parametrize("parent", ["unread", "read", "read and deleted"])
+def test_a_fork_does_not_reveal_a_record_that_cites_an_off_entry_of_its_parent(archive, parent):
+    ledger = archive.ledger()
+    root = ledger.say("root")
+    ledger.switch(False)
+    private = ledger.say("private")
+    ledger.observe("landed after the move", [private], parent=root)
+    lines = ledger.path.read_bytes().splitlines(keepends=True)
+    fork = archive.ledger(parentSession=str(ledger.path))
+    fork.write(lines[1] + lines[-1])
+    if parent != "unread":
+        archive.read(ledger)
+    if parent == "read and deleted":
+        ledger.path.unlink()
+    archive.read(fork)
+    assert archive.ids() == []

@@ -240,3 +240,14 @@ def test_a_file_that_is_no_ledger_is_ignored_with_a_reason_until_it_becomes_one(
     memory = Ledger(path, archive.project).observe("now it is one")
     archive.read(path)
     assert archive.ids() == [memory]
+
+
+def test_a_long_record_is_archived_as_soon_as_it_is_whole(archive):
+    ledger = archive.ledger()
+    memory = ledger.observe("long " * 60_000, [ledger.say("source")])
+    whole = ledger.path.read_bytes()
+    ledger.path.write_bytes(whole[:-1000])
+    archive.read(ledger)
+    ledger.write(whole[-1000:-1])
+    archive.read(ledger)
+    assert archive.ids() == [memory]

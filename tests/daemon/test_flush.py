@@ -93,3 +93,19 @@ def test_a_flush_can_say_whose_a_headerless_ledger_is(home):
     assert home.flush(ledger)["archived"] == 0
     assert home.flush(ledger, session_id="s1", cwd=str(home.project))["archived"] == 1
     assert home.rows("SELECT session_id FROM occurrences") == [("s1",)]
+
+
+def test_a_late_flush_does_not_pin_a_leaf_that_has_since_been_passed(home):
+    home.start(flush_only=True)
+    ledger = home.ledger()
+    memory = ledger.observe("fact")
+    sent = {"leaf_id": ledger.leaf, "session_bytes": ledger.path.stat().st_size}
+    ledger.drop(memory)
+    home.flush(ledger, **sent)
+    assert home.json("recall", memory)["status"] == "dropped"
+
+
+def test_a_path_that_cannot_exist_leaves_no_problem_behind(home):
+    home.start()
+    assert home.request("flush", session_file=str(home.root / ("x" * 300)))["ok"]
+    assert home.json("status")["healthy"]

@@ -80,3 +80,11 @@ def test_a_file_that_is_no_ledger_is_reported_once(home):
         assert home.json("status")["ledgers"]["ignored"] == 2
         home.stop()
     assert home.output().count("log.jsonl: it does not start with a session header") == 1
+
+
+@pytest.mark.parametrize("file", ["evidence.sqlite", "omwatch.lock"])
+def test_it_ends_rather_than_write_to_a_file_that_was_taken_away(home, file):
+    daemon = home.start(flush_only=True)
+    (home.state / file).unlink()
+    assert daemon.wait(30) == 1
+    assert f"{file} was moved or deleted" in home.output()

@@ -189,5 +189,60 @@ def test_a_lean_ctx_that_ignores_the_safety_switches_is_stopped_after_one_remove
         'unset LEAN_CTX_LIFECYCLE_FORGETTING LEAN_CTX_LIFECYCLE_DECAY_RATE; echo $2 >> "$HOME/calls"'
     )
     ledger.drop(*ids)
-    assert "changed other facts" in home.json("sync", code=1)["errors"][0]
+    assert "other facts changed" in home.json("sync", code=1)["errors"][0]
     assert (home.root / "calls").read_text().split().count("remove") == 1
+
+
+def test_no_remove_is_made_while_it_would_merge_two_of_the_users_facts(home):
+    rows = [
+        {"category": "db", "key": name, "value": "PostgreSQL 16", "confidence": 0.8}
+        for name in ("live", "test")
+    ]
+    (home.root / "twins.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    home.knowledge("import", home.root / "twins.jsonl")
+    ledger = home.ledger()
+    old = ledger.observe("old")
+    home.json("sync")
+    ledger.drop(old)
+    new = ledger.observe("new")
+    assert "'live' and 'test'" in home.json("sync", code=1)["errors"][0]
+    assert home.facts().keys() == {"live", "test", key(old), key(new)}
+    home.knowledge("remove", "--category", "db", "--key", "test")
+    home.json("sync")
+    assert home.facts()[key(old)]["confidence"] == 0.2
+
+
+def test_a_fact_of_ours_that_our_own_remove_merged_away_comes_back(home):
+    ledger = home.ledger()
+    ids = [ledger.observe(text) for text in ("api calls worker", "worker calls api", "other")]
+    home.json("sync")
+    ledger.drop(ids[2])
+    home.json("sync")
+    assert home.facts().keys() == set(map(key, ids))
+
+
+def test_a_rescan_inside_one_project_leaves_anothers_damaged_store_alone(home):
+    home.ledger().observe("fact")
+    home.json("sync")
+    damaged = store_file(home)
+    damaged.write_text("{corrupt")
+    other = home.repository("other")
+    home.ledger(cwd=other).observe("elsewhere")
+    home.json("sync", code=1)
+    home.json("sync", "--rescan", cwd=other, code=1)
+    assert damaged.read_text() == "{corrupt"
+
+
+def test_a_lookup_finds_that_a_parked_projects_folder_is_back(home):
+    home.start(flush_only=True)
+    ledger = home.ledger()
+    memory = ledger.observe("fact")
+    away = home.project.rename(home.root / "away")
+    assert home.flush(ledger)["knowledge"] == "off"
+    away.rename(home.project)
+    assert (home.flush(ledger)["knowledge"], home.facts().keys()) == ("synced", {key(memory)})
+
+
+def test_a_cwd_from_another_system_never_lands_in_the_current_project(home):
+    home.ledger(cwd="C:\\Users\\dev\\shop").observe("fact")
+    assert (home.json("sync")["archived"], home.facts()) == (1, {})

@@ -24,13 +24,14 @@ def flush(context: Context, request: Request) -> Reply:
     began = time.monotonic()
     deadline = began + request.timeout
     engine, path = context.engine, os.path.realpath(request.path("session_file"))
+    engine.check_in_place()
     reason = request.optional("reason", str) or "lookup"
     archived, project_id = _archive(engine, request, path, deadline)
     context.flush_seconds.append(time.monotonic() - began)
     if project_id is None and request.fields.get("cwd"):
         project_id = Project.containing(request.path("cwd")).id  # a new session has no file yet
     if project_id and reason in _ROOM_CHECK_DELAY:
-        engine.knowledge.ask(project_id, _ROOM_CHECK_DELAY[reason])
+        engine.knowledge.recheck(project_id, _ROOM_CHECK_DELAY[reason])
     patience = deadline - time.monotonic() if reason == "lookup" else 0
     return {"archived": archived, "knowledge": engine.knowledge.wait(project_id, patience)}
 
@@ -64,9 +65,12 @@ def _leaf_id(request: Request) -> str | None:
 def _look(request: Request, path: str, leaf_id: str | None, stamp: Stamp | None, remember: bool) -> Look:
     session_id, cwd = request.optional("session_id", str) or "", request.optional("cwd", str) or ""
     usable = (session_id + cwd).isprintable()
+    sent_at = request.optional("session_bytes", int)
     return Look(
         path,
-        leaf=NamedLeaf(leaf_id, stamp.size) if stamp and leaf_id is not None else None,
+        leaf=NamedLeaf(leaf_id, stamp.size if sent_at is None else sent_at)
+        if stamp and leaf_id is not None
+        else None,
         stand_in=header_of({"type": "session", "id": session_id, "cwd": cwd}) if usable else None,
         remember=remember,
     )

@@ -84,6 +84,10 @@ def _describe_daemon(context: Context, report: Reply) -> None:
     if seconds := sorted(context.flush_seconds):
         at = {"p50_ms": len(seconds) // 2, "p99_ms": len(seconds) * 99 // 100}
         report["daemon"]["flush"] = {name: round(seconds[index] * 1000, 3) for name, index in at.items()}
+    try:
+        context.engine.check_in_place()
+    except OmwatchError as error:
+        add_problem(report, error)
     context.engine.reload_config()
     if context.engine.config_error:
         add_problem(report, context.engine.config_error)

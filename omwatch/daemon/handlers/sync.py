@@ -59,6 +59,7 @@ def progress(context: Context, _: Request) -> Reply:
 
 def _read(engine: Engine, request: Request, files: list[str]) -> tuple[list[Visit], list[str]]:
     rescan, include_off = request.flag("rescan"), request.flag("include_off")
+    engine.check_in_place()
     engine.resume()
     engine.reload_config()
     if files:
@@ -111,7 +112,10 @@ def _choose_projects(db: Database, request: Request, touched: set[str] | None) -
     active = {each.project_id for each in knowledge_progress.load(db) if each.wanted_revision}
     chosen = active if touched is None else active & touched
     if request.flag("rescan"):
-        for project_id in chosen:
+        # Lifting a pause may overwrite a damaged store, so from inside a project it is lifted there alone.
+        here = projects.for_folder(db, request.path("project")).id if request.fields.get("project") else None
+        paused = {each.project_id for each in knowledge_progress.load(db) if each.state.paused}
+        for project_id in chosen - (paused - {here} if touched is None and here in active else set()):
             knowledge_progress.ask_rescan(db, project_id)
     return chosen
 
