@@ -1,11 +1,7 @@
-import os
-import pty
-import subprocess
-
 import pytest
 
-from tests.support.home import OMWATCH
 from tests.support.ledgers import Ledger
+from tests.support.terminal import on_terminal
 
 
 @pytest.fixture(params=["alone", "with a daemon"])
@@ -52,8 +48,4 @@ def test_a_missing_file_and_a_file_that_is_no_ledger_are_named(home):
 def test_progress_is_shown_on_a_terminal_only(home):
     home.ledger().observe("fact")
     assert home.run("sync").stderr == ""
-    master, slave = pty.openpty()
-    subprocess.run([OMWATCH, "sync"], env=home.env | {"TERM": "xterm"}, stderr=slave, check=True, timeout=60)
-    os.close(slave)
-    with open(master, "rb", buffering=0) as screen:
-        assert b"Reading ledgers" in screen.read(65536)
+    assert "Reading ledgers" in on_terminal(home, "sync")

@@ -1,0 +1,107 @@
+import resource
+import shutil
+import signal
+
+import psutil
+import pytest
+
+from tests.support.faults import daemon_with
+from tests.support.waiting import until
+
+PROMISED = {
+    "daemon": {"running", "pid"},
+    "ledgers": {"files", "bytes_behind", "bad_lines"},
+    "archive": {"occurrences"},
+    "knowledge": {"pending", "last_error"},
+}
+
+
+def problem(home):
+    """The first problem, once there is one. It must have a fix, and the report must have every key."""
+    until(lambda: home.run("status").returncode == 1)
+    report = home.json("status", code=1)
+    assert all(keys <= report[part].keys() for part, keys in PROMISED.items())
+    assert (report["healthy"], bool(report["problems"][0]["fix"])) == (False, True)
+    return report["problems"][0]["code"], report
+
+
+def test_a_healthy_status_has_its_rows(home):
+    home.install_lean_ctx()
+    home.start()
+    ledger = home.ledger()
+    ledger.observe("fact")
+    offset = ledger.path.stat().st_size
+    ledger.write(b"junk\n")
+    home.flush(ledger), home.json("sync")
+    done = home.run("status")
+    assert done.returncode == 0
+    for expected in (
+        f"pid {home.daemon.pid}",
+        "Ledgers        1 file in ~/.pi/agent/sessions",
+        "Archive        1 occurrence in 1 project",
+        "Lean Context   3.11.4, in sync",
+        "This project   ~/shop: 1 memory, 1 in Lean Context (budget 100)",
+        "Flush          p50",
+        f"at byte {offset}: not a JSON object",
+    ):
+        assert expected in done.stdout
+
+
+def test_down_falls_back_to_the_files(home):
+    ledger = home.ledger()
+    ledger.observe("archived")
+    home.json("sync")
+    ledger.write(b"x" * 99 + b"\n")
+    code, report = problem(home)
+    assert (code, report["daemon"]["running"]) == ("no_daemon", False)
+    assert (report["archive"]["occurrences"], report["ledgers"]["bytes_behind"]) == (1, 100)
+
+
+def test_frozen(home):
+    home.start().send_signal(signal.SIGSTOP)
+    code, report = problem(home)
+    assert (code, report["daemon"]) == ("unresponsive", {"running": True, "pid": home.daemon.pid})
+
+
+def test_stalled_while_the_socket_answers(home):
+    patch = """
+import threading
+from omwatch.daemon.handlers import status
+from omwatch.ledger import tail
+status.STALL_SECONDS = 0.5
+tail.read_head = lambda source: threading.Event().wait()"""
+    home.start(command=daemon_with(patch))
+    home.ledger().observe("fact")
+    assert problem(home)[0] == "stalled"
+    home.daemon.kill()
+
+
+def test_a_disk_that_refuses_writes_shows_and_heals(home):
+    home.start()
+    daemon = psutil.Process(home.daemon.pid)
+    if not hasattr(daemon, "rlimit"):
+        pytest.skip("Limiting a running process needs Linux.")
+    daemon.rlimit(resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
+    memory = home.ledger().observe("fact")
+    code, report = problem(home)
+    assert (code, "free space" in report["problems"][0]["fix"]) == ("disk_error", True)
+    daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    until(lambda: home.run("status").returncode == 0)
+    assert home.archived() == [memory]
+    assert "can be written again" in home.run("logs").stdout
+
+
+def test_a_config_edit_applies_at_once_and_a_wrong_one_is_a_problem(home):
+    home.start()
+    home.configure("wach = []")
+    assert problem(home)[0] == "bad_config"
+    ledger = home.ledger()
+    memory = ledger.observe("fact")
+    until(lambda: home.archived() == [memory])
+    (home.root / "more").mkdir()
+    home.configure('watch = ["~/more"]')
+    other = home.ledger(name="other.jsonl")
+    other.path = shutil.move(other.path, home.root / "more" / "other.jsonl")
+    second = other.observe("second")
+    until(lambda: home.archived() == [memory, second])
+    assert home.json("status")["healthy"]
