@@ -66,6 +66,8 @@ def read_head(source: Source) -> Head | None:
             return Head(header, line, offset if offset <= len(head) else start)
         if "parentId" in fields:
             return Head(None, b"", 0)
+    if b"\n" not in head and b"}\r{" in head:
+        raise NotALedger("its lines end in CR alone; convert them to LF")
     if len(head) == _HEAD_BYTES and b"\n" not in head and head.startswith(b'{"type":"'):
         return Head(None, b"", 0)  # an entry too long for the head, such as an image
     if len(head) < _HEAD_BYTES and (b"\n" not in head or not seen):
