@@ -38,7 +38,7 @@ export interface RequestOptions {
 const ABSENT = failure("absent", "the daemon is not running");
 const ABORTED = failure("aborted", "the request was aborted");
 const DISCONNECTED = failure("disconnected", "the daemon hung up without answering");
-const UNREADABLE = failure("bad_reply", "the daemon's answer could not be read");
+export const UNREADABLE = failure("bad_reply", "the daemon's answer could not be read");
 const OVERSIZED = failure("bad_reply", "the daemon's answer was too long");
 
 export async function request(op: string, fields: JsonObject = {}, options: RequestOptions = {}): Promise<Reply> {
@@ -105,7 +105,7 @@ function parseReply(line: string): Reply {
   return typeof code === "string" && typeof message === "string" ? failure(code, message) : UNREADABLE;
 }
 
-function defaultTimeout(): number {
+export function defaultTimeout(): number {
   const wanted = Math.ceil(Number(process.env.OMWATCH_TIMEOUT_MS));
   return wanted > 0 ? Math.min(wanted, LONGEST_TIMER_MS) : DEFAULT_TIMEOUT_MS;
 }

@@ -4,8 +4,15 @@
  * Pi runs this factory again for each new, resumed or forked session, and it may open no socket.
  */
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { registerOffSwitch } from "./off-switch.ts";
+import { registerStatusCommand } from "./status-command.ts";
 import { registerSync } from "./sync.ts";
+import { registerSyncCommand } from "./sync-command.ts";
 
 export default function omwatch(pi: ExtensionAPI): void {
+  // Hooks run in this order, and a flush must name the leaf that a new switch has made.
+  registerOffSwitch(pi);
   registerSync(pi);
+  registerSyncCommand(pi);
+  registerStatusCommand(pi);
 }
