@@ -17,14 +17,20 @@ export default function control(pi: ExtensionAPI): void {
     },
   });
   pi.registerCommand("test-reload", { handler: (_args, ctx) => ctx.reload() });
+  pi.registerCommand("test-tools", {
+    handler: async (_args, ctx) => ctx.ui.notify(JSON.stringify(pi.getAllTools())),
+  });
 
   for (const name of JSON.parse(process.env.TEST_STUB_TOOLS ?? "[]") as string[]) {
     pi.registerTool({
       name,
       label: name,
-      description: "Says that it ran.",
+      description: "Says that it ran, or what its `say` argument is.",
       parameters: ANY_OBJECT,
-      execute: async () => ({ content: [{ type: "text", text: `${name} ran` }], details: {} }),
+      execute: async (_id, input) => {
+        const text = (input as { say?: string }).say ?? `${name} ran`;
+        return { content: [{ type: "text", text }], details: {} };
+      },
     });
   }
 }

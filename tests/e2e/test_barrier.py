@@ -2,6 +2,7 @@
 
 import pytest
 
+from omwatch.assist.advice import HIT
 from tests.support.model import Call
 from tests.support.pi import CTX_CALL, KNOWLEDGE
 from tests.support.waiting import until
@@ -85,7 +86,7 @@ def test_a_tree_move_undoes_a_drop_and_moving_back_redoes_it(home, session):
     id = session.observe(FACT)
     before_drop = session.leaf()
     session.drop(id)
-    assert "dropped" in directly(session, "quokka").lower()
+    assert "dropped" in directly(session, "quokka").removesuffix(HIT).lower()
     after_drop = session.leaf()
     ledger = session.file().read_bytes()
 
@@ -94,7 +95,7 @@ def test_a_tree_move_undoes_a_drop_and_moving_back_redoes_it(home, session):
     assert session.file().read_bytes() == ledger
     found = directly(session, "quokka")
     assert f"om:observation:{id}" in found
-    assert "dropped" not in found.lower()
+    assert "dropped" not in found.removesuffix(HIT).lower()
 
     session.move(after_drop)
     until(lambda: status(home, id) == "dropped")

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.e2e.standin import HANG_UP, MUTE, OK
+from tests.e2e.standin import HANG_UP, MUTE, OK, refusal
 from tests.support.model import Call
 from tests.support.waiting import until
 
@@ -16,7 +16,7 @@ REFUSAL = {"ok": False, "error": {"code": "behind", "message": "Still reading\nt
 def go_through_every_hook(session):
     session.prompt("One.")
     target = session.leaf()
-    assert session.tool("recall") == "recall ran"
+    assert session.tool("recall", id="0123456789ab") == "recall ran"
     assert session.tool("ctx_knowledge", action="recall") == "ctx_knowledge ran"
     assert session.compact()["summary"]
     session.move(target)
@@ -34,7 +34,9 @@ def only_notice(pi, env=None):
 
 
 def test_a_daemon_that_never_ran(pi):
-    assert "not running" in only_notice(pi)
+    notice = only_notice(pi)
+    assert "not running" in notice
+    assert "`omwatch start`" in notice
 
 
 def test_a_daemon_that_was_killed(home, pi):
@@ -65,6 +67,7 @@ def test_a_daemon_that_does_not_answer(pi, standin, answer):
         pytest.param(b"x" * 17 * 2**20, "too long", id="endless"),
         pytest.param(json.dumps(REFUSAL).encode() + b"\n", "Still reading the ledger. Memory", id="refusal"),
         pytest.param(b'{"ok":true,"knowledge":"failed"}\n', "Lean Context", id="Lean Context failing"),
+        pytest.param(refusal("bad_version"), "`omwatch install`", id="another protocol"),
     ],
 )
 def test_a_daemon_that_answers_badly(pi, standin, answer, cause):

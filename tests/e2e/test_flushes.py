@@ -62,11 +62,14 @@ def test_a_flush_describes_the_session_and_the_default_deadline(home, pi, standi
     session = pi(env={"OMWATCH_TIMEOUT_MS": setting})
     session.tool("recall")
     *_, call, _result, _answer = session.entries()
+    *up_to_the_call, _, _ = session.file().read_bytes().splitlines(keepends=True)
+    assert "session_bytes" not in standin.wait_for("start")
     assert standin.wait_for("recall") == {
         "v": 1,
         "op": "flush",
         "reason": "recall",
         "session_file": str(session.file()),
+        "session_bytes": sum(map(len, up_to_the_call)),
         "session_id": session.state()["sessionId"],
         "leaf_id": call["id"],
         "cwd": str(home.project),
@@ -135,7 +138,7 @@ def test_abort_ends_the_wait_without_a_notice(pi, standin):
     assert session.notices() == []
 
 
-def test_without_a_session_file_nothing_is_sent(pi, standin):
+def test_without_a_session_file_nothing_is_flushed(pi, standin):
     session = pi("--no-session")
     assert session.tool("recall") == "recall ran"
     session.quit()

@@ -5,8 +5,11 @@ import functools
 import itertools
 import json
 import os
+import pty
+import re
 import subprocess
 import tempfile
+import termios
 import threading
 from pathlib import Path
 
@@ -67,6 +70,12 @@ class Launcher:
         pi.state()
         return pi
 
+    def terminal(self, *args, **options):
+        """Start Pi's own interface on a pseudo-terminal."""
+        terminal = Terminal(self._invocation(*args, **options))
+        self._started.append(terminal)
+        return terminal
+
     def print(self, message, *args, **options):
         """Run `pi -p` to its end."""
         invocation = self._invocation(*args, "-p", message, **options)
@@ -93,6 +102,7 @@ class Launcher:
             with contextlib.ExitStack() as stack:
                 for pi in self._started:
                     stack.callback(pi.quit)
+                self._started = []
         finally:
             self.model.close()
 
@@ -165,11 +175,23 @@ class Pi:
 
     def tool(self, name, /, **arguments):
         """Have the model call one tool, which must succeed. Returns the text of the result."""
+        content = self.result(name, **arguments)["content"]
+        return "\n".join(block["text"] for block in content if block["type"] == "text")
+
+    def result(self, name, /, **arguments):
+        """As `tool`, but returns the whole result."""
         since = len(self.events)
         self.prompt(f"Use {name}.", Call(name, arguments))
         [end] = self.seen("tool_execution_end", since, toolName=name)
         assert not end["isError"], end["result"]
-        return "\n".join(block["text"] for block in end["result"]["content"] if block["type"] == "text")
+        return end["result"]
+
+    def command(self, line):
+        """Run a slash command that answers with one notice, and return that."""
+        before = len(self.notices())
+        self.prompt(line)
+        [notice] = self.notices()[before:]
+        return notice
 
     def compact(self):
         return self.call("compact")
@@ -203,10 +225,11 @@ class Pi:
         self.prompt(f"/test-append {json.dumps([custom_type, data])}")
         return self.leaf()
 
-    def observe(self, content, relevance="high"):
-        """Have an exchange, then record one observation that cites it. Returns the memory id."""
-        self.prompt(f"about: {content}")
-        record = observation(content, [self.leaf()], relevance)
+    def observe(self, content, relevance="high", sources=None):
+        """Record one observation, after an exchange to cite unless `sources` are given. Returns its id."""
+        if sources is None:
+            self.prompt(f"about: {content}")
+        record = observation(content, sources or [self.leaf()], relevance)
         self.append("om.observations.recorded", {"observations": [record]})
         return record["id"]
 
@@ -233,6 +256,52 @@ class Pi:
     def questions(self):
         """The yes-or-no questions so far. With `confirm = None` they are left unanswered."""
         return [event for event in self.events if _is_ui(event, "confirm")]
+
+
+class Terminal:
+    """Interactive Pi, for what RPC mode lacks."""
+
+    _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]_].*?(\x07|\x1b\\))")
+
+    def __init__(self, invocation):
+        self._keyboard, screen = pty.openpty()
+        termios.tcsetwinsize(screen, (50, 200))
+        self._drawn = bytearray()
+        self.process = subprocess.Popen(
+            **invocation, stdin=screen, stdout=screen, stderr=screen, start_new_session=True
+        )
+        os.close(screen)
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        # Linux ends a pseudo-terminal with an error instead of an empty read.
+        with contextlib.suppress(OSError):
+            while chunk := os.read(self._keyboard, 65536):
+                self._drawn += chunk
+
+    def drawn(self):
+        """The text that Pi has drawn since the last keys."""
+        return self._ESCAPES.sub("", self._drawn.decode(errors="replace"))
+
+    def wait_for(self, text):
+        until(lambda: text in self.drawn() or not self._reader.is_alive(), PATIENCE)
+        assert text in self.drawn()
+
+    def type(self, keys, then):
+        """Press `keys`, and wait until Pi draws the text `then`."""
+        self._drawn.clear()
+        os.write(self._keyboard, keys.encode())
+        self.wait_for(then)
+
+    def quit(self):
+        self.process.terminate()
+        try:
+            self.process.wait(PATIENCE)
+        finally:
+            self.process.kill()
+            self._reader.join(PATIENCE)
+            os.close(self._keyboard)
 
 
 def _is_ui(event, method):
