@@ -5,12 +5,14 @@ import shutil
 import subprocess
 import sys
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from omwatch import __version__
 from tests.support.ledgers import SAMPLES
+from tests.support.waiting import until
 
 ROOT = Path(__file__).resolve().parent.parent
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
@@ -43,15 +45,21 @@ def extension_files(package):
     return {path.relative_to(package): path.read_bytes() for path in (package / "pi").rglob("*.ts")}
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_omwatch_works_and_carries_the_extension(home, source):
+def pip_install(home, source):
+    """Returns the new environment, and a function that runs its `omwatch`, which must succeed."""
     environment = home.root / "fresh venv"
     venv.create(environment, symlinks=True)
-    run(*PIP, "--python", environment / "bin" / "python", "install", "--no-compile", source(home))
+    run(*PIP, "--python", environment / "bin" / "python", "install", "--no-compile", source)
 
     def omwatch(*args):
         return run(environment / "bin" / "omwatch", *args, env=home.env, cwd=home.project)
 
+    return environment, omwatch
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_an_installed_omwatch_works_and_carries_the_extension(home, source):
+    environment, omwatch = pip_install(home, source(home))
     assert __version__ in omwatch("--version")
     shutil.copytree(SAMPLES / "ledgers", home.sessions)
     assert json.loads(omwatch("sync", "--json"))["archived"] == len(home.archived()) > 0
@@ -59,3 +67,29 @@ def test_an_installed_omwatch_works_and_carries_the_extension(home, source):
     [package] = environment.glob("lib/python*/site-packages/omwatch")
     assert Path("pi/index.ts") in extension_files(package)
     assert extension_files(package) == extension_files(ROOT / "omwatch")
+
+
+def test_from_a_wheel_an_empty_home_goes_from_install_to_uninstall(home):
+    built = wheel(home)
+    with zipfile.ZipFile(built) as contents:
+        for template in (ROOT / "service-files").iterdir():
+            assert contents.read(f"omwatch/service/templates/{template.name}") == template.read_bytes()
+    environment, omwatch = pip_install(home, built)
+    # The user's own service manager must stay out of this.
+    home.env["PATH"] = str(home.bin)
+    assert not home.agent.exists()
+
+    installed = json.loads(omwatch("install", "--json"))
+    folder = home.agent / "extensions" / "omwatch"
+    assert set(map(Path, installed["files"])) == set(folder.iterdir())
+    assert Path(json.loads((folder / "install.json").read_text())["command"][0]).is_relative_to(environment)
+
+    status = json.loads(omwatch("status", "--json"))
+    assert (status["healthy"], status["daemon"]["pid"]) == (True, installed["pid"])
+    assert json.loads(omwatch("doctor", "--json"))["healthy"]
+    assert "healthy" in omwatch("demo")
+
+    omwatch("uninstall")
+    assert not folder.exists()
+    assert home.archive.exists()
+    until(lambda: not home.processes())
