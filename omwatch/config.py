@@ -28,6 +28,7 @@ class LeanContextConfig:
 @dataclass(frozen=True)
 class Config:
     watch: tuple[str, ...] = field(default=(), metadata={"path": True})
+    exclude: tuple[str, ...] = field(default=(), metadata={"path": True, "glob": True})
     file_events: bool = True
     sweep_seconds: float = 120.0
     lean_ctx: LeanContextConfig = field(default_factory=LeanContextConfig)
@@ -101,6 +102,8 @@ def _value(default: Any, value: Any, key: str, rules: dict[str, Any]) -> Any:
         return tuple(_value("", item, key, rules) for item in (value if isinstance(value, list) else [value]))
     if not isinstance(value, str) or not value.strip() or "\0" in value:
         raise wrong("Use text in quotes.")
+    if rules.get("glob") and value.startswith("*"):
+        return value
     if rules.get("path") and not os.path.isabs(os.path.expanduser(value)):
         raise wrong(f"Use a path that starts with / or ~, such as '~/{value}'.")
     return os.path.expanduser(value) if rules.get("path") else value

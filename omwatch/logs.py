@@ -12,7 +12,7 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import TextIO
 
-from omwatch import text
+from omwatch.scrub import scrub
 
 MAX_BYTES = 1 << 20
 BACKUPS = 2
@@ -40,7 +40,7 @@ class _Tidy(logging.Filter):
         self._seen: dict[str, tuple[float, int]] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        line = text.inert(record.getMessage()).replace("\n", " ")
+        line = scrub(record.getMessage(), 2000).replace("\n", " ")
         since, times = self._seen.pop(line, (record.created, 0))
         suffix = ""
         if record.created - since > _QUIET_SECONDS:

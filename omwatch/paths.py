@@ -45,6 +45,10 @@ class Paths:
         return self.state / "evidence.sqlite"
 
     @property
+    def tombstones(self) -> Path:
+        return self.state / "tombstones.jsonl"
+
+    @property
     def endpoint(self) -> Path:
         return self.state / "omwatch.json"
 

@@ -55,7 +55,9 @@ def take(db: Database) -> Census:
         skipped=[Skipped(os.fsdecode(path), offset, reason) for path, offset, reason in skipped],
         last_append=mtime_ns and mtime_ns / 1e9,
         occurrences=db.execute("SELECT count(*) FROM occurrences").fetchone()[0],
-        projects=db.execute("SELECT count(*) FROM project_state WHERE revision > 0").fetchone()[0],
+        projects=db.execute(
+            "SELECT count(*) FROM projects p WHERE EXISTS (SELECT 1 FROM memories WHERE project_id = p.project_id)"
+        ).fetchone()[0],
     )
 
 

@@ -38,8 +38,8 @@ def open_for_writing(path: Path) -> Database:
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
     db = sqlite3.connect(path, timeout=1.0, isolation_level=None)
     try:
-        if version_of(db) < VERSION and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-            raise _corrupt(path)
+        if version_of(db) < VERSION:
+            check_sound(db, path)
         db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         db.execute("PRAGMA journal_mode = WAL")
         # A power cut may undo the last commits, offsets included, so they are simply read again.
@@ -73,6 +73,12 @@ def stored_version(path: Path) -> int:
             "It is untouched. Upgrade omwatch.",
         )
     return version
+
+
+def check_sound(db: Database, path: Path) -> None:
+    """Reads the whole file."""
+    if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        raise _corrupt(path)
 
 
 def version_of(db: Database) -> int:

@@ -10,10 +10,10 @@ import errno
 import logging
 import os
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 
-from omwatch.archive import ledgers, marks, memories, outline, projects
+from omwatch.archive import exclusion, ledgers, marks, memories, outline, projects
 from omwatch.archive.ancestry import Ancestry
 from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Ledger, Session, State
@@ -31,8 +31,10 @@ _NO_SUCH_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
 class Ingest:
-    def __init__(self, db: Database, scratch: Path) -> None:
-        self._db, self._scratch = db, scratch
+    def __init__(
+        self, db: Database, scratch: Path, exclusions: Callable[[], tuple[str, ...]] = tuple
+    ) -> None:
+        self._db, self._scratch, self._exclusions = db, scratch, exclusions
         self._trees: dict[int, Tree] = {}
 
     def discard_cache(self) -> None:
@@ -74,6 +76,12 @@ class Ingest:
             outcome.changed = self._retire(ledger, State.SKIMMED)
             return
         header = head.header or self._stand_in(look, ledger)
+        if pattern := self._excluded_by(look.path, header):
+            # The header is kept, so that its forks stay out even after this file is deleted.
+            ledger.project_id = ledger.project_id if _same_session(ledger.header, header) else None
+            ledger.stamp, ledger.header = source.stamp, header
+            outcome.changed = self._retire(ledger, State.EXCLUDED, pattern)
+            return
         if look.rescan or look.include_off or not self._resumable(ledger, source, head):
             self._start_over(ledger, header, head)
             ledger.stamp = source.stamp
@@ -100,6 +108,13 @@ class Ingest:
         if len(self._trees) > _CACHED_TREES:
             del self._trees[next(iter(self._trees))]
 
+    def _excluded_by(self, path: str, header: Header) -> str | None:
+        if not (patterns := self._exclusions()):
+            return None
+        return exclusion.first_match(
+            patterns, {path: header, **Ancestry(self._db, header, self._scratch).headers}
+        )
+
     def _stand_in(self, look: Look, ledger: Ledger) -> Header:
         """A ledger that is deleted while Pi has it open comes back without its header."""
         named_id = os.path.basename(look.path).partition(".jsonl")[0].partition("_")[2]
@@ -121,9 +136,10 @@ class Ingest:
 
     def _start_over(self, ledger: Ledger, header: Header, head: tail.Head) -> None:
         self._clear(ledger)
-        known = ledger.header
-        if known is None or (known.session_id, known.cwd) != (header.session_id, header.cwd):
-            ledger.project_id = projects.for_session(self._db, header)
+        if ledger.project_id is None or not _same_session(ledger.header, header):
+            ledger.project_id, unregistered = projects.of_session(self._db, header)
+            if unregistered:
+                projects.register(self._db, unregistered)
             ledger.named_leaf = None
         ledger.header, ledger.state = header, State.READING
         ledger.position = tail.Position(head.end, head.end)
@@ -151,6 +167,10 @@ class Ingest:
         if ledger.state in (State.READING, State.READ):
             outline.clear(self._db, ledger.id)
         ledgers.rewind(self._db, ledger)
+
+
+def _same_session(known: Header | None, header: Header) -> bool:
+    return known is not None and (known.session_id, known.cwd) == (header.session_id, header.cwd)
 
 
 def _of_interest(source: Source) -> Generator[None, None, bool]:

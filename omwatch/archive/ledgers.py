@@ -21,6 +21,8 @@ class State(StrEnum):
     SKIMMED = "skimmed"
     """A byte scan found nothing of interest, so it has no tree yet."""
     IGNORED = "ignored"
+    EXCLUDED = "excluded"
+    """`reason` is the pattern that covers it."""
     GONE = "gone"
 
 
@@ -111,6 +113,11 @@ def stamps(db: Database) -> dict[str, Stamp | None]:
     return {
         os.fsdecode(path): None if state == State.READING else Stamp(*stamp) for path, state, *stamp in rows
     }
+
+
+def no_longer_excluded(db: Database, patterns: tuple[str, ...]) -> list[str]:
+    rows = db.execute("SELECT path, reason FROM ledgers WHERE state = ?", (State.EXCLUDED,))
+    return [os.fsdecode(path) for path, pattern in rows if pattern not in patterns]
 
 
 def gone(db: Database) -> list[str]:

@@ -12,6 +12,7 @@ from omwatch import clock
 from omwatch.archive.database import Database, array
 from omwatch.archive.ledgers import Session
 from omwatch.archive.outline import Outline
+from omwatch.archive.tombstones import MEMORY, Graves, name_of
 from omwatch.ledger.entries import Entry
 from omwatch.ledger.records import Kind, Record
 
@@ -37,14 +38,19 @@ class Recorder:
     def __init__(self, db: Database, session: Session, outline: Outline, include_off: bool) -> None:
         self._db, self._outline, self._include_off = db, outline, include_off
         self._key = (session.project_id, session.id)
+        self._graves = Graves(db, session, outline.ancestry)
         self.archived = 0
 
     def store(self, entry: Entry, is_off: bool, records: list[Record]) -> list[tuple[Record, int]]:
         """Archive an entry's records. Returns those that have an occurrence, new or old, with its id."""
         earlier = self._earlier(entry.id)
         recorded_at = clock.normalise(entry.timestamp)
+        buried = self._graves.among([entry.id, *(record.id for record in records)])
         stored = []
         for record in records:
+            if buried and (name_of(entry) in buried or (record.id, MEMORY) in buried):
+                self._graves.note_kept_out(record.id)
+                continue
             memory_id, occurrence_id, whole = earlier.get((record.index, record.kind), (record.id, 0, False))
             if memory_id != record.id:
                 continue
@@ -73,9 +79,13 @@ class Recorder:
         else:
             provenance = self._supports(record.cites)
         slots = self._outline.slots(provenance.sources)
+        buried = self._graves.among(slots)
         for entry_id in provenance.sources:
-            if slot := slots.get(entry_id):
-                provenance.touches_off |= slot.is_off
+            slot = slots.get(entry_id)
+            provenance.touches_off |= bool(slot and slot.is_off)
+            if slot and buried and name_of(self._outline.fetch(entry_id, slot)) in buried:
+                provenance.missing.append(entry_id)
+            elif slot:
                 (provenance.found if slot.is_source else provenance.non_source).append(entry_id)
             else:
                 (provenance.found if self._kept([entry_id]) else provenance.missing).append(entry_id)

@@ -48,7 +48,7 @@ def clear(db: Database, ledger_id: int) -> None:
 
 class Outline:
     def __init__(self, db: Database, ledger: Ledger, tree: Tree, source: Source, ancestry: Ancestry) -> None:
-        self._db, self._ledger, self._source, self._ancestry = db, ledger, source, ancestry
+        self._db, self._ledger, self._source, self.ancestry = db, ledger, source, ancestry
         self.tree = tree
         self._slots: dict[str, Slot] = {}
         self._piece: dict[str, Entry] = {}
@@ -117,7 +117,7 @@ class Outline:
     def withholds(self, ids: Collection[str]) -> bool:
         query = "SELECT 1 FROM withheld WHERE ledger_id = ? AND id IN (SELECT value FROM json_each(?))"
         own = ids and self._db.execute(query, (self._ledger.id, array(ids))).fetchone()
-        return bool(own) or self._ancestry.withholds(ids)
+        return bool(own) or self.ancestry.withholds(ids)
 
     def await_ids(self, entry_id: str, cited_ids: Iterable[str]) -> None:
         self._db.executemany(

@@ -36,27 +36,25 @@ def _add_state(db: Database, project_id: str, project: Project) -> None:
     )
 
 
-def for_session(db: Database, header: Header) -> str:
-    """The id of a session's project: the one it had when first seen, by omwatch or by the bridge."""
+def of_session(db: Database, header: Header) -> tuple[str, Project | None]:
+    """The id of a session's project: the one it had when first seen, by omwatch or by the bridge.
+
+    The project itself comes too if no ledger has it yet, so that the caller can register it.
+    """
     seen = db.execute(
-        "SELECT project_id FROM ledgers WHERE session_id = ? AND cwd = ? AND project_id IS NOT NULL",
-        (header.session_id, header.cwd),
-    ).fetchone()
-    if seen:
-        return str(seen[0])
-    # A path from another system, such as C:\code, must not be resolved against this process's own folder.
-    project = Project.containing(header.cwd) if os.path.isabs(header.cwd) else Project(Path(header.cwd))
-    # Session ids can repeat between projects, so one that omwatch itself has seen proves nothing.
-    if not db.execute("SELECT 1 FROM ledgers WHERE session_id = ?", (header.session_id,)).fetchone():
-        for earlier in _at_or_above(header.cwd):
-            if db.execute(
-                "SELECT 1 FROM occurrences WHERE project_id = ? AND session_id = ?",
-                (earlier.id, header.session_id),
-            ).fetchone():
-                project = earlier
-                break
-    register(db, project)
-    return project.id
+        "SELECT cwd, project_id FROM ledgers WHERE session_id = ?", (header.session_id,)
+    ).fetchall()
+    if known := next((project_id for cwd, project_id in seen if cwd == header.cwd and project_id), None):
+        return known, None
+    if not os.path.isabs(header.cwd):
+        # A path from another system, such as C:\code, must not be resolved against this process's own folder.
+        return Project(Path(header.cwd)).id, Project(Path(header.cwd))
+    # Session ids can repeat between projects, so the bridge's rows count only for one that is new to us.
+    query = "SELECT 1 FROM occurrences WHERE project_id = ? AND session_id = ?"
+    candidates = [] if seen else _at_or_above(header.cwd)
+    bridged = (each for each in candidates if db.execute(query, (each.id, header.session_id)).fetchone())
+    project = next(bridged, None) or Project.containing(header.cwd)
+    return project.id, project
 
 
 def for_folder(db: Database, folder: str) -> Project:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from omwatch import clock
@@ -14,7 +14,8 @@ from omwatch.ledger.content import Content, content_of
 from omwatch.ledger.parse import BadLine
 from omwatch.ledger.records import Kind
 from omwatch.ledger.standing import Status
-from omwatch.text import count
+from omwatch.scrub import scrub
+from omwatch.text import count, inert
 
 MAX_OCCURRENCES = 20
 MAX_CHARACTERS = 40_000
@@ -56,11 +57,27 @@ class Recollection:
 
 def gather(db: Database, project_ids: Sequence[str], memory_id: str) -> Recollection:
     every = recall.occurrences_of(db, project_ids, memory_id)
-    newest = every[:MAX_OCCURRENCES]
+    newest = _scrubbed(every[:MAX_OCCURRENCES])
     sources = _render(recall.evidence_of(db, newest))
     return Recollection(
-        memory_id, recall.status_of(every), len(every), newest, recall.supports_of(db, newest), sources
+        memory_id,
+        recall.status_of(every),
+        len(every),
+        newest,
+        _scrubbed(recall.supports_of(db, newest)),
+        sources,
     )
+
+
+def _scrubbed(occurrences: Iterable[Occurrence]) -> list[Occurrence]:
+    return [
+        replace(
+            each,
+            content=scrub(each.content, MAX_CHARACTERS),
+            timestamp=each.timestamp and scrub(each.timestamp, 40),
+        )
+        for each in occurrences
+    ]
 
 
 def _render(evidence: Iterable[Evidence]) -> list[Shown]:
@@ -71,11 +88,11 @@ def _render(evidence: Iterable[Evidence]) -> list[Shown]:
             content = content_of(each.line) or _WITHHELD
         except BadLine:
             content = _UNREADABLE
-        text = content.text[:room]
+        text = scrub(content.text, room)
         if (each.entry_id, text) not in shown:  # a fork's copy may be serialised another way
             time = clock.local(each.timestamp)
             shown[each.entry_id, text] = Shown(
-                each.occurrence_id, each.session_id, each.entry_id, time, content.origin, text
+                each.occurrence_id, each.session_id, each.entry_id, time, inert(content.origin), text
             )
             if (room := room - len(text) - len(time)) <= 0:
                 break
@@ -102,7 +119,7 @@ def as_text(found: Recollection) -> tuple[str, bool]:
         for each in found.sources
     ]
     sections.append("Sources:\n" + "\n\n".join(sources) if sources else "No evidence is archived for it.")
-    whole = "\n\n".join(sections)
+    whole = inert("\n\n".join(sections))
     text = _fit(whole, found.id)
     return text, capped or text != whole
 

@@ -16,10 +16,10 @@ MISS = (
     "in your observations or reflections, call `recall` with that id."
 )
 
-# Lean Context flags none of its five misses as an error, so their wording is all there is to go on.
+# Lean Context flags none of its misses as an error, so their wording is all there is to go on.
 _MISS = re.compile(
     r"^\s*No (facts matching|results found for|facts in category|knowledge stored for this project"
-    r"|knowledge for wake-up briefing)",
+    r"|knowledge for wake-up briefing|knowledge yet\.)",
     re.MULTILINE,
 )
 

@@ -15,6 +15,8 @@ _MODULES = {
     "status": "status",
     "recall": "recall",
     "sync": "sync",
+    "forget": "forget",
+    "backup": "forget",
     "rule": "assist",
     "run": "daemon",
     "start": "daemon",

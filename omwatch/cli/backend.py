@@ -39,6 +39,11 @@ def read_here(paths: Paths, op: str, /, **fields: Any) -> Reply:
         return operations.perform(context, Request(op, fields))
 
 
+def write(op: str, /, **fields: Any) -> Reply:
+    with writing() as perform:
+        return perform(op, None, **fields)
+
+
 @contextlib.contextmanager
 def writing() -> Iterator[Perform]:
     """Yields a way to perform any operation. Without a daemon, the lock is held meanwhile."""
@@ -55,8 +60,11 @@ def writing() -> Iterator[Perform]:
 def _lock_unless_daemon(paths: Paths, stack: contextlib.ExitStack) -> Context | None:
     deadline = time.monotonic() + _STARTING_SECONDS
     while not _daemon_answers(paths):
+        import logging
+
         from omwatch.daemon import local
 
+        logging.getLogger("omwatch").addHandler(logging.NullHandler())  # results say all that the log would
         try:
             return stack.enter_context(local.writing(paths, _announce_wait))
         except lock.DaemonRunning as running:  # it is starting, or stopping

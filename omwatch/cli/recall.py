@@ -17,7 +17,7 @@ from omwatch.paths import Paths
     "omwatch recall 2cdd --raw | jq .",
 )
 @click.argument("id")
-@click.option("--raw", is_flag=True, help="Print the stored ledger lines, exact and whole.")
+@click.option("--raw", is_flag=True, help="Print the stored ledger lines, whole and with secrets unmasked.")
 @project_option
 def recall(id: str, raw: bool, project: str) -> Result | None:
     """Show a memory and its evidence. The first few digits of ID are enough."""
@@ -25,8 +25,8 @@ def recall(id: str, raw: bool, project: str) -> Result | None:
         reply = backend.read("recall", id=id, project=project)
         return Result(reply, [reply["text"]])
     reply = backend.read_here(Paths.from_environment(), "recall", id=id, project=project, raw=True)
-    if wants_json():
-        return Result(reply)
+    if wants_json() or sys.stdout.isatty():  # a terminal gets control codes spelt out, a pipe the exact bytes
+        return Result(reply, reply["lines"])
     for line in reply["lines"]:
         sys.stdout.buffer.write(line.encode(errors="surrogateescape") + b"\n")
     sys.stdout.flush()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -43,7 +42,6 @@ def sync(
     files: tuple[str, ...], include_all: bool | None, rescan: bool, include_off: bool, project: str
 ) -> Result:
     """Catch up with every ledger, or just FILEs, and wait until that is done."""
-    logging.getLogger("omwatch").addHandler(logging.NullHandler())  # the result says all that the log would
     fields = {
         "files": [*map(absolute, files)],
         "all": include_all,
@@ -68,7 +66,10 @@ def _summary(reply: Reply) -> Iterator[str]:
     if reply["bad_lines"] or reply["bad_records"]:
         skipped = f"{count(reply['bad_lines'], 'bad line')} and {count(reply['bad_records'], 'bad record')}"
         yield f"Skipped {skipped}; `omwatch status` shows where."
+    if reply["excluded"]:
+        yield f"Left out {count(reply['excluded'], 'ledger')} that the config excludes."
     yield _KNOWLEDGE[reply["knowledge"]]
+    yield from reply["notices"]
 
 
 def _in_background(work: Callable[[], Reply]) -> Future[Reply]:

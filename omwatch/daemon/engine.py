@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from omwatch import config, errors, text
-from omwatch.archive import database, ledgers
+from omwatch.archive import database, erasure, exclusion, ledgers
 from omwatch.archive.access import Readers
 from omwatch.archive.ledgers import State
 from omwatch.archive.reading import Look
@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 _LIVE_BYTES = 1 << 20  # a change larger than this is read as backfill
 _LIVE_SECONDS = 60
 _RECENT = 256
+_SCRUB_RETRY_SECONDS = 10
 
 # How long Lean Context may lag when nobody is waiting for it, so that a burst makes one import.
 _KNOWLEDGE_DELAY = {Priority.FLUSH: 0.2, Priority.LIVE: 0.2, Priority.BACKFILL: 5.0}
@@ -75,10 +76,13 @@ class Engine:
         self.archived = 0
         self._unread: dict[str, int] = {}
         self._backlog = Backlog()
+        self.unscrubbed = False
+        """Whether forgotten text is still in the archive's free pages or WAL."""
+        self._scrub_at = 0.0
         self._resumed = False
         self._inodes: dict[str, int] = {}
         self.readers = Readers(partial(database.open_for_reading, paths.archive))
-        self.writer = Writer(paths, self._committed)
+        self.writer = Writer(paths, lambda: self.config.exclude, self._committed)
         self.lean = LeanContext(settings.lean_ctx)
         self.knowledge = Worker(
             self.lean, self.readers, self.writer.write, partial(database.explain, path=paths.archive)
@@ -104,6 +108,7 @@ class Engine:
             for path, stamp in ledgers.stamps(db).items():
                 self.known.setdefault(path, stamp)
             self.named |= {path: 0.0 for path in ledgers.gone(db) if not discovery.within(path, self.roots)}
+            self.unscrubbed = erasure.needs_scrub(db)
             behind = [
                 each
                 for each in progress.load(db)
@@ -112,6 +117,22 @@ class Engine:
         for each in behind:
             self.knowledge.ask(each.project_id, _KNOWLEDGE_DELAY[Priority.LIVE])
         self._resumed = True
+        self._apply_exclusions()
+
+    def _apply_exclusions(self) -> None:
+        if not self._resumed:
+            return
+        with self.readers.snapshot() as db:
+            self.known |= dict.fromkeys(ledgers.no_longer_excluded(db, self.config.exclude))
+            for line in exclusion.advice(db, self.config.exclude):
+                log.warning("%s", line)
+
+    def tidy(self) -> None:
+        """Do whatever had to wait for the archive to open, or for a reader to let go of it."""
+        self.resume()
+        if self.unscrubbed and not self.writer.failure and time.monotonic() >= self._scrub_at:
+            self._scrub_at = time.monotonic() + _SCRUB_RETRY_SECONDS
+            self.unscrubbed = not self.writer.call(erasure.scrub)
 
     def check_in_place(self) -> None:
         """Raise if the archive or the lock is no longer the file that is open: writes would go nowhere."""
@@ -138,6 +159,7 @@ class Engine:
                 self.config, self.lean.config = loaded, loaded.lean_ctx
                 self.roots = discovery.roots(self.paths, loaded)
                 log.info("Applied the changed config")
+                self._apply_exclusions()
             self._config_stamp = stamp
 
     def survey(self) -> Survey:

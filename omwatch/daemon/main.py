@@ -20,6 +20,7 @@ from omwatch.daemon.context import Context
 from omwatch.daemon.engine import Engine
 from omwatch.daemon.server import MAX_CONNECTIONS, Server
 from omwatch.daemon.watcher import Watcher
+from omwatch.errors import OmwatchError
 from omwatch.paths import Paths, shorten, write_atomically
 
 log = logging.getLogger(__name__)
@@ -89,6 +90,8 @@ def _sleep_until_stopped(engine: Engine) -> NoReturn:
         if select.select([readable], [], [], 2)[0]:
             os.read(readable, 1)
         engine.check_in_place()
+        with contextlib.suppress(OmwatchError):  # the writer has logged it, and status shows it
+            engine.tidy()
 
 
 def _stop(*_: object) -> None:

@@ -25,6 +25,7 @@ class Operation(NamedTuple):
 OPERATIONS = {
     "flush": Operation("flush", writes=True),
     "sync": Operation("sync", writes=True),
+    "forget": Operation("forget", writes=True),
     "progress": Operation("sync"),
     "status": Operation("status"),
     "recall": Operation("recall"),

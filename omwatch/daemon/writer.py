@@ -17,7 +17,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from omwatch.archive import database, schema
+from omwatch.archive import database, erasure, schema
 from omwatch.archive.database import Database, Unusable
 from omwatch.archive.ingest import Ingest
 from omwatch.backoff import Failure
@@ -33,14 +33,17 @@ _BACKFILL_TURN_SECONDS = 0.5
 _SHARED_TURN_SECONDS = 0.01
 _LONGEST_BACKOFF = 5.0
 _DRAIN_SECONDS = 2.0
+_PROGRESS_STEPS = 200_000
 
 STOPPING = OmwatchError("stopping", "omwatch is stopping.", "The rest is read when it next runs.")
 
 
 class Writer:
-    def __init__(self, paths: Paths, on_commit: Callable[[Visit], None]) -> None:
+    def __init__(
+        self, paths: Paths, exclusions: Callable[[], tuple[str, ...]], on_commit: Callable[[Visit], None]
+    ) -> None:
         """`on_commit` hears of each visit that got further, before anybody who waits for that visit."""
-        self._paths, self._on_commit = paths, on_commit
+        self._paths, self._exclusions, self._on_commit = paths, exclusions, on_commit
         self.changed = threading.Condition()
         self.agenda = Agenda()
         self.failure: Failure | None = None
@@ -168,9 +171,17 @@ class Writer:
     def _connect(self) -> tuple[Database, Ingest]:
         if self._open is None:
             db = database.open_for_writing(self._paths.archive)
-            self._open = db, Ingest(db, self._paths.state)
+            self._open = db, Ingest(db, self._paths.state, self._exclusions)
+            db.set_progress_handler(self._still_working, _PROGRESS_STEPS)
             schema.migrate(db)
+            with database.transaction(db):
+                erasure.enforce(db, self._paths.tombstones)
         return self._open
+
+    def _still_working(self) -> int:
+        """SQLite calls this during a long statement, such as the VACUUM after a forget, which is no stall."""
+        self.busy_since = time.monotonic()
+        return 0
 
     def _disconnect(self) -> None:
         for queue in self.agenda.visits.values():

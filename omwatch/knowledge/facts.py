@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from omwatch.archive.memories import Memory
 from omwatch.ledger.records import Kind
 from omwatch.ledger.standing import Status
+from omwatch.scrub import scrub
 
 KEY = re.compile(r"om:(observation|reflection):([0-9a-f]{12})")
 NEWEST_FIRST = 20
@@ -47,7 +48,9 @@ def fact_for(memory: Memory) -> Fact:
         value = f"{memory.timestamp} [{memory.grade}] {value}"
     if memory.status is Status.DROPPED:
         value, confidence = f"[historical:dropped] {value}", _DROPPED_CONFIDENCE
-    return Fact(f"observational-memory-{memory.kind}", f"om:{memory.kind}:{memory.id}", value, confidence)
+    return Fact(
+        f"observational-memory-{memory.kind}", f"om:{memory.kind}:{memory.id}", scrub(value), confidence
+    )
 
 
 def eligible(memory: Memory, include_all: bool) -> bool:

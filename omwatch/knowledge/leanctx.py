@@ -15,6 +15,7 @@ from omwatch.errors import OmwatchError
 from omwatch.knowledge.child import Children, Result
 from omwatch.knowledge.facts import Fact
 from omwatch.knowledge.plan import Row
+from omwatch.scrub import scrub
 
 # Without this, a command starts a background daemon that stays bound to the first project it saw.
 _NO_DAEMON = {"__LEAN_CTX_NO_DAEMON": "1"}
@@ -103,6 +104,7 @@ class LeanContext:
 
 def _failed(what: str, result: Result, otherwise: str) -> OmwatchError:
     lines = result.err.decode(errors="replace").strip().splitlines()
-    said = lines[-1][:200].rstrip(".") if lines else otherwise
+    # It may go on to quote a fact, and this ends up in the log.
+    said = scrub(re.split('[`"{]', lines[-1])[0], 200).rstrip(". :") if lines else otherwise
     cause = f"`lean-ctx {what}` failed (exit {result.code}): {said}."
     return OmwatchError("lean_ctx", cause, "Try it by hand in that project.")

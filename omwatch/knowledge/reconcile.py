@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from omwatch.archive import memories, projects
+from omwatch.archive import erasure, memories, projects
 from omwatch.archive.access import Readers, Write
 from omwatch.archive.database import Database
 from omwatch.errors import OmwatchError
@@ -153,7 +153,7 @@ class Round:
 def _candidates(
     db: Database, project: Progress, rows: Sequence[Row], sent: dict[str, Sent], cap: int
 ) -> tuple[list[Fact], set[str]]:
-    """The eligible facts, best first, and the keys in the store that the archive could restore."""
+    """The eligible facts, best first, and the keys in the store that we may remove: restorable, or forgotten."""
     held = [row.fact.key for row in rows if row.is_ours]
     evicted = sum(each.stage is Stage.EVICTED for each in sent.values())
     in_store = memories.by_id(db, project.project_id, map(facts.memory_id, held))
@@ -161,7 +161,9 @@ def _candidates(
     ranked = facts.best_first(
         {each for each in in_store + newest if facts.eligible(each, project.include_all)}
     )
-    known = {memory.id for memory in in_store}
+    known = {memory.id for memory in in_store} | erasure.forgotten_among(
+        db, project.project_id, [*map(facts.memory_id, held)]
+    )
     return [facts.fact_for(each) for each in ranked], {key for key in held if facts.memory_id(key) in known}
 
 

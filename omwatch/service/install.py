@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from omwatch import config, pi_settings
+from omwatch import __version__, config, pi_settings
 from omwatch.errors import Refused
 from omwatch.paths import Paths, write_atomically
 from omwatch.service import control, extension, supervisors
@@ -28,6 +28,8 @@ def install(
     for file in extension.install(paths, ()):
         on_write(file)
     if not with_service:
+        if pi_settings.read(paths.endpoint).get("version", __version__) != __version__:
+            control.stop(paths)  # Pi starts the new version when it needs it
         return Installation(None, None)
     control.stop(paths)  # it may be running the version that was just replaced
     supervisor = supervisors.for_platform(paths)
@@ -56,5 +58,6 @@ def uninstall(paths: Paths) -> list[Path]:
     if supervisor.file.exists():
         supervisor.disable()
         removed.append(supervisor.file)
-    paths.stop_marker.unlink(missing_ok=True)
+    for marker in (paths.stop_marker, paths.state / "omwatch.autostart"):
+        marker.unlink(missing_ok=True)
     return removed

@@ -46,6 +46,7 @@ def _archive(engine: Engine, request: Request, path: str, deadline: float) -> tu
         engine.named[path] = time.time()
     if caught and not waiting and caught.stamp == stamp and leaf_id in (None, caught.leaf_id):
         return 0, caught.project_id
+    engine.reload_config()  # an `exclude` that was just added must already hold
     [visit] = engine.writer.submit([Visit(_look(request, path, leaf_id, stamp, outside), Priority.FLUSH)])
     if not engine.writer.wait(visit, deadline - time.monotonic()):
         failure = engine.writer.failure

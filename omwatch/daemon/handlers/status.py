@@ -9,7 +9,7 @@ import time
 from typing import Any
 
 from omwatch import __version__, environment, pi_settings
-from omwatch.archive import census, database, ledgers, projects
+from omwatch.archive import census, database, erasure, exclusion, ledgers, projects
 from omwatch.archive.database import Database
 from omwatch.client import RESTART
 from omwatch.daemon import discovery
@@ -134,6 +134,12 @@ def _check_surroundings(context: Context, project: str | None, report: Reply) ->
 
 def _describe_archive(context: Context, db: Database, report: Reply) -> None:
     counts = census.take(db)
+    report["notices"] += exclusion.advice(db, context.config.exclude)
+    if erasure.needs_scrub(db):
+        report["notices"].append(
+            "Forgotten text is still in the archive's files. "
+            "The daemon or `omwatch sync` clears it once no other program is reading them."
+        )
     files = [str(context.paths.archive) + suffix for suffix in ("", "-wal")]
     report["archive"] = {
         "path": files[0],

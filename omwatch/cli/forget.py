@@ -1,0 +1,105 @@
+"""`omwatch forget` and `backup`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+
+from omwatch.cli import backend
+from omwatch.cli.frame import Result, absolute, command, project_option, wants_json
+from omwatch.cli.screen import warn
+from omwatch.errors import Refused
+from omwatch.paths import Paths, shorten
+from omwatch.protocol import Reply
+from omwatch.text import count, inert
+
+_OUT_OF_REACH = "Out of omwatch's reach: Pi's own session files, any backups, and Lean Context's archive of evicted facts."
+_NEW_SESSIONS = (
+    "New sessions in this project are archived again, unless you add it to `exclude` in the config."
+)
+
+
+@command(
+    "omwatch forget 2cddcb613804",
+    "omwatch forget --session 01a2abcc-8032",
+    "omwatch forget --project ~/code/old --yes",
+)
+@click.argument("id", required=False)
+@click.option("--session", metavar="ID", help="Forget a session: its id, a prefix of that, or its file.")
+@project_option
+@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+def forget(id: str | None, session: str | None, project: str, yes: bool) -> Result:
+    """Erase a memory, a session or a project for good.
+
+    With --project alone, the whole project is erased. Shows what will go, and asks first.
+    """
+    named_project = click.get_current_context().get_parameter_source("project") is ParameterSource.COMMANDLINE
+    whole_project = id is None and session is None
+    if (id is not None and session is not None) or (whole_project and not named_project):
+        raise click.UsageError("Name one thing to forget: an ID, --session ID or --project DIR.")
+    if session and ("/" in session or session.endswith((".jsonl", ".gz"))):
+        session = absolute(session)
+    fields = {"id": id, "session": session, "whole_project": whole_project, "project": project}
+    if not yes:
+        preview = backend.write("forget", **fields)  # the lock is not held while a person thinks
+        if not _confirmed(preview):
+            return Result(preview, ["Nothing was forgotten."], ok=False)
+    reply = backend.write("forget", **fields, confirm=True)
+    for error in reply["errors"]:
+        warn(f"Its Lean Context facts are not removed yet, and that will be retried. {error}")
+    notes = [*_caveats(reply)]
+    done = f"Forgot {count(reply['forgotten'], 'occurrence')}."
+    lines = [*(_preview(reply, "Erased") if yes else ()), done, *notes]
+    return Result(reply | {"notes": notes}, lines, ok=not reply["errors"] and reply["scrubbed"])
+
+
+def _confirmed(preview: Reply) -> bool:
+    for line in _preview(preview, "This will erase"):
+        click.echo(inert(line), err=wants_json())
+    click.echo("Forget it for good? [y/N] ", nl=False, err=wants_json())
+    if not (answer := sys.stdin.readline()):
+        click.echo(err=wants_json())
+        raise Refused("unconfirmed", "There is nobody to confirm, so nothing was forgotten.", "Add --yes.")
+    return answer.strip().lower() in ("y", "yes")
+
+
+def _preview(reply: Reply, verb: str) -> Iterator[str]:
+    yield (
+        f"{verb} the {reply['kind']} {shorten(reply['target'])}: {count(reply['occurrences'], 'occurrence')} of "
+        f"{count(reply['memories'], 'memory', 'memories')} in {count(reply['sessions'], 'session')}, with "
+        f"{count(reply['evidence'], 'line')} of evidence, their index rows and their Lean Context facts."
+    )
+    yield from (f"  {each['id']}  {each['text']}" for each in reply["samples"])
+    if more := reply["memories"] - len(reply["samples"]):
+        yield f"  and {more:,} more"
+    if reply["shared_evidence"]:
+        yield f"These memories are kept, without the evidence that they shared: {', '.join(reply['shared_evidence'])}"
+    if reply["reflections"]:
+        yield "These reflections rested on it. They are kept, and may repeat it; forget them too if so:"
+        yield from (f"  {each['id']}  {each['text']}" for each in reply["reflections"])
+
+
+def _caveats(reply: Reply) -> Iterator[str]:
+    if not reply["scrubbed"]:
+        yield "Another program is reading the archive, so the old text stays in its files until that one lets go."
+    if reply["knowledge"] == "off":
+        yield "Lean Context could not be reached for this project. Any facts there are removed once it can be."
+    yield _OUT_OF_REACH
+    if reply["kind"] == "project":
+        yield _NEW_SESSIONS
+    elif reply["kind"] == "session":
+        yield "If that session goes on, what it records from now is archived, unless you exclude its file."
+
+
+@command("omwatch backup ~/backups/omwatch")
+@click.argument("folder", type=click.Path())
+def backup(folder: str) -> Result:
+    """Copy the archive and the tombstones to FOLDER. The daemon can keep running."""
+    from omwatch.service.backup import back_up
+
+    files = back_up(Paths.from_environment(), Path(absolute(folder)))
+    return Result({"files": [str(file) for file in files]}, [f"Wrote {shorten(file)}" for file in files])

@@ -1,0 +1,80 @@
+"""Having the engine catch up, and waiting until it has."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+
+from omwatch.archive.database import Unusable
+from omwatch.archive.reading import Look
+from omwatch.daemon import discovery
+from omwatch.daemon.agenda import Priority, Visit
+from omwatch.daemon.engine import Engine
+from omwatch.errors import OmwatchError
+from omwatch.knowledge.worker import Knowledge
+
+_PATIENCE_SECONDS = 5.0  # with an archive that cannot be written
+_ROUND_ATTEMPTS = 3
+_ROUND_SECONDS = 3600.0
+_WORST_FIRST = (Knowledge.FAILED, Knowledge.PENDING, Knowledge.SYNCED, Knowledge.OFF)
+
+
+def read_ledgers(
+    engine: Engine, files: Sequence[str] = (), rescan: bool = False, include_off: bool = False
+) -> tuple[list[Visit], list[str]]:
+    """Read `files`, or every ledger that changed. Returns the visits, and what could not be read."""
+    engine.check_in_place()
+    engine.resume()
+    engine.reload_config()
+    if files:
+        found = discovery.survey(files, {})
+    elif rescan or include_off:
+        found = discovery.survey(
+            discovery.roots(engine.paths, engine.config), {}, [*engine.known, *engine.named]
+        )
+    else:
+        found = engine.survey()
+    visits = []
+    for path, stamp in found.changed.items():
+        look = Look(path, may_skim=not (files or rescan), rescan=rescan, include_off=include_off)
+        before = None if rescan or include_off else engine.known.get(path)
+        engine.expect(path, discovery.unread_bytes(before, stamp))
+        visits.append(Visit(look, Priority.BACKFILL, stamp.mtime_ns if stamp else 0))
+    errors = [
+        f"Cannot list {folder}: {why}. Check its permissions." for folder, why in found.unreadable.items()
+    ]
+    visits = engine.writer.submit(visits)
+    for visit in visits:
+        try:
+            _await(engine, visit)
+        except OmwatchError as error:
+            if error.code != "unreadable":
+                raise
+            errors.append(str(error))
+    return visits, errors
+
+
+def _await(engine: Engine, visit: Visit) -> None:
+    while not engine.writer.wait(visit, 0.25):
+        failure = engine.writer.failure
+        if failure and (
+            isinstance(failure.error, Unusable) or time.monotonic() - failure.since > _PATIENCE_SECONDS
+        ):
+            raise failure.error
+
+
+def reconcile(engine: Engine, project_ids: set[str]) -> tuple[Knowledge, list[str]]:
+    """Returns the worst state among these projects, and why any failed."""
+    results = dict.fromkeys(project_ids, Knowledge.PENDING)
+    remaining = set(project_ids)
+    for _ in range(_ROUND_ATTEMPTS):  # a lock held by the agent's own lookup is worth another try
+        began = time.monotonic()
+        for project_id in remaining:
+            engine.knowledge.ask(project_id, now=True)
+        results |= {each: engine.knowledge.wait(each, _ROUND_SECONDS, trimmed=True) for each in remaining}
+        remaining = {each for each in remaining if results[each] is Knowledge.FAILED}
+        if time.monotonic() - began >= engine.config.lean_ctx.timeout_seconds:
+            break
+    nothing_to_do = Knowledge.SYNCED if engine.config.lean_ctx.locate() else Knowledge.OFF
+    errors = {str(each.error) for id, each in engine.knowledge.failures().items() if id in project_ids}
+    return min(results.values(), key=_WORST_FIRST.index, default=nothing_to_do), sorted(errors)

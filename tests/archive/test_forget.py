@@ -1,0 +1,205 @@
+import contextlib
+import shutil
+import sqlite3
+
+import pytest
+
+from tests.support.ledgers import observation
+from tests.support.waiting import until
+
+
+def stored_bytes(home):
+    return b"".join(file.read_bytes() for file in home.state.iterdir())
+
+
+def rebuild(home):
+    for file in home.state.glob("evidence.sqlite*"):
+        file.unlink()
+    home.json("sync")
+
+
+@pytest.fixture
+def story(home):
+    """A memory to forget, one that shares its evidence, a reflection that rests on it, and a bystander."""
+    ledger = home.ledger()
+    shared, own = ledger.say("zebrafish evidence " * 2000), ledger.say("harmless")
+    doomed, sharing = (
+        observation("the quokka memory", [shared]),
+        observation("shares a source", [shared, own]),
+    )
+    ledger.record(doomed, sharing)
+    reflection = ledger.reflect("rests on it", [doomed["id"]])
+    return ledger, doomed["id"], [sharing["id"], reflection, ledger.observe("unrelated")]
+
+
+@pytest.mark.parametrize("daemon", [False, True])
+def test_a_memory_and_its_evidence_are_gone_from_the_files_and_from_lean_context(home, story, daemon):
+    ledger, doomed, kept = story
+    ledger.fork(home.sessions / "fork.jsonl")
+    home.install_lean_ctx()
+    if daemon:
+        home.start()
+    home.json("sync")
+    assert (b"quokka" in stored_bytes(home), "quokka" in str(home.facts())) == (True, True)
+    done = home.json("forget", doomed[:6], "--yes")
+    assert (done["forgotten"], done["shared_evidence"], done["reflections"][0]["id"]) == (
+        2,
+        kept[:1],
+        kept[1],
+    )
+    assert [word for word in (b"quokka", b"zebrafish") if word in stored_bytes(home)] == []
+    assert sorted(key[-12:] for key in home.facts()) == sorted(kept)
+    assert home.run("recall", doomed).returncode == 1
+    details = home.json("recall", kept[0])["details"]
+    assert ([each["content"] for each in details["sourceEntries"]], details["partial"]) == (
+        ["harmless"],
+        True,
+    )
+    assert home.rows("PRAGMA foreign_key_check") == []
+
+
+def test_it_stays_out_through_rescans_forks_repeats_and_a_rebuilt_archive(home, story):
+    ledger, doomed, kept = story
+    home.json("forget", doomed, "--yes")
+    ledger.fork(home.sessions / "fork.jsonl")
+    elsewhere = home.ledger(cwd=home.repository("other"), parentSession=str(ledger.path))
+    elsewhere.write(ledger.path.read_bytes().partition(b"\n")[2])
+    home.ledger().record(observation("the quokka memory", ["x"]))
+    for step in (lambda: home.json("sync", "--rescan", "--include-off"), lambda: rebuild(home)):
+        step()
+        assert set(home.archived()) == set(kept)
+        assert b"zebrafish" not in stored_bytes(home)
+
+
+def test_it_shows_what_will_go_and_asks_first(home, story):
+    _, doomed, kept = story
+    declined, unasked = home.run("forget", doomed, input="n\n"), home.run("forget", doomed)
+    assert (declined.returncode, unasked.returncode, "--yes" in unasked.stderr) == (1, 2, True)
+    assert ("quokka" in declined.stdout, kept[1] in declined.stdout, doomed in home.archived()) == (True,) * 3
+    done = home.run("forget", doomed, input="y\n")
+    assert (done.returncode, "Pi's own session files" in done.stdout, doomed in home.archived()) == (
+        0,
+        True,
+        False,
+    )
+
+
+def test_nothing_is_forgotten_unless_one_thing_is_named(home, story):
+    for arguments, code in (
+        ([], 2),
+        (["abc", "--session", "s"], 2),
+        (["--session", ""], 1),
+        (["--project", "/no"], 1),
+    ):
+        assert home.run("forget", *arguments, "--yes").returncode == code
+    assert len(home.archived()) == 4
+
+
+def test_a_session_goes_from_its_forks_but_not_from_a_session_that_learnt_the_same(home):
+    ledger, other = home.ledger(), home.ledger()
+    ledger.observe("only here")
+    common = ledger.observe("common")
+    other.observe("common")
+    own = ledger.fork(home.sessions / "fork.jsonl").observe("the fork's own")
+    assert home.json("forget", "--session", ledger.session_id[:13], "--yes")["forgotten"] == 4
+    assert sorted(home.archived()) == sorted([common, own])
+    rebuild(home)
+    assert sorted(home.archived()) == sorted([common, own])
+
+
+def test_forgetting_a_fork_leaves_its_parent(home):
+    ledger = home.ledger()
+    inherited = ledger.observe("inherited")
+    fork = ledger.fork(home.sessions / "fork.jsonl")
+    fork.observe("the fork's own")
+    home.json("forget", "--session", fork.path, "--yes")
+    rebuild(home)
+    assert home.rows("SELECT memory_id, session_id FROM occurrences") == [(inherited, ledger.session_id)]
+    assert len(home.json("recall", inherited)["details"]["sourceEntries"]) == 1
+
+
+def test_a_project_goes_with_its_disk_space_and_new_sessions_are_archived(home):
+    ledger = home.ledger()
+    for number in range(100):
+        ledger.observe(f"fact {number}", [ledger.say("filler " * 8000)])
+    other = home.ledger(cwd=home.repository("other")).observe("fact 1")
+    home.start()
+    home.json("sync")
+    before = len(stored_bytes(home))
+    assert "`exclude`" in home.run("forget", "--project", home.project, "--yes").stdout
+    assert len(stored_bytes(home)) < before / 4
+    again = home.ledger().observe("fact 2")
+    home.json("sync", "--rescan")
+    assert home.archived() == [other, again]
+
+
+def test_a_reader_delays_the_scrub_and_the_daemon_finishes_it(home, story):
+    home.start()
+    home.json("sync")
+    with contextlib.closing(sqlite3.connect(home.archive)) as reader:
+        reader.execute("BEGIN").execute("SELECT count(*) FROM occurrences").fetchone()
+        assert home.json("forget", story[1], "--yes", code=1)["scrubbed"] is False
+        assert "Forgotten text" in str(home.json("status")["notices"])
+    until(lambda: home.json("status")["notices"] == [])
+    assert b"quokka" not in stored_bytes(home)
+
+
+def test_facts_are_removed_later_if_lean_context_is_failing_now(home, story):
+    home.install_lean_ctx()
+    home.json("sync")
+    home.install_lean_ctx("exit 1")
+    assert home.json("forget", story[1], "--yes", code=1)["knowledge"] == "failed"
+    home.install_lean_ctx()
+    rebuild(home)
+    assert ("quokka" in str(home.facts()), len(home.facts())) == (False, 3)
+
+
+def test_a_damaged_tombstone_file_is_refused_and_a_missing_or_resaved_one_is_not(home, story):
+    home.json("forget", story[1], "--yes")
+    file = home.state / "tombstones.jsonl"
+    clean = file.read_bytes()
+    file.unlink()
+    home.json("sync")
+    assert sorted(file.read_bytes().splitlines()) == sorted(clean.splitlines())
+    file.write_bytes(b"\xef\xbb\xbf\r\n" + clean.replace(b"\n", b"\r\n"))
+    rebuild(home)
+    assert story[1] not in home.archived()
+    file.write_bytes(clean + b"{torn")
+    assert "Line 3 of" in home.run("sync").stderr
+
+
+def test_a_backup_taken_under_writes_restores_whole_and_stays_forgotten(home, story):
+    ledger, doomed, kept = story
+    home.start()
+    home.flush(ledger)
+    later = [ledger.observe(f"later {number}") for number in range(200)]
+    folder = home.root / "my backups"
+    for _ in range(2):
+        home.json("backup", folder)
+    assert all(file.stat().st_mode & 0o077 == 0 for file in folder.iterdir())
+    home.json("forget", doomed, "--yes")
+    home.stop()
+    for file in home.state.glob("evidence.sqlite*"):
+        file.unlink()
+    shutil.copy(folder / "evidence.sqlite", home.state)
+    home.json("sync", "--rescan")
+    assert (home.archived(), b"quokka" in stored_bytes(home)) == (kept + later, False)
+
+
+def test_a_backup_alone_restores_a_new_machine(home, story):
+    ledger, doomed, kept = story
+    home.json("forget", doomed, "--yes")
+    home.json("backup", home.root / "backup")
+    shutil.rmtree(home.state)
+    shutil.copytree(home.root / "backup", home.state)
+    assert "unrelated" in home.json("recall", kept[2])["text"]
+    ledger.fork(home.sessions / "fork.jsonl")
+    home.json("sync")
+    assert set(home.archived()) == set(kept)
+
+
+def test_a_backup_does_not_write_over_what_is_not_one(home, story):
+    home.json("sync")
+    (home.root / "evidence.sqlite").write_text("mine")
+    assert [home.run("backup", folder).returncode for folder in (home.root, home.state)] == [2, 2]
+    assert (home.root / "evidence.sqlite").read_text() == "mine"

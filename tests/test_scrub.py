@@ -1,0 +1,59 @@
+"""Secrets and control codes, on every way out of the running product."""
+
+import json
+
+from omwatch.scrub import scrub
+from tests.support.terminal import on_terminal
+
+TOKEN = "ghp" + "_" + "Zq8LmN3vTx7RbK2wYc5HdF9sJa4GpE6uVi1o"
+PASSWORD = "correct" + "Horse9Battery"
+CODES = "\x1b]0;title\x07\x1b[2J\x9b2J\rover\u202e"
+
+
+def test_a_secret_leaves_the_archive_only_through_raw(home):
+    home.install_lean_ctx()
+    home.start()
+    ledger = home.ledger(name=f"{TOKEN}.jsonl")
+    call = {
+        "type": "toolCall",
+        "name": "bash",
+        "arguments": {"command": f'cd x\nexport DB_PASSWORD="{PASSWORD}"'},
+    }
+    sources = [
+        ledger.say(f"use {TOKEN}"),
+        ledger.append("message", message={"role": "assistant", "content": [call]}),
+    ]
+    memory = ledger.observe(f"The deploy token is {TOKEN}", sources)
+    reflection = ledger.reflect(f"Connect with postgres://app:{PASSWORD}@db/shop", [memory])
+    ledger.write(f"{{torn {TOKEN}\n".encode())
+    home.flush(ledger)
+    ways_out = [
+        *(home.run("recall", id, *flags).stdout for id in (memory, reflection) for flags in ([], ["--json"])),
+        json.dumps(home.request("recall", id=memory, project=str(home.project), raw=True)),
+        json.dumps(home.request("relay", tool="recall", id=memory, project=str(home.project))),
+        json.dumps(home.facts()),
+        home.run("forget", memory, input="n\n").stdout,
+        home.run("logs").stdout,
+    ]
+    for text in ways_out:
+        assert ("[redacted]" in text, TOKEN in text, PASSWORD in text) == (True, False, False), text
+    raw = home.run("recall", memory, "--raw").stdout
+    assert (TOKEN in raw, PASSWORD in raw) == (True, True)
+
+
+def test_colour_codes_do_not_hide_a_secret_and_a_cut_does_not_leak_one():
+    assert PASSWORD not in scrub(f"\x1b[1mpassword\x1b[0m=\x1b[31m{PASSWORD}\x1b[0m")
+    assert "Zq8" not in scrub(f"see {TOKEN}", 12)
+
+
+def test_control_codes_are_inert_on_every_screen(home):
+    ledger = home.ledger(name="\x1b[2J.jsonl", session_id="\x1b[2J")
+    memory = ledger.observe(f"fact {CODES}", [ledger.say(f"said {CODES}")])
+    ledger.write(b"junk\n")
+    home.start()
+    home.flush(ledger)
+    commands = (["recall", memory], ["recall", memory, "--raw"], ["forget", memory], ["status"], ["logs"])
+    screens = [on_terminal(home, *command, typed="n\n", NO_COLOR="1") for command in commands]
+    screens += [home.output(), home.request("status", text=True)["text"], home.json("recall", memory)["text"]]
+    for screen in screens:
+        assert ("2J" in screen, set(screen) & set("\x1b\x07\x9b\r\u202e")) == (True, set()), screen
