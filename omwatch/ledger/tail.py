@@ -47,11 +47,20 @@ class Head:
 
 def read_head(source: Source) -> Head | None:
     """Find the header, below any title. None means that it is too early to tell."""
-    offset = 0
     head = source.read(0, _CHECKED_BYTES)
-    if head.count(b"\n") < 3 or b'"session"' not in head:
-        head = source.read(0, _HEAD_BYTES)
-    seen = 0
+    if found := _head_in(head[: head.rfind(b"\n") + 1]) or _head_in(head := source.read(0, _HEAD_BYTES)):
+        return found
+    if b"\n" not in head and b"}\r{" in head:
+        raise NotALedger("its lines end in CR alone; convert them to LF")
+    if len(head) == _HEAD_BYTES and b"\n" not in head and head.startswith(b'{"type":"'):
+        return Head(None, b"", 0)  # an entry too long for the head, such as an image
+    if len(head) < _HEAD_BYTES and (b"\n" not in head or not trim(head)[1].strip()):
+        return None
+    raise NotALedger("it does not start with a session header")
+
+
+def _head_in(head: bytes) -> Head | None:
+    offset = seen = 0
     for raw in head.split(b"\n"):
         start, offset = offset, offset + len(raw) + 1
         if not (line := trim(raw)[1]).strip():
@@ -66,13 +75,7 @@ def read_head(source: Source) -> Head | None:
             return Head(header, line, offset if offset <= len(head) else start)
         if "parentId" in fields:
             return Head(None, b"", 0)
-    if b"\n" not in head and b"}\r{" in head:
-        raise NotALedger("its lines end in CR alone; convert them to LF")
-    if len(head) == _HEAD_BYTES and b"\n" not in head and head.startswith(b'{"type":"'):
-        return Head(None, b"", 0)  # an entry too long for the head, such as an image
-    if len(head) < _HEAD_BYTES and (b"\n" not in head or not seen):
-        return None
-    raise NotALedger("it does not start with a session header")
+    return None
 
 
 def fingerprint(source: Source, head: Head, position: Position) -> bytes:
