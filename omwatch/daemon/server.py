@@ -21,6 +21,7 @@ MAX_CONNECTIONS = 256
 
 _TOO_LARGE = Refused("too_large", f"A request may be {MAX_REQUEST_BYTES >> 20} MiB at most.", "Send less.")
 _BUSY = OmwatchError("busy", f"{MAX_CONNECTIONS} requests are in progress.", "Try again shortly.")
+_NO_THREAD = OmwatchError("busy", "The system has no thread to spare.", "Try again shortly.")
 _FOREIGN = Refused("forbidden", "This daemon belongs to another user.", "Run your own.")
 
 
@@ -57,11 +58,18 @@ class Server:
             except OSError:
                 time.sleep(0.05)  # closing, or out of descriptors
                 continue
-            if refusal := self._admit(connection):
+            if refusal := self._admit(connection) or self._start_thread(connection):
                 with connection:
                     _send(connection, protocol.failure(refusal))
-            else:
-                threading.Thread(target=self._converse, args=(connection,), daemon=True).start()
+
+    def _start_thread(self, connection: socket.socket) -> OmwatchError | None:
+        try:
+            threading.Thread(target=self._converse, args=(connection,), daemon=True).start()
+        except RuntimeError:
+            with self._lock:
+                self._idle_since.pop(connection, None)
+            return _NO_THREAD
+        return None
 
     def _admit(self, connection: socket.socket) -> OmwatchError | None:
         if _peer_uid(connection) != os.getuid():
