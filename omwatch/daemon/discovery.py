@@ -60,7 +60,7 @@ def survey(folders: Iterable[str], known: Known, also: Iterable[str] = ()) -> Su
     for folder in folders:
         stamps.update(_walk(folder, found))
     for path in also:
-        if path not in stamps and ((stamp := stamp_of(path)) or path in known):
+        if path not in stamps and ((stamp := stamp_of(path)) or path in known or _denied(path)):
             stamps[path] = stamp
     found.files = sum(stamp is not None for stamp in stamps.values())
     found.changed = {
@@ -99,8 +99,17 @@ def _walk(root: str, found: Survey) -> Iterator[tuple[str, Stamp | None]]:
                 yield path, stamp
             elif _is_folder(entry):
                 pending.append(path)
-            elif entry.name.endswith(SUFFIXES) and not entry.is_symlink():
+            elif entry.name.endswith(SUFFIXES) and (not entry.is_symlink() or _denied(path)):
                 yield path, None
+
+
+def _denied(path: str) -> bool:
+    """Such a path is visited, so that it shows in status and is tried again."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -57,6 +57,10 @@ class FileEvents(events.FileSystemEventHandler):
             elif isinstance(event, events.FileCreatedEvent) and os.path.isdir(path):
                 self._on_folder()  # a symbolic link to one
 
+    def renew(self) -> None:
+        """Have the next `follow` set the watches anew."""
+        self._stale = True
+
     def follow(self, roots: Sequence[str]) -> bool:
         """Keep the watches on the folders that are now at these paths. Returns whether they were set anew."""
         inodes = {}

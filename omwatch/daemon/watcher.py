@@ -1,7 +1,7 @@
 """Deciding when to look at which ledgers.
 
 Events give speed, and the sweep gives certainty. Between sweeps, what events cannot cover is polled:
-recently used ledgers outside the watched folders and, if there are no events at all, the folders too.
+recently used ledgers outside the watched folders, and folders behind links (all, if there are no events).
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import math
 import os
 import threading
 import time
+from collections.abc import Iterable
 from typing import Self
 
 from omwatch import text
@@ -37,6 +38,8 @@ class Watcher:
         self._wake, self._stop = threading.Event(), threading.Event()
         self._sweep_at = 0.0
         self._folders: dict[str, int] = {}
+        self._linked: list[str] = []
+        self._unreadable: set[str] = set()
         self._recent: list[str] = []
         self.events = FileEvents(self._hint, self._hint_sweep)
         self._config = engine.config
@@ -96,9 +99,12 @@ class Watcher:
         rewatched = self._follow() or self._config is not engine.config
         self._config = engine.config
         polling = self.method == "polling"
-        if rewatched or time.monotonic() >= self._sweep_at or (polling and self._folders_changed()):
+        folders = {*engine.roots, *self._folders} if polling else self._linked
+        hinted = [self._hinted.pop() for _ in range(len(self._hinted))]
+        new_link = any(map(os.path.islink, hinted))  # its target raises no events, so it must be polled
+        if rewatched or new_link or time.monotonic() >= self._sweep_at or self._any_changed(folders):
             self._sweep()
-        paths = [os.path.realpath(self._hinted.pop()) for _ in range(len(self._hinted))]
+        paths = [os.path.realpath(path) for path in hinted]
         if polling or engine.config.sweep_seconds:
             since = time.time() - _RECENT_SECONDS
             paths += (
@@ -107,8 +113,8 @@ class Watcher:
         if changed := discovery.survey((), engine.known, paths).changed:
             self._notice(changed)
 
-    def _folders_changed(self) -> bool:
-        for folder in {*self._engine.roots, *self._folders}:
+    def _any_changed(self, folders: Iterable[str]) -> bool:
+        for folder in folders:
             stamp = discovery.stamp_of(folder)
             if self._folders.get(folder) != (stamp and stamp.mtime_ns) and not os.path.isfile(folder):
                 return True
@@ -123,11 +129,15 @@ class Watcher:
         found = engine.survey()
         if found.unreadable:
             self._sweep_at = min(self._sweep_at, time.monotonic() + 5)
-        self._folders = found.folders
+        if self._unreadable - found.unreadable.keys():
+            self.events.renew()  # inotify passed over that folder while it could not be read
+        self._folders, self._unreadable = found.folders, set(found.unreadable)
         self._notice(found.changed, live)
         covered, since = self.events.covered, time.time_ns() - _RECENT_SECONDS * 10**9
+        self._linked = [each for each in found.folders if covered and not discovery.within(each, covered)]
         stamps = (engine.known | found.changed).items()
         recent = [(stamp.mtime_ns, path) for path, stamp in stamps if stamp and stamp.mtime_ns > since]
+        recent += [(since, path) for path, stamp in found.changed.items() if stamp is None]  # it may heal
         uncovered = [each for each in recent if not discovery.within(each[1], covered)]
         self._recent = [path for _, path in sorted(uncovered)[-_MAX_POLLED:]]
         return found
