@@ -1,8 +1,10 @@
 # Paths stay relative, so a checkout under a folder with spaces works. macOS ships make 3.81: use nothing newer.
 
 BIN := .venv/bin
+SOAK_SECONDS ?= 600
+FUZZ_SECONDS ?= 60
 
-.PHONY: run test lint
+.PHONY: run test lint soak fuzz
 .NOTPARALLEL:
 
 run: .venv/installed-run
@@ -17,6 +19,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --strict
 	scripts/check-extension
 
+soak: .venv/installed-dev
+	SOAK_SECONDS=$(SOAK_SECONDS) $(BIN)/python -m tests.trust.soak
+
+# Each of the two targets gets FUZZ_SECONDS.
+fuzz: .venv/installed-fuzz
+	$(BIN)/python -m tests.trust.fuzz ledger $(FUZZ_SECONDS)
+	$(BIN)/python -m tests.trust.fuzz request $(FUZZ_SECONDS)
+
 .venv/installed-run: pyproject.toml
 	@scripts/install-python .
 	@touch $@
@@ -24,3 +34,8 @@ lint: .venv/installed-dev
 .venv/installed-dev: pyproject.toml
 	@scripts/install-python '.[dev]'
 	@touch $@ .venv/installed-run
+
+# Not among the dev dependencies: where atheris has no wheel, building it needs clang and libFuzzer.
+.venv/installed-fuzz: .venv/installed-run
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
+	@touch $@
