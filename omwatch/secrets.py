@@ -8,11 +8,13 @@ Rules read one byte per character, so their offsets are offsets in the original 
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 REDACTED = "[redacted]"
 
-_SAMPLE = 256
+_SAMPLE = 96
+_LINE_REACH = 1024
 _LOOKAHEAD = 2048
 _LONGEST_KEY = 16384
 
@@ -30,14 +32,10 @@ def find(text: str) -> list[Secret]:
     raw = text.encode("ascii", "replace")
     found = _provider_tokens(raw)
     lowered = raw.lower()
-    for search, read in _cue_searches():
-        cue = search(lowered, 0)
-        while cue:
-            resume = cue.end()
-            for secret in read(raw, cue):
-                found.append(secret)
-                resume = max(resume, secret.end)
-            cue = search(lowered, resume)
+    for holds_cue, rules in _prefilters():
+        if holds_cue(lowered):
+            for cue, read in rules:
+                found += _follow_cues(raw, lowered, cue, read)
     return _merged(found) if len(found) > 1 else found
 
 
@@ -142,7 +140,7 @@ _PROVIDERS = (
     ("tailscale", r"tskey-(?:auth|api|client)-", r"[\w-]{20}"),
     ("age", r"AGE-SECRET-KEY-1", r"[A-Z0-9]{40}"),
     ("jwt", r"eyJ", r"[\w-]{10,1500}+\.e[wy][\w-]{8,}+(?:\.[\w-]++)?"),
-    ("jwt", r"eyJ", r"[\w-]{17,1500}+\.[\w-]*+(?:\.[\w-]++){1,3}"),
+    ("jwt", r"eyJ", r"[\w-]{17,1500}+\.[\w-]{0,512}+(?:\.[\w-]++){1,3}"),
 )
 
 # A literal \n or a percent escape ends in a letter or digit, yet a word starts after it.
@@ -171,6 +169,9 @@ def _provider_tokens(raw: bytes) -> list[Secret]:
     while (start := runs.find(_LONG_RUN, position)) >= 0:
         end = runs.find(b" ", start)
         end = len(raw) if end < 0 else end
+        if _is_plain_name(raw[start:end]):
+            position = end
+            continue
         position = max(position, start - 20 if raw[start - 1 : start] == b"." else start)
         while prefix := _provider_prefixes().search(raw, position, end + 1):
             position = prefix.start() + 1
@@ -182,35 +183,44 @@ def _provider_tokens(raw: bytes) -> list[Secret]:
     return found
 
 
+def _is_plain_name(run: bytes) -> bool:
+    letters = run.translate(None, b"_-")
+    return letters.isalpha() and (letters.islower() or (b"_" in run and letters.isupper()))
+
+
 def _is_issued(body: bytes) -> bool:
     return not _is(r"(?:[a-z]{1,14}+[_-])++[a-z]{1,14}|(?:api\d\d-)?[xX0_-]+|(?:[A-Z]++_)++[A-Z]+", body)
 
 
 # Whether a value looks like a credential, or like the code and prose that usually follow such a name.
 
-_PLACEHOLDER = (
-    r"\[redacted\]|\$[{(]|\{\{|^\$[A-Za-z_][A-Za-z_:]*+(?:\d?$|[/.\\])|^\$[A-Z_0-9]+$|\{[\w.\[\]()!:]*\}"
-    r"|^[<\[].*[>\]]$|^<[A-Za-z]|^%(?:[sr(]$|\(|\w+%$)|\.\.\.|\*\*\*|^[\W_]*$"
-    r"|(?i:^x{3,}$|xxxx|^your|[_ -]here$|^change[_-]?me$|placeholder|redacted|^(?:dummy|example|fake)\b)"
+_PLACEHOLDER_START = (
+    r"\$[A-Za-z_][A-Za-z_:]*+(?:\d?$|[/.\\])|\$[A-Z_0-9]+$|[<\[].*[>\]]$|<[A-Za-z]|%(?:[sr]$|\(|\w+%$)"
+    r"|[\W_]*+$|(?i:xxx$|your|change[_-]?me$|(?:dummy|example|fake)\b)"
 )
+_PLACEHOLDER_PART = r"redacted|placeholder|xxxxx|\$[{(]|\{\{|\{[\w.\[\]()!:]*+\}|\.\.\.|\*\*\*|_here$|-here$"
 _ORDINARY_WORD = (
     r"(?i)str|string|bytes|int|bool|boolean|number|text|any|object|unknown|optional|required|none|null|nil"
     r"|undefined|true|false|yes|no|on|off|empty|unset|hidden|masked|value|default|auto|prompt|ask|env"
     r"|pass|pw|pwd|passwd|password|passphrase|secret|token|key|user|username|test|foo|bar|baz|self|this"
-    r"|an?|the|and|or|not|is|was|to|in|as|if|for|from|with|when|will|can|that|flag|option|argument|parameter"
+    r"|an?|the|and|or|not|is|was|to|in|as|if|for|from|with|when|will|can|that|flags?|options?|arguments?|parameters?"
     r"|missing|invalid|expired|incorrect|wrong|inherit|never|always|read|write"
 )
 _EXPRESSION = (
     r"^[*&!-]{0,2}[A-Za-z_][\w.:]*+(?:[(\[{<]|\?\.|->)|^[(\[{/~`]|^\.\.?/"
-    r"|^[*&]{0,2}[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++!?$|^\*{1,2}[a-z_]+$"
+    r"|^[*&]{0,2}[A-Za-z_]\w*+(?:\.#?[A-Za-z_]\w*+)++!?$|^\*{1,2}[a-z_]+$"
 )
 _IDENTIFIER = (
-    r"_*(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+)(?:[A-Z][a-z]{2,}+|\d{0,3}+[_./: -][A-Za-z]*+|\d{1,3}+(?![a-z]))*+"
+    r"_*(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|x(?:509|(?=-)))"
+    r"(?:[A-Z][a-z]{2,}+|API|URL|I[Ddnfs]|O[fnr]|To|By|[A-Z]\d{1,3}+(?=[A-Z][a-z]{3})"
+    r"|\d{0,3}+[_./: -][A-Za-z]*+|\d{1,3}+(?![a-z]))*+\$?"
 )
 
 
 def _is_stand_in(value: bytes) -> bool:
-    return _has(_PLACEHOLDER, value) or _is(_ORDINARY_WORD, value)
+    if _is(_ORDINARY_WORD, value) or _re(_PLACEHOLDER_START).match(value):
+        return True
+    return _has(_PLACEHOLDER_PART, value.lower())
 
 
 def _looks_generated(value: bytes) -> bool:
@@ -220,7 +230,7 @@ def _looks_generated(value: bytes) -> bool:
         return False
     if b"." in value and not _has(r"[A-Za-z0-9]{16}", value):
         return False
-    mixed_case = len(_re(r"[a-z][A-Z]").findall(value)) * 6 >= len(value) >= 16
+    mixed_case = len(_re(r"[a-z][A-Z]").findall(value)) * 7 >= len(value) >= 16
     return mixed_case or (_has(r"\d", value) and _has(r"[A-Za-z]", value))
 
 
@@ -228,9 +238,12 @@ def _looks_chosen(value: bytes) -> bool:
     """Like a password that someone made up, even where nothing else marks it as a literal."""
     if len(value) < 6 or _is_stand_in(value) or _has(_EXPRESSION, value):
         return False
-    if _is(r"(?i)(?:sha|md|utf|base|aes|argon|pbkdf|u?int|u)-?\d+[\w-]*|\d+-[a-z-]+|\w+_[a-z]+\d?", value):
+    if _is(
+        r"(?i)(?:sha|md|utf|base|aes|argon|pbkdf|u?int|u)-?\d+[\w-]*|0x[\da-f]{1,8}|\d+-[a-z-]+|\w+_[a-z]+\d?",
+        value,
+    ):
         return False
-    return _has(r"\d|[A-Za-z][!@#$%^&*+]", value)
+    return _has(r"\d|[A-Za-z](?:[!@#%^&*+]|\$.)", value)
 
 
 # Values given to a name: assignments, flags, headers and prose.
@@ -281,7 +294,7 @@ def _name_of(raw: bytes, cue: _Cue) -> bytes:
     """The whole name that ends in the cue, with the character before it."""
     before = raw[max(0, cue.start() - 64) : cue.start()]
     before = _re(r"\\[nrt]").sub(b"\n", before)
-    stem = _end_of(r"[\w.-]*+.?", before[::-1], 0)
+    stem = _end_of(r"(?:[\w.]|-(?!-))*+.?", before[::-1], 0)
     return before[len(before) - stem :] + raw[cue.start() : _end_of(r"[\w-]*+", raw, cue.start(), cue.end())]
 
 
@@ -314,7 +327,7 @@ def _is_token(name: bytes, cue: _Cue, value: _Value) -> bool:
     # A name that can only mean a credential vouches for a value that is merely odd.
     certain = _has(r"(?i)api[_-]?(?:key|token)|(?:auth|access|refresh|bot)[_-]?token|^[?&]token", name)
     certain = certain or (_is(r"\W?[A-Z_]*TOKEN", name) and cue[0].endswith(b"="))
-    return certain and _is(r"\S*[A-Za-z]\S*", sample) and _looks_chosen(sample)
+    return certain and b" " not in sample and not _is(r"[\d_.]+|x-[\w-]+", sample) and _looks_chosen(sample)
 
 
 def _is_password(raw: bytes, cue: _Cue, name: bytes, value: _Value) -> bool:
@@ -374,6 +387,8 @@ def _flag(raw: bytes, cue: _Cue) -> Iterator[Secret]:
 def _authorisation(raw: bytes, cue: _Cue) -> Iterator[Secret]:
     value = _value_at(raw, cue.end())
     sample = value.sample
+    if value.quoted:
+        return
     basic = b"basic" in cue[0] and _is(r"[A-Za-z0-9+/]{8,}=*", sample) and _has(r".[A-Z]", sample)
     in_header = cue[0].startswith(b"auth") and not _has(_EXPRESSION, sample) and _looks_chosen(sample)
     if basic or in_header or _looks_generated(sample):
@@ -383,7 +398,7 @@ def _authorisation(raw: bytes, cue: _Cue) -> Iterator[Secret]:
 def _cookies(raw: bytes, cue: _Cue) -> Iterator[Secret]:
     position = cue.end()
     # Bounded, so that a header of harmless pairs is not read again from each cue inside it.
-    stop = position + _SAMPLE * 4
+    stop = position + _LINE_REACH
     while pair := _re(r"(?:; ?)?([\w.-]{1,64}+)=").match(raw, position, stop):
         value = _Value(pair.end(), b"", False, r"[^\s;,\"'`\\]*+")
         position = _end_of(value.pattern, raw, value.start, value.start + _SAMPLE)
@@ -398,7 +413,7 @@ def _cookies(raw: bytes, cue: _Cue) -> Iterator[Secret]:
 # Secrets known by their place in a URL, a command or a key file.
 
 # The last @ before the path ends the password; failing that, the password itself holds a slash.
-_URL_PASSWORD = r"[^\s/\"'`\\]{1,1500}|[^\s@:\"'`\\]{1,128}+"
+_BEFORE_HOST = r"[^\s/\"'`\\]{1,1500}|[^\s@:\"'`\\]{1,128}+"
 
 
 def _url_password(raw: bytes, cue: _Cue) -> Iterator[Secret]:
@@ -410,7 +425,7 @@ def _url_password(raw: bytes, cue: _Cue) -> Iterator[Secret]:
 
 
 def _curl_password(raw: bytes, cue: _Cue) -> Iterator[Secret]:
-    if not _has(r"\bcurl\b", raw[max(0, cue.start() - 4 * _SAMPLE) : cue.start()]):
+    if not _has(r"\bcurl\b", raw[max(0, cue.start() - _LINE_REACH) : cue.start()]):
         return
     pattern = _quoted_value(cue[1]) if cue[1] else r"[^\s\"'`\\]*+"
     if not _is_stand_in(raw[cue.end() : _end_of(pattern, raw, cue.end(), cue.end() + _SAMPLE)]):
@@ -424,7 +439,7 @@ def _webhook(raw: bytes, cue: _Cue) -> Iterator[Secret]:
 
 _KEY_BREAK = r"(?:\s|\\{1,4}+[nr]|\\{0,3}+[\"']|[,+>#](?=\s))"
 _KEY_HEADERS = (
-    rf"(?:{_KEY_BREAK}{{0,80}}+(?:Proc-Type|DEK-Info|Version|Comment|Charset):[^\r\n\\]{{0,120}}+){{0,4}}+"
+    rf"(?:{_KEY_BREAK}{{0,32}}+(?:Proc-Type|DEK-Info|Version|Comment|Charset):[^\r\n\\]{{0,120}}+){{0,4}}+"
 )
 _KEY_CHARACTER = r"(?:[A-Za-z0-9+/=]|\\/)"
 _KEY_FOOTER = r"-----END [A-Z0-9 ]{0,40}+-----"
@@ -434,7 +449,7 @@ _KEY_BODY = (
     rf"|(?:\r?\n|\\n){_KEY_CHARACTER}++(?![^\r\n\\\"']))?"
 )
 _SHORT_KEY_BODY = (
-    rf"(?:{_KEY_BREAK}{{1,80}}+{_KEY_CHARACTER}{{1,80}}+){{1,4}}+{_KEY_BREAK}{{1,80}}+{_KEY_FOOTER}"
+    rf"(?:{_KEY_BREAK}{{1,32}}+{_KEY_CHARACTER}{{1,80}}+){{1,4}}+{_KEY_BREAK}{{1,32}}+{_KEY_FOOTER}"
 )
 
 
@@ -446,28 +461,46 @@ def _private_key(raw: bytes, cue: _Cue) -> Iterator[Secret]:
 
 _Reader = Callable[[bytes, _Cue], Iterator[Secret]]
 
-# Cues are sought in lower-cased text. Each opens with a literal, which the engine finds at C speed.
-_CUES: tuple[tuple[str, _Reader], ...] = (
-    (rf"pass(?:word|wd|phrase)?{_GIVEN}", _assignment),
-    (rf"pwd{_GIVEN}", _assignment),
-    (rf"secret{_GIVEN}", _assignment),
-    (rf"token{_GIVEN}(?=[^\s(,]{{6}})", _assignment),
-    (rf"key(?<![(,.\"'\n]key)(?<![\s,] key){_GIVEN}(?=[^\s(,]{{6}})", _assignment),
-    (rf"auth{_GIVEN}(?=[^\s(,]{{16}})", _assignment),
-    (rf"authorization{_GIVEN}(?:{_QUOTE})?(?:(?:bearer|basic|token|bot|api-?key) {{1,8}}+)?", _authorisation),
-    (r"bearer {1,8}+(?=[\w.+/=-]{16})", _authorisation),
-    (rf"cookie{_GIVEN}(?:{_QUOTE})?", _cookies),
-    (
-        r"--(?:[a-z]{1,20}+-){0,3}(?:pass(?:word|wd|phrase)?|secret|token|(?:api|access|secret)-?key) (?=\S)",
-        _flag,
-    ),
-    (rf"-u(?:ser)?(?<![^\s-]-u)[ =]?({_QUOTE})?[\w.@${{}}-]{{0,80}}+:", _curl_password),
-    (rf"://[^\s:/?#\"'\\\[]{{0,128}}+:({_URL_PASSWORD})@(?=[\w\[${{<%/])", _url_password),
-    (r"hooks(?:\.slack\.com/[a-z]{1,12}+|(?<=/api/webhooks))/(\w{1,24}+/[\w/-]{16,}+)", _webhook),
-    (r"-----begin (?:[a-z0-9]{1,12}+ ){0,2}private key(?: block)?-----", _private_key),
+_FLAG = r"(?:[a-z]{1,20}+-){0,3}(?:pass(?:word|wd|phrase)?|secret|token|(?:api|access|secret)-?key) (?=\S)"
+_SCHEME = r"(?:(?:bearer|basic|token|bot|api-?key) {1,8}+)?"
+
+# Cues are sought in lower-cased text. Rows with the same anchor must be adjacent.
+_CUES: tuple[tuple[str, str, str, _Reader], ...] = (
+    # anchor, word, what follows it, reader
+    ("p", "pass", rf"(?:word|wd|phrase)?{_GIVEN}", _assignment),
+    ("p", "pwd", _GIVEN, _assignment),
+    ("secret", "secret", _GIVEN, _assignment),
+    ("k", "token", rf"{_GIVEN}(?=[^\s(,]{{6}})", _assignment),
+    ("k", "key", rf"(?<![(\"'\n]key)(?<![\s,] key){_GIVEN}(?=[^\s(,]{{6}})", _assignment),
+    ("k", "cookie", rf"{_GIVEN}(?:{_QUOTE})?", _cookies),
+    ("k", "hooks", r"(?:\.slack\.com/[a-z]{1,12}+|(?<=/api/webhooks))/(\w{1,24}+/[\w/-]{16,}+)", _webhook),
+    ("auth", "auth", rf"{_GIVEN}(?=[^\s(,]{{16}})", _assignment),
+    ("auth", "authorization", rf"{_GIVEN}(?:{_QUOTE})?{_SCHEME}", _authorisation),
+    ("bearer", "bearer ", r" {0,8}+(?=[\w.+/=-]{16})", _authorisation),
+    ("-", "--", _FLAG, _flag),
+    ("-", "-u", rf"(?<![^\s-]-u)(?:ser)?[ =]?({_QUOTE})?[\w.@${{}}-]{{0,80}}+:", _curl_password),
+    ("-", "-----begin ", r"(?:[a-z0-9]{1,12}+ ){0,2}private key(?: block)?-----", _private_key),
+    ("://", "://", rf"[^\s:/?#\"'\\\[]{{0,128}}+:({_BEFORE_HOST})@(?=[\w\[${{<%/])", _url_password),
 )
 
 
 @cache
-def _cue_searches() -> tuple[tuple[Callable[[bytes, int], _Cue | None], _Reader], ...]:
-    return tuple((_re(cue).search, read) for cue, read in _CUES)
+def _prefilters() -> list[tuple[Callable[[bytes], object], list[tuple[str, _Reader]]]]:
+    """One search for all cues that share an anchor: the engine is fast only when it seeks a literal."""
+    prefilters: list[tuple[Callable[[bytes], object], list[tuple[str, _Reader]]]] = []
+    for anchor, group in groupby(_CUES, key=lambda row: row[0]):
+        branches, rules = [], []
+        for _, word, rest, read in group:
+            branches.append(f"{word.partition(anchor)[2]}(?<={word}){rest}")
+            rules.append((word + rest, read))
+        prefilters.append((_re(f"{anchor}(?:{'|'.join(branches)})").search, rules))
+    return prefilters
+
+
+def _follow_cues(raw: bytes, lowered: bytes, pattern: str, read: _Reader) -> Iterator[Secret]:
+    position = 0
+    while cue := _re(pattern).search(lowered, position):
+        position = cue.end()
+        for secret in read(raw, cue):
+            position = max(position, secret.end)
+            yield secret
