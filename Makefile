@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOAK_SECONDS ?= 600
 FUZZ_SECONDS ?= 60
 
-.PHONY: run test lint soak fuzz
+.PHONY: run test lint bench soak fuzz
 .NOTPARALLEL:
 
 run: .venv/installed-run
@@ -18,6 +18,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict
 	scripts/check-extension
+
+bench: .venv/installed-dev
+	$(BIN)/python -m tests.bench $(ONLY)
 
 soak: .venv/installed-dev
 	SOAK_SECONDS=$(SOAK_SECONDS) $(BIN)/python -m tests.trust.soak

@@ -26,12 +26,19 @@ class LeanContextConfig:
 
 
 @dataclass(frozen=True)
+class SearchConfig:
+    hits: int = field(default=4, metadata={"least": 1, "most": 50})
+    characters: int = field(default=2400, metadata={"least": 400, "most": 40_000})
+
+
+@dataclass(frozen=True)
 class Config:
     watch: tuple[str, ...] = field(default=(), metadata={"path": True})
     exclude: tuple[str, ...] = field(default=(), metadata={"path": True, "glob": True})
     file_events: bool = True
     sweep_seconds: float = 120.0
     lean_ctx: LeanContextConfig = field(default_factory=LeanContextConfig)
+    search: SearchConfig = field(default_factory=SearchConfig)
 
 
 def load(path: Path) -> Config:

@@ -65,6 +65,14 @@ class Paths:
         return _platform().user_log_path / f"daemon-{self.instance}.log"
 
     @property
+    def extension(self) -> Path:
+        return self.agent / "extensions" / "omwatch"
+
+    @property
+    def model(self) -> Path:
+        return _platform().user_data_path / "model"
+
+    @property
     def stop_marker(self) -> Path:
         """Left by `omwatch stop`, so that Pi does not start the daemon again."""
         return self.state / "omwatch.stopped"

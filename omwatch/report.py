@@ -28,6 +28,9 @@ def rows(report: Reply) -> Iterator[tuple[str, str]]:
         yield "Ledgers", _ledgers(report["ledgers"])
         yield "Archive", _archive(report["archive"])
         yield "Lean Context", _knowledge(report["knowledge"])
+        search = report["search"]
+        how = "words and meaning" if search["mode"] == "hybrid" else "words"
+        yield "Search", f"{how}, {'index caught up' if search['caught_up'] else 'index being built'}"
     if report["project"]:
         yield "This project", _project(report["project"], report["knowledge"]["installed"])
     if flush := report["daemon"].get("flush"):

@@ -17,3 +17,8 @@ def scrub(text: str, limit: int | None = None) -> str:
     if limit is None:
         return inert(secrets.mask(_COLOUR.sub("", text)))
     return inert(secrets.masked_head(_COLOUR.sub("", text[: 2 * limit + _MARGIN]), limit))[:limit]
+
+
+def scrub_end(text: str, limit: int) -> str:
+    """The last `limit` characters."""
+    return scrub(text[-limit - _MARGIN :])[-limit:]

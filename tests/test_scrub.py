@@ -34,9 +34,15 @@ def test_a_secret_leaves_the_archive_only_through_raw(home):
         json.dumps(home.facts()),
         home.run("forget", memory, input="n\n").stdout,
         home.run("logs").stdout,
+        home.run("search", "deploy token").stdout,
+        json.dumps(home.request("search", project=str(home.project), agent=True)),
     ]
     for text in ways_out:
         assert ("[redacted]" in text, TOKEN in text, PASSWORD in text) == (True, False, False), text
+    assert [home.run("search", each).returncode for each in (TOKEN, PASSWORD)] == [1, 1]
+    assert [
+        each for (each,) in home.rows("SELECT block FROM search_data") if b"horse" in each or b"zq8" in each
+    ] == []
     raw = home.run("recall", memory, "--raw").stdout
     assert (TOKEN in raw, PASSWORD in raw) == (True, True)
 
@@ -52,7 +58,14 @@ def test_control_codes_are_inert_on_every_screen(home):
     ledger.write(b"junk\n")
     home.start()
     home.flush(ledger)
-    commands = (["recall", memory], ["recall", memory, "--raw"], ["forget", memory], ["status"], ["logs"])
+    commands = (
+        ["recall", memory],
+        ["recall", memory, "--raw"],
+        ["forget", memory],
+        ["status"],
+        ["search", "fact"],
+        ["logs"],
+    )
     screens = [on_terminal(home, *command, typed="n\n", NO_COLOR="1") for command in commands]
     screens += [home.output(), home.request("status", text=True)["text"], home.json("recall", memory)["text"]]
     for screen in screens:

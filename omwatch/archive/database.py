@@ -33,6 +33,10 @@ class Unusable(OmwatchError):
 
 def open_for_writing(path: Path) -> Database:
     """Open the archive as it is, making the file if there is none. The caller holds the lock."""
+    # SQLite makes these with the archive's mode, so they stay read-only after the archive no longer is.
+    for sidecar in (Path(f"{path}-wal"), Path(f"{path}-shm")):
+        with contextlib.suppress(OSError):
+            sidecar.chmod(0o600)
     stored_version(path)
     if not path.exists():  # closing any descriptor of an open database would release its locks
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
@@ -94,6 +98,13 @@ def transaction(db: Database, mode: str = "IMMEDIATE") -> Iterator[None]:
     except BaseException:
         db.rollback()
         raise
+
+
+def trim_wal(db: Database, path: Path) -> None:
+    """SQLite applies `journal_size_limit` only at a later write, and none may come."""
+    with contextlib.suppress(OSError, sqlite3.OperationalError):
+        if os.stat(f"{path}-wal").st_size > _WAL_BYTES:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
 def array(values: Iterable[str | int]) -> str:

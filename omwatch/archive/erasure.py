@@ -92,6 +92,7 @@ def enforce(db: Database, path: Path) -> Doomed:
     if doomed.occurrences or doomed.evidence:
         _note_losses(db, list(bystanders(db, doomed)))
         _erase(db, doomed)
+        flags.put(db, flags.INDEX_VERSION, None)
         flags.put(db, _UNSCRUBBED, "yes")
     return doomed
 
@@ -129,6 +130,9 @@ def _erase(db: Database, doomed: Doomed) -> None:
     for project_id in {project_id for project_id, _ in lost}:
         memories.refresh(db, project_id, [memory_id for owner, memory_id in lost if owner == project_id])
         projects.touch(db, project_id)
+    db.execute(
+        "DELETE FROM vectors WHERE (project_id, memory_id) NOT IN (SELECT project_id, memory_id FROM memories)"
+    )
 
 
 def forgotten_among(db: Database, project_id: str, memory_ids: Collection[str]) -> set[str]:

@@ -16,7 +16,7 @@ from pathlib import Path
 from omwatch.archive import exclusion, ledgers, marks, memories, outline, projects
 from omwatch.archive.ancestry import Ancestry
 from omwatch.archive.database import Database
-from omwatch.archive.ledgers import Ledger, Session, State
+from omwatch.archive.ledgers import Ledger, State
 from omwatch.archive.outline import Outline, Rewritten
 from omwatch.archive.reading import Look, Outcome, Reading, Steps, twin_trees
 from omwatch.ledger import tail
@@ -144,19 +144,17 @@ class Ingest:
         ledger.header, ledger.state = header, State.READING
         ledger.position = tail.Position(head.end, head.end)
         ledger.last_off = ledger.last_off and head.header is None
-        if head.header is None and ledger.project_id:
-            marks.inherit(self._db, ledger.id, Session(ledger.project_id, header.session_id))
+        if head.header is None and ledger.session:
+            marks.inherit(self._db, ledger.id, ledger.session)
         ledgers.save(self._db, ledger)
 
     def _retire(self, ledger: Ledger, state: State, reason: str | None = None) -> bool:
         """Drop the outline of a file that is no ledger now. Its rows keep their status, unless a twin knows better."""
         changed = False
-        if ledger.header and ledger.project_id:
-            session = Session(ledger.project_id, ledger.header.session_id)
-            if twins := twin_trees(self._db, ledger, session):
-                memory_ids = marks.all_ids(self._db, ledger.id)
-                marks.settle(self._db, twins, memory_ids)
-                changed = memories.refresh(self._db, session.project_id, memory_ids)
+        if (session := ledger.session) and (twins := twin_trees(self._db, ledger, session)):
+            memory_ids = marks.all_ids(self._db, ledger.id)
+            marks.settle(self._db, twins, memory_ids)
+            changed = memories.refresh(self._db, session.project_id, memory_ids)
         self._clear(ledger)
         ledger.state, ledger.reason = state, reason
         ledgers.save(self._db, ledger)

@@ -46,6 +46,10 @@ class Ledger:
     bad_records: int = 0
 
     @property
+    def session(self) -> Session | None:
+        return Session(self.project_id, self.header.session_id) if self.header and self.project_id else None
+
+    @property
     def leaf_id(self) -> str | None:
         """The id of the leaf; '' is the root."""
         still_named = self.named_leaf is not None and self.named_after == self.last_id

@@ -84,12 +84,16 @@ def refresh_all(db: Database, project_id: str) -> None:
         refresh(db, project_id, [memory_id for (memory_id,) in batch])
 
 
-def newest_of_each_sort(db: Database, project_id: str, limit: int) -> list[Memory]:
+def newest_of_each_sort(db: Database, project_id: str, limit: int, first_before: str = "~") -> list[Memory]:
     """The newest `limit` memories of every status and grade: all that a top-`limit` choice can need."""
-    query = f"{_SELECT} WHERE m.project_id = ? AND m.status = ? AND m.grade = ? "
+    query = f"{_SELECT} WHERE m.project_id = ? AND m.status = ? AND m.grade = ? AND m.first_at < ? "
     query += "ORDER BY m.recorded_at DESC, m.memory_id DESC LIMIT ?"
     sorts = itertools.product(Status, GRADES)
-    return [each for sort in sorts for each in _memories(db.execute(query, (project_id, *sort, limit)))]
+    return [
+        each
+        for sort in sorts
+        for each in _memories(db.execute(query, (project_id, *sort, first_before, limit)))
+    ]
 
 
 def by_id(db: Database, project_id: str, memory_ids: Iterable[str]) -> list[Memory]:

@@ -147,13 +147,14 @@ class Recorder:
         return cursor.lastrowid or 0
 
     def _fill_in(self, occurrence_id: int, provenance: Provenance) -> None:
-        self._db.execute(
-            """UPDATE occurrences
-               SET source_entry_ids = ?, missing_source_entry_ids = ?, non_source_entry_ids = ?,
-                   missing_supporting_observation_ids = ?
-               WHERE occurrence_id = ?""",
+        columns = """(source_entry_ids, missing_source_entry_ids, non_source_entry_ids,
+                      missing_supporting_observation_ids)"""
+        if self._db.execute(
+            f"UPDATE occurrences SET {columns} = (?1, ?2, ?3, ?4) "
+            f"WHERE occurrence_id = ?5 AND {columns} != (?1, ?2, ?3, ?4)",
             (*provenance.columns(), occurrence_id),
-        )
+        ).rowcount:
+            self._db.execute("INSERT OR IGNORE INTO unindexed VALUES (?)", (occurrence_id,))
 
     def _keep_evidence(self, entry_ids: list[str]) -> None:
         slots = self._outline.slots(set(entry_ids) - self._kept(entry_ids))

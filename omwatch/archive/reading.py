@@ -61,9 +61,9 @@ def twin_trees(db: Database, ledger: Ledger, session: Session) -> dict[int, Tree
 
 class Reading:
     def __init__(self, db: Database, look: Look, ledger: Ledger, outline: Outline, outcome: Outcome) -> None:
-        assert ledger.header and ledger.project_id
+        assert ledger.session
         self._db, self._look, self._ledger, self._outline, self._outcome = db, look, ledger, outline, outcome
-        self._session = Session(ledger.project_id, ledger.header.session_id)
+        self._session = ledger.session
         self._recorder = Recorder(db, self._session, outline, look.include_off)
         self._marks: list[Mark] = []
 

@@ -15,6 +15,7 @@ MISS = (
     "[omwatch] Lean Context holds only a project's best memories. If a memory id that fits is already in view, "
     "in your observations or reflections, call `recall` with that id."
 )
+IN_ARCHIVE = "These memories in the full archive match:"
 
 # Lean Context flags none of its misses as an error, so their wording is all there is to go on.
 _MISS = re.compile(

@@ -13,6 +13,7 @@ from omwatch import __version__
 _MODULES = {
     "install": "install",
     "status": "status",
+    "search": "search",
     "recall": "recall",
     "sync": "sync",
     "forget": "forget",
@@ -23,6 +24,7 @@ _MODULES = {
     "stop": "daemon",
     "logs": "daemon",
     "doctor": "doctor",
+    "eval": "search",
     "demo": "doctor",
     "uninstall": "install",
 }
@@ -53,7 +55,7 @@ class _LazyGroup(click.Group):
 @click.group(
     cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nExamples:\n  omwatch demo\n  omwatch install\n  omwatch status\n  omwatch recall 2cddcb613804",
+    epilog="\b\nExamples:\n  omwatch demo\n  omwatch install\n  omwatch status\n  omwatch search money in cents",
 )
 @click.version_option(__version__, "-V", "--version", prog_name="omwatch", message="%(prog)s %(version)s")
 def omwatch() -> None:

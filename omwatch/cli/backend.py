@@ -25,11 +25,26 @@ class Perform(Protocol):
 
 def read(op: str, /, **fields: Any) -> Reply:
     """Perform an operation that only reads. It works even while the daemon is frozen."""
+    with reading() as perform:
+        return perform(op, **fields)
+
+
+@contextlib.contextmanager
+def reading() -> Iterator[Perform]:
     paths = Paths.from_environment()
-    try:
-        return client.request(paths, op, _READ_SECONDS, **fields)
-    except (client.NoDaemon, client.Unresponsive):
-        return read_here(paths, op, **fields)
+    with contextlib.ExitStack() as stack:
+        here: list[Context] = []
+
+        def perform(op: str, wait: float | None = _READ_SECONDS, /, **fields: Any) -> Reply:
+            if not here:
+                with contextlib.suppress(client.NoDaemon, client.Unresponsive):
+                    return client.request(paths, op, wait, **fields)
+            from omwatch.daemon import local, operations
+
+            here[:] = here or [stack.enter_context(local.reading(paths, _announce_wait))]
+            return operations.perform(here[0], Request(op, fields))
+
+        yield perform
 
 
 def read_here(paths: Paths, op: str, /, **fields: Any) -> Reply:

@@ -17,7 +17,9 @@ from omwatch.paths import Paths, shorten
 from omwatch.protocol import Reply
 from omwatch.text import count, inert
 
-_OUT_OF_REACH = "Out of omwatch's reach: Pi's own session files, any backups, and Lean Context's archive of evicted facts."
+_OUT_OF_REACH = (
+    "Out of reach: Pi's own session files, any backups, and Lean Context's archive of evicted facts."
+)
 _NEW_SESSIONS = (
     "New sessions in this project are archived again, unless you add it to `exclude` in the config."
 )

@@ -18,13 +18,21 @@ from omwatch.paths import Paths
 )
 @click.argument("id")
 @click.option("--raw", is_flag=True, help="Print the stored ledger lines, whole and with secrets unmasked.")
+@click.option(
+    "--scope",
+    type=click.Choice(["project", "all"]),
+    default="project",
+    help="With all, look in every project.",
+)
 @project_option
-def recall(id: str, raw: bool, project: str) -> Result | None:
+def recall(id: str, raw: bool, scope: str, project: str) -> Result | None:
     """Show a memory and its evidence. The first few digits of ID are enough."""
     if not raw:
-        reply = backend.read("recall", id=id, project=project)
+        reply = backend.read("recall", id=id, scope=scope, project=project)
         return Result(reply, [reply["text"]])
-    reply = backend.read_here(Paths.from_environment(), "recall", id=id, project=project, raw=True)
+    reply = backend.read_here(
+        Paths.from_environment(), "recall", id=id, scope=scope, project=project, raw=True
+    )
     if wants_json() or sys.stdout.isatty():  # a terminal gets control codes spelt out, a pipe the exact bytes
         return Result(reply, reply["lines"])
     for line in reply["lines"]:

@@ -56,10 +56,20 @@ def read_ledgers(
 
 def _await(engine: Engine, visit: Visit) -> None:
     while not engine.writer.wait(visit, 0.25):
-        failure = engine.writer.failure
-        if failure and (
-            isinstance(failure.error, Unusable) or time.monotonic() - failure.since > _PATIENCE_SECONDS
-        ):
+        _give_up_if_failing(engine)
+
+
+def await_index(engine: Engine) -> None:
+    while engine.writer.indexing:
+        with engine.writer.changed:
+            engine.writer.changed.wait(0.25)
+        _give_up_if_failing(engine)
+
+
+def _give_up_if_failing(engine: Engine) -> None:
+    if failure := engine.writer.failure:
+        patient = time.monotonic() - failure.since < _PATIENCE_SECONDS
+        if isinstance(failure.error, Unusable) or not patient:
             raise failure.error
 
 

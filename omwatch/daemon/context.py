@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections import deque
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from omwatch.paths import Paths
 if TYPE_CHECKING:
     from omwatch.daemon.engine import Engine
     from omwatch.daemon.watcher import Watcher
+    from omwatch.search.semantic.meaning import Meaning
 
 
 @dataclass
@@ -41,3 +43,15 @@ class Context:
             return self.loaded
         self.running.reload_config()
         return self.running.config
+
+    @functools.cached_property
+    def meaning(self) -> Meaning:
+        from omwatch.search.semantic.meaning import Meaning
+
+        return self.running.meaning if self.running else Meaning(self.paths, self.readers)
+
+    def close(self) -> None:
+        """For a context with no engine, which would otherwise own these."""
+        self.readers.close()
+        if "meaning" in vars(self):
+            self.meaning.close()

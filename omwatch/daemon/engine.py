@@ -31,6 +31,7 @@ from omwatch.knowledge.leanctx import LeanContext
 from omwatch.knowledge.worker import Worker
 from omwatch.ledger.source import Stamp
 from omwatch.paths import Paths, shorten
+from omwatch.search.semantic.meaning import Meaning
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +84,7 @@ class Engine:
         self._inodes: dict[str, int] = {}
         self.readers = Readers(partial(database.open_for_reading, paths.archive))
         self.writer = Writer(paths, lambda: self.config.exclude, self._committed)
+        self.meaning = Meaning(paths, self.readers)
         self.lean = LeanContext(settings.lean_ctx)
         self.knowledge = Worker(
             self.lean, self.readers, self.writer.write, partial(database.explain, path=paths.archive)
@@ -95,12 +97,15 @@ class Engine:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.meaning.close()
         self.knowledge.close()
         self.readers.close()  # first, so that the writer's connection is the last and folds the WAL in
         self.writer.close()
 
     def resume(self) -> None:
         """Pick up what earlier runs stored. Does nothing until the archive opens, nor after the first time."""
+        if self.writer.failure:
+            self.readers.close()  # a process shares one -shm mapping, which stays read-only while any is open
         if self._resumed or self.writer.failure:
             return
         self._inodes = {str(path): path.stat().st_ino for path in (self.paths.archive, self.paths.lock)}
@@ -194,6 +199,8 @@ class Engine:
     def _committed(self, visit: Visit) -> None:
         ledger, path, outcome = visit.outcome.ledger, visit.look.path, visit.outcome
         self.archived += outcome.archived
+        if outcome.archived:
+            self.meaning.nudge()
         if ledger and ledger.project_id and outcome.changed and visit.steps is None:
             self.knowledge.ask(ledger.project_id, _KNOWLEDGE_DELAY[visit.priority])
         self.caught.pop(path, None)

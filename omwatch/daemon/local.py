@@ -27,23 +27,27 @@ def writing(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Co
 @contextlib.contextmanager
 def reading(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Context]:
     """Takes no lock, unless the archive is of an older format and must be migrated first."""
-    settings = config.load(paths.config)
-    with contextlib.closing(Readers(partial(_connect, paths, on_wait))) as readers:
-        yield Context(paths, settings, readers)
+    context = Context(paths, config.load(paths.config), Readers(partial(_connect, paths, on_wait)))
+    with contextlib.closing(context):
+        yield context
 
 
 def _connect(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Database:
     if paths.archive.exists() and database.stored_version(paths.archive) == database.VERSION:
         return database.open_for_reading(paths.archive)
-    from omwatch.archive import schema
+    from omwatch.daemon import upkeep
+    from omwatch.search import index
 
     if not paths.archive.exists():
         empty = sqlite3.connect(":memory:", isolation_level=None)
-        schema.migrate(empty)
+        upkeep.prepare(empty, paths)
         return empty
     with (
         lock.hold(paths, "command", on_wait),
         contextlib.closing(database.open_for_writing(paths.archive)) as db,
     ):
-        schema.migrate(db)
+        upkeep.prepare(db, paths)
+        with database.transaction(db):
+            while index.work_off(db):
+                pass
     return database.open_for_reading(paths.archive)

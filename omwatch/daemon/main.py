@@ -10,8 +10,9 @@ import resource
 import select
 import signal
 import socket
+from collections.abc import Iterator
 from functools import partial
-from typing import NoReturn
+from pathlib import Path
 
 from omwatch import __version__, config, lock, pi_settings, protocol
 from omwatch.archive import database
@@ -60,18 +61,17 @@ def _run(paths: Paths) -> None:
                 "Lean Context is %s; all else works", "not installed" if settings.lean_ctx.enabled else "off"
             )
         context = Context(paths, settings, engine.readers, engine, stack.enter_context(Watcher(engine)))
+        engine.meaning.follow(engine.writer.write)
         address = paths.prepare_socket()
         stack.enter_context(Server(address, partial(operations.answer, context)))
         stack.callback(_unpublish, paths)
-        endpoint = {
-            "socket": str(address),
-            "pid": os.getpid(),
-            "protocol": protocol.VERSION,
-            "version": __version__,
-        }
-        write_atomically(paths.endpoint, protocol.encode(endpoint))
+        published = _publish(paths, address)
         _tell_systemd_ready()
-        _sleep_until_stopped(engine)
+        for _ in _heartbeats():
+            engine.check_in_place()
+            published = published or _publish(paths, address)
+            with contextlib.suppress(OmwatchError):  # the writer has logged it, and status shows it
+                engine.tidy()
     log.info("Stopped")
 
 
@@ -81,7 +81,23 @@ def _tell_systemd_ready() -> None:
             manager.sendto(b"READY=1", re.sub("^@", "\0", address))
 
 
-def _sleep_until_stopped(engine: Engine) -> NoReturn:
+def _publish(paths: Paths, address: Path) -> bool:
+    """Tell clients where the socket is. On a full disk this fails, and is tried again."""
+    endpoint = {
+        "socket": str(address),
+        "pid": os.getpid(),
+        "protocol": protocol.VERSION,
+        "version": __version__,
+    }
+    try:
+        write_atomically(paths.endpoint, protocol.encode(endpoint))
+    except OSError as error:
+        log.error("Cannot write %s, so no client can connect yet: %s", paths.endpoint, error.strerror)
+        return False
+    return True
+
+
+def _heartbeats() -> Iterator[None]:
     # A signal can land on any thread, which would not interrupt this one's wait without the wake-up pipe.
     readable, writable = os.pipe()
     os.set_blocking(writable, False)
@@ -89,9 +105,7 @@ def _sleep_until_stopped(engine: Engine) -> NoReturn:
     while True:
         if select.select([readable], [], [], 2)[0]:
             os.read(readable, 1)
-        engine.check_in_place()
-        with contextlib.suppress(OmwatchError):  # the writer has logged it, and status shows it
-            engine.tidy()
+        yield
 
 
 def _stop(*_: object) -> None:

@@ -29,6 +29,7 @@ OPERATIONS = {
     "progress": Operation("sync"),
     "status": Operation("status"),
     "recall": Operation("recall"),
+    "search": Operation("search"),
     "relay": Operation("relay"),
 }
 

@@ -19,6 +19,7 @@ from omwatch.archive import database
 from omwatch.daemon import discovery
 from omwatch.daemon.engine import Engine
 from omwatch.daemon.events import FileEvents
+from omwatch.errors import OmwatchError
 from omwatch.ledger.source import Stamp
 from omwatch.paths import shorten
 
@@ -42,6 +43,8 @@ class Watcher:
         self._unreadable: set[str] = set()
         self._recent: list[str] = []
         self.events = FileEvents(self._hint, self._hint_sweep)
+        self.busy_since: float | None = None
+        self.error: OmwatchError | None = None
         self._config = engine.config
         self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
 
@@ -81,16 +84,18 @@ class Watcher:
         self._wake.set()
 
     def _run(self) -> None:
-        complaint = None
         while not self._stop.is_set():
             if self._wake.wait(_TICK_SECONDS) and not self._stop.wait(_SETTLE_SECONDS):
                 self._wake.clear()
+            self.busy_since = time.monotonic()
             try:
                 self._tick()
+                self.error = None
             except Exception as error:
-                explained = str(database.explain(error, self._engine.paths.archive))
-                if complaint != (complaint := explained):
-                    log.error("%s", explained)
+                previous, self.error = self.error, database.explain(error, self._engine.paths.archive)
+                if str(previous) != str(self.error):
+                    log.error("%s", self.error)
+            self.busy_since = None
 
     def _tick(self) -> None:
         engine = self._engine

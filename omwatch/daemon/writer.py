@@ -6,6 +6,7 @@ cheaper, but it ends at the next step once something more urgent is waiting.
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import math
 import sqlite3
@@ -17,13 +18,16 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from omwatch.archive import database, erasure, schema
+from omwatch.archive import database
 from omwatch.archive.database import Database, Unusable
 from omwatch.archive.ingest import Ingest
+from omwatch.archive.reading import Steps
 from omwatch.backoff import Failure
+from omwatch.daemon import upkeep
 from omwatch.daemon.agenda import Agenda, Priority, Visit
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths
+from omwatch.search import index
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +54,8 @@ class Writer:
         """Set while the archive itself cannot be written."""
         self.busy_since: float | None = None
         """When the step in hand began."""
+        self.indexing = False
+        """Whether the search index has a backlog, which is worked off when no ledger is waiting."""
         self._calls: deque[tuple[Callable[[Database], Any], Future[Any]]] = deque()
         self._worked: list[Visit] = []
         self._open: tuple[Database, Ingest] | None = None
@@ -115,6 +121,8 @@ class Writer:
                 self._serve(*self._calls.popleft())
             if self._turn_due():
                 self._attempt(self._turn)
+            if self._open and not self._turn_due():
+                database.trim_wal(self._open[0], self._paths.archive)
         with self.changed:
             self._disconnect()
             self._stopped = True
@@ -139,7 +147,7 @@ class Writer:
         with self.changed:
             if self.failure:
                 return self.failure.retry_at <= time.monotonic()
-            return self.agenda.urgency() is not None
+            return self.indexing or self.agenda.urgency() is not None
 
     def _attempt(self, work: Callable[[], None]) -> None:
         """Do work that needs the archive, and keep `failure` true to how it went."""
@@ -173,9 +181,8 @@ class Writer:
             db = database.open_for_writing(self._paths.archive)
             self._open = db, Ingest(db, self._paths.state, self._exclusions)
             db.set_progress_handler(self._still_working, _PROGRESS_STEPS)
-            schema.migrate(db)
-            with database.transaction(db):
-                erasure.enforce(db, self._paths.tombstones)
+            upkeep.prepare(db, self._paths)
+            self.indexing = index.has_backlog(db)
         return self._open
 
     def _still_working(self) -> int:
@@ -196,7 +203,10 @@ class Writer:
             return
         self.busy_since = time.monotonic()
         try:
-            future.set_result(work(self._connect()[0]))
+            db, _ = self._connect()
+            result = work(db)
+            self.indexing = index.has_backlog(db)
+            future.set_result(result)
         except Exception as error:
             future.set_exception(self._fail(error) if _is_archives_fault(error) else error)
 
@@ -205,7 +215,8 @@ class Writer:
         worked = self._worked
         try:
             with database.transaction(db):
-                self._work(ingest, worked)
+                self._work(db, ingest, worked)
+                indexing = index.has_backlog(db)
         except Exception as error:
             culprit = worked[-1].look.path if worked and not _is_archives_fault(error) else None
             self._undo(worked)
@@ -219,6 +230,7 @@ class Writer:
             visit.archived += visit.outcome.archived
             visit.outcome.archived = 0
         with self.changed:
+            self.indexing = indexing
             for visit in worked:
                 visit.done = visit.steps is None
                 if visit.done and visit.look.path in self.agenda.failures:
@@ -227,14 +239,19 @@ class Writer:
             worked.clear()
             self.changed.notify_all()
 
-    def _work(self, ingest: Ingest, worked: list[Visit]) -> None:
+    def _work(self, db: Database, ingest: Ingest, worked: list[Visit]) -> None:
         began = time.monotonic()
+        with self.changed:
+            idle = self.agenda.urgency() is None
+        while idle and index.work_off(db):
+            if self._should_commit(Priority.BACKFILL, began):
+                return
         while True:
             with self.changed:
                 if (taken := self.agenda.take()) is None:
                     return
                 priority, visit = taken
-                visit.steps = visit.steps or ingest.steps(visit.look, visit.outcome)
+                visit.steps = visit.steps or _steps(db, ingest, visit)
                 worked.append(visit)
             for _ in visit.steps:
                 if self._should_commit(priority, began):
@@ -281,6 +298,18 @@ class Writer:
             self.changed.notify_all()
         if failure.is_news(previous):
             log.warning("%s", unreadable)
+
+
+def _steps(db: Database, ingest: Ingest, visit: Visit) -> Steps:
+    """After any step, what is archived is also searchable."""
+    with contextlib.closing(ingest.steps(visit.look, visit.outcome)) as steps:
+        for _ in steps:
+            index.add_new(db)
+            yield
+    index.add_new(db)
+    session = visit.outcome.ledger and visit.outcome.ledger.session
+    while session and visit.priority is not Priority.BACKFILL and index.work_off(db, session):
+        yield
 
 
 def _is_archives_fault(error: Exception) -> bool:

@@ -29,10 +29,18 @@ class Children:
         self._reapers: set[subprocess.Popen[bytes]] = set()
         self._closed = False
 
-    def run(self, command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float) -> Result:
+    def run(
+        self, command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, input: bytes = b""
+    ) -> Result:
         """Raises `TimeoutError` if the program had to be ended."""
         # Files, not pipes: a process that the program forks and leaves behind would hold a pipe open.
-        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        with (
+            tempfile.TemporaryFile() as given,
+            tempfile.TemporaryFile() as out,
+            tempfile.TemporaryFile() as err,
+        ):
+            given.write(input)
+            given.seek(0)
             reaper = self._start_reaper()
             timer = threading.Timer(timeout, self._cut, [reaper])
             try:
@@ -41,7 +49,7 @@ class Children:
                     command,
                     cwd=cwd,
                     env=env,
-                    stdin=subprocess.DEVNULL,
+                    stdin=given,
                     stdout=out,
                     stderr=err,
                     process_group=reaper.pid,

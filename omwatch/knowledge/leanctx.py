@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -81,22 +80,22 @@ class LeanContext:
         self._knowledge(root, ["remove", "--category", category, "--key", key], _NO_LIFECYCLE)
 
     def add(self, root: Path, facts: Sequence[Fact]) -> None:
-        with tempfile.NamedTemporaryFile(prefix="omwatch-", suffix=".jsonl") as file:
-            file.write(b"".join(orjson.dumps(fact) + b"\n" for fact in facts))
-            file.flush()
-            # `--merge replace` would leave a superseded row behind each time.
-            result = self._knowledge(root, ["import", file.name, "--merge", "skip-existing"], _NO_LIFECYCLE)
+        # A named file would outlive a kill, with the facts in it.
+        lines = b"".join(orjson.dumps(fact) + b"\n" for fact in facts)
+        # `--merge replace` would leave a superseded row behind each time.
+        arguments = ["import", "/dev/stdin", "--merge", "skip-existing"]
+        result = self._knowledge(root, arguments, _NO_LIFECYCLE, lines)
         if result.code:
             raise _failed("knowledge import", result, "it gave no reason")
 
-    def _knowledge(self, root: Path, arguments: list[str], env: dict[str, str]) -> Result:
-        return self._run(root, ["knowledge", *arguments, "--project-root", str(root)], env)
+    def _knowledge(self, root: Path, arguments: list[str], env: dict[str, str], input: bytes = b"") -> Result:
+        return self._run(root, ["knowledge", *arguments, "--project-root", str(root)], env, input)
 
-    def _run(self, root: Path, arguments: list[str], env: dict[str, str]) -> Result:
+    def _run(self, root: Path, arguments: list[str], env: dict[str, str], input: bytes = b"") -> Result:
         command = [self.config.locate() or self.config.command, *arguments]
         seconds = self.config.timeout_seconds
         try:
-            return self._children.run(command, root, {**os.environ, **env}, seconds)
+            return self._children.run(command, root, {**os.environ, **env}, seconds, input)
         except TimeoutError:
             cause = f"`lean-ctx {' '.join(arguments[:2])}` timed out after {seconds:g} s."
             raise OmwatchError("lean_ctx", cause, f"Try it by hand in {root}.") from None

@@ -15,6 +15,8 @@ _ROLES = {"user": "User", "assistant": "Assistant", "system": "System", "bashExe
 class Content:
     origin: str
     text: str
+    failed: bool = False
+    """Whether it is the output of a tool or command that failed."""
 
 
 def content_of(line: bytes) -> Content | None:
@@ -31,9 +33,10 @@ def content_of(line: bytes) -> Content | None:
         return Content("Custom message", _blocks(fields.get("content")))
     role = str(message.get("role"))
     if role == "bashExecution":
-        return Content(_ROLES[role], _shell(message))
+        return Content(_ROLES[role], _shell(message), bool(message.get("exitCode")))
     origin = f"Tool result: {_name(message.get('toolName'))}" if role == "toolResult" else _ROLES.get(role)
-    return Content(origin or "Message", _blocks(message.get("content") or message.get("summary")))
+    text = _blocks(message.get("content") or message.get("summary"))
+    return Content(origin or "Message", text, message.get("isError") is True)
 
 
 def _shell(message: dict[str, Any]) -> str:

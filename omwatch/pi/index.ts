@@ -4,6 +4,7 @@
  * Pi runs this factory again for each new, resumed or forked session, and it may open no socket.
  */
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { registerMemoryTools } from "./memory-tools.ts";
 import { registerOffSwitch } from "./off-switch.ts";
 import { registerStatusCommand } from "./status-command.ts";
 import { registerSync } from "./sync.ts";
@@ -15,4 +16,5 @@ export default function omwatch(pi: ExtensionAPI): void {
   registerSync(pi);
   registerSyncCommand(pi);
   registerStatusCommand(pi);
+  registerMemoryTools(pi);
 }

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from omwatch import __version__, client, config, environment, pi_settings, text
+from omwatch import __version__, client, config, environment, manifest, pi_settings, text
 from omwatch.archive import database, integrity
 from omwatch.daemon import discovery
 from omwatch.errors import OmwatchError
@@ -21,7 +21,7 @@ from omwatch.knowledge.leanctx import LeanContext
 from omwatch.paths import Paths, shorten
 from omwatch.project import Project
 from omwatch.protocol import Reply
-from omwatch.service import extension, supervisors
+from omwatch.service import extension, model, supervisors
 
 _PACKAGE_MARKERS = ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")
 _INOTIFY = Path("/proc/sys/fs/inotify")
@@ -95,17 +95,17 @@ def _bridge(patient: Patient) -> Finding:
 
 def _extension(patient: Patient) -> Finding:
     paths = patient.paths
-    if not (manifest := extension.manifest(paths)):
+    if not (installed := manifest.read(paths)):
         return Finding("warn", "Not installed, so Pi's lookups do not wait for the daemon.", _REINSTALL)
-    if manifest.get("version") != __version__:
+    if installed.get("version") != __version__:
         return Finding(
-            "fail", f"Version {manifest.get('version')}, but omwatch is {__version__}.", _REINSTALL
+            "fail", f"Version {installed.get('version')}, but omwatch is {__version__}.", _REINSTALL
         )
     if outdated := extension.outdated_files(paths):
         return Finding("fail", f"Missing or changed: {', '.join(outdated)}.", _REINSTALL)
-    if not any(map(os.path.exists, extension.strings(paths, "command")[:1])):
+    if not any(map(os.path.exists, manifest.strings(paths, "command")[:1])):
         return Finding("fail", "It would start an omwatch that is no longer there.", _REINSTALL)
-    return Finding("ok", f"{__version__} in {shorten(extension.folder(paths))}")
+    return Finding("ok", f"{__version__} in {shorten(paths.extension)}")
 
 
 def _service(patient: Patient) -> Finding:
@@ -125,7 +125,11 @@ def _daemon(patient: Patient) -> Finding:
             "fail", f"It runs version {report['version']}, but omwatch is {__version__}.", _REINSTALL
         )
     for problem in report["problems"]:
-        if problem["code"] not in ("bridge_installed", "bad_config"):  # these have checks of their own
+        if problem["code"] not in (
+            "bridge_installed",
+            "bad_config",
+            "semantic",
+        ):  # these have checks of their own
             return Finding("fail", problem["cause"], problem["fix"])
     return Finding("ok", f"running, pid {report['daemon']['pid']}")
 
@@ -217,6 +221,14 @@ def _sqlite(_: Patient) -> Finding:
     return Finding("ok", f"SQLite {sqlite3.sqlite_version} has it")
 
 
+def _semantic(patient: Patient) -> Finding:
+    if "semantic" not in manifest.parts(patient.paths):
+        return Finding("ok", "not installed; search uses words")
+    if fault := model.fault_of(patient.paths, patient.paths.model):
+        raise fault
+    return Finding("ok", f"the model in {shorten(patient.paths.model)} runs")
+
+
 def _archive(patient: Patient) -> Finding:
     version = database.stored_version(patient.paths.archive)
     return Finding("ok", f"format {version}" if patient.paths.archive.exists() else "none yet")
@@ -249,6 +261,7 @@ _CHECKS: dict[str, Callable[[Patient], Finding]] = {
     "permissions": _permissions,
     "inotify": _inotify,
     "fts5": _sqlite,
+    "semantic": _semantic,
     "archive": _archive,
 }
 _DEEP_CHECKS = {

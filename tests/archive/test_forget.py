@@ -49,7 +49,11 @@ def test_a_memory_and_its_evidence_are_gone_from_the_files_and_from_lean_context
     )
     assert [word for word in (b"quokka", b"zebrafish") if word in stored_bytes(home)] == []
     assert sorted(key[-12:] for key in home.facts()) == sorted(kept)
-    assert home.run("recall", doomed).returncode == 1
+    assert [
+        home.run(*each).returncode
+        for each in (["recall", doomed], ["search", "quokka"], ["search", "zebrafish"])
+    ] == [1] * 3
+    assert home.json("search", "harmless")["hits"][0]["id"] == kept[0]
     details = home.json("recall", kept[0])["details"]
     assert ([each["content"] for each in details["sourceEntries"]], details["partial"]) == (
         ["harmless"],

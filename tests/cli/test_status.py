@@ -63,13 +63,15 @@ def test_frozen(home):
     assert (code, report["daemon"]) == ("unresponsive", {"running": True, "pid": home.daemon.pid})
 
 
-def test_stalled_while_the_socket_answers(home):
-    patch = """
+@pytest.mark.parametrize("stuck", ["tail.read_head", "watcher.Watcher._tick"])
+def test_stalled_while_the_socket_answers(home, stuck):
+    patch = f"""
 import threading
 from omwatch.daemon.handlers import status
 from omwatch.ledger import tail
 status.STALL_SECONDS = 0.5
-tail.read_head = lambda source: threading.Event().wait()"""
+from omwatch.daemon import watcher
+{stuck} = lambda _: threading.Event().wait()"""
     home.start(command=daemon_with(patch))
     home.ledger().observe("fact")
     assert problem(home)[0] == "stalled"
@@ -105,3 +107,18 @@ def test_a_config_edit_applies_at_once_and_a_wrong_one_is_a_problem(home):
     second = other.observe("second")
     until(lambda: home.archived() == [memory, second])
     assert home.json("status")["healthy"]
+
+
+def test_a_daemon_that_starts_on_a_full_disk_becomes_reachable_once_there_is_room(home):
+    full = home.root / "full"
+    full.touch()
+    patch = f"""
+import os
+from omwatch.daemon import main
+write = main.write_atomically
+main.write_atomically = lambda *given: os.write(-1, b"") if os.path.exists({str(full)!r}) else write(*given)"""
+    home.spawn(daemon_with(patch))
+    until(lambda: "no client can connect" in home.output())
+    assert problem(home)[0] == "unresponsive"
+    full.unlink()
+    until(lambda: home.run("status").returncode == 0)

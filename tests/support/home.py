@@ -64,7 +64,7 @@ class Home:
 
     # omwatch
 
-    def run(self, *args, cwd=None, input="", **options):
+    def run(self, *args, cwd=None, input="", timeout=120, **options):
         """Run a command in the project's folder. No command may ever show a traceback."""
         done = subprocess.run(
             [OMWATCH, *map(str, args)],
@@ -73,7 +73,7 @@ class Home:
             input=input,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=timeout,
             **options,
         )
         assert "Traceback" not in done.stderr, done.stderr

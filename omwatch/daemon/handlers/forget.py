@@ -9,7 +9,7 @@ from omwatch.archive import forget as archive
 from omwatch.archive.database import Database, transaction
 from omwatch.archive.erasure import Doomed
 from omwatch.archive.tombstones import Tombstone
-from omwatch.daemon import catch_up
+from omwatch.daemon import catch_up, upkeep
 from omwatch.daemon.context import Context
 from omwatch.errors import OmwatchError, Refused
 from omwatch.paths import shorten
@@ -31,9 +31,10 @@ def forget(context: Context, request: Request) -> Reply:
         with transaction(db):
             stones, preview = _plan(db, request)
             tombstones.add(context.paths.tombstones, stones)
-            return preview, erasure.enforce(db, context.paths.tombstones)
+            return preview, upkeep.enforce_tombstones(db, context.paths)
 
     preview, doomed = engine.writer.call(carry_out)
+    engine.caught.clear()  # the index starts afresh, so the next flush has work to do
     knowledge, errors = catch_up.reconcile(
         engine, {project_id for project_id, _, _ in doomed.occurrences.values()}
     )
@@ -41,6 +42,7 @@ def forget(context: Context, request: Request) -> Reply:
     while not (scrubbed := engine.writer.call(erasure.scrub)) and time.monotonic() < deadline:
         time.sleep(0.1)
     engine.unscrubbed = not scrubbed
+    catch_up.await_index(engine)
     return preview | {
         "forgotten": len(doomed.occurrences),
         "scrubbed": scrubbed,

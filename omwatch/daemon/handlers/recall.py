@@ -5,6 +5,7 @@ from __future__ import annotations
 from omwatch.archive import projects, recollection
 from omwatch.archive import recall as archive
 from omwatch.daemon.context import Context
+from omwatch.daemon.handlers.search import projects_in_scope
 from omwatch.paths import shorten
 from omwatch.protocol import Reply, Request
 
@@ -13,7 +14,7 @@ def recall(context: Context, request: Request) -> Reply:
     prefix = archive.parse_prefix(request.required("id", str))
     with context.readers.snapshot() as db:
         project = projects.for_folder(db, request.path("project"))
-        family = projects.with_worktrees(db, project)
+        family = projects_in_scope(db, request)
         memory_id = archive.only(prefix, archive.ids_starting(db, family, prefix), shorten(project.root))
         found = recollection.gather(db, family, memory_id)
         text, truncated = recollection.as_text(found)

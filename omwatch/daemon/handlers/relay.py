@@ -5,6 +5,7 @@ from __future__ import annotations
 from omwatch.assist import advice
 from omwatch.daemon.context import Context
 from omwatch.daemon.handlers.recall import recall
+from omwatch.daemon.handlers.search import search
 from omwatch.errors import OmwatchError
 from omwatch.protocol import Reply, Request
 
@@ -13,8 +14,16 @@ def relay(context: Context, request: Request) -> Reply:
     """Replies with `text` and `details` to replace the result, `append` to add to it, or nothing to leave it."""
     if request.required("tool", str) == "recall":
         return _recall(context, request)
-    added = advice.for_lookup(request.optional("text", str) or "")
+    result = request.optional("text", str) or ""
+    added = (advice.is_miss(result) and _from_the_archive(context, request)) or advice.for_lookup(result)
     return {"append": added} if added else {}
+
+
+def _from_the_archive(context: Context, request: Request) -> str | None:
+    if not (request.optional("query", str) or "").strip():
+        return None
+    found = search(context, Request("search", {**request.fields, "agent": True}))
+    return f"{advice.MISS}\n{advice.IN_ARCHIVE}\n{found['text']}" if found["hits"] else None
 
 
 def _recall(context: Context, request: Request) -> Reply:

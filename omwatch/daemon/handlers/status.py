@@ -6,9 +6,9 @@ import dataclasses
 import shutil
 import sqlite3
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from omwatch import __version__, environment, pi_settings
+from omwatch import __version__, environment, manifest, pi_settings
 from omwatch.archive import census, database, erasure, exclusion, ledgers, projects
 from omwatch.archive.database import Database
 from omwatch.client import RESTART
@@ -19,6 +19,10 @@ from omwatch.knowledge import progress
 from omwatch.project import Project
 from omwatch.protocol import Reply, Request
 from omwatch.report import as_text
+from omwatch.search import index
+
+if TYPE_CHECKING:
+    from omwatch.daemon.watcher import Watcher
 
 STALL_SECONDS = 30.0
 
@@ -46,6 +50,7 @@ def blank() -> Reply:
         },
         "archive": {"occurrences": 0, "projects": 0, "bytes": 0},
         "knowledge": {"installed": False, "pending": 0, "last_error": None},
+        "search": {"mode": "lexical", "caught_up": False},
         "project": None,
     }
 
@@ -62,7 +67,7 @@ def status(context: Context, request: Request) -> Reply:
     project = request.path("project") if request.fields.get("project") else None
     _check_surroundings(context, project, report)
     if context.watcher:
-        _describe_daemon(context, report)
+        _describe_daemon(context, context.watcher, report)
     try:
         with context.readers.snapshot() as db:
             _describe_archive(context, db, report)
@@ -78,7 +83,7 @@ def status(context: Context, request: Request) -> Reply:
     return report
 
 
-def _describe_daemon(context: Context, report: Reply) -> None:
+def _describe_daemon(context: Context, watcher: Watcher, report: Reply) -> None:
     writer = context.engine.writer
     report["daemon"] = {"running": True, "environment": environment.shared(), **_process_figures(context)}
     if seconds := sorted(context.flush_seconds):
@@ -93,7 +98,10 @@ def _describe_daemon(context: Context, report: Reply) -> None:
         add_problem(report, context.engine.config_error)
     if failure := writer.failure:
         add_problem(report, failure.error)
-    if (since := writer.busy_since) and (stuck := time.monotonic() - since) > STALL_SECONDS:
+    if watcher.error:
+        add_problem(report, watcher.error)
+    since = min(filter(None, (writer.busy_since, watcher.busy_since)), default=None)
+    if since and (stuck := time.monotonic() - since) > STALL_SECONDS:
         add_problem(
             report, OmwatchError("stalled", f"Archiving has been stalled for {stuck:.0f} s.", RESTART)
         )
@@ -101,7 +109,7 @@ def _describe_daemon(context: Context, report: Reply) -> None:
         unreadable = list(writer.agenda.failures.values())
     for failure in unreadable[:_SHOWN]:
         add_problem(report, failure.error)
-    if context.watcher and (trouble := context.watcher.events.trouble):
+    if trouble := watcher.events.trouble:
         report["ledgers"]["events_trouble"] = trouble
         report["notices"].append(trouble)
 
@@ -135,6 +143,14 @@ def _check_surroundings(context: Context, project: str | None, report: Reply) ->
 def _describe_archive(context: Context, db: Database, report: Reply) -> None:
     counts = census.take(db)
     report["notices"] += exclusion.advice(db, context.config.exclude)
+    enabled = "semantic" in manifest.parts(context.paths)
+    trouble = enabled and context.meaning.trouble()
+    report["search"] = {
+        "mode": "hybrid" if enabled and not trouble else "lexical",
+        "caught_up": index.is_caught_up(db),
+    }
+    if trouble:
+        add_problem(report, trouble)
     if erasure.needs_scrub(db):
         report["notices"].append(
             "Forgotten text is still in the archive's files. "

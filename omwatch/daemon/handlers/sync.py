@@ -28,8 +28,12 @@ def sync(context: Context, request: Request) -> Reply:
     touched = {each.project_id for each in ledgers if each.project_id} if files else None
     project_ids = engine.writer.write(lambda db: _choose_projects(db, request, touched))
     knowledge, failures = catch_up.reconcile(engine, project_ids)
+    catch_up.await_index(engine)
+    engine.meaning.catch_up(engine.writer.write)
     with context.readers.snapshot() as db:
         notices = exclusion.advice(db, engine.config.exclude)
+    if trouble := engine.meaning.trouble():
+        notices.append(str(trouble))
     if engine.unscrubbed:
         engine.tidy()
     return {

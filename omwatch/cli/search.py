@@ -1,0 +1,105 @@
+"""`omwatch search` and `eval`."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from omwatch.cli import backend, screen
+from omwatch.cli.frame import Result, absolute, command, project_option
+from omwatch.cli.screen import Line, Styled
+from omwatch.paths import shorten
+from omwatch.protocol import Reply
+
+_BEHIND = "The index is not caught up; `omwatch sync` waits until it is."
+
+
+@command(
+    'omwatch search "why did we drop Elasticsearch"',
+    "omwatch search TS2345 --scope all --limit 3",
+    "omwatch search --as-of 2026-03-01",
+    context_settings={"ignore_unknown_options": True},  # so that `search --force` or `-Werror` is a query
+)
+@click.argument("query", nargs=-1)
+@click.option(
+    "--limit", type=click.IntRange(1, 1000), default=10, show_default=True, help="The most hits to show."
+)
+@click.option(
+    "--scope",
+    type=click.Choice(["project", "all"]),
+    default="project",
+    show_default=True,
+    help="Where to look.",
+)
+@click.option("--as-of", metavar="DATE", help="Only what was known on that day: YYYY-MM-DD.")
+@project_option
+def search(query: tuple[str, ...], limit: int, scope: str, as_of: str | None, project: str) -> Result:
+    """Search every memory. With no QUERY, list the newest. Exits 1 if nothing matches."""
+    reply = backend.read(
+        "search", query=" ".join(query), limit=limit, scope=scope, as_of=as_of, project=project
+    )
+    return Result(reply, _lines(reply, scope), ok=bool(reply["hits"]))
+
+
+def _lines(reply: Reply, scope: str) -> Iterator[Line]:
+    for hit in reply["hits"]:
+        labels = [
+            hit["date"],
+            hit["kind"],
+            hit["relevance"],
+            hit["status"],
+            shorten(hit["project"]) if scope == "all" else None,
+        ]
+        yield [Styled(hit["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
+        for part in screen.wrap(hit["text"], 2):
+            yield ["  ", *_highlighted(part, reply["terms"])]
+    if not reply["hits"]:
+        yield f"No memory matches. {'The index is caught up.' if reply['caught_up'] else _BEHIND}"
+    elif not reply["caught_up"]:
+        yield [Styled(_BEHIND, dim=True)]
+
+
+def _highlighted(line: str, terms: list[str]) -> Iterator[str | Styled]:
+    """Marks words that begin like a term, which is close to what the stemmer matched."""
+    stems = sorted(
+        {re.sub(r"(?<=\w{3})(ing|ies|ed|es|e|s|y)$", "", term) for term in terms}, key=len, reverse=True
+    )
+    forms = [rf"(?i:{re.escape(stem)}){'[a-z]*' if len(stem) > 2 else '(?![a-z])'}" for stem in stems]
+    pattern = rf"((?:(?<![A-Za-z])|(?=[A-Z0-9]|[^\x00-\x7f]))(?:{'|'.join(forms)}))" if forms else "$^"
+    for number, part in enumerate(re.split(pattern, line)):
+        yield Styled(part, "cyan", bold=True) if number % 2 else part
+
+
+@command("omwatch eval questions.jsonl", "omwatch eval cases.toml --json", name="eval")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@project_option
+def eval(file: Path, project: str) -> Result:
+    """Score search against FILE: JSON lines, or TOML [[case]] tables, of query, expect and project."""
+    from omwatch.search import cases
+
+    trials, modes, every = [], set(), cases.read(file)
+    with backend.reading() as perform:
+        for case in every:
+            began, folder = time.perf_counter(), absolute(case.project or project)
+            reply = perform("search", query=case.query, limit=cases.DEPTH, project=folder, timeout_ms=60_000)
+            trials.append(
+                cases.Trial(
+                    case, case.rank_in(reply["hits"]), len(reply["hits"]), time.perf_counter() - began
+                )
+            )
+            modes.add(reply["mode"])
+    scores: Reply = cases.summarise(trials) | {"mode": "+".join(sorted(modes))}
+    lines = [
+        f"{scores['cases']} cases, {scores['mode']}",
+        f"hit@1 {scores['hit@1']:.3f}   hit@5 {scores['hit@5']:.3f}   MRR {scores['mrr']:.3f}",
+        f"latency p50 {scores['latency_ms']['p50']:.1f} ms, p95 {scores['latency_ms']['p95']:.1f} ms",
+    ]
+    if scores["unanswerable"]:
+        lines.append(
+            f"{scores['unanswerable_with_hits']} of the {scores['unanswerable']} that expect nothing got hits"
+        )
+    return Result(scores, lines)

@@ -1,0 +1,27 @@
+"""What search knows of English, beyond the stemmer."""
+
+_STOPWORDS = """
+    a about above after again against ago all also am an and any anything are around as at be because been
+    before being below between both but by ca can could did do does doing done during each either else ever
+    every for from had has have having he her here hers herself him himself his how i if in into is it its
+    itself just kind like likely many may me might more most much must my myself no nor not of on once one
+    only or other our ours over own please regarding same shall she should so some something sort such than
+    that the their theirs them themselves then there these they thing things this those through to too under
+    until up upon us very was we were what whatever when where whether which while who whom whose why will
+    with within wo would you your yours
+"""
+STOPWORDS = frozenset(_STOPWORDS.split())
+
+# The stemmer cannot tell that these belong together. A question usually has the first, its answer another.
+_IRREGULAR = """
+    become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
+    child children, choose chose chosen, come came, draw drew drawn, drive drove driven, eat ate eaten,
+    fall fell fallen, feel felt, find found, fly flew flown, forget forgot forgotten, freeze froze frozen,
+    get got gotten, give gave given, go went gone, grow grew grown, hang hung, hear heard, hide hid hidden,
+    hold held, index indices, keep kept, know knew known, lead led, learn learnt, lose lost, make made,
+    mean meant, meet met, override overrode overridden, pay paid, person people, rebuild rebuilt,
+    rewrite rewrote rewritten, run ran, say said, see saw seen, sell sold, send sent, show shown, sing sang sung,
+    sleep slept, speak spoke spoken, spend spent, stick stuck, take took taken, teach taught, tell told,
+    think thought, throw threw thrown, understand understood, win won, write wrote written
+"""
+FORMS = {word: tuple(group) for group in map(str.split, _IRREGULAR.split(",")) for word in group}

@@ -1,0 +1,66 @@
+"""Asking FTS5 which documents hold a query's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from omwatch.archive.database import Database, array
+from omwatch.search import documents
+from omwatch.search.words import Term
+
+NEIGHBOURS = 3
+"""How many records on either side of a candidate count as its context."""
+
+_WEIGHTS = "1.0, 0.75, 1.0"  # text, sources, dates
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Some projects' documents in a table called `search`."""
+
+    db: Database
+    numbers: Sequence[int]
+    size: int
+    join: str = ""
+    """SQL that keeps a document from being a candidate, with `:day` for `day`."""
+    day: str | None = None
+
+
+@dataclass(frozen=True)
+class Matches:
+    """By occurrence id."""
+
+    size: int
+    bm25: dict[int, float]
+    frequencies: list[int]
+    """For each term, how many documents of the corpus hold it."""
+    holders: list[set[int]]
+    """For each term, which of the candidates and their neighbours hold it."""
+
+
+def match(corpus: Corpus, terms: Sequence[Term], limit: int) -> Matches:
+    if not terms or not corpus.numbers:
+        return Matches(corpus.size, {}, [0] * len(terms), [set() for _ in terms])
+    low, high = documents.rowid(min(corpus.numbers)), documents.rowid(max(corpus.numbers) + 1) - 1
+    where = f"search MATCH :terms AND search.rowid BETWEEN {low} AND {high}"
+    if len(corpus.numbers) <= max(corpus.numbers) - min(corpus.numbers):
+        where += f" AND search.rowid >> {documents.PROJECT_SHIFT} IN ({', '.join(map(str, corpus.numbers))})"
+    rows = corpus.db.execute(
+        f"SELECT {documents.OCCURRENCE_SQL}, bm25(search, {_WEIGHTS}) FROM search {corpus.join} "
+        f"WHERE {where} ORDER BY 2, search.rowid DESC LIMIT :limit",
+        {"terms": " OR ".join(term.expression for term in terms), "limit": limit, "day": corpus.day},
+    )
+    bm25 = {id: -score for id, score in reversed(rows.fetchall())}  # of two revisions, the better is kept
+    near = array({id + step for id in bm25 for step in range(-NEIGHBOURS, NEIGHBOURS + 1)})
+    frequencies, holders = [], []
+    for term in terms:
+        frequency, ids = corpus.db.execute(
+            f"""SELECT count(*), group_concat({documents.OCCURRENCE_SQL})
+                       FILTER (WHERE {documents.OCCURRENCE_SQL} IN (SELECT value FROM json_each(:near)))
+                FROM search WHERE {where}""",
+            {"terms": term.expression, "near": near},
+        ).fetchone()
+        frequencies.append(frequency)
+        holders.append(set(map(int, ids.split(","))) if ids else set())
+    return Matches(corpus.size, bm25, frequencies, holders)

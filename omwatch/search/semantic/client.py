@@ -1,0 +1,109 @@
+"""Starting the model's process when it is needed, and asking it things under a deadline."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import select
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from omwatch.errors import OmwatchError
+from omwatch.search.find import Key
+
+_FIX = "Search uses words alone meanwhile. Run `omwatch install --with semantic`."
+_BATCH_SECONDS = 120.0
+
+
+class Model:
+    def __init__(self, folder: Path, archive: Path, idle_seconds: float) -> None:
+        arguments = map(str, (folder, archive, idle_seconds))
+        self._command = [sys.executable, "-P", "-m", "omwatch.search.semantic.model", *arguments]
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._owed = 0
+        """Replies to requests that were given up on. The process is kept, since it is probably still loading."""
+        self._received = b""
+
+    def embed(self, texts: Sequence[str]) -> list[bytes]:
+        try:
+            return [bytes.fromhex(each) for each in self._ask({"texts": texts}, _BATCH_SECONDS)]
+        except TimeoutError:
+            self.close()
+            raise OmwatchError("semantic", "The model stopped answering.", _FIX) from None
+
+    def nearest(
+        self, timeout: float, query: str, project_ids: Sequence[str], also: Sequence[Key], limit: int
+    ) -> dict[Key, tuple[float, float]]:
+        """Raises `TimeoutError` if the model is too slow for this query."""
+        request = {
+            "query": query[:1000].encode(errors="replace").decode(),
+            "projects": project_ids,
+            "also": also,
+            "limit": limit,
+        }
+        return {(row[0], row[1]): (row[2], row[3]) for row in self._ask(request, timeout)}
+
+    def close(self) -> None:
+        if process := self._process:
+            process.kill()
+            process.wait()
+
+    def _ask(self, request: dict[str, Any], timeout: float) -> list[Any]:
+        deadline = time.monotonic() + timeout
+        if not self._lock.acquire(timeout=max(0, timeout)):
+            raise TimeoutError
+        try:
+            # Twice, because it may end from idleness just as it is asked.
+            reply = self._exchange(request, deadline)
+            reply = self._exchange(request, deadline) if reply is None else reply
+        finally:
+            self._lock.release()
+        if not isinstance(reply, list):
+            raise OmwatchError(
+                "semantic", f"The model cannot run ({reply['error'] if reply else 'it crashed'}).", _FIX
+            )
+        return reply
+
+    def _exchange(self, request: dict[str, Any], deadline: float) -> Any:
+        process = self._process if self._process and self._process.poll() is None else self._start()
+        assert process.stdin and process.stdout
+        while self._owed:
+            self._read_line(process.stdout.fileno(), deadline)
+        with contextlib.suppress(BrokenPipeError):
+            process.stdin.write(json.dumps(request).encode() + b"\n")
+            process.stdin.flush()
+        self._owed += 1
+        if not (line := self._read_line(process.stdout.fileno(), deadline)):
+            process.wait()
+        return json.loads(line) if line else None
+
+    def _read_line(self, descriptor: int, deadline: float) -> bytes:
+        """Empty if the process has ended."""
+        waiting = select.poll()
+        waiting.register(descriptor, select.POLLIN)
+        while b"\n" not in self._received:
+            if not waiting.poll(max(0, deadline - time.monotonic()) * 1000):
+                raise TimeoutError
+            self._received += os.read(descriptor, 1 << 16) or b"\n"
+        line, _, self._received = self._received.partition(b"\n")
+        self._owed -= 1
+        return line
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        if self._process:
+            with contextlib.suppress(BrokenPipeError), self._process:  # closes its pipes
+                pass
+        pipe, env = subprocess.PIPE, os.environ | {"OPENBLAS_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
+        self._process = subprocess.Popen(
+            self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=env
+        )
+        self._owed, self._received = 0, b""
+        threading.Thread(target=self._process.wait, daemon=True).start()  # reaps it when it ends by itself
+        return self._process

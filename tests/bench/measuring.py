@@ -1,0 +1,53 @@
+"""Timing things, and printing each beside its baseline."""
+
+import statistics
+import time
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    baseline: str
+    measured: str
+    result: str
+    target: str
+    met: bool
+
+    def __str__(self):
+        cells = (
+            self.work,
+            self.baseline,
+            self.measured,
+            self.result,
+            self.target,
+            "yes" if self.met else "NO",
+        )
+        return f"| {' | '.join(cells)} |"
+
+
+HEADING = "| Work | Baseline | Measured | Result | Target | Met |\n|---|---|---|---|---|---|"
+
+
+def ratio(work, baseline, seconds, baseline_seconds, most):
+    measured = f"{show(seconds)} against {show(baseline_seconds)}"
+    times = seconds / baseline_seconds
+    return Row(work, baseline, measured, f"{times:.2f}x", f"{most:g}x", times <= most)
+
+
+def show(seconds):
+    if seconds < 0.001:
+        return f"{seconds * 1e6:.0f} µs"
+    return f"{seconds * 1e3:.1f} ms" if seconds < 1 else f"{seconds:.2f} s"
+
+
+def timed(work, *arguments):
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
+def medians(rounds, *works):
+    """The median of what each of `works` returns. They take turns, so that a busy moment hits all alike."""
+    results = [[work() for work in works] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*results, strict=True)]

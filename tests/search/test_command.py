@@ -1,0 +1,150 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.faults import daemon_with
+from tests.support.ledgers import SAMPLES
+from tests.support.terminal import on_terminal
+
+
+def found(home, *arguments):
+    return [hit["id"] for hit in json.loads(home.run("search", *arguments, "--json").stdout)["hits"]]
+
+
+def test_what_a_flush_archived_is_searchable_when_it_answers(home):
+    home.start(flush_only=True)
+    ledger = home.ledger()
+    for number in range(30):
+        memory = ledger.observe(f"the widget{number} is blue", relevance="low")
+        home.flush(ledger)
+        assert (
+            home.request("search", query=f"widget{number}", project=str(home.project))["hits"][0]["id"]
+            == memory
+        )
+
+
+def test_a_flush_indexes_its_own_session_ahead_of_a_rebuild(home):
+    ledger, other = home.ledger(), home.ledger()
+    memory = ledger.observe("aardvark")
+    other.observe("zebra")
+    home.json("sync")
+    patch = """
+import time
+from omwatch.search import index
+index._VERSION, work_off = "next", index.work_off
+index.work_off = lambda db, session=None: work_off(db, session) if session else time.sleep(0.01) is None"""
+    home.start(flush_only=True, command=daemon_with(patch))
+    home.flush(ledger)
+    assert found(home, "aardvark") == [memory]
+    assert "not caught up" in home.run("search", "zebra").stdout
+
+
+def test_a_hit_has_its_fields_and_a_miss_says_whether_it_is_certain(home):
+    ledger = home.ledger()
+    memory = ledger.observe("money is integer cents", relevance="medium")
+    home.json("sync")
+    reply = home.json("search", "integer", "cents")
+    expected = {
+        "id": memory,
+        "date": "2026-03-01",
+        "kind": "observation",
+        "relevance": "medium",
+        "status": "active",
+    }
+    assert (reply["mode"], expected.items() <= reply["hits"][0].items()) == ("lexical", True)
+    assert home.json("search", "-Werror", code=1)["caught_up"] is True
+    ledger.observe("unread")
+    assert home.json("search", "unread", code=1)["caught_up"] is False
+    assert home.run("search", "cents", "--as-of", "2026-02-30").returncode == 2
+
+
+def test_projects_stay_apart_unless_asked_and_worktrees_search_as_one(home):
+    git = ["git", "-C", home.project, "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for arguments in (["init"], ["commit", "--allow-empty", "-m", "x"], ["worktree", "add", "../tree"]):
+        subprocess.run(git + arguments, env=home.env, check=True, capture_output=True)
+    folders = (home.project, home.repository("other"), home.root / "tree")
+    here, other, tree = (home.ledger(cwd=folder).observe(f"cache in {folder.name}") for folder in folders)
+    home.json("sync")
+    assert (set(found(home, "cache")), set(found(home, "cache", "--scope", "all"))) == (
+        {here, tree},
+        {here, other, tree},
+    )
+    assert home.json("recall", other, "--scope", "all")["id"] == other
+
+
+def test_a_bridge_database_gets_an_index_when_it_is_opened(home):
+    home.state.mkdir(parents=True)
+    shutil.copy(SAMPLES / "bridge.sqlite", home.archive)
+    assert found(home, "deploy on Friday", "--project", "/home/dev/shop")[0] == "a62d5656fa5d"
+
+
+def test_matches_are_highlighted_on_a_terminal(home):
+    home.ledger().observe("getUserById caches abusers")
+    home.json("sync")
+    screen = on_terminal(home, "search", "user", "caching")
+    assert [part.partition("\x1b")[0] for part in screen.split("\x1b[36m\x1b[1m")[1:]] == ["User", "caches"]
+
+
+def test_the_agents_answer_is_short_and_says_how_to_get_evidence(home):
+    ledger = home.ledger()
+    for number in range(8):
+        ledger.observe(f"cache {number} " + "long " * 400)
+    home.start()
+    home.flush(ledger)
+    for has_recall, call in ((True, "call recall"), (False, "call memory_search")):
+        text = home.request(
+            "search", query="cache", project=str(home.project), agent=True, has_recall=has_recall
+        )["text"]
+        assert (len(text.splitlines()), 2300 < len(text) <= 2400, call in text) == (5, True, True)
+
+
+def test_the_model_labelled_coding_questions(home, coding):
+    home.json("sync")
+    scores = home.json("eval", coding)
+    answerable = scores["cases"] - scores["unanswerable"]
+    assert len(scores["missed_lines"]) / answerable < 0.3
+    assert scores["unanswerable_with_hits"] / scores["unanswerable"] < 0.1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("form", ["json", "toml"])
+def test_eval_scores_either_format_however_it_is_saved(home, form, encoding):
+    ledger = home.ledger()
+    first, second = ledger.observe("red apple pie"), ledger.observe("green apple")
+    elsewhere = home.ledger(cwd=home.repository("other")).observe("pear")
+    home.json("sync")
+    cases = [
+        {"query": "red apple", "expect": [first]},
+        {"query": "apple", "expect": "Apple Pie"},
+        {"query": "pear", "expect": [elsewhere, second], "project": "~/other"},
+        {"query": "plum", "expect": []},
+    ]
+    tables = [
+        "[[case]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in case.items())
+        for case in cases
+    ]
+    text = "\n\n".join(map(json.dumps, cases) if form == "json" else tables)
+    (home.project / "cases").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    scores = home.json("eval", "cases")
+    assert (scores["hit@1"], scores["hit@5"], scores["mrr"]) == (0.5, 0.75, 0.625)
+    assert "hit@5 0.750" in home.run("eval", "cases").stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('{"query": "a", "expect": []}\n\n{oops', "line 3: not valid JSON"),
+        ('\n{"qeury": "a", "expect": []}', "line 2: no `query`"),
+        (
+            '[[case]]\nquery = "a"\nexpect = []\n[[case]]\nquery = "b"\nexpect = [1]',
+            "line 4: `expect` must be",
+        ),
+        ("", "has no cases"),
+    ],
+)
+def test_a_bad_case_is_named_by_its_line(home, text, said):
+    (home.project / "cases").write_text(text)
+    done = home.run("eval", "cases")
+    assert (done.returncode, said in done.stderr) == (2, True)

@@ -1,0 +1,183 @@
+from datetime import date
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from omwatch.archive import database, flags
+from omwatch.project import Project
+from omwatch.search import index
+from omwatch.search.find import Query, find
+from tests.support.ledgers import observation
+
+MEMORIES = {
+    "camel": "getUserById returns null for deleted accounts",
+    "snake": "parse_invoice_total rounds half up",
+    "path": "The router lives in src/web/routes.tsx",
+    "code": "tsc fails with TS2345 on the cart reducer",
+    "hyphen": "We pinned lean-ctx in CI",
+    "accent": "Prices for the München café use commas",
+    "chinese": "数据库连接池的大小是二十",
+    "japanese": "ユーザーはダークモードを好む",
+    "korean": "배포는 금요일에 하지 않는다",
+    "hindi": "उपयोगकर्ता हिन्दी पसंद करता है",
+    "lower": "we chose postgresql over mysql",
+}
+
+
+@pytest.fixture
+def search(archive):
+    def search(text, *ledgers, limit=10, **options):
+        index.prepare(archive.db)
+        for ledger in ledgers:
+            archive.read(ledger)
+        with database.transaction(archive.db):
+            index.add_new(archive.db)
+            while index.work_off(archive.db):
+                pass
+        return find(archive.db, Query(text, [Project(archive.project).id], limit, **options)).hits
+
+    return search
+
+
+@pytest.fixture
+def varied(archive, search):
+    ledger = archive.ledger()
+    for content in MEMORIES.values():
+        ledger.observe(content, relevance="low")
+    search("", ledger)
+
+
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        *[
+            (each, "camel")
+            for each in ("getUserById", "getuserbyid", "get_user_by_id", "user by id", "deleting an account")
+        ],
+        *[(each, "snake") for each in ("parse_invoice_total", "parseInvoiceTotal", "invoice totals")],
+        *[(each, "path") for each in ("src/web/routes.tsx", "routes.tsx")],
+        *[(each, "code") for each in ("TS2345", "ts2345", "2345", "ＴＳ２３４５")],
+        *[(each, "hyphen") for each in ("lean-ctx", "lean ctx", "LeanCtx")],
+        *[(each, "accent") for each in ("munchen cafe", "MÜNCHEN", "cafe\u0301")],
+        *[
+            ("连接池", "chinese"),
+            ("池", "chinese"),
+            ("ダークモード", "japanese"),
+            ("금요일", "korean"),
+            ("हिन्दी", "hindi"),
+        ],
+        *[("PostgreSQL", "lower"), ("what did we choose?", "lower")],
+    ],
+)
+def test_it_knows_code_and_other_scripts(varied, search, query, name):
+    assert search(query)[0].text == MEMORIES[name]
+
+
+@pytest.mark.parametrize(
+    "query", ["kubernetes autoscaler", "TS9999", "what is the", "?!", "cart abandonment emails rate"]
+)
+def test_a_miss_is_empty(varied, search, query):
+    assert search(query) == []
+
+
+SYNTAX = st.sampled_from(
+    ['"', "AND", "NOT", "NEAR(", "*", ":", "^", "-", "{", "'", "\0", "\ud83d", "cart", "\u0301", " "]
+)
+
+
+@settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(query=st.lists(SYNTAX | st.text()).map("".join))
+def test_any_string_is_a_valid_query(varied, search, query):
+    assert {hit.text for hit in search(query)} <= set(MEMORIES.values())
+
+
+def test_sources_and_dates_are_searched_within_bounds(archive, search):
+    ledger = archive.ledger()
+    filler = "filler " * 1000
+    sources = [
+        ledger.say(f"aardvark {filler} beyond"),
+        ledger.append(
+            "message", message={"role": "toolResult", "isError": True, "content": f"{filler} ECONNRESET"}
+        ),
+        ledger.append(
+            "message", message={"role": "bashExecution", "command": "hush", "excludeFromContext": True}
+        ),
+    ]
+    ledger.record(observation("a fact", sources, timestamp="2023-05-08 13:56"))
+    search("", ledger)
+    found = [
+        each
+        for each in ("aardvark", "beyond", "ECONNRESET", "hush", "8 May 2023", "2023-05-08")
+        if search(each)
+    ]
+    assert found == ["aardvark", "ECONNRESET", "8 May 2023", "2023-05-08"]
+
+
+def test_a_memory_is_one_hit_however_often_it_occurs(archive, search):
+    ledger = archive.ledger()
+    other = ledger.observe("the cache is cold at dawn and slow to fill")
+    [repeated] = {ledger.observe("the cache is warm") for _ in range(80)}
+    hits = search("cache", ledger, ledger.fork(archive.root / "fork.jsonl"))
+    assert [hit.id for hit in hits] == [repeated, other]
+
+
+def test_status_breaks_a_near_tie_but_not_a_clear_win(archive, search):
+    ledger = archive.ledger()
+    active = ledger.observe("queue uses redis streams")
+    fork_point = ledger.leaf
+    off_branch = ledger.observe("queue uses redis lists")
+    dropped = ledger.observe(
+        "queue uses redis pubsub", [ledger.say("about: queue uses redis x", parent=fork_point)]
+    )
+    ledger.drop(dropped)
+    hits = search("queue redis", ledger)
+    assert [(hit.id, hit.status) for hit in hits] == [
+        (active, "active"),
+        (off_branch, "off-branch"),
+        (dropped, "dropped"),
+    ]
+    assert search("redis pubsub")[0].id == dropped
+
+
+def test_as_of_keeps_what_was_recorded_by_that_day_however_much_came_later(archive, search):
+    ledger = archive.ledger()
+    early = ledger.observe(
+        "the build takes ten minutes on the old runners", timestamp="2025-01-10T12:00:00.000Z"
+    )
+    for number in range(100):
+        ledger.observe(f"build {number}")
+    assert [hit.id for hit in search("build", ledger, as_of=date(2025, 1, 11))] == [early]
+    assert [hit.id for hit in search("", as_of=date(2025, 1, 11))] == [early]
+    assert search("build", as_of=date(2025, 1, 8)) == []
+
+
+def test_no_query_lists_the_newest_and_an_id_finds_its_memory(archive, search):
+    ledger = archive.ledger()
+    ids = [
+        ledger.observe(f"fact {number}", relevance=relevance)
+        for number, relevance in enumerate(["low", "high"] * 3)
+    ]
+    assert [hit.id for hit in search(" ", ledger, limit=4)] == ids[:1:-1]
+    assert [hit.id for hit in search(ids[0])] == ids[:1]
+
+
+def test_evidence_that_arrives_late_becomes_searchable(archive, search):
+    ledger = archive.ledger()
+    memory = ledger.observe("a fact", ["late"])
+    assert search("aardvark", ledger) == []
+    ledger.say("aardvark", id="late")
+    assert [hit.id for hit in search("aardvark", ledger)] == [memory]
+
+
+def test_the_index_can_be_rebuilt_from_the_archive_alone(archive, varied, search):
+    before = search("March 2026")
+    flags.put(archive.db, flags.INDEX_VERSION, None)
+    index.prepare(archive.db)
+    assert (index.is_caught_up(archive.db), archive.rows("SELECT count(*) FROM search")) == (False, [(0,)])
+    assert search("March 2026") == before != []
