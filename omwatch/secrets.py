@@ -251,8 +251,9 @@ def _looks_chosen(value: bytes) -> bool:
 _QUOTE = r"\\{0,7}+[\"'`]"
 _NAME_END = r"(?:[_-]?(?:\d{1,2}|base|prod|live|dev|value))?"
 _GIVEN = (
-    rf"{_NAME_END}(?:(?:{_QUOTE}\]?)?[ \t]{{0,40}}+(?:: ?(?:str|string|&str) ?=|:=|=>|[?]?=(?!=)|:(?!:))"
-    r"| (?:for [\w.@-]{1,40}+ (?:\w{1,20}+ )??)?(?:is|was)(?: now| set to)?:?(?= ))[ \t]{0,40}+"
+    rf"{_NAME_END}(?:(?:{_QUOTE}\]?|\*\*)?[ \t]{{0,40}}+"
+    r"(?:: ?(?:str|string|&str) ?=|:=|=>|[?]?=(?!=)|:(?!:)(?:\*\*(?= ))?)"
+    r"| (?:for [\w.@-]{1,40}+ (?:\w{1,20}+ )??)?(?:is|was|to)(?: now| set to)?:?(?= ))[ \t]{0,40}+"
 )
 _PASSWORD_NAME = r"pass(?:word|wd|phrase)|(?:\b|_)pass$|_pass[_-]?\d|pwd|secret(?:$|[_-]?key)"
 _KEY_NAME = (
@@ -338,7 +339,7 @@ def _is_password(raw: bytes, cue: _Cue, name: bytes, value: _Value) -> bool:
         return _is_quoted_password(raw, name, value)
     if _is(r"[A-Za-z0-9+/=]{32,}", sample) and _looks_generated(sample):
         return True
-    if _has(r" (?:is|was)\b", cue[0]):
+    if _has(r" (?:is|was|to)\b", cue[0]):
         return _looks_chosen(sample.rstrip(b".!?"))
     if _looks_chosen(sample):
         return not _is(r"(?i)\w*(?:pass(?:word|wd)?|pwd?|secret)\d", sample) or not _is_in_code(
@@ -382,6 +383,14 @@ def _flag(raw: bytes, cue: _Cue) -> Iterator[Secret]:
             yield value.secret("password", raw)
     elif _looks_generated(sample) or _looks_chosen(sample):
         yield value.secret("token", raw)
+
+
+def _dockerfile_env(raw: bytes, cue: _Cue) -> Iterator[Secret]:
+    value = _value_at(raw, cue.end())
+    if raw.startswith(b"ENV ", cue.start()) and (
+        _looks_chosen(value.sample) or _looks_generated(value.sample)
+    ):
+        yield value.secret("password", raw)
 
 
 def _authorisation(raw: bytes, cue: _Cue) -> Iterator[Secret]:
@@ -476,6 +485,7 @@ _CUES: tuple[tuple[str, str, str, _Reader], ...] = (
     ("k", "hooks", r"(?:\.slack\.com/[a-z]{1,12}+|(?<=/api/webhooks))/(\w{1,24}+/[\w/-]{16,}+)", _webhook),
     ("auth", "auth", rf"{_GIVEN}(?=[^\s(,]{{16}})", _assignment),
     ("auth", "authorization", rf"{_GIVEN}(?:{_QUOTE})?{_SCHEME}", _authorisation),
+    ("env ", "env ", r"\w{0,60}(?:password|passwd|secret|token|api_key) (?=[^\s=])", _dockerfile_env),
     ("bearer", "bearer ", r" {0,8}+(?=[\w.+/=-]{16})", _authorisation),
     ("-", "--", _FLAG, _flag),
     ("-", "-u", rf"(?<![^\s-]-u)(?:ser)?[ =]?({_QUOTE})?[\w.@${{}}-]{{0,80}}+:", _curl_password),

@@ -191,3 +191,10 @@ def test_a_hostile_megabyte_finishes(unit: str) -> None:
 def test_importing_compiles_no_pattern() -> None:
     program = "from omwatch import secrets; assert secrets._re.cache_info().currsize == 0"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    "lead", ["**Password:** ", "**Password**: ", "ENV DB_PASSWORD ", "Set DB_PASSWORD to "]
+)
+def test_markdown_dockerfiles_and_instructions(lead):
+    assert mask(lead + "Xk29" + "fLq0zz") == f"{lead}[redacted]"

@@ -19,13 +19,13 @@ class Ancestry:
     """Lazy: a ledger that is no fork, or never raises a question, costs nothing."""
 
     def __init__(self, db: Database, header: Header, scratch: Path) -> None:
-        self._db, self._header, self._scratch = db, header, scratch
+        self._db, self.own, self._scratch = db, header, scratch
 
     @functools.cached_property
     def headers(self) -> dict[str, Header | None]:
         """By real path, the parent first."""
         found: dict[str, Header | None] = {}
-        header: Header | None = self._header
+        header: Header | None = self.own
         while header and header.parent_session and len(found) < _MAX_GENERATIONS:
             if (path := os.path.realpath(header.parent_session)) in found:
                 break

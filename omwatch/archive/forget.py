@@ -4,44 +4,59 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 from omwatch import clock
+from omwatch.archive import projects
 from omwatch.archive.database import Database, array
 from omwatch.archive.ledgers import Session
 from omwatch.archive.tombstones import MEMORY, Tombstone
 from omwatch.errors import OmwatchError, Refused
+from omwatch.project import Project
 
 
 def for_memory(db: Database, project_ids: Sequence[str], memory_id: str) -> list[Tombstone]:
     where = "o.project_id IN (SELECT value FROM json_each(?)) AND o.memory_id = ?"
     cited = _cited_entries(db, where, (array(project_ids), memory_id))
     sessions = {session for session, _ in cited}
-    scope = {*project_ids, *(each.project_id for each in _relatives(db, sessions, ancestors=False))}
+    scope = {*project_ids, *(each.project_id for each in _reach(_lineage(db).forks, sessions))}
     names = {(memory_id, MEMORY)} | {name for _, name in cited}
     return [Tombstone(project_id, *name) for project_id in sorted(scope) for name in sorted(names)]
 
 
-def for_session(db: Database, session: Session) -> list[Tombstone]:
-    """Its entries go from its forks too. Those that it copied from a parent stay in that parent."""
-    inherited = {
-        name for parent in _relatives(db, [session], ancestors=True) for name in _entries_of(db, parent)
-    }
-    forks = [session, *_relatives(db, [session], ancestors=False)]
-    stones = {
-        Tombstone(fork.project_id, *name, fork.id if name in inherited else "")
-        for name in _entries_of(db, session)
-        for fork in forks
-    }
+def for_sessions(db: Database, sessions: Collection[Session]) -> list[Tombstone]:
+    """By entry and not by memory, so that another session may learn the same thing.
+
+    Their entries go from their forks too. Those that they copied from a parent that is kept stay in that parent.
+    """
+    now, lineage = clock.iso(datetime.now(UTC)), _lineage(db)
+    stones = {Tombstone.cutoff(session, now) for session in sessions}
+    for session in sessions:
+        parents = _reach(lineage.parents, [session]) - set(sessions)
+        inherited = {name for parent in parents for name in _entries_of(db, parent)}
+        forks = [session, *_reach(lineage.forks, [session])]
+        names = _entries_of(db, session)
+        stones |= {
+            Tombstone(fork.project_id, *name, fork.id if name in inherited else "")
+            for name in names
+            for fork in forks
+        }
     return sorted(stones)
 
 
-def for_project(db: Database, project_id: str) -> list[Tombstone]:
-    """By entry and not by memory, so that a new session may learn the same thing again."""
-    rows = db.execute("SELECT DISTINCT session_id FROM occurrences WHERE project_id = ?", (project_id,))
-    names = {
-        name for (session_id,) in rows.fetchall() for name in _entries_of(db, Session(project_id, session_id))
-    }
-    return [Tombstone(project_id, *name) for name in sorted(names)]
+def sessions_in(db: Database, project: Project) -> set[Session]:
+    """With those that have nothing archived yet, or are excluded."""
+    rows = db.execute(
+        """SELECT session_id FROM occurrences WHERE project_id = ?1
+           UNION SELECT session_id FROM ledgers WHERE project_id = ?1""",
+        (project.id,),
+    )
+    excluded = db.execute(
+        "SELECT session_id, cwd FROM ledgers WHERE project_id IS NULL AND session_id IS NOT NULL"
+    )
+    ids = [id for (id,) in rows] + [id for id, cwd in excluded if project in projects.once_possible(cwd)]
+    return {Session(project.id, id) for id in ids}
 
 
 def find_session(db: Database, typed: str, preferred: Sequence[str]) -> Session:
@@ -89,15 +104,33 @@ def _entries_of(db: Database, session: Session) -> set[tuple[str, str]]:
     return {(entry_id, clock.normalise(timestamp) or "") for entry_id, timestamp in rows}
 
 
-def _relatives(db: Database, sessions: Collection[Session], ancestors: bool) -> set[Session]:
-    """The sessions that these were forked from, or that were forked from these, at any remove."""
+class _Lineage(NamedTuple):
+    parents: dict[Session, list[Session]]
+    forks: dict[Session, list[Session]]
+
+
+def _lineage(db: Database) -> _Lineage:
+    """A parent is known by its path or, since ledgers get moved and compressed, by its file's name."""
     rows = db.execute(
         "SELECT path, parent_session, project_id, session_id FROM ledgers WHERE project_id IS NOT NULL"
     ).fetchall()
     at_path = {os.fsdecode(row[0]): Session(*row[2:]) for row in rows}
-    pairs = [(Session(*row[2:]), at_path.get(os.path.realpath(row[1]))) for row in rows if row[1]]
-    steps = [(fork, parent) if ancestors else (parent, fork) for fork, parent in pairs if parent]
-    found = set(sessions)
-    while more := {to for start, to in steps if start in found} - found:
+    by_name: dict[str, set[Session]] = {}
+    for path, session in at_path.items():
+        by_name.setdefault(os.path.basename(path).removesuffix(".gz"), set()).add(session)
+    lineage = _Lineage({}, {})
+    for path, fork in ((row[1], Session(*row[2:])) for row in rows if row[1]):
+        namesakes = by_name.get(os.path.basename(path), set()) - {fork}
+        if parent := at_path.get(os.path.realpath(path)) or (
+            min(namesakes, key=str) if len(namesakes) == 1 else None
+        ):
+            lineage.parents.setdefault(fork, []).append(parent)
+            lineage.forks.setdefault(parent, []).append(fork)
+    return lineage
+
+
+def _reach(steps: dict[Session, list[Session]], start: Collection[Session]) -> set[Session]:
+    found = set(start)
+    while more := {to for each in found for to in steps.get(each, ())} - found:
         found |= more
-    return found - set(sessions)
+    return found - set(start)

@@ -12,7 +12,7 @@ from omwatch import clock
 from omwatch.archive.database import Database, array
 from omwatch.archive.ledgers import Session
 from omwatch.archive.outline import Outline
-from omwatch.archive.tombstones import MEMORY, Graves, name_of
+from omwatch.archive.tombstones import Graves
 from omwatch.ledger.entries import Entry
 from omwatch.ledger.records import Kind, Record
 
@@ -48,7 +48,7 @@ class Recorder:
         buried = self._graves.among([entry.id, *(record.id for record in records)])
         stored = []
         for record in records:
-            if buried and (name_of(entry) in buried or (record.id, MEMORY) in buried):
+            if buried.names and (buried.has_entry(entry) or buried.has_memory(record.id)):
                 self._graves.note_kept_out(record.id)
                 continue
             memory_id, occurrence_id, whole = earlier.get((record.index, record.kind), (record.id, 0, False))
@@ -83,7 +83,7 @@ class Recorder:
         for entry_id in provenance.sources:
             slot = slots.get(entry_id)
             provenance.touches_off |= bool(slot and slot.is_off)
-            if slot and buried and name_of(self._outline.fetch(entry_id, slot)) in buried:
+            if slot and buried.names and buried.has_entry(self._outline.fetch(entry_id, slot)):
                 provenance.missing.append(entry_id)
             elif slot:
                 (provenance.found if slot.is_source else provenance.non_source).append(entry_id)

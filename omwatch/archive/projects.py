@@ -68,6 +68,12 @@ def for_folder(db: Database, folder: str) -> Project:
     return Project.containing(folder)
 
 
+def once_possible(folder: str) -> list[Project]:
+    """Every project that a folder may have belonged to, before a `.git` was added above it or it was deleted."""
+    root = Project.containing(folder).root
+    return [each for each in _at_or_above(folder) if each.root.is_relative_to(root) or not each.root.exists()]
+
+
 def _at_or_above(folder: str) -> list[Project]:
     real = Path(os.path.realpath(folder))
     return [Project(each) for each in (real, *real.parents)]

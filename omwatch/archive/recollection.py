@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,6 +22,7 @@ MAX_CHARACTERS = 40_000
 MAX_LINES = 1500
 
 _WITHHELD = Content("User shell", "(not shown: the user kept this out of the model's context)")
+_PRIVATE = Content("Entry", "(not shown: it is also evidence of a memory that the user marked private)")
 _UNREADABLE = Content("Entry", "(not shown: the stored line cannot be parsed)")
 
 
@@ -55,18 +56,21 @@ class Recollection:
         }
 
 
-def gather(db: Database, project_ids: Sequence[str], memory_id: str) -> Recollection:
+def gather(
+    db: Database, project_ids: Sequence[str], memory_id: str, hidden: Collection[str] = ()
+) -> Recollection:
+    """`hidden` are memories that the asker may not see, as supports or through evidence that they share."""
     every = recall.occurrences_of(db, project_ids, memory_id)
     newest = _scrubbed(every[:MAX_OCCURRENCES])
-    sources = _render(recall.evidence_of(db, newest))
-    return Recollection(
-        memory_id,
-        recall.status_of(every),
-        len(every),
-        newest,
-        _scrubbed(recall.supports_of(db, newest)),
-        sources,
-    )
+    private = {
+        (each.session_id, source)
+        for id in hidden
+        for each in recall.occurrences_of(db, project_ids, id)
+        for source in each.sources
+    }
+    supports = [each for each in recall.supports_of(db, newest) if each.memory_id not in hidden]
+    sources = _render(recall.evidence_of(db, newest), private)
+    return Recollection(memory_id, recall.status_of(every), len(every), newest, _scrubbed(supports), sources)
 
 
 def _scrubbed(occurrences: Iterable[Occurrence]) -> list[Occurrence]:
@@ -80,12 +84,16 @@ def _scrubbed(occurrences: Iterable[Occurrence]) -> list[Occurrence]:
     ]
 
 
-def _render(evidence: Iterable[Evidence]) -> list[Shown]:
+def _render(evidence: Iterable[Evidence], private: Collection[tuple[str, str]]) -> list[Shown]:
     shown: dict[tuple[str, str], Shown] = {}
     room = MAX_CHARACTERS
     for each in evidence:
         try:
-            content = content_of(each.line) or _WITHHELD
+            content = (
+                _PRIVATE
+                if (each.session_id, each.entry_id) in private
+                else content_of(each.line) or _WITHHELD
+            )
         except BadLine:
             content = _UNREADABLE
         text = scrub(content.text, room)
@@ -99,7 +107,7 @@ def _render(evidence: Iterable[Evidence]) -> list[Shown]:
     return list(shown.values())
 
 
-def as_text(found: Recollection) -> tuple[str, bool]:
+def as_text(found: Recollection, remarks: Sequence[str] = ()) -> tuple[str, bool]:
     """The text, and whether anything was left out of it."""
     statements = dict.fromkeys(_statement(each) for each in found.occurrences)
     places = [
@@ -109,7 +117,7 @@ def as_text(found: Recollection) -> tuple[str, bool]:
     ]
     if capped := found.total > len(found.occurrences):
         places.append(f"[Cut: these are the newest {len(found.occurrences)} of {found.total:,} occurrences.]")
-    sections = ["\n".join([*statements, f"Status: {found.status}", *places])]
+    sections = ["\n".join([*statements, f"Status: {found.status}", *remarks, *places])]
     if found.supports:
         lines = [f"{_statement(each)} ({each.standing.status})" for each in found.supports]
         sections.append("\n".join(["Supporting observations:", *lines]))

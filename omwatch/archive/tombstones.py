@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from omwatch.paths import write_atomically
 from omwatch.project import Project
 
 MEMORY = "memory"
+_UNTIL = "until "
 _MIRRORED = "tombstones_mirrored"
 
 
@@ -32,15 +34,18 @@ class Tombstone(NamedTuple):
     session_id: str = ""
     """Set for an entry that a forgotten fork shares with a parent that is kept."""
 
+    @classmethod
+    def cutoff(cls, session: Session, until: str) -> Tombstone:
+        """Covers every entry of a session up to a time, also those that were never archived."""
+        return cls(session.project_id, session.id, _UNTIL + until, session.id)
+
     def line(self) -> str:
-        what = (
-            {"memory": self.id}
-            if self.timestamp == MEMORY
-            else {"entry": self.id, "timestamp": self.timestamp}
-        )
-        return json.dumps(
-            {"project": self.project_id, **what} | ({"session": self.session_id} if self.session_id else {})
-        )
+        fields = {"project": self.project_id} | ({"session": self.session_id} if self.session_id else {})
+        if self.timestamp == MEMORY:
+            return json.dumps(fields | {"memory": self.id})
+        if self.timestamp.startswith(_UNTIL):
+            return json.dumps(fields | {"until": self.timestamp.removeprefix(_UNTIL)})
+        return json.dumps(fields | {"entry": self.id, "timestamp": self.timestamp})
 
 
 def read(path: Path) -> list[Tombstone]:
@@ -48,21 +53,23 @@ def read(path: Path) -> list[Tombstone]:
     for number, line in enumerate(text.decode(path.read_bytes()).split("\n"), 1):
         try:
             if line.strip():
-                fields = json.loads(line)
-                what = (
-                    (fields["memory"], MEMORY)
-                    if "memory" in fields
-                    else (fields["entry"], fields["timestamp"])
-                )
-                found.append(
-                    Tombstone(*map(str.strip, (fields["project"], *what, fields.get("session", ""))))
-                )
-        except (ValueError, KeyError, TypeError, RecursionError):
+                found.append(_parse({name: value.strip() for name, value in json.loads(line).items()}))
+        except (ValueError, KeyError, AttributeError, RecursionError):
             cause = f"Line {number} of {path} is not a tombstone, and skipping it could bring a forgotten memory back."
             raise Unusable(
                 "bad_tombstones", cause, "Repair or delete that line, then start omwatch again."
             ) from None
     return found
+
+
+def _parse(fields: dict[str, str]) -> Tombstone:
+    if "memory" in fields:
+        return Tombstone(fields["project"], fields["memory"])
+    typed = fields["until"] if "until" in fields else fields["timestamp"]
+    time = typed and clock.iso(datetime.fromisoformat(typed))
+    if "until" in fields:
+        return Tombstone.cutoff(Session(fields["project"], fields["session"]), time)
+    return Tombstone(fields["project"], fields["entry"], time, fields.get("session", ""))
 
 
 def add(path: Path, stones: Iterable[Tombstone]) -> None:
@@ -76,13 +83,21 @@ def mirror(db: Database, path: Path) -> bool:
         if not (kept := db.execute("SELECT * FROM tombstones").fetchall()):
             return False
         add(path, [Tombstone(*row) for row in kept])
-    found = path.stat()
-    if flags.get(db, _MIRRORED) == (stamp := f"{found.st_size} {found.st_mtime_ns} {found.st_ino}"):
+    if is_mirrored(db, path):
         return False
+    flags.put(db, _MIRRORED, _stamp(path))
     db.execute("DELETE FROM tombstones")
     db.executemany("INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?, ?)", read(path))
-    flags.put(db, _MIRRORED, stamp)
     return True
+
+
+def is_mirrored(db: Database, path: Path) -> bool:
+    return not path.exists() or flags.get(db, _MIRRORED) == _stamp(path)
+
+
+def _stamp(path: Path) -> str:
+    found = path.stat()
+    return f"{found.st_size} {found.st_mtime_ns} {found.st_ino}"
 
 
 class Graves:
@@ -91,19 +106,22 @@ class Graves:
     def __init__(self, db: Database, session: Session, ancestry: Ancestry) -> None:
         self._db, self._session, self._ancestry = db, session, ancestry
 
-    def among(self, ids: Collection[str]) -> set[tuple[str, str]]:
-        """The id and timestamp of each tombstone for any of these ids."""
+    def among(self, ids: Collection[str]) -> Buried:
+        """What is buried of these entries and memories."""
         rows = self._db.execute(
-            "SELECT * FROM tombstones WHERE id IN (SELECT value FROM json_each(?))", (array(ids),)
+            "SELECT * FROM tombstones WHERE id IN (SELECT value FROM json_each(?))",
+            (array([*ids, self._session.id]),),
         )
-        stones = [Tombstone(*row) for row in rows]
-        return {(each.id, each.timestamp) for each in stones if self._binds(each)}
+        names = {(each.id, each.timestamp) for each in map(Tombstone._make, rows) if self._binds(each)}
+        cutoffs = [time.removeprefix(_UNTIL) for _, time in names if time.startswith(_UNTIL)]
+        return Buried(names, max(cutoffs, default=None))
 
     def note_kept_out(self, memory_id: str) -> None:
+        project_id = self._session.project_id
         if self._db.execute(
-            "INSERT OR IGNORE INTO forgotten VALUES (?, ?)", (self._session.project_id, memory_id)
+            "INSERT OR IGNORE INTO forgotten VALUES (?, ?)", (project_id, memory_id)
         ).rowcount:
-            projects.touch(self._db, self._session.project_id)
+            projects.touch(self._db, project_id)
 
     def _binds(self, stone: Tombstone) -> bool:
         project_ids, session_ids = self._scope
@@ -112,11 +130,20 @@ class Graves:
     @functools.cached_property
     def _scope(self) -> tuple[set[str], set[str]]:
         root = projects.root_of(self._db, self._session.project_id) or Path("/")
-        headers = [header for header in self._ancestry.headers.values() if header]
+        headers = [header for header in (self._ancestry.own, *self._ancestry.headers.values()) if header]
         project_ids = {self._session.project_id, *projects.with_worktrees(self._db, Project(root))}
         project_ids |= {projects.of_session(self._db, header)[0] for header in headers}
-        return project_ids, {"", self._session.id, *(header.session_id for header in headers)}
+        project_ids |= {each.id for header in headers for each in projects.once_possible(header.cwd)}
+        return project_ids, {"", *(header.session_id for header in headers)}
 
 
-def name_of(entry: Entry) -> tuple[str, str]:
-    return entry.id, clock.normalise(entry.timestamp) or ""
+class Buried(NamedTuple):
+    names: set[tuple[str, str]]
+    until: str | None
+
+    def has_memory(self, memory_id: str) -> bool:
+        return (memory_id, MEMORY) in self.names
+
+    def has_entry(self, entry: Entry) -> bool:
+        time = clock.normalise(entry.timestamp) or ""
+        return (entry.id, time) in self.names or (self.until is not None and time <= self.until)

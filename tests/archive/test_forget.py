@@ -4,6 +4,7 @@ import sqlite3
 
 import pytest
 
+from tests.support.faults import daemon_with
 from tests.support.ledgers import observation
 from tests.support.waiting import until
 
@@ -116,6 +117,7 @@ def test_forgetting_a_fork_leaves_its_parent(home):
     inherited = ledger.observe("inherited")
     fork = ledger.fork(home.sessions / "fork.jsonl")
     fork.observe("the fork's own")
+    ledger.path.rename(home.sessions / ledger.path.name)
     home.json("forget", "--session", fork.path, "--yes")
     rebuild(home)
     assert home.rows("SELECT memory_id, session_id FROM occurrences") == [(inherited, ledger.session_id)]
@@ -158,6 +160,55 @@ def test_facts_are_removed_later_if_lean_context_is_failing_now(home, story):
     assert ("quokka" in str(home.facts()), len(home.facts())) == (False, 3)
 
 
+@pytest.mark.parametrize(("folder", "code"), [("mistyped", 1), ("", 2), ("src", 2)])
+def test_only_the_very_folder_of_a_project_forgets_it(home, story, folder, code):
+    (home.project / "src").mkdir()
+    home.json("sync")
+    assert (home.run("forget", "--project", folder, "--yes").returncode, len(home.archived())) == (code, 4)
+
+
+def test_a_forgotten_project_stays_out_of_a_rebuild_after_its_folder_is_deleted(home):
+    old = home.repository("old")
+    home.ledger(cwd=old / "src").observe("fact")
+    home.json("forget", "--project", old, "--yes")
+    shutil.rmtree(old)
+    rebuild(home)
+    assert home.archived() == []
+
+
+def test_what_a_forgotten_session_held_but_never_archived_stays_out_too(home):
+    ledger = home.ledger()
+    uncited = ledger.say("zebrafish")
+    ledger.observe("fact")
+    ledger.switch(False), ledger.observe("while off"), ledger.switch(True)
+    home.json("forget", "--session", ledger.session_id, "--yes")
+    later = ledger.observe("recorded afterwards", [uncited], timestamp="2999-01-01T00:00:00.000Z")
+    home.json("sync", "--include-off")
+    assert (home.archived(), b"zebrafish" in stored_bytes(home)) == ([later], False)
+
+
+def test_facts_that_cannot_be_reached_are_admitted(home):
+    home.install_lean_ctx()
+    old = home.repository("old")
+    home.ledger(cwd=old).observe("fact")
+    home.json("sync")
+    shutil.rmtree(old)
+    assert "still has facts" in home.json("forget", "--project", old, "--yes", code=1)["errors"][0]
+    home.repository("old")
+    home.json("sync")
+    assert home.facts(old) == {}
+
+
+def test_the_text_goes_even_where_sqlite_does_not_zero_what_it_deletes(home, story):
+    patch = """
+from omwatch.archive import database
+plain = database.open_for_writing
+database.open_for_writing = lambda path: [db := plain(path), db.execute("PRAGMA secure_delete = 0")][0]"""
+    home.start(command=daemon_with(patch))
+    home.json("forget", story[1], "--yes")
+    assert b"zebrafish" not in stored_bytes(home)
+
+
 def test_a_damaged_tombstone_file_is_refused_and_a_missing_or_resaved_one_is_not(home, story):
     home.json("forget", story[1], "--yes")
     file = home.state / "tombstones.jsonl"
@@ -170,6 +221,7 @@ def test_a_damaged_tombstone_file_is_refused_and_a_missing_or_resaved_one_is_not
     assert story[1] not in home.archived()
     file.write_bytes(clean + b"{torn")
     assert "Line 3 of" in home.run("sync").stderr
+    assert home.json("status", code=1)["problems"][0]["code"] == "bad_tombstones"
 
 
 def test_a_backup_taken_under_writes_restores_whole_and_stays_forgotten(home, story):
@@ -186,6 +238,7 @@ def test_a_backup_taken_under_writes_restores_whole_and_stays_forgotten(home, st
     for file in home.state.glob("evidence.sqlite*"):
         file.unlink()
     shutil.copy(folder / "evidence.sqlite", home.state)
+    assert home.run("recall", doomed).returncode == 1
     home.json("sync", "--rescan")
     assert (home.archived(), b"quokka" in stored_bytes(home)) == (kept + later, False)
 

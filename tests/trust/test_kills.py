@@ -119,6 +119,7 @@ def test_during_migration(home):
         assert home.spawn(killed_in_migration(statements)).wait(120) == -9
         with contextlib.closing(sqlite3.connect(home.archive)) as db:
             assert db.execute("PRAGMA user_version").fetchone() == (0,)
+            assert db.execute("SELECT name FROM sqlite_master WHERE name = 'ledgers'").fetchall() == []
     home.start()
     assert home.rows("PRAGMA user_version") == [(VERSION,)]
     assert {table: home.rows(f"SELECT * FROM {table}") for table in BRIDGE_TABLES} == before

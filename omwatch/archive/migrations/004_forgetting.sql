@@ -1,8 +1,8 @@
 -- A copy of the tombstone file, for looking things up. The file is the truth.
 CREATE TABLE tombstones (
     project_id TEXT NOT NULL,
-    id         TEXT NOT NULL,  -- of a memory, or of an entry
-    timestamp  TEXT NOT NULL,  -- 'memory' for a memory
+    id         TEXT NOT NULL,  -- of a memory, an entry or a session
+    timestamp  TEXT NOT NULL,  -- an entry's; 'memory' for a memory; 'until ...' for a session
     session_id TEXT NOT NULL,  -- '' for every session
     PRIMARY KEY (id, timestamp, project_id, session_id)
 ) WITHOUT ROWID;

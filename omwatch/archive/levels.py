@@ -1,0 +1,37 @@
+"""The privacy levels that the user has given to memories.
+
+They are a file beside the archive, so that a rebuilt archive keeps them. An id is a hash of the memory's words,
+so a level holds wherever those words are recorded.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from omwatch import text
+from omwatch.errors import OmwatchError
+from omwatch.paths import write_atomically
+from omwatch.privacy import Level
+
+
+def read(path: Path) -> Mapping[str, Level]:
+    try:
+        return {
+            id: Level(level.strip().lower())
+            for id, level in json.loads(text.decode(path.read_bytes())).items()
+        }
+    except FileNotFoundError:
+        return {}
+    except (ValueError, AttributeError, RecursionError):
+        cause = f"{path} cannot be read, so nothing is given out that it might protect."
+        raise OmwatchError(
+            "bad_levels", cause, 'Repair it: it is one JSON object, such as {"2cddcb613804": "secret"}.'
+        ) from None
+
+
+def put(path: Path, memory_id: str, level: Level) -> None:
+    levels = {**read(path), memory_id: level}
+    kept = {id: each for id, each in levels.items() if each is not Level.PROJECT}
+    write_atomically(path, json.dumps(kept, indent=1).encode() + b"\n")
