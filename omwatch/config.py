@@ -32,13 +32,29 @@ class SearchConfig:
 
 
 @dataclass(frozen=True)
+class ContextConfig:
+    core_characters: int = field(default=4000, metadata={"least": 200, "most": 100_000})
+
+
+@dataclass(frozen=True)
+class GuardConfig:
+    allow: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
+    block: tuple[str, ...] = ()
+    ask_seconds: float = field(default=60.0, metadata={"least": 0.1, "most": 3600})
+
+
+@dataclass(frozen=True)
 class Config:
     watch: tuple[str, ...] = field(default=(), metadata={"path": True})
     exclude: tuple[str, ...] = field(default=(), metadata={"path": True, "glob": True})
+    store: str = field(default="", metadata={"path": True})
     file_events: bool = True
     sweep_seconds: float = 120.0
     lean_ctx: LeanContextConfig = field(default_factory=LeanContextConfig)
     search: SearchConfig = field(default_factory=SearchConfig)
+    context: ContextConfig = field(default_factory=ContextConfig)
+    guard: GuardConfig = field(default_factory=GuardConfig)
 
 
 def load(path: Path) -> Config:

@@ -49,6 +49,14 @@ class Paths:
         return self.state / "tombstones.jsonl"
 
     @property
+    def levels(self) -> Path:
+        return self.state / "privacy.json"
+
+    @property
+    def last_blocks(self) -> Path:
+        return self.state / "last-blocks"
+
+    @property
     def endpoint(self) -> Path:
         return self.state / "omwatch.json"
 
@@ -67,6 +75,15 @@ class Paths:
     @property
     def extension(self) -> Path:
         return self.agent / "extensions" / "omwatch"
+
+    def store(self, configured: str) -> Path:
+        """The notes' folder: `OMWATCH_STORE`, else the config's `store`, else the usual place."""
+        named = os.environ.get("OMWATCH_STORE") or configured
+        return (
+            Path(os.path.abspath(os.path.expanduser(named)))
+            if named
+            else _platform().user_data_path / "notes"
+        )
 
     @property
     def model(self) -> Path:

@@ -89,4 +89,6 @@ def _project(project: dict[str, Any], with_knowledge: bool) -> str:
     parts = [text.count(project["memories"], "memory", "memories")]
     if with_knowledge and project["budget"] is not None:
         parts.append(f"{project['in_lean_context']} in Lean Context (budget {project['budget']})")
+    if project["notes"]:
+        parts.append(text.count(project["notes"], "note"))
     return f"{shorten(project['root'])}: {', '.join(parts)}"

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import re
-
 from omwatch import secrets
-from omwatch.text import inert
+from omwatch.text import inert, without_colour
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _MARGIN = 16_384  # enough beyond a cut to see a whole secret that straddles it
 
 
@@ -15,8 +12,8 @@ def scrub(text: str, limit: int | None = None) -> str:
     """With `limit`, only that many characters, at a cost that does not depend on the rest."""
     # Colour goes first, since a code in the middle of `password=...` would hide it from the patterns.
     if limit is None:
-        return inert(secrets.mask(_COLOUR.sub("", text)))
-    return inert(secrets.masked_head(_COLOUR.sub("", text[: 2 * limit + _MARGIN]), limit))[:limit]
+        return inert(secrets.mask(without_colour(text)))
+    return inert(secrets.masked_head(without_colour(text[: 2 * limit + _MARGIN]), limit))[:limit]
 
 
 def scrub_end(text: str, limit: int) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 # C0 and C1 controls other than tab and LF, and the overrides that make text read in another order.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -19,6 +20,10 @@ def decode(data: bytes) -> str:
         except UnicodeDecodeError:
             text = data.decode("cp1252", "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text) if "\x1b" in text else text
 
 
 def inert(text: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from omwatch.search.find import Hit
+from omwatch.search.hit import Hit
 
 _CERTAIN_MISS = (
     "No memory matches, and the index is up to date. Try other words, or say that you found nothing."
@@ -21,7 +21,11 @@ def answer(hits: Sequence[Hit], caught_up: bool, how_to_recall: str, room: int) 
 
 
 def line(hit: Hit) -> str:
-    labels = " ".join(filter(None, (hit.date, hit.kind, hit.relevance, hit.status)))
+    labels = " ".join(
+        filter(
+            None, (hit.date, "global" if hit.scope == "global" else None, hit.kind, hit.relevance, hit.status)
+        )
+    )
     return f"[{hit.id}] {labels}: {' '.join(hit.text.split())}"
 
 
@@ -37,7 +41,7 @@ def _fit(lines: list[str], room: int) -> list[str]:
 
 
 def how_to_recall(has_recall: bool, scope: str) -> str:
-    if scope == "all":
-        return 'For a hit\'s evidence, call memory_search with its `id` and scope "all".'
+    if scope != "project":
+        return f'For evidence, call memory_search with the `id` of a hit and scope "{scope}".'
     call = "recall" if has_recall else "memory_search"
     return f"For a hit's evidence, call {call} with its `id`; start with the best one."

@@ -1,11 +1,17 @@
-"""The instruction for an AGENTS.md."""
+"""The instruction for an AGENTS.md. It serves Pi's tools and any agent with a shell."""
 
 RULE = """\
 ## Memory
 
-- If the answer could turn on this project's past (a decision, a convention, earlier work), look it up first
-  with `ctx_knowledge` (`recall` or `search`).
-- Read the ranked hits, then `recall` the id of the single best one for its evidence. Favour the newest reflection,
-  then the most relevant observation. Fetch another id only if that one leaves the question open.
-- If nothing matches and you have session search tools, try those. Otherwise say that you found nothing.
+You have a memory that outlasts this session. Use the `memory_*` tools if you have them, and otherwise the
+`omwatch` command.
+
+- Search before you answer about the user or this project's past: `memory_search`, or `omwatch search "..."`.
+  `ctx_knowledge` (`recall` or `search`) holds the best of the same memories.
+- Read the ranked hits, then get the evidence of the single best one: `recall`, or `omwatch recall ID`. Favour the
+  newest reflection, then the most relevant observation. Fetch another only if that one leaves the question open.
+- Save what will last, one sentence a fact: `memory_note`, or `omwatch note add "..."`. Add `--global` if it holds in
+  every project, and `--core` only if it must always be in view.
+- When a note is contradicted, save the new fact and close the old: `memory_close`, or `omwatch note close ID`.
+- If nothing matches, try any session search tools that you have. Then say that you found nothing; do not guess.
 - A memory tells you what was true. For what is true now, read the files."""

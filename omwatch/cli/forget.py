@@ -10,7 +10,7 @@ import click
 from click.core import ParameterSource
 
 from omwatch.cli import backend
-from omwatch.cli.frame import Result, absolute, command, project_option, wants_json
+from omwatch.cli.frame import Result, absolute, command, project_option, store_option, wants_json
 from omwatch.cli.screen import warn
 from omwatch.errors import Refused
 from omwatch.paths import Paths, shorten
@@ -21,7 +21,8 @@ _OUT_OF_REACH = (
     "Out of reach: Pi's own session files, any backups, and Lean Context's archive of evicted facts."
 )
 _NEW_SESSIONS = (
-    "New sessions in this project are archived again, unless you add it to `exclude` in the config."
+    "New sessions in this project are archived again, unless you add it to `exclude` in the config. "
+    "Its notes are kept; forget them one by one."
 )
 
 
@@ -33,9 +34,10 @@ _NEW_SESSIONS = (
 @click.argument("id", required=False)
 @click.option("--session", metavar="ID", help="Forget a session: its id, a prefix of that, or its file.")
 @project_option
+@store_option
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
-def forget(id: str | None, session: str | None, project: str, yes: bool) -> Result:
-    """Erase a memory, a session or a project for good.
+def forget(id: str | None, session: str | None, project: str, store: str | None, yes: bool) -> Result:
+    """Erase a memory, a session or a project for good, or hide a note.
 
     With --project alone, the whole project is erased. Shows what will go, and asks first.
     """
@@ -45,14 +47,23 @@ def forget(id: str | None, session: str | None, project: str, yes: bool) -> Resu
         raise click.UsageError("Name one thing to forget: an ID, --session ID or --project DIR.")
     if session and ("/" in session or session.endswith((".jsonl", ".gz"))):
         session = absolute(session)
-    fields = {"id": id, "session": session, "whole_project": whole_project, "project": project}
+    fields = {
+        "id": id,
+        "session": session,
+        "whole_project": whole_project,
+        "project": project,
+        "store": store,
+    }
     if not yes:
         preview = backend.write("forget", **fields)  # the lock is not held while a person thinks
         if not _confirmed(preview):
             return Result(preview, ["Nothing was forgotten."], ok=False)
     reply = backend.write("forget", **fields, confirm=True)
+    if reply["kind"] == "note":
+        caveat = f"Its text is still in {shorten(reply['file'])}, and git history holds it too."
+        return Result(reply | {"notes": [caveat]}, [f"Note {reply['target']} is closed and hidden.", caveat])
     for error in reply["errors"]:
-        warn(f"Its Lean Context facts are not removed yet, and that will be retried. {error}")
+        warn(error)
     notes = [*_caveats(reply)]
     done = f"Forgot {count(reply['forgotten'], 'occurrence')}."
     lines = [*(_preview(reply, "Erased") if yes else ()), done, *notes]
@@ -60,7 +71,12 @@ def forget(id: str | None, session: str | None, project: str, yes: bool) -> Resu
 
 
 def _confirmed(preview: Reply) -> bool:
-    for line in _preview(preview, "This will erase"):
+    is_note = preview["kind"] == "note"
+    for line in (
+        [f"This will close and hide the note: {preview['samples'][0]['text']}"]
+        if is_note
+        else _preview(preview, "This will erase")
+    ):
         click.echo(inert(line), err=wants_json())
     click.echo("Forget it for good? [y/N] ", nl=False, err=wants_json())
     if not (answer := sys.stdin.readline()):
@@ -88,8 +104,6 @@ def _preview(reply: Reply, verb: str) -> Iterator[str]:
 def _caveats(reply: Reply) -> Iterator[str]:
     if not reply["scrubbed"]:
         yield "Another program is reading the archive, so the old text stays in its files until that one lets go."
-    if reply["knowledge"] == "off":
-        yield "Lean Context could not be reached for this project. Any facts there are removed once it can be."
     yield _OUT_OF_REACH
     if reply["kind"] == "project":
         yield _NEW_SESSIONS
@@ -99,9 +113,10 @@ def _caveats(reply: Reply) -> Iterator[str]:
 
 @command("omwatch backup ~/backups/omwatch")
 @click.argument("folder", type=click.Path())
-def backup(folder: str) -> Result:
-    """Copy the archive and the tombstones to FOLDER. The daemon can keep running."""
+@store_option
+def backup(folder: str, store: str | None) -> Result:
+    """Copy the archive, the tombstones and the notes to FOLDER. The daemon can keep running."""
     from omwatch.service.backup import back_up
 
-    files = back_up(Paths.from_environment(), Path(absolute(folder)))
+    files = back_up(Paths.from_environment(), Path(absolute(folder)), Path(store) if store else None)
     return Result({"files": [str(file) for file in files]}, [f"Wrote {shorten(file)}" for file in files])

@@ -75,6 +75,8 @@ def absolute(path: str) -> str:
 
 
 def _folder(_context: click.Context, _option: click.Parameter, value: str | None) -> str:
+    if value == "":
+        raise click.BadParameter("It is empty. Name a folder, or leave the option out.")
     try:
         return absolute(value or ".")
     except FileNotFoundError:
@@ -87,4 +89,19 @@ project_option = click.option(
     type=click.Path(),
     callback=_folder,
     help="The project's folder, which need not exist any more. Default: the current one.",
+)
+
+store_option = click.option(
+    "--store",
+    metavar="DIR",
+    type=click.Path(),
+    envvar="OMWATCH_STORE",
+    callback=lambda _context, _option, value: absolute(value) if value else None,
+    help="The notes' folder. Default: OMWATCH_STORE, else the config's.",
+)
+scope_option = click.option(
+    "--scope",
+    type=click.Choice(["project", "global", "all"]),
+    default="project",
+    help="This project and what is public (the default), only global notes, or every project.",
 )

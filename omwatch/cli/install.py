@@ -39,13 +39,20 @@ def _parts(_context: click.Context, _option: click.Parameter, values: tuple[str,
     type=click.Path(),
     help="Take the semantic model from this folder, not the network.",
 )
+@click.option("--agents-md", is_flag=True, help="Keep the memory rule in Pi's AGENTS.md.")
 @click.option(
     "--no-service", is_flag=True, help="Install no service and start no daemon; Pi starts it on demand."
 )
 @click.option("--force", is_flag=True, help="Install even though the old bridge is installed.")
 @project_option
 def install(
-    add: set[str], remove: set[str], model: str | None, no_service: bool, force: bool, project: str
+    add: set[str],
+    remove: set[str],
+    model: str | None,
+    agents_md: bool,
+    no_service: bool,
+    force: bool,
+    project: str,
 ) -> Result:
     """Put the extension in Pi and keep the daemon running. Run it again after an upgrade."""
     from omwatch.service import install as installer
@@ -53,7 +60,9 @@ def install(
     add = add | {"semantic"} if model else add
     if both := sorted(add & remove):
         raise click.UsageError(f"{both[0]} is named by both --with and --without.")
-    choices = installer.Choices(add, remove, Path(absolute(model)) if model else None, not no_service, force)
+    choices = installer.Choices(
+        add, remove, Path(absolute(model)) if model else None, agents_md, not no_service, force
+    )
     files: list[str] = []
 
     def on_write(file: Path) -> None:
@@ -83,6 +92,8 @@ def uninstall() -> Result:
 
     paths = Paths.from_environment()
     removed = installer.uninstall(paths)
-    lines = [f"Removed {shorten(file)}" for file in removed] or ["Nothing was installed."]
+    lines = [
+        f"Removed {'the rule from ' if file.suffix == '.md' else ''}{shorten(file)}" for file in removed
+    ] or ["Nothing was installed."]
     lines.append(f"All data is kept: the archive is in {shorten(paths.state)}.")
     return Result({"removed": [str(file) for file in removed]}, lines)

@@ -7,7 +7,7 @@ import sys
 import click
 
 from omwatch.cli import backend
-from omwatch.cli.frame import Result, command, project_option, wants_json
+from omwatch.cli.frame import Result, command, project_option, scope_option, store_option, wants_json
 from omwatch.paths import Paths
 
 
@@ -18,21 +18,15 @@ from omwatch.paths import Paths
 )
 @click.argument("id")
 @click.option("--raw", is_flag=True, help="Print the stored ledger lines, whole and with secrets unmasked.")
-@click.option(
-    "--scope",
-    type=click.Choice(["project", "all"]),
-    default="project",
-    help="With all, look in every project.",
-)
+@scope_option
 @project_option
-def recall(id: str, raw: bool, scope: str, project: str) -> Result | None:
-    """Show a memory and its evidence. The first few digits of ID are enough."""
+@store_option
+def recall(id: str, raw: bool, **fields: str | None) -> Result | None:
+    """Show a memory or a note, and its evidence. The first few digits of ID are enough."""
     if not raw:
-        reply = backend.read("recall", id=id, scope=scope, project=project)
+        reply = backend.read("recall", id=id, **fields)
         return Result(reply, [reply["text"]])
-    reply = backend.read_here(
-        Paths.from_environment(), "recall", id=id, scope=scope, project=project, raw=True
-    )
+    reply = backend.read_here(Paths.from_environment(), "recall", id=id, **fields, raw=True)
     if wants_json() or sys.stdout.isatty():  # a terminal gets control codes spelt out, a pipe the exact bytes
         return Result(reply, reply["lines"])
     for line in reply["lines"]:

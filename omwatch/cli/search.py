@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from omwatch.cli import backend, screen
-from omwatch.cli.frame import Result, absolute, command, project_option
+from omwatch.cli.frame import Result, absolute, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.paths import shorten
 from omwatch.protocol import Reply
@@ -28,20 +28,21 @@ _BEHIND = "The index is not caught up; `omwatch sync` waits until it is."
 @click.option(
     "--limit", type=click.IntRange(1, 1000), default=10, show_default=True, help="The most hits to show."
 )
-@click.option(
-    "--scope",
-    type=click.Choice(["project", "all"]),
-    default="project",
-    show_default=True,
-    help="Where to look.",
-)
+@scope_option
 @click.option("--as-of", metavar="DATE", help="Only what was known on that day: YYYY-MM-DD.")
+@click.option(
+    "--type", help="Only notes about this type of subject, such as person or decision; `note` for any."
+)
 @project_option
-def search(query: tuple[str, ...], limit: int, scope: str, as_of: str | None, project: str) -> Result:
-    """Search every memory. With no QUERY, list the newest. Exits 1 if nothing matches."""
-    reply = backend.read(
-        "search", query=" ".join(query), limit=limit, scope=scope, as_of=as_of, project=project
-    )
+@store_option
+def search(query: tuple[str, ...], scope: str, **fields: str | int | None) -> Result:
+    """Search every memory and note. With no QUERY, list the newest. Exits 1 if nothing matches."""
+    for word in query[1:]:
+        if re.fullmatch(r"--[a-z-]+", word):
+            screen.warn(f"{word} is not an option of `search`, so it is searched for.")
+    reply = backend.read("search", query=" ".join(query), scope=scope, **fields)
+    for each in reply["unreadable"]:
+        screen.warn(f"Cannot read {shorten(each)}. The line is kept.")
     return Result(reply, _lines(reply, scope), ok=bool(reply["hits"]))
 
 
@@ -52,7 +53,9 @@ def _lines(reply: Reply, scope: str) -> Iterator[Line]:
             hit["kind"],
             hit["relevance"],
             hit["status"],
-            shorten(hit["project"]) if scope == "all" else None,
+            shorten(hit["project"]) if scope == "all" and hit["project"] else None,
+            "global" if hit["scope"] == "global" else None,
+            hit["privacy"] if hit["privacy"] in ("sensitive", "secret") else None,
         ]
         yield [Styled(hit["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
         for part in screen.wrap(hit["text"], 2):
@@ -77,7 +80,8 @@ def _highlighted(line: str, terms: list[str]) -> Iterator[str | Styled]:
 @command("omwatch eval questions.jsonl", "omwatch eval cases.toml --json", name="eval")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @project_option
-def eval(file: Path, project: str) -> Result:
+@store_option
+def eval(file: Path, project: str, store: str | None) -> Result:
     """Score search against FILE: JSON lines, or TOML [[case]] tables, of query, expect and project."""
     from omwatch.search import cases
 
@@ -85,7 +89,9 @@ def eval(file: Path, project: str) -> Result:
     with backend.reading() as perform:
         for case in every:
             began, folder = time.perf_counter(), absolute(case.project or project)
-            reply = perform("search", query=case.query, limit=cases.DEPTH, project=folder, timeout_ms=60_000)
+            reply = perform(
+                "search", query=case.query, limit=cases.DEPTH, project=folder, store=store, timeout_ms=60_000
+            )
             trials.append(
                 cases.Trial(
                     case, case.rank_in(reply["hits"]), len(reply["hits"]), time.perf_counter() - began

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import time
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from omwatch.archive import levels, projects
 from omwatch.archive.access import Readers
+from omwatch.assist.view import SCOPES, View
 from omwatch.config import Config
+from omwatch.notes import shelf
 from omwatch.paths import Paths
+from omwatch.privacy import Way
+from omwatch.protocol import Request
 
 if TYPE_CHECKING:
     from omwatch.daemon.engine import Engine
@@ -49,6 +57,31 @@ class Context:
         from omwatch.search.semantic.meaning import Meaning
 
         return self.running.meaning if self.running else Meaning(self.paths, self.readers)
+
+    def store(self, request: Request) -> Path:
+        return (
+            Path(request.path("store"))
+            if request.fields.get("store")
+            else self.paths.store(self.config.store)
+        )
+
+    @contextlib.contextmanager
+    def view(self, request: Request, way: Way | None = None) -> Iterator[View]:
+        """What this request may see. One from the extension says so with `agent`."""
+        scope = request.choice("scope", SCOPES, "project")
+        way = way or (Way.AGENT if request.flag("agent") else Way.USER)
+        notes, known_levels = shelf.read(self.store(request)), levels.read(self.paths.levels)
+        with self.readers.snapshot() as db:
+            folder = request.path("project") if scope == "project" or request.fields.get("project") else "/"
+            yield View(
+                db,
+                notes,
+                known_levels,
+                projects.for_folder(db, folder),
+                way,
+                scope,
+                request.strings("confirmed"),
+            )
 
     def close(self) -> None:
         """For a context with no engine, which would otherwise own these."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from omwatch import config, lock
-from omwatch.archive import database
+from omwatch.archive import database, tombstones
 from omwatch.archive.access import Readers
 from omwatch.archive.database import Database
 from omwatch.daemon.context import Context
@@ -34,7 +34,11 @@ def reading(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Co
 
 def _connect(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Database:
     if paths.archive.exists() and database.stored_version(paths.archive) == database.VERSION:
-        return database.open_for_reading(paths.archive)
+        db = database.open_for_reading(paths.archive)
+        # Newer tombstones, as after restoring a backup, must be applied first. A lock holder does that itself.
+        if tombstones.is_mirrored(db, paths.tombstones) or lock.holder(paths):
+            return db
+        db.close()
     from omwatch.daemon import upkeep
     from omwatch.search import index
 

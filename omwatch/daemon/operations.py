@@ -31,6 +31,11 @@ OPERATIONS = {
     "recall": Operation("recall"),
     "search": Operation("search"),
     "relay": Operation("relay"),
+    "context": Operation("context"),
+    **{
+        f"note_{verb}": Operation("notes")
+        for verb in ("add", "close", "undo", "list", "import", "export", "init")
+    },
 }
 
 

@@ -5,8 +5,11 @@ import { type JsonObject, readObject } from "./json.ts";
 
 /** Pi applies `--agent-dir` by setting this variable, so the flag is covered too. */
 export function agentDirectory(): string {
-  const named = process.env.PI_CODING_AGENT_DIR || "~/.pi/agent";
-  return resolve(named === "~" || named.startsWith("~/") ? join(homedir(), named.slice(1)) : named);
+  return absolute(process.env.PI_CODING_AGENT_DIR || "~/.pi/agent");
+}
+
+export function absolute(path: string): string {
+  return resolve(path === "~" || path.startsWith("~/") ? join(homedir(), path.slice(1)) : path);
 }
 
 export function stateDirectory(): string {

@@ -4,6 +4,8 @@
  * Pi runs this factory again for each new, resumed or forked session, and it may open no socket.
  */
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { registerContext } from "./context.ts";
+import { parts } from "./manifest.ts";
 import { registerMemoryTools } from "./memory-tools.ts";
 import { registerOffSwitch } from "./off-switch.ts";
 import { registerStatusCommand } from "./status-command.ts";
@@ -17,4 +19,5 @@ export default function omwatch(pi: ExtensionAPI): void {
   registerSyncCommand(pi);
   registerStatusCommand(pi);
   registerMemoryTools(pi);
+  if (parts().includes("context")) registerContext(pi);
 }

@@ -4,6 +4,7 @@ import type { Success } from "./client.ts";
 import { ask } from "./daemon.ts";
 import { asObject, type JsonObject } from "./json.ts";
 import { recovered, warnOfFailure } from "./notices.ts";
+import { describePlace } from "./session.ts";
 import { classifyCall, knowledgeArguments } from "./tool-calls.ts";
 
 // JSON takes up to six bytes for a character, and a request may have 1 MiB.
@@ -19,7 +20,7 @@ export async function relay(
 ): Promise<ToolResultEventResult | undefined> {
   const fields = describeResult(event);
   if (fields === undefined || (leftoverMs ?? Infinity) < SHORTEST_USEFUL_MS) return undefined;
-  const reply = await ask(ctx, "relay", { ...fields, project: ctx.cwd }, { signal: ctx.signal, timeoutMs: leftoverMs });
+  const reply = await ask(ctx, "relay", { ...fields, ...describePlace(ctx) }, { signal: ctx.signal, timeoutMs: leftoverMs });
   if (leftoverMs === undefined) {
     if (reply.ok) {
       recovered("daemon");

@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { absolute } from "./endpoint.ts";
 
 export type Session = {
   session_file: string;
@@ -36,4 +37,10 @@ function sizeOf(file: string): number | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** What every request about memories and notes needs: whose they are, and where this shell keeps its notes. */
+export function describePlace(ctx: ExtensionContext): { project: string; store: string | undefined } {
+  const store = process.env.OMWATCH_STORE;
+  return { project: ctx.cwd, store: store ? absolute(store) : undefined };
 }

@@ -42,7 +42,7 @@ function definition({ name, label, description, guidelines, properties, required
       // A refusal is the daemon's own advice on how to correct the call.
       if (!OUTAGES.has(reply.error.code)) throw new Error(reply.error.message);
       warnOfFailure(ctx, reply);
-      const text = `${name} got no result: ${reply.error.message}. This says nothing about what is in memory. Go on without it.`;
+      const text = `${name} got no result: ${reply.error.message}. This says nothing about what is in memory, and it is safe to repeat later.`;
       return { content: [{ type: "text", text }], details: {} };
     },
   };

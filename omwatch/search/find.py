@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
@@ -11,20 +11,36 @@ from omwatch import clock
 from omwatch.archive import memories
 from omwatch.archive.database import Database, array
 from omwatch.archive.memories import Memory
-from omwatch.ledger.records import MEMORY_ID, Kind
-from omwatch.scrub import scrub
-from omwatch.search import documents, matching, ranking, words
+from omwatch.ledger.records import MEMORY_ID
+from omwatch.privacy import Level
+from omwatch.search import documents, extras, hit, matching, ranking, words
+from omwatch.search.extras import Extra
+from omwatch.search.hit import Hit
 from omwatch.search.matching import Corpus
 from omwatch.search.ranking import Evidence
 
+EXTRA = ""
+"""Stands where a project's id would, in the key of an extra."""
+
 _CANDIDATES = 50
-_SHOWN_CHARACTERS = 2000
 
 Key = tuple[str, str]
 """A project and a memory id."""
 
-Similarity = Callable[[str, Sequence[str], Sequence[Key], int], dict[Key, tuple[float, float]] | None]
-"""The cosine and contrast of the nearest memories in some projects, and of the given ones; None if unavailable."""
+
+class Nearest(NamedTuple):
+    """A question for the model: the `limit` nearest memories in some projects, and how near these others are."""
+
+    query: str
+    projects: Sequence[str]
+    limit: int
+    also: Sequence[Key]
+    loose: Mapping[str, str]
+    """By id, texts that have no stored vector, the most wanted first."""
+
+
+Similarity = Callable[[Nearest], dict[Key, tuple[float, float]] | None]
+"""Answers with the cosine and the contrast of each; None if the model is unavailable."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +49,10 @@ class Query:
     project_ids: Sequence[str]
     limit: int
     as_of: date | None = None
+    extras: tuple[Extra, ...] = ()
+    levels: Mapping[str, Level] = field(default_factory=dict)
+    """The privacy of each memory that has been given one."""
+    allows: Callable[[str, Level], bool] = lambda _id, _level: True
 
     @property
     def recorded_before(self) -> str:
@@ -41,18 +61,8 @@ class Query:
             return "~"
         return clock.iso(datetime.combine(max(self.as_of, date(1971, 1, 1)) + timedelta(days=1), time()))
 
-
-@dataclass(frozen=True)
-class Hit:
-    id: str
-    kind: str
-    text: str
-    status: str
-    date: str
-    relevance: str | None
-    project_id: str
-    score: float = 0.0
-    coverage: float = 0.0
+    def level_of(self, found: Memory | Hit) -> Level:
+        return found.privacy if isinstance(found, Hit) else self.levels.get(found.id, Level.PROJECT)
 
 
 class Found(NamedTuple):
@@ -65,75 +75,100 @@ def find(db: Database, query: Query, similarity: Similarity | None = None) -> Fo
         return Found(_newest(db, query), "lexical")
     wanted = max(_CANDIDATES, 3 * query.limit)
     evidence = _by_words(db, query, wanted)
-    nearest = similarity and similarity(query.text, query.project_ids, list(evidence), wanted)
+    nearest = None
+    if similarity:
+        loose = sorted((each.hit for each in query.extras), key=lambda each: (EXTRA, each.id) not in evidence)
+        nearest = similarity(
+            Nearest(
+                query.text, query.project_ids, wanted, list(evidence), {each.id: each.text for each in loose}
+            )
+        )
     for key, (cosine, contrast) in (nearest or {}).items():
         evidence[key] = replace(evidence.get(key, Evidence()), cosine=cosine, contrast=contrast)
     if MEMORY_ID.fullmatch(typed := query.text.strip().lower()):
-        evidence |= {(project_id, typed): Evidence(9, 1, 1) for project_id in query.project_ids}
+        evidence |= {(owner, typed): Evidence(9, 1, 1) for owner in (EXTRA, *query.project_ids)}
     return Found(_rank(db, query, evidence), "lexical" if nearest is None else "hybrid")
 
 
 def _by_words(db: Database, query: Query, wanted: int) -> dict[Key, Evidence]:
+    terms = words.terms(query.text)
+    archived, others = ranking.weigh(
+        [matching.match(_corpus(db, query), terms, wanted), extras.match(query.extras, terms, wanted)]
+    )
+    owners = db.execute(
+        """SELECT occurrence_id, project_id, memory_id FROM occurrences
+           WHERE occurrence_id IN (SELECT value FROM json_each(?))""",
+        (array(archived),),
+    )
+    worst_first = sorted(owners, key=lambda row: archived[row[0]].score("active"))
+    evidence = {(project_id, memory_id): archived[id] for id, project_id, memory_id in worst_first}
+    # BM25 is relative to the best of its own index, which among a few notes may be a poor match.
+    for id, why in others.items():
+        evidence[EXTRA, query.extras[id // extras.SPACING].hit.id] = replace(
+            why, bm25=why.bm25 * why.coverage
+        )
+    return evidence
+
+
+def _corpus(db: Database, query: Query) -> Corpus:
     rows = db.execute(
         "SELECT number, documents FROM search_projects WHERE project_id IN (SELECT value FROM json_each(?))",
         (array(query.project_ids),),
     ).fetchall()
     corpus = Corpus(db, [number for number, _ in rows], sum(size for _, size in rows))
-    if query.as_of:
-        join = f"""CROSS JOIN occurrences o ON o.occurrence_id = {documents.OCCURRENCE_SQL}
-                   CROSS JOIN memories m ON m.project_id = o.project_id AND m.memory_id = o.memory_id
-                                        AND m.first_at < :day"""
-        corpus = replace(corpus, join=join, day=query.recorded_before)
-    [weighed] = ranking.weigh([matching.match(corpus, words.terms(query.text), wanted)])
-    owners = db.execute(
-        """SELECT occurrence_id, project_id, memory_id FROM occurrences
-           WHERE occurrence_id IN (SELECT value FROM json_each(?))""",
-        (array(weighed),),
-    )
-    worst_first = sorted(owners, key=lambda row: weighed[row[0]].score("active"))
-    return {(project_id, memory_id): weighed[id] for id, project_id, memory_id in worst_first}
+    if query.as_of is None:
+        return corpus
+    join = f"""CROSS JOIN occurrences o ON o.occurrence_id = {documents.OCCURRENCE_SQL}
+               CROSS JOIN memories m ON m.project_id = o.project_id AND m.memory_id = o.memory_id
+                                    AND m.first_at < :day"""
+    return replace(corpus, join=join, day=query.recorded_before)
 
 
 def _rank(db: Database, query: Query, evidence: dict[Key, Evidence]) -> list[Hit]:
-    scored = [
-        (evidence[project_id, memory.id].score(memory.status), memory.recorded_at, memory)
-        for project_id in {project_id for project_id, _ in evidence}
-        for memory in memories.by_id(db, project_id, [id for owner, id in evidence if owner == project_id])
+    candidates: list[tuple[Evidence, Memory | Hit]] = [
+        (evidence[owner, memory.id], memory)
+        for owner in {owner for owner, _ in evidence} - {EXTRA}
+        for memory in memories.by_id(db, owner, [id for its_owner, id in evidence if its_owner == owner])
         if memory.first_at < query.recorded_before
     ]
-    best: dict[str, tuple[float, Evidence, Memory]] = {}
-    for score, _, memory in sorted(scored, key=lambda each: (*each[:2], each[2].id), reverse=True):
-        best.setdefault(memory.id, (score, evidence[memory.project_id, memory.id], memory))
-    ranked = list(best.values())
+    candidates += [(why, each.hit) for each in query.extras if (why := evidence.get((EXTRA, each.hit.id)))]
+    candidates.sort(key=lambda each: (each[0].score(each[1].status), _when(each[1])))
+    best = {
+        found.id: (why, found) for why, found in candidates if query.allows(found.id, query.level_of(found))
+    }
+    ranked = sorted(
+        best.values(), key=lambda each: (each[0].score(each[1].status), _when(each[1])), reverse=True
+    )
     asked, literal = len(words.terms(query.text)), words.is_literal(query.text)
-    if not any(why.answers(asked, literal) for _, why, _ in ranked):
+    if not any(why.answers(asked, literal) for why, _ in ranked):
         return []
-    shown = ranking.worth_showing([score for score, _, _ in ranked])
-    return [_hit(memory, score, why.coverage) for score, why, memory in ranked[: min(shown, query.limit)]]
+    shown = [each for each in ranked if each[0].keeps_up_with(ranked[0][0])][: query.limit]
+    return [
+        replace(
+            _as_hit(query, found), score=round(why.score(found.status), 3), coverage=round(why.coverage, 3)
+        )
+        for why, found in shown
+    ]
 
 
 def _newest(db: Database, query: Query) -> list[Hit]:
-    found = [
-        memory
-        for project_id in query.project_ids
-        for memory in memories.newest_of_each_sort(db, project_id, query.limit, query.recorded_before)
-    ]
-    oldest_first = sorted(found, key=lambda memory: (memory.recorded_at, memory.id))
-    unique = {memory.id: memory for memory in oldest_first}
-    newest = sorted(unique.values(), key=lambda memory: (memory.recorded_at, memory.id), reverse=True)
-    return [_hit(memory) for memory in newest[: query.limit]]
+    found: list[Memory | Hit] = [each.hit for each in query.extras]
+    for project_id in query.project_ids:
+        found += memories.newest_of_each_sort(
+            db, project_id, query.limit + len(query.levels), query.recorded_before
+        )
+    unique = {
+        each.id: each for each in sorted(found, key=_when) if query.allows(each.id, query.level_of(each))
+    }
+    return [_as_hit(query, each) for each in sorted(unique.values(), key=_when, reverse=True)[: query.limit]]
 
 
-def _hit(memory: Memory, score: float = 0.0, coverage: float = 0.0) -> Hit:
-    day = memory.timestamp if words.date_words(memory.timestamp or "") else clock.local(memory.recorded_at)
-    return Hit(
-        id=memory.id,
-        kind=memory.kind,
-        text=scrub(memory.content, _SHOWN_CHARACTERS),
-        status=memory.status,
-        date=day[:10] if day and day[0].isdigit() else "undated",
-        relevance=memory.grade if memory.kind is Kind.OBSERVATION else None,
-        project_id=memory.project_id,
-        score=round(score, 3),
-        coverage=round(coverage, 3),
-    )
+def _when(found: Memory | Hit) -> tuple[str, str]:
+    """A note has only a day, and sorts as the last of it."""
+    if isinstance(found, Memory):
+        return found.recorded_at, found.id
+    return f"{found.date}~" if found.date[0].isdigit() else "", found.id
+
+
+def _as_hit(query: Query, found: Memory | Hit) -> Hit:
+    return found if isinstance(found, Hit) else hit.of_memory(found, query.level_of(found))

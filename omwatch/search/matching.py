@@ -39,9 +39,13 @@ class Matches:
     """For each term, which of the candidates and their neighbours hold it."""
 
 
+def nothing(terms: Sequence[Term]) -> Matches:
+    return Matches(0, {}, [0] * len(terms), [set() for _ in terms])
+
+
 def match(corpus: Corpus, terms: Sequence[Term], limit: int) -> Matches:
     if not terms or not corpus.numbers:
-        return Matches(corpus.size, {}, [0] * len(terms), [set() for _ in terms])
+        return nothing(terms)
     low, high = documents.rowid(min(corpus.numbers)), documents.rowid(max(corpus.numbers) + 1) - 1
     where = f"search MATCH :terms AND search.rowid BETWEEN {low} AND {high}"
     if len(corpus.numbers) <= max(corpus.numbers) - min(corpus.numbers):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from omwatch.search.matching import NEIGHBOURS, Matches
 
-_WEAKEST_SHARE = 0.35
+_WEAKEST_SHARE = 0.45
 _MEANING_WEIGHT = 4.0
 _STATUS_FACTOR = {"off-branch": 0.93, "dropped": 0.87}
 
@@ -31,6 +31,10 @@ class Evidence:
     def score(self, status: str) -> float:
         score = self.bm25 + self.coverage + self.context + _MEANING_WEIGHT * max(self.contrast, -0.1)
         return score - abs(score) * (1 - _STATUS_FACTOR.get(status, 1))
+
+    def keeps_up_with(self, best: Evidence) -> bool:
+        """Whether it is worth showing beside the best hit."""
+        return self.score("active") >= _WEAKEST_SHARE * best.score("active")
 
     def answers(self, asked: int, literal: bool) -> bool:
         """Whether this is more than a chance overlap with a query of `asked` terms.
@@ -66,8 +70,3 @@ def _weigh(matches: Matches, shares: list[float]) -> dict[int, Evidence]:
         )
         found[id] = Evidence(bm25 / best, sum(held), context, len(held))
     return found
-
-
-def worth_showing(scores: Sequence[float]) -> int:
-    """How many of the candidates, best first, are not in the far tail."""
-    return sum(score >= scores[0] * _WEAKEST_SHARE for score in scores)

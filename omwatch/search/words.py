@@ -14,6 +14,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from omwatch.search.english import FORMS, STOPWORDS
+from omwatch.text import without_colour
 
 MAX_TERMS = 32
 
@@ -75,7 +76,7 @@ def date_words(timestamp: str) -> str:
 
 def terms(query: str) -> list[Term]:
     """Any string is a valid query. One of nothing but common words has no terms."""
-    text = _CONTRACTION.sub("", unicodedata.normalize("NFKC", query[:_MAX_QUERY]))
+    text = _CONTRACTION.sub("", unicodedata.normalize("NFKC", without_colour(query[:_MAX_QUERY])))
     found: dict[str, Term] = {}
     for chunk in _CJK_RUN.sub(r" \1 ", text).split():
         for word, *others in _spellings(chunk):

@@ -4,44 +4,63 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
+import shutil
 import sqlite3
+import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from omwatch import __version__, clock
+from omwatch import __version__, clock, config
 from omwatch.archive import database
 from omwatch.errors import OmwatchError, Refused
+from omwatch.notes import journal
 from omwatch.paths import Paths, write_atomically
 
+_NOTES = "notes"
 _MARKER = "omwatch-backup.json"
 
 
-def back_up(paths: Paths, folder: Path) -> list[Path]:
+def back_up(paths: Paths, folder: Path, store: Path | None) -> list[Path]:
     """Returns what was written. An earlier backup there is replaced, but only by a copy that is sound."""
-    if not paths.archive.exists():
+    store = store or paths.store(config.load(paths.config).store)
+    if not paths.archive.exists() and not store.is_dir():
         raise OmwatchError(
-            "not_found", f"There is no archive at {paths.archive} yet.", "Run `omwatch sync` first."
+            "not_found", "There is no archive and there are no notes yet.", "Run `omwatch sync` first."
         )
-    archive, tombstones = folder / paths.archive.name, folder / paths.tombstones.name
-    if folder.resolve() == paths.state or (folder.exists() and not folder.is_dir()):
-        raise Refused("bad_folder", f"{folder} cannot hold a backup.", "Name another folder.")
-    if (archive.exists() or tombstones.exists()) and not (folder / _MARKER).exists():
+    _refuse_unfit(paths, folder, store)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".omwatch-") as scratch:
+        draft = Path(scratch, "new")
+        draft.mkdir()
+        if paths.archive.exists():
+            _copy_database(paths.archive, draft / paths.archive.name)
+        # After the archive: a forget in between then leaves a tombstone that erases it on restoring.
+        for file, empty in ((paths.tombstones, b""), (paths.levels, b"{}\n")):
+            write_atomically(draft / file.name, file.read_bytes() if file.exists() else empty)
+        if store.is_dir():
+            with journal.locked(store):
+                shutil.copytree(store, draft / _NOTES, symlinks=True)
+        marker = {"version": __version__, "made": clock.iso(datetime.now(UTC))}
+        write_atomically(folder / _MARKER, json.dumps(marker).encode() + b"\n")
+        if (draft / _NOTES).exists() and (folder / _NOTES).exists():
+            (folder / _NOTES).rename(Path(scratch, "old"))
+        return [*(each.replace(folder / each.name) for each in sorted(draft.iterdir())), folder / _MARKER]
+
+
+def _refuse_unfit(paths: Paths, folder: Path, store: Path) -> None:
+    real, notes = folder.resolve(), store.resolve()
+    if (
+        real == paths.state
+        or real.is_relative_to(notes)
+        or notes.is_relative_to(real / _NOTES)
+        or folder.is_file()
+    ):
+        raise Refused("bad_folder", f"{folder} cannot hold a backup: it is in use.", "Name another folder.")
+    names = (paths.archive.name, paths.tombstones.name, paths.levels.name, _NOTES)
+    if any((folder / name).exists() for name in names) and not (folder / _MARKER).exists():
         raise Refused(
             "bad_folder", f"{folder} holds files that are not an omwatch backup.", "Name an empty folder."
         )
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    marker = {"version": __version__, "made": clock.iso(datetime.now(UTC))}
-    draft = folder / f".{archive.name}.{os.getpid()}.tmp"
-    try:
-        _copy_database(paths.archive, draft)
-        write_atomically(folder / _MARKER, json.dumps(marker).encode() + b"\n")
-        # After the archive: a forget in between then leaves a tombstone that erases it on restoring.
-        write_atomically(tombstones, paths.tombstones.read_bytes() if paths.tombstones.exists() else b"")
-        draft.replace(archive)
-    finally:
-        draft.unlink(missing_ok=True)
-    return [archive, tombstones, folder / _MARKER]
 
 
 def _copy_database(source: Path, target: Path) -> None:

@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import Literal
 
 from omwatch import __version__, client, config, environment, manifest, pi_settings, text
-from omwatch.archive import database, integrity
+from omwatch.archive import database, integrity, tombstones
 from omwatch.daemon import discovery
 from omwatch.errors import OmwatchError
 from omwatch.knowledge.leanctx import LeanContext
+from omwatch.notes import shelf
 from omwatch.paths import Paths, shorten
 from omwatch.project import Project
 from omwatch.protocol import Reply
@@ -221,6 +222,16 @@ def _sqlite(_: Patient) -> Finding:
     return Finding("ok", f"SQLite {sqlite3.sqlite_version} has it")
 
 
+def _notes(patient: Patient) -> Finding:
+    notes = shelf.read(patient.paths.store(patient.settings.store))
+    if not shutil.which("git"):
+        return Finding("warn", "`git` is not on the PATH, so notes cannot be committed.", "Install git.")
+    if notes.unreadable:
+        detail = f"{text.count(len(notes.unreadable), 'line')} unreadable, first {notes.root}/{notes.unreadable[0]}."
+        return Finding("warn", detail, "Correct it; it is kept meanwhile.")
+    return Finding("ok", f"{text.count(len(notes.notes), 'note')} in {shorten(notes.root)}")
+
+
 def _semantic(patient: Patient) -> Finding:
     if "semantic" not in manifest.parts(patient.paths):
         return Finding("ok", "not installed; search uses words")
@@ -231,6 +242,8 @@ def _semantic(patient: Patient) -> Finding:
 
 def _archive(patient: Patient) -> Finding:
     version = database.stored_version(patient.paths.archive)
+    if patient.paths.tombstones.exists():
+        tombstones.read(patient.paths.tombstones)
     return Finding("ok", f"format {version}" if patient.paths.archive.exists() else "none yet")
 
 
@@ -261,6 +274,7 @@ _CHECKS: dict[str, Callable[[Patient], Finding]] = {
     "permissions": _permissions,
     "inotify": _inotify,
     "fts5": _sqlite,
+    "notes": _notes,
     "semantic": _semantic,
     "archive": _archive,
 }

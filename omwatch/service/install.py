@@ -9,7 +9,7 @@ from pathlib import Path
 from omwatch import __version__, config, manifest, pi_settings
 from omwatch.errors import Refused
 from omwatch.paths import Paths, write_atomically
-from omwatch.service import control, extension, model, supervisors
+from omwatch.service import agents_md, control, extension, model, supervisors
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Choices:
     remove: Collection[str] = ()
     """Parts that are in neither stay as they were."""
     model: Path | None = None
+    agents_md: bool = False
     service: bool = True
     force: bool = False
 
@@ -37,9 +38,12 @@ def install(paths: Paths, project: Path, choices: Choices, on_write: Callable[[P
     parts = sorted({*manifest.parts(paths), *choices.add} - {*choices.remove})
     for file in model.install(paths, choices.model) if "semantic" in choices.add else ():
         on_write(file)
+    if choices.agents_md or agents_md.has_rule(paths):
+        on_write(agents_md.write_rule(paths))
     for file in extension.install(paths, parts):
         on_write(file)
     if not choices.service:
+        paths.stop_marker.unlink(missing_ok=True)
         if pi_settings.read(paths.endpoint).get("version", __version__) != __version__:
             control.stop(paths)  # Pi starts the new version when it needs it
         return Installation(parts, None, None)
@@ -63,8 +67,11 @@ def _refuse_conflicts(paths: Paths, project: Path) -> None:
 
 
 def uninstall(paths: Paths) -> list[Path]:
-    """Returns the files removed."""
+    """Returns the files that were removed, or that lost our part."""
     removed = extension.uninstall(paths)  # first, so that no running Pi starts the daemon again
+    if agents_md.has_rule(paths):
+        agents_md.remove_rule(paths)
+        removed.append(agents_md.path(paths))
     control.stop(paths)
     supervisor = supervisors.for_platform(paths)
     if supervisor.file.exists():

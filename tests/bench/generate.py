@@ -31,17 +31,17 @@ class Prose:
 
 def fill(ledger, prose, size, records=True, words=280, messages=20):
     """Append about `size` bytes. Returns the number of records."""
-    written = count = 0
+    written = count = batch = 0
     with ledger.path.open("ab") as file:
-        for batch in itertools.count(1):
-            if written >= size:
-                return count
+        while written < size:
+            batch += 1
             entries = [_message(ledger, prose.words(words), number) for number in range(messages)]
             if records:
                 made = _records(ledger, prose, [entry["id"] for entry in entries], batch)
                 count += 8 + (len(made) > 1)
                 entries += made
             written += file.write(b"".join(map(encode, entries)))
+    return count
 
 
 def _message(ledger, text, number):

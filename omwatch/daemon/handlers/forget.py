@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import time
+from datetime import date
+from pathlib import Path
 
 from omwatch.archive import erasure, projects, recall, tombstones
 from omwatch.archive import forget as archive
@@ -11,8 +14,13 @@ from omwatch.archive.erasure import Doomed
 from omwatch.archive.tombstones import Tombstone
 from omwatch.daemon import catch_up, upkeep
 from omwatch.daemon.context import Context
+from omwatch.daemon.handlers import notes
 from omwatch.errors import OmwatchError, Refused
+from omwatch.knowledge import facts, progress
+from omwatch.knowledge.worker import Knowledge
+from omwatch.notes.note import Change, Note
 from omwatch.paths import shorten
+from omwatch.project import Project
 from omwatch.protocol import Reply, Request
 from omwatch.scrub import scrub
 
@@ -21,8 +29,11 @@ _SCRUB_SECONDS = 5.0
 
 
 def forget(context: Context, request: Request) -> Reply:
+    if (note := _note_named(context, request)) is not None:
+        return _forget_note(context, request, note)
     engine = context.engine
-    catch_up.read_ledgers(engine)  # what is still unread would otherwise arrive afterwards, with no tombstone
+    # What is still unread would otherwise arrive afterwards, with no tombstone.
+    unread = [f"{each} Run this again once it can be read." for each in catch_up.read_ledgers(engine)[1]]
     if not request.flag("confirm"):
         with context.readers.snapshot() as db:
             return _plan(db, request)[1] | {"forgotten": 0}
@@ -35,9 +46,13 @@ def forget(context: Context, request: Request) -> Reply:
 
     preview, doomed = engine.writer.call(carry_out)
     engine.caught.clear()  # the index starts afresh, so the next flush has work to do
-    knowledge, errors = catch_up.reconcile(
-        engine, {project_id for project_id, _, _ in doomed.occurrences.values()}
-    )
+    touched = {project_id for project_id, _, _ in doomed.occurrences.values()}
+    knowledge, failures = catch_up.reconcile(engine, touched)
+    with context.readers.snapshot() as db:
+        errors = unread + [
+            f"Its Lean Context facts will be removed once this is mended. {each}" for each in failures
+        ]
+        errors += _stranded_facts(db, doomed) if knowledge is not Knowledge.FAILED else []
     deadline = time.monotonic() + _SCRUB_SECONDS
     while not (scrubbed := engine.writer.call(erasure.scrub)) and time.monotonic() < deadline:
         time.sleep(0.1)
@@ -49,6 +64,42 @@ def forget(context: Context, request: Request) -> Reply:
         "knowledge": knowledge,
         "errors": errors,
     }
+
+
+def _stranded_facts(db: Database, doomed: Doomed) -> list[str]:
+    """`lean-ctx` can only work in a folder that exists."""
+    lost = {(project_id, memory_id) for project_id, _, memory_id in doomed.occurrences.values()}
+    return [
+        f"Lean Context still has facts of it for {projects.root_of(db, project_id)}. They go at the next "
+        "`omwatch sync` at which that folder exists, with the remote that it had, and `lean-ctx` is installed."
+        for project_id in {project_id for project_id, _ in lost}
+        if progress.load(db, project_id)[0].revision < progress.load(db, project_id)[0].wanted_revision
+        and any((project_id, facts.memory_id(key)) in lost for key in progress.sent(db, project_id))
+    ]
+
+
+def _note_named(context: Context, request: Request) -> Note | None:
+    if (typed := request.optional("id", str)) is None:
+        return None
+    prefix = recall.parse_prefix(typed)
+    with context.view(request) as view:
+        found = {note.id: note for note in view.shelf.notes if note.id.startswith(prefix)}
+        return found[recall.only(prefix, list({*found, *view.ids_starting(prefix)}), "")] if found else None
+
+
+def _forget_note(context: Context, request: Request, note: Note) -> Reply:
+    sample = {"id": note.id, "text": scrub(note.statement, 200)}
+    reply = {
+        "kind": "note",
+        "target": note.id,
+        "samples": [sample],
+        "file": str(context.store(request) / note.file),
+    }
+    if not request.flag("confirm"):
+        return reply | {"forgotten": 0}
+    with notes.writing(context, request) as opened:
+        opened.change(note, Change(note.id, str(date.today()), forgotten=True))
+    return reply | {"forgotten": 1, **notes.outcome(opened)}
 
 
 def _plan(db: Database, request: Request) -> tuple[list[Tombstone], Reply]:
@@ -63,9 +114,19 @@ def _plan(db: Database, request: Request) -> tuple[list[Tombstone], Reply]:
         kind, stones = "memory", archive.for_memory(db, family, target)
     elif session is not None:
         found = archive.find_session(db, session, family)
-        kind, target, stones = "session", found.id, archive.for_session(db, found)
+        kind, target, stones = "session", found.id, archive.for_sessions(db, [found])
     else:
-        kind, target, stones = "project", str(project.root), archive.for_project(db, project.id)
+        # Only the very folder that was named: a mistyped one must not stand for the project around it.
+        named = Project(Path(os.path.realpath(request.path("project"))))
+        kind, target, stones = (
+            "project",
+            str(named.root),
+            archive.for_sessions(db, archive.sessions_in(db, named)),
+        )
+        if not stones and project != named and named.root.exists():
+            raise Refused(
+                "not_a_project", f"{named.root} is only a part of the project {project.root}.", "Name that."
+            )
     if not stones:
         raise OmwatchError(
             "not_found", f"Nothing is archived for the {kind} {target}.", "There is nothing to forget."

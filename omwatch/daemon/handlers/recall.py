@@ -1,34 +1,99 @@
-"""Recalling a memory by its id."""
+"""Recalling a memory or a note by its id."""
 
 from __future__ import annotations
 
-from omwatch.archive import projects, recollection
+from datetime import date
+
 from omwatch.archive import recall as archive
+from omwatch.archive import recollection
+from omwatch.assist.view import View
 from omwatch.daemon.context import Context
-from omwatch.daemon.handlers.search import projects_in_scope
+from omwatch.notes.note import GLOBAL, Note
 from omwatch.paths import shorten
+from omwatch.privacy import Level, Verdict
 from omwatch.protocol import Reply, Request
+from omwatch.scrub import scrub
 
 
 def recall(context: Context, request: Request) -> Reply:
     prefix = archive.parse_prefix(request.required("id", str))
-    with context.readers.snapshot() as db:
-        project = projects.for_folder(db, request.path("project"))
-        family = projects_in_scope(db, request)
-        memory_id = archive.only(prefix, archive.ids_starting(db, family, prefix), shorten(project.root))
-        found = recollection.gather(db, family, memory_id)
-        text, truncated = recollection.as_text(found)
-        reply = {
-            "id": memory_id,
-            "status": found.status,
-            "occurrences": found.total,
-            "truncated": truncated,
-            "text": text,
-            "details": recollection.as_details(found),
-        }
+    with context.view(request) as view:
+        id = archive.only(prefix, view.ids_starting(prefix), shorten(view.project.root))
+        note = next((each for each in view.notes() if each.id == id), None)
+        level = note.level if note else view.level_of(id)
+        if (verdict := view.verdict(id, level)) is not Verdict.SHOW:
+            return _withheld(view, id, note, verdict)
+        reply = _note(view, note) if note else _memory(view, id)
         # Exact evidence is for the user's own terminal, so the socket never serves it.
         if request.flag("raw") and context.watcher is None:
-            evidence = archive.evidence_of(db, archive.occurrences_of(db, family, memory_id))
-            lines = [each.line.decode(errors="surrogateescape") for each in evidence]
+            lines = _raw(view, id, note)
             reply |= {"lines": lines, "text": "\n".join(lines), "truncated": False}
+    return {"id": id, "privacy": level, **reply}
+
+
+def _memory(view: View, id: str) -> Reply:
+    hidden = [each for each, level in view.levels.items() if view.verdict(each, level) is not Verdict.SHOW]
+    found = recollection.gather(view.db, view.homes_of(id), id, hidden)
+    remarks = [] if view.level_of(id) is Level.PROJECT else [f"Privacy: {view.level_of(id)}"]
+    text, truncated = recollection.as_text(found, remarks)
+    return {
+        "kind": found.occurrences[0].kind,
+        "status": found.status,
+        "occurrences": found.total,
+        "truncated": truncated,
+        "text": text,
+        "details": recollection.as_details(found),
+    }
+
+
+def _note(view: View, note: Note) -> Reply:
+    status, evidence = note.status_on(date.today()), view.shelf.evidence(note)
+    span = "".join(f", {word} {day}" for word, day in (("since", note.since), ("until", note.until)) if day)
+    lines = [
+        f"Note [{note.id}]: {note.statement}",
+        f"Status: {status}{span}",
+        f"Scope: {GLOBAL if note.scope == GLOBAL else 'project'}; type: {note.subject.type}; trust: {note.trust}; "
+        f"privacy: {note.level}" + (f"; tags: {', '.join(note.tags)}" if note.tags else ""),
+    ]
+    if evidence:
+        lines += ["", f"Evidence ({note.pointer}): {evidence}"]
+    elif note.pointer:
+        lines += ["", f"Evidence: {note.pointer.replace('memory:', 'recall the memory ')}"]
+    # Observational memory's renderer knows nothing of notes; a reflection is the nearest thing that it can draw.
+    drawn = {
+        "id": note.id,
+        "content": scrub(note.statement, 2000),
+        "supportingObservationIds": [],
+        "reflectionIndex": 0,
+    }
+    details = recollection.empty_details(note.id, "A saved note.") | {"reflections": [drawn]}
+    text = scrub("\n".join(lines), recollection.MAX_CHARACTERS)
+    return {
+        "kind": "note",
+        "status": status,
+        "occurrences": 1,
+        "truncated": False,
+        "text": text,
+        "details": details,
+    }
+
+
+def _raw(view: View, id: str, note: Note | None) -> list[str]:
+    if note:
+        return [
+            (view.shelf.root / note.file)
+            .read_bytes()
+            .splitlines()[note.line - 1]
+            .decode(errors="surrogateescape")
+        ]
+    evidence = archive.evidence_of(view.db, archive.occurrences_of(view.db, view.homes_of(id), id))
+    return [each.line.decode(errors="surrogateescape") for each in evidence]
+
+
+def _withheld(view: View, id: str, note: Note | None, verdict: Verdict) -> Reply:
+    text = f"Memory {id} is withheld: the user has marked it private. Go on without it."
+    reply = {"id": id, "withheld": True, "text": text, "details": recollection.empty_details(id, text)}
+    if verdict is Verdict.ASK:
+        words = note.statement if note else archive.occurrences_of(view.db, view.project_ids, id)[0].content
+        reply["confirm"] = [{"id": id, "text": scrub(words, 400)}]
     return reply

@@ -12,6 +12,7 @@ from omwatch.protocol import Reply, Request
 
 def relay(context: Context, request: Request) -> Reply:
     """Replies with `text` and `details` to replace the result, `append` to add to it, or nothing to leave it."""
+    request = Request(request.op, {**request.fields, "agent": True})
     if request.required("tool", str) == "recall":
         return _recall(context, request)
     result = request.optional("text", str) or ""
@@ -22,7 +23,7 @@ def relay(context: Context, request: Request) -> Reply:
 def _from_the_archive(context: Context, request: Request) -> str | None:
     if not (request.optional("query", str) or "").strip():
         return None
-    found = search(context, Request("search", {**request.fields, "agent": True}))
+    found = search(context, request)
     return f"{advice.MISS}\n{advice.IN_ARCHIVE}\n{found['text']}" if found["hits"] else None
 
 
@@ -33,4 +34,4 @@ def _recall(context: Context, request: Request) -> Reply:
         if error.code in ("not_found", "bad_id", "ambiguous"):
             return {}
         raise
-    return {"text": found["text"], "details": found["details"]}
+    return {key: found[key] for key in ("text", "details", "confirm") if key in found}

@@ -9,11 +9,12 @@ from omwatch.assist import hits
 from omwatch.daemon import discovery
 from omwatch.daemon.context import Context
 from omwatch.errors import Refused
+from omwatch.notes.note import TYPES
+from omwatch.privacy import Verdict
 from omwatch.protocol import Reply, Request
 from omwatch.search import index, words
-from omwatch.search.find import Query, find
+from omwatch.search.find import find
 
-SCOPES = ("project", "all")
 MAX_LIMIT = 1000
 
 _DEFAULT_LIMIT = 10
@@ -25,37 +26,39 @@ def search(context: Context, request: Request) -> Reply:
     limit = request.optional("limit", int)
     if limit is not None and not 1 <= limit <= MAX_LIMIT:
         raise Refused("bad_request", f"The limit cannot be {limit}.", f"Use 1 to {MAX_LIMIT}.")
-    text, as_of = request.optional("query", str) or "", request.optional("as_of", str)
+    limit = limit or (settings.hits if for_agent else _DEFAULT_LIMIT)
+    text, as_of, kind = (request.optional(name, str) or "" for name in ("query", "as_of", "type"))
+    day = clock.parse_day(as_of, last=True) if as_of else None
     similarity = context.meaning.similarity(request.timeout * _MODEL_SHARE)
-    with context.readers.snapshot() as db:
-        limit = limit or (settings.hits if for_agent else _DEFAULT_LIMIT)
-        query = Query(
-            text, projects_in_scope(db, request), limit, clock.parse_day(as_of, last=True) if as_of else None
+    with context.view(request) as view:
+        type = request.choice("type", (*TYPES, "note"), "") if kind else None
+        found = find(
+            view.db, view.query(text, limit, day, type, askable=request.flag("can_confirm")), similarity
         )
-        found = find(db, query, similarity)
-        caught_up = index.is_caught_up(db) and not _has_unread(context, db, thorough=not found.hits)
-        roots = {id: str(projects.root_of(db, id)) for id in {hit.project_id for hit in found.hits}}
-    reply = {
+        shown = [hit for hit in found.hits if view.verdict(hit.id, hit.privacy) is Verdict.SHOW]
+        caught_up = index.is_caught_up(view.db) and not _has_unread(context, view.db, thorough=not shown)
+        roots = {id: str(projects.root_of(view.db, id)) for id in {hit.project_id for hit in shown} if id}
+    reply: Reply = {
         "mode": found.mode,
         "caught_up": caught_up,
         "terms": [spelling for term in words.terms(text) for spelling in term.spellings],
-        "hits": [vars(hit) | {"project": roots[hit.project_id]} for hit in found.hits],
+        "hits": [vars(hit) | {"project": roots.get(hit.project_id or "")} for hit in shown],
+        "unreadable": [f"{view.shelf.root}/{each}" for each in view.shelf.unreadable],
     }
+    if len(shown) < len(found.hits):
+        reply["confirm"] = [{"id": hit.id, "text": hit.text[:400]} for hit in found.hits if hit not in shown]
     if for_agent:
-        advice = hits.how_to_recall(request.flag("has_recall"), request.choice("scope", SCOPES, "project"))
-        reply["text"] = hits.answer(found.hits, caught_up, advice, settings.characters)
+        advice = hits.how_to_recall(request.flag("has_recall"), view.scope)
+        reply["text"] = hits.answer(shown, caught_up, advice, settings.characters)
     return reply
 
 
-def projects_in_scope(db: Database, request: Request) -> list[str]:
-    if request.choice("scope", SCOPES, "project") == "all":
-        return list(projects.roots(db))
-    return projects.with_worktrees(db, projects.for_folder(db, request.path("project")))
-
-
 def _has_unread(context: Context, db: Database, thorough: bool) -> bool:
-    """With no daemon to ask, this takes a stat of every ledger, which only a miss is worth."""
-    if context.running:
-        return bool(context.running.backlog()[0])
-    roots = discovery.roots(context.paths, context.config)
-    return thorough and any(discovery.survey(roots, ledgers.stamps(db)).changed.values())
+    """Where no watcher keeps track, this takes a stat of every ledger, which only a miss is worth."""
+    if context.running and context.running.backlog()[0]:
+        return True
+    if not thorough or (context.watcher and context.watcher.method != "flushes only"):
+        return False
+    return any(
+        discovery.survey(discovery.roots(context.paths, context.config), ledgers.stamps(db)).changed.values()
+    )

@@ -6,16 +6,19 @@ import dataclasses
 import shutil
 import sqlite3
 import time
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from omwatch import __version__, environment, manifest, pi_settings
-from omwatch.archive import census, database, erasure, exclusion, ledgers, projects
+from omwatch.archive import census, database, erasure, exclusion, ledgers, levels, projects, tombstones
 from omwatch.archive.database import Database
 from omwatch.client import RESTART
 from omwatch.daemon import discovery
 from omwatch.daemon.context import Context
-from omwatch.errors import OmwatchError
+from omwatch.errors import OmwatchError, Refused
 from omwatch.knowledge import progress
+from omwatch.notes import shelf
+from omwatch.notes.shelf import Shelf
 from omwatch.project import Project
 from omwatch.protocol import Reply, Request
 from omwatch.report import as_text
@@ -63,7 +66,7 @@ def add_problem(report: Reply, error: OmwatchError) -> None:
 
 
 def status(context: Context, request: Request) -> Reply:
-    report = blank() | {"healthy": True}
+    report: Reply = blank() | {"healthy": True}
     project = request.path("project") if request.fields.get("project") else None
     _check_surroundings(context, project, report)
     if context.watcher:
@@ -73,9 +76,17 @@ def status(context: Context, request: Request) -> Reply:
             _describe_archive(context, db, report)
             _describe_ledgers(context, db, report)
             _describe_knowledge(context, db, report)
+            notes = shelf.read(context.store(request))
+            report["notices"] += [f"Cannot read {notes.root}/{each}." for each in notes.unreadable[:_SHOWN]]
             if project:
-                report["project"] = _project(db, project)
-    except (sqlite3.Error, database.Unusable, OSError) as error:
+                report["project"] = _project(db, project, notes)
+            # Reading these raises if they are damaged.
+            levels.read(context.paths.levels)
+            if not tombstones.is_mirrored(db, context.paths.tombstones):
+                tombstones.read(context.paths.tombstones)
+    except Refused:
+        raise
+    except (sqlite3.Error, OmwatchError, OSError) as error:
         if not (context.running and context.running.writer.failure):
             add_problem(report, database.explain(error, context.paths.archive))
     if request.flag("text"):
@@ -228,13 +239,17 @@ def _describe_knowledge(context: Context, db: Database, report: Reply) -> None:
     ][:_SHOWN]
 
 
-def _project(db: Database, folder: str) -> dict[str, Any]:
+def _project(db: Database, folder: str, notes: Shelf) -> dict[str, Any]:
     project = projects.for_folder(db, folder)
+    scopes = notes.scopes_of(project).visible if notes.every else ()
     known = next(iter(progress.load(db, project.id)), None)
     return {
         "id": project.id,
         "root": str(project.root),
         "memories": census.memories_in(db, projects.with_worktrees(db, project)),
+        "notes": sum(
+            each.scope in scopes and each.status_on(date.today()) == "active" for each in notes.notes
+        ),
         "in_lean_context": known.present if known else 0,
         "budget": known.budget if known else None,
         "all": bool(known and known.include_all),

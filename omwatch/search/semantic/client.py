@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from omwatch.errors import OmwatchError
-from omwatch.search.find import Key
+from omwatch.search.find import Key, Nearest
 
 _FIX = "Search uses words alone meanwhile. Run `omwatch install --with semantic`."
 _BATCH_SECONDS = 120.0
@@ -38,16 +38,9 @@ class Model:
             self.close()
             raise OmwatchError("semantic", "The model stopped answering.", _FIX) from None
 
-    def nearest(
-        self, timeout: float, query: str, project_ids: Sequence[str], also: Sequence[Key], limit: int
-    ) -> dict[Key, tuple[float, float]]:
+    def nearest(self, question: Nearest, timeout: float) -> dict[Key, tuple[float, float]]:
         """Raises `TimeoutError` if the model is too slow for this query."""
-        request = {
-            "query": query[:1000].encode(errors="replace").decode(),
-            "projects": project_ids,
-            "also": also,
-            "limit": limit,
-        }
+        request = question._replace(query=question.query[:1000].encode(errors="replace").decode())._asdict()
         return {(row[0], row[1]): (row[2], row[3]) for row in self._ask(request, timeout)}
 
     def close(self) -> None:

@@ -6,7 +6,6 @@ import functools
 import logging
 import threading
 import time
-from collections.abc import Sequence
 
 from omwatch import errors, manifest
 from omwatch.archive.access import Readers, Write
@@ -14,7 +13,7 @@ from omwatch.backoff import Failure
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths
 from omwatch.scrub import scrub
-from omwatch.search.find import Key, Similarity
+from omwatch.search.find import Key, Nearest, Similarity
 from omwatch.search.semantic import files, vectors
 from omwatch.search.semantic.client import Model
 
@@ -56,15 +55,13 @@ class Meaning:
         if not self.enabled or (self.failure and time.monotonic() < self.failure.retry_at):
             return None
 
-        def nearest(
-            query: str, projects: Sequence[str], also: Sequence[Key], limit: int
-        ) -> dict[Key, tuple[float, float]] | None:
+        def nearest(question: Nearest) -> dict[Key, tuple[float, float]] | None:
             try:
                 identity, model = self._current()
                 with self._readers.snapshot() as db:
                     if vectors.generation(db) != identity:
                         return None
-                found = model.nearest(timeout, query, projects, also, limit)
+                found = model.nearest(question, timeout)
             except TimeoutError:
                 return None
             except OmwatchError as error:

@@ -9,6 +9,7 @@ import contextlib
 import json
 import select
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from omwatch.search.semantic import files, vectors
 
 Matrix = NDArray[np.float32]
 
+_LOOSE_SECONDS = 0.3
 _MEAN_PRIOR = 50  # the mean of a few memories says little about a project, so it is shrunk towards zero
 
 
@@ -35,6 +37,15 @@ class Encoder:
             folder / files.WEIGHTS, options, ["CPUExecutionProvider"]
         )
         self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / files.TOKENIZER)).compile()
+        self._loose: dict[str, Matrix] = {}
+
+    def loose(self, texts: dict[str, str]) -> dict[str, Matrix]:
+        """Vectors for texts that have none stored: those seen before, and as many more as a query can wait for."""
+        deadline = time.monotonic() + _LOOSE_SECONDS
+        for text in texts.values():
+            if text not in self._loose and time.monotonic() < deadline:
+                self._loose[text] = self.encode(text)
+        return {id: self._loose[text] for id, text in texts.items() if text in self._loose}
 
     def encode(self, text: str) -> Matrix:
         """One text at a time: the int8 model scales by the batch, so a vector would depend on its company."""
@@ -65,6 +76,10 @@ class Space:
         self._last_id = max(row.id for row in rows)
         self._mean = self._matrix.sum(axis=0) / (len(self._keys) + _MEAN_PRIOR)
         self._towards_mean = self._matrix @ self._mean
+
+    def compare(self, query: Matrix, vector: Matrix) -> tuple[float, float]:
+        mean = 0 if self._matrix is None else self._mean
+        return float(query @ vector), float(_unit(query - mean) @ _unit(vector - mean))
 
     def nearest(self, query: Matrix, limit: int, also: Sequence[tuple[str, str]]) -> list[list[Any]]:
         if self._matrix is None:
@@ -103,9 +118,11 @@ def serve(folder: Path, archive: Path, idle_seconds: float) -> None:
                 if (space.project_ids, space.generation) != (request["projects"], vectors.generation(db)):
                     space = Space(request["projects"], vectors.generation(db))
                 space.load(db)
-            reply = space.nearest(
-                encoder.encode(request["query"]), request["limit"], [*map(tuple, request["also"])]
-            )
+            query = encoder.encode(request["query"])
+            reply = space.nearest(query, request["limit"], [*map(tuple, request["also"])])
+            reply += [
+                ["", id, *space.compare(query, each)] for id, each in encoder.loose(request["loose"]).items()
+            ]
         print(json.dumps(reply), flush=True)
 
 

@@ -1,0 +1,197 @@
+"""`omwatch note ...`. These run in the command's own process, with the store that this shell would choose."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from omwatch.cli import backend, screen
+from omwatch.cli.frame import Result, absolute, command, project_option, scope_option, store_option
+from omwatch.cli.screen import Line, Styled
+from omwatch.paths import Paths, shorten, write_atomically
+from omwatch.protocol import Reply
+from omwatch.scrub import scrub
+from omwatch.text import count
+
+_TYPES = "person, org, preference, topic (the default), decision, workstream or procedure"
+
+
+@click.group(epilog='\b\nExamples:\n  omwatch note add "We deploy on Tuesdays"\n  omwatch note list')
+def note() -> None:
+    """Save facts on purpose, in Markdown and git."""
+
+
+def _perform(op: str, /, **fields: Any) -> Reply:
+    reply = backend.read_here(Paths.from_environment(), f"note_{op}", **fields)
+    if reply.get("warning"):
+        screen.warn(reply["warning"])
+    for each in reply.get("unreadable", ()):
+        screen.warn(
+            f"Cannot read {shorten(each['file'])}:{each['line']}: {each['reason']}. The line is kept."
+        )
+    return reply
+
+
+@command(
+    'omwatch note add "Money is always integer cents" --core',
+    'omwatch note add "Prefers short answers" --global --type preference',
+    'omwatch note add "Owns the billing service" --type org --name Payments --since 2026-08',
+    group=note,
+)
+@click.argument("text")
+@click.option("--global", "everywhere", is_flag=True, help="It holds in every project.")
+@click.option("--core", is_flag=True, help="Keep it in the system prompt; the same as --tag core.")
+@click.option("--type", help=f"What its subject is: {_TYPES}.")
+@click.option("--name", help="Who or what it is about.")
+@click.option("--alias", "aliases", multiple=True, help="Another name for the subject. Repeatable.")
+@click.option("--trust", help="stated (the default), observed, inferred or external.")
+@click.option("--since", metavar="DATE", help="When it became true: YYYY-MM-DD or YYYY-MM. Default: today.")
+@click.option("-t", "--tag", "tags", multiple=True, help="Repeatable.")
+@click.option("--privacy", metavar="LEVEL", help="public, project, sensitive or secret.")
+@click.option("--evidence", metavar="WORDS", help="The words that it came from.")
+@click.option("--pointer", help="Evidence that is already stored: a memory's id, or raw:YYYY-MM-DD#N.")
+@project_option
+@store_option
+def add(everywhere: bool, aliases: tuple[str, ...], tags: tuple[str, ...], **fields: Any) -> Result:
+    """Save one fact of up to 400 characters."""
+    reply = _perform("add", **fields, aliases=list(aliases), tags=list(tags), **{"global": everywhere})
+    return Result(reply, [reply["text"]])
+
+
+@command("omwatch note close 3f2a9c1b7d4e", "omwatch note close 3f2a --until 2026-10-08", group=note)
+@click.argument("id")
+@click.option("--until", metavar="DATE", help="The first day on which it is no longer true. Default: today.")
+@project_option
+@store_option
+def close(**fields: Any) -> Result:
+    """Say that a note is no longer true. Its line stays."""
+    reply = _perform("close", **fields)
+    return Result(reply, [reply["text"]])
+
+
+@command("omwatch note undo", group=note)
+@project_option
+@store_option
+def undo(**fields: Any) -> Result:
+    """Revert the latest add or close, if nothing has been committed since."""
+    reply = _perform("undo", **fields)
+    return Result(reply, [reply["text"]])
+
+
+def _filters(function: Callable[..., Result]) -> Callable[..., Result]:
+    for option in (
+        *(store_option, project_option, scope_option),
+        click.option("--global", "everywhere", is_flag=True, help="The same as --scope global."),
+        click.option("--as-of", metavar="DATE", help="Look at that day instead of today."),
+        click.option("-t", "--tag", "tags", multiple=True, help="Only notes with this tag. Repeatable."),
+        click.option("--name", help="Only this subject, by its name or an alias."),
+        click.option("--type", help="Only subjects of this type."),
+    ):
+        function = option(function)
+    return function
+
+
+def _select(everywhere: bool, scope: str, tags: tuple[str, ...], **fields: Any) -> Reply:
+    return _perform("list", scope="global" if everywhere else scope, tags=list(tags), **fields)
+
+
+@command("omwatch note list", "omwatch note list --tag core --scope global", group=note, name="list")
+@_filters
+@click.option("--all", "closed", is_flag=True, help="Closed and future notes too.")
+def list_notes(**fields: Any) -> Result:
+    """List the current notes of this project, and the global ones."""
+    reply = _select(**fields)
+    return Result(reply, [line for each in reply["notes"] for line in _lines(each)] or ["No notes."])
+
+
+@command("omwatch note show 3f2a9c1b7d4e", "omwatch note show Payments", group=note)
+@click.argument("about", metavar="[ID|SUBJECT]", required=False)
+@_filters
+def show(**fields: Any) -> Result:
+    """Show a note, or all that was ever noted of a subject, with evidence."""
+    reply = _select(closed=not fields["as_of"], **fields)
+    lines = [line for each in reply["notes"] for line in (*_lines(each), *_details(each))]
+    return Result(
+        reply,
+        lines or ["No such note or subject. `omwatch note list --scope all` lists them."],
+        ok=bool(lines),
+    )
+
+
+def _lines(each: Reply) -> Iterator[Line]:
+    scope = "global" if each["scope"] == "global" else "project"
+    state = f"closed {each['until']}" if each["status"] == "closed" else each["status"]
+    labels = [
+        each["since"],
+        scope,
+        f"{each['type']}: {each['name']}",
+        state,
+        *(f"#{tag}" for tag in each["tags"]),
+    ]
+    yield [Styled(each["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
+    yield from (f"  {part}" for part in screen.wrap(scrub(each["text"]), 2))
+
+
+def _details(each: Reply) -> Iterator[Line]:
+    yield f"  trust {each['trust']}, privacy {each['privacy']}, in {shorten(each['file'])}:{each['line']}"
+    if each["aliases"]:
+        yield f"  also known as {', '.join(each['aliases'])}"
+    if each["pointer"]:
+        yield f"  evidence ({each['pointer']}){': ' + scrub(each['evidence']) if each['evidence'] else ''}"
+
+
+@command("omwatch note import shop.jsonl", "omwatch note import ~/memory", group=note, name="import")
+@click.argument("source", type=click.Path(exists=True))
+@click.option(
+    "--global", "everywhere", is_flag=True, help="Make them all global. --project puts them all there."
+)
+@project_option
+@store_option
+def import_notes(source: str, everywhere: bool, **fields: Any) -> Result:
+    """Take in an export of omwatch or Mnemoteca, or an Intuition store. Safe to repeat."""
+    named = click.get_current_context().get_parameter_source("project") is ParameterSource.COMMANDLINE
+    reply = _perform(
+        "import",
+        source=absolute(source),
+        into="global" if everywhere else "project" if named else None,
+        **fields,
+    )
+    lines = [f"Imported {count(reply['imported'], 'note')}; {reply['known']:,} already here."]
+    lines += [
+        f"Could not take {shorten(each['file'])}:{each['line']}: {each['reason']}."
+        for each in reply["skipped"]
+    ]
+    return Result(reply, lines, ok=bool(reply["imported"] or reply["known"] or not reply["skipped"]))
+
+
+@command("omwatch note export > notes.jsonl", "omwatch note export global.jsonl --scope global", group=note)
+@click.argument("file", type=click.Path(dir_okay=False), required=False)
+@click.option("--scope", type=click.Choice(["project", "global", "all"]), default="all", help="Default: all.")
+@project_option
+@store_option
+def export(file: str | None, **fields: Any) -> Result:
+    """Write the notes as JSON lines, closed ones too, for `note import`."""
+    from omwatch.notes.transfer import HEADER
+
+    reply = _perform("export", **fields)
+    lines = [json.dumps(each) for each in (HEADER, *reply["notes"])]
+    if file in (None, "-"):
+        return Result(reply, lines)
+    write_atomically(Path(absolute(str(file))), "".join(f"{line}\n" for line in lines).encode())
+    return Result(reply, [f"Wrote {count(len(reply['notes']), 'note')} to {file}."])
+
+
+@command("omwatch note init", "omwatch note init ~/notes", group=note)
+@click.argument("path", type=click.Path(), required=False)
+@project_option
+@store_option
+def init(path: str | None, store: str | None, project: str) -> Result:
+    """Make the store now, rather than on first use."""
+    reply = _perform("init", store=absolute(path) if path else store)
+    hint = ["To use it, set `store` in the config, or OMWATCH_STORE."] if path else []
+    return Result(reply, [f"The notes are in {shorten(reply['store'])}.", *hint])

@@ -1,0 +1,1 @@
+"""The opt-in guard: the permission gate, the audit log and project checks."""

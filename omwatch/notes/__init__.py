@@ -1,0 +1,1 @@
+"""Facts saved on purpose: Markdown files in a git repository."""

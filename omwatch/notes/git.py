@@ -1,0 +1,88 @@
+"""Committing the store's files, whatever the user's git set-up is."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Collection
+from pathlib import Path
+
+from omwatch.errors import OmwatchError
+
+_EMAIL = "omwatch@localhost"
+_ENVIRONMENT = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "LC_ALL": "C",
+    **{f"GIT_{role}_NAME": "omwatch" for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_EMAIL": _EMAIL for role in ("AUTHOR", "COMMITTER")},
+}
+# These outrank the repository's own config too.
+_SETTINGS = (
+    *(f"core.hooksPath={os.devnull}", f"core.attributesFile={os.devnull}", "commit.gpgSign=false"),
+    *("core.fsmonitor=false", "core.autocrlf=false", "gc.auto=0", "maintenance.auto=false"),
+    *("log.showSignature=false", "safe.directory=*"),
+)
+
+
+class GitError(OmwatchError):
+    pass
+
+
+class Git:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def init(self) -> None:
+        """The store has a repository of its own, even inside somebody else's."""
+        if not (self._root / ".git").exists():
+            self._run("init", "--quiet", "--template=", "--initial-branch=main")
+
+    def commit(self, files: Collection[str], message: str) -> None:
+        """Commit whichever of these files differ. Anything else that is staged stays staged."""
+        if changed := self.changed(files):
+            self._run("add", "--force", "--all", "--", *changed)
+            self._run("commit", "--quiet", "--only", "--message", message, "--", *changed)
+
+    def changed(self, files: Collection[str]) -> list[str]:
+        listed = (
+            self._run("status", "--porcelain", "-z", "-uall", "--ignored", "--no-renames", "--", *files)
+            if files
+            else b""
+        )
+        return [os.fsdecode(entry[3:]) for entry in listed.split(b"\0") if entry]
+
+    def our_last_commit(self) -> tuple[str, list[str]] | None:
+        """The subject and files of HEAD, if omwatch made it."""
+        email, subject, *files = self._run(
+            "show", "-z", "--name-only", "--no-renames", "--format=%ae%x00%s"
+        ).split(b"\0")
+        names = [os.fsdecode(file).strip("\n") for file in files if file.strip()]
+        return (subject.decode(errors="replace"), names) if email.decode(errors="replace") == _EMAIL else None
+
+    def restore_parent(self, files: Collection[str]) -> None:
+        self._run("restore", "--source=HEAD~", "--worktree", "--", *files)
+
+    def _run(self, *arguments: str) -> bytes:
+        env = {
+            name: value for name, value in os.environ.items() if not name.startswith("GIT_")
+        } | _ENVIRONMENT
+        env["GIT_CEILING_DIRECTORIES"] = str(self._root.parent)
+        command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+        try:
+            done = subprocess.run(
+                command, cwd=self._root, env=env, input=b"", capture_output=True, timeout=30
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise GitError(
+                "git", f"git could not run ({type(error).__name__}).", "Check that git is installed."
+            ) from None
+        if done.returncode:
+            said = (
+                (done.stderr or done.stdout).decode(errors="replace").strip().partition("\n")[0].rstrip(".")
+            )
+            raise GitError(
+                "git", f"`git {arguments[0]}` failed in {self._root}: {said}.", "See `git status` there."
+            )
+        return done.stdout

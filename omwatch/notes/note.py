@@ -1,0 +1,80 @@
+"""What a note is, and when it is current."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import date
+
+from omwatch.privacy import Level
+
+TYPES = ("person", "org", "preference", "topic", "decision", "workstream", "procedure")
+TRUSTS = ("stated", "observed", "inferred", "external")
+GLOBAL = "global"
+CORE = "core"
+
+
+@dataclass(frozen=True)
+class Subject:
+    type: str = "topic"
+    name: str = "general"
+    aliases: tuple[str, ...] = ()
+
+    def answers_to(self, name: str) -> bool:
+        return name.casefold() in (each.casefold() for each in (self.name, *self.aliases))
+
+
+@dataclass(frozen=True)
+class Note:
+    id: str
+    text: str
+    scope: str = GLOBAL
+    """`global`, or the name of a project's folder in the store."""
+    subject: Subject = Subject()
+    trust: str = "stated"
+    since: str | None = None
+    """`YYYY-MM-DD` or `YYYY-MM`. A line written by hand may have none, and has then always been true."""
+    until: str | None = None
+    tags: tuple[str, ...] = ()
+    privacy: Level | None = None
+    pointer: str | None = None
+    """`raw:YYYY-MM-DD#N` for a stored line of evidence, or `memory:ID`."""
+    forgotten: bool = False
+    file: str = ""
+    line: int = 0
+
+    @property
+    def level(self) -> Level:
+        return self.privacy or (Level.PUBLIC if self.scope == GLOBAL else Level.PROJECT)
+
+    def status_on(self, day: date) -> str:
+        """Current from `since` up to the day before `until`. A month sorts before its own days."""
+        today = day.isoformat()
+        if self.forgotten or (self.until is not None and self.until <= today):
+            return "closed"
+        return "future" if self.since is not None and self.since > today else "active"
+
+    @property
+    def statement(self) -> str:
+        """The text, with its subject's name if it has one."""
+        return self.text if self.subject.name == Subject.name else f"{self.subject.name}: {self.text}"
+
+
+@dataclass(frozen=True)
+class Change:
+    """A later line about a note. Notes are never rewritten."""
+
+    id: str
+    until: str | None = None
+    forgotten: bool = False
+    tags: tuple[str, ...] = ()
+    privacy: Level | None = None
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    file: str
+    line: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.reason}"

@@ -1,0 +1,148 @@
+"""Adding, closing and undoing notes."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from omwatch import clock, text
+from omwatch.errors import Refused
+from omwatch.notes import journal, markdown, scopes, shelf
+from omwatch.notes.journal import Journal
+from omwatch.notes.note import GLOBAL, Change, Note, Subject
+from omwatch.notes.rules import Draft
+from omwatch.notes.scopes import Scopes
+
+_UNDOABLE = ("note: ", "close: ")
+
+
+def new_id() -> str:
+    return os.urandom(6).hex()
+
+
+@contextlib.contextmanager
+def opened(root: Path) -> Iterator[Store]:
+    """The store, locked. It is made if it does not exist."""
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with journal.locked(root):
+        store = Store(root)
+        store.journal.open()
+        yield store
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.journal = Journal(root)
+        self.shelf = shelf.read(root)
+        self._root = root
+        self._contents: dict[str, bytes] = {}
+        self._subjects = {file: (scope, page.subject) for file, (scope, page) in self.shelf.pages.items()}
+
+    def add(self, draft: Draft, project: Scopes) -> tuple[Note, bool]:
+        """Returns the note, and whether it is new. The same current fact again only adds its tags and privacy."""
+        note = draft.note
+        for known in self.same_as(note, project):
+            if known.status_on(date.today()) != "closed" and (known.since or "") <= max(
+                note.since or "", str(date.today())
+            ):
+                tags = tuple(tag for tag in note.tags if tag not in known.tags)
+                change = Change(
+                    known.id, tags=tags, privacy=note.privacy if note.privacy != known.level else None
+                )
+                return (known if change == Change(known.id) else self.change(known, change)), False
+        self.stage(draft, project)
+        self.commit(f"note: {note.id}")
+        return self.shelf.every[note.id], True
+
+    def same_as(self, note: Note, project: Scopes) -> list[Note]:
+        visible = project.visible if note.scope == project.home else {note.scope}
+        words = note.text.casefold().split()
+        return [
+            each
+            for each in self.shelf.every.values()
+            if each.scope in visible
+            and each.subject.type == note.subject.type
+            and each.subject.answers_to(note.subject.name)
+            and each.text.casefold().split() == words
+        ]
+
+    def change(self, note: Note, change: Change) -> Note:
+        self._append(note.file, [markdown.line_for(change)])
+        self.commit(f"{'forget' if change.forgotten else 'close' if change.until else 'set'}: {note.id}")
+        return self.shelf.every[note.id]
+
+    def close(self, note: Note, until: str | None) -> Note:
+        day = markdown.day(until) if until else max(str(date.today()), note.since or "")
+        if note.since and clock.parse_day(day) < clock.parse_day(note.since):
+            raise Refused("bad_date", f"The note starts on {note.since}, after {day}.", "Give a later date.")
+        return note if note.until else self.change(note, Change(note.id, day))
+
+    def undo(self) -> str:
+        """Returns the subject of the commit that was undone."""
+        if self.journal.trouble:
+            raise self.journal.trouble
+        subject, files = self.journal.git.our_last_commit() or ("", [])
+        if not subject.startswith(_UNDOABLE):
+            cause = "The store's latest commit is not an add or a close of omwatch's."
+            raise Refused("cannot_undo", cause, f"Close the note instead, or use git in {self._root}.")
+        if edited := self.journal.git.changed(files):
+            raise Refused("cannot_undo", f"{edited[0]} has been edited since.", "Close the note instead.")
+        self.journal.owe(files, f"undo: {subject}")
+        self.journal.git.restore_parent(files)
+        self.journal.settle()
+        return subject
+
+    def stage(self, draft: Draft, project: Scopes) -> None:
+        """Prepare a note's lines for the next `commit`."""
+        note = draft.note
+        if draft.evidence:  # its file goes first, so that a crash cannot leave a pointer to nothing
+            file = f"raw/{date.today()}.jsonl"
+            line = {"note": note.id, "at": clock.iso(datetime.now(UTC)), "text": draft.evidence}
+            self._append(file, [json.dumps(line, ensure_ascii=False).encode(errors="replace").decode()])
+            number = text.decode(self._contents[file]).count("\n")
+            note = replace(note, pointer=f"raw:{date.today()}#{number}")
+        if note.scope == project.home != GLOBAL and project.link and scopes.CLONES not in self._contents:
+            self._append(scopes.CLONES, [project.link])
+        self._append(self._file_for(note.scope, note.subject), [markdown.line_for(note)])
+
+    def commit(self, message: str) -> None:
+        self.journal.write(
+            dict(sorted(self._contents.items(), key=lambda each: each[0].endswith(".md"))), message
+        )
+        self._contents, self.shelf = {}, shelf.read(self._root)
+
+    def _file_for(self, scope: str, subject: Subject) -> str:
+        """The subject's file, started or given new aliases as needed."""
+        for file, (its_scope, known) in self._subjects.items():
+            if (its_scope, known.type) == (scope, subject.type) and known.answers_to(subject.name):
+                if more := tuple(each for each in subject.aliases if not known.answers_to(each)):
+                    self._subjects[file] = scope, replace(known, aliases=known.aliases + more)
+                    content = text.decode(self._content(file))
+                    self._contents[file] = markdown.with_aliases(content, self._subjects[file][1]).encode()
+                return file
+        stem, digest = scopes.slug(subject.name), hashlib.sha256(subject.name.encode()).hexdigest()[:8]
+        names = ([stem] if stem else []) + [
+            f"{stem or 'subject'}-{digest}",
+            f"{stem or 'subject'}-{new_id()}",
+        ]
+        files = (f"{shelf.folder_of(scope)}/{subject.type}/{name}.md" for name in names)
+        file = next(each for each in files if each not in self._subjects and not (self._root / each).exists())
+        self._subjects[file], self._contents[file] = (scope, subject), markdown.new_page(subject).encode()
+        return file
+
+    def _append(self, file: str, lines: list[str]) -> None:
+        page = self.shelf.pages.get(file)
+        if page and not page[1].ends_in_facts and file not in self._contents:
+            lines = ["", markdown.FACTS, "", *lines]
+        self._contents[file] = journal.appended(self._content(file), lines)
+
+    def _content(self, file: str) -> bytes:
+        if file in self._contents:
+            return self._contents[file]
+        return (self._root / file).read_bytes() if (self._root / file).exists() else b""

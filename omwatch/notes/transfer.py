@@ -1,0 +1,168 @@
+"""Notes as JSON, and taking them in: from our own export, from Mnemoteca's, or from an Intuition store."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from omwatch import text
+from omwatch.errors import Refused
+from omwatch.ledger.records import MEMORY_ID
+from omwatch.notes import intuition, rules, scopes
+from omwatch.notes.note import GLOBAL, Note, Subject, Unreadable
+from omwatch.notes.rules import Draft
+from omwatch.notes.scopes import Scopes
+from omwatch.notes.shelf import Shelf
+from omwatch.notes.store import Store, new_id
+
+HEADER = {"omwatch_notes": 1}
+
+_TEXTS = ("id", "text", "scope", "type", "name", "trust", "since", "until", "privacy", "evidence", "pointer")
+
+
+@dataclass
+class Tally:
+    imported: list[str] = field(default_factory=list)
+    known: int = 0
+    skipped: list[Unreadable] = field(default_factory=list)
+
+
+def as_json(note: Note, shelf: Shelf) -> dict[str, Any]:
+    return {
+        **{name: getattr(note, name) for name in ("id", "text", "scope", "trust", "since", "until", "tags")},
+        **vars(note.subject),
+        "privacy": note.level,
+        "evidence": shelf.evidence(note),
+        # A stored line's place differs from store to store, so only its words travel.
+        "pointer": note.pointer if (note.pointer or "").startswith("memory:") else None,
+    }
+
+
+def read(source: Path, chosen: str | None, project: str) -> list[Draft | Unreadable]:
+    """`chosen` is the scope that the user asked for. Without one, notes keep the scope that they had."""
+    if source.is_dir() and (source / "shared").is_dir():
+        return list(intuition.read(source, chosen or GLOBAL))
+    files = sorted(source.glob("*.jsonl")) if source.is_dir() else [source]
+    found = [each for file in files for each in _read_export(file, chosen, project)]
+    if not files or (found and not any(isinstance(each, Draft) for each in found)):
+        fix = "Give a file from `omwatch note export` or `mnemoteca export`, or the folder of an Intuition store."
+        raise Refused(
+            "bad_import",
+            f"{source} holds no notes that omwatch can read{f' ({found[0]})' if found else ''}.",
+            fix,
+        )
+    return found
+
+
+def take(store: Store, found: Iterable[Draft | Unreadable], project: Scopes) -> Tally:
+    """Safe to repeat: a fact that the store has, even closed or forgotten, is not taken again."""
+    tally, staged = Tally(), set()
+    for each in found:
+        if isinstance(each, Unreadable):
+            tally.skipped.append(each)
+            continue
+        try:
+            draft = rules.checked(replace(each, note=replace(each.note, id=each.note.id or new_id())))
+        except Refused as refusal:
+            tally.skipped.append(Unreadable(each.note.file, each.note.line, refusal.cause.rstrip(".")))
+            continue
+        note = draft.note
+        # Our own export can hold one fact twice, closed and then saved again, so there the id decides.
+        key = each.note.id or (
+            note.scope,
+            note.subject.type,
+            note.subject.name.casefold(),
+            note.text.casefold(),
+        )
+        same = [old for old in store.same_as(note, project) if not each.note.id or old.until == note.until]
+        if key in staged or note.id in store.shelf.every or same:
+            tally.known += 1
+        else:
+            store.stage(draft, project)
+            staged.add(key)
+            tally.imported.append(note.id)
+    if staged:
+        store.commit(f"import: {text.count(len(staged), 'note')}")
+    return tally
+
+
+def _read_export(file: Path, chosen: str | None, project: str) -> Iterator[Draft | Unreadable]:
+    scope = chosen or project
+    for number, fields in _objects(text.decode(file.read_bytes())):
+        blank = Note("", "", scope, since=str(date.today()), file=str(file), line=number)
+        try:
+            if "collection" in fields and "content" not in fields:
+                scope = chosen or (GLOBAL if fields["collection"] == GLOBAL else project)
+            elif "content" in fields:
+                yield _from_mnemoteca(fields, blank)
+            elif not HEADER.keys() & fields.keys():
+                yield _from_ours(fields, blank, chosen)
+        except Refused as refusal:
+            yield Unreadable(str(file), number, refusal.cause.rstrip("."))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            yield Unreadable(str(file), number, "not a JSON object with a note's fields")
+
+
+def _objects(content: str) -> Iterator[tuple[int, Any]]:
+    whole = _json(content)
+    if isinstance(whole, dict) and isinstance(whole.get("notes"), list):  # what `export --json` prints
+        return enumerate(whole["notes"], 1)
+    return ((number, _json(line)) for number, line in enumerate(content.split("\n"), 1) if line.strip())
+
+
+def _json(content: str) -> Any:
+    try:
+        return json.loads(content.lstrip("\ufeff"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _from_mnemoteca(fields: dict[str, Any], blank: Note) -> Draft:
+    metadata = fields.get("metadata") or {}
+    tags = _strings((json.loads(metadata) if isinstance(metadata, str) else metadata).get("tags"))
+    return Draft(
+        replace(
+            blank,
+            text=_string(fields["content"]),
+            tags=tuple(re.sub(r"[\s:]+", "-", each.strip()) for each in tags),
+        )
+    )
+
+
+def _from_ours(fields: dict[str, Any], blank: Note, chosen: str | None) -> Draft:
+    given = {name: _string(value) for name, value in fields.items() if value and name in _TEXTS}
+    scope = chosen or given.get("scope", blank.scope)
+    if not scopes.is_safe(scope) or not MEMORY_ID.fullmatch(given.get("id", "0" * 12)):
+        raise ValueError
+    subject = Subject(
+        given.get("type", Subject.type), given.get("name", Subject.name), _strings(fields.get("aliases"))
+    )
+    note = replace(
+        blank,
+        id=given.get("id", ""),
+        text=given["text"],
+        scope=scope,
+        subject=subject,
+        trust=given.get("trust", Note.trust),
+        since=given.get("since"),
+        until=given.get("until"),
+        tags=_strings(fields.get("tags")),
+        pointer=given.get("pointer"),
+    )
+    level = rules.level(given["privacy"]) if "privacy" in given else note.level
+    return Draft(replace(note, privacy=None if level is note.level else level), given.get("evidence"))
+
+
+def _string(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError
+    return value
+
+
+def _strings(values: Any) -> tuple[str, ...]:
+    return (values,) if isinstance(values, str) else tuple(map(_string, values or ()))

@@ -1,0 +1,82 @@
+"""Notes and core notes, in real Pi."""
+
+import json
+import re
+
+from tests.support.model import Call
+
+FACT = "Releases are cut on the first Tuesday"
+
+
+def system_prompt(request):
+    return "\n".join(
+        str(each["content"]) for each in request["messages"] if each["role"] in ("system", "developer")
+    )
+
+
+def test_a_note_saved_in_one_session_is_found_in_the_next_and_gone_once_closed(home, pi):
+    home.start()
+    session = pi()
+    [id] = re.findall("[0-9a-f]{12}", session.tool("memory_note", text=FACT, evidence="the user said so"))
+    session.tool("memory_note", text="Prefers tabs", type="preference", **{"global": True})
+    session.call("new_session")
+    assert f"[{id}]" in session.tool("memory_search", query="when are releases cut?")
+    assert "the user said so" in session.tool("recall", id=id)
+    assert [
+        "Prefers tabs" in session.tool("memory_search", query=each, scope="global")
+        for each in ("tabs", "releases")
+    ] == [True, False]
+    session.tool("memory_close", id=id)
+    assert "No memory matches" in session.tool("memory_search", query="when are releases cut?")
+
+
+def test_a_refusal_tells_the_agent_how_to_correct_the_call_and_nothing_is_saved_while_off(home, pi):
+    home.start()
+    session = pi()
+    session.prompt("save", Call("memory_note", {"text": "long " * 100}))
+    session.prompt("/om:leanctx-sync off")
+    session.prompt("save", Call("memory_note", {"text": FACT}))
+    too_long, off = session.seen("tool_execution_end")
+    assert (too_long["isError"], "Shorten it" in str(too_long), "persistence off" in str(off)) == (True,) * 3
+    assert home.json("note", "list")["notes"] == []
+
+
+def test_the_rule_rides_on_the_tools_and_survives_compaction(home, pi):
+    home.start()
+    session = pi()
+    session.prompt("one"), session.prompt("two"), session.compact(), session.prompt("three")
+    prompt = system_prompt(pi.model.requests[-1])
+    assert all(
+        f"{verb} memory_{tool}" in prompt
+        for verb, tool in (("Call", "search"), ("with", "note"), ("with", "close"))
+    )
+
+
+def test_a_core_note_is_in_every_request_byte_for_byte_even_with_the_daemon_away(home, pi):
+    home.json("install", "--no-service", "--with", "context")
+    home.json("note", "add", FACT, "--core")
+    block = home.json("context")["block"]
+    home.start()
+    session = pi(extension=False)
+    session.prompt("one")
+    session.tool("memory_note", text="not a core note")
+    session.compact()
+    session.prompt("after compaction")
+    home.json("stop")
+    session.prompt("with the daemon away")
+    pi(extension=False).prompt("and in a new Pi")
+    prompts = {system_prompt(request) for request in pi.model.requests if request.get("tools")}
+    assert (len(prompts), f"<core_notes>\n{block}\n</core_notes>" in prompts.pop()) == (1, True)
+
+
+def test_closing_a_core_note_takes_it_out_and_a_default_install_sends_none(home, pi):
+    home.json("install", "--no-service", "--with", "context")
+    id = home.json("note", "add", FACT, "--core")["id"]
+    home.start()
+    pi(extension=False).tool("memory_close", id=id)
+    pi(extension=False).prompt("hello")
+    assert FACT not in json.dumps(pi.model.requests[-1])
+    home.json("note", "add", FACT, "--core")
+    home.json("install", "--no-service", "--without", "context")
+    pi(extension=False).prompt("hello")
+    assert FACT not in json.dumps(pi.model.requests[-1])

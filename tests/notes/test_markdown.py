@@ -1,0 +1,123 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from omwatch import text
+from omwatch.errors import Refused
+from omwatch.notes import markdown, rules, scopes
+from omwatch.notes.note import TRUSTS, TYPES, Change, Note, Subject, Unreadable
+from omwatch.privacy import Level
+
+FILE = "global/topic/x.md"
+AWKWARD = [
+    "[id:0123456789ab]",
+    "[close:0123456789ab until:2026-01-01]",
+    "(since 2020-01) ",
+    "- ",
+    "## ",
+    '"',
+    "]",
+    ",",
+    "\\",
+    "---",
+]
+plain = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), max_size=8)
+words = (
+    st.lists(plain | st.sampled_from(AWKWARD), min_size=1, max_size=2)
+    .map("".join)
+    .map(str.strip)
+    .filter(bool)
+)
+ids = st.from_regex(r"[0-9a-f]{12}", fullmatch=True)
+days = st.dates().map(lambda day: day.isoformat()) | st.dates().map(lambda day: day.isoformat()[:7])
+tags = st.lists(st.from_regex(r"[a-z][a-z0-9-]{0,9}", fullmatch=True), max_size=3, unique=True).map(tuple)
+subjects = st.builds(
+    Subject, st.sampled_from(TYPES), words, st.lists(words, max_size=3, unique=True).map(tuple)
+)
+notes = st.builds(
+    Note, ids, words, subject=subjects, trust=st.sampled_from(TRUSTS), since=days, until=st.none() | days, tags=tags,
+    privacy=st.none() | st.sampled_from(Level),
+    pointer=st.sampled_from([None, "raw:2026-01-02#3", "memory:0123456789ab"]),
+    file=st.just(FILE), line=st.just(9),
+)  # fmt: skip
+seeded = settings(derandomize=True, database=None, deadline=None)
+
+
+def parse(content):
+    return markdown.parse(content, FILE, "global")
+
+
+@seeded
+@given(notes, st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.sampled_from(["\n", "\r\n"]))
+def test_a_note_reads_back_the_same_however_its_file_is_saved(note, encoding, newline):
+    content = markdown.new_page(note.subject) + markdown.line_for(note)
+    assert parse(text.decode(content.replace("\n", newline).encode(encoding))).items == [note]
+
+
+@seeded
+@given(
+    st.builds(Change, ids, days, st.booleans())
+    | st.builds(Change, ids, tags=tags, privacy=st.sampled_from(Level))
+)
+def test_a_change_reads_back_the_same(change):
+    assert parse(markdown.line_for(change)).items == [change]
+
+
+@seeded
+@given(st.lists(st.text() | st.sampled_from(AWKWARD)).map("".join), notes)
+def test_no_line_above_a_note_can_hide_it_or_break_the_parser(junk, note):
+    items = parse(f"{markdown.new_page(note.subject)}{junk}\n{markdown.line_for(note)}").items
+    assert replace(items[-1], line=9) == note
+
+
+@seeded
+@given(notes, st.lists(words, max_size=3).map(tuple))
+def test_new_aliases_change_nothing_else(note, aliases):
+    subject = replace(note.subject, aliases=aliases)
+    page = parse(markdown.with_aliases(markdown.new_page(note.subject) + markdown.line_for(note), subject))
+    assert page.items == [replace(note, subject=subject)]
+
+
+@seeded
+@given(words | st.text(max_size=3), words)
+def test_whatever_is_accepted_reads_back_and_its_name_stays_in_its_folder(fact, name):
+    try:
+        note = rules.checked(
+            rules.Draft(Note("0" * 12, fact, subject=Subject(name=name), since="2026-01"))
+        ).note
+    except Refused:
+        assume(False)
+    [back] = parse(markdown.new_page(note.subject) + markdown.line_for(note)).items
+    assert (back.text, back.subject.name, set(scopes.slug(name)) & set("./\\")) == (
+        fact.strip(),
+        name.strip(),
+        set(),
+    )
+
+
+def test_a_page_written_by_hand():
+    content = "---\nName: 'Billing team'\naliases:\n  - payments\n---\n# Title\n"
+    content += "* owns invoices\n## Ideas\n- mere prose\n"
+    [note] = markdown.parse(content, "global/org/billing.md", "global").items
+    assert (note.text, note.since, note.subject) == (
+        "owns invoices",
+        None,
+        Subject("org", "Billing team", ("payments",)),
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "<<<<<<< HEAD",
+        "- (since 2026-02-30) x",
+        "- x [id:nope]",
+        "- x [id:0123456789ab privacy:secert]",
+        "- [close:0123456789ab]",
+    ],
+)
+def test_a_line_that_cannot_be_read_is_reported_with_its_place(line):
+    good, bad = parse(f"## Facts\n- fine\n{line}").items
+    assert (good.text, type(bad), bad.line) == ("fine", Unreadable, 3)
