@@ -1,0 +1,48 @@
+"""What the gate can say. Reasons are fixed text, so no part of a command can leak through one."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Decision(StrEnum):
+    ALLOW = "allow"
+    ASK = "ask"
+    BLOCK = "block"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    decision: Decision
+    reason: str
+    rule: str | None = None
+
+
+def _ask(rule: str, reason: str) -> Verdict:
+    return Verdict(Decision.ASK, reason, rule)
+
+
+def _block(rule: str, reason: str) -> Verdict:
+    return Verdict(Decision.BLOCK, reason, rule)
+
+
+ORDINARY = Verdict(Decision.ALLOW, "No rule objects to this command.")
+USER_ALLOW = Verdict(Decision.ALLOW, "A rule in your guard.allow list permits this command.", "user-allow")
+USER_ASK = _ask("user-ask", "A rule in your guard.ask list matches this command.")
+USER_BLOCK = _block("user-block", "A rule in your guard.block list matches this command.")
+UNPARSED = _ask("unparsed", "This command could not be parsed as Bash.")
+TOO_COMPLEX = _ask("too-complex", "This command is too long or too deeply nested to judge.")
+UNKNOWN_TARGET = _ask("unknown-target", "What this command would destroy cannot be known before it runs.")
+UNKNOWN_CODE = _ask("unknown-code", "This command runs decoded text that cannot be read in advance.")
+DELETE_OUTSIDE = _block("delete-outside", "This command recursively deletes files outside the project.")
+DELETE_PROJECT = _block("delete-project", "This command deletes the project itself or its Git history.")
+WORLD_WRITABLE = _block("world-writable", "This command makes files writable by every user.")
+DISK_WIPE = _block("disk-wipe", "This command erases or overwrites a disk.")
+SHRED_OUTSIDE = _block("shred-outside", "This command destroys files outside the project beyond recovery.")
+DOWNLOAD_RUN = _block("download-run", "This command runs code straight from the network.")
+CREDENTIALS_SENT = _block("credentials-sent", "This command sends credentials over the network.")
+
+
+def worst(*verdicts: Verdict) -> Verdict:
+    """The strictest verdict; among equals, the first that names a rule."""
+    order = list(Decision)
+    return max(verdicts, key=lambda each: (order.index(each.decision), bool(each.rule)), default=ORDINARY)
