@@ -6,13 +6,23 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from omwatch.errors import Refused
-from omwatch.guard.checks import declaration, plan
+from omwatch.guard.checks import boundaries, declaration, ignores, leaks, owners, plan, required, versions
 from omwatch.guard.checks.project import Project
 from omwatch.guard.checks.results import Check, Finding, Health, Result, roll_up
 
 __all__ = ["Check", "Finding", "Health", "Result", "next_step", "roll_up", "run"]
 
-_CHECKS = (plan.check,)
+# Most pressing first.
+_CHECKS = (
+    leaks.check_secrets,
+    leaks.check_exfiltration,
+    versions.check,
+    ignores.check,
+    boundaries.check,
+    required.check,
+    owners.check,
+    plan.check,
+)
 
 
 def run(root: Path) -> list[Check]:

@@ -114,7 +114,7 @@ def _advice(key: str, table: str) -> str:
 
 
 def _words(value: object, key: str) -> tuple[str, ...]:
-    values = value if isinstance(value, list) else [value]
+    values: list[Any] = value if isinstance(value, list) else [value]
     if not all(isinstance(each, str) and each.strip() for each in values):
         raise _refused(f"{key} cannot be {value!r}.", 'Write text in quotes, or a list: ["a", "b"].')
     return tuple(each.strip() for each in values)

@@ -1,0 +1,59 @@
+"""Code in one part of a project must not import what the project file denies it."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+
+from omwatch.guard.checks import globs, imports
+from omwatch.guard.checks.declaration import FILE, Boundary, Declaration
+from omwatch.guard.checks.project import Project
+from omwatch.guard.checks.results import Check, Finding, not_applicable, verdict
+from omwatch.text import count
+
+
+def check(project: Project, declared: Declaration) -> Check:
+    if not declared.boundaries:
+        return not_applicable("boundaries", "no import boundaries are declared")
+    sources = [file for file in project.files if file.endswith(imports.SUFFIXES)]
+    findings = []
+    for boundary in declared.boundaries:
+        files = [file for file in sources if globs.covers(boundary.source, file)]
+        if not files:
+            message = f"Correct the boundary from {boundary.source}: that path holds no source file."
+            findings.append(Finding(message, FILE, declared.line_of(boundary.source)))
+        for file in files:
+            findings += _crossings(project, file, boundary)
+    return verdict(
+        "boundaries", findings, f"{count(len(declared.boundaries), 'boundary', 'boundaries')} kept"
+    )
+
+
+def _crossings(project: Project, file: str, boundary: Boundary) -> Iterator[Finding]:
+    try:
+        found = imports.read(project, file, project.read(file) or "")
+    except SyntaxError as error:
+        yield Finding(f"The imports cannot be checked: {error.msg}.", file, error.lineno)
+        return
+    for each in sorted(found, key=lambda each: each.line):
+        denied = next((rule for rule in boundary.deny if _matches(rule, each, file)), None)
+        if denied and not any(_matches(rule, each, file) for rule in boundary.allow):
+            yield Finding(f"{boundary.source} must not import {denied}.", file, each.line)
+
+
+def _matches(rule: str, found: imports.Import, file: str) -> bool:
+    suffix = posixpath.splitext(file)[1]
+    if found.path:
+        stem = posixpath.splitext(rule)[0] if rule.endswith(imports.SUFFIXES) else rule
+        if globs.covers(stem, found.path):
+            return True
+        if suffix in (".py", ".pyi") and "/" not in rule and "." in stem:
+            # A dotted module name must also catch the relative way to write it.
+            return globs.covers(f"**/{stem.replace('.', '/')}", found.path)
+    if suffix == ".rs":
+        return globs.covers(rule.replace("::", "/").replace("-", "_"), found.name.replace("::", "/"))
+    if suffix in (".py", ".pyi"):
+        return not found.name.startswith(".") and globs.covers(
+            rule.replace(".", "/"), found.name.replace(".", "/")
+        )
+    return globs.covers(rule.removeprefix("node:"), found.name)

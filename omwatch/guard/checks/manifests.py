@@ -1,0 +1,68 @@
+"""TOML and JSON manifests, read without trusting their shape."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from omwatch.guard.checks.project import LARGEST_MANIFEST, Project, line_at
+from omwatch.guard.checks.results import Finding
+
+
+@dataclass(frozen=True)
+class Manifest:
+    file: str
+    content: str = ""
+    data: object = None
+    fault: Finding | None = None
+
+    def get(self, *keys: str) -> object:
+        value = self.data
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def word(self, *keys: str) -> str:
+        value = self.get(*keys)
+        return value if isinstance(value, str) else ""
+
+    def line_of(self, *patterns: str) -> int | None:
+        """The line of the last pattern, each being sought after the one before."""
+        position = 0
+        for pattern in patterns:
+            found = re.compile(pattern, re.MULTILINE).search(self.content, position)
+            if not found:
+                return None
+            position = found.end()
+        return line_at(self.content, position)
+
+
+def load(project: Project, file: str) -> Manifest:
+    content = project.read(file, LARGEST_MANIFEST)
+    if content is None:
+        return Manifest(file)
+    try:
+        data = json.loads(content) if file.endswith(".json") else tomllib.loads(content)
+    except (ValueError, RecursionError) as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = int(place[1]) if place else line_at(content, len(content.rstrip()))
+        return Manifest(file, fault=Finding(f"Repair {file}: {error}.", file, line))
+    if not isinstance(data, dict):
+        return Manifest(file, fault=Finding(f"Repair {file}: it must hold an object.", file, 1))
+    return Manifest(file, content, data)
+
+
+def folders_above(file: str) -> Iterator[str]:
+    """From the file's own folder up to the root, which is the empty string."""
+    while file:
+        file = posixpath.dirname(file)
+        yield file
+
+
+def closest(project: Project, file: str, *names: str) -> str | None:
+    candidates = (posixpath.join(folder, name) for folder in folders_above(file) for name in names)
+    return next((candidate for candidate in candidates if project.locate(candidate)), None)
