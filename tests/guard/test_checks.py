@@ -231,3 +231,8 @@ def test_commands_in_the_repository_config_do_not_run(project, tmp_path):
         git(root, "config", key, f"touch {tmp_path / 'ran'}; true")
     assert failures(root) == []
     assert not (tmp_path / "ran").exists()
+
+
+def test_text_pasted_from_a_page_or_a_terminal_is_read(project):
+    root = project(changes={".omwatch.toml": 'plan =\xa0"a.md"', "a.md": "\x1b[1m- [ ] Ship\xa0it\x1b[0m"})
+    assert next_step(root, run(root)) == Finding("Ship it", "a.md", 1)

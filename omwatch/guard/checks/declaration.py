@@ -59,7 +59,7 @@ def load(project: Project) -> Declaration:
     if content is None:
         raise _refused("it cannot be read.", "Make it a text file of under 1 MB, inside the project.")
     try:
-        given = _table(tomllib.loads(content), "")
+        given = _table(tomllib.loads(content.replace("\N{NO-BREAK SPACE}", " ")), "")
     except (ValueError, RecursionError) as error:
         raise _refused(f"{error}.", "Correct the TOML; text goes in straight quotes.") from None
     return Declaration(

@@ -7,7 +7,7 @@ import re
 from omwatch.guard.checks.declaration import FILE, Declaration
 from omwatch.guard.checks.project import Project
 from omwatch.guard.checks.results import Check, Finding, not_applicable, presentable, verdict
-from omwatch.text import count
+from omwatch.text import count, without_colour
 
 _CONVENTIONAL = [
     f"{folder}{name}{suffix}"
@@ -50,10 +50,10 @@ def _plans(project: Project, declared: Declaration) -> dict[str, str]:
 
 def _items(file: str, content: str) -> list[Finding]:
     items, fence = [], ""
-    visible = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), content)
+    visible = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), without_colour(content))
     for number, line in enumerate(visible.split("\n"), 1):
         if mark := _FENCE.match(line):
             fence = "" if fence and mark[1].startswith(fence) else fence or mark[1]
         elif not fence and (item := _UNTICKED.match(line[:1000])):
-            items.append(presentable(Finding(item[1].strip(), file, number)))
+            items.append(presentable(Finding(" ".join(item[1].split()), file, number)))
     return items
