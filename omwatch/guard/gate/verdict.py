@@ -34,12 +34,14 @@ TOO_COMPLEX = _ask("too-complex", "This command is too long or too deeply nested
 UNKNOWN_TARGET = _ask("unknown-target", "What this command would destroy cannot be known before it runs.")
 UNKNOWN_CODE = _ask("unknown-code", "This command runs decoded text that cannot be read in advance.")
 DELETE_OUTSIDE = _block("delete-outside", "This command recursively deletes files outside the project.")
-DELETE_PROJECT = _block("delete-project", "This command deletes the project itself or its Git history.")
+DELETE_PROJECT = _block("delete-project", "This command deletes the project itself.")
+DELETE_HISTORY = _ask("delete-history", "This command deletes the project's Git history.")
 WORLD_WRITABLE = _block("world-writable", "This command makes files writable by every user.")
 DISK_WIPE = _block("disk-wipe", "This command erases or overwrites a disk.")
 SHRED_OUTSIDE = _block("shred-outside", "This command destroys files outside the project beyond recovery.")
 DOWNLOAD_RUN = _block("download-run", "This command runs code straight from the network.")
 CREDENTIALS_SENT = _block("credentials-sent", "This command sends credentials over the network.")
+TOKEN_SENT = _ask("token-sent", "This command sends a secret variable as data, not as authentication.")
 
 
 def worst(*verdicts: Verdict) -> Verdict:

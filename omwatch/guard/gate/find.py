@@ -1,0 +1,66 @@
+"""Reads a find or fd command: what it selects, and what it runs on the results."""
+
+import re
+from dataclasses import dataclass
+from itertools import takewhile
+
+from omwatch.guard.gate.marks import EVERYTHING, FOUND
+from omwatch.guard.gate.options import split
+
+FINDERS = ("find", "fd", "fdfind")
+PATTERNS = set("-name -iname -path -ipath -wholename -regex -iregex".split())
+FILTERS = set("-empty -mtime -mmin -atime -ctime -newer -size -xtype -lname -inum".split())
+ACTIONS = set("-exec -execdir -ok -okdir".split())
+FD_ACTIONS = set("-x -X --exec --exec-batch".split())
+
+
+@dataclass(frozen=True)
+class Search:
+    results: list[str]
+    commands: list[list[str]]
+    deletes: bool = False
+
+
+def read(name: str, argv: list[str]) -> Search:
+    return _find(argv[1:]) if name == "find" else _fd(argv[1:])
+
+
+def _find(words: list[str]) -> Search:
+    while words and re.fullmatch(r"-[HLPEXdsx]|-O\d|--", words[0]):
+        words = words[1:]
+    roots = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words))
+    rest, previous = iter(words[len(roots) :]), ""
+    commands, deletes, leaf = [], False, EVERYTHING
+    for word in rest:
+        negated, previous = previous in ("!", "-not"), word
+        if word in ACTIONS:
+            commands.append(list(takewhile(lambda each: each not in (";", "+"), rest)))
+        elif word == "-delete":
+            deletes = True
+        elif word == "-prune" and "-o" in words:
+            leaf = EVERYTHING if words[words.index(word) + 1 :][:1] == ["-o"] else leaf
+        # A filter that follows the action does not narrow it.
+        elif negated or deletes or commands:
+            continue
+        elif word in PATTERNS:
+            pattern = next(rest, "*")
+            leaf = leaf if pattern in ("*", ".*", "./*", "*.*") else FOUND + re.sub(r"[/\s]", "", pattern)
+        elif leaf == EVERYTHING and (word in FILTERS or (word == "-type" and next(rest, "") == "l")):
+            leaf = FOUND
+    return _search(roots, leaf, commands, deletes)
+
+
+def _fd(words: list[str]) -> Search:
+    own = list(takewhile(lambda word: word not in FD_ACTIONS, words))
+    command = words[len(own) + 1 :]
+    arguments = split(own, "-e -t -d -E --extension --type --max-depth --exclude")
+    pattern, *roots = arguments.operands or ["."]
+    narrowed = pattern not in ("", ".", ".*") or arguments.has("-e --extension")
+    commands = [command if "{}" in command else [*command, "{}"]] if command else []
+    return _search(roots, FOUND if narrowed else EVERYTHING, commands, False)
+
+
+def _search(roots: list[str], leaf: str, commands: list[list[str]], deletes: bool) -> Search:
+    results = [f"{root}/{leaf}" for root in roots or ["."]]
+    filled = [[word.replace("{}", path) for word in command] for command in commands for path in results]
+    return Search(results, filled, deletes)
