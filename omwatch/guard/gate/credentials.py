@@ -5,7 +5,7 @@ import re
 
 from omwatch.guard.gate.marks import NAMES, SECRET, TOKEN, UNKNOWN
 from omwatch.guard.gate.options import split
-from omwatch.guard.gate.scope import Scope
+from omwatch.guard.gate.scope import MAX_PATH, Scope
 from omwatch.guard.gate.verdict import CREDENTIALS_SENT, ORDINARY, TOKEN_SENT, Verdict
 
 SECRET_FILE = re.compile(
@@ -26,6 +26,7 @@ PUBLIC_FILE = re.compile(
 MASTER_VARIABLE = re.compile(r"AWS_SECRET|AWS_SESSION_TOKEN|PRIVATE_KEY")
 TOKEN_VARIABLE = re.compile(r"(TOKEN|SECRET|PASSWORD|PASSWD|(API|SECRET|ACCESS)_?KEY)$")
 AUTH_HEADER = re.compile(r"(?i)[\w-]*(authorization|token|key|auth|cookie|secret)[\w-]*:")
+AUTH_QUERY = re.compile(f"(?i)[?&](key|api_?key|access_token)={TOKEN}")
 LOOPBACK = re.compile(r"(\w+://)?(localhost|127\.0\.0\.1|\[::1\])([:/]|$)")
 
 AUTH_OPTIONS = "-u --user --password --oauth2-bearer -b --cookie -E --cert --key --cacert -a --auth"
@@ -48,7 +49,7 @@ def variable_mark(name: str) -> str:
 
 def content(word: str, scope: Scope) -> str:
     """What the file is known to hold, judged by its name and by what this command wrote to it."""
-    path = os.path.normpath(re.sub(f"[{NAMES}]", "", scope.path(word)))
+    path = os.path.normpath(re.sub(f"[{NAMES}]", "", scope.path(word)[-MAX_PATH:]))
     if path == scope.trial.home or (SECRET_FILE.search(path) and not PUBLIC_FILE.search(path)):
         return SECRET
     return scope.written(word)
@@ -88,9 +89,11 @@ def _request(name: str, words: list[str], scope: Scope, stdin: str) -> Verdict:
     httpie = name not in ("curl", "wget")
     sent, files = stdin * httpie, arguments.values(UPLOADS)
     for option, value in arguments.options + [("", each) for each in arguments.operands]:
-        if option in AUTH_OPTIONS.split() or (option in ("-H", "--header", "") and AUTH_HEADER.match(value)):
+        if option in AUTH_OPTIONS.split() or (
+            option in ("-H", "--header", "") and AUTH_HEADER.match(value[:80])
+        ):
             continue
-        sent += value
+        sent += AUTH_QUERY.sub("", value)
         if (option in CURL_BODY.split() or httpie) and (file := re.match(r"[\w.\[\]-]*=?[@<]([^;]+)", value)):
             files.append(file[1])
     sent += "".join(stdin if file in ("-", ".", "/dev/stdin") else content(file, scope) for file in files)

@@ -4,8 +4,8 @@ import re
 
 from omwatch.guard.gate.marks import OPAQUE, has
 from omwatch.guard.gate.options import split
-from omwatch.guard.gate.places import MAX_PATH, deleting, resolve
-from omwatch.guard.gate.scope import Scope
+from omwatch.guard.gate.places import deleting, resolve
+from omwatch.guard.gate.scope import MAX_PATH, Scope
 from omwatch.guard.gate.verdict import (
     DELETE_OUTSIDE,
     DISK_WIPE,
@@ -39,7 +39,7 @@ DESTRUCTIVE = {
 def check(name: str, argv: list[str], scope: Scope, stdin: str) -> Verdict:
     words = argv[1:]
     arguments = split(words)
-    if name in DESTRUCTIVE and any(re.fullmatch(DESTRUCTIVE[name], word) for word in words):
+    if name in DESTRUCTIVE and any(re.fullmatch(DESTRUCTIVE[name], word[:80]) for word in words):
         image = any(word.endswith(".img") and not word.startswith("/dev/") for word in words)
         rehearsal = name == "wipefs" and arguments.has("-n --no-act")
         return ORDINARY if image or rehearsal else DISK_WIPE

@@ -2,13 +2,14 @@
 
 import os
 import re
+from fnmatch import fnmatchcase
 
 from tree_sitter import Node
 
 from omwatch.guard.gate.credentials import variable_mark
 from omwatch.guard.gate.marks import NAME, OPAQUE, derived, has
 from omwatch.guard.gate.output import unescape
-from omwatch.guard.gate.scope import Runner, Scope, TooComplex, bounded
+from omwatch.guard.gate.scope import MAX_CHARACTERS, MAX_PATH, Runner, Scope, TooComplex, bounded
 from omwatch.guard.gate.syntax import spans, substitutions
 
 MAX_WORDS = 2000
@@ -58,7 +59,9 @@ class Expander:
             source = self.text[node.start_byte : node.end_byte]
             start = node.end_byte - len(source.lstrip())
             self.outputs[start] = node.end_byte, self._substitute(source.lstrip())
-        return bounded(self._scan(nodes[0].start_byte, nodes[-1].end_byte, heredoc, split))
+        # An unfinished heredoc takes in the newline that parsing adds.
+        end = min(nodes[-1].end_byte, len(self.text))
+        return bounded(self._scan(nodes[0].start_byte, end, heredoc, split))
 
     def _substitute(self, source: str) -> str:
         body = source[1:-1].replace("\\`", "`") if source.startswith("`") else source[2:-1]
@@ -75,6 +78,7 @@ class Expander:
 
     def _scan(self, at: int, end: int, heredoc: bool, split: bool) -> str:
         text, pieces, quoted = self.text, [], heredoc
+        size = 0
         while at < end:
             self.scope.trial.check_time()
             char, values = text[at], None
@@ -100,6 +104,8 @@ class Expander:
                 at += 1
             if values is not None:
                 joined = SPLIT.join(values)
+                if (size := size + len(joined)) > MAX_CHARACTERS:
+                    raise TooComplex
                 pieces.append(re.sub(r"\s+", SPLIT, joined) if split and not quoted else joined)
         return "".join(pieces)
 
@@ -125,9 +131,21 @@ class Expander:
             start = match.end() - 1 - len(operation) + default.end()
             fallback = self._scan(start, match.end() - 1, False, split)
             return values if values[0] else [fallback]
-        if not has(values[0], OPAQUE) and operation in ("%/", "%/*"):
-            return [values[0].removesuffix("/") if operation == "%/" else values[0].rsplit("/", 1)[0]]
+        trim = re.fullmatch(r"(%%?|##?)([\w./*?-]{1,40})", operation)
+        if trim and not has(values[0], OPAQUE) and len(values[0]) < MAX_PATH:
+            return [_trim(values[0], trim[1], trim[2])]
         return [derived(*values)]
+
+
+def _trim(value: str, operator: str, pattern: str) -> str:
+    sizes = range(len(value) + 1)
+    for size in sizes if len(operator) == 1 else reversed(sizes):
+        cut = len(value) - size
+        removed, kept = (value[cut:], value[:cut]) if "%" in operator else (value[:size], value[size:])
+        if fnmatchcase(removed, pattern):
+            # What is left of `*.zip` names some files, not all of them.
+            return kept.replace("*", NAME) if removed.strip("/") else kept
+    return value
 
 
 def _braces(word: str) -> list[str]:
@@ -138,7 +156,7 @@ def _braces(word: str) -> list[str]:
             choices = match[1].split(COMMA)
             if len(choices) == 1:
                 choices = [NAME if re.fullmatch(r"\w+\.\.\w+", match[1]) else "{" + match[1] + "}"]
-            if len(choices) + len(pending) > MAX_WORDS:
+            if (len(choices) + len(pending)) * len(word) > 10 * MAX_CHARACTERS:
                 break
             pending += [word[: match.start()] + each + word[match.end() :] for each in reversed(choices)]
         else:

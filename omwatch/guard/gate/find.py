@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from omwatch.guard.gate.marks import EVERYTHING, FOUND
 from omwatch.guard.gate.options import split
+from omwatch.guard.gate.scope import fill
 
 FINDERS = ("find", "fd", "fdfind")
 PATTERNS = set("-name -iname -path -ipath -wholename -regex -iregex".split())
@@ -31,23 +32,34 @@ def _find(words: list[str]) -> Search:
     roots = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words))
     rest, previous = iter(words[len(roots) :]), ""
     commands, deletes, leaf = [], False, EVERYTHING
+    # For each open bracket: the selection before it, then that of each finished alternative.
+    groups, selected = [[EVERYTHING]], []
     for word in rest:
         negated, previous = previous in ("!", "-not"), word
-        if word in ACTIONS:
-            commands.append(list(takewhile(lambda each: each not in (";", "+"), rest)))
-        elif word == "-delete":
-            deletes = True
-        elif word == "-prune" and "-o" in words:
-            leaf = EVERYTHING if words[words.index(word) + 1 :][:1] == ["-o"] else leaf
-        # A filter that follows the action does not narrow it.
-        elif negated or deletes or commands:
+        if word in ACTIONS or word in ("-delete", "-print", "-print0"):
+            if word in ACTIONS:
+                commands.append(list(takewhile(lambda each: each not in (";", "+"), rest)))
+            deletes = deletes or word == "-delete"
+            selected.append(leaf)
+        elif word == "(":
+            groups.append([leaf, leaf] if negated else [leaf])
+        elif word == ")" and len(groups) > 1:
+            leaf = _widest([*groups.pop()[1:], leaf])
+        elif word in ("-o", "-or"):
+            groups[-1].append(leaf)
+            leaf = groups[-1][0]
+        elif negated:
             continue
         elif word in PATTERNS:
             pattern = next(rest, "*")
             leaf = leaf if pattern in ("*", ".*", "./*", "*.*") else FOUND + re.sub(r"[/\s]", "", pattern)
         elif leaf == EVERYTHING and (word in FILTERS or (word == "-type" and next(rest, "") == "l")):
             leaf = FOUND
-    return _search(roots, leaf, commands, deletes)
+    return _search(roots, _widest(selected or [*groups[0][1:], leaf]), commands, deletes)
+
+
+def _widest(leaves: list[str]) -> str:
+    return EVERYTHING if EVERYTHING in leaves else leaves[-1]
 
 
 def _fd(words: list[str]) -> Search:
@@ -62,5 +74,5 @@ def _fd(words: list[str]) -> Search:
 
 def _search(roots: list[str], leaf: str, commands: list[list[str]], deletes: bool) -> Search:
     results = [f"{root}/{leaf}" for root in roots or ["."]]
-    filled = [[word.replace("{}", path) for word in command] for command in commands for path in results]
+    filled = [each for command in commands for each in fill(command, "{}", results)]
     return Search(results, filled, deletes)

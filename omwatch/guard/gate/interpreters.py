@@ -60,7 +60,7 @@ def code(name: str, argv: list[str], scope: Scope, stdin: str) -> Code | None:
         if arguments.has("-c"):
             return _shell(operands[0], operands[2:]) if operands else None
         return _shell(_script([] if arguments.has("-s") else operands, scope, stdin), operands[1:])
-    if language := LANGUAGES.get(re.sub(r"[\d.]+$|js$", "", name)):
+    if language := LANGUAGES.get(re.sub(r"[\d.]+$|js$", "", name[:40])):
         arguments = split(words, " ".join(language), stop=True)
         if arguments.has("--version -V"):
             return None
@@ -80,6 +80,8 @@ def _shell(text: str, arguments: list[str]) -> Code:
 
 
 def _script(operands: list[str], scope: Scope, stdin: str) -> str:
+    if operands and re.match(r"https?://", operands[0]):
+        return DOWNLOADED
     return stdin if not operands or operands[0] in STDIN else scope.written(operands[0])
 
 

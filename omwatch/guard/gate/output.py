@@ -24,6 +24,12 @@ SUMMARIES = set("wc stat du test [ file sha256sum sha1sum shasum md5sum md5 ssh-
 NAMERS = set("date basename whoami uname hostname uuidgen seq id".split())
 LINE_FILTERS = set("sort uniq head tail tac grep egrep".split())
 SEARCHERS = set("grep egrep rg sed awk jq".split())
+# Options that name a file without putting its content in the output.
+UNREAD = "--exclude --env-file --kubeconfig --key-file -inkey"
+SECRET_PRINTERS = re.compile(
+    r"gh auth token|gcloud auth .*print-\w+-token|aws configure (get|export-credentials)|az account get-access-token"
+    r"|security find-\w+-password|gpg .*--export-secret|kubectl (get secrets?|config view)|vault (read|kv get)|op read"
+)
 ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'"}
 
 
@@ -37,7 +43,9 @@ def unescape(text: str) -> str:
 
 
 def predict(name: str, words: list[str], scope: Scope, stdin: str) -> str:
-    operands = split(words).operands
+    operands = split(words, UNREAD).operands
+    if SECRET_PRINTERS.match(" ".join([name, *words])):
+        return SECRET
     if name in FETCHERS:
         return _download(name, words, scope)
     if name in ("echo", "printf"):
@@ -62,7 +70,7 @@ def predict(name: str, words: list[str], scope: Scope, stdin: str) -> str:
     if name == "cat":
         return read or UNKNOWN
     if name in LINE_FILTERS and stdin and not read and not split(words).has("-o -r -l"):
-        return stdin.replace("*", NAME) if "grep" in name else stdin
+        return stdin.replace("*", NAME) if "grep" in name and not split(words).has("-v") else stdin
     if name in ("base64", "xxd", "openssl") and split(words).has("-d -D -r --decode"):
         return derived(stdin, read, DECODED)
     return derived(stdin, read, *words)
@@ -124,6 +132,9 @@ def _download(name: str, words: list[str], scope: Scope) -> str:
 def _save(name: str, words: list[str], scope: Scope, data: str) -> None:
     operands = split(words).operands
     targets = []
+    if name == "ln" and len(operands) == 2 and split(words).has("-s --symbolic"):
+        link = os.path.normpath(scope.path(operands[1]))
+        scope.trial.links[link] = os.path.join(os.path.dirname(link), operands[0])
     if name == "tee":
         targets = operands
     elif name in ("cp", "mv", "install", "ln") and len(operands) > 1:

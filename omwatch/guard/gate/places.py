@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from omwatch.guard.gate.marks import EVERYTHING, FRESH, NAMES, OPAQUE, has
-from omwatch.guard.gate.scope import Scope, Trial
+from omwatch.guard.gate.scope import MAX_PATH, Scope, Trial
 from omwatch.guard.gate.verdict import (
     DELETE_HISTORY,
     DELETE_OUTSIDE,
@@ -19,14 +19,17 @@ from omwatch.guard.gate.verdict import (
 TEMP = ("/tmp", "/var/tmp", "/dev/shm")
 WILD = "*?[" + NAMES + OPAQUE
 ALL = re.compile(rf"[*?{EVERYTHING}]*[*{EVERYTHING}]\??|\*\.\*|\.\*|\.(\[[!^]\.\]|\?\??)\*|\{{\}}")
-MAX_PATH = 4096
 Parts = tuple[str, ...]
 
 
 def resolve(word: str, scope: Scope, *, follow: bool = True) -> Parts:
     """Symlinks are resolved up to the first part that is not literal."""
     scope.trial.check_time()
-    parts = scope.path(word).split("/")
+    path = scope.path(word)
+    for link, target in scope.trial.links.items():
+        tidy = os.path.normpath(path) + "/" * (follow or path.endswith("/"))
+        path = target + tidy[len(link) :] if tidy.startswith(link + "/") else path
+    parts = path.split("/")
     literal = next((index for index, part in enumerate(parts) if has(part, WILD)), len(parts))
     # Deleting a link removes only the link, unless a slash follows it.
     if literal == len(parts) and not follow and parts[-1] not in ("", ".", ".."):

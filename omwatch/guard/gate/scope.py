@@ -11,6 +11,7 @@ from omwatch.guard.gate.marks import NAME, UNKNOWN, derived
 from omwatch.guard.gate.verdict import ORDINARY, Verdict, worst
 
 MAX_CHARACTERS = 128_000
+MAX_PATH = 4096
 MAX_SECONDS = 2.0
 
 
@@ -24,6 +25,14 @@ def bounded(text: str) -> str:
     return text
 
 
+def fill(words: list[str], slot: str, values: list[str]) -> list[list[str]]:
+    """One copy of the words for each value, with the value in place of the slot."""
+    line = " ".join(words)
+    if len(line) * len(values) + line.count(slot) * sum(map(len, values)) > 10 * MAX_CHARACTERS:
+        raise TooComplex
+    return [[word.replace(slot, value) for word in words] for value in values]
+
+
 class Trial:
     def __init__(self, project: Path, rules: GuardConfig) -> None:
         self.project = os.path.realpath(project)
@@ -31,6 +40,7 @@ class Trial:
         self.rules = rules
         self.verdict = ORDINARY
         self.written: dict[str, str] = {}
+        self.links: dict[str, str] = {}
         self.deadline = time.monotonic() + MAX_SECONDS
 
     def record(self, verdict: Verdict) -> None:

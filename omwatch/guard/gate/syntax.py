@@ -14,12 +14,21 @@ BASH = Language(tree_sitter_bash.language())
 # The parser takes quadratic time over an unfinished pipeline, after it has read its last byte.
 MAX_PIPES = 3000
 CHUNK = 256
+HEREDOC = r"""((?<!<)<<-? ?['"]?\w+['"]?)"""
+# The grammar rejects these after a heredoc's delimiter. Each rewrite means the same to the gate.
+REWRITES = (
+    (re.compile(HEREDOC + r"((?: +[\d&]?>[>&]? ?[^\s|;&]+)+)"), r"\2 \1"),
+    (re.compile(HEREDOC + r" *;(?= *\w)"), r"\1 &&"),
+)
 
 
 def parse(text: str, trial: Trial) -> tuple[str, Node]:
     """The repaired text and its tree, whose byte offsets are indexes into that text."""
     if bounded(text).count("|") > MAX_PIPES:
         raise TooComplex
+    if "<<" in text and _tree(text, trial).has_error:
+        for pattern, rewrite in REWRITES:
+            text = pattern.sub(rewrite, text)
     while True:
         root = _tree(text, trial)
         repairs = sorted(set(_repairs(text, root)), reverse=True)

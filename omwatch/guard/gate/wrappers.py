@@ -5,7 +5,7 @@ import shlex
 
 from omwatch.guard.gate.marks import UNKNOWN
 from omwatch.guard.gate.options import program, split
-from omwatch.guard.gate.scope import Scope
+from omwatch.guard.gate.scope import Scope, fill
 
 # Name: the options that take a value, and how many operands come before the command.
 WRAPPERS = {
@@ -37,6 +37,8 @@ def unwrap(argv: list[str], scope: Scope) -> tuple[list[str], Scope] | None:
     name = program(argv[0])
     if tuple(argv[:2]) in RUNNERS:
         inner = split(argv[2:], "--with --python -p --extra --group", stop=True).operands
+        if inner and (inner[0] == "-" or inner[0].endswith(".py") or "://" in inner[0]):
+            inner = ["python", *inner]
         return (inner, scope) if inner else None
     if name in ("su", "runuser", "script", "flock"):
         for code in split(argv[1:], "-c --command").values("-c --command"):
@@ -77,5 +79,5 @@ def fan_out(argv: list[str], stdin: str) -> list[list[str]]:
         stdin = UNKNOWN
     slot = next(iter(arguments.values("-I -J")), "{}")
     if any(slot in word for word in inner):
-        return [[word.replace(slot, line) for word in inner] for line in stdin.splitlines()]
+        return fill(inner, slot, stdin.splitlines())
     return [inner + (stdin.splitlines() if arguments.has("-0 --null -d") else stdin.split())]
