@@ -37,6 +37,16 @@ class ContextConfig:
 
 
 @dataclass(frozen=True)
+class HintsConfig:
+    window_seconds: float = field(default=300.0, metadata={"least": 1})
+    retry_loop: int = field(default=3, metadata={"least": 1, "most": 100})
+    error_loop: int = field(default=5, metadata={"least": 1, "most": 100})
+    edit_burst: int = field(default=4, metadata={"least": 1, "most": 100})
+    context_pressure: int = field(default=3, metadata={"least": 1, "most": 100})
+    min_weight: float = field(default=0.6, metadata={"most": 1})
+
+
+@dataclass(frozen=True)
 class GuardConfig:
     allow: tuple[str, ...] = ()
     ask: tuple[str, ...] = ()
@@ -54,6 +64,7 @@ class Config:
     lean_ctx: LeanContextConfig = field(default_factory=LeanContextConfig)
     search: SearchConfig = field(default_factory=SearchConfig)
     context: ContextConfig = field(default_factory=ContextConfig)
+    hints: HintsConfig = field(default_factory=HintsConfig)
     guard: GuardConfig = field(default_factory=GuardConfig)
 
 

@@ -67,15 +67,18 @@ def start(path: Path, screen: TextIO) -> None:
         logger.addHandler(handler)
 
 
+def generations(path: Path) -> list[Path]:
+    """A log and its rotated files, newest first."""
+    return [path, *(Path(f"{path}.{number}") for number in range(1, BACKUPS + 1))]
+
+
 def last_lines(path: Path, count: int) -> list[str]:
     """The newest lines, from the rotated files too."""
     lines: list[str] = []
-    for name in (str(path), *(f"{path}.{number}" for number in range(1, BACKUPS + 1))):
+    for file in generations(path):
         if len(lines) < count:
             with contextlib.suppress(FileNotFoundError):
-                lines = [
-                    line.decode(errors="replace") for line in Path(name).read_bytes().splitlines()
-                ] + lines
+                lines = [line.decode(errors="replace") for line in file.read_bytes().splitlines()] + lines
     return lines[max(0, len(lines) - count) :]
 
 

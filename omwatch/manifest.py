@@ -7,7 +7,7 @@ from pathlib import Path
 from omwatch import pi_settings
 from omwatch.paths import Paths
 
-PARTS = ("tools", "context", "semantic")
+PARTS = ("tools", "context", "guard", "semantic")
 DEFAULT_PARTS = ("tools",)
 
 

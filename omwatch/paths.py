@@ -76,6 +76,10 @@ class Paths:
     def extension(self) -> Path:
         return self.agent / "extensions" / "omwatch"
 
+    @property
+    def audit(self) -> Path:
+        return _platform().user_log_path / f"audit-{self.instance}.jsonl"
+
     def store(self, configured: str) -> Path:
         """The notes' folder: `OMWATCH_STORE`, else the config's `store`, else the usual place."""
         named = os.environ.get("OMWATCH_STORE") or configured

@@ -35,6 +35,8 @@ def rows(report: Reply) -> Iterator[tuple[str, str]]:
         yield "This project", _project(report["project"], report["knowledge"]["installed"])
     if flush := report["daemon"].get("flush"):
         yield "Flush", f"p50 {flush['p50_ms']:.1f} ms, p99 {flush['p99_ms']:.1f} ms"
+    for each in report["signals"]:
+        yield "Signal", f"{each['signal'].replace('_', ' ')} ({each['count']}) in session {each['session']}"
     for each in report["ledgers"]["skipped"]:
         if each["offset"] is None:
             yield "Ignored", f"{shorten(each['path'])}: {each['reason']}"

@@ -172,7 +172,7 @@ def _same_session(known: Header | None, header: Header) -> bool:
 
 
 def _of_interest(source: Source) -> Generator[None, None, bool]:
-    for found in tail.skim(source, tail.RECORD_MARKS + tail.SWITCH_MARKS):
+    for found in tail.skim(source, tail.ANY_MARKS):
         if found:
             return True
         yield

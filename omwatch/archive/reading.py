@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from omwatch import clock
 from omwatch.archive import ledgers, marks, memories, outline
@@ -51,6 +51,8 @@ class Outcome:
     archived: int = 0
     changed: bool = False
     """Whether any memory was added or changed its status."""
+    entries: list[Entry] = field(default_factory=list)
+    """The new entries of the latest step, less those that are off."""
 
 
 def twin_trees(db: Database, ledger: Ledger, session: Session) -> dict[int, Tree]:
@@ -90,6 +92,7 @@ class Reading:
 
     def _take(self, found: list[Entry | Flaw]) -> None:
         added = self._outline.add([each for each in found if isinstance(each, Entry)])
+        self._outcome.entries = [entry for entry, slot in added if not slot.is_off]
         flaws = [each for each in found if isinstance(each, Flaw)]
         for entry, slot in added:
             if entry.type == "custom":

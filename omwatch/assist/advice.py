@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 from omwatch.knowledge.facts import KEY
 
@@ -35,3 +36,15 @@ def for_lookup(result: str) -> str | None:
     if is_miss(result):
         return MISS
     return HIT if KEY.search(result) else None
+
+
+def without(result: str, memory_ids: Collection[str]) -> str:
+    """The result less each fact about these memories. A fact's value can run on over several lines."""
+    kept, hiding = [], False
+    for line in result.split("\n"):
+        if keys := KEY.findall(line):
+            hiding = any(id in memory_ids for _, id in keys)
+        elif line.lstrip().startswith("["):
+            hiding = False
+        kept += [] if hiding else [line]
+    return "\n".join(kept)

@@ -31,3 +31,7 @@ def block(view: View, room: int) -> str:
 
 def _line(note: Note) -> str:
     return f"- [{note.id}] {GLOBAL if note.scope == GLOBAL else 'project'}: {quote(note.statement, 500)}"
+
+
+def ids_in(block: str) -> list[str]:
+    return [line[3:15] for line in block.split("\n") if line.startswith("- [")]

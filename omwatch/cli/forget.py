@@ -1,4 +1,4 @@
-"""`omwatch forget` and `backup`."""
+"""`omwatch forget`, `backup` and `privacy`."""
 
 from __future__ import annotations
 
@@ -120,3 +120,23 @@ def backup(folder: str, store: str | None) -> Result:
 
     files = back_up(Paths.from_environment(), Path(absolute(folder)), Path(store) if store else None)
     return Result({"files": [str(file) for file in files]}, [f"Wrote {shorten(file)}" for file in files])
+
+
+@command("omwatch privacy 2cddcb613804 secret")
+@click.argument("id")
+@click.argument("level", metavar="public|project|sensitive|secret")
+@project_option
+@store_option
+def privacy(**fields: str | None) -> Result:
+    """Say who may see a memory or a note.
+
+    \b
+    public     any project
+    project    its own project (the default; a global note's is public)
+    sensitive  never Lean Context; the agent only once you confirm in Pi
+    secret     never Lean Context, never the agent
+    """
+    reply = backend.write("privacy", **fields)
+    for error in reply["errors"]:
+        warn(f"Lean Context has not caught up with this yet. {error}")
+    return Result(reply, [f"{reply['id']} is now {reply['privacy']}."], ok=not reply["errors"])

@@ -24,6 +24,7 @@ from omwatch.config import Config
 from omwatch.daemon import discovery
 from omwatch.daemon.agenda import Priority, Visit
 from omwatch.daemon.discovery import Survey
+from omwatch.daemon.observer import Observer
 from omwatch.daemon.writer import Writer
 from omwatch.errors import OmwatchError
 from omwatch.knowledge import progress
@@ -83,12 +84,11 @@ class Engine:
         self._resumed = False
         self._inodes: dict[str, int] = {}
         self.readers = Readers(partial(database.open_for_reading, paths.archive))
-        self.writer = Writer(paths, lambda: self.config.exclude, self._committed)
+        self.observer = Observer(paths, lambda: self.config)
+        self.writer = Writer(paths, lambda: self.config.exclude, self.observer, self._committed)
         self.meaning = Meaning(paths, self.readers)
         self.lean = LeanContext(settings.lean_ctx)
-        self.knowledge = Worker(
-            self.lean, self.readers, self.writer.write, partial(database.explain, path=paths.archive)
-        )
+        self.knowledge = Worker(self.lean, self.readers, self.writer.write, paths)
 
     def __enter__(self) -> Self:
         self.writer.start()

@@ -31,6 +31,9 @@ OPERATIONS = {
     "recall": Operation("recall"),
     "search": Operation("search"),
     "relay": Operation("relay"),
+    "privacy": Operation("privacy", writes=True),
+    "judge": Operation("guard"),
+    "brief": Operation("brief"),
     "context": Operation("context"),
     **{
         f"note_{verb}": Operation("notes")

@@ -6,7 +6,6 @@ cheaper, but it ends at the next step once something more urgent is waiting.
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import math
 import sqlite3
@@ -21,10 +20,10 @@ from typing import Any, TypeVar
 from omwatch.archive import database
 from omwatch.archive.database import Database, Unusable
 from omwatch.archive.ingest import Ingest
-from omwatch.archive.reading import Steps
 from omwatch.backoff import Failure
-from omwatch.daemon import upkeep
+from omwatch.daemon import pipeline, upkeep
 from omwatch.daemon.agenda import Agenda, Priority, Visit
+from omwatch.daemon.observer import Observer
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths
 from omwatch.search import index
@@ -44,10 +43,15 @@ STOPPING = OmwatchError("stopping", "omwatch is stopping.", "The rest is read wh
 
 class Writer:
     def __init__(
-        self, paths: Paths, exclusions: Callable[[], tuple[str, ...]], on_commit: Callable[[Visit], None]
+        self,
+        paths: Paths,
+        exclusions: Callable[[], tuple[str, ...]],
+        observer: Observer,
+        on_commit: Callable[[Visit], None],
     ) -> None:
         """`on_commit` hears of each visit that got further, before anybody who waits for that visit."""
         self._paths, self._exclusions, self._on_commit = paths, exclusions, on_commit
+        self._observer = observer
         self.changed = threading.Condition()
         self.agenda = Agenda()
         self.failure: Failure | None = None
@@ -251,7 +255,7 @@ class Writer:
                 if (taken := self.agenda.take()) is None:
                     return
                 priority, visit = taken
-                visit.steps = visit.steps or _steps(db, ingest, visit)
+                visit.steps = visit.steps or pipeline.steps(db, ingest, self._observer, visit)
                 worked.append(visit)
             for _ in visit.steps:
                 if self._should_commit(priority, began):
@@ -298,18 +302,6 @@ class Writer:
             self.changed.notify_all()
         if failure.is_news(previous):
             log.warning("%s", unreadable)
-
-
-def _steps(db: Database, ingest: Ingest, visit: Visit) -> Steps:
-    """After any step, what is archived is also searchable."""
-    with contextlib.closing(ingest.steps(visit.look, visit.outcome)) as steps:
-        for _ in steps:
-            index.add_new(db)
-            yield
-    index.add_new(db)
-    session = visit.outcome.ledger and visit.outcome.ledger.session
-    while session and visit.priority is not Priority.BACKFILL and index.work_off(db, session):
-        yield
 
 
 def _is_archives_fault(error: Exception) -> bool:

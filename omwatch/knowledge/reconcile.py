@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,12 +15,18 @@ from omwatch.knowledge.facts import Fact
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.knowledge.plan import Plan, Row, Sent, Stage
 from omwatch.knowledge.progress import Progress, State
+from omwatch.privacy import Level, Verdict, Way, decide
 
 _TRIM_BATCH = 8
 
 
 class Round:
-    def __init__(self, lean: LeanContext, readers: Readers, write: Write, before: Progress) -> None:
+    def __init__(
+        self, lean: LeanContext, readers: Readers, write: Write, before: Progress, levels: Mapping[str, Level]
+    ) -> None:
+        self._private = {
+            id for id, level in levels.items() if decide(level, Way.LEAN_CONTEXT) is not Verdict.SHOW
+        }
         self._lean, self._readers, self._write = lean, readers, write
         self._before, self._id = before, before.project_id
         with readers.snapshot() as db:
@@ -85,7 +91,7 @@ class Round:
     def _plan(self, cap: int, rows: Sequence[Row]) -> Plan:
         seen = plan.observe(self._sent, rows)
         with self._readers.snapshot() as db:
-            candidates, removable = _candidates(db, self._before, rows, seen, cap)
+            candidates, removable = _candidates(db, self._before, rows, seen, cap, self._private)
         todo = plan.decide(cap, rows, seen, candidates, removable, self._before.rescan)
         # Records are made true of what stays, so that a rescan's verdict survives a crash.
         if self._before.rescan:
@@ -151,20 +157,24 @@ class Round:
 
 
 def _candidates(
-    db: Database, project: Progress, rows: Sequence[Row], sent: dict[str, Sent], cap: int
+    db: Database, project: Progress, rows: Sequence[Row], sent: dict[str, Sent], cap: int, private: set[str]
 ) -> tuple[list[Fact], set[str]]:
     """The eligible facts, best first, and the keys in the store that we may remove: restorable, or forgotten."""
     held = [row.fact.key for row in rows if row.is_ours]
     evicted = sum(each.stage is Stage.EVICTED for each in sent.values())
     in_store = memories.by_id(db, project.project_id, map(facts.memory_id, held))
-    newest = memories.newest_of_each_sort(db, project.project_id, facts.budget(cap, 0) + evicted)
+    newest = memories.newest_of_each_sort(
+        db, project.project_id, facts.budget(cap, 0) + evicted + len(private)
+    )
     ranked = facts.best_first(
         {each for each in in_store + newest if facts.eligible(each, project.include_all)}
     )
     known = {memory.id for memory in in_store} | erasure.forgotten_among(
         db, project.project_id, [*map(facts.memory_id, held)]
     )
-    return [facts.fact_for(each) for each in ranked], {key for key in held if facts.memory_id(key) in known}
+    return [facts.fact_for(each) for each in ranked if each.id not in private], {
+        key for key in held if facts.memory_id(key) in known
+    }
 
 
 def _harmed(before: Sequence[Row], after: Sequence[Row]) -> bool:

@@ -6,10 +6,10 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from omwatch.archive import database, levels
 from omwatch.archive.access import Readers, Write
 from omwatch.backoff import Failure
 from omwatch.errors import OmwatchError
@@ -17,6 +17,7 @@ from omwatch.knowledge import progress
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.knowledge.progress import State
 from omwatch.knowledge.reconcile import Round
+from omwatch.paths import Paths
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +52,8 @@ class _Project:
 
 
 class Worker:
-    def __init__(
-        self, lean: LeanContext, readers: Readers, write: Write, explain: Callable[[Exception], OmwatchError]
-    ) -> None:
-        self._lean, self._readers, self._write, self._explain = lean, readers, write, explain
+    def __init__(self, lean: LeanContext, readers: Readers, write: Write, paths: Paths) -> None:
+        self._lean, self._readers, self._write, self._paths = lean, readers, write, paths
         self._changed = threading.Condition()
         self._projects: dict[str, _Project] = {}
         self._closed = False
@@ -172,9 +171,12 @@ class Worker:
             with self._readers.snapshot() as db:
                 known = progress.load(db, project_id)
             if known and known[0].wanted_revision:
-                state = Round(self._lean, self._readers, self._write, known[0]).run(hurried, on_current)
+                private = levels.read(self._paths.levels)
+                state = Round(self._lean, self._readers, self._write, known[0], private).run(
+                    hurried, on_current
+                )
         except Exception as raised:
-            error = self._explain(raised)
+            error = database.explain(raised, self._paths.archive)
         with self._changed:
             project.started = None
             if error is None:

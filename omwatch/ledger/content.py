@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from omwatch.ledger.activity import HINT
 from omwatch.ledger.parse import parse_object
 
 _ROLES = {"user": "User", "assistant": "Assistant", "system": "System", "bashExecution": "User shell"}
@@ -49,13 +50,13 @@ def _shell(message: dict[str, Any]) -> str:
 def _blocks(content: Any) -> str:
     if isinstance(content, list):
         return "\n".join(filter(None, (_block(block) for block in content if isinstance(block, dict))))
-    return content if isinstance(content, str) else ""
+    return _without_hint(content) if isinstance(content, str) else ""
 
 
 def _block(block: dict[str, Any]) -> str:
     match block:
         case {"type": "text", "text": str(text)}:
-            return text
+            return _without_hint(text)
         case {"type": "thinking", "thinking": str(thought)}:
             return "" if block.get("redacted") else f"[thinking: {thought}]"
         case {"type": "toolCall"}:
@@ -63,6 +64,12 @@ def _block(block: dict[str, Any]) -> str:
         case {"type": "image"}:
             return f"[image: {_name(block.get('mimeType'))}]"
     return f"[{_name(block.get('type'))} block]"
+
+
+def _without_hint(text: str) -> str:
+    """A hint quotes a memory, which may since have been forgotten or made private."""
+    hint = HINT.fullmatch(text)
+    return f"[a hint from omwatch about memory {hint[1]}]" if hint else text
 
 
 def _arguments(arguments: Any) -> str:

@@ -18,6 +18,7 @@ MAX_LINE_BYTES = 96 << 20
 PIECE_BYTES = 128 << 10
 
 SWITCH_MARKS = (SWITCH.encode(),)
+ANY_MARKS = (b"om.observations.", b"om.reflections.", SWITCH.encode(), b"<omwatch_hint")
 RECORD_MARKS = (b"om.observations.", b"om.reflections.")
 
 _HEAD_BYTES = 64 << 10

@@ -5,6 +5,8 @@
  */
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { registerContext } from "./context.ts";
+import { registerGate } from "./gate.ts";
+import { registerGuardTools } from "./guard-tools.ts";
 import { parts } from "./manifest.ts";
 import { registerMemoryTools } from "./memory-tools.ts";
 import { registerOffSwitch } from "./off-switch.ts";
@@ -20,4 +22,8 @@ export default function omwatch(pi: ExtensionAPI): void {
   registerStatusCommand(pi);
   registerMemoryTools(pi);
   if (parts().includes("context")) registerContext(pi);
+  if (parts().includes("guard")) {
+    registerGate(pi);
+    registerGuardTools(pi);
+  }
 }

@@ -1,6 +1,7 @@
 /** The agent's memory tools. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { defaultTimeout, type Reply } from "./client.ts";
+import { withConsent } from "./consent.ts";
 import { ask } from "./daemon.ts";
 import { flushAndWait } from "./flush.ts";
 import type { JsonObject } from "./json.ts";
@@ -100,6 +101,9 @@ const MEMORY_CLOSE: Tool = {
 async function afterFlush(ctx: ExtensionContext, op: string, fields: JsonObject, signal?: AbortSignal): Promise<Reply> {
   const deadline = performance.now() + defaultTimeout();
   await flushAndWait(ctx, "recall", signal);
-  const timeoutMs = Math.max(1, Math.floor(deadline - performance.now()));
-  return ask(ctx, op, { ...fields, agent: true, ...describePlace(ctx) }, { signal, timeoutMs });
+  const leftMs = Math.max(1, Math.floor(deadline - performance.now()));
+  // Once the user has confirmed something, the deadline starts afresh.
+  const send = (consent: JsonObject) =>
+    ask(ctx, op, { ...fields, ...consent, agent: true, ...describePlace(ctx) }, { signal, timeoutMs: consent.confirmed ? undefined : leftMs });
+  return withConsent(ctx, send, signal);
 }

@@ -1,6 +1,7 @@
 /** Passing the result of a memory tool through the daemon, which decides what the agent sees. */
 import type { ExtensionContext, ToolResultEvent, ToolResultEventResult } from "@earendil-works/pi-coding-agent";
 import type { Success } from "./client.ts";
+import { withConsent } from "./consent.ts";
 import { ask } from "./daemon.ts";
 import { asObject, type JsonObject } from "./json.ts";
 import { recovered, warnOfFailure } from "./notices.ts";
@@ -20,7 +21,9 @@ export async function relay(
 ): Promise<ToolResultEventResult | undefined> {
   const fields = describeResult(event);
   if (fields === undefined || (leftoverMs ?? Infinity) < SHORTEST_USEFUL_MS) return undefined;
-  const reply = await ask(ctx, "relay", { ...fields, ...describePlace(ctx) }, { signal: ctx.signal, timeoutMs: leftoverMs });
+  const options = { signal: ctx.signal, timeoutMs: leftoverMs };
+  const send = ({ confirmed }: JsonObject) => ask(ctx, "relay", { ...fields, confirmed, ...describePlace(ctx) }, options);
+  const reply = await withConsent(ctx, send, ctx.signal);
   if (leftoverMs === undefined) {
     if (reply.ok) {
       recovered("daemon");
@@ -49,9 +52,9 @@ function bounded(argument: unknown): string | undefined {
   return typeof argument === "string" ? argument.slice(0, MAX_ARGUMENT_LENGTH) : undefined;
 }
 
-function patch(event: ToolResultEvent, { text, details, append }: Success): ToolResultEventResult | undefined {
+function patch(event: ToolResultEvent, { text, details, append, withheld }: Success): ToolResultEventResult | undefined {
   // Pi drops it when `content` comes alone, and a script would then get a string instead of an MCP result.
-  const { structuredContent } = event;
+  const structuredContent = withheld ? undefined : event.structuredContent;
   if (typeof text === "string") {
     return { content: [{ type: "text", text }], details: asObject(details), structuredContent, isError: false };
   }

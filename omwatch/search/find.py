@@ -53,6 +53,8 @@ class Query:
     levels: Mapping[str, Level] = field(default_factory=dict)
     """The privacy of each memory that has been given one."""
     allows: Callable[[str, Level], bool] = lambda _id, _level: True
+    strict: bool = True
+    """Without it, weak hits are kept, for a caller that has a test of its own."""
 
     @property
     def recorded_before(self) -> str:
@@ -140,12 +142,15 @@ def _rank(db: Database, query: Query, evidence: dict[Key, Evidence]) -> list[Hit
         best.values(), key=lambda each: (each[0].score(each[1].status), _when(each[1])), reverse=True
     )
     asked, literal = len(words.terms(query.text)), words.is_literal(query.text)
-    if not any(why.answers(asked, literal) for why, _ in ranked):
+    if query.strict and not any(why.answers(asked, literal) for why, _ in ranked):
         return []
     shown = [each for each in ranked if each[0].keeps_up_with(ranked[0][0])][: query.limit]
     return [
         replace(
-            _as_hit(query, found), score=round(why.score(found.status), 3), coverage=round(why.coverage, 3)
+            _as_hit(query, found),
+            score=round(why.score(found.status), 3),
+            coverage=round(why.coverage, 3),
+            share=round(why.terms / max(asked, 1), 3),
         )
         for why, found in shown
     ]

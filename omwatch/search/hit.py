@@ -29,6 +29,8 @@ class Hit:
     privacy: Level = Level.PROJECT
     score: float = 0.0
     coverage: float = 0.0
+    share: float = 0.0
+    """Of the query's terms, how many it holds; `coverage` weighs them by rarity."""
 
 
 def of_memory(memory: Memory, privacy: Level) -> Hit:

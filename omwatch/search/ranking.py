@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from omwatch.search.matching import NEIGHBOURS, Matches
 
+_SMALLEST_CORPUS = 50  # among a handful of memories, every word that one holds would look common
 _WEAKEST_SHARE = 0.45
 _MEANING_WEIGHT = 4.0
 _STATUS_FACTOR = {"off-branch": 0.93, "dropped": 0.87}
@@ -52,7 +53,7 @@ class Evidence:
 
 def weigh(corpora: Sequence[Matches]) -> list[dict[int, Evidence]]:
     """Evidence for each corpus's candidates, with rarity judged over all of them together."""
-    size = sum(each.size for each in corpora)
+    size = max(_SMALLEST_CORPUS, sum(each.size for each in corpora))
     frequencies = [sum(counts) for counts in zip(*(each.frequencies for each in corpora), strict=True)]
     rarities = [math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5)) for count in frequencies]
     shares = [rarity / sum(rarities) for rarity in rarities]

@@ -26,7 +26,7 @@ def flush(context: Context, request: Request) -> Reply:
     engine, path = context.engine, os.path.realpath(request.path("session_file"))
     engine.check_in_place()
     reason = request.optional("reason", str) or "lookup"
-    archived, project_id = _archive(engine, request, path, deadline)
+    archived, project_id = archive(engine, request, path, deadline)
     context.flush_seconds.append(time.monotonic() - began)
     if project_id is None and request.fields.get("cwd"):
         project_id = Project.containing(request.path("cwd")).id  # a new session has no file yet
@@ -36,7 +36,7 @@ def flush(context: Context, request: Request) -> Reply:
     return {"archived": archived, "knowledge": engine.knowledge.wait(project_id, patience)}
 
 
-def _archive(engine: Engine, request: Request, path: str, deadline: float) -> tuple[int, str | None]:
+def archive(engine: Engine, request: Request, path: str, deadline: float) -> tuple[int, str | None]:
     leaf_id = _leaf_id(request)
     waiting = engine.writer.has_work_on(path)
     stamp, caught = discovery.stamp_of(path), engine.caught.get(path)

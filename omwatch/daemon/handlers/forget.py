@@ -16,6 +16,7 @@ from omwatch.daemon import catch_up, upkeep
 from omwatch.daemon.context import Context
 from omwatch.daemon.handlers import notes
 from omwatch.errors import OmwatchError, Refused
+from omwatch.guard import audit
 from omwatch.knowledge import facts, progress
 from omwatch.knowledge.worker import Knowledge
 from omwatch.notes.note import Change, Note
@@ -45,6 +46,7 @@ def forget(context: Context, request: Request) -> Reply:
             return preview, upkeep.enforce_tombstones(db, context.paths)
 
     preview, doomed = engine.writer.call(carry_out)
+    audit.erase(context.paths.audit, {each[1] for each in doomed.occurrences.values()} | {preview["target"]})
     engine.caught.clear()  # the index starts afresh, so the next flush has work to do
     touched = {project_id for project_id, _, _ in doomed.occurrences.values()}
     knowledge, failures = catch_up.reconcile(engine, touched)

@@ -14,7 +14,7 @@ from omwatch.archive import recall
 from omwatch.assist.view import View
 from omwatch.daemon.context import Context
 from omwatch.errors import OmwatchError, Refused
-from omwatch.notes import markdown, rules, scopes, store, transfer
+from omwatch.notes import markdown, rules, scopes, shelf, store, transfer
 from omwatch.notes.note import CORE, GLOBAL, TYPES, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.shelf import Shelf
@@ -25,9 +25,15 @@ from omwatch.protocol import Reply, Request
 @contextlib.contextmanager
 def writing(context: Context, request: Request) -> Iterator[Store]:
     with store.opened(context.store(request)) as opened:
+        before = _core_notes(opened.shelf)
         yield opened
-    # The extension falls back on these when the daemon is away, and one may hold a note that was just closed.
-    shutil.rmtree(context.paths.last_blocks, ignore_errors=True)
+    # The extension falls back on these when the daemon is away, and they must not outlive a note in them.
+    if not before <= _core_notes(shelf.read(opened.shelf.root)):
+        shutil.rmtree(context.paths.last_blocks, ignore_errors=True)
+
+
+def _core_notes(notes: Shelf) -> set[tuple[str, str | None, str]]:
+    return {(note.id, note.until, note.level) for note in notes.notes if CORE in note.tags}
 
 
 def outcome(opened: Store) -> Reply:

@@ -6,6 +6,7 @@ from datetime import date
 
 from omwatch.archive import recall as archive
 from omwatch.archive import recollection
+from omwatch.assist import trials
 from omwatch.assist.view import View
 from omwatch.daemon.context import Context
 from omwatch.notes.note import GLOBAL, Note
@@ -23,7 +24,14 @@ def recall(context: Context, request: Request) -> Reply:
         level = note.level if note else view.level_of(id)
         if (verdict := view.verdict(id, level)) is not Verdict.SHOW:
             return _withheld(view, id, note, verdict)
-        reply = _note(view, note) if note else _memory(view, id)
+        history = trials.history(view.db, id)
+        remarks = trials.describe(history)
+        reply = _note(view, note, remarks) if note else _memory(view, id, remarks)
+        tried = [
+            {"at": each.given_at, "session": each.session_id, "signal": each.signal, "outcome": each.outcome}
+            for each in history
+        ]
+        reply |= {"weight": trials.weight(history), "history": tried}
         # Exact evidence is for the user's own terminal, so the socket never serves it.
         if request.flag("raw") and context.watcher is None:
             lines = _raw(view, id, note)
@@ -31,11 +39,11 @@ def recall(context: Context, request: Request) -> Reply:
     return {"id": id, "privacy": level, **reply}
 
 
-def _memory(view: View, id: str) -> Reply:
+def _memory(view: View, id: str, remarks: list[str]) -> Reply:
     hidden = [each for each, level in view.levels.items() if view.verdict(each, level) is not Verdict.SHOW]
     found = recollection.gather(view.db, view.homes_of(id), id, hidden)
-    remarks = [] if view.level_of(id) is Level.PROJECT else [f"Privacy: {view.level_of(id)}"]
-    text, truncated = recollection.as_text(found, remarks)
+    level = [] if view.level_of(id) is Level.PROJECT else [f"Privacy: {view.level_of(id)}"]
+    text, truncated = recollection.as_text(found, level + remarks)
     return {
         "kind": found.occurrences[0].kind,
         "status": found.status,
@@ -46,7 +54,7 @@ def _memory(view: View, id: str) -> Reply:
     }
 
 
-def _note(view: View, note: Note) -> Reply:
+def _note(view: View, note: Note, remarks: list[str]) -> Reply:
     status, evidence = note.status_on(date.today()), view.shelf.evidence(note)
     span = "".join(f", {word} {day}" for word, day in (("since", note.since), ("until", note.until)) if day)
     lines = [
@@ -54,6 +62,7 @@ def _note(view: View, note: Note) -> Reply:
         f"Status: {status}{span}",
         f"Scope: {GLOBAL if note.scope == GLOBAL else 'project'}; type: {note.subject.type}; trust: {note.trust}; "
         f"privacy: {note.level}" + (f"; tags: {', '.join(note.tags)}" if note.tags else ""),
+        *remarks,
     ]
     if evidence:
         lines += ["", f"Evidence ({note.pointer}): {evidence}"]

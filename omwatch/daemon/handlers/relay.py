@@ -7,6 +7,7 @@ from omwatch.daemon.context import Context
 from omwatch.daemon.handlers.recall import recall
 from omwatch.daemon.handlers.search import search
 from omwatch.errors import OmwatchError
+from omwatch.privacy import Verdict
 from omwatch.protocol import Reply, Request
 
 
@@ -16,6 +17,12 @@ def relay(context: Context, request: Request) -> Reply:
     if request.required("tool", str) == "recall":
         return _recall(context, request)
     result = request.optional("text", str) or ""
+    with context.view(request) as view:
+        private = [id for id, level in view.levels.items() if view.verdict(id, level) is not Verdict.SHOW]
+    if (
+        cleared := advice.without(result, private)
+    ) != result:  # Lean Context has not caught up with a new level
+        return {"text": cleared, "withheld": True}
     added = (advice.is_miss(result) and _from_the_archive(context, request)) or advice.for_lookup(result)
     return {"append": added} if added else {}
 
@@ -34,4 +41,4 @@ def _recall(context: Context, request: Request) -> Reply:
         if error.code in ("not_found", "bad_id", "ambiguous"):
             return {}
         raise
-    return {key: found[key] for key in ("text", "details", "confirm") if key in found}
+    return {key: found[key] for key in ("text", "details", "confirm", "withheld") if key in found}

@@ -54,6 +54,7 @@ def blank() -> Reply:
         "archive": {"occurrences": 0, "projects": 0, "bytes": 0},
         "knowledge": {"installed": False, "pending": 0, "last_error": None},
         "search": {"mode": "lexical", "caught_up": False},
+        "signals": [],
         "project": None,
     }
 
@@ -107,6 +108,11 @@ def _describe_daemon(context: Context, watcher: Watcher, report: Reply) -> None:
     context.engine.reload_config()
     if context.engine.config_error:
         add_problem(report, context.engine.config_error)
+    report["signals"] = [
+        {"session": session.id, "signal": each.kind, "count": each.count}
+        for session, current in context.engine.observer.windows.signals(context.config.hints).items()
+        for each in current
+    ]
     if failure := writer.failure:
         add_problem(report, failure.error)
     if watcher.error:

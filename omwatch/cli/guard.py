@@ -1,0 +1,156 @@
+"""`omwatch guard ...`. These work whether or not the guard is installed in Pi, and with no daemon."""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from omwatch import clock, config
+from omwatch.cli import backend
+from omwatch.cli.frame import Result, absolute, command, project_option, store_option
+from omwatch.cli.screen import Line, Styled
+from omwatch.errors import Refused, nearest
+from omwatch.paths import Paths, shorten
+from omwatch.project import Project
+from omwatch.text import count
+
+if TYPE_CHECKING:
+    from omwatch.guard.checks import Check, Finding
+
+_COMMON_FIELDS = ("at", "event", "session", "project_id")
+_COLOURS = {
+    **dict.fromkeys(("allow", "pass", "healthy"), "green"),
+    **dict.fromkeys(("ask", "degraded"), "yellow"),
+    **dict.fromkeys(("block", "fail", "critical"), "red"),
+}
+
+
+@click.group(epilog='\b\nExamples:\n  omwatch guard test "rm -rf build"\n  omwatch guard check')
+def guard() -> None:
+    """Judge shell commands, check the project, and see what the agent did."""
+
+
+@command('omwatch guard test "rm -rf build"', "omwatch guard test - < script.sh", group=guard)
+@click.argument("shell_command", metavar="COMMAND")
+@click.option(
+    "--cwd", metavar="DIR", help="Where it would run. Default: the project folder given, or the current one."
+)
+@click.option("--session", metavar="ID", help="Log the verdict under this session. Pi's extension uses this.")
+@project_option
+def test(shell_command: str, cwd: str | None, session: str | None, project: str) -> Result:
+    """Explain the gate's verdict on COMMAND, without running it. `-` reads it from standard input."""
+    text = sys.stdin.buffer.read().decode(errors="replace") if shell_command == "-" else shell_command
+    fields = {"command": text, "cwd": cwd and absolute(cwd), "session_id": session, "project": project}
+    reply = backend.read_here(Paths.from_environment(), "judge", **fields)
+    return Result(
+        reply, [[Styled(reply["decision"], _COLOURS[reply["decision"]], bold=True), f": {reply['reason']}"]]
+    )
+
+
+def _run_checks(project: str, store: str | None, only: str | None = None) -> tuple[Path, list[Check]]:
+    from omwatch.guard import checks, own_data
+
+    paths, root = Paths.from_environment(), Project.containing(project).root
+    if not root.is_dir():
+        raise Refused("no_such_folder", f"{root} does not exist.", "Name a project that does.")
+    found = [] if only == own_data.NAME else checks.run(root)
+    if only in (None, own_data.NAME):
+        found.append(
+            own_data.check(paths, Path(store) if store else paths.store(config.load(paths.config).store))
+        )
+    if only not in (None, *(each.name for each in found)):
+        raise Refused(
+            "bad_check",
+            f"There is no check {only!r}.",
+            nearest(str(only), [*(each.name for each in found), own_data.NAME]),
+        )
+    return root, [each for each in found if only in (None, each.name)]
+
+
+def _place(finding: Finding) -> str:
+    where = ":".join(str(each) for each in (finding.file and shorten(finding.file), finding.line) if each)
+    return f"{where}: {finding.message}" if where else finding.message
+
+
+def _check_lines(found: Sequence[Check]) -> Iterator[Line]:
+    for each in found:
+        mark = "n/a" if each.result == "not-applicable" else each.result
+        yield [Styled(f"{mark:<5}", _COLOURS.get(each.result)), f"{each.name}: {each.summary}"]
+        yield from (f"       {_place(finding)}" for finding in each.findings)
+
+
+@command("omwatch guard check", "omwatch guard check --only integrity", group=guard)
+@click.option("--only", metavar="NAME", help="Run just this check.")
+@project_option
+@store_option
+def check(only: str | None, project: str, store: str | None) -> Result:
+    """Run the project checks. None runs the project's code. Exits 1 unless healthy."""
+    from omwatch.guard.checks import roll_up
+
+    _, found = _run_checks(project, store, only)
+    status = roll_up(found)
+    data = {"status": status, "checks": [dataclasses.asdict(each) for each in found]}
+    return Result(
+        data, [*_check_lines(found), [Styled(status, _COLOURS[status], bold=True)]], ok=status == "healthy"
+    )
+
+
+@command("omwatch guard next", group=guard, name="next")
+@project_option
+@store_option
+def next_item(project: str, store: str | None) -> Result:
+    """Give the most pressing failed check, or else the first unticked item of the plan."""
+    from omwatch.guard.checks import next_step
+
+    step = next_step(*_run_checks(project, store))
+    nothing = "There is nothing next: no check fails, and the plan has no unticked item."
+    return Result({"next": step and dataclasses.asdict(step)}, [_place(step) if step else nothing])
+
+
+@command("omwatch guard brief", group=guard)
+@project_option
+@store_option
+def brief(project: str, store: str | None) -> Result:
+    """Sum up the day: the checks, new memories, and trouble."""
+    from omwatch.guard.checks import roll_up
+
+    root, found = _run_checks(project, store)
+    day = backend.read("brief", project=project, store=store)
+    failed = [each for each in found if each.result == "fail"]
+    trouble = ", ".join(f"{name.replace('_', ' ')} {times}x" for name, times in day["trouble"].items())
+    lines: list[Line] = [
+        f"{shorten(root)}, {day['date']}",
+        f"Checks: {roll_up(found)}",
+        *_check_lines(failed),
+    ]
+    lines += [f"New memories: {day['new_memories']}", *(f"  {each}" for each in day["memories"])]
+    lines.append(f"Trouble: {trouble or 'none recorded'}; {count(day['hints'], 'hint')} given")
+    return Result(
+        day | {"status": roll_up(found), "checks": [dataclasses.asdict(each) for each in found]}, lines
+    )
+
+
+@command("omwatch guard audit", "omwatch guard audit --event verdict -n 200 --json", group=guard)
+@click.option(
+    "-n", "--lines", type=click.IntRange(1), default=50, show_default=True, help="How many events to show."
+)
+@click.option("--event", type=click.Choice(["tool_call", "verdict", "signal", "hint"]), help="Only these.")
+def audit(lines: int, event: str | None) -> Result:
+    """Show the masked log of tool calls, verdicts, signals and hints."""
+    from omwatch.guard.audit import read
+
+    path = Paths.from_environment().audit
+    events = [each for each in read(path) if event in (None, each["event"])][-lines:]
+    shown = [
+        f"{clock.local(each['at'])}  {each['event']:<9}  "
+        + "  ".join(
+            " ".join(str(value).split()) for name, value in each.items() if name not in _COMMON_FIELDS
+        )
+        for each in events
+    ]
+    return Result({"path": str(path), "events": events}, shown or ["Nothing has been logged."])

@@ -1,0 +1,44 @@
+"""The check that omwatch's own data is intact."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from omwatch import text
+from omwatch.archive import database, integrity, levels, tombstones
+from omwatch.guard.checks import Check, Finding, Result
+from omwatch.notes import shelf
+from omwatch.paths import Paths
+
+NAME = "integrity"
+
+
+def check(paths: Paths, store: Path) -> Check:
+    if not paths.archive.exists() and not store.exists():
+        return Check(NAME, Result.NOT_APPLICABLE, "omwatch has stored nothing yet", critical=True)
+    damage = tuple(_damage(paths))
+    unreadable = [
+        Finding(each.reason, str(store / each.file), each.line) for each in shelf.read(store).unreadable
+    ]
+    if findings := (*damage, *unreadable[:20]):
+        summary = f"{text.count(len(findings), 'fault')} in omwatch's own data"
+        return Check(NAME, Result.FAIL, summary, findings, critical=bool(damage))
+    return Check(NAME, Result.PASS, "the archive, its evidence and the notes are intact", critical=True)
+
+
+def _damage(paths: Paths) -> Iterator[Finding]:
+    try:
+        levels.read(paths.levels)
+        if paths.tombstones.exists():
+            tombstones.read(paths.tombstones)
+        if paths.archive.exists():
+            database.stored_version(paths.archive)
+            with contextlib.closing(database.open_for_reading(paths.archive)) as db:
+                altered = [f"{each} does not match its hash" for each in integrity.altered_evidence(db)[:20]]
+                yield from (
+                    Finding(each, str(paths.archive)) for each in integrity.structural_faults(db) + altered
+                )
+    except Exception as error:
+        yield Finding(str(database.explain(error, paths.archive)))

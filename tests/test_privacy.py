@@ -1,0 +1,92 @@
+import json
+
+import pytest
+
+from omwatch.privacy import Level, Verdict, Way, decide
+from tests.support.ledgers import observation
+
+SHOW, ASK, NO = Verdict.SHOW, Verdict.ASK, Verdict.WITHHOLD
+
+
+@pytest.mark.parametrize(
+    ("level", "user_agent_injection_lean", "elsewhere"),
+    [
+        ("public", [SHOW] * 4, SHOW),
+        ("project", [SHOW] * 4, NO),
+        ("sensitive", [SHOW, ASK, NO, NO], NO),
+        ("secret", [SHOW, NO, NO, NO], NO),
+    ],
+)
+def test_the_whole_table(level, user_agent_injection_lean, elsewhere):
+    assert [decide(Level(level), way) for way in Way] == user_agent_injection_lean
+    assert {decide(Level(level), way, in_scope=False) for way in Way} == {elsewhere}
+
+
+def as_agent(home, op, **fields):
+    return home.request(op, **{"project": str(home.project), "agent": True, **fields})
+
+
+@pytest.mark.parametrize("level", ["sensitive", "secret"])
+def test_a_private_memory_reaches_neither_lean_context_nor_the_agent_even_after_a_rebuild(home, level):
+    home.install_lean_ctx()
+    ledger = home.ledger()
+    source = ledger.say("the quokka deal, in full")
+    private, sharing = (
+        observation("the quokka deal", [source]),
+        observation("a meeting about a deal", [source]),
+    )
+    ledger.record(private, sharing)
+    reflection = ledger.reflect("deals take time", [private["id"]])
+    home.json("sync")
+    stale = home.knowledge("recall", "deal").stdout
+    home.json("privacy", private["id"], level)
+    assert ("quokka" in stale, "quokka" in str(home.facts())) == (True, False)
+    for file in home.state.glob("evidence.sqlite*"):
+        file.unlink()
+    home.start(), home.json("sync", "--rescan")
+    replies = [as_agent(home, "search", query=query, scope="all") for query in ("quokka", "", private["id"])]
+    replies += [
+        as_agent(home, "relay", tool="recall", id=id) for id in (private["id"], sharing["id"], reflection)
+    ]
+    replies += [
+        as_agent(home, "relay", tool="ctx_knowledge", text=text, query="deal")
+        for text in (stale, "No facts matching")
+    ]
+    shown = [
+        {key: value for key, value in reply.items() if key not in ("confirm", "terms")} for reply in replies
+    ]
+    assert all("text" in each or "append" in each for each in shown)
+    assert "quokka" not in json.dumps([shown, home.facts(), home.run("guard", "brief").stdout])
+    confirmed = as_agent(home, "recall", id=private["id"], confirmed=[private["id"]])
+    assert ("quokka" in confirmed["text"], "quokka" in home.run("recall", private["id"]).stdout) == (
+        level == "sensitive",
+        True,
+    )
+    home.json("privacy", private["id"], "project")
+    assert "quokka" in str(home.facts())
+
+
+def test_only_what_is_public_appears_in_another_project(home):
+    other = home.repository("other")
+    ledger = home.ledger(cwd=other)
+    public, kept = ledger.observe("cache tip one"), ledger.observe("cache tip two")
+    home.json("sync")
+    notes = [home.json("note", "add", f"cache note {each}", cwd=other)["id"] for each in ("one", "two")]
+    everywhere = home.json("note", "add", "cache note three", "--global")["id"]
+    for id in (public, notes[0]):
+        home.json("privacy", id, "public", cwd=other)
+
+    def found(*flags):
+        return {hit["id"] for hit in home.json("search", "cache", *flags)["hits"]}
+
+    assert (found(), len(found("--scope", "all"))) == ({public, notes[0], everywhere}, 5)
+    assert [home.run("recall", id).returncode for id in (public, kept, *notes)] == [0, 1, 0, 1]
+
+
+def test_a_wrong_level_is_refused_and_a_damaged_file_of_levels_gives_nothing_out(home):
+    memory = home.ledger().observe("fact")
+    home.start(), home.json("sync")
+    assert "'secret'" in home.run("privacy", memory, "secert").stderr
+    (home.state / "privacy.json").write_text("{torn")
+    assert as_agent(home, "search", query="fact")["error"]["code"] == "bad_levels"
+    assert home.json("status", code=1)["problems"][0]["code"] == "bad_levels"
