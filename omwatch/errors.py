@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -34,6 +33,8 @@ def explain(error: Exception) -> OmwatchError:
 
 def nearest(word: str, valid: Iterable[str]) -> str:
     """Advice that names the valid choice closest to a wrong one."""
+    import difflib
+
     choices = list(valid)
     close = difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.5)
     return f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(choices)}."

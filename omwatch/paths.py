@@ -1,8 +1,10 @@
-"""Where omwatch keeps its files. Everything that belongs to one daemon hangs off the agent directory."""
+"""Where omwatch keeps its files. Everything that belongs to one daemon hangs off the agent directory.
+
+Every command imports this module, so it imports little until it must.
+"""
 
 from __future__ import annotations
 
-import hashlib
 import os
 import stat
 import warnings
@@ -30,6 +32,8 @@ class Paths:
     @property
     def instance(self) -> str:
         """Tells apart the sockets, logs and services of two agent directories."""
+        import hashlib
+
         return hashlib.sha256(os.fsencode(self.agent)).hexdigest()[:8]
 
     @property
@@ -121,7 +125,7 @@ class Paths:
 
 
 def _platform() -> PlatformDirsABC:
-    import platformdirs  # a client that only needs the endpoint should not pay for this import
+    import platformdirs
 
     return platformdirs.PlatformDirs("omwatch")
 

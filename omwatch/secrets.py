@@ -53,13 +53,19 @@ def masked_head(text: str, limit: int) -> str:
     if limit <= 0:
         return ""
     for reach in (limit, 4 * limit + _LONGEST_KEY):
-        window = text[: reach + _LOOKAHEAD]
+        window = text[: _window_end(text, reach)]
         if len(window) == len(text):
             return mask(text)[:limit]
         head = _masked_up_to(window, find(window), reach)
         if len(head) >= limit:
             break
     return head[:limit]
+
+
+def _window_end(text: str, reach: int) -> int:
+    """Only a key file, or a run with no space in it, needs the whole look-ahead."""
+    space = text.find(" ", reach + _SAMPLE + 32, reach + _LOOKAHEAD)
+    return reach + _LOOKAHEAD if space < 0 or "-----" in text[:space] else space + 1
 
 
 def _masked_up_to(text: str, found: list[Secret], stop: int) -> str:

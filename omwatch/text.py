@@ -6,6 +6,7 @@ import codecs
 import re
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
+_HARMLESS = bytes(range(0x20, 0x7F)) + b"\t\n"
 # C0 and C1 controls other than tab and LF, and the overrides that make text read in another order.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -28,6 +29,8 @@ def without_colour(text: str) -> str:
 
 def inert(text: str) -> str:
     """Spell out whatever a terminal would obey."""
+    if text.isascii() and not text.encode().translate(None, _HARMLESS):
+        return text
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 

@@ -24,7 +24,7 @@ RESTORE = (
 )
 
 _PAGE_BYTES = 16384  # evidence lines run to a few kB; 4 kB pages take twice the time and a third more space
-_WAL_BYTES = 16 << 20
+_CACHE_KIB = 8192
 
 
 class Unusable(OmwatchError):
@@ -48,7 +48,9 @@ def open_for_writing(path: Path) -> Database:
         db.execute("PRAGMA journal_mode = WAL")
         # A power cut may undo the last commits, offsets included, so they are simply read again.
         db.execute("PRAGMA synchronous = NORMAL")
-        db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
+        db.execute("PRAGMA secure_delete = OFF")  # `erasure.scrub` is what makes erased text go
+        db.execute("PRAGMA temp_store = MEMORY")
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):
             if file.exists() and file.stat().st_mode & 0o077:
                 file.chmod(0o600)
@@ -98,13 +100,6 @@ def transaction(db: Database, mode: str = "IMMEDIATE") -> Iterator[None]:
     except BaseException:
         db.rollback()
         raise
-
-
-def trim_wal(db: Database, path: Path) -> None:
-    """SQLite applies `journal_size_limit` only at a later write, and none may come."""
-    with contextlib.suppress(OSError, sqlite3.OperationalError):
-        if os.stat(f"{path}-wal").st_size > _WAL_BYTES:
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
 def array(values: Iterable[str | int]) -> str:

@@ -151,7 +151,11 @@ def needs_scrub(db: Database) -> bool:
 def scrub(db: Database) -> bool:
     """Rewrite the files, so that erased text is in no free page and no WAL. False if a reader is in the way."""
     if flags.get(db, _UNSCRUBBED) == "yes":
-        db.execute("VACUUM")
+        db.execute("PRAGMA temp_store = FILE")  # it makes a copy of the whole archive
+        try:
+            db.execute("VACUUM")
+        finally:
+            db.execute("PRAGMA temp_store = MEMORY")
         with transaction(db):
             flags.put(db, _UNSCRUBBED, "wal")
     if needs_scrub(db) and not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:

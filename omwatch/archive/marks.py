@@ -12,6 +12,8 @@ from omwatch.archive.ledgers import Session
 from omwatch.ledger.standing import Standing, shared, standing_of
 from omwatch.ledger.tree import Place, Spans, Tree
 
+_PLAIN = Standing()
+
 
 class Mark(NamedTuple):
     memory_id: str
@@ -53,22 +55,23 @@ def settle(db: Database, trees: Mapping[int, Tree], memory_ids: Collection[str])
         for occurrence_id, standing in _standings(db, ledger_id, tree, memory_ids):
             known = standings.get(occurrence_id)
             standings[occurrence_id] = shared(known, standing) if known else standing
-    plain = [each for each, standing in standings.items() if standing == Standing()]
-    dropped = [each for each, standing in standings.items() if standing.dropped_at is not None]
-    db.execute(
-        "DELETE FROM standings WHERE occurrence_id IN (SELECT value FROM json_each(?))", (array(plain),)
+    rows = db.execute(
+        """SELECT o.occurrence_id, kind = 'observation', observation_status, s.off_branch, s.dropped_at
+            FROM occurrences o LEFT JOIN standings s USING (occurrence_id)
+            WHERE o.occurrence_id IN (SELECT value FROM json_each(?))""",
+        (array(standings),),
     )
-    db.executemany(
-        "INSERT OR REPLACE INTO standings VALUES (?, ?, ?)",
-        [(each, *standing) for each, standing in standings.items() if standing != Standing()],
-    )
-    for status, occurrence_ids in (("dropped", dropped), ("active", standings.keys() - dropped)):
-        db.execute(
-            """UPDATE occurrences SET observation_status = ?1
-               WHERE occurrence_id IN (SELECT value FROM json_each(?2))
-                 AND kind = 'observation' AND observation_status IS NOT ?1""",
-            (status, array(occurrence_ids)),
-        )
+    for occurrence_id, is_observation, status, off_branch, dropped_at in rows.fetchall():
+        standing = standings[occurrence_id]
+        if standing == _PLAIN and off_branch is not None:
+            db.execute("DELETE FROM standings WHERE occurrence_id = ?", (occurrence_id,))
+        elif standing != Standing(bool(off_branch), dropped_at):
+            db.execute("INSERT OR REPLACE INTO standings VALUES (?, ?, ?)", (occurrence_id, *standing))
+        if is_observation and status != (wanted := "active" if standing.dropped_at is None else "dropped"):
+            db.execute(
+                "UPDATE occurrences SET observation_status = ? WHERE occurrence_id = ?",
+                (wanted, occurrence_id),
+            )
 
 
 def _standings(

@@ -108,6 +108,8 @@ class Graves:
 
     def among(self, ids: Collection[str]) -> Buried:
         """What is buried of these entries and memories."""
+        if not self._db.execute("SELECT 1 FROM tombstones").fetchone():
+            return Buried(set(), None)
         rows = self._db.execute(
             "SELECT * FROM tombstones WHERE id IN (SELECT value FROM json_each(?))",
             (array([*ids, self._session.id]),),

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
-import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -43,10 +41,16 @@ def warn(message: str) -> None:
 
 def width() -> int:
     """Where to wrap. Output for a pipe is left whole, so that it can be searched."""
-    return shutil.get_terminal_size((10**6, 0)).columns
+    if (columns := os.environ.get("COLUMNS", "")).isdecimal() and int(columns):
+        return int(columns)
+    return (os.get_terminal_size(sys.stdout.fileno()).columns if sys.stdout.isatty() else 0) or 10**6
 
 
 def wrap(value: str, indent: int = 0) -> Sequence[str]:
+    if len(value) <= width() - indent and "\n" not in value:
+        return [value]
+    import textwrap
+
     return textwrap.wrap(value, max(10, width() - indent), break_on_hyphens=False) or [""]
 
 

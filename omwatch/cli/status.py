@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from omwatch import client, lock
+from omwatch import client
 from omwatch import report as words
 from omwatch.cli import screen
 from omwatch.cli.frame import Result, command, project_option
@@ -29,6 +29,7 @@ def status(project: str) -> Result:
 
 
 def _from_the_files(paths: Paths, project: str, silence: OmwatchError) -> Reply:
+    from omwatch import lock
     from omwatch.cli import backend
     from omwatch.daemon.handlers.status import add_problem, blank
 

@@ -5,6 +5,7 @@ The daemon runs an engine for its whole life; a command with no daemon to ask ru
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import threading
@@ -91,6 +92,7 @@ class Engine:
         self.knowledge = Worker(self.lean, self.readers, self.writer.write, paths)
 
     def __enter__(self) -> Self:
+        gc.set_threshold(50_000)  # reading makes many short-lived objects and almost no cycles
         self.writer.start()
         self.knowledge.start()
         self.resume()

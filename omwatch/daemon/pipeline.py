@@ -1,4 +1,4 @@
-"""All that happens to a piece of a ledger, in one transaction: it is archived, indexed and observed."""
+"""All that happens to a piece of a ledger, in one transaction: it is archived and observed."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ def steps(db: Database, ingest: Ingest, observer: Observer, visit: Visit) -> Ste
     outcome = visit.outcome
 
     def follow_up() -> None:
-        index.add_new(db)
         entries, outcome.entries = outcome.entries, []
         if entries and outcome.ledger and outcome.ledger.session:
             observer.see(db, outcome.ledger.session, entries, live=visit.priority is not Priority.BACKFILL)
@@ -26,7 +25,10 @@ def steps(db: Database, ingest: Ingest, observer: Observer, visit: Visit) -> Ste
             follow_up()
             yield
     follow_up()
+    if visit.priority is Priority.BACKFILL:
+        return
+    index.add_new(db)
     # A flush promises that its ledger is searchable, even in the middle of a rebuild.
     session = outcome.ledger and outcome.ledger.session
-    while session and visit.priority is not Priority.BACKFILL and index.work_off(db, session):
+    while session and index.work_off(db, session):
         yield

@@ -15,9 +15,10 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from omwatch.archive import database
+from omwatch.archive.checkpoints import Checkpoints
 from omwatch.archive.database import Database, Unusable
 from omwatch.archive.ingest import Ingest
 from omwatch.backoff import Failure
@@ -32,13 +33,20 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_BACKFILL_TURN_SECONDS = 0.5
-_SHARED_TURN_SECONDS = 0.01
+_LONG_TURN_SECONDS = 0.3
+_SHORT_TURN_SECONDS = 0.01
+_IN_USE_SECONDS = 30
 _LONGEST_BACKOFF = 5.0
 _DRAIN_SECONDS = 2.0
 _PROGRESS_STEPS = 200_000
 
 STOPPING = OmwatchError("stopping", "omwatch is stopping.", "The rest is read when it next runs.")
+
+
+class _Open(NamedTuple):
+    db: Database
+    ingest: Ingest
+    checkpoints: Checkpoints
 
 
 class Writer:
@@ -62,9 +70,10 @@ class Writer:
         """Whether the search index has a backlog, which is worked off when no ledger is waiting."""
         self._calls: deque[tuple[Callable[[Database], Any], Future[Any]]] = deque()
         self._worked: list[Visit] = []
-        self._open: tuple[Database, Ingest] | None = None
+        self._open: _Open | None = None
         self._opened = threading.Event()
         self._stop_at: float | None = None
+        self._in_use_until = 0.0
         self._stopped = False
         self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
 
@@ -125,8 +134,10 @@ class Writer:
                 self._serve(*self._calls.popleft())
             if self._turn_due():
                 self._attempt(self._turn)
-            if self._open and not self._turn_due():
-                database.trim_wal(self._open[0], self._paths.archive)
+            if self._open:
+                if not self._turn_due():
+                    self._open.checkpoints.when_idle()
+                self._open.checkpoints.after_commit()
         with self.changed:
             self._disconnect()
             self._stopped = True
@@ -180,10 +191,11 @@ class Writer:
             self._disconnect()
         return explained
 
-    def _connect(self) -> tuple[Database, Ingest]:
+    def _connect(self) -> _Open:
         if self._open is None:
             db = database.open_for_writing(self._paths.archive)
-            self._open = db, Ingest(db, self._paths.state, self._exclusions)
+            ingest = Ingest(db, self._paths.state, self._exclusions)
+            self._open = _Open(db, ingest, Checkpoints(db, self._paths.archive))
             db.set_progress_handler(self._still_working, _PROGRESS_STEPS)
             upkeep.prepare(db, self._paths)
             self.indexing = index.has_backlog(db)
@@ -198,7 +210,8 @@ class Writer:
         for queue in self.agenda.visits.values():
             queue[0].restart()
         if self._open:
-            self._open[0].close()
+            self._open.checkpoints.wait()
+            self._open.db.close()
         self._open = None
 
     def _serve(self, work: Callable[[Database], Any], future: Future[Any]) -> None:
@@ -207,7 +220,7 @@ class Writer:
             return
         self.busy_since = time.monotonic()
         try:
-            db, _ = self._connect()
+            db = self._connect().db
             result = work(db)
             self.indexing = index.has_backlog(db)
             future.set_result(result)
@@ -215,11 +228,12 @@ class Writer:
             future.set_exception(self._fail(error) if _is_archives_fault(error) else error)
 
     def _turn(self) -> None:
-        db, ingest = self._connect()
+        db, ingest, _ = self._connect()
         worked = self._worked
         try:
             with database.transaction(db):
                 self._work(db, ingest, worked)
+                index.add_new(db)  # once a turn, since FTS5 writes a segment each time
                 indexing = index.has_backlog(db)
         except Exception as error:
             culprit = worked[-1].look.path if worked and not _is_archives_fault(error) else None
@@ -255,6 +269,8 @@ class Writer:
                 if (taken := self.agenda.take()) is None:
                     return
                 priority, visit = taken
+                if priority is not Priority.BACKFILL:
+                    self._in_use_until = began + _IN_USE_SECONDS
                 visit.steps = visit.steps or pipeline.steps(db, ingest, self._observer, visit)
                 worked.append(visit)
             for _ in visit.steps:
@@ -275,7 +291,13 @@ class Writer:
         if self._calls or self._stop_at is not None or (waiting is not None and waiting < priority):
             return True
         sharing = waiting == priority != Priority.BACKFILL
-        return now - began > (_SHARED_TURN_SECONDS if sharing else _BACKFILL_TURN_SECONDS)
+        # Committing takes about as long as the turn did, and a flush would have to wait for that.
+        in_use = now < self._in_use_until
+        return now - began > (
+            _SHORT_TURN_SECONDS
+            if sharing or (in_use and priority is Priority.BACKFILL)
+            else _LONG_TURN_SECONDS
+        )
 
     def _undo(self, worked: list[Visit]) -> None:
         with self.changed:

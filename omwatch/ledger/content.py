@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from omwatch.ledger.activity import HINT
 from omwatch.ledger.parse import parse_object
@@ -12,8 +11,7 @@ from omwatch.ledger.parse import parse_object
 _ROLES = {"user": "User", "assistant": "Assistant", "system": "System", "bashExecution": "User shell"}
 
 
-@dataclass(frozen=True)
-class Content:
+class Content(NamedTuple):
     origin: str
     text: str
     failed: bool = False
@@ -54,9 +52,9 @@ def _blocks(content: Any) -> str:
 
 
 def _block(block: dict[str, Any]) -> str:
+    if block.get("type") == "text" and isinstance(text := block.get("text"), str):
+        return _without_hint(text)
     match block:
-        case {"type": "text", "text": str(text)}:
-            return _without_hint(text)
         case {"type": "thinking", "thinking": str(thought)}:
             return "" if block.get("redacted") else f"[thinking: {thought}]"
         case {"type": "toolCall"}:

@@ -4,7 +4,6 @@ import sqlite3
 
 import pytest
 
-from tests.support.faults import daemon_with
 from tests.support.ledgers import observation
 from tests.support.waiting import until
 
@@ -197,16 +196,6 @@ def test_facts_that_cannot_be_reached_are_admitted(home):
     home.repository("old")
     home.json("sync")
     assert home.facts(old) == {}
-
-
-def test_the_text_goes_even_where_sqlite_does_not_zero_what_it_deletes(home, story):
-    patch = """
-from omwatch.archive import database
-plain = database.open_for_writing
-database.open_for_writing = lambda path: [db := plain(path), db.execute("PRAGMA secure_delete = 0")][0]"""
-    home.start(command=daemon_with(patch))
-    home.json("forget", story[1], "--yes")
-    assert b"zebrafish" not in stored_bytes(home)
 
 
 def test_a_damaged_tombstone_file_is_refused_and_a_missing_or_resaved_one_is_not(home, story):

@@ -5,6 +5,19 @@ import random
 
 from tests.support.ledgers import encode, memory_id, observation
 
+MB = 1_000_000
+
+_USAGE = dict.fromkeys(("input", "output", "cacheRead", "cacheWrite"), 0)
+_BY_ROLE = {
+    "user": {},
+    "assistant": {
+        "provider": "test",
+        "model": "scripted",
+        "stopReason": "stop",
+        "usage": _USAGE | {"cost": _USAGE},
+    },
+    "toolResult": {"toolName": "bash", "toolCallId": "call", "isError": False},
+}
 _SYLLABLES = [first + vowel for first in "bcdfghklmnprstvwz" for vowel in "aeiou"]
 
 
@@ -29,7 +42,7 @@ class Prose:
         return " ".join(self._stream[start : start + count])
 
 
-def fill(ledger, prose, size, records=True, words=280, messages=20):
+def fill(ledger, prose, size, records=True, words=230, messages=20):
     """Append about `size` bytes. Returns the number of records."""
     written = count = batch = 0
     with ledger.path.open("ab") as file:
@@ -44,9 +57,16 @@ def fill(ledger, prose, size, records=True, words=280, messages=20):
     return count
 
 
+def add_one(ledger, prose):
+    """One entry of 8 observations, and the message that they cite."""
+    message = _message(ledger, prose.words(230), 0)
+    ledger.write(b"".join(map(encode, [message, *_records(ledger, prose, [message["id"]] * 8, 1)])))
+
+
 def _message(ledger, text, number):
     role = ("user", "assistant", "toolResult")[number % 3]
-    return ledger.entry("message", message={"role": role, "content": [{"type": "text", "text": text}]})
+    message = {"role": role, "content": [{"type": "text", "text": text}], **_BY_ROLE[role]}
+    return ledger.entry("message", message=message)
 
 
 def _records(ledger, prose, ids, batch):
