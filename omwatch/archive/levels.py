@@ -12,16 +12,18 @@ from pathlib import Path
 
 from omwatch import text
 from omwatch.errors import OmwatchError
+from omwatch.ledger.records import MEMORY_ID
 from omwatch.paths import write_atomically
 from omwatch.privacy import Level
 
 
 def read(path: Path) -> Mapping[str, Level]:
     try:
-        return {
-            id: Level(level.strip().lower())
-            for id, level in json.loads(text.decode(path.read_bytes())).items()
-        }
+        given = json.loads(text.decode(path.read_bytes())).items()
+        levels = {id.strip().lower(): Level(level.strip().lower()) for id, level in given}
+        if not all(map(MEMORY_ID.fullmatch, levels)):
+            raise ValueError
+        return levels
     except FileNotFoundError:
         return {}
     except (ValueError, AttributeError, RecursionError):

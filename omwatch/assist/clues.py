@@ -10,7 +10,7 @@ from omwatch.search import words
 
 _LINES = 3
 _TELLING = re.compile(
-    r"(?i)error|exception|fail|fatal|panic|cannot|can't|unable|denied|refused|not found|no such|undefined"
+    r"(?i)error|exception|fail|fatal|panic|cannot|can't|unable|denied|refused|not found|no such|fault|undefined"
 )
 _NOISE = re.compile(
     r"(?i)^\W*(command exited with|traceback \(most|at \S+ \(|file \".*\", line|exit (code|status))"
@@ -21,7 +21,9 @@ _GENERIC = re.compile(
 )
 _CLASS = re.compile(r"^\W*[\w.]+(Error|Exception): ")
 _QUOTED = re.compile(r"""(?<!\w)['"`‘]([^\s'"`’]{2,80})['"`’]""")
-_CODE = re.compile(r"\b(?:E[A-Z]{4,}|[A-Z]{1,8}-?\d{3,6}|[A-Z]{2,}(?:_[A-Z0-9]+)+)\b")
+_MISSING_COMMAND = re.compile(r"([\w.-]+): (?:command )?not found")
+_HOST = re.compile(r"[:@]|^localhost$|^[\d.]+$")
+_CODE = re.compile(r"\b(?:E(?!RROR)[A-Z]{4,}|[A-Z]{1,8}-?\d{3,6}|[A-Z]{2,}(?:_[A-Z0-9]+)+)\b")
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,18 @@ class Clue:
     names: str
     """What it quotes. A memory without these is about another error of the same shape."""
     codes: str
-    """Error codes, which say enough with one other word."""
+    """An error code, which says enough by itself."""
+    phrases: frozenset[tuple[str, ...]]
+
+    def is_quoted_in(self, text: str) -> bool:
+        return not self.phrases.isdisjoint(_phrases(text)) or (bool(self.codes) and self.codes in text)
+
+
+def _phrases(text: str) -> frozenset[tuple[str, ...]]:
+    """Each three words in a row of which two say something."""
+    found = re.findall(r"[^\W_]+", text.lower().replace("n't", "nt"))
+    triples = zip(found, found[1:], found[2:], strict=False)
+    return frozenset(each for each in triples if len(words.terms(_GENERIC.sub(" ", " ".join(each)))) >= 2)
 
 
 def in_error(text: str) -> list[Clue]:
@@ -46,5 +59,10 @@ def in_error(text: str) -> list[Clue]:
 
 def _clue(line: str) -> Clue:
     plain = _POSITION.sub(" ", line)
-    names = (_POSITION.sub(" ", each) for each in _QUOTED.findall(line)[:1])
-    return Clue(_GENERIC.sub(" ", plain), " ".join(names).strip(), " ".join(_CODE.findall(plain)[:1]))
+    quoted = [
+        each for each in (*_MISSING_COMMAND.findall(line), *_QUOTED.findall(line)) if not _HOST.search(each)
+    ]
+    names = (_POSITION.sub(" ", each) for each in quoted[:1])
+    return Clue(
+        _GENERIC.sub(" ", plain), " ".join(names).strip(), " ".join(_CODE.findall(plain)[:1]), _phrases(plain)
+    )

@@ -16,7 +16,12 @@ _MORE = "There are more core notes than fit here; memory_search finds them."
 
 def block(view: View, room: int) -> str:
     """The project's notes before the global ones. If not all fit, the newest of each are kept."""
-    notes = [note for note in view.notes() if CORE in note.tags and note.status_on(date.today()) == "active"]
+    own = {GLOBAL, *view.shelf.scopes_of(view.project).visible}
+    notes = [
+        note
+        for note in view.notes()
+        if note.scope in own and CORE in note.tags and note.status_on(date.today()) == "active"
+    ]
     notes.sort(key=lambda note: (note.scope != GLOBAL, note.since or "", note.file, note.line), reverse=True)
     lines = [_line(note) for note in notes]
     if not lines or len(whole := "\n".join([_OPENING, *lines])) <= room:

@@ -48,7 +48,9 @@ def candidates(view: View, session_id: str, signal: Signal, least_weight: float)
                 continue
             history = trials.history(view.db, hit.id)
             recorded_at = "" if hit.kind == "note" else _last_learnt(view, hit.id)
-            if recorded_at is not None and trials.deserves_a_hint(history, recorded_at, least_weight):
+            if recorded_at is not None and trials.deserves_a_hint(
+                history, signal.kind, recorded_at, least_weight
+            ):
                 yield Hint(hit, signal, trials.weight(history))
 
 
@@ -58,19 +60,13 @@ def _search(view: View, text: str, limit: int = _CANDIDATES, strict: bool = True
 
 def _about_error(view: View, text: str) -> Iterator[Hit]:
     for clue in clues.in_error(text):
-        named, coded = (
-            {hit.id for hit in _search(view, each, 100) if hit.share == 1}
-            for each in (clue.names, clue.codes)
-        )
+        named = {hit.id for hit in _search(view, clue.names, 100) if hit.share == 1}
         asked = len(words.terms(clue.sentence))
         for hit in _search(view, clue.sentence, strict=False):
-            beyond_code = round(hit.share * asked) > len(words.terms(clue.codes)) or asked == len(
-                words.terms(clue.codes)
-            )
             strong = (
                 hit.coverage >= _STRONG
                 or (hit.share >= _STRONG and asked >= 3)
-                or (hit.id in coded and beyond_code)
+                or clue.is_quoted_in(hit.text)
             )
             if strong and (hit.id in named or not words.terms(clue.names)):
                 yield hit

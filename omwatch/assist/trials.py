@@ -37,20 +37,22 @@ class Trial:
     outcome: str | None = None
     setbacks: int = 0
     successes: int = 0
+    tool: str = ""
+    """The one that failed last. Another tool's success, such as a read, says nothing."""
 
     def after(self, action: Action, at: str) -> Trial:
-        """Three more setbacks, or a run that ends on one, mean that the trouble went on."""
+        """Three setbacks in a row mean that the trouble went on. Otherwise the end of the run decides."""
         if at < self.given_at or self.outcome:
             return self
         if datetime.fromisoformat(at) - datetime.fromisoformat(self.given_at) > _PATIENCE:
-            return replace(self, outcome=Outcome.UNKNOWN)
+            return replace(self, outcome=Outcome.ENDED if self.successes else Outcome.UNKNOWN)
         trouble, event = Kind(self.signal).counts, signals.event_of(action, 0)
-        if event and event.what == trouble:
+        same_tool = trouble != "error" or self.tool in ("", action.tool)
+        if event and event.what == trouble and same_tool:
             outcome = Outcome.WENT_ON if self.setbacks + 1 >= _STREAK else None
-            return replace(self, setbacks=self.setbacks + 1, successes=0, outcome=outcome)
-        if action.act is Act.SUCCESS and trouble == "error":
-            outcome = Outcome.ENDED if self.successes + 1 >= _STREAK else None
-            return replace(self, successes=self.successes + 1, outcome=outcome)
+            return replace(self, setbacks=self.setbacks + 1, successes=0, outcome=outcome, tool=action.tool)
+        if action.act is Act.SUCCESS and trouble == "error" and same_tool:
+            return replace(self, setbacks=0, successes=self.successes + 1)
         if action.act is Act.RUN_END and (self.successes or trouble != "error"):
             return replace(self, outcome=Outcome.ENDED)
         return replace(self, outcome=Outcome.WENT_ON) if action.act is Act.RUN_END and self.setbacks else self
@@ -64,13 +66,16 @@ def follow(db: Database, session_id: str, entries: Iterable[Entry]) -> None:
         hint = activity.hint_in(entry)
         if not (trials or hint) or not (at := clock.normalise(entry.timestamp)):
             continue
-        for action in activity.actions_in(entry):
+        actions = list(activity.actions_in(entry))
+        for action in actions:
             trials = {id: trial.after(action, at) for id, trial in trials.items()}
         if hint and hint[2] in tuple(Kind):
-            trials[entry.id] = Trial(hint[1], session_id, entry.id, at, hint[2])
+            trials[entry.id] = Trial(
+                hint[1], session_id, entry.id, at, hint[2], tool=actions[0].tool if actions else ""
+            )
     db.executemany(
-        """INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?6, ?7, ?8)
-           ON CONFLICT DO UPDATE SET outcome = ?6, setbacks = ?7, successes = ?8 WHERE outcome IS NULL""",
+        """INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?6, ?7, ?8, ?9)
+           ON CONFLICT DO UPDATE SET outcome = ?6, setbacks = ?7, successes = ?8, tool = ?9 WHERE outcome IS NULL""",
         [tuple(vars(trial).values()) for trial in trials.values()],
     )
 
@@ -98,10 +103,14 @@ def weight(trials: Sequence[Trial]) -> float:
     return value
 
 
-def deserves_a_hint(trials: Sequence[Trial], recorded_at: str, least: float) -> bool:
-    """Untried, or proven, or recorded again since it was last tried."""
-    judged = [trial for trial in trials if trial.outcome in (Outcome.ENDED, Outcome.WENT_ON)]
-    return not judged or weight(judged) >= least or recorded_at > judged[-1].given_at
+def deserves_a_hint(trials: Sequence[Trial], kind: Kind, recorded_at: str, least: float) -> bool:
+    """Untried against this sort of trouble, or proven, or recorded again since it was last tried."""
+    judged = [
+        trial
+        for trial in trials
+        if trial.outcome in (Outcome.ENDED, Outcome.WENT_ON) and Kind(trial.signal).counts == kind.counts
+    ]
+    return not judged or weight(trials) >= least or recorded_at > judged[-1].given_at
 
 
 def describe(trials: Sequence[Trial]) -> list[str]:

@@ -70,8 +70,10 @@ class Journal:
         self.settle()
 
     def owe(self, files: list[str], message: str) -> None:
+        # Writes that share a file end up in one commit, which must not pass for a single write that can be undone.
+        owed = [(names, said if set(names).isdisjoint(files) else "Catch up") for names, said in self._owed()]
         if files:
-            write_atomically(self._root / _OWED, json.dumps([*self._owed(), [files, message]]).encode())
+            write_atomically(self._root / _OWED, json.dumps([*owed, [files, message]]).encode())
 
     def settle(self) -> None:
         try:

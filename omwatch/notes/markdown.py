@@ -23,10 +23,14 @@ FACTS = "## Facts"
 TAG = re.compile(r"\w[\w./+-]{0,39}")
 POINTER = re.compile(r"raw:(\d{4}-\d\d-\d\d)#([1-9]\d{0,8})|memory:([0-9a-f]{12})")
 
+_VERBS = {"close", "forget", "set"}
 _BULLET = re.compile(r"\s*[-*+]\s+(.*\S)\s*")
 _HEADING = re.compile(r"(#{1,6})\s+(.*?)\s*")
 _SINCE = re.compile(r"\(since\s+([^)]*)\)\s*")
-_FIELDS = re.compile(r"\[((?:id|close|forget|set):[^\[\]]*)\]$")
+_FIELDS = re.compile(
+    r"\[\s*((?:id|trust|tag|privacy|until|from|close|forget|set):[^\[\]]*)\]$", re.IGNORECASE
+)
+_STRAY_FIELDS = re.compile(r"[\[ ](id:[0-9a-f]{12}|privacy:\s*se)", re.IGNORECASE)
 _FRONT_KEY = re.compile(r"(\w+)\s*:\s*(.*?)\s*")
 _PLAIN = re.compile(r"[^\W\d]([\w .-]*\w)?")
 
@@ -98,19 +102,19 @@ def _item(line: str, blank: Note) -> Note | Change:
     if found := _FIELDS.search(text):
         text = text[: found.start()].rstrip()
         for key, _, value in (word.partition(":") for word in found[1].split()):
-            fields.setdefault(key, []).append(value)
-    if fields and "id" not in fields:
+            fields.setdefault(key.lower(), []).append(value)
+    elif _STRAY_FIELDS.search(text):  # taking it for text would lose its privacy and its id
+        raise _bad("its brackets must end the line")
+    if fields.keys() & _VERBS:
         return _change(fields)
     if since := _SINCE.match(text):
         text = text[since.end() :]
     if not text:
         raise _bad("a fact with no text")
     _only(fields, "id", "trust", "tag", "privacy", "from", "until")
-    # A line written by hand has no id, so it gets one that lasts as long as the line does.
-    derived = hashlib.sha256(f"{blank.file}\n{text}".encode(errors="replace")).hexdigest()[:12]
     return replace(
         blank,
-        id=_checked(fields, "id", MEMORY_ID) or derived,
+        id=_checked(fields, "id", MEMORY_ID) or derived_id(text),
         text=text,
         since=day(since[1]) if since else None,
         until=day(fields["until"][0]) if "until" in fields else None,
@@ -121,8 +125,13 @@ def _item(line: str, blank: Note) -> Note | Change:
     )
 
 
+def derived_id(text: str) -> str:
+    """For a line written by hand. It lasts as long as the words do, wherever the file is moved."""
+    return hashlib.sha256(f"note {text}".encode(errors="replace")).hexdigest()[:12]
+
+
 def _change(fields: dict[str, list[str]]) -> Change:
-    verb = next(iter(fields))
+    verb = min(fields.keys() & _VERBS)
     _only(fields, verb, *(("tag", "privacy") if verb == "set" else ("until",)))
     id = _checked(fields, verb, MEMORY_ID) or ""
     if verb == "set":

@@ -15,6 +15,7 @@ from omwatch.notes import markdown, scopes
 from omwatch.notes.markdown import Page
 from omwatch.notes.note import GLOBAL, Change, Note, Unreadable
 from omwatch.notes.scopes import Scopes
+from omwatch.privacy import Verdict, Way, decide
 from omwatch.project import Project
 
 Version = tuple[int, int, int, int]
@@ -47,8 +48,13 @@ class Shelf:
         named = (
             numbered if note.id in "".join(numbered) else [each for each in lines if f'"{note.id}"' in each]
         )
-        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
-            return str(json.loads((named or numbered)[0])["text"])
+        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            line = json.loads((named or numbered)[0])
+            owner = self.every.get(line.get("note"), note)
+            # Another note's evidence is as private as that note, however a pointer came to name it.
+            near = owner.scope in (note.scope, GLOBAL)
+            shared = not owner.forgotten and decide(owner.level, Way.INJECTION, near) is Verdict.SHOW
+            return str(line["text"]) if owner.id == note.id or shared else None
         return None
 
 
@@ -82,6 +88,10 @@ def _assemble(root: Path, files: tuple[tuple[str, Version], ...]) -> Shelf:
     notes: dict[str, Note] = {}
     unreadable = [item for item in items if isinstance(item, Unreadable)]
     for note in (item for item in items if isinstance(item, Note)):
+        if note.id in notes and note.id == markdown.derived_id(
+            note.text
+        ):  # the same words under two subjects
+            note = replace(note, id=markdown.derived_id(f"{note.subject.name}\n{note.text}"))
         if (first := notes.setdefault(note.id, note)).text != note.text:
             unreadable.append(
                 Unreadable(note.file, note.line, f"its id is taken by {first.file}:{first.line}")

@@ -73,6 +73,8 @@ class Store:
         ]
 
     def change(self, note: Note, change: Change) -> Note:
+        if change.privacy or change.forgotten:
+            self._pin(note)
         self._append(note.file, [markdown.line_for(change)])
         self.commit(f"{'forget' if change.forgotten else 'close' if change.until else 'set'}: {note.id}")
         return self.shelf.every[note.id]
@@ -81,7 +83,8 @@ class Store:
         day = markdown.day(until) if until else max(str(date.today()), note.since or "")
         if note.since and clock.parse_day(day) < clock.parse_day(note.since):
             raise Refused("bad_date", f"The note starts on {note.since}, after {day}.", "Give a later date.")
-        return note if note.until else self.change(note, Change(note.id, day))
+        brings_forward = note.until and note.until > max(day, str(date.today()))
+        return note if note.until and not brings_forward else self.change(note, Change(note.id, day))
 
     def undo(self) -> str:
         """Returns the subject of the commit that was undone."""
@@ -111,11 +114,22 @@ class Store:
             self._append(scopes.CLONES, [project.link])
         self._append(self._file_for(note.scope, note.subject), [markdown.line_for(note)])
 
+    @property
+    def has_staged(self) -> bool:
+        return bool(self._contents)
+
     def commit(self, message: str) -> None:
         self.journal.write(
             dict(sorted(self._contents.items(), key=lambda each: each[0].endswith(".md"))), message
         )
         self._contents, self.shelf = {}, shelf.read(self._root)
+
+    def _pin(self, note: Note) -> None:
+        """Write a hand-made note's id on its line, so that a later edit of its words cannot unhide it."""
+        lines = text.decode(self._content(note.file)).split("\n")
+        if f"id:{note.id}" not in lines[note.line - 1].lower():
+            lines[note.line - 1] = markdown.line_for(note)
+            self._contents[note.file] = "\n".join(lines).encode()
 
     def _file_for(self, scope: str, subject: Subject) -> str:
         """The subject's file, started or given new aliases as needed."""

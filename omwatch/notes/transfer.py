@@ -14,11 +14,12 @@ from omwatch import text
 from omwatch.errors import Refused
 from omwatch.ledger.records import MEMORY_ID
 from omwatch.notes import intuition, rules, scopes
-from omwatch.notes.note import GLOBAL, Note, Subject, Unreadable
+from omwatch.notes.note import GLOBAL, Change, Note, Subject, Unreadable
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.shelf import Shelf
 from omwatch.notes.store import Store, new_id
+from omwatch.privacy import Level
 
 HEADER = {"omwatch_notes": 1}
 
@@ -48,7 +49,7 @@ def read(source: Path, chosen: str | None, project: str) -> list[Draft | Unreada
     if source.is_dir() and (source / "shared").is_dir():
         return list(intuition.read(source, chosen or GLOBAL))
     files = sorted(source.glob("*.jsonl")) if source.is_dir() else [source]
-    found = [each for file in files for each in _read_export(file, chosen, project)]
+    found = [each for file in files for each in _read_export(file, chosen, project, len(files) > 1)]
     if not files or (found and not any(isinstance(each, Draft) for each in found)):
         fix = "Give a file from `omwatch note export` or `mnemoteca export`, or the folder of an Intuition store."
         raise Refused(
@@ -82,22 +83,40 @@ def take(store: Store, found: Iterable[Draft | Unreadable], project: Scopes) -> 
         same = [old for old in store.same_as(note, project) if not each.note.id or old.until == note.until]
         if key in staged or note.id in store.shelf.every or same:
             tally.known += 1
+            if known := store.shelf.every.get(note.id):
+                _carry_over(store, known, note)
         else:
             store.stage(draft, project)
             staged.add(key)
             tally.imported.append(note.id)
-    if staged:
+    if store.has_staged:
         store.commit(f"import: {text.count(len(staged), 'note')}")
     return tally
 
 
-def _read_export(file: Path, chosen: str | None, project: str) -> Iterator[Draft | Unreadable]:
+def _carry_over(store: Store, known: Note, newer: Note) -> None:
+    """A note that was closed or made private in the other store becomes so here. Nothing is reopened or loosened."""
+    if newer.until and not known.until:
+        store.change(known, Change(known.id, newer.until))
+    if newer.level in (Level.SENSITIVE, Level.SECRET) and known.level not in (newer.level, Level.SECRET):
+        store.change(known, Change(known.id, privacy=newer.level))
+
+
+def _read_export(
+    file: Path, chosen: str | None, project: str, among_others: bool
+) -> Iterator[Draft | Unreadable]:
     scope = chosen or project
     for number, fields in _objects(text.decode(file.read_bytes())):
         blank = Note("", "", scope, since=str(date.today()), file=str(file), line=number)
         try:
             if "collection" in fields and "content" not in fields:
-                scope = chosen or (GLOBAL if fields["collection"] == GLOBAL else project)
+                collection = scopes.slug(fields["collection"])
+                scope = chosen or (GLOBAL if collection == GLOBAL else project)
+                if among_others and scope == project and collection != project.rpartition("-")[0]:
+                    yield Unreadable(
+                        str(file), number, "another project's collection; import this file from there"
+                    )
+                    return
             elif "content" in fields:
                 yield _from_mnemoteca(fields, blank)
             elif not HEADER.keys() & fields.keys():
@@ -154,8 +173,9 @@ def _from_ours(fields: dict[str, Any], blank: Note, chosen: str | None) -> Draft
         tags=_strings(fields.get("tags")),
         pointer=given.get("pointer"),
     )
-    level = rules.level(given["privacy"]) if "privacy" in given else note.level
-    return Draft(replace(note, privacy=None if level is note.level else level), given.get("evidence"))
+    usual = replace(note, scope=given.get("scope", scope)).level
+    level = rules.level(given["privacy"]) if "privacy" in given else usual
+    return Draft(replace(note, privacy=None if level is usual else level), given.get("evidence"))
 
 
 def _string(value: Any) -> str:

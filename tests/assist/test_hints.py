@@ -98,6 +98,13 @@ def test_a_strong_match_comes_once_with_its_id_even_across_a_restart(home, agent
             "The command failed with an error in a test",
             False,
         ),
+        ("npm ERR! code ERESOLVE", "npm install fails with ERESOLVE; use --legacy-peer-deps", True),
+        (
+            "error: failed to push some refs to 'example.com:a/b.git'",
+            "'push some refs' means pull first",
+            True,
+        ),
+        ("bash: pnpm: command not found", "jq: command not found, so install it", False),
         ("permission denied while writing the lock", FIX, False),
     ],
 )
@@ -124,6 +131,8 @@ def test_weights_learn_gate_later_hints_and_survive_a_rebuild(home, agent):
         session = agent()
         if hint := session.fail(ERROR):
             session.call(error=None if helps else ERROR)
+            for _ in range(3):
+                session.call("grep", pattern="says nothing either way")
             session.end_run()
         return bool(hint), home.json("recall", memory)["weight"]
 

@@ -258,3 +258,37 @@ def test_search_ranks_notes_and_memories_together_and_backup_has_the_store(home,
         home.json("backup", home.root / "backup")
     assert notes.listed("--store", home.root / "backup/notes") == [note]
     assert json.loads(home.run("status", "--json").stdout)["project"]["notes"] == 1
+
+
+def test_a_pointer_does_not_open_a_private_notes_evidence(home, notes):
+    owner = notes.add("one", "--evidence", "the quokka words")
+    line = home.json("note", "show", owner)["notes"][0]["pointer"]
+    borrower = notes.add("two", "--pointer", line)
+    assert home.run("note", "add", "x", "--pointer", line, cwd=home.repository("other")).returncode == 2
+    home.json("privacy", owner, "secret")
+    assert (
+        "quokka" in home.run("recall", borrower).stdout,
+        home.run("note", "add", "x", "--pointer", line).returncode,
+    ) == (False, 2)
+
+
+def test_a_hand_written_note_stays_secret_through_an_edit_and_a_move(home, notes):
+    notes.add("first")
+    with notes.page().open("a") as file:
+        file.write("- buying quokka\n- also [privacy:secret]\n- and [privacy:secret] this\n")
+    home.json("privacy", notes.found("quokka")[0], "secret")
+    page = notes.page().rename(notes.page().with_name("moved.md"))
+    page.write_text(page.read_text().replace("quokka", "quokka corp"))
+    listed = home.json("note", "list")
+    assert ([each["privacy"] for each in listed["notes"]], len(listed["unreadable"])) == (
+        ["project", "secret", "secret"],
+        1,
+    )
+
+
+def test_undo_does_not_take_two_notes_that_shared_a_late_commit(home, notes):
+    home.json("note", "init")
+    (notes.root / ".git/index.lock").touch()
+    ids = [notes.add("first"), notes.add("second")]
+    (notes.root / ".git/index.lock").unlink()
+    assert (home.run("note", "undo").returncode, notes.listed()) == (2, ids)

@@ -81,3 +81,12 @@ def test_what_is_no_export_is_refused_and_a_scope_cannot_leave_the_store(home, n
         (home.root / "file").write_text(content)
         done = home.run("note", "import", home.root / "file")
         assert (done.returncode, "holds no notes" in done.stderr) == (2, True)
+
+
+def test_importing_as_global_keeps_notes_visible_and_a_later_import_carries_a_close_over(home, notes):
+    id, store = notes.add("fact"), ("--store", home.root / "second")
+    for listed in ([id], []):
+        home.json("note", "export", home.root / "export")
+        home.json("note", "import", home.root / "export", "--global", *store)
+        assert notes.listed(*store) == listed
+        home.json("note", "close", id)

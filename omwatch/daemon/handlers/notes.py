@@ -19,6 +19,7 @@ from omwatch.notes.note import CORE, GLOBAL, TYPES, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.shelf import Shelf
 from omwatch.notes.store import Store
+from omwatch.privacy import Verdict
 from omwatch.protocol import Reply, Request
 
 
@@ -84,16 +85,16 @@ def _draft(request: Request, view: View, scope: str) -> Draft:
         since=given("since") or str(date.today()),
         tags=(*request.strings("tags"), *([CORE] if request.flag("core") else [])),
         privacy=rules.level(privacy) if privacy else None,
-        pointer=_resolve(pointer.strip().removeprefix("^"), view) if pointer else None,
+        pointer=_resolve(pointer.strip().removeprefix("^"), view, scope) if pointer else None,
     )
     return Draft(note, given("evidence"))
 
 
-def _resolve(pointer: str, view: View) -> str:
+def _resolve(pointer: str, view: View, scope: str) -> str:
     if pointer.startswith("raw:"):
         if (
             markdown.POINTER.fullmatch(pointer)
-            and view.shelf.evidence(Note("-" * 12, "", pointer=pointer)) is not None
+            and view.shelf.evidence(Note("-" * 12, "", scope, pointer=pointer)) is not None
         ):
             return pointer
     else:
@@ -107,7 +108,8 @@ def _resolve(pointer: str, view: View) -> str:
 def note_close(context: Context, request: Request) -> Reply:
     prefix = recall.parse_prefix(request.required("id", str))
     with context.view(request) as view:
-        notes = view.notes() if request.flag("agent") else view.shelf.notes
+        visible = [note for note in view.notes() if view.verdict_on(note) is Verdict.SHOW]
+        notes = visible if request.flag("agent") else view.shelf.notes
         if not (ids := [note.id for note in notes if note.id.startswith(prefix)]):
             if view.ids_starting(prefix):
                 cause = f"{prefix} is a recorded memory, and only notes can be closed."
@@ -119,8 +121,8 @@ def note_close(context: Context, request: Request) -> Reply:
     with writing(context, request) as opened:
         before = opened.shelf.every[id]
         note = opened.close(before, request.optional("until", str))
-    said = f"Note {id} {'was already closed' if before.until else 'is closed'} as of {note.until}."
-    return {"id": id, "until": note.until, "changed": before.until is None, "text": said, **outcome(opened)}
+    said = f"Note {id} {'was already closed' if before == note else 'is closed'} as of {note.until}."
+    return {"id": id, "until": note.until, "changed": before != note, "text": said, **outcome(opened)}
 
 
 def note_undo(context: Context, request: Request) -> Reply:

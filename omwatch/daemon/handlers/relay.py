@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from omwatch.archive.recollection import empty_details
 from omwatch.assist import advice
 from omwatch.daemon.context import Context
 from omwatch.daemon.handlers.recall import recall
@@ -14,8 +15,15 @@ from omwatch.protocol import Reply, Request
 def relay(context: Context, request: Request) -> Reply:
     """Replies with `text` and `details` to replace the result, `append` to add to it, or nothing to leave it."""
     request = Request(request.op, {**request.fields, "agent": True})
-    if request.required("tool", str) == "recall":
-        return _recall(context, request)
+    try:
+        return (_recall if request.required("tool", str) == "recall" else _lookup)(context, request)
+    except OmwatchError as error:
+        if error.code == "bad_levels":  # an error reply would let the result through as it is
+            return {"text": str(error), "details": empty_details("", str(error)), "withheld": True}
+        raise
+
+
+def _lookup(context: Context, request: Request) -> Reply:
     result = request.optional("text", str) or ""
     with context.view(request) as view:
         private = [id for id, level in view.levels.items() if view.verdict(id, level) is not Verdict.SHOW]
