@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOAK_SECONDS ?= 600
 FUZZ_SECONDS ?= 60
 
-.PHONY: run test lint bench soak fuzz
+.PHONY: run test quick lint bench soak fuzz
 .NOTPARALLEL:
 
 run: .venv/installed-run
@@ -13,10 +13,14 @@ run: .venv/installed-run
 test: lint
 	$(BIN)/pytest -n 3
 
+quick: .venv/installed-dev
+	$(BIN)/pytest -q -n 3 -m "not slow"
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict
+	$(BIN)/lint-imports --no-cache
 	scripts/check-extension
 
 bench: .venv/installed-dev

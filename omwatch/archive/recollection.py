@@ -1,10 +1,9 @@
-"""A recalled memory, as bounded text for the agent and as `details` for observational memory's renderer."""
+"""A recalled memory, gathered and worded within bounds."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from omwatch import clock
 from omwatch.archive import recall
@@ -12,10 +11,9 @@ from omwatch.archive.database import Database
 from omwatch.archive.recall import Evidence, Occurrence
 from omwatch.ledger.content import Content, content_of
 from omwatch.ledger.parse import BadLine
-from omwatch.ledger.records import Kind
 from omwatch.ledger.standing import Status
 from omwatch.scrub import scrub
-from omwatch.text import count, inert
+from omwatch.text import inert
 
 MAX_OCCURRENCES = 20
 MAX_CHARACTERS = 40_000
@@ -145,76 +143,3 @@ def _fit(text: str, memory_id: str) -> str:
         f"The user can see all of it with `omwatch recall {memory_id} --raw`.]"
     )
     return "\n".join(text[: MAX_CHARACTERS - len(notice)].split("\n")[: MAX_LINES - 1]) + notice
-
-
-def as_details(found: Recollection) -> dict[str, Any]:
-    """The renderer throws unless every one of these arrays is present."""
-    missing, non_sources, missing_supports = found.gaps().values()
-    matches = [_match(each, found.sources) for each in found.occurrences if each.kind == Kind.OBSERVATION]
-    partial = bool(missing or non_sources or missing_supports)
-    return {
-        **empty_details(found.id, f"{count(found.total, 'occurrence')} in omwatch's archive."),
-        "status": "partial" if partial else "ok",
-        "partial": partial,
-        "collision": len({(each.kind, each.content) for each in found.occurrences}) > 1,
-        "reflections": [
-            {
-                "id": each.memory_id,
-                "content": each.content,
-                "supportingObservationIds": each.supports,
-                "reflectionIndex": each.index,
-            }
-            for each in found.occurrences
-            if each.kind == Kind.REFLECTION
-        ],
-        "directObservationMatches": matches,
-        "matches": matches,
-        "observations": matches + [_match(each, []) for each in found.supports],
-        "sourceEntries": [_source(each) for each in found.sources],
-        "unavailableSupportingObservations": [{"observationId": each} for each in missing_supports],
-        "missingSourceEntryIds": missing,
-        "nonSourceEntryIds": non_sources,
-        "sourceCharacterCount": sum(len(each.text) for each in found.sources),
-    }
-
-
-def empty_details(memory_id: str, message: str) -> dict[str, Any]:
-    arrays = (
-        *("reflections", "directObservationMatches", "observations", "matches", "sourceEntries"),
-        *("unavailableSupportingObservations", "missingSourceEntryIds", "nonSourceEntryIds"),
-    )
-    scalars = {"status": "ok", "memoryId": memory_id, "observationId": memory_id, "message": message}
-    return {**scalars, "collision": False, "partial": False, **{name: [] for name in arrays}}
-
-
-def _match(occurrence: Occurrence, sources: list[Shown]) -> dict[str, Any]:
-    status = "dropped" if occurrence.standing.status is Status.DROPPED else "active"
-    own = [each for each in sources if each.occurrence_id == occurrence.id]
-    return {
-        "status": "source_unavailable" if occurrence.missing_sources or occurrence.non_sources else status,
-        "observationEntryId": occurrence.entry_id,
-        "observationRecordIndex": occurrence.index,
-        "observation": {
-            "id": occurrence.memory_id,
-            "content": occurrence.content,
-            "timestamp": occurrence.timestamp,
-            "relevance": occurrence.relevance,
-            "status": status,
-        },
-        "sourceEntryIds": occurrence.sources,
-        "sourceEntries": [_source(each) for each in own],
-        "missingSourceEntryIds": occurrence.missing_sources,
-        "nonSourceEntryIds": occurrence.non_sources,
-        "sourceCharacterCount": sum(len(each.text) for each in own),
-    }
-
-
-def _source(shown: Shown) -> dict[str, Any]:
-    return {
-        "id": f"{shown.session_id}:{shown.entry_id}",
-        "origin": shown.origin,
-        "timestamp": shown.time,
-        "tokens": -(-len(shown.text) // 4),
-        "qualifiers": [f"session: {shown.session_id}"],
-        "content": shown.text,
-    }

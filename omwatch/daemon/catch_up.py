@@ -25,7 +25,7 @@ def read_ledgers(
     """Read `files`, or every ledger that changed. Returns the visits, and what could not be read."""
     engine.check_in_place()
     engine.resume()
-    engine.reload_config()
+    engine.settings.reload()
     if files:
         found = discovery.survey(files, {})
     elif rescan or include_off:
@@ -38,7 +38,7 @@ def read_ledgers(
     for path, stamp in found.changed.items():
         look = Look(path, may_skim=not (files or rescan), rescan=rescan, include_off=include_off)
         before = None if rescan or include_off else engine.known.get(path)
-        engine.expect(path, discovery.unread_bytes(before, stamp))
+        engine.backlog.expect(path, discovery.unread_bytes(before, stamp))
         visits.append(Visit(look, Priority.BACKFILL, stamp.mtime_ns if stamp else 0))
     errors = [
         f"Cannot list {folder}: {why}. Check its permissions." for folder, why in found.unreadable.items()

@@ -47,10 +47,7 @@ class Context:
 
     @property
     def config(self) -> Config:
-        if self.running is None:
-            return self.loaded
-        self.running.reload_config()
-        return self.running.config
+        return self.running.settings.reload() if self.running else self.loaded
 
     @functools.cached_property
     def meaning(self) -> Meaning:

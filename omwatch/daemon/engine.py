@@ -8,15 +8,12 @@ from __future__ import annotations
 import gc
 import logging
 import os
-import threading
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, Self
 
-from omwatch import config, errors, text
+from omwatch import text
 from omwatch.archive import database, erasure, exclusion, ledgers
 from omwatch.archive.access import Readers
 from omwatch.archive.ledgers import State
@@ -24,7 +21,9 @@ from omwatch.archive.reading import Look
 from omwatch.config import Config
 from omwatch.daemon import discovery
 from omwatch.daemon.agenda import Priority, Visit
+from omwatch.daemon.backlog import Backlog
 from omwatch.daemon.discovery import Survey
+from omwatch.daemon.live_config import LiveConfig
 from omwatch.daemon.observer import Observer
 from omwatch.daemon.writer import Writer
 from omwatch.errors import OmwatchError
@@ -54,22 +53,10 @@ class Caught(NamedTuple):
     project_id: str | None
 
 
-@dataclass
-class Backlog:
-    """The bytes to read since the agenda was last empty."""
-
-    total: int = 0
-    archived: int = 0
-    reported_at: float = 0.0
-
-
 class Engine:
     def __init__(self, paths: Paths, settings: Config) -> None:
-        self.paths, self.config = paths, settings
-        self.config_error: OmwatchError | None = None
-        self._config_file = str(paths.config)
-        self._config_stamp: Stamp | None = Stamp(0, 0, 0)
-        self._reloading = threading.Lock()
+        self.paths = paths
+        self.settings = LiveConfig(paths.config, settings, self._apply_config)
         self.roots = discovery.roots(paths, settings)
         self.known: dict[str, Stamp | None] = {}
         self.caught: dict[str, Caught] = {}
@@ -77,8 +64,7 @@ class Engine:
         """Ledgers that no walk of the roots would find, with the time each was last of interest."""
         self.unreadable_folders: dict[str, str] = {}
         self.archived = 0
-        self._unread: dict[str, int] = {}
-        self._backlog = Backlog()
+        self.backlog = Backlog()
         self.unscrubbed = False
         """Whether forgotten text is still in the archive's free pages or WAL."""
         self._scrub_at = 0.0
@@ -152,22 +138,13 @@ class Engine:
                 cause = f"{path} was moved or deleted while omwatch was running, so omwatch stops."
                 raise OmwatchError("displaced", cause, "Run `omwatch start`.")
 
-    def reload_config(self) -> None:
-        """Follow edits to the config file. While it is wrong, the last good one applies and status says so."""
-        if (stamp := discovery.stamp_of(self._config_file)) == self._config_stamp:
-            return
-        with self._reloading:
-            try:
-                loaded, self.config_error = config.load(Path(self._config_file)), None
-            except (OmwatchError, OSError) as error:
-                loaded, self.config_error = self.config, errors.explain(error)
-                log.error("%s", self.config_error)
-            if loaded != self.config:
-                self.config, self.lean.config = loaded, loaded.lean_ctx
-                self.roots = discovery.roots(self.paths, loaded)
-                log.info("Applied the changed config")
-                self._apply_exclusions()
-            self._config_stamp = stamp
+    @property
+    def config(self) -> Config:
+        return self.settings.current
+
+    def _apply_config(self) -> None:
+        self.lean.config, self.roots = self.config.lean_ctx, discovery.roots(self.paths, self.config)
+        self._apply_exclusions()
 
     def survey(self) -> Survey:
         self.roots = discovery.roots(self.paths, self.config)
@@ -185,18 +162,8 @@ class Engine:
             visits.append(
                 Visit(look, Priority.LIVE if is_live else Priority.BACKFILL, stamp.mtime_ns if stamp else 0)
             )
-            self.expect(path, unread)
+            self.backlog.expect(path, unread)
         return self.writer.submit(visits)
-
-    def expect(self, path: str, unread: int) -> None:
-        with self.writer.changed:
-            self._backlog.total += max(0, unread - self._unread.get(path, 0))
-            self._unread[path] = unread
-
-    def backlog(self) -> tuple[dict[str, int], int]:
-        """The unread bytes of each ledger that is waiting, and how many there were to read in all."""
-        with self.writer.changed:
-            return dict(self._unread), self._backlog.total
 
     def _committed(self, visit: Visit) -> None:
         ledger, path, outcome = visit.outcome.ledger, visit.look.path, visit.outcome
@@ -209,7 +176,7 @@ class Engine:
         if visit.steps is not None:
             if ledger and ledger.state is State.READING:
                 self.known[path] = None
-                self.expect(path, max(1, ledger.stamp.size - ledger.position.scanned))
+                self.backlog.expect(path, max(1, ledger.stamp.size - ledger.position.scanned))
         elif ledger is None or ledger.state is State.GONE:
             self.known.pop(path, None)
         else:
@@ -221,18 +188,11 @@ class Engine:
         self._report(visit)
 
     def _report(self, visit: Visit) -> None:
-        archived, backlog, now = visit.outcome.archived, self._backlog, time.monotonic()
-        if visit.priority is Priority.BACKFILL:
-            backlog.archived += archived
-        elif archived:
-            log.info("Archived %s from %s", text.count(archived, "record"), shorten(visit.look.path))
+        path, archived, agenda = visit.look.path, visit.outcome.archived, self.writer.agenda
+        is_history = visit.priority is Priority.BACKFILL
+        if archived and not is_history:
+            log.info("Archived %s from %s", text.count(archived, "record"), shorten(path))
         with self.writer.changed:
-            if visit.steps is None and visit.look.path not in self.writer.agenda.visits:
-                self._unread.pop(visit.look.path, None)
-            caught_up = self._unread.keys() <= self.writer.agenda.failures.keys()
-            if caught_up:
-                self._backlog = Backlog(reported_at=now)
-        if backlog.archived and (caught_up or now - backlog.reported_at > 10):
-            backlog.reported_at = now
-            state = "caught up" if caught_up else f"{text.size(sum(self.backlog()[0].values()))} to go"
-            log.info("Archived %s from history; %s", text.count(backlog.archived, "record"), state)
+            self.backlog.advance(
+                None if path in agenda.visits else path, archived * is_history, agenda.failures
+            )

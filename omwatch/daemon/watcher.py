@@ -52,7 +52,7 @@ class Watcher:
         self._follow()
         found = self._sweep(live=False)
         if present := [shorten(root) for root in self._engine.roots if os.path.exists(root)]:
-            unread = text.size(sum(self._engine.backlog()[0].values()))
+            unread = text.size(sum(self._engine.backlog.snapshot()[0].values()))
             state = f"{unread} to read" if found.changed else "all caught up"
             log.info("Found %s in %s; %s", text.count(found.files, "ledger"), ", ".join(present), state)
         else:
@@ -100,7 +100,7 @@ class Watcher:
     def _tick(self) -> None:
         engine = self._engine
         engine.resume()
-        engine.reload_config()
+        engine.settings.reload()
         rewatched = self._follow() or self._config is not engine.config
         self._config = engine.config
         polling = self.method == "polling"

@@ -1,8 +1,4 @@
-"""The one thread that writes to the archive.
-
-It works in turns, each one transaction. A backfill turn runs long, because large transactions are much
-cheaper, but it ends at the next step once something more urgent is waiting.
-"""
+"""The one thread that writes to the archive. It serves short calls between turns of reading ledgers."""
 
 from __future__ import annotations
 
@@ -22,9 +18,10 @@ from omwatch.archive.checkpoints import Checkpoints
 from omwatch.archive.database import Database, Unusable
 from omwatch.archive.ingest import Ingest
 from omwatch.backoff import Failure
-from omwatch.daemon import pipeline, upkeep
+from omwatch.daemon import upkeep
 from omwatch.daemon.agenda import Agenda, Priority, Visit
 from omwatch.daemon.observer import Observer
+from omwatch.daemon.turn import Turns
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths
 from omwatch.search import index
@@ -33,9 +30,6 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_LONG_TURN_SECONDS = 0.3
-_SHORT_TURN_SECONDS = 0.01
-_IN_USE_SECONDS = 30
 _LONGEST_BACKOFF = 5.0
 _DRAIN_SECONDS = 2.0
 _PROGRESS_STEPS = 200_000
@@ -59,7 +53,6 @@ class Writer:
     ) -> None:
         """`on_commit` hears of each visit that got further, before anybody who waits for that visit."""
         self._paths, self._exclusions, self._on_commit = paths, exclusions, on_commit
-        self._observer = observer
         self.changed = threading.Condition()
         self.agenda = Agenda()
         self.failure: Failure | None = None
@@ -69,11 +62,10 @@ class Writer:
         self.indexing = False
         """Whether the search index has a backlog, which is worked off when no ledger is waiting."""
         self._calls: deque[tuple[Callable[[Database], Any], Future[Any]]] = deque()
-        self._worked: list[Visit] = []
+        self._turns = Turns(self.agenda, self.changed, observer, self._interrupted)
         self._open: _Open | None = None
         self._opened = threading.Event()
         self._stop_at: float | None = None
-        self._in_use_until = 0.0
         self._stopped = False
         self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
 
@@ -99,7 +91,7 @@ class Writer:
     def has_work_on(self, path: str) -> bool:
         """Whether a visit to this ledger is waiting, under way, or done but not yet committed."""
         with self.changed:
-            return path in self.agenda.visits or any(visit.look.path == path for visit in self._worked)
+            return path in self.agenda.visits or any(visit.look.path == path for visit in self._turns.worked)
 
     def wait(self, visit: Visit, timeout: float) -> bool:
         """Whether the visit was committed in time. Raises the error if its ledger cannot be read."""
@@ -183,9 +175,8 @@ class Writer:
         previous, self.failure = self.failure, Failure.after(self.failure, explained, _LONGEST_BACKOFF)
         if unusable := isinstance(explained, Unusable):
             self.failure = replace(self.failure, retry_at=math.inf)
-        if self.failure.is_news(previous) and (
-            self._opened.is_set() or not unusable
-        ):  # else `start` raises it
+        raised_by_start = unusable and not self._opened.is_set()
+        if self.failure.is_news(previous) and not raised_by_start:
             log.error("%s", explained)
         with self.changed:
             self._disconnect()
@@ -229,15 +220,14 @@ class Writer:
 
     def _turn(self) -> None:
         db, ingest, _ = self._connect()
-        worked = self._worked
+        worked = self._turns.worked
         try:
             with database.transaction(db):
-                self._work(db, ingest, worked)
-                index.add_new(db)  # once a turn, since FTS5 writes a segment each time
+                self._turns.take(db, ingest)
                 indexing = index.has_backlog(db)
         except Exception as error:
             culprit = worked[-1].look.path if worked and not _is_archives_fault(error) else None
-            self._undo(worked)
+            self._turns.undo()
             ingest.discard_cache()
             if culprit is None:
                 raise
@@ -257,57 +247,9 @@ class Writer:
             worked.clear()
             self.changed.notify_all()
 
-    def _work(self, db: Database, ingest: Ingest, worked: list[Visit]) -> None:
-        began = time.monotonic()
-        with self.changed:
-            idle = self.agenda.urgency() is None
-        while idle and index.work_off(db):
-            if self._should_commit(Priority.BACKFILL, began):
-                return
-        while True:
-            with self.changed:
-                if (taken := self.agenda.take()) is None:
-                    return
-                priority, visit = taken
-                if priority is not Priority.BACKFILL:
-                    self._in_use_until = began + _IN_USE_SECONDS
-                visit.steps = visit.steps or pipeline.steps(db, ingest, self._observer, visit)
-                worked.append(visit)
-            for _ in visit.steps:
-                if self._should_commit(priority, began):
-                    with self.changed:
-                        self.agenda.requeue(visit.look.path)
-                    return
-            with self.changed:
-                visit.steps = None
-                self.agenda.finish(visit)
-            if priority is not Priority.BACKFILL or self._should_commit(priority, began):
-                return
-
-    def _should_commit(self, priority: Priority, began: float) -> bool:
-        self.busy_since = now = time.monotonic()
-        with self.changed:
-            waiting = self.agenda.urgency()
-        if self._calls or self._stop_at is not None or (waiting is not None and waiting < priority):
-            return True
-        sharing = waiting == priority != Priority.BACKFILL
-        # Committing takes about as long as the turn did, and a flush would have to wait for that.
-        in_use = now < self._in_use_until
-        return now - began > (
-            _SHORT_TURN_SECONDS
-            if sharing or (in_use and priority is Priority.BACKFILL)
-            else _LONG_TURN_SECONDS
-        )
-
-    def _undo(self, worked: list[Visit]) -> None:
-        with self.changed:
-            for visit in reversed(worked):
-                if visit in self.agenda.visits.get(visit.look.path, ()):
-                    self.agenda.requeue(visit.look.path)
-                else:
-                    self.agenda.reopen(visit)
-                visit.restart()
-            worked.clear()
+    def _interrupted(self) -> bool:
+        self._still_working()
+        return bool(self._calls) or self._stop_at is not None
 
     def _set_aside(self, path: str, error: Exception) -> None:
         explained = database.explain(error, self._paths.archive)

@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from omwatch.archive import database, recall, recollection, schema
+from omwatch.archive import database, details, recall, recollection, schema
 from omwatch.archive.ingest import Ingest
 from omwatch.archive.reading import Look, NamedLeaf, Outcome
 from omwatch.project import Project
@@ -60,4 +60,4 @@ class Archive:
 
     def recall(self, memory_id):
         found = recollection.gather(self.db, [Project(self.project).id], memory_id)
-        return recollection.as_text(found)[0], recollection.as_details(found)
+        return recollection.as_text(found)[0], details.of(found)

@@ -46,7 +46,7 @@ def archive(engine: Engine, request: Request, path: str, deadline: float) -> tup
         engine.named[path] = time.time()
     if caught and not waiting and caught.stamp == stamp and leaf_id in (None, caught.leaf_id):
         return 0, caught.project_id
-    engine.reload_config()  # an `exclude` that was just added must already hold
+    engine.settings.reload()  # an `exclude` that was just added must already hold
     [visit] = engine.writer.submit([Visit(_look(request, path, leaf_id, stamp, outside), Priority.FLUSH)])
     if not engine.writer.wait(visit, deadline - time.monotonic()):
         failure = engine.writer.failure

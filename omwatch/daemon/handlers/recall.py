@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from datetime import date
 
+from omwatch.archive import details, recollection
 from omwatch.archive import recall as archive
-from omwatch.archive import recollection
 from omwatch.assist import trials
 from omwatch.assist.view import View
 from omwatch.daemon.context import Context
@@ -50,7 +50,7 @@ def _memory(view: View, id: str, remarks: list[str]) -> Reply:
         "occurrences": found.total,
         "truncated": truncated,
         "text": text,
-        "details": recollection.as_details(found),
+        "details": details.of(found),
     }
 
 
@@ -75,7 +75,7 @@ def _note(view: View, note: Note, remarks: list[str]) -> Reply:
         "supportingObservationIds": [],
         "reflectionIndex": 0,
     }
-    details = recollection.empty_details(note.id, "A saved note.") | {"reflections": [drawn]}
+    drawing = details.empty(note.id, "A saved note.") | {"reflections": [drawn]}
     text = scrub("\n".join(lines), recollection.MAX_CHARACTERS)
     return {
         "kind": "note",
@@ -83,7 +83,7 @@ def _note(view: View, note: Note, remarks: list[str]) -> Reply:
         "occurrences": 1,
         "truncated": False,
         "text": text,
-        "details": details,
+        "details": drawing,
     }
 
 
@@ -101,7 +101,7 @@ def _raw(view: View, id: str, note: Note | None) -> list[str]:
 
 def _withheld(view: View, id: str, note: Note | None, verdict: Verdict) -> Reply:
     text = f"Memory {id} is withheld: the user has marked it private. Go on without it."
-    reply = {"id": id, "withheld": True, "text": text, "details": recollection.empty_details(id, text)}
+    reply = {"id": id, "withheld": True, "text": text, "details": details.empty(id, text)}
     if verdict is Verdict.ASK:
         words = note.statement if note else archive.occurrences_of(view.db, view.project_ids, id)[0].content
         reply["confirm"] = [{"id": id, "text": scrub(words, 400)}]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from omwatch.archive.recollection import empty_details
+from omwatch.archive import details
 from omwatch.assist import advice
 from omwatch.daemon.context import Context
 from omwatch.daemon.handlers.recall import recall
@@ -19,7 +19,7 @@ def relay(context: Context, request: Request) -> Reply:
         return (_recall if request.required("tool", str) == "recall" else _lookup)(context, request)
     except OmwatchError as error:
         if error.code == "bad_levels":  # an error reply would let the result through as it is
-            return {"text": str(error), "details": empty_details("", str(error)), "withheld": True}
+            return {"text": str(error), "details": details.empty("", str(error)), "withheld": True}
         raise
 
 

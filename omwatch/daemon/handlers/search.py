@@ -55,7 +55,7 @@ def search(context: Context, request: Request) -> Reply:
 
 def _has_unread(context: Context, db: Database, thorough: bool) -> bool:
     """Where no watcher keeps track, this takes a stat of every ledger, which only a miss is worth."""
-    if context.running and context.running.backlog()[0]:
+    if context.running and context.running.backlog.snapshot()[0]:
         return True
     if not thorough or (context.watcher and context.watcher.method != "flushes only"):
         return False

@@ -105,9 +105,9 @@ def _describe_daemon(context: Context, watcher: Watcher, report: Reply) -> None:
         context.engine.check_in_place()
     except OmwatchError as error:
         add_problem(report, error)
-    context.engine.reload_config()
-    if context.engine.config_error:
-        add_problem(report, context.engine.config_error)
+    context.engine.settings.reload()
+    if context.engine.settings.error:
+        add_problem(report, context.engine.settings.error)
     report["signals"] = [
         {"session": session.id, "signal": each.kind, "count": each.count}
         for session, current in context.engine.observer.windows.signals(context.config.hints).items()
@@ -194,7 +194,7 @@ def _describe_archive(context: Context, db: Database, report: Reply) -> None:
 def _describe_ledgers(context: Context, db: Database, report: Reply) -> None:
     engine, roots = context.running, discovery.roots(context.paths, context.config)
     known = dict(engine.known) if engine else ledgers.stamps(db)
-    unread, total = engine.backlog() if engine else ({}, 0)
+    unread, total = engine.backlog.snapshot() if engine else ({}, 0)
     if engine and len(known) > _SURVEYED:
         found = discovery.survey((), known, list(engine.caught))
         found.unreadable = engine.unreadable_folders

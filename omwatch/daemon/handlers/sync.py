@@ -52,7 +52,7 @@ def sync(context: Context, request: Request) -> Reply:
 
 
 def progress(context: Context, _: Request) -> Reply:
-    unread, total = context.running.backlog() if context.running else ({}, 0)
+    unread, total = context.running.backlog.snapshot() if context.running else ({}, 0)
     return {"bytes_behind": sum(unread.values()), "bytes_total": total}
 
 

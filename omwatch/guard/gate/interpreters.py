@@ -65,6 +65,10 @@ def code(name: str, argv: list[str], scope: Scope, stdin: str) -> Code | None:
         if arguments.has("--version -V"):
             return None
         operands = arguments.operands
+        if name.startswith("php") and words[:1] == [
+            "--"
+        ]:  # the rest are the arguments of the script on stdin
+            operands = []
         if name in ("deno", "bun") and operands[:1] == ["run"]:
             operands = split(operands[1:]).operands
         return Code("\n".join(arguments.values(language[0])) or _script(operands, scope, stdin), False)

@@ -61,7 +61,12 @@ class Scope:
 
     @classmethod
     def start(cls, trial: Trial, cwd: Path) -> "Scope":
-        known = {"HOME": trial.home, "TMPDIR": "/tmp", "USER": os.path.basename(trial.home)}
+        known = {
+            "HOME": trial.home,
+            "TMPDIR": "/tmp",
+            "SHELL": "/bin/sh",
+            "USER": os.path.basename(trial.home),
+        }
         known |= dict.fromkeys(("$", "RANDOM", "UID"), NAME)
         return cls(trial, os.path.realpath(cwd), {name: [value] for name, value in known.items()})
 

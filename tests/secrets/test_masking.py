@@ -189,7 +189,7 @@ def test_a_hostile_megabyte_finishes(unit: str) -> None:
 
 
 def test_importing_compiles_no_pattern() -> None:
-    program = "from omwatch import secrets; assert secrets._re.cache_info().currsize == 0"
+    program = "from omwatch import secrets; assert secrets.patterns.compiled.cache_info().currsize == 0"
     subprocess.run([sys.executable, "-c", program], check=True)
 
 

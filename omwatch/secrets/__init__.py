@@ -1,0 +1,76 @@
+"""Recognises credentials in text, and masks them.
+
+Time is linear: a candidate is judged on a bounded sample, and only an accepted one is followed to its
+end, where the search resumes. No verdict depends on text more than `_LOOKAHEAD` past a secret's start.
+Rules read one byte per character, so their offsets are offsets in the original string.
+"""
+
+from omwatch.secrets.cues import follow_cues, prefilters
+from omwatch.secrets.patterns import REDACTED, SAMPLE, Secret
+from omwatch.secrets.providers import provider_tokens
+
+__all__ = ["REDACTED", "Secret", "find", "mask", "masked_head"]
+
+_LOOKAHEAD = 2048
+_LONGEST_KEY = 16384
+
+
+def find(text: str) -> list[Secret]:
+    """The secrets in `text`, in order and without overlaps."""
+    raw = text.encode("ascii", "replace")
+    found = provider_tokens(raw)
+    lowered = raw.lower()
+    for holds_cue, rules in prefilters():
+        if holds_cue(lowered):
+            for cue, read in rules:
+                found += follow_cues(raw, lowered, cue, read)
+    return _merged(found) if len(found) > 1 else found
+
+
+def mask(text: str) -> str:
+    """`text` with `[redacted]` in place of each secret."""
+    found = find(text)
+    return _masked_up_to(text, found, len(text)) if found else text
+
+
+def masked_head(text: str, limit: int) -> str:
+    """The first `limit` characters of `mask(text)`, reading an amount of text that `limit` bounds.
+
+    The result is shorter when secrets fill nearly all that may be read.
+    """
+    if limit <= 0:
+        return ""
+    for reach in (limit, 4 * limit + _LONGEST_KEY):
+        window = text[: _window_end(text, reach)]
+        if len(window) == len(text):
+            return mask(text)[:limit]
+        head = _masked_up_to(window, find(window), reach)
+        if len(head) >= limit:
+            break
+    return head[:limit]
+
+
+def _window_end(text: str, reach: int) -> int:
+    """Only a key file, or a run with no space in it, needs the whole look-ahead."""
+    space = text.find(" ", reach + SAMPLE + 32, reach + _LOOKAHEAD)
+    return reach + _LOOKAHEAD if space < 0 or "-----" in text[:space] else space + 1
+
+
+def _masked_up_to(text: str, found: list[Secret], stop: int) -> str:
+    parts, position = [], 0
+    for secret in found:
+        if secret.start >= stop:
+            break
+        parts += [text[position : secret.start], REDACTED]
+        position = secret.end
+    return "".join(parts) + text[position:stop]
+
+
+def _merged(found: list[Secret]) -> list[Secret]:
+    merged: list[Secret] = []
+    for secret in sorted(found, key=lambda secret: secret.start):
+        if not merged or secret.start > merged[-1].end:
+            merged.append(secret)
+        elif secret.end > merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=secret.end)
+    return merged

@@ -1,0 +1,71 @@
+"""The manual has every command, flag, config key and request, and nothing that does not exist."""
+
+import re
+from pathlib import Path
+
+import click
+import pytest
+
+from omwatch import config
+from omwatch.cli import omwatch
+from omwatch.daemon.operations import OPERATIONS
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page: page.read_text() for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
+MANUAL = "\n".join(PAGES.values())
+
+
+def walk(command, name):
+    context = click.Context(command)
+    yield name, {flag for each in command.get_params(context) for flag in each.opts + each.secondary_opts}
+    for child in command.list_commands(context) if isinstance(command, click.Group) else ():
+        yield from walk(command.get_command(context, child), f"{name} {child}")
+
+
+COMMANDS = dict(walk(omwatch, "omwatch"))
+
+
+def first_column(page):
+    cells = re.findall(r"^\| (.*?) \|", PAGES[ROOT / "docs" / page], re.MULTILINE)
+    return {name for cell in cells for name in re.findall(r"`([a-z_.]+)`", cell)}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_and_flag_is_documented(name):
+    flags = [each for each in COMMANDS[name] if each.startswith("--")]
+    assert [each for each in (name, *flags) if not re.search(rf"{each}(?![\w-])", MANUAL)] == []
+
+
+def test_every_command_line_in_the_manual_exists():
+    code = re.findall(r"^```sh\n(.*?)^```", MANUAL, re.MULTILINE | re.DOTALL) + re.findall(
+        r"`(omwatch .*?)`", MANUAL
+    )
+    lines = re.findall(r"(?<![/.\w-])omwatch [^#&\n]*", "\n".join(code))
+    for line in lines:
+        words = line.split()
+        name = " ".join(words[:3] if " ".join(words[:3]) in COMMANDS else words[:2])
+        flags = set(re.findall(r"--[a-z-]+", line.partition('"')[0]))
+        assert flags <= COMMANDS["omwatch" if words[1].startswith("-") else name], line
+    assert len(lines) > 50
+
+
+def test_the_config_page_has_exactly_the_keys():
+    assert first_column("configure.md") == set(config.keys())
+
+
+def test_the_protocol_page_has_exactly_the_requests():
+    page = PAGES[ROOT / "docs/protocol.md"].partition("## Other requests")[2]
+    cells = " ".join(re.findall(r"^\| (.*?) \|", page, re.MULTILINE))
+    assert set(re.findall(r"`(\w+)`", cells)) - {"op"} == OPERATIONS.keys() - {"flush"}
+
+
+def test_links_and_named_tests_lead_somewhere():
+    for page, text in PAGES.items():
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            linked = PAGES[(page.parent / target).resolve() if target else page]
+            headings = [
+                re.sub(r"\W+", "-", each.lower()) for each in re.findall(r"^#+ (.*)", linked, re.MULTILINE)
+            ]
+            assert not anchor or anchor in headings, (page, target, anchor)
+    named = re.findall(r"`([\w/]*test_\w+\.py)`", PAGES[ROOT / "docs/promises.md"])
+    assert named and [each for each in named if not (ROOT / "tests" / each).exists()] == []
