@@ -1,6 +1,7 @@
 """Folding the WAL into the archive on a thread of its own.
 
 A checkpoint copies pages and waits for the disk. Left to SQLite it happens inside a commit, and so inside a flush.
+The methods are for the writer's thread, between transactions.
 """
 
 from __future__ import annotations
@@ -13,55 +14,59 @@ from pathlib import Path
 
 from omwatch.archive.database import Database
 
-WAL_BYTES = 16 << 20
-"""What the WAL is cut back to."""
-
-_START_BYTES = 4 << 20
-_MOST_BYTES = 256 << 20
+_IDLE_BYTES = 16 << 20
+_BUSY_BYTES = 192 << 20
+_CHANGES = 1000
 
 
 class Checkpoints:
     def __init__(self, db: Database, path: Path) -> None:
         self._db, self._path = db, path
+        self._page_bytes: int = db.execute("PRAGMA page_size").fetchone()[0]
         self._thread: threading.Thread | None = None
+        self._folded_changes = 0
+        self._is_long = False
         db.execute("PRAGMA wal_autocheckpoint = 0")
-        db.execute(f"PRAGMA journal_size_limit = {_START_BYTES}")
 
-    def after_commit(self) -> None:
-        """Call on the writer's thread, outside a transaction."""
-        if (size := self._size()) > _MOST_BYTES:
-            # The WAL starts over only if it is wholly folded in between two commits, which under steady
-            # writing the other thread never achieves. Little is left to do by now.
-            self._finish("PASSIVE")
-        elif size > _START_BYTES and not (self._thread and self._thread.is_alive()):
-            self._thread = threading.Thread(target=self._fold, name="checkpoint", daemon=True)
-            self._thread.start()
+    def tend(self) -> bool:
+        """Start a checkpoint if one is due. Returns whether bulk writing should pause.
 
-    def when_idle(self) -> None:
-        """SQLite shortens the WAL only at a later write, and none may come."""
-        if self._size() > WAL_BYTES:
-            self._finish("TRUNCATE")
+        The WAL starts over only once it is wholly folded in, which never happens under steady writing.
+        """
+        if not (self._thread and self._thread.is_alive()):
+            unfolded = self._db.total_changes - self._folded_changes
+            self._is_long = self._is_long and unfolded > 0
+            if self._is_long or unfolded > _CHANGES:
+                self._folded_changes += unfolded
+                self._thread = threading.Thread(target=self._fold, name="checkpoint", daemon=True)
+                self._thread.start()
+        return self._is_long
+
+    def rest(self) -> None:
+        """Give back the disk space and the memory that a burst of writing took."""
+        with contextlib.suppress(OSError):
+            if os.stat(f"{self._path}-wal").st_size > _IDLE_BYTES:
+                self.wait()
+                self._checkpoint("TRUNCATE")
+                self._db.execute("PRAGMA shrink_memory")
 
     def wait(self) -> None:
         if self._thread:
             self._thread.join()
 
-    def _finish(self, mode: str) -> None:
-        self.wait()
-        with contextlib.suppress(sqlite3.OperationalError):
-            self._db.execute(f"PRAGMA wal_checkpoint({mode})").fetchall()
-
     def _fold(self) -> None:
-        # A disk that refuses this refuses the writer too, which reports it.
-        with (
-            contextlib.suppress(sqlite3.Error),
-            contextlib.closing(sqlite3.connect(f"{self._path.as_uri()}?mode=rw", uri=True, timeout=0)) as db,
-        ):
-            db.execute("PRAGMA synchronous = NORMAL")
-            db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        pages, folded = self._checkpoint("PASSIVE")
+        # If a reader holds pages back, pausing would not help.
+        self._is_long = pages * self._page_bytes > _BUSY_BYTES and folded == pages
 
-    def _size(self) -> int:
+    def _checkpoint(self, mode: str) -> tuple[int, int]:
+        """On a connection that waits for nobody. Returns the pages in the WAL, and how many are folded in."""
         try:
-            return os.stat(f"{self._path}-wal").st_size
-        except OSError:
-            return 0
+            with contextlib.closing(
+                sqlite3.connect(f"{self._path.as_uri()}?mode=rw", uri=True, timeout=0)
+            ) as db:
+                db.execute("PRAGMA synchronous = NORMAL")
+                _, pages, folded = db.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
+        except sqlite3.Error:  # a disk that refuses this refuses the writer too, which reports it
+            return 0, 0
+        return pages, folded

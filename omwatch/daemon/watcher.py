@@ -30,6 +30,7 @@ _SETTLE_SECONDS = 0.1  # lets a burst of appends become one read
 _POLLING_SWEEP_SECONDS = 15.0
 _RECENT_SECONDS = 6 * 3600
 _MAX_POLLED = 64
+_SWEPT_AT_FULL_RATE = 3000
 
 
 class Watcher:
@@ -127,7 +128,8 @@ class Watcher:
 
     def _sweep(self, live: bool = True) -> discovery.Survey:
         engine = self._engine
-        pause = engine.config.sweep_seconds or math.inf
+        # A sweep costs a stat for each ledger, so a long history is swept less often and idling stays as cheap.
+        pause = (engine.config.sweep_seconds or math.inf) * max(1, len(engine.known) / _SWEPT_AT_FULL_RATE)
         if self.method == "polling":
             pause = min(pause, _POLLING_SWEEP_SECONDS)
         self._sweep_at = time.monotonic() + pause

@@ -32,6 +32,7 @@ T = TypeVar("T")
 
 _LONGEST_BACKOFF = 5.0
 _DRAIN_SECONDS = 2.0
+_HOLD_SECONDS = 0.005
 _PROGRESS_STEPS = 200_000
 
 STOPPING = OmwatchError("stopping", "omwatch is stopping.", "The rest is read when it next runs.")
@@ -126,10 +127,8 @@ class Writer:
                 self._serve(*self._calls.popleft())
             if self._turn_due():
                 self._attempt(self._turn)
-            if self._open:
-                if not self._turn_due():
-                    self._open.checkpoints.when_idle()
-                self._open.checkpoints.after_commit()
+            if self._open and not self._turn_due():
+                self._open.checkpoints.rest()
         with self.changed:
             self._disconnect()
             self._stopped = True
@@ -142,8 +141,11 @@ class Writer:
             self.busy_since = None
             while self._stop_at is None:
                 pause = self.agenda.retry_due()
-                if self._calls or self._turn_due():
+                holding = self._open is not None and self._open.checkpoints.tend()
+                urgent = self.agenda.urgency() in (Priority.FLUSH, Priority.LIVE)
+                if self._calls or (self._turn_due() and (urgent or not holding)):
                     return True
+                pause = _HOLD_SECONDS if holding else pause
                 if self.failure:
                     pause = min(self.failure.retry_at - time.monotonic(), _LONGEST_BACKOFF)
                 self.changed.wait(pause)

@@ -13,7 +13,7 @@ from tests.support.home import OMWATCH
 from tests.support.ledgers import Ledger
 
 LEDGERS = 10_000
-IDLE_SECONDS = int(os.environ.get("IDLE_SECONDS", "240"))  # two whole sweeps
+IDLE_SECONDS = 405  # with this many ledgers, the time from one sweep to the next
 
 
 def many_ledgers(home):
