@@ -23,6 +23,13 @@ def archive(tmp_path):
     archive.db.close()
 
 
+def pytest_collection_modifyitems(items):
+    """`make quick` leaves out what starts omwatch or Pi as a process, and the long tests of the promises."""
+    for item in items:
+        if "home" in item.fixturenames or item.path.parent.name in ("e2e", "trust"):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """In CI a skipped test is a failed one, since it means that a real part is missing."""

@@ -42,17 +42,23 @@ class Checkpoints:
                 self._thread.start()
         return self._is_long
 
-    def rest(self) -> None:
-        """Give back the disk space and the memory that a burst of writing took."""
-        with contextlib.suppress(OSError):
-            if os.stat(f"{self._path}-wal").st_size > _IDLE_BYTES:
-                self.wait()
-                self._checkpoint("TRUNCATE")
-                self._db.execute("PRAGMA shrink_memory")
+    def rest(self) -> bool:
+        """Give back the disk space and the memory that a burst of writing took. False if a reader was in the way."""
+        if self._wal_bytes() > _IDLE_BYTES:
+            self.wait()
+            self._checkpoint("TRUNCATE")
+            self._db.execute("PRAGMA shrink_memory")
+        return self._wal_bytes() <= _IDLE_BYTES
 
     def wait(self) -> None:
         if self._thread:
             self._thread.join()
+
+    def _wal_bytes(self) -> int:
+        try:
+            return os.stat(f"{self._path}-wal").st_size
+        except OSError:
+            return 0
 
     def _fold(self) -> None:
         pages, folded = self._checkpoint("PASSIVE")

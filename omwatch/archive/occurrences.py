@@ -183,7 +183,8 @@ class Recorder:
 
     def _link(self, entry_id: str, written: list[tuple[int, Provenance]]) -> None:
         self._db.executemany(
-            "INSERT OR REPLACE INTO occurrence_evidence VALUES (?, ?, ?, ?, ?)",
+            """INSERT INTO occurrence_evidence VALUES (?, ?, ?, ?, ?)
+               ON CONFLICT DO UPDATE SET ordinal = excluded.ordinal""",
             [
                 (id, *self._key, source, ordinal)
                 for id, each in written

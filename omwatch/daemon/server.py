@@ -39,7 +39,7 @@ class Server:
         self._listener.bind(str(self._path))
         self._path.chmod(0o600)
         self._inode = self._path.stat().st_ino
-        self._listener.listen(MAX_CONNECTIONS)
+        self._listener.listen(socket.SOMAXCONN)
         threading.Thread(target=self._accept, name="server", daemon=True).start()
         return self
 

@@ -32,6 +32,7 @@ T = TypeVar("T")
 
 _LONGEST_BACKOFF = 5.0
 _DRAIN_SECONDS = 2.0
+_REST_SECONDS = 1.0
 _HOLD_SECONDS = 0.005
 _PROGRESS_STEPS = 200_000
 
@@ -122,13 +123,13 @@ class Writer:
     def _run(self) -> None:
         self._attempt(lambda: None)
         self._opened.set()
-        while self._await_work():
+        rested = True
+        while self._await_work(rested):
             while self._calls:
                 self._serve(*self._calls.popleft())
             if self._turn_due():
                 self._attempt(self._turn)
-            if self._open and not self._turn_due():
-                self._open.checkpoints.rest()
+            rested = not self._open or self._turn_due() or self._open.checkpoints.rest()
         with self.changed:
             self._disconnect()
             self._stopped = True
@@ -136,7 +137,8 @@ class Writer:
                 future.set_exception(STOPPING)
             self.changed.notify_all()
 
-    def _await_work(self) -> bool:
+    def _await_work(self, rested: bool) -> bool:
+        """Returns whether to go on. Unless `rested`, it soon returns even without work, for another try."""
         with self.changed:
             self.busy_since = None
             while self._stop_at is None:
@@ -148,6 +150,9 @@ class Writer:
                 pause = _HOLD_SECONDS if holding else pause
                 if self.failure:
                     pause = min(self.failure.retry_at - time.monotonic(), _LONGEST_BACKOFF)
+                if not rested:
+                    self.changed.wait(min(pause or _REST_SECONDS, _REST_SECONDS))
+                    return True
                 self.changed.wait(pause)
             flushing = self.agenda.urgency() == Priority.FLUSH and not self.failure
             return flushing and time.monotonic() < self._stop_at
