@@ -20,6 +20,10 @@ client = server.accept()[0]
 while data := client.recv(65536):
     client.sendall(data)"""
 
+_RECORDS_OF = """
+SELECT count(*) FROM occurrences
+WHERE project_id IN (SELECT project_id FROM projects) AND session_id = ? AND ledger_entry_id = ?"""
+
 
 class Line:
     """One connection, kept open, so that only the round trip is timed."""
@@ -100,8 +104,12 @@ def during_backfill(home, prose):
         daemon = Line(stack, home.endpoint()["socket"])
 
         def paced_flush():
+            """Checked in the archive, as the reply does not count what the sweep got to first."""
             time.sleep(0.1)
-            return daemon.flush_new(live, prose)
+            add_one(live, prose)
+            seconds = daemon.flush(live)
+            assert home.rows(_RECORDS_OF, live.session_id, live.leaf) == [(8,)], daemon.reply
+            return seconds
 
         [idle] = medians(100, paced_flush)
         for file in home.root.glob("*.waiting"):
