@@ -17,8 +17,8 @@ class Way(Enum):
     """A command that the user typed."""
     AGENT = auto()
     """The result of a tool that the agent called."""
-    INJECTION = auto()
-    """A hint or a core note, which nobody asked for and nobody can confirm."""
+    UNATTENDED = auto()
+    """A hint, a core note or a command in Pi's shell: the agent reads it, and nobody can confirm."""
     LEAN_CONTEXT = auto()
 
 

@@ -9,7 +9,7 @@ SHOW, ASK, NO = Verdict.SHOW, Verdict.ASK, Verdict.WITHHOLD
 
 
 @pytest.mark.parametrize(
-    ("level", "user_agent_injection_lean", "elsewhere"),
+    ("level", "user_agent_unattended_lean", "elsewhere"),
     [
         ("public", [SHOW] * 4, SHOW),
         ("project", [SHOW] * 4, NO),
@@ -17,8 +17,8 @@ SHOW, ASK, NO = Verdict.SHOW, Verdict.ASK, Verdict.WITHHOLD
         ("secret", [SHOW, NO, NO, NO], NO),
     ],
 )
-def test_the_whole_table(level, user_agent_injection_lean, elsewhere):
-    assert [decide(Level(level), way) for way in Way] == user_agent_injection_lean
+def test_the_whole_table(level, user_agent_unattended_lean, elsewhere):
+    assert [decide(Level(level), way) for way in Way] == user_agent_unattended_lean
     assert {decide(Level(level), way, in_scope=False) for way in Way} == {elsewhere}
 
 
@@ -64,6 +64,30 @@ def test_a_private_memory_reaches_neither_lean_context_nor_the_agent_even_after_
     )
     home.json("privacy", private["id"], "project")
     assert "quokka" in str(home.facts())
+
+
+@pytest.mark.parametrize("daemon", [False, True])
+def test_a_command_in_the_shell_of_pi_shows_nothing_private(home, daemon):
+    ledger = home.ledger()
+    private, plain = ledger.observe("the quokka deal"), ledger.observe("an open deal")
+    home.json("sync")
+    note = home.json("note", "add", "a deal with the quokka people")["id"]
+    home.json("privacy", private, "secret"), home.json("privacy", note, "sensitive")
+    if daemon:
+        home.start()
+    commands = [
+        ("search", "deal"),
+        ("recall", private),
+        ("recall", note),
+        ("note", "list"),
+        ("note", "export"),
+    ]
+    assert all("quokka" in home.run(*command).stdout for command in commands)
+    home.env["PI_CODING_AGENT"] = "true"
+    assert not any("quokka" in home.run(*command, "--json").stdout for command in commands)
+    assert [hit["id"] for hit in home.json("search", "deal")["hits"]] == [plain]
+    assert home.run("recall", plain, "--raw").returncode == 2
+    assert home.run("note", "close", note).returncode == 1
 
 
 def test_only_what_is_public_appears_in_another_project(home):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol
@@ -23,6 +24,11 @@ class Perform(Protocol):
     def __call__(self, op: str, wait: float | None = ..., /, **fields: Any) -> Reply: ...
 
 
+def in_pi() -> bool:
+    """Whether this command runs in Pi's shell, so that a model reads what it prints."""
+    return os.environ.get("PI_CODING_AGENT") == "true"
+
+
 def read(op: str, /, **fields: Any) -> Reply:
     """Perform an operation that only reads. It works even while the daemon is frozen."""
     with reading() as perform:
@@ -36,6 +42,7 @@ def reading() -> Iterator[Perform]:
         here: list[Context] = []
 
         def perform(op: str, wait: float | None = _READ_SECONDS, /, **fields: Any) -> Reply:
+            fields["in_pi"] = in_pi()
             if not here:
                 with contextlib.suppress(client.NoDaemon, client.Unresponsive):
                     return client.request(paths, op, wait, **fields)
@@ -51,7 +58,7 @@ def read_here(paths: Paths, op: str, /, **fields: Any) -> Reply:
     from omwatch.daemon import local, operations
 
     with local.reading(paths, _announce_wait) as context:
-        return operations.perform(context, Request(op, fields))
+        return operations.perform(context, Request(op, fields | {"in_pi": in_pi()}))
 
 
 def write(op: str, /, **fields: Any) -> Reply:

@@ -179,6 +179,10 @@ def export(file: str | None, **fields: Any) -> Result:
     from omwatch.notes.transfer import HEADER
 
     reply = _perform("export", **fields)
+    if backend.in_pi():
+        screen.warn(
+            "In Pi's shell, sensitive and secret notes are left out. Export from a terminal to get all."
+        )
     lines = [json.dumps(each) for each in (HEADER, *reply["notes"])]
     if file in (None, "-"):
         return Result(reply, lines)

@@ -8,6 +8,7 @@ import click
 
 from omwatch.cli import backend
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option, wants_json
+from omwatch.errors import Refused
 from omwatch.paths import Paths
 
 
@@ -26,6 +27,9 @@ def recall(id: str, raw: bool, **fields: str | None) -> Result | None:
     if not raw:
         reply = backend.read("recall", id=id, **fields)
         return Result(reply, [reply["text"]])
+    if backend.in_pi():
+        cause = "Exact evidence is not masked, and in Pi's shell the model would read it."
+        raise Refused("raw_in_pi", cause, "Leave out --raw, or run the command in a terminal of your own.")
     reply = backend.read_here(Paths.from_environment(), "recall", id=id, **fields, raw=True)
     if wants_json() or sys.stdout.isatty():  # a terminal gets control codes spelt out, a pipe the exact bytes
         return Result(reply, reply["lines"])

@@ -64,9 +64,12 @@ class Context:
 
     @contextlib.contextmanager
     def view(self, request: Request, way: Way | None = None) -> Iterator[View]:
-        """What this request may see. One from the extension says so with `agent`."""
+        """What this request may see. The extension sends `agent`, and a command in Pi's shell `in_pi`."""
         scope = request.choice("scope", SCOPES, "project")
-        way = way or (Way.AGENT if request.flag("agent") else Way.USER)
+        if way is None:
+            way = (
+                Way.AGENT if request.flag("agent") else Way.UNATTENDED if request.flag("in_pi") else Way.USER
+            )
         notes, known_levels = shelf.read(self.store(request)), levels.read(self.paths.levels)
         with self.readers.snapshot() as db:
             folder = request.path("project") if scope == "project" or request.fields.get("project") else "/"

@@ -53,7 +53,7 @@ class Shelf:
             owner = self.every.get(line.get("note"), note)
             # Another note's evidence is as private as that note, however a pointer came to name it.
             near = owner.scope in (note.scope, GLOBAL)
-            shared = not owner.forgotten and decide(owner.level, Way.INJECTION, near) is Verdict.SHOW
+            shared = not owner.forgotten and decide(owner.level, Way.UNATTENDED, near) is Verdict.SHOW
             return str(line["text"]) if owner.id == note.id or shared else None
         return None
 

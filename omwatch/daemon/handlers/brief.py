@@ -19,7 +19,7 @@ _SHOWN = 8
 
 def brief(context: Context, request: Request) -> Reply:
     today = str(date.today())
-    with context.view(request, Way.INJECTION) as view:  # the agent reads it too
+    with context.view(request, Way.UNATTENDED) as view:  # the agent reads it too
         new = [hit for hit in find(view.db, view.query("", _COUNTED)).hits if hit.date == today]
         project_ids = view.project_ids
     events = [

@@ -32,7 +32,7 @@ def context(context: Context, request: Request) -> Reply:
         if context.running and request.fields.get("session_file")
         else None
     )
-    with context.view(request, Way.INJECTION) as view:
+    with context.view(request, Way.UNATTENDED) as view:
         block = core.block(view, context.config.context.core_characters)
         session = path and _listening_session(view, path)
         hint = _hint(context, request, view, session, debug) if session else None

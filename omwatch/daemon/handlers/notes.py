@@ -19,7 +19,7 @@ from omwatch.notes.note import CORE, GLOBAL, TYPES, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.shelf import Shelf
 from omwatch.notes.store import Store
-from omwatch.privacy import Verdict
+from omwatch.privacy import Verdict, Way
 from omwatch.protocol import Reply, Request
 
 
@@ -109,7 +109,7 @@ def note_close(context: Context, request: Request) -> Reply:
     prefix = recall.parse_prefix(request.required("id", str))
     with context.view(request) as view:
         visible = [note for note in view.notes() if view.verdict_on(note) is Verdict.SHOW]
-        notes = visible if request.flag("agent") else view.shelf.notes
+        notes = view.shelf.notes if view.way is Way.USER else visible
         if not (ids := [note.id for note in notes if note.id.startswith(prefix)]):
             if view.ids_starting(prefix):
                 cause = f"{prefix} is a recorded memory, and only notes can be closed."
