@@ -4,7 +4,8 @@
 CREATE VIRTUAL TABLE search USING fts5 (
     text, sources, dates, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
 );
-INSERT INTO search (search, rank) VALUES ('automerge', 16), ('hashsize', 16777216);
+-- A crisis merge is done in one go, and a flush would wait for it, so it is kept far above the gradual kind.
+INSERT INTO search (search, rank) VALUES ('automerge', 16), ('crisismerge', 128), ('hashsize', 16777216);
 
 CREATE TABLE search_projects (
     number     INTEGER PRIMARY KEY,
