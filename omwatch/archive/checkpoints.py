@@ -44,10 +44,11 @@ class Checkpoints:
 
     def rest(self) -> bool:
         """Give back the disk space and the memory that a burst of writing took. False if a reader was in the way."""
-        if self._wal_bytes() > _IDLE_BYTES:
-            self.wait()
-            self._checkpoint("TRUNCATE")
-            self._db.execute("PRAGMA shrink_memory")
+        if self._wal_bytes() <= _IDLE_BYTES:
+            return True
+        self.wait()
+        self._checkpoint("TRUNCATE")
+        self._db.execute("PRAGMA shrink_memory")
         return self._wal_bytes() <= _IDLE_BYTES
 
     def wait(self) -> None:
