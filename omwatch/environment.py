@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from omwatch.paths import absolute
+
 LEAN_CTX_PLACES = (
     *("LEAN_CTX_DATA_DIR", "LEAN_CTX_CONFIG_DIR", "LEAN_CTX_STATE_DIR", "LEAN_CTX_CACHE_DIR"),
     *("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "HOME"),
@@ -18,10 +20,6 @@ _SETTINGS = (
 def shared() -> dict[str, str]:
     """Those that are set, with every path made absolute."""
     found = {name: os.environ[name] for name in _SETTINGS if os.environ.get(name)}
-    found |= {name: _absolute(os.environ[name]) for name in PLACES if os.environ.get(name)}
-    folders = map(_absolute, filter(None, os.environ.get("PATH", os.defpath).split(os.pathsep)))
+    found |= {name: absolute(os.environ[name]) for name in PLACES if os.environ.get(name)}
+    folders = map(absolute, filter(None, os.environ.get("PATH", os.defpath).split(os.pathsep)))
     return found | {"PATH": os.pathsep.join(dict.fromkeys(folders))}
-
-
-def _absolute(path: str) -> str:
-    return os.path.abspath(os.path.expanduser(path))

@@ -87,11 +87,7 @@ class Paths:
     def store(self, configured: str) -> Path:
         """The notes' folder: `OMWATCH_STORE`, else the config's `store`, else the usual place."""
         named = os.environ.get("OMWATCH_STORE") or configured
-        return (
-            Path(os.path.abspath(os.path.expanduser(named)))
-            if named
-            else _platform().user_data_path / "notes"
-        )
+        return Path(absolute(named)) if named else _platform().user_data_path / "notes"
 
     @property
     def model(self) -> Path:
@@ -153,6 +149,10 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
 
 
 def shorten(path: str | Path) -> str:

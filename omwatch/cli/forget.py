@@ -10,10 +10,10 @@ import click
 from click.core import ParameterSource
 
 from omwatch.cli import backend
-from omwatch.cli.frame import Result, absolute, command, project_option, store_option, wants_json
+from omwatch.cli.frame import Result, command, project_option, store_option, wants_json
 from omwatch.cli.screen import warn
 from omwatch.errors import Refused
-from omwatch.paths import Paths, shorten
+from omwatch.paths import Paths, absolute, shorten
 from omwatch.protocol import Reply
 from omwatch.text import count, inert
 

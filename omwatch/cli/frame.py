@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import os
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ import click
 from omwatch import errors, protocol
 from omwatch.cli.screen import Line, show, warn
 from omwatch.errors import Refused
+from omwatch.paths import absolute
 from omwatch.protocol import Reply
 
 
@@ -68,10 +68,6 @@ def _show(result: Result | None, as_json: bool) -> None:
 
 def wants_json() -> bool:
     return bool(click.get_current_context().meta.get("json"))
-
-
-def absolute(path: str) -> str:
-    return os.path.abspath(os.path.expanduser(path))
 
 
 def _folder(_context: click.Context, _option: click.Parameter, value: str | None) -> str:

@@ -12,10 +12,10 @@ import click
 
 from omwatch import clock, config
 from omwatch.cli import backend
-from omwatch.cli.frame import Result, absolute, command, project_option, store_option
+from omwatch.cli.frame import Result, command, project_option, store_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.errors import Refused, nearest
-from omwatch.paths import Paths, shorten
+from omwatch.paths import Paths, absolute, shorten
 from omwatch.project import Project
 from omwatch.text import count
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from omwatch.cli.frame import Result, absolute, command, project_option, wants_json
+from omwatch.cli.frame import Result, command, project_option, wants_json
 from omwatch.cli.screen import show
 from omwatch.errors import nearest
 from omwatch.manifest import PARTS
-from omwatch.paths import Paths, shorten
+from omwatch.paths import Paths, absolute, shorten
 from omwatch.project import Project
 
 

@@ -11,9 +11,9 @@ import click
 from click.core import ParameterSource
 
 from omwatch.cli import backend, screen
-from omwatch.cli.frame import Result, absolute, command, project_option, scope_option, store_option
+from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
-from omwatch.paths import Paths, shorten, write_atomically
+from omwatch.paths import Paths, absolute, shorten, write_atomically
 from omwatch.protocol import Reply
 from omwatch.scrub import scrub
 from omwatch.text import count

@@ -10,9 +10,9 @@ from pathlib import Path
 import click
 
 from omwatch.cli import backend, screen
-from omwatch.cli.frame import Result, absolute, command, project_option, scope_option, store_option
+from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
-from omwatch.paths import shorten
+from omwatch.paths import absolute, shorten
 from omwatch.protocol import Reply
 
 _BEHIND = "The index is not caught up; `omwatch sync` waits until it is."

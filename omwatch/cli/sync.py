@@ -11,9 +11,9 @@ from concurrent.futures import Future, wait
 import click
 
 from omwatch.cli import backend
-from omwatch.cli.frame import Result, absolute, command, project_option
+from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.screen import warn
-from omwatch.paths import shorten
+from omwatch.paths import absolute, shorten
 from omwatch.protocol import Reply
 from omwatch.text import count
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from omwatch.errors import OmwatchError
-from omwatch.paths import Paths
+from omwatch.paths import Paths, absolute
 from omwatch.service import units
 
 
@@ -41,7 +41,7 @@ class Systemd:
     def __init__(self, paths: Paths) -> None:
         self._paths, self._unit = paths, f"{units.service_name(paths)}.service"
         config = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
-        self.file = Path(os.path.abspath(os.path.expanduser(config)), "systemd", "user", self._unit)
+        self.file = Path(absolute(config), "systemd", "user", self._unit)
 
     def available(self) -> bool:
         return _try("systemctl", "--user", "show-environment")
