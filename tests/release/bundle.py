@@ -1,0 +1,48 @@
+"""A home's store and ledgers in one compressed file."""
+
+import io
+import os
+import tarfile
+
+from tests.release.home import NEUTRAL_ROOT
+
+_LEDGERS = ".pi/agent/sessions"
+_FOLDERS = (".config/omwatch", ".local/share/omwatch", ".pi/agent/observational-memory", _LEDGERS)
+
+
+def pack(home, bundle):
+    paths = [path for name in _FOLDERS for path in (home.root / name, *(home.root / name).rglob("*"))]
+    with tarfile.open(bundle, "w:xz") as tar:
+        for path in sorted(each for each in paths if each.suffix != ".lock"):
+            member, found = tarfile.TarInfo(str(path.relative_to(home.root))), path.stat()
+            member.mode, member.mtime = found.st_mode & 0o777, int(found.st_mtime)
+            member.type = tarfile.DIRTYPE if path.is_dir() else tarfile.REGTYPE
+            data = b"" if path.is_dir() else _moved(path.read_bytes(), home.root, NEUTRAL_ROOT)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+
+
+def unpack_store(bundle, home):
+    _unpack(bundle, home, ledgers=False)
+
+
+def unpack_ledgers(bundle, home):
+    _unpack(bundle, home, ledgers=True)
+
+
+def _unpack(bundle, home, ledgers):
+    with tarfile.open(bundle) as tar:
+        for member in (each for each in tar if each.name.startswith(_LEDGERS) == ledgers):
+            path = home.root / member.name
+            if member.isdir():
+                path.mkdir(member.mode, parents=True, exist_ok=True)
+                continue
+            path.write_bytes(_moved(tar.extractfile(member).read(), NEUTRAL_ROOT, home.root))
+            path.chmod(member.mode)
+            os.utime(path, (member.mtime, member.mtime))
+
+
+def _moved(data, old, new):
+    old, new = os.fsencode(old), os.fsencode(new)
+    assert len(old) == len(new)
+    return data.replace(old, new)

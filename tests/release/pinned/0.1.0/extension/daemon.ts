@@ -1,0 +1,47 @@
+/** A request, and what every one does about a daemon that is missing or of another version. Never rejects. */
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { autostart } from "./autostart.ts";
+import { type Failure, type Reply, request, type RequestOptions } from "./client.ts";
+import { daemonVersion } from "./endpoint.ts";
+import type { JsonObject } from "./json.ts";
+import { installedVersion } from "./manifest.ts";
+import { REINSTALL, warnOnce } from "./notices.ts";
+
+export interface AskOptions extends RequestOptions {
+  /** Without a service, a session's start is how the daemon ordinarily comes up, so its absence is no trouble. */
+  atSessionStart?: boolean;
+}
+
+const STARTING: Failure = { ok: false, error: { code: "starting", message: "the daemon is starting" } };
+
+let startingWithSession = false;
+
+/** As `request`, with one more code: `starting`, for an absence that a session's start is mending. */
+export async function ask(
+  ctx: ExtensionContext,
+  op: string,
+  fields: JsonObject,
+  options: AskOptions = {},
+): Promise<Reply> {
+  const reply = await request(op, fields, options);
+  if (reply.ok) compareVersions(ctx);
+  else if (reply.error.code === "absent" && mend(ctx, options.atSessionStart ?? false)) return STARTING;
+  return reply;
+}
+
+function mend(ctx: ExtensionContext, atSessionStart: boolean): boolean {
+  const attempt = autostart((started) => {
+    startingWithSession = false;
+    if (!started) warnOnce(ctx, "daemon", "the daemon could not be started. `omwatch start` says why.");
+  });
+  if (atSessionStart && attempt === "launched") startingWithSession = true;
+  return startingWithSession || (atSessionStart && attempt === "throttled");
+}
+
+/** Restarting is left to the user: two installations that each restarted the other's daemon would never stop. */
+function compareVersions(ctx: ExtensionContext): void {
+  const [ours, theirs] = [installedVersion(), daemonVersion()];
+  if (ours && theirs && ours !== theirs) {
+    warnOnce(ctx, "version", `the extension is version ${ours} and the daemon is ${theirs}. ${REINSTALL}`);
+  }
+}

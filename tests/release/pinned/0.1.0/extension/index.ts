@@ -1,0 +1,29 @@
+/**
+ * omwatch's Pi extension. It sends requests to the daemon and holds no sync logic.
+ *
+ * Pi runs this factory again for each new, resumed or forked session, and it may open no socket.
+ */
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { registerContext } from "./context.ts";
+import { registerGate } from "./gate.ts";
+import { registerGuardTools } from "./guard-tools.ts";
+import { parts } from "./manifest.ts";
+import { registerMemoryTools } from "./memory-tools.ts";
+import { registerOffSwitch } from "./off-switch.ts";
+import { registerStatusCommand } from "./status-command.ts";
+import { registerSync } from "./sync.ts";
+import { registerSyncCommand } from "./sync-command.ts";
+
+export default function omwatch(pi: ExtensionAPI): void {
+  // Hooks run in this order, and a flush must name the leaf that a new switch has made.
+  registerOffSwitch(pi);
+  registerSync(pi);
+  registerSyncCommand(pi);
+  registerStatusCommand(pi);
+  registerMemoryTools(pi);
+  if (parts().includes("context")) registerContext(pi);
+  if (parts().includes("guard")) {
+    registerGate(pi);
+    registerGuardTools(pi);
+  }
+}

@@ -1,0 +1,68 @@
+/** Telling the user things. Trouble is told once when a spell of it begins, and not again until it has ended. */
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Failure } from "./client.ts";
+
+/** Nothing here ends a spell of `version`: its fix includes a reload, which does. */
+export type Subject = "daemon" | "knowledge" | "relay" | "version";
+
+export const REINSTALL = "Run `omwatch install`, then /reload.";
+
+const MAX_CAUSE_LENGTH = 300;
+const FIXES = new Map([
+  ["absent", "Start it with `omwatch start`."],
+  ["starting", "Try again in a moment; if it does not come up, run `omwatch start`."],
+  ["bad_version", REINSTALL],
+  ["unknown_op", REINSTALL],
+]);
+
+// Module state outlives a new, resumed or forked session, and so does the trouble.
+const told = new Set<Subject>();
+
+/** False if the session has been replaced. Its context throws, and in the background that would end Pi. */
+export function show(ctx: ExtensionContext, text: string, level: "info" | "warning" = "info"): boolean {
+  try {
+    if (ctx.hasUI) ctx.ui.notify(text, level);
+    else console.error(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function say(ctx: ExtensionContext, text: string, level: "info" | "warning" = "info"): boolean {
+  return show(ctx, `omwatch: ${text}`, level);
+}
+
+export function warnOnce(ctx: ExtensionContext, subject: Subject, text: string): void {
+  // If it cannot be said now, the next request finds the same trouble and has a live context to tell it in.
+  if (!told.has(subject) && say(ctx, text, "warning")) told.add(subject);
+}
+
+export function recovered(subject: Subject): void {
+  told.delete(subject);
+}
+
+/** For a hook, which the user did not ask to run. */
+export function warnOfFailure(ctx: ExtensionContext, failure: Failure, subject: Subject = "daemon"): void {
+  const { code } = failure.error;
+  if (code === "aborted" || code === "starting") return;
+  if (code === "bad_version" || code === "unknown_op") {
+    warnOnce(ctx, "version", `the extension and the daemon are of different versions. ${REINSTALL}`);
+  } else {
+    const text = `${cause(failure)}. Memory lookups may miss recent records. ${fix(failure)}`;
+    warnOnce(ctx, code === "absent" ? "daemon" : subject, text);
+  }
+}
+
+/** For a command, which gets an answer every time. */
+export function reportFailure(ctx: ExtensionContext, failure: Failure): void {
+  say(ctx, `${cause(failure)}. ${fix(failure)}`, "warning");
+}
+
+function cause({ error }: Failure): string {
+  return error.message.slice(0, MAX_CAUSE_LENGTH).replace(/\p{Cc}+/gu, " ").replace(/[.\s]+$/, "");
+}
+
+function fix({ error }: Failure): string {
+  return FIXES.get(error.code) ?? "`omwatch status` says more.";
+}

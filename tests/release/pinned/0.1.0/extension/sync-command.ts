@@ -1,0 +1,85 @@
+/** `/om:leanctx-sync`. */
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Success } from "./client.ts";
+import { ask } from "./daemon.ts";
+import { flush } from "./flush.ts";
+import { asObject, asStrings } from "./json.ts";
+import { reportFailure, say } from "./notices.ts";
+import { isOff, turn } from "./off-switch.ts";
+import { describeSession } from "./session.ts";
+import { completeArguments, parseArguments, type SyncFlags, USAGE } from "./sync-arguments.ts";
+
+const TIMEOUT_SECONDS = 30;
+
+const TURNED = {
+  off: "persistence is off: nothing from here on is kept, and lookups still work. `/om:leanctx-sync on`, a new session or /reload turns it on again.",
+  on: "persistence is on.",
+};
+const KNOWLEDGE = new Map<unknown, string>([
+  ["synced", "Lean Context is in sync."],
+  ["pending", "Lean Context is still catching up."],
+  ["failed", "Lean Context is behind. Nothing is lost, and it will be retried."],
+  ["off", "Lean Context was skipped: it is not installed, is turned off, or has no project folder to serve."],
+]);
+
+export function registerSyncCommand(pi: ExtensionAPI): void {
+  pi.registerCommand("om:leanctx-sync", {
+    description: "Sync this session's memories now, or turn persistence off or on",
+    getArgumentCompletions: completeArguments,
+    handler: async (text, ctx) => {
+      const wanted = parseArguments(text);
+      if (wanted === undefined) say(ctx, USAGE, "warning");
+      else if (typeof wanted === "object") await sync(ctx, wanted);
+      else if (turn(pi, ctx, wanted)) say(ctx, TURNED[wanted]);
+    },
+  });
+}
+
+async function sync(ctx: ExtensionContext, { all, rescan }: SyncFlags): Promise<void> {
+  const session = describeSession(ctx);
+  const fields = {
+    files: session?.session_bytes === undefined ? undefined : [session.session_file],
+    // False would undo an earlier `--all`.
+    all: all || undefined,
+    rescan,
+    project: ctx.cwd,
+  };
+  // Only a flush can name the leaf. With this reason it leaves the wait for Lean Context to the sync.
+  const flushed = await flush(ctx, "recall");
+  if (flushed?.ok === false && flushed.error.code !== "behind") return reportFailure(ctx, flushed);
+  const reply = await ask(ctx, "sync", fields, { timeoutMs: TIMEOUT_SECONDS * 1000 });
+  if (reply.ok) {
+    report(ctx, reply, count(reply.archived) + count(flushed?.ok && flushed.archived));
+  } else if (reply.error.code === "timeout") {
+    say(ctx, `the sync is not done after ${TIMEOUT_SECONDS} s. It goes on in the background; /omwatch shows how far it is.`);
+  } else {
+    reportFailure(ctx, reply);
+  }
+}
+
+function report(ctx: ExtensionContext, reply: Success, archived: number): void {
+  const problems = [...(asStrings(reply.errors) ?? []), ...ignored(reply.ignored)];
+  if (count(reply.bad_lines) + count(reply.bad_records) > 0) {
+    const skipped = `${plural(count(reply.bad_lines), "bad line")} and ${plural(count(reply.bad_records), "bad record")}`;
+    problems.push(`Skipped ${skipped}; /omwatch shows where.`);
+  }
+  const summary = [
+    `archived ${plural(archived, "new record")}.`,
+    KNOWLEDGE.get(reply.knowledge),
+    isOff() && "Persistence is off, and what was said since stays out.",
+  ];
+  const lines = [summary.filter(Boolean).join(" "), ...problems.map((line) => line.replace(/\p{Cc}+/gu, " "))];
+  say(ctx, lines.join("\n"), problems.length > 0 || reply.knowledge === "failed" ? "warning" : "info");
+}
+
+function ignored(files: unknown): string[] {
+  return Array.isArray(files) ? files.map(asObject).map((file) => `Ignored ${file?.path}: ${file?.reason}.`) : [];
+}
+
+function count(value: unknown): number {
+  return typeof value === "number" ? value : 0;
+}
+
+function plural(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}

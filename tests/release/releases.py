@@ -1,0 +1,34 @@
+"""What was recorded of each release, in `pinned/<version>/`."""
+
+import json
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+PINNED = Path(__file__).parent / "pinned"
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+
+    @property
+    def folder(self):
+        return PINNED / self.version
+
+    def read(self, name):
+        return json.loads((self.folder / f"{name}.json").read_bytes())
+
+    def write(self, name, data):
+        (self.folder / f"{name}.json").write_text(json.dumps(data, indent=1, sort_keys=True) + "\n")
+
+    def install_extension(self, home):
+        """An upgrade in place keeps the interpreter's path, so the old manifest runs the new code."""
+        shutil.copytree(self.folder / "extension", home.extension)
+        manifest = self.read("extension/install")
+        manifest["command"][0] = sys.executable
+        (home.extension / "install.json").write_text(json.dumps(manifest))
+
+
+RELEASES = [Release(folder.name) for folder in sorted(PINNED.glob("*/"))]
