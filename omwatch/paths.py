@@ -5,6 +5,8 @@ Every command imports this module, so it imports little until it must.
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
 import os
 import stat
 import warnings
@@ -145,10 +147,25 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            _sync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # not every folder can be opened, or synced
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            _sync(folder)
+        finally:
+            os.close(folder)
+
+
+def _sync(descriptor: int) -> None:
+    # On macOS `fsync` leaves the data in the drive's cache. Network and FAT volumes there refuse the stronger call.
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(descriptor, full_sync)
+            return
+    os.fsync(descriptor)
 
 
 def absolute(path: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from omwatch import clock
-from omwatch.archive.database import Database, array
+from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.archive.ledgers import State
 from omwatch.archive.memories import GRADES
 from omwatch.ledger.standing import Status
@@ -36,12 +36,12 @@ class Census:
 
 
 def take(db: Database) -> Census:
-    files, ignored, bad_lines, bad_records, mtime_ns = db.execute(
+    [(files, ignored, bad_lines, bad_records, mtime_ns)] = db.execute(
         """SELECT total(state != :ignored), total(state = :ignored), total(bad_lines), total(bad_records),
                   max(iif(state != :ignored, mtime_ns, NULL))
            FROM ledgers WHERE state != :gone""",
         {"ignored": State.IGNORED, "gone": State.GONE},
-    ).fetchone()
+    )
     skipped = db.execute(
         """SELECT path, flaws.offset, flaws.reason FROM flaws JOIN ledgers USING (ledger_id)
            UNION ALL SELECT path, NULL, reason FROM ledgers WHERE state = ? LIMIT ?""",
@@ -54,27 +54,29 @@ def take(db: Database) -> Census:
         bad_records=int(bad_records),
         skipped=[Skipped(os.fsdecode(path), offset, reason) for path, offset, reason in skipped],
         last_append=mtime_ns and mtime_ns / 1e9,
-        occurrences=db.execute("SELECT count(*) FROM occurrences").fetchone()[0],
-        projects=db.execute(
-            "SELECT count(*) FROM projects p WHERE EXISTS (SELECT 1 FROM memories WHERE project_id = p.project_id)"
-        ).fetchone()[0],
+        occurrences=value(db, "SELECT count(*) FROM occurrences"),
+        projects=value(
+            db,
+            "SELECT count(*) FROM projects p WHERE EXISTS (SELECT 1 FROM memories WHERE project_id = p.project_id)",
+        ),
     )
 
 
 def memories_per_day(db: Database, days: int) -> list[int]:
     """How many memories were recorded in each of the last spans of 24 hours, oldest first."""
     since = clock.iso(datetime.now(UTC) - timedelta(days=days))
-    rows = db.execute(
+    rows = all_rows(
+        db,
         """SELECT CAST(julianday(recorded_at) - julianday(?1) AS INTEGER), count(*) FROM memories
            WHERE project_id IN (SELECT project_id FROM project_state) AND recorded_at >= ?1
              AND status IN (SELECT value FROM json_each(?2)) AND grade IN (SELECT value FROM json_each(?3))
            GROUP BY 1""",
         (since, array(Status), array(GRADES)),
     )
-    counts = dict(rows.fetchall())
+    counts = dict(rows)
     return [counts.get(day, 0) for day in range(days)]
 
 
 def memories_in(db: Database, project_ids: list[str]) -> int:
     query = "SELECT count(*) FROM memories WHERE project_id IN (SELECT value FROM json_each(?))"
-    return int(db.execute(query, (array(project_ids),)).fetchone()[0])
+    return int(value(db, query, (array(project_ids),)))

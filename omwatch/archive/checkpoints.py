@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sqlite3
 import threading
 from pathlib import Path
 
-from omwatch.archive.database import Database
+import apsw
+
+from omwatch.archive import database
+from omwatch.archive.database import Database, value
 
 _IDLE_BYTES = 16 << 20
 _BUSY_BYTES = 192 << 20
@@ -22,7 +24,7 @@ _CHANGES = 1000
 class Checkpoints:
     def __init__(self, db: Database, path: Path) -> None:
         self._db, self._path = db, path
-        self._page_bytes: int = db.execute("PRAGMA page_size").fetchone()[0]
+        self._page_bytes: int = value(db, "PRAGMA page_size")
         self._thread: threading.Thread | None = None
         self._folded_changes = 0
         self._is_long = False
@@ -34,7 +36,7 @@ class Checkpoints:
         The WAL starts over only once it is wholly folded in, which never happens under steady writing.
         """
         if not (self._thread and self._thread.is_alive()):
-            unfolded = self._db.total_changes - self._folded_changes
+            unfolded = self._db.total_changes() - self._folded_changes
             self._is_long = self._is_long and unfolded > 0
             if self._is_long or unfolded > _CHANGES:
                 self._folded_changes += unfolded
@@ -69,11 +71,9 @@ class Checkpoints:
     def _checkpoint(self, mode: str) -> tuple[int, int]:
         """On a connection that waits for nobody. Returns the pages in the WAL, and how many are folded in."""
         try:
-            with contextlib.closing(
-                sqlite3.connect(f"{self._path.as_uri()}?mode=rw", uri=True, timeout=0)
-            ) as db:
-                db.execute("PRAGMA synchronous = NORMAL")
-                _, pages, folded = db.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
-        except sqlite3.Error:  # a disk that refuses this refuses the writer too, which reports it
+            with contextlib.closing(database.connect(self._path, patience_ms=0)) as db:
+                database.set_durability(db)
+                [(_, pages, folded)] = db.execute(f"PRAGMA wal_checkpoint({mode})")
+        except apsw.Error:  # a disk that refuses this refuses the writer too, which reports it
             return 0, 0
         return pages, folded

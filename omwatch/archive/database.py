@@ -1,19 +1,24 @@
-"""Opening the archive. A file that is corrupt or from a newer version is never written to."""
+"""Opening the archive. A file that is corrupt or from a newer version is never written to.
+
+SQLite comes with apsw, so that every user has the same one. Python's own `sqlite3` must never open the archive in
+the same process: each copy of SQLite would release the other's file locks.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
+import apsw
 import orjson
 
 from omwatch import errors
 from omwatch.errors import OmwatchError
 
-Database = sqlite3.Connection
+Database = apsw.Connection
 
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 VERSION = len(MIGRATIONS)
@@ -40,14 +45,13 @@ def open_for_writing(path: Path) -> Database:
     stored_version(path)
     if not path.exists():  # closing any descriptor of an open database would release its locks
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-    db = sqlite3.connect(path, timeout=1.0, isolation_level=None)
+    db = connect(path)
     try:
         if version_of(db) < VERSION:
             check_sound(db, path)
         db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         db.execute("PRAGMA journal_mode = WAL")
-        # A power cut may undo the last commits, offsets included, so they are simply read again.
-        db.execute("PRAGMA synchronous = NORMAL")
+        set_durability(db)
         db.execute("PRAGMA secure_delete = OFF")  # `erasure.scrub` is what makes erased text go
         db.execute("PRAGMA temp_store = MEMORY")
         db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
@@ -61,8 +65,28 @@ def open_for_writing(path: Path) -> Database:
 
 
 def open_for_reading(path: Path) -> Database:
-    uri = f"{path.as_uri()}?mode=ro"
-    return sqlite3.connect(uri, timeout=1.0, isolation_level=None, uri=True, check_same_thread=False)
+    return connect(path, apsw.SQLITE_OPEN_READONLY)
+
+
+def connect(path: Path, mode: int = apsw.SQLITE_OPEN_READWRITE, patience_ms: int = 1000) -> Database:
+    # As a URI, since a path need not be UTF-8.
+    db = apsw.Connection(path.as_uri(), mode | apsw.SQLITE_OPEN_URI)
+    db.set_busy_timeout(patience_ms)
+    return db
+
+
+def in_memory() -> Database:
+    return apsw.Connection(":memory:")
+
+
+def set_durability(db: Database) -> None:
+    """For a connection that may checkpoint.
+
+    A power cut may undo the last commits, offsets included, so they are simply read again. It must not reorder a
+    checkpoint's writes, and on macOS only F_FULLFSYNC prevents that.
+    """
+    db.execute("PRAGMA synchronous = NORMAL")
+    db.execute("PRAGMA checkpoint_fullfsync = ON")
 
 
 def stored_version(path: Path) -> int:
@@ -83,12 +107,12 @@ def stored_version(path: Path) -> int:
 
 def check_sound(db: Database, path: Path) -> None:
     """Reads the whole file."""
-    if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+    if value(db, "PRAGMA quick_check(1)") != "ok":
         raise _corrupt(path)
 
 
 def version_of(db: Database) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
+    return int(value(db, "PRAGMA user_version"))
 
 
 @contextlib.contextmanager
@@ -96,10 +120,21 @@ def transaction(db: Database, mode: str = "IMMEDIATE") -> Iterator[None]:
     db.execute(f"BEGIN {mode}")
     try:
         yield
-        db.commit()
+        db.execute("COMMIT")
     except BaseException:
-        db.rollback()
+        if db.in_transaction:  # some errors, such as a full disk, have rolled it back already
+            db.execute("ROLLBACK")
         raise
+
+
+def all_rows(db: Database, query: str, bindings: apsw.Bindings = ()) -> list[Any]:
+    return list(db.execute(query, bindings))
+
+
+def value(db: Database, query: str, bindings: apsw.Bindings = ()) -> Any:
+    """The first column of the first row; None if there is no row."""
+    row = db.execute(query, bindings).fetchone()
+    return row[0] if row else None
 
 
 def array(values: Iterable[str | int]) -> str:
@@ -109,20 +144,26 @@ def array(values: Iterable[str | int]) -> str:
 
 def explain(error: Exception, path: Path) -> OmwatchError:
     """Word any exception for a person, knowing what SQLite's mean for the archive."""
-    match (getattr(error, "sqlite_errorcode", 0) or 0) & 0xFF:
-        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+    match error:
+        case apsw.CorruptError() | apsw.NotADBError():
             return _corrupt(path)
-        case sqlite3.SQLITE_FULL:
+        case apsw.FullError():
             return disk_full(path)
-        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED | sqlite3.SQLITE_PROTOCOL:
+        case apsw.BusyError() | apsw.LockedError() | apsw.ProtocolError():
             return OmwatchError("locked", f"Another process has {path} locked.", "Close that program.")
-        case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+        case apsw.ReadOnlyError() | apsw.CantOpenError() | apsw.PermissionsError():
             cause = f"{path} or its folder is read-only or cannot be opened."
             return OmwatchError("read_only", cause, "Check their owner and permissions.")
-        case sqlite3.SQLITE_IOERR:
+        case apsw.IOError():
             cause = f"The disk refused a read or write of {path}."
             return OmwatchError("disk_error", cause, "Check its free space, your quota and its health.")
     return errors.explain(error)
+
+
+def is_own_fault(error: Exception) -> bool:
+    """Whether the archive itself is in trouble, as opposed to one ledger or one caller."""
+    bad_values = (apsw.ConstraintError, apsw.TooBigError, apsw.MismatchError)
+    return isinstance(error, apsw.Error) and not isinstance(error, bad_values)
 
 
 def disk_full(path: Path) -> OmwatchError:

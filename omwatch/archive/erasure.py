@@ -10,7 +10,7 @@ import orjson
 
 from omwatch import clock
 from omwatch.archive import flags, memories, projects, tombstones
-from omwatch.archive.database import Database, array, transaction
+from omwatch.archive.database import Database, array, transaction, value
 from omwatch.archive.tombstones import Tombstone
 
 _UNSCRUBBED = "unscrubbed"
@@ -74,7 +74,7 @@ def bystanders(db: Database, doomed: Doomed) -> Iterator[Bystander]:
                FROM occurrences WHERE project_id = ? AND session_id = ?""",
             session,
         )
-        for occurrence_id, memory_id, content, sources, supports in rows.fetchall():
+        for occurrence_id, memory_id, content, sources, supports in list(rows):
             lost_sources = [each for each in orjson.loads(sources) if (*session, each) in doomed.evidence]
             lost_supports = [each for each in orjson.loads(supports) if (*session, each) in lost]
             if occurrence_id not in doomed.occurrences and (lost_sources or lost_supports):
@@ -158,7 +158,7 @@ def scrub(db: Database) -> bool:
             db.execute("PRAGMA temp_store = MEMORY")
         with transaction(db):
             flags.put(db, _UNSCRUBBED, "wal")
-    if needs_scrub(db) and not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+    if needs_scrub(db) and not value(db, "PRAGMA wal_checkpoint(TRUNCATE)"):
         with transaction(db):
             flags.put(db, _UNSCRUBBED, None)
     return not needs_scrub(db)

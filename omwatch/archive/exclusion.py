@@ -10,7 +10,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 
 from omwatch.archive import projects
-from omwatch.archive.database import Database
+from omwatch.archive.database import Database, all_rows
 from omwatch.archive.ledgers import Session
 from omwatch.ledger.entries import Header
 
@@ -38,9 +38,10 @@ def already_stored(db: Database, patterns: tuple[str, ...]) -> tuple[list[str], 
         return [], []
     covered = re.compile("|".join(_compile(each).pattern for each in patterns)).match
     roots = {id: str(root) for id, root in projects.roots(db).items() if covered(str(root))}
-    rows = db.execute(
-        "SELECT path, cwd, parent_session, project_id, session_id FROM ledgers WHERE project_id IS NOT NULL"
-    ).fetchall()
+    rows = all_rows(
+        db,
+        "SELECT path, cwd, parent_session, project_id, session_id FROM ledgers WHERE project_id IS NOT NULL",
+    )
     paths = {os.fsdecode(row[0]) for row in rows if covered(os.fsdecode(row[0])) or covered(row[1])}
     forks = {os.fsdecode(row[0]): row[2] for row in rows if row[2]}
     while more := {fork for fork, parent in forks.items() if parent in paths or covered(parent)} - paths:

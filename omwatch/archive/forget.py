@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from omwatch import clock
 from omwatch.archive import projects
-from omwatch.archive.database import Database, array
+from omwatch.archive.database import Database, all_rows, array
 from omwatch.archive.ledgers import Session
 from omwatch.archive.tombstones import MEMORY, Tombstone
 from omwatch.errors import OmwatchError, Refused
@@ -111,9 +111,9 @@ class _Lineage(NamedTuple):
 
 def _lineage(db: Database) -> _Lineage:
     """A parent is known by its path or, since ledgers get moved and compressed, by its file's name."""
-    rows = db.execute(
-        "SELECT path, parent_session, project_id, session_id FROM ledgers WHERE project_id IS NOT NULL"
-    ).fetchall()
+    rows = all_rows(
+        db, "SELECT path, parent_session, project_id, session_id FROM ledgers WHERE project_id IS NOT NULL"
+    )
     at_path = {os.fsdecode(row[0]): Session(*row[2:]) for row in rows}
     by_name: dict[str, set[Session]] = {}
     for path, session in at_path.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 
 from omwatch.archive.database import Database
 
@@ -11,7 +12,7 @@ _SHOWN = 5
 
 def structural_faults(db: Database) -> list[str]:
     faults = [line for (line,) in db.execute(f"PRAGMA integrity_check({_SHOWN})") if line != "ok"]
-    dangling = db.execute("PRAGMA foreign_key_check").fetchmany(_SHOWN)
+    dangling = itertools.islice(db.execute("PRAGMA foreign_key_check"), _SHOWN)
     return faults + [f"row {rowid} of {table} has no {parent}" for table, rowid, parent, _ in dangling]
 
 

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from omwatch.archive.database import Database
+from omwatch.archive.database import Database, all_rows, value
 from omwatch.ledger.entries import Flaw, Header
 from omwatch.ledger.source import Stamp
 from omwatch.ledger.tail import Position
@@ -78,7 +78,7 @@ def find(db: Database, path: str) -> Ledger | None:
 
 
 def new(db: Database, path: str) -> Ledger:
-    return Ledger(db.execute("SELECT coalesce(max(ledger_id), 0) + 1 FROM ledgers").fetchone()[0], path)
+    return Ledger(value(db, "SELECT coalesce(max(ledger_id), 0) + 1 FROM ledgers"), path)
 
 
 def save(db: Database, ledger: Ledger) -> None:
@@ -141,5 +141,5 @@ def twins(db: Database, ledger: Ledger, session: Session) -> dict[int, Place]:
 
 def header_for(db: Database, session_id: str) -> Header | None:
     """The header of a session that is known from another file, if only one session has that id."""
-    rows = db.execute("SELECT DISTINCT cwd FROM ledgers WHERE session_id = ?", (session_id,)).fetchall()
+    rows = all_rows(db, "SELECT DISTINCT cwd FROM ledgers WHERE session_id = ?", (session_id,))
     return Header(session_id, rows[0][0]) if len(rows) == 1 else None

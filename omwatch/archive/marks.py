@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from operator import itemgetter
 from typing import NamedTuple
 
-from omwatch.archive.database import Database, array
+from omwatch.archive.database import Database, all_rows, array
 from omwatch.archive.ledgers import Session
 from omwatch.ledger.standing import Standing, shared, standing_of
 from omwatch.ledger.tree import Place, Spans, Tree
@@ -55,13 +55,14 @@ def settle(db: Database, trees: Mapping[int, Tree], memory_ids: Collection[str])
         for occurrence_id, standing in _standings(db, ledger_id, tree, memory_ids):
             known = standings.get(occurrence_id)
             standings[occurrence_id] = shared(known, standing) if known else standing
-    rows = db.execute(
+    rows = all_rows(
+        db,
         """SELECT o.occurrence_id, kind = 'observation', observation_status, s.off_branch, s.dropped_at
             FROM occurrences o LEFT JOIN standings s USING (occurrence_id)
             WHERE o.occurrence_id IN (SELECT value FROM json_each(?))""",
         (array(standings),),
     )
-    for occurrence_id, is_observation, status, off_branch, dropped_at in rows.fetchall():
+    for occurrence_id, is_observation, status, off_branch, dropped_at in rows:
         standing = standings[occurrence_id]
         if standing == _PLAIN and off_branch is not None:
             db.execute("DELETE FROM standings WHERE occurrence_id = ?", (occurrence_id,))
@@ -77,11 +78,12 @@ def settle(db: Database, trees: Mapping[int, Tree], memory_ids: Collection[str])
 def _standings(
     db: Database, ledger_id: int, tree: Tree, memory_ids: Collection[str]
 ) -> Iterator[tuple[int, Standing]]:
-    rows = db.execute(
+    rows = all_rows(
+        db,
         """SELECT memory_id, run, number, occurrence_id, dropped_at FROM marks
            WHERE ledger_id = ? AND memory_id IN (SELECT value FROM json_each(?))""",
         (ledger_id, array(memory_ids)),
-    ).fetchall()
+    )
     drops = defaultdict(list)
     for memory_id, run, number, occurrence_id, dropped_at in rows:
         if not occurrence_id:

@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 from omwatch.archive import projects
-from omwatch.archive.database import Database, array
+from omwatch.archive.database import Database, all_rows, array
 from omwatch.ledger.records import RELEVANCES, Kind
 from omwatch.ledger.standing import Standing, Status, memory_status
 
@@ -47,21 +47,23 @@ class Memory:
 
 def refresh(db: Database, project_id: str, memory_ids: Collection[str]) -> bool:
     """Derive these memories again from their occurrences. Returns whether any of them changed."""
-    rows = db.execute(
+    rows = all_rows(
+        db,
         f"""SELECT o.memory_id, o.occurrence_id, coalesce(o.relevance, o.kind), coalesce(o.recorded_at, ''),
                    {STANDING_COLUMNS}
             FROM occurrences o LEFT JOIN standings s USING (occurrence_id)
             WHERE o.project_id = ? AND o.memory_id IN (SELECT value FROM json_each(?))
             ORDER BY o.memory_id, o.recorded_at DESC""",
         (project_id, array(memory_ids)),
-    ).fetchall()
-    cursor = db.executemany(
+    )
+    before = db.total_changes()
+    db.executemany(
         """INSERT INTO memories VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
            ON CONFLICT DO UPDATE SET (occurrence_id, grade, status, recorded_at, first_at) = (?3, ?4, ?5, ?6, ?7)
            WHERE (occurrence_id, grade, status, recorded_at, first_at) != (?3, ?4, ?5, ?6, ?7)""",
         [(project_id, id, *_derive(list(group))) for id, group in itertools.groupby(rows, itemgetter(0))],
     )
-    if changed := cursor.rowcount > 0:
+    if changed := db.total_changes() > before:
         projects.touch(db, project_id)
     return changed
 
@@ -80,7 +82,7 @@ def _derive(newest_first: list[Any]) -> tuple[int, str, str, str, str]:
 def refresh_all(db: Database, project_id: str) -> None:
     db.execute("DELETE FROM memories WHERE project_id = ?", (project_id,))
     ids = db.execute("SELECT DISTINCT memory_id FROM occurrences WHERE project_id = ?", (project_id,))
-    while batch := ids.fetchmany(1000):
+    while batch := list(itertools.islice(ids, 1000)):
         refresh(db, project_id, [memory_id for (memory_id,) in batch])
 
 

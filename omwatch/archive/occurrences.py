@@ -13,7 +13,7 @@ from typing import NamedTuple
 import orjson
 
 from omwatch import clock
-from omwatch.archive.database import Database, array
+from omwatch.archive.database import Database, all_rows, array
 from omwatch.archive.ledgers import Session
 from omwatch.archive.outline import Outline
 from omwatch.archive.tombstones import Buried, Graves
@@ -99,14 +99,15 @@ class Recorder:
         """A reflection's sources are those of its supporting observations, in order, each once."""
         if record.kind is Kind.OBSERVATION:
             return Provenance(list(record.cites), [])
-        rows = self._db.execute(
+        rows = all_rows(
+            self._db,
             """SELECT memory_id, source_entry_ids FROM occurrences INDEXED BY occurrences_memory_idx
                WHERE project_id = ? AND session_id = ? AND kind = 'observation'
                  AND memory_id IN (SELECT value FROM json_each(?))
                ORDER BY recorded_at DESC, occurrence_id DESC""",
             (*self._key, array(record.cites)),
         )
-        first = dict(rows.fetchall())  # later rows overwrite, which leaves the earliest of each
+        first = dict(rows)  # later rows overwrite, which leaves the earliest of each
         sources = [source for each in record.cites for source in orjson.loads(first.get(each, "[]"))]
         return Provenance(list(dict.fromkeys(sources)), [each for each in record.cites if each not in first])
 
@@ -171,14 +172,15 @@ class Recorder:
             ],
         )
         self.archived += len(new)
-        last = self._db.execute("SELECT last_insert_rowid()").fetchone()[0]
+        last = self._db.last_insert_rowid()
         return range(last - len(new) + 1, last + 1)
 
     def _fill_in(self, amended: list[tuple[int, Provenance]]) -> None:
         update = f"UPDATE occurrences SET ({_PROVENANCE}) = (?1, ?2, ?3, ?4)"
         update += f" WHERE occurrence_id = ?5 AND ({_PROVENANCE}) != (?1, ?2, ?3, ?4)"
         for occurrence_id, provenance in amended:
-            if self._db.execute(update, (*provenance.columns(), occurrence_id)).rowcount:
+            self._db.execute(update, (*provenance.columns(), occurrence_id))
+            if self._db.changes():
                 self._db.execute("INSERT OR IGNORE INTO unindexed VALUES (?)", (occurrence_id,))
 
     def _link(self, entry_id: str, written: list[tuple[int, Provenance]]) -> None:

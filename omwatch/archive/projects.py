@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from omwatch import clock
-from omwatch.archive.database import Database
+from omwatch.archive.database import Database, all_rows
 from omwatch.ledger.entries import Header
 from omwatch.project import Project
 
@@ -41,9 +41,7 @@ def of_session(db: Database, header: Header) -> tuple[str, Project | None]:
 
     The project itself comes too if no ledger has it yet, so that the caller can register it.
     """
-    seen = db.execute(
-        "SELECT cwd, project_id FROM ledgers WHERE session_id = ?", (header.session_id,)
-    ).fetchall()
+    seen = all_rows(db, "SELECT cwd, project_id FROM ledgers WHERE session_id = ?", (header.session_id,))
     if known := next((project_id for cwd, project_id in seen if cwd == header.cwd and project_id), None):
         return known, None
     if not os.path.isabs(header.cwd):

@@ -121,14 +121,14 @@ def evidence_of(db: Database, occurrences: Iterable[Occurrence]) -> Iterator[Evi
                WHERE link.occurrence_id = ? ORDER BY link.ordinal""",
             (occurrence.id,),
         )
-        for rowid, content_hash in links.fetchall():
+        for rowid, content_hash in list(links):
             if content_hash not in seen:
                 seen.add(content_hash)
-                row = db.execute(
+                [row] = db.execute(
                     """SELECT session_id, source_entry_id, entry_timestamp, CAST(entry_json AS BLOB)
                        FROM evidence_entries WHERE rowid = ?""",
                     (rowid,),
-                ).fetchone()
+                )
                 yield Evidence(occurrence.id, *row)
 
 

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import sqlite3
-from collections.abc import Iterator
-
 from omwatch.archive import memories, projects
 from omwatch.archive.database import MIGRATIONS, VERSION, Database, transaction, version_of
 
@@ -15,21 +12,10 @@ def migrate(db: Database) -> None:
         return
     with transaction(db):
         for script in MIGRATIONS[version:]:
-            for statement in _statements(script.read_text()):
-                db.execute(statement)
+            db.execute(script.read_text())
         if version == 0:
             _adopt_bridge_rows(db)
         db.execute(f"PRAGMA user_version = {VERSION}")
-
-
-def _statements(script: str) -> Iterator[str]:
-    # `executescript` would commit first.
-    statement = ""
-    for line in script.splitlines(keepends=True):
-        statement += line
-        if sqlite3.complete_statement(statement):
-            yield statement
-            statement = ""
 
 
 def _adopt_bridge_rows(db: Database) -> None:

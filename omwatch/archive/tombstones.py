@@ -15,7 +15,7 @@ from typing import NamedTuple
 from omwatch import clock, text
 from omwatch.archive import flags, projects
 from omwatch.archive.ancestry import Ancestry
-from omwatch.archive.database import Database, Unusable, array
+from omwatch.archive.database import Database, Unusable, all_rows, array
 from omwatch.archive.ledgers import Session
 from omwatch.ledger.entries import Entry
 from omwatch.paths import write_atomically
@@ -80,7 +80,7 @@ def add(path: Path, stones: Iterable[Tombstone]) -> None:
 def mirror(db: Database, path: Path) -> bool:
     """Make the table match the file. Returns whether the file had changed; if not, this costs one stat."""
     if not path.exists():
-        if not (kept := db.execute("SELECT * FROM tombstones").fetchall()):
+        if not (kept := all_rows(db, "SELECT * FROM tombstones")):
             return False
         add(path, [Tombstone(*row) for row in kept])
     if is_mirrored(db, path):
@@ -120,9 +120,8 @@ class Graves:
 
     def note_kept_out(self, memory_id: str) -> None:
         project_id = self._session.project_id
-        if self._db.execute(
-            "INSERT OR IGNORE INTO forgotten VALUES (?, ?)", (project_id, memory_id)
-        ).rowcount:
+        self._db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", (project_id, memory_id))
+        if self._db.changes():
             projects.touch(self._db, project_id)
 
     def _binds(self, stone: Tombstone) -> bool:

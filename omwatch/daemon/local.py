@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import sqlite3
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -43,7 +42,7 @@ def _connect(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Database:
     from omwatch.search import index
 
     if not paths.archive.exists():
-        empty = sqlite3.connect(":memory:", isolation_level=None)
+        empty = database.in_memory()
         upkeep.prepare(empty, paths)
         return empty
     with (

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import math
-import sqlite3
 import threading
 import time
 from collections import deque
@@ -199,10 +198,10 @@ class Writer:
             self.indexing = index.has_backlog(db)
         return self._open
 
-    def _still_working(self) -> int:
+    def _still_working(self) -> bool:
         """SQLite calls this during a long statement, such as the VACUUM after a forget, which is no stall."""
         self.busy_since = time.monotonic()
-        return 0
+        return False
 
     def _disconnect(self) -> None:
         for queue in self.agenda.visits.values():
@@ -223,7 +222,7 @@ class Writer:
             self.indexing = index.has_backlog(db)
             future.set_result(result)
         except Exception as error:
-            future.set_exception(self._fail(error) if _is_archives_fault(error) else error)
+            future.set_exception(self._fail(error) if database.is_own_fault(error) else error)
 
     def _turn(self) -> None:
         db, ingest, _ = self._connect()
@@ -233,7 +232,7 @@ class Writer:
                 self._turns.take(db, ingest)
                 indexing = index.has_backlog(db)
         except Exception as error:
-            culprit = worked[-1].look.path if worked and not _is_archives_fault(error) else None
+            culprit = worked[-1].look.path if worked and not database.is_own_fault(error) else None
             self._turns.undo()
             ingest.discard_cache()
             if culprit is None:
@@ -273,8 +272,3 @@ class Writer:
             self.changed.notify_all()
         if failure.is_news(previous):
             log.warning("%s", unreadable)
-
-
-def _is_archives_fault(error: Exception) -> bool:
-    """As opposed to the fault of one ledger, or of one caller."""
-    return type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError)

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from omwatch import clock
-from omwatch.archive.database import Database, array
+from omwatch.archive.database import Database, all_rows, array
 from omwatch.ledger.content import content_of
 from omwatch.ledger.parse import BadLine
 from omwatch.scrub import scrub, scrub_end
@@ -45,7 +45,8 @@ def occurrence_id(rowid: int) -> int:
 
 def for_occurrences(db: Database, occurrence_ids: Collection[int]) -> Iterator[Document]:
     """Leaves out a fork's copies, and a memory's later repeats, which would crowd out other hits."""
-    rows = db.execute(
+    rows = all_rows(
+        db,
         f"""SELECT o.occurrence_id, project_id, content, memory_timestamp, recorded_at FROM occurrences o
             WHERE o.occurrence_id IN (SELECT value FROM json_each(?)) AND (
                 SELECT count(DISTINCT ledger_entry_id) < {_MAX_PER_MEMORY} AND NOT total(
@@ -55,7 +56,7 @@ def for_occurrences(db: Database, occurrence_ids: Collection[int]) -> Iterator[D
                       WHERE earlier.project_id = o.project_id AND earlier.memory_id = o.memory_id
                         AND earlier.occurrence_id < o.occurrence_id LIMIT 50))""",
         (array(occurrence_ids),),
-    ).fetchall()
+    )
     sources = _sources(db, [row[0] for row in rows])
     for id, project_id, content, timestamp, recorded_at in rows:
         text = words.indexable(scrub(content, _TEXT_CHARACTERS))
@@ -64,12 +65,13 @@ def for_occurrences(db: Database, occurrence_ids: Collection[int]) -> Iterator[D
 
 
 def _sources(db: Database, occurrence_ids: list[int]) -> dict[int, list[str]]:
-    links = db.execute(
+    links = all_rows(
+        db,
         f"""SELECT link.occurrence_id, e.rowid FROM occurrence_evidence link
             JOIN evidence_entries e USING (project_id, session_id, source_entry_id)
             WHERE link.occurrence_id IN (SELECT value FROM json_each(?)) AND link.ordinal < {_MAX_SOURCES}""",
         (array(occurrence_ids),),
-    ).fetchall()
+    )
     lines = db.execute(
         "SELECT rowid, CAST(entry_json AS BLOB) FROM evidence_entries WHERE rowid IN (SELECT value FROM json_each(?))",
         (array({row for _, row in links}),),

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
-import sqlite3
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from omwatch.archive import database
+from omwatch.archive.database import Database
 from omwatch.search import documents, matching, words
 from omwatch.search.hit import Hit
 from omwatch.search.matching import Corpus, Matches
@@ -36,8 +37,9 @@ def match(extras: tuple[Extra, ...], terms: Sequence[Term], limit: int) -> Match
 
 
 @functools.lru_cache(maxsize=4)
-def _index(extras: tuple[Extra, ...]) -> sqlite3.Connection:
-    db = sqlite3.connect(":memory:", check_same_thread=False)
+def _index(extras: tuple[Extra, ...]) -> Database:
+    db = database.in_memory()
+    db.execute("BEGIN")
     db.execute(
         """CREATE VIRTUAL TABLE search
            USING fts5 (text, sources, dates, content = '', tokenize = 'porter unicode61 remove_diacritics 2')"""
@@ -54,5 +56,5 @@ def _index(extras: tuple[Extra, ...]) -> sqlite3.Connection:
             for position, each in enumerate(extras)
         ],
     )
-    db.commit()
+    db.execute("COMMIT")
     return db

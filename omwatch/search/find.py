@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from omwatch import clock
 from omwatch.archive import memories
-from omwatch.archive.database import Database, array
+from omwatch.archive.database import Database, all_rows, array
 from omwatch.archive.memories import Memory
 from omwatch.ledger.records import MEMORY_ID
 from omwatch.privacy import Level
@@ -113,10 +113,11 @@ def _by_words(db: Database, query: Query, wanted: int) -> dict[Key, Evidence]:
 
 
 def _corpus(db: Database, query: Query) -> Corpus:
-    rows = db.execute(
+    rows = all_rows(
+        db,
         "SELECT number, documents FROM search_projects WHERE project_id IN (SELECT value FROM json_each(?))",
         (array(query.project_ids),),
-    ).fetchall()
+    )
     corpus = Corpus(db, [number for number, _ in rows], sum(size for _, size in rows))
     if query.as_of is None:
         return corpus

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from omwatch.archive import flags
-from omwatch.archive.database import Database, array
+from omwatch.archive.database import Database, array, value
 from omwatch.archive.ledgers import Session
 from omwatch.search import documents
 
@@ -30,7 +30,7 @@ def prepare(db: Database) -> None:
     flags.put(
         db,
         _INDEXED_UP_TO,
-        str(db.execute("SELECT coalesce(max(occurrence_id), 0) FROM unindexed").fetchone()[0]),
+        str(value(db, "SELECT coalesce(max(occurrence_id), 0) FROM unindexed")),
     )
     flags.put(db, flags.INDEX_VERSION, _VERSION)
 
@@ -90,7 +90,5 @@ def _add(db: Database, occurrence_ids: Collection[int], revised: bool) -> None:
 
 def _unused_revision(db: Database, first: int) -> int | None:
     rowids = range(first, first + (1 << documents.REVISION_BITS))
-    used = db.execute(
-        "SELECT count(*) FROM search WHERE rowid BETWEEN ? AND ?", (first, rowids[-1])
-    ).fetchone()[0]
+    used = value(db, "SELECT count(*) FROM search WHERE rowid BETWEEN ? AND ?", (first, rowids[-1]))
     return rowids[used] if used < len(rowids) else None

@@ -55,16 +55,16 @@ def match(corpus: Corpus, terms: Sequence[Term], limit: int) -> Matches:
         f"WHERE {where} ORDER BY 2, search.rowid DESC LIMIT :limit",
         {"terms": " OR ".join(term.expression for term in terms), "limit": limit, "day": corpus.day},
     )
-    bm25 = {id: -score for id, score in reversed(rows.fetchall())}  # of two revisions, the better is kept
+    bm25 = {id: -score for id, score in reversed(list(rows))}  # of two revisions, the better is kept
     near = array({id + step for id in bm25 for step in range(-NEIGHBOURS, NEIGHBOURS + 1)})
     frequencies, holders = [], []
     for term in terms:
-        frequency, ids = corpus.db.execute(
+        [(frequency, ids)] = corpus.db.execute(
             f"""SELECT count(*), group_concat({documents.OCCURRENCE_SQL})
                        FILTER (WHERE {documents.OCCURRENCE_SQL} IN (SELECT value FROM json_each(:near)))
                 FROM search WHERE {where}""",
             {"terms": term.expression, "near": near},
-        ).fetchone()
+        )
         frequencies.append(frequency)
         holders.append(set(map(int, ids.split(","))) if ids else set())
     return Matches(corpus.size, bm25, frequencies, holders)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import json
 import shutil
-import sqlite3
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
+
+import apsw
 
 from omwatch import __version__, clock, config
 from omwatch.archive import database
@@ -65,12 +66,15 @@ def _refuse_unfit(paths: Paths, folder: Path, store: Path) -> None:
 
 def _copy_database(source: Path, target: Path) -> None:
     target.touch(0o600)
-    with contextlib.closing(sqlite3.connect(target)) as copy:
+    with contextlib.closing(database.connect(target)) as copy:
         try:
-            with contextlib.closing(database.open_for_reading(source)) as db:
-                db.backup(copy)
+            with (
+                contextlib.closing(database.open_for_reading(source)) as db,
+                copy.backup("main", db, "main") as backup,
+            ):
+                backup.step()
             copy.execute("PRAGMA journal_mode = DELETE")  # one file, which opens on read-only media too
             database.check_sound(copy, source)
-        except sqlite3.Error as error:
-            out_of_space = error.sqlite_errorcode == sqlite3.SQLITE_FULL
+        except apsw.Error as error:
+            out_of_space = isinstance(error, apsw.FullError)
             raise database.explain(error, target.parent if out_of_space else source) from None

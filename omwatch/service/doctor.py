@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import sqlite3
 import stat
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+import apsw
 
 from omwatch import __version__, client, config, environment, manifest, pi_settings, text
 from omwatch.archive import database, integrity, tombstones
@@ -26,6 +27,7 @@ from omwatch.service import extension, model, supervisors
 
 _PACKAGE_MARKERS = ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")
 _INOTIFY = Path("/proc/sys/fs/inotify")
+_OLDEST_SQLITE = 3_051_003  # earlier ones can corrupt a WAL that one connection folds in while another writes
 _REINSTALL = "Run `omwatch install`."
 
 
@@ -211,15 +213,11 @@ def _inotify(patient: Patient) -> Finding:
 
 
 def _sqlite(_: Patient) -> Finding:
-    with contextlib.closing(sqlite3.connect(":memory:")) as db:
-        try:
-            db.execute("CREATE VIRTUAL TABLE probe USING fts5(text)")
-            db.execute("CREATE TABLE other (value)")
-            db.execute("INSERT INTO other SELECT value FROM json_each('[1]') RETURNING value")
-        except sqlite3.OperationalError as error:
-            fix = "Use a Python whose SQLite is 3.35 or newer, with FTS5 and JSON."
-            return Finding("fail", f"SQLite {sqlite3.sqlite_version} lacks a feature: {error}.", fix)
-    return Finding("ok", f"SQLite {sqlite3.sqlite_version} has it")
+    """apsw's wheels bring their own SQLite, but a distribution may have built it against the system's."""
+    version = apsw.sqlite_lib_version()
+    if "ENABLE_FTS5" in apsw.compile_options and apsw.SQLITE_VERSION_NUMBER >= _OLDEST_SQLITE:
+        return Finding("ok", f"SQLite {version} has it")
+    return Finding("fail", f"SQLite {version} is too old, or lacks FTS5.", "Install apsw from PyPI.")
 
 
 def _notes(patient: Patient) -> Finding:

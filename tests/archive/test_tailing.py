@@ -66,7 +66,7 @@ def test_an_append_costs_the_same_on_a_long_ledger_as_on_a_short_one(archive, by
         archive.read(ledger)
         archive.reopen()
         steps = []
-        archive.db.set_progress_handler(lambda: steps.append(1), 10)
+        archive.db.set_progress_handler(lambda: bool(steps.append(1)), 10)
         bytes_read.clear()
         ledger.drop(ledger.observe(f"new after {records}"))
         ledger.say("a step back", parent=f"{int(ledger.leaf, 16) - 1:08x}")

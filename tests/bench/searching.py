@@ -1,8 +1,8 @@
 """What a query costs over a bare FTS5 query, at 100,000 memories."""
 
 import contextlib
-import sqlite3
 
+from omwatch.archive import database
 from tests.bench.generate import Prose, fill
 from tests.bench.measuring import medians, ratio, timed
 
@@ -21,7 +21,7 @@ def rows(new_home):
         for _ in range(200)
     ]
     ours, theirs = iter(queries), iter(queries)
-    with contextlib.closing(sqlite3.connect(f"{home.archive.as_uri()}?mode=ro", uri=True)) as db:
+    with contextlib.closing(database.open_for_reading(home.archive)) as db:
 
         def bare(query):
             words = " OR ".join(f'"{word}"' for word in query.split())

@@ -33,18 +33,15 @@ def kill(home, after=0.0):
 def killed_in_migration(statements):
     """A daemon that gets SIGKILL as its migration reaches that many SQL statements."""
     return daemon_with(f"""
-import itertools, os, signal, sqlite3
+import itertools, os, signal
 from omwatch.archive import schema
-connect, count, began = sqlite3.connect, itertools.count(1), []
-def trace(statement):
-    if began and next(count) == {statements}:
-        os.kill(os.getpid(), signal.SIGKILL)
-def traced(*arguments, **options):
-    db = connect(*arguments, **options)
-    db.set_trace_callback(trace)
-    return db
-migrate = schema.migrate
-sqlite3.connect, schema.migrate = traced, lambda db: began.append(1) or migrate(db)
+count, migrate = itertools.count(1), schema.migrate
+def trace(*_):
+    return next(count) != {statements} or os.kill(os.getpid(), signal.SIGKILL)
+def traced(db):
+    db.exec_trace = trace
+    migrate(db)
+schema.migrate = traced
 """)
 
 

@@ -23,13 +23,9 @@ sys.addaudithook(note)
 """
 # One mark for each hundred instructions of SQLite's virtual machine: work, measured without a clock.
 NOTE_SQL_WORK = """
-import os, sqlite3
-connect, marks = sqlite3.connect, open(os.path.expanduser("~/work"), "wb", buffering=0)
-def counted(*arguments, **options):
-    db = connect(*arguments, **options)
-    db.set_progress_handler(lambda: not marks.write(b"."), 100)
-    return db
-sqlite3.connect = counted
+import apsw, os
+marks = open(os.path.expanduser("~/work"), "wb", buffering=0)
+apsw.connection_hooks.append(lambda db: db.set_progress_handler(lambda: not marks.write(b"."), 100, id=marks))
 """
 
 
@@ -68,7 +64,7 @@ def test_start_up_does_no_more_work_on_a_large_archive(home):
         home.start(command=daemon_with(NOTE_SQL_WORK))
         work.append((home.root / "work").stat().st_size)
         home.stop()
-    assert work[1] <= work[0] + 5
+    assert 0 < work[1] <= work[0] + 5
 
 
 @pytest.mark.slow

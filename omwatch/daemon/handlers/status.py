@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import shutil
-import sqlite3
 import time
 from datetime import date
 from typing import TYPE_CHECKING, Any
+
+import apsw
 
 from omwatch import __version__, environment, manifest, pi_settings
 from omwatch.archive import census, database, erasure, exclusion, ledgers, levels, projects, tombstones
@@ -87,7 +88,7 @@ def status(context: Context, request: Request) -> Reply:
                 tombstones.read(context.paths.tombstones)
     except Refused:
         raise
-    except (sqlite3.Error, OmwatchError, OSError) as error:
+    except (apsw.Error, OmwatchError, OSError) as error:
         if not (context.running and context.running.writer.failure):
             add_problem(report, database.explain(error, context.paths.archive))
     if request.flag("text"):
