@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from omwatch import pi_settings
 from omwatch.paths import Paths
+from omwatch.text import read_json
 
 PARTS = ("tools", "context", "guard", "semantic")
 DEFAULT_PARTS = ("tools",)
@@ -16,7 +16,7 @@ def path(paths: Paths) -> Path:
 
 
 def read(paths: Paths) -> dict[str, object]:
-    return pi_settings.read(path(paths))
+    return read_json(path(paths))
 
 
 def strings(paths: Paths, key: str) -> list[str]:

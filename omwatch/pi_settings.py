@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 import shlex
@@ -12,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from omwatch import text
 from omwatch.errors import OmwatchError
+from omwatch.text import read_json
 
 BRIDGE = re.compile(r"observational-memory-leanctx-bridge|leanctx-bridge")
 OBSERVATIONAL_MEMORY = re.compile(r"observational-memory(?!-leanctx-bridge)")
@@ -24,13 +23,6 @@ class Installed:
     source: str
     removal: str
     """What the user does to remove it."""
-
-
-def read(path: Path) -> dict[str, Any]:
-    with contextlib.suppress(OSError, ValueError, RecursionError):
-        if isinstance(settings := json.loads(text.decode(path.read_bytes())), dict):
-            return settings
-    return {}
 
 
 def find(name: re.Pattern[str], agent: Path, project: Path | None = None) -> Installed | None:
@@ -48,7 +40,7 @@ def bridge_conflict(agent: Path, project: Path | None) -> OmwatchError | None:
 
 
 def _extensions(folder: Path, flag: str) -> Iterator[Installed]:
-    settings = read(folder / "settings.json")
+    settings = read_json(folder / "settings.json")
     for package in _list(settings, "packages"):
         if isinstance(package, dict):
             package = None if package.get("extensions") == [] else package.get("source")

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
+import json
 import re
+from pathlib import Path
+from typing import Any
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _HARMLESS = bytes(range(0x20, 0x7F)) + b"\t\n"
@@ -53,3 +57,11 @@ def duration(seconds: float) -> str:
     if days or hours:
         return f"{days}d {hours}h" if days else f"{hours}h {minutes}m"
     return f"{minutes} min" if minutes else f"{seconds} s"
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The object in a file that people or other programs write. Empty if there is none to read."""
+    with contextlib.suppress(OSError, ValueError, RecursionError):
+        if isinstance(fields := json.loads(decode(path.read_bytes())), dict):
+            return fields
+    return {}

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from omwatch.archive import ledgers
 from omwatch.archive.database import Database, array
-from omwatch.ledger import lineage
-from omwatch.ledger.entries import Header
+from omwatch.ledger import pi, whole
+from omwatch.ledger.entry import Header, Record
 
 _MAX_GENERATIONS = 100
 
@@ -30,7 +30,7 @@ class Ancestry:
             if (path := os.path.realpath(header.parent_session)) in found:
                 break
             known = ledgers.find(self._db, path)
-            header = found[path] = (known and known.header) or lineage.header_at(path, self._scratch)
+            header = found[path] = (known and known.header) or whole.header_at(path, self._scratch)
         return found
 
     def withholds(self, ids: Collection[str]) -> bool:
@@ -42,7 +42,7 @@ class Ancestry:
     @functools.cached_property
     def _off(self) -> set[str]:
         # Backfill goes newest first, so a fork is usually read before its parent.
-        return {each for path in self.headers for each in lineage.off_ids(path, self._scratch)}
+        return {each for path in self.headers for each in _off_ids(path, self._scratch)}
 
     def _stored(self, path: str, ids: Collection[str]) -> bool:
         query = """SELECT 1 FROM ledgers l, json_each(?2) cited WHERE l.path = ?1 AND (
@@ -50,3 +50,14 @@ class Ancestry:
                        EXISTS (SELECT 1 FROM entries
                                WHERE ledger_id = l.ledger_id AND entry_id = cited.value AND is_off))"""
         return self._db.execute(query, (os.fsencode(path), array(ids))).fetchone() is not None
+
+
+def _off_ids(path: str, scratch: Path) -> set[str]:
+    off: set[str] = set()
+    for entry in whole.entries_at(path, scratch, only_if=pi.SWITCH_MARKS):
+        if entry.switch is False or (entry.switch is None and entry.parent_id in off):
+            off.add(entry.id)
+        for record in pi.records_in(entry):
+            if isinstance(record, Record) and (entry.id in off or not off.isdisjoint(record.cites)):
+                off.add(record.id)
+    return off

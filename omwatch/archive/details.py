@@ -6,7 +6,7 @@ from typing import Any
 
 from omwatch.archive.recall import Occurrence
 from omwatch.archive.recollection import Recollection, Shown
-from omwatch.ledger.records import Kind
+from omwatch.ledger.entry import Kind
 from omwatch.ledger.standing import Status
 from omwatch.text import count
 

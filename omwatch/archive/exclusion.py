@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from omwatch.archive import projects
 from omwatch.archive.database import Database, all_rows
 from omwatch.archive.ledgers import Session
-from omwatch.ledger.entries import Header
+from omwatch.ledger.entry import Header
 
 
 def first_match(patterns: Iterable[str], lineage: Mapping[str, Header | None]) -> str | None:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import errno
 import logging
-import os
 import time
 from collections.abc import Callable, Generator
 from pathlib import Path
@@ -19,9 +18,9 @@ from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Ledger, State
 from omwatch.archive.outline import Outline, Rewritten
 from omwatch.archive.reading import Look, Outcome, Reading, Steps, twin_trees
-from omwatch.ledger import tail
-from omwatch.ledger.entries import Header
-from omwatch.ledger.source import NotALedger, Source, Stamp
+from omwatch.ledger import pi, tail
+from omwatch.ledger.entry import Head, Header
+from omwatch.ledger.file import LedgerFile, NotALedger, Stamp
 from omwatch.ledger.tree import Tree
 
 log = logging.getLogger(__name__)
@@ -44,7 +43,7 @@ class Ingest:
     def steps(self, look: Look, outcome: Outcome) -> Steps:
         ledger = outcome.ledger = ledgers.find(self._db, look.path)
         try:
-            source = Source(look.path)
+            file = LedgerFile(look.path)
         except OSError as error:
             if error.errno not in _NO_SUCH_FILE:
                 raise
@@ -53,57 +52,57 @@ class Ingest:
             elif ledger is None and look.remember:
                 ledgers.save(self._db, ledgers.new(self._db, look.path))
             return
-        with source:
+        with file:
             if ledger is None:
                 ledger = outcome.ledger = ledgers.new(self._db, look.path)
                 ledgers.save(self._db, ledger)
             try:
-                yield from source.unpack(self._scratch)
-                yield from self._catch_up(look, ledger, source, outcome)
+                yield from file.unpack(self._scratch)
+                yield from self._catch_up(look, ledger, file, outcome)
             except NotALedger as reason:
                 if (ledger.state, ledger.reason) != (State.IGNORED, str(reason)):
                     log.warning("Ignoring %s: %s", look.path, reason)
-                ledger.stamp = source.stamp
+                ledger.stamp = file.stamp
                 outcome.changed = self._retire(ledger, State.IGNORED, str(reason))
 
-    def _catch_up(self, look: Look, ledger: Ledger, source: Source, outcome: Outcome) -> Steps:
-        if ledger.stamp != source.stamp and ledger.stamp.size == source.stamp.size == source.size:
+    def _catch_up(self, look: Look, ledger: Ledger, file: LedgerFile, outcome: Outcome) -> Steps:
+        if ledger.stamp != file.stamp and ledger.stamp.size == file.stamp.size == file.size:
             # An append moves the mtime a moment before the size, and would then pass for a rewrite.
             time.sleep(0.002)
-            source.restat()
-        if (head := tail.read_head(source)) is None:
-            ledger.stamp = source.stamp
+            file.restat()
+        if (head := pi.read_head(file)) is None:
+            ledger.stamp = file.stamp
             outcome.changed = self._retire(ledger, State.SKIMMED)
             return
         header = head.header or self._stand_in(look, ledger)
         if pattern := self._excluded_by(look.path, header):
             # The header is kept, so that its forks stay out even after this file is deleted.
             ledger.project_id = ledger.project_id if _same_session(ledger.header, header) else None
-            ledger.stamp, ledger.header = source.stamp, header
+            ledger.stamp, ledger.header = file.stamp, header
             outcome.changed = self._retire(ledger, State.EXCLUDED, pattern)
             return
-        if look.rescan or look.include_off or not self._resumable(ledger, source, head):
+        if look.rescan or look.include_off or not self._resumable(ledger, file, head):
             self._start_over(ledger, header, head)
-            ledger.stamp = source.stamp
-            if look.may_skim and not (yield from _of_interest(source)):
+            ledger.stamp = file.stamp
+            if look.may_skim and not (yield from _of_interest(file)):
                 ledger.state = State.SKIMMED
                 ledgers.save(self._db, ledger)
                 return
-        ledger.stamp = source.stamp
+        ledger.stamp = file.stamp
         try:
-            yield from self._read(look, ledger, source, head, outcome)
+            yield from self._read(look, ledger, file, head, outcome)
         except Rewritten:
             log.info("Reading %s again: an entry is not where it was", ledger.path)
             self._start_over(ledger, header, head)
-            yield from self._read(look, ledger, source, head, outcome)
+            yield from self._read(look, ledger, file, head, outcome)
 
-    def _read(self, look: Look, ledger: Ledger, source: Source, head: tail.Head, outcome: Outcome) -> Steps:
+    def _read(self, look: Look, ledger: Ledger, file: LedgerFile, head: Head, outcome: Outcome) -> Steps:
         # The tree is out of the cache while it is ahead of what is stored.
         tree = self._trees.pop(ledger.id, None) or outline.load_tree(self._db, ledger.id, ledger.leaf)
         assert ledger.header
         ancestry = Ancestry(self._db, ledger.header, self._scratch)
-        reading = Reading(self._db, look, ledger, Outline(self._db, ledger, tree, source, ancestry), outcome)
-        yield from reading.run(source, head)
+        reading = Reading(self._db, look, ledger, Outline(self._db, ledger, tree, file, ancestry), outcome)
+        yield from reading.run(file, head)
         self._trees[ledger.id] = tree
         if len(self._trees) > _CACHED_TREES:
             del self._trees[next(iter(self._trees))]
@@ -117,24 +116,24 @@ class Ingest:
 
     def _stand_in(self, look: Look, ledger: Ledger) -> Header:
         """A ledger that is deleted while Pi has it open comes back without its header."""
-        named_id = os.path.basename(look.path).partition(".jsonl")[0].partition("_")[2]
+        named_id = pi.session_id_in_name(look.path)
         if header := ledger.header or look.stand_in or ledgers.header_for(self._db, named_id):
             return header
         raise NotALedger("it has entries but no session header")
 
     @staticmethod
-    def _resumable(ledger: Ledger, source: Source, head: tail.Head) -> bool:
+    def _resumable(ledger: Ledger, file: LedgerFile, head: Head) -> bool:
         if ledger.state not in (State.READING, State.READ) or not ledger.fingerprint:
             return False
-        if doubt := _doubt(ledger.stamp, source.stamp):
+        if doubt := _doubt(ledger.stamp, file.stamp):
             log.info("Reading %s again: %s", ledger.path, doubt)
-        elif ledger.fingerprint != tail.fingerprint(source, head, ledger.position):
+        elif ledger.fingerprint != tail.fingerprint(file, head, ledger.position):
             log.info(
                 "Reading %s again: %s", ledger.path, doubt := "bytes that were already read have changed"
             )
         return not doubt
 
-    def _start_over(self, ledger: Ledger, header: Header, head: tail.Head) -> None:
+    def _start_over(self, ledger: Ledger, header: Header, head: Head) -> None:
         self._clear(ledger)
         if ledger.project_id is None or not _same_session(ledger.header, header):
             ledger.project_id, unregistered = projects.of_session(self._db, header)
@@ -171,8 +170,8 @@ def _same_session(known: Header | None, header: Header) -> bool:
     return known is not None and (known.session_id, known.cwd) == (header.session_id, header.cwd)
 
 
-def _of_interest(source: Source) -> Generator[None, None, bool]:
-    for found in tail.skim(source, tail.ANY_MARKS):
+def _of_interest(file: LedgerFile) -> Generator[None, None, bool]:
+    for found in tail.skim(file, pi.MARKS):
         if found:
             return True
         yield

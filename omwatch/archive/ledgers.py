@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from omwatch.archive.database import Database, all_rows, value
-from omwatch.ledger.entries import Flaw, Header
-from omwatch.ledger.source import Stamp
+from omwatch.ledger.entry import Flaw, Header
+from omwatch.ledger.file import Stamp
 from omwatch.ledger.tail import Position
 from omwatch.ledger.tree import ROOT, Place
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from omwatch import text
 from omwatch.errors import OmwatchError
-from omwatch.ledger.records import MEMORY_ID
+from omwatch.ledger.entry import MEMORY_ID
 from omwatch.paths import write_atomically
 from omwatch.privacy import Level
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from omwatch.archive import projects
 from omwatch.archive.database import Database, all_rows, array
-from omwatch.ledger.records import RELEVANCES, Kind
+from omwatch.ledger.entry import RELEVANCES, Kind
 from omwatch.ledger.standing import Standing, Status, memory_status
 
 GRADES = (*RELEVANCES, Kind.REFLECTION.value)

@@ -17,8 +17,7 @@ from omwatch.archive.database import Database, all_rows, array
 from omwatch.archive.ledgers import Session
 from omwatch.archive.outline import Outline
 from omwatch.archive.tombstones import Buried, Graves
-from omwatch.ledger.entries import Entry
-from omwatch.ledger.records import Kind, Record
+from omwatch.ledger.entry import Entry, Kind, Record
 
 _PROVENANCE = (
     "source_entry_ids, missing_source_entry_ids, non_source_entry_ids, missing_supporting_observation_ids"

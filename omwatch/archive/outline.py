@@ -8,8 +8,9 @@ from typing import NamedTuple
 from omwatch.archive.ancestry import Ancestry
 from omwatch.archive.database import Database, array
 from omwatch.archive.ledgers import Ledger
-from omwatch.ledger.entries import SOURCE_TYPES, Entry, maybe_entry
-from omwatch.ledger.source import Source
+from omwatch.ledger import pi
+from omwatch.ledger.entry import Entry
+from omwatch.ledger.file import LedgerFile
 from omwatch.ledger.tree import ROOT, Place, Run, Tree
 
 
@@ -47,8 +48,10 @@ def clear(db: Database, ledger_id: int) -> None:
 
 
 class Outline:
-    def __init__(self, db: Database, ledger: Ledger, tree: Tree, source: Source, ancestry: Ancestry) -> None:
-        self._db, self._ledger, self._source, self.ancestry = db, ledger, source, ancestry
+    def __init__(
+        self, db: Database, ledger: Ledger, tree: Tree, file: LedgerFile, ancestry: Ancestry
+    ) -> None:
+        self._db, self._ledger, self._file, self.ancestry = db, ledger, file, ancestry
         self.tree = tree
         self._slots: dict[str, Slot] = {}
         self._piece: dict[str, Entry] = {}
@@ -77,11 +80,11 @@ class Outline:
         else:
             # A lost parent must not end an off span, so an orphan takes after the entry before it.
             off = parent_id is not None and (self._ledger.last_off or self.withholds([parent_id]))
-        if entry.type == "custom" and (enabled := entry.switch) is not None:
-            off = not enabled
+        if entry.switch is not None:
+            off = not entry.switch
         self._ledger.last_id, self._ledger.last_off = entry.id, off
         run, number = self.tree.append(parent.place if parent else ROOT)
-        return Slot(run, number, entry.offset, len(entry.line), entry.type in SOURCE_TYPES, off)
+        return Slot(run, number, entry.offset, len(entry.line), entry.is_source, off)
 
     def slots(self, entry_ids: Collection[str]) -> dict[str, Slot]:
         if unknown := [each for each in entry_ids if each not in self._slots]:
@@ -97,8 +100,8 @@ class Outline:
         return {entry_id: Slot(*slot) for entry_id, *slot in rows}
 
     def fetch(self, entry_id: str, slot: Slot) -> Entry:
-        entry = self._piece.get(entry_id) or maybe_entry(
-            slot.offset, self._source.read(slot.offset, slot.length)
+        entry = self._piece.get(entry_id) or pi.maybe_entry(
+            slot.offset, self._file.read(slot.offset, slot.length)
         )
         if entry is None or entry.id != entry_id:
             raise Rewritten

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from omwatch import clock
 from omwatch.archive.database import Database, all_rows
-from omwatch.ledger.entries import Header
+from omwatch.ledger.entry import Header
 from omwatch.project import Project
 
 

@@ -13,10 +13,9 @@ from omwatch.archive.ledgers import Ledger, Session, State
 from omwatch.archive.marks import Mark
 from omwatch.archive.occurrences import Recorder
 from omwatch.archive.outline import Outline, Rewritten, Slot
-from omwatch.ledger import tail
-from omwatch.ledger.entries import Entry, Flaw, Header
-from omwatch.ledger.records import Record, drops_in, records_in
-from omwatch.ledger.source import Source
+from omwatch.ledger import pi, tail
+from omwatch.ledger.entry import Entry, Flaw, Head, Header, Record
+from omwatch.ledger.file import LedgerFile
 from omwatch.ledger.tree import ROOT, Tree
 
 log = logging.getLogger(__name__)
@@ -69,24 +68,24 @@ class Reading:
         self._recorder = Recorder(db, self._session, outline, look.include_off)
         self._marks: list[Mark] = []
 
-    def run(self, source: Source, head: tail.Head) -> Steps:
+    def run(self, file: LedgerFile, head: Head) -> Steps:
         ledger, before = self._ledger, replace(self._ledger)
-        ids_expected = head.header is None or head.header.version > 1
-        for found, position in tail.read_pieces(source, ledger.position, ids_expected):
+        ids_expected = head.header is None or head.header.has_ids
+        for found, position in tail.read_pieces(file, ledger.position, ids_expected):
             ledger.state, ledger.position = State.READING, position
-            ledger.fingerprint = tail.fingerprint(source, head, position)
+            ledger.fingerprint = tail.fingerprint(file, head, position)
             try:
                 self._take(found)
             except Rewritten:
                 self._settle()  # what the piece has archived so far stays, and needs its memory rows
                 raise
             self._settle()
-            if position.scanned < source.size:
+            if position.scanned < file.size:
                 ledgers.save(self._db, ledger)
                 yield
         self._move_to_named_leaf()
         self._settle()
-        ledger.state, ledger.fingerprint = State.READ, tail.fingerprint(source, head, ledger.position)
+        ledger.state, ledger.fingerprint = State.READ, tail.fingerprint(file, head, ledger.position)
         if ledger != before:
             ledgers.save(self._db, ledger)
 
@@ -106,12 +105,12 @@ class Reading:
             self._archive(entry, self._outline.slots([entry.id])[entry.id])
 
     def _archive(self, entry: Entry, slot: Slot) -> list[Flaw]:
-        found = records_in(entry)
+        found = pi.records_in(entry)
         if records := [each for each in found if isinstance(each, Record)]:
             stored = self._recorder.store(entry, slot.is_off, records)
             self._marks += [Mark(record.id, *slot.place, occurrence_id) for record, occurrence_id in stored]
         # A drop holds no text, so it counts inside an off span too.
-        if dropped := drops_in(entry):
+        if dropped := pi.drops_in(entry):
             dropped_at = clock.normalise(entry.timestamp) or ""
             self._marks += [Mark(memory_id, *slot.place, 0, dropped_at) for memory_id in dropped]
         return [each for each in found if isinstance(each, Flaw)]

@@ -12,7 +12,7 @@ import orjson
 from omwatch.archive.database import Database, array
 from omwatch.archive.memories import STANDING_COLUMNS
 from omwatch.errors import OmwatchError, Refused
-from omwatch.ledger.records import Kind
+from omwatch.ledger.entry import Kind
 from omwatch.ledger.standing import Standing, Status, memory_status
 
 _SELECT = f"""

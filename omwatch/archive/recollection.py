@@ -9,8 +9,9 @@ from omwatch import clock
 from omwatch.archive import recall
 from omwatch.archive.database import Database
 from omwatch.archive.recall import Evidence, Occurrence
-from omwatch.ledger.content import Content, content_of
-from omwatch.ledger.parse import BadLine
+from omwatch.ledger import pi
+from omwatch.ledger.entry import Content
+from omwatch.ledger.jsonl import BadLine
 from omwatch.ledger.standing import Status
 from omwatch.scrub import scrub
 from omwatch.text import inert
@@ -90,7 +91,7 @@ def _render(evidence: Iterable[Evidence], private: Collection[tuple[str, str]]) 
             content = (
                 _PRIVATE
                 if (each.session_id, each.entry_id) in private
-                else content_of(each.line) or _WITHHELD
+                else pi.content_of(each.line) or _WITHHELD
             )
         except BadLine:
             content = _UNREADABLE

@@ -17,7 +17,7 @@ from omwatch.archive import flags, projects
 from omwatch.archive.ancestry import Ancestry
 from omwatch.archive.database import Database, Unusable, all_rows, array
 from omwatch.archive.ledgers import Session
-from omwatch.ledger.entries import Entry
+from omwatch.ledger.entry import Entry
 from omwatch.paths import write_atomically
 from omwatch.project import Project
 

@@ -12,9 +12,7 @@ from omwatch.assist import clues, trials
 from omwatch.assist.quoting import quote
 from omwatch.assist.signals import Signal
 from omwatch.assist.view import View
-from omwatch.ledger import activity
-from omwatch.ledger.activity import HINT_TAG
-from omwatch.ledger.entries import maybe_entry
+from omwatch.ledger import pi
 from omwatch.search import words
 from omwatch.search.find import find
 from omwatch.search.hit import Hit
@@ -34,8 +32,8 @@ class Hint:
 
     @property
     def text(self) -> str:
-        opening = f'<{HINT_TAG} id="{self.hit.id}" signal="{self.signal.kind}">'
-        return f"{opening}\n{_LEAD}\n{quote(self.hit.text, 400)}\n</{HINT_TAG}>"
+        opening = f'<{pi.HINT_TAG} id="{self.hit.id}" signal="{self.signal.kind}">'
+        return f"{opening}\n{_LEAD}\n{quote(self.hit.text, 400)}\n</{pi.HINT_TAG}>"
 
 
 def candidates(view: View, session_id: str, signal: Signal, least_weight: float) -> Iterator[Hint]:
@@ -92,12 +90,12 @@ def _last_learnt(view: View, memory_id: str) -> str | None:
 
 def _is_echo(view: View, occurrence: Occurrence) -> bool:
     """Observational memory records what the agent was shown, hints included."""
-    entries = [maybe_entry(0, each.line) for each in recall.evidence_of(view.db, [occurrence])]
-    hints = [hint for entry in entries if entry and (hint := activity.hint_in(entry))]
+    entries = [pi.maybe_entry(0, each.line) for each in recall.evidence_of(view.db, [occurrence])]
+    hints = [hint for entry in entries if entry and (hint := pi.hint_in(entry))]
     if not hints:
         return False
     own, hinted = (
         set(words.terms(text))
-        for text in (occurrence.content, " ".join(each[3].replace(_LEAD, "") for each in hints))
+        for text in (occurrence.content, " ".join(each.text.replace(_LEAD, "") for each in hints))
     )
     return len(hints) == len(entries) or len(own & hinted) >= _ECHO_SHARE * len(own)

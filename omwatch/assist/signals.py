@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from omwatch.config import HintsConfig
-from omwatch.ledger.activity import Act, Action
+from omwatch.ledger.entry import Act, Action
 
 # Pi's own tools, and Lean Context's under any prefix.
 _FILE_TOOLS = {"write": re.compile(r"write|edit|.*ctx_(edit|patch)"), "read": re.compile(r"read|.*ctx_read")}

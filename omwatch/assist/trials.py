@@ -11,9 +11,8 @@ from omwatch import clock
 from omwatch.archive.database import Database
 from omwatch.assist import signals
 from omwatch.assist.signals import Kind
-from omwatch.ledger import activity
-from omwatch.ledger.activity import Act, Action
-from omwatch.ledger.entries import Entry
+from omwatch.ledger import pi
+from omwatch.ledger.entry import Act, Action, Entry
 
 START, REWARD, PENALTY = 0.5, 0.1, 0.05
 
@@ -63,15 +62,15 @@ def follow(db: Database, session_id: str, entries: Iterable[Entry]) -> None:
     rows = db.execute("SELECT * FROM trials WHERE session_id = ? AND outcome IS NULL", (session_id,))
     trials = {row[2]: Trial(*row) for row in rows}
     for entry in entries:
-        hint = activity.hint_in(entry)
+        hint = pi.hint_in(entry)
         if not (trials or hint) or not (at := clock.normalise(entry.timestamp)):
             continue
-        actions = list(activity.actions_in(entry))
+        actions = list(pi.actions_in(entry))
         for action in actions:
             trials = {id: trial.after(action, at) for id, trial in trials.items()}
-        if hint and hint[2] in tuple(Kind):
+        if hint and hint.signal in tuple(Kind):
             trials[entry.id] = Trial(
-                hint[1], session_id, entry.id, at, hint[2], tool=actions[0].tool if actions else ""
+                hint.memory_id, session_id, entry.id, at, hint.signal, tool=actions[0].tool if actions else ""
             )
     db.executemany(
         """INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?6, ?7, ?8, ?9)

@@ -7,9 +7,9 @@ import stat
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from omwatch import pi_settings
 from omwatch.config import Config
-from omwatch.ledger.source import Stamp
+from omwatch.ledger import pi
+from omwatch.ledger.file import Stamp
 from omwatch.paths import Paths
 
 SUFFIXES = (".jsonl", ".jsonl.gz")
@@ -30,16 +30,9 @@ class Survey:
 
 def roots(paths: Paths, config: Config) -> list[str]:
     """The real paths of the folders, or single files, to look in."""
-    session_dir = pi_settings.read(paths.agent / "settings.json").get("sessionDir")
-    named = [
-        str(paths.sessions),
-        os.environ.get("PI_CODING_AGENT_SESSION_DIR"),
-        session_dir,
-        *config.watch,
-    ]
+    named = [os.path.expanduser(each) for each in (*pi.roots(paths), *config.watch)]
     # A relative `sessionDir` is in a different place for each project. Flushes name those ledgers.
-    expanded = [os.path.expanduser(each) for each in named if isinstance(each, str) and "\0" not in each]
-    return list(dict.fromkeys(os.path.realpath(each) for each in expanded if os.path.isabs(each)))
+    return list(dict.fromkeys(os.path.realpath(each) for each in named if os.path.isabs(each)))
 
 
 def within(path: str, folders: Iterable[str]) -> bool:

@@ -30,7 +30,7 @@ from omwatch.errors import OmwatchError
 from omwatch.knowledge import progress
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.knowledge.worker import Worker
-from omwatch.ledger.source import Stamp
+from omwatch.ledger.file import Stamp
 from omwatch.paths import Paths, shorten
 from omwatch.search.semantic.meaning import Meaning
 

@@ -11,7 +11,7 @@ from omwatch import config, errors
 from omwatch.config import Config
 from omwatch.daemon import discovery
 from omwatch.errors import OmwatchError
-from omwatch.ledger.source import Stamp
+from omwatch.ledger.file import Stamp
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from omwatch import __version__, config, lock, pi_settings, protocol
+from omwatch import __version__, config, lock, protocol
 from omwatch.archive import database
 from omwatch.daemon import operations
 from omwatch.daemon.context import Context
@@ -23,6 +23,7 @@ from omwatch.daemon.server import MAX_CONNECTIONS, Server
 from omwatch.daemon.watcher import Watcher
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths, shorten, write_atomically
+from omwatch.text import read_json
 
 log = logging.getLogger(__name__)
 
@@ -116,7 +117,7 @@ def _stop(*_: object) -> None:
 
 def _unpublish(paths: Paths) -> None:
     with contextlib.suppress(OSError):
-        if pi_settings.read(paths.endpoint).get("pid") == os.getpid():
+        if read_json(paths.endpoint).get("pid") == os.getpid():
             paths.endpoint.unlink()
 
 

@@ -15,9 +15,8 @@ from omwatch.assist.signals import Event
 from omwatch.assist.windows import Windows
 from omwatch.config import Config
 from omwatch.guard import audit
-from omwatch.ledger import activity
-from omwatch.ledger.activity import Act, Action
-from omwatch.ledger.entries import Entry
+from omwatch.ledger import pi
+from omwatch.ledger.entry import Act, Action, Entry
 from omwatch.paths import Paths
 
 
@@ -34,7 +33,7 @@ class Observer:
         oldest = time.time() - self._config().hints.window_seconds
         for entry in entries:
             if entry.type == "message" and (at := _seconds(entry)) >= oldest:
-                for action in activity.actions_in(entry):
+                for action in pi.actions_in(entry):
                     self._see_action(session, action, at)
 
     def _see_action(self, session: Session, action: Action, at: float) -> None:

@@ -20,7 +20,7 @@ from omwatch.daemon import discovery
 from omwatch.daemon.engine import Engine
 from omwatch.daemon.events import FileEvents
 from omwatch.errors import OmwatchError
-from omwatch.ledger.source import Stamp
+from omwatch.ledger.file import Stamp
 from omwatch.paths import shorten
 
 log = logging.getLogger(__name__)

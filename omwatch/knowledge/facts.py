@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from omwatch.archive.memories import Memory
-from omwatch.ledger.records import Kind
+from omwatch.ledger.entry import Kind
 from omwatch.ledger.standing import Status
 from omwatch.scrub import scrub
 

@@ -1,1 +1,1 @@
-"""Reading Pi's session files: bytes to lines to entries to records, and the tree that entries form."""
+"""Reading session files: bytes to lines to entries to records, and the tree that entries form. No SQLite."""

@@ -15,7 +15,7 @@ from pathlib import PurePosixPath
 
 from omwatch import clock
 from omwatch.errors import Refused
-from omwatch.ledger.records import MEMORY_ID
+from omwatch.ledger.entry import MEMORY_ID
 from omwatch.notes.note import TRUSTS, TYPES, Change, Note, Subject, Unreadable
 from omwatch.privacy import Level
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from omwatch import text
 from omwatch.errors import Refused
-from omwatch.ledger.records import MEMORY_ID
+from omwatch.ledger.entry import MEMORY_ID
 from omwatch.notes import intuition, rules, scopes
 from omwatch.notes.note import GLOBAL, Change, Note, Subject, Unreadable
 from omwatch.notes.rules import Draft

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from omwatch import clock
 from omwatch.archive.database import Database, all_rows, array
-from omwatch.ledger.content import content_of
-from omwatch.ledger.parse import BadLine
+from omwatch.ledger import pi
+from omwatch.ledger.jsonl import BadLine
 from omwatch.scrub import scrub, scrub_end
 from omwatch.search import words
 
@@ -85,7 +85,7 @@ def _sources(db: Database, occurrence_ids: list[int]) -> dict[int, list[str]]:
 
 def _source_text(line: bytes) -> str:
     try:
-        content = content_of(line)
+        content = pi.content_of(line)
     except BadLine:
         return ""
     if content is None:

@@ -11,7 +11,7 @@ from omwatch import clock
 from omwatch.archive import memories
 from omwatch.archive.database import Database, all_rows, array
 from omwatch.archive.memories import Memory
-from omwatch.ledger.records import MEMORY_ID
+from omwatch.ledger.entry import MEMORY_ID
 from omwatch.privacy import Level
 from omwatch.search import documents, extras, hit, matching, ranking, words
 from omwatch.search.extras import Extra

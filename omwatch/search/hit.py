@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from omwatch import clock
 from omwatch.archive.memories import Memory
-from omwatch.ledger.records import Kind
+from omwatch.ledger.entry import Kind
 from omwatch.privacy import Level
 from omwatch.scrub import scrub
 from omwatch.search import words

@@ -24,6 +24,7 @@ from omwatch.paths import Paths, shorten
 from omwatch.project import Project
 from omwatch.protocol import Reply
 from omwatch.service import extension, model, supervisors
+from omwatch.text import read_json
 
 _PACKAGE_MARKERS = ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")
 _INOTIFY = Path("/proc/sys/fs/inotify")
@@ -171,9 +172,7 @@ def _monorepo(patient: Patient) -> Finding:
     if package is None:
         return Finding("ok", "this folder is not a package inside a larger repository")
     places = (patient.paths.agent / "mcp.json", patient.paths.agent / "extensions/pi-lean-ctx/config.json")
-    configured = [
-        pi_settings.read(file) for file in (*places, folder / ".pi/mcp.json", root / ".pi/mcp.json")
-    ]
+    configured = [read_json(file) for file in (*places, folder / ".pi/mcp.json", root / ".pi/mcp.json")]
     if os.environ.get("LEAN_CTX_PROJECT_ROOT") or "LEAN_CTX_PROJECT_ROOT" in str(configured):
         return Finding("ok", "LEAN_CTX_PROJECT_ROOT is set")
     detail = (
@@ -185,7 +184,7 @@ def _monorepo(patient: Patient) -> Finding:
 def _permissions(patient: Patient) -> Finding:
     paths = patient.paths
     private = [paths.state, paths.archive, Path(f"{paths.archive}-wal")]
-    if isinstance(socket := pi_settings.read(paths.endpoint).get("socket"), str):
+    if isinstance(socket := read_json(paths.endpoint).get("socket"), str):
         private += [Path(socket).parent, Path(socket)]
     for path in filter(Path.exists, private):
         found = path.stat()

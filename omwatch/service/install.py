@@ -10,6 +10,7 @@ from omwatch import __version__, config, manifest, pi_settings
 from omwatch.errors import Refused
 from omwatch.paths import Paths, write_atomically
 from omwatch.service import agents_md, control, extension, model, supervisors
+from omwatch.text import read_json
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def install(paths: Paths, project: Path, choices: Choices, on_write: Callable[[P
         on_write(file)
     if not choices.service:
         paths.stop_marker.unlink(missing_ok=True)
-        if pi_settings.read(paths.endpoint).get("version", __version__) != __version__:
+        if read_json(paths.endpoint).get("version", __version__) != __version__:
             control.stop(paths)  # Pi starts the new version when it needs it
         return Installation(parts, None, None)
     control.stop(paths)  # it may be running the version that was just replaced

@@ -5,21 +5,21 @@ import tracemalloc
 import pytest
 
 from omwatch.archive.ledgers import State
-from omwatch.ledger.source import Source
+from omwatch.ledger.file import LedgerFile
 from omwatch.project import Project
 from tests.support.ledgers import Ledger, encode, observation
 
 
 @pytest.fixture
 def bytes_read(monkeypatch):
-    sizes, read = [], Source.read
+    sizes, read = [], LedgerFile.read
 
     def counting(self, offset, length):
         data = read(self, offset, length)
         sizes.append(len(data))
         return data
 
-    monkeypatch.setattr(Source, "read", counting)
+    monkeypatch.setattr(LedgerFile, "read", counting)
     return sizes
 
 

@@ -63,12 +63,12 @@ def test_frozen(home):
     assert (code, report["daemon"]) == ("unresponsive", {"running": True, "pid": home.daemon.pid})
 
 
-@pytest.mark.parametrize("stuck", ["tail.read_head", "watcher.Watcher._tick"])
+@pytest.mark.parametrize("stuck", ["pi.read_head", "watcher.Watcher._tick"])
 def test_stalled_while_the_socket_answers(home, stuck):
     patch = f"""
 import threading
 from omwatch.daemon.handlers import status
-from omwatch.ledger import tail
+from omwatch.ledger import pi
 status.STALL_SECONDS = 0.5
 from omwatch.daemon import watcher
 {stuck} = lambda _: threading.Event().wait()"""

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omwatch.ledger.entries import Entry, Flaw, read_line
-from omwatch.ledger.parse import MAX_NESTING
+from omwatch.ledger.entry import Entry, Flaw
+from omwatch.ledger.jsonl import MAX_NESTING
+from omwatch.ledger.pi import read_line
 
 WHOLE = rb'{"type":"message","id":"b","parentId":"a","message":{"content":"a \"{quoted\\\" } \\"}}'
 

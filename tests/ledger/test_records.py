@@ -1,14 +1,15 @@
 import pytest
 
-from omwatch.ledger.entries import Entry, Flaw
-from omwatch.ledger.records import Record, drops_in, records_in
-from tests.support.ledgers import observation
+from omwatch.ledger import pi
+from omwatch.ledger.entry import Flaw, Record
+from omwatch.ledger.pi import drops_in, records_in
+from tests.support.ledgers import encode, observation
 
 GOOD = observation("good", ["a", "b", "a"])
 
 
 def entry(custom_type, data, type="custom"):
-    return Entry("e", type, 7, b"", {"customType": custom_type, "data": data})
+    return pi.maybe_entry(7, encode({"type": type, "id": "e", "customType": custom_type, "data": data}))
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,9 @@ import atheris
 with atheris.instrument_imports(include=["omwatch"]):
     from omwatch import protocol
     from omwatch.errors import Refused
-    from omwatch.ledger import content, records, tail
-    from omwatch.ledger.entries import Entry
-    from omwatch.ledger.source import NotALedger, Source
+    from omwatch.ledger import pi, tail
+    from omwatch.ledger.entry import Entry, Record
+    from omwatch.ledger.file import LedgerFile, NotALedger
 
 from tests.support.ledgers import Ledger
 
@@ -25,24 +25,24 @@ from tests.support.ledgers import Ledger
 def read_ledger(scratch, data):
     """Any bytes are read or refused. Evidence is the file's own bytes, and the size of a piece changes nothing."""
     (path := scratch / "fuzzed").write_bytes(data)
-    with contextlib.suppress(NotALedger), Source(str(path)) as source:
-        list(source.unpack(scratch))
-        if (head := tail.read_head(source)) is None:
+    with contextlib.suppress(NotALedger), LedgerFile(str(path)) as file:
+        list(file.unpack(scratch))
+        if (head := pi.read_head(file)) is None:
             return
-        found = _read(source, head, 1 << 17)
-        assert found == _read(source, head, 7 + source.size // 9)
+        found = _read(file, head, 1 << 17)
+        assert found == _read(file, head, 7 + file.size // 9)
         for entry in (each for each in found if isinstance(each, Entry)):
-            assert source.read(entry.offset, len(entry.line)) == entry.line
-            texts = [entry.id, entry.type, entry.timestamp or "", *records.drops_in(entry)]
-            texts += [each.content for each in records.records_in(entry) if isinstance(each, records.Record)]
-            if said := content.content_of(entry.line):
+            assert file.read(entry.offset, len(entry.line)) == entry.line
+            texts = [entry.id, entry.type, entry.timestamp or "", *pi.drops_in(entry)]
+            texts += [each.content for each in pi.records_in(entry) if isinstance(each, Record)]
+            if said := pi.content_of(entry.line):
                 texts += [said.origin, said.text]
             "".join(texts).encode()  # SQLite refuses what this refuses
 
 
-def _read(source, head, piece):
+def _read(file, head, piece):
     tail.PIECE_BYTES = piece
-    pieces = tail.read_pieces(source, tail.Position(head.end, head.end), ids_expected=True)
+    pieces = tail.read_pieces(file, tail.Position(head.end, head.end), ids_expected=True)
     return [each for found, _ in pieces for each in found]
 
 

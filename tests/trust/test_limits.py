@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from omwatch.daemon.server import MAX_CONNECTIONS
-from omwatch.ledger.parse import MAX_NESTING
-from omwatch.ledger.source import MAX_UNPACKED_BYTES
+from omwatch.ledger.file import MAX_UNPACKED_BYTES
+from omwatch.ledger.jsonl import MAX_NESTING
 from omwatch.ledger.tail import MAX_LINE_BYTES
 from tests.support.faults import daemon_with
 from tests.support.ledgers import encode

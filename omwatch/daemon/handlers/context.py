@@ -16,7 +16,7 @@ from omwatch.daemon.context import Context
 from omwatch.daemon.engine import Engine
 from omwatch.daemon.handlers import flush
 from omwatch.errors import OmwatchError
-from omwatch.ledger.activity import Act, Action
+from omwatch.ledger.entry import Act, Action
 from omwatch.privacy import Way
 from omwatch.protocol import Reply, Request
 

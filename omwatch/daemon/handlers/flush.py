@@ -11,8 +11,8 @@ from omwatch.daemon.agenda import Priority, Visit
 from omwatch.daemon.context import Context
 from omwatch.daemon.engine import Engine
 from omwatch.errors import OmwatchError
-from omwatch.ledger.entries import header_of
-from omwatch.ledger.source import Stamp
+from omwatch.ledger.entry import Header
+from omwatch.ledger.file import Stamp
 from omwatch.project import Project
 from omwatch.protocol import Reply, Request
 
@@ -72,6 +72,6 @@ def _look(request: Request, path: str, leaf_id: str | None, stamp: Stamp | None,
         leaf=NamedLeaf(leaf_id, stamp.size if sent_at is None else sent_at)
         if stamp and leaf_id is not None
         else None,
-        stand_in=header_of({"type": "session", "id": session_id, "cwd": cwd}) if usable else None,
+        stand_in=Header(session_id, cwd) if session_id and cwd and usable else None,
         remember=remember,
     )

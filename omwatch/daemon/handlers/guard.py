@@ -7,7 +7,7 @@ from pathlib import Path
 from omwatch.archive import exclusion
 from omwatch.daemon.context import Context
 from omwatch.guard import audit, gate
-from omwatch.ledger.entries import Header
+from omwatch.ledger.entry import Header
 from omwatch.project import Project
 from omwatch.protocol import Reply, Request
 

@@ -2,21 +2,9 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any
 
-from omwatch.ledger.entries import Entry, Flaw
-
-MEMORY_ID = re.compile(r"[0-9a-f]{12}")
-RELEVANCES = ("low", "medium", "high", "critical")
-
-
-class Kind(StrEnum):
-    OBSERVATION = "observation"
-    REFLECTION = "reflection"
-
+from omwatch.ledger.entry import MEMORY_ID, RELEVANCES, Entry, Flaw, Kind, Record
 
 _RECORDED = {
     "om.observations.recorded": (Kind.OBSERVATION, "observations", "sourceEntryIds"),
@@ -25,21 +13,8 @@ _RECORDED = {
 _DROPPED = "om.observations.dropped"
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
-    id: str
-    kind: Kind
-    index: int
-    """The position in the entry's array, invalid neighbours counted."""
-    content: str
-    cites: tuple[str, ...]
-    """Entry ids for an observation, observation ids for a reflection; each once."""
-    relevance: str | None = None
-    timestamp: str | None = None
-
-
 def records_in(entry: Entry) -> list[Record | Flaw]:
-    if (shape := _RECORDED.get(entry.custom_type or "")) is None:
+    if (shape := _RECORDED.get(_custom_type(entry))) is None:
         return []
     kind, array, cites = shape
     items = _array(entry, array)
@@ -56,8 +31,13 @@ def records_in(entry: Entry) -> list[Record | Flaw]:
 
 
 def drops_in(entry: Entry) -> tuple[str, ...]:
-    ids = _array(entry, "observationIds") if entry.custom_type == _DROPPED else None
+    ids = _array(entry, "observationIds") if _custom_type(entry) == _DROPPED else None
     return _unique([each for each in ids or () if isinstance(each, str) and MEMORY_ID.fullmatch(each)])
+
+
+def _custom_type(entry: Entry) -> str:
+    found = entry.fields.get("customType") if entry.type == "custom" else None
+    return found if isinstance(found, str) else ""
 
 
 def _array(entry: Entry, name: str) -> list[Any] | None:

@@ -35,7 +35,7 @@ class Stamp(NamedTuple):
         return cls(found.st_size, found.st_mtime_ns, found.st_ino & (2**63 - 1))  # SQLite's widest integer
 
 
-class Source:
+class LedgerFile:
     """The bytes of a ledger as they were when it was opened; later appends are left for the next look."""
 
     def __init__(self, path: str) -> None:

@@ -1,0 +1,107 @@
+"""What a ledger holds, in terms that do not depend on the agent that wrote it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import Any, NamedTuple
+
+
+@dataclass(frozen=True)
+class Header:
+    session_id: str
+    cwd: str
+    parent_session: str | None = None
+    """The path of the ledger that this one was forked from."""
+    created_at: str | None = None
+    has_ids: bool = True
+    """False for a format whose entries have none."""
+
+
+@dataclass(frozen=True)
+class Head:
+    """How a ledger starts. `header` is None if entries come first, as after deletion while Pi has it open."""
+
+    header: Header | None
+    line: bytes
+    end: int
+
+
+@dataclass(slots=True)  # not frozen: that would double the cost of making one per line
+class Entry:
+    id: str
+    type: str
+    parent_id: str | None
+    timestamp: str | None
+    is_source: bool
+    """Whether a record may cite it."""
+    switch: bool | None
+    """What an off switch sets persistence to; None for any other entry."""
+    offset: int
+    line: bytes
+    """The evidence: exactly the bytes at `offset`."""
+    fields: dict[str, Any]
+    """The parsed line, for its format's own functions to read."""
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """A bad line, or a bad record within a good line."""
+
+    offset: int
+    reason: str
+    whole_line: bool = True
+
+
+MEMORY_ID = re.compile(r"[0-9a-f]{12}")
+RELEVANCES = ("low", "medium", "high", "critical")
+
+
+class Kind(StrEnum):
+    OBSERVATION = "observation"
+    REFLECTION = "reflection"
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: str
+    kind: Kind
+    index: int
+    """The position in the entry's array, invalid neighbours counted."""
+    content: str
+    cites: tuple[str, ...]
+    """Entry ids for an observation, observation ids for a reflection; each once."""
+    relevance: str | None = None
+    timestamp: str | None = None
+
+
+class Content(NamedTuple):
+    origin: str
+    text: str
+    failed: bool = False
+    """Whether it is the output of a tool or command that failed."""
+
+
+class Act(Enum):
+    CALL = auto()
+    SUCCESS = auto()
+    ERROR = auto()
+    RUN_END = auto()
+
+
+@dataclass(frozen=True)
+class Action:
+    act: Act
+    tool: str = ""
+    call_id: str = ""
+    text: str = ""
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+
+class HintGiven(NamedTuple):
+    """One of omwatch's own hints, as the ledger shows it."""
+
+    memory_id: str
+    signal: str
+    text: str

@@ -1,0 +1,29 @@
+"""Pi's session format, with observational memory's entries. Other packages use only what is named here."""
+
+from omwatch.ledger.pi.entries import SWITCH, maybe_entry, read_head, read_line, recover, session_id_in_name
+from omwatch.ledger.pi.messages import HINT_TAG, actions_in, content_of, hint_in
+from omwatch.ledger.pi.places import roots
+from omwatch.ledger.pi.records import drops_in, records_in
+
+__all__ = [
+    "HINT_TAG",
+    "MARKS",
+    "RECORD_MARKS",
+    "SWITCH_MARKS",
+    "actions_in",
+    "content_of",
+    "drops_in",
+    "hint_in",
+    "maybe_entry",
+    "read_head",
+    "read_line",
+    "records_in",
+    "recover",
+    "roots",
+    "session_id_in_name",
+]
+
+RECORD_MARKS = (b"om.observations.", b"om.reflections.")
+SWITCH_MARKS = (SWITCH.encode(),)
+MARKS = (*RECORD_MARKS, *SWITCH_MARKS, f"<{HINT_TAG}".encode())
+"""A ledger with none of these bytes in it has nothing to archive."""

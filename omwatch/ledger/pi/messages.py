@@ -1,0 +1,112 @@
+"""What a source entry says, as text, and what it shows the agent doing."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from omwatch.ledger.entry import Act, Action, Content, Entry, HintGiven
+from omwatch.ledger.jsonl import parse_object
+
+HINT_TAG = "omwatch_hint"
+
+_HINT = re.compile(rf'<{HINT_TAG} id="([0-9a-f]{{12}})" signal="([a-z_]+)">\n([^<]*)\n</{HINT_TAG}>')
+_ROLES = {"user": "User", "assistant": "Assistant", "system": "System", "bashExecution": "User shell"}
+
+
+def content_of(line: bytes) -> Content | None:
+    """None for an entry that the user kept out of the model's context, as Pi's `!!` does."""
+    fields = parse_object(line)
+    message = _object(fields.get("message"))
+    if fields.get("excludeFromContext") or message.get("excludeFromContext"):
+        return None
+    if fields.get("type") == "branch_summary":
+        return Content("Branch summary", _render(fields.get("summary")))
+    if fields.get("type") == "custom_message":
+        return Content("Custom message", _render(fields.get("content")))
+    role = _name(message.get("role"))
+    if role == "bashExecution":
+        return Content(_ROLES[role], _render_shell(message), bool(message.get("exitCode")))
+    origin = f"Tool result: {_name(message.get('toolName'))}" if role == "toolResult" else _ROLES.get(role)
+    text = _render(message.get("content") or message.get("summary"))
+    return Content(origin or "Message", text, message.get("isError") is True)
+
+
+def actions_in(entry: Entry) -> Iterator[Action]:
+    message = _message(entry)
+    if message.get("role") == "toolResult":
+        act = Act.ERROR if message.get("isError") is True else Act.SUCCESS
+        text = "\n".join(each for each in _texts(message) if not _HINT.fullmatch(each))
+        yield Action(act, _name(message.get("toolName")), _name(message.get("toolCallId")), text)
+    elif message.get("role") == "assistant":
+        calls = [block for block in _blocks(message.get("content")) if block.get("type") == "toolCall"]
+        for call in calls:
+            arguments = _object(call.get("arguments"))
+            yield Action(Act.CALL, _name(call.get("name")), _name(call.get("id")), arguments=arguments)
+        if not calls:
+            yield Action(Act.RUN_END)
+
+
+def hint_in(entry: Entry) -> HintGiven | None:
+    """A hint is a block of its own, so output that quotes one does not count."""
+    if HINT_TAG.encode() not in entry.line:
+        return None
+    texts = _texts(entry.fields) if entry.type == "custom_message" else _texts(_message(entry))[1:]
+    return next((HintGiven(*found.groups()) for found in map(_HINT.fullmatch, texts) if found), None)
+
+
+def _message(entry: Entry) -> dict[str, Any]:
+    return _object(entry.fields.get("message") if entry.type == "message" else None)
+
+
+def _blocks(content: Any) -> list[dict[str, Any]]:
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+
+
+def _texts(holder: dict[str, Any]) -> list[str]:
+    return [block["text"] for block in _blocks(holder.get("content")) if isinstance(block.get("text"), str)]
+
+
+def _render(content: Any) -> str:
+    return "\n".join(filter(None, map(_render_block, _blocks(content))))
+
+
+def _render_block(block: dict[str, Any]) -> str:
+    if block.get("type") == "text" and isinstance(text := block.get("text"), str):
+        # A hint quotes a memory, which may since have been forgotten or made private.
+        hint = _HINT.fullmatch(text)
+        return f"[a hint from omwatch about memory {hint[1]}]" if hint else text
+    match block:
+        case {"type": "thinking", "thinking": str(thought)}:
+            return "" if block.get("redacted") else f"[thinking: {thought}]"
+        case {"type": "toolCall"}:
+            return f"[{_name(block.get('name'))}({_render_arguments(block.get('arguments', {}))})]"
+        case {"type": "image"}:
+            return f"[image: {_name(block.get('mimeType'))}]"
+    return f"[{_name(block.get('type'))} block]"
+
+
+def _render_shell(message: dict[str, Any]) -> str:
+    parts = [f"$ {_render(message.get('command'))}", _render(message.get("output")).rstrip("\n")]
+    if isinstance(code := message.get("exitCode"), int) and code:
+        parts.append(f"[exit code {code}]")
+    return "\n".join(filter(None, parts))
+
+
+def _render_arguments(arguments: Any) -> str:
+    try:
+        return json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
+    except RecursionError:
+        return "arguments nested too deeply to show"
+
+
+def _object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _name(value: Any) -> str:
+    return value[:100] if isinstance(value, str) and value else "unknown"
