@@ -22,19 +22,19 @@ class Way(Enum):
     LEAN_CONTEXT = auto()
 
 
-class Verdict(Enum):
+class Disclosure(Enum):
     SHOW = auto()
     ASK = auto()
     """Only once the user has confirmed it in Pi."""
     WITHHOLD = auto()
 
 
-def decide(level: Level, way: Way, in_scope: bool = True) -> Verdict:
+def decide(level: Level, way: Way, in_scope: bool = True) -> Disclosure:
     """`in_scope` is whether the memory belongs to the project asking, or all projects were asked for."""
     if level is Level.PUBLIC:
-        return Verdict.SHOW
+        return Disclosure.SHOW
     if not in_scope:
-        return Verdict.WITHHOLD
+        return Disclosure.WITHHOLD
     if level is Level.PROJECT or way is Way.USER:
-        return Verdict.SHOW
-    return Verdict.ASK if level is Level.SENSITIVE and way is Way.AGENT else Verdict.WITHHOLD
+        return Disclosure.SHOW
+    return Disclosure.ASK if level is Level.SENSITIVE and way is Way.AGENT else Disclosure.WITHHOLD

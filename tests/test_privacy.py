@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from omwatch.privacy import Level, Verdict, Way, decide
+from omwatch.privacy import Disclosure, Level, Way, decide
 from tests.support.ledgers import observation
 
-SHOW, ASK, NO = Verdict.SHOW, Verdict.ASK, Verdict.WITHHOLD
+SHOW, ASK, NO = Disclosure.SHOW, Disclosure.ASK, Disclosure.WITHHOLD
 
 
 @pytest.mark.parametrize(

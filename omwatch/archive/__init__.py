@@ -1,1 +1,1 @@
-"""The SQLite archive: schema, ingest, status and recall."""
+"""The tables of the SQLite archive, each with its SQL."""

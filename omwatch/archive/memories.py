@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
@@ -105,3 +105,13 @@ def by_id(db: Database, project_id: str, memory_ids: Iterable[str]) -> list[Memo
 
 def _memories(rows: Iterable[Any]) -> list[Memory]:
     return [Memory(row[0], row[1], row[2], Status(row[3]), *row[4:]) for row in rows]
+
+
+def ids_starting(db: Database, project_ids: Sequence[str], prefix: str) -> list[str]:
+    rows = db.execute(
+        """SELECT DISTINCT memory_id FROM memories
+           WHERE project_id IN (SELECT value FROM json_each(?1)) AND memory_id >= ?2 AND memory_id < ?2 || 'g'
+           LIMIT 6""",
+        (array(project_ids), prefix),
+    )
+    return [memory_id for (memory_id,) in rows]

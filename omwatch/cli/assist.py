@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from omwatch.assist.rule import RULE
 from omwatch.cli import backend
 from omwatch.cli.frame import Result, command, project_option, store_option
+from omwatch.wording.rule import RULE
 
 
 @command("omwatch rule >> AGENTS.md")

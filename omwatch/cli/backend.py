@@ -14,7 +14,7 @@ from omwatch.paths import Paths
 from omwatch.protocol import Reply, Request
 
 if TYPE_CHECKING:
-    from omwatch.daemon.context import Context
+    from omwatch.operations.runtime import Runtime
 
 _READ_SECONDS = 10.0
 _STARTING_SECONDS = 60.0
@@ -39,26 +39,26 @@ def read(op: str, /, **fields: Any) -> Reply:
 def reading() -> Iterator[Perform]:
     paths = Paths.from_environment()
     with contextlib.ExitStack() as stack:
-        here: list[Context] = []
+        here: list[Runtime] = []
 
         def perform(op: str, wait: float | None = _READ_SECONDS, /, **fields: Any) -> Reply:
             fields["in_pi"] = in_pi()
             if not here:
                 with contextlib.suppress(client.NoDaemon, client.Unresponsive):
                     return client.request(paths, op, wait, **fields)
-            from omwatch.daemon import local, operations
+            from omwatch.operations import local, registry
 
             here[:] = here or [stack.enter_context(local.reading(paths, _announce_wait))]
-            return operations.perform(here[0], Request(op, fields))
+            return registry.perform(here[0], Request(op, fields))
 
         yield perform
 
 
 def read_here(paths: Paths, op: str, /, **fields: Any) -> Reply:
-    from omwatch.daemon import local, operations
+    from omwatch.operations import local, registry
 
     with local.reading(paths, _announce_wait) as context:
-        return operations.perform(context, Request(op, fields | {"in_pi": in_pi()}))
+        return registry.perform(context, Request(op, fields | {"in_pi": in_pi()}))
 
 
 def write(op: str, /, **fields: Any) -> Reply:
@@ -74,17 +74,17 @@ def writing() -> Iterator[Perform]:
         if (context := _lock_unless_daemon(paths, stack)) is None:
             yield lambda op, wait=None, /, **fields: client.request(paths, op, wait, **fields)
         else:
-            from omwatch.daemon import operations
+            from omwatch.operations import registry
 
-            yield lambda op, _wait=None, /, **fields: operations.perform(context, Request(op, fields))
+            yield lambda op, _wait=None, /, **fields: registry.perform(context, Request(op, fields))
 
 
-def _lock_unless_daemon(paths: Paths, stack: contextlib.ExitStack) -> Context | None:
+def _lock_unless_daemon(paths: Paths, stack: contextlib.ExitStack) -> Runtime | None:
     deadline = time.monotonic() + _STARTING_SECONDS
     while not _daemon_answers(paths):
         import logging
 
-        from omwatch.daemon import local
+        from omwatch.operations import local
 
         logging.getLogger("omwatch").addHandler(logging.NullHandler())  # results say all that the log would
         try:

@@ -135,14 +135,14 @@ def brief(project: str, store: str | None) -> Result:
     )
 
 
-@command("omwatch guard audit", "omwatch guard audit --event verdict -n 200 --json", group=guard)
+@command("omwatch.audit", "omwatch.audit --event verdict -n 200 --json", group=guard)
 @click.option(
     "-n", "--lines", type=click.IntRange(1), default=50, show_default=True, help="How many events to show."
 )
 @click.option("--event", type=click.Choice(["tool_call", "verdict", "signal", "hint"]), help="Only these.")
 def audit(lines: int, event: str | None) -> Result:
     """Show the masked log of tool calls, verdicts, signals and hints."""
-    from omwatch.guard.audit import read
+    from omwatch.audit import read
 
     path = Paths.from_environment().audit
     events = [each for each in read(path) if event in (None, each["event"])][-lines:]

@@ -83,22 +83,27 @@ def _highlighted(line: str, terms: list[str]) -> Iterator[str | Styled]:
 @store_option
 def eval(file: Path, project: str, store: str | None) -> Result:
     """Score search against FILE: JSON lines, or TOML [[case]] tables, of query, expect and project."""
-    from omwatch.search import cases
+    from omwatch.search import evaluation
 
-    trials, modes, every = [], set(), cases.read(file)
+    answers, modes, every = [], set(), evaluation.read(file)
     with backend.reading() as perform:
         for case in every:
             began, folder = time.perf_counter(), absolute(case.project or project)
             reply = perform(
-                "search", query=case.query, limit=cases.DEPTH, project=folder, store=store, timeout_ms=60_000
+                "search",
+                query=case.query,
+                limit=evaluation.DEPTH,
+                project=folder,
+                store=store,
+                timeout_ms=60_000,
             )
-            trials.append(
-                cases.Trial(
+            answers.append(
+                evaluation.Answer(
                     case, case.rank_in(reply["hits"]), len(reply["hits"]), time.perf_counter() - began
                 )
             )
             modes.add(reply["mode"])
-    scores: Reply = cases.summarise(trials) | {"mode": "+".join(sorted(modes))}
+    scores: Reply = evaluation.summarise(answers) | {"mode": "+".join(sorted(modes))}
     lines = [
         f"{scores['cases']} cases, {scores['mode']}",
         f"hit@1 {scores['hit@1']:.3f}   hit@5 {scores['hit@5']:.3f}   MRR {scores['mrr']:.3f}",

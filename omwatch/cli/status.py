@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from omwatch import client
-from omwatch import report as words
 from omwatch.cli import screen
 from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths
 from omwatch.protocol import Reply
+from omwatch.wording import status as words
 
 _COLUMN = 15
 
@@ -31,7 +31,7 @@ def status(project: str) -> Result:
 def _from_the_files(paths: Paths, project: str, silence: OmwatchError) -> Reply:
     from omwatch import lock
     from omwatch.cli import backend
-    from omwatch.daemon.handlers.status import add_problem, blank
+    from omwatch.operations.status import add_problem, blank
 
     holder = lock.holder(paths)
     try:

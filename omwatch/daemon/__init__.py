@@ -1,1 +1,1 @@
-"""The running process: finding ledgers, scheduling work, and answering requests."""
+"""The daemon's process and its socket."""

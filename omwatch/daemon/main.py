@@ -16,12 +16,12 @@ from pathlib import Path
 
 from omwatch import __version__, config, lock, protocol
 from omwatch.archive import database
-from omwatch.daemon import operations
-from omwatch.daemon.context import Context
-from omwatch.daemon.engine import Engine
 from omwatch.daemon.server import MAX_CONNECTIONS, Server
-from omwatch.daemon.watcher import Watcher
+from omwatch.engine.engine import Engine
+from omwatch.engine.watcher import Watcher
 from omwatch.errors import OmwatchError
+from omwatch.operations import registry
+from omwatch.operations.runtime import Runtime
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.text import read_json
 
@@ -61,10 +61,10 @@ def _run(paths: Paths) -> None:
             log.info(
                 "Lean Context is %s; all else works", "not installed" if settings.lean_ctx.enabled else "off"
             )
-        context = Context(paths, settings, engine.readers, engine, stack.enter_context(Watcher(engine)))
+        context = Runtime(paths, settings, engine.readers, engine, stack.enter_context(Watcher(engine)))
         engine.meaning.follow(engine.writer.write)
         address = paths.prepare_socket()
-        stack.enter_context(Server(address, partial(operations.answer, context)))
+        stack.enter_context(Server(address, partial(registry.answer, context)))
         stack.callback(_unpublish, paths)
         published = _publish(paths, address)
         _tell_systemd_ready()

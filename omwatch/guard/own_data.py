@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from omwatch import text
-from omwatch.archive import database, integrity, levels, tombstones
+from omwatch.archive import database, integrity
 from omwatch.guard.checks import Check, Finding, Result
 from omwatch.notes import shelf
 from omwatch.paths import Paths
+from omwatch.retention import levels, tombstones
 
 NAME = "integrity"
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from omwatch.archive import erasure, memories, projects
+from omwatch.archive import memories, projects
 from omwatch.archive.access import Readers, Write
 from omwatch.archive.database import Database
 from omwatch.errors import OmwatchError
@@ -15,7 +15,8 @@ from omwatch.knowledge.facts import Fact
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.knowledge.plan import Plan, Row, Sent, Stage
 from omwatch.knowledge.progress import Progress, State
-from omwatch.privacy import Level, Verdict, Way, decide
+from omwatch.privacy import Disclosure, Level, Way, decide
+from omwatch.retention import erasure
 
 _TRIM_BATCH = 8
 
@@ -25,7 +26,7 @@ class Round:
         self, lean: LeanContext, readers: Readers, write: Write, before: Progress, levels: Mapping[str, Level]
     ) -> None:
         self._private = {
-            id for id, level in levels.items() if decide(level, Way.LEAN_CONTEXT) is not Verdict.SHOW
+            id for id, level in levels.items() if decide(level, Way.LEAN_CONTEXT) is not Disclosure.SHOW
         }
         self._lean, self._readers, self._write = lean, readers, write
         self._before, self._id = before, before.project_id

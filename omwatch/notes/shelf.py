@@ -15,7 +15,7 @@ from omwatch.notes import markdown, scopes
 from omwatch.notes.markdown import Page
 from omwatch.notes.note import GLOBAL, Change, Note, Unreadable
 from omwatch.notes.scopes import Scopes
-from omwatch.privacy import Verdict, Way, decide
+from omwatch.privacy import Disclosure, Way, decide
 from omwatch.project import Project
 
 Version = tuple[int, int, int, int]
@@ -53,7 +53,7 @@ class Shelf:
             owner = self.every.get(line.get("note"), note)
             # Another note's evidence is as private as that note, however a pointer came to name it.
             near = owner.scope in (note.scope, GLOBAL)
-            shared = not owner.forgotten and decide(owner.level, Way.UNATTENDED, near) is Verdict.SHOW
+            shared = not owner.forgotten and decide(owner.level, Way.UNATTENDED, near) is Disclosure.SHOW
             return str(line["text"]) if owner.id == note.id or shared else None
         return None
 

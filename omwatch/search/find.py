@@ -13,11 +13,11 @@ from omwatch.archive.database import Database, all_rows, array
 from omwatch.archive.memories import Memory
 from omwatch.ledger.entry import MEMORY_ID
 from omwatch.privacy import Level
-from omwatch.search import documents, extras, hit, matching, ranking, words
-from omwatch.search.extras import Extra
+from omwatch.search import documents, hit, matching, note_index, ranking, words
 from omwatch.search.hit import Hit
 from omwatch.search.matching import Corpus
-from omwatch.search.ranking import Evidence
+from omwatch.search.note_index import Extra
+from omwatch.search.ranking import MatchScore
 
 EXTRA = ""
 """Stands where a project's id would, in the key of an extra."""
@@ -86,16 +86,16 @@ def find(db: Database, query: Query, similarity: Similarity | None = None) -> Fo
             )
         )
     for key, (cosine, contrast) in (nearest or {}).items():
-        evidence[key] = replace(evidence.get(key, Evidence()), cosine=cosine, contrast=contrast)
+        evidence[key] = replace(evidence.get(key, MatchScore()), cosine=cosine, contrast=contrast)
     if MEMORY_ID.fullmatch(typed := query.text.strip().lower()):
-        evidence |= {(owner, typed): Evidence(9, 1, 1) for owner in (EXTRA, *query.project_ids)}
+        evidence |= {(owner, typed): MatchScore(9, 1, 1) for owner in (EXTRA, *query.project_ids)}
     return Found(_rank(db, query, evidence), "lexical" if nearest is None else "hybrid")
 
 
-def _by_words(db: Database, query: Query, wanted: int) -> dict[Key, Evidence]:
+def _by_words(db: Database, query: Query, wanted: int) -> dict[Key, MatchScore]:
     terms = words.terms(query.text)
     archived, others = ranking.weigh(
-        [matching.match(_corpus(db, query), terms, wanted), extras.match(query.extras, terms, wanted)]
+        [matching.match(_corpus(db, query), terms, wanted), note_index.match(query.extras, terms, wanted)]
     )
     owners = db.execute(
         """SELECT occurrence_id, project_id, memory_id FROM occurrences
@@ -106,7 +106,7 @@ def _by_words(db: Database, query: Query, wanted: int) -> dict[Key, Evidence]:
     evidence = {(project_id, memory_id): archived[id] for id, project_id, memory_id in worst_first}
     # BM25 is relative to the best of its own index, which among a few notes may be a poor match.
     for id, why in others.items():
-        evidence[EXTRA, query.extras[id // extras.SPACING].hit.id] = replace(
+        evidence[EXTRA, query.extras[id // note_index.SPACING].hit.id] = replace(
             why, bm25=why.bm25 * why.coverage
         )
     return evidence
@@ -127,8 +127,8 @@ def _corpus(db: Database, query: Query) -> Corpus:
     return replace(corpus, join=join, day=query.recorded_before)
 
 
-def _rank(db: Database, query: Query, evidence: dict[Key, Evidence]) -> list[Hit]:
-    candidates: list[tuple[Evidence, Memory | Hit]] = [
+def _rank(db: Database, query: Query, evidence: dict[Key, MatchScore]) -> list[Hit]:
+    candidates: list[tuple[MatchScore, Memory | Hit]] = [
         (evidence[owner, memory.id], memory)
         for owner in {owner for owner, _ in evidence} - {EXTRA}
         for memory in memories.by_id(db, owner, [id for its_owner, id in evidence if its_owner == owner])

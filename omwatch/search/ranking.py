@@ -15,7 +15,7 @@ _STATUS_FACTOR = {"off-branch": 0.93, "dropped": 0.87}
 
 
 @dataclass(frozen=True)
-class Evidence:
+class MatchScore:
     """Why a candidate may be what was asked for. The shares are of the query's terms, weighted by rarity."""
 
     bm25: float = 0.0
@@ -33,7 +33,7 @@ class Evidence:
         score = self.bm25 + self.coverage + self.context + _MEANING_WEIGHT * max(self.contrast, -0.1)
         return score - abs(score) * (1 - _STATUS_FACTOR.get(status, 1))
 
-    def keeps_up_with(self, best: Evidence) -> bool:
+    def keeps_up_with(self, best: MatchScore) -> bool:
         """Whether it is worth showing beside the best hit."""
         return self.score("active") >= _WEAKEST_SHARE * best.score("active")
 
@@ -51,7 +51,7 @@ class Evidence:
         return not literal and (half or (self.terms >= 3 and self.coverage >= 0.1))
 
 
-def weigh(corpora: Sequence[Matches]) -> list[dict[int, Evidence]]:
+def weigh(corpora: Sequence[Matches]) -> list[dict[int, MatchScore]]:
     """Evidence for each corpus's candidates, with rarity judged over all of them together."""
     size = max(_SMALLEST_CORPUS, sum(each.size for each in corpora))
     frequencies = [sum(counts) for counts in zip(*(each.frequencies for each in corpora), strict=True)]
@@ -60,7 +60,7 @@ def weigh(corpora: Sequence[Matches]) -> list[dict[int, Evidence]]:
     return [_weigh(each, shares) for each in corpora]
 
 
-def _weigh(matches: Matches, shares: list[float]) -> dict[int, Evidence]:
+def _weigh(matches: Matches, shares: list[float]) -> dict[int, MatchScore]:
     best = max(matches.bm25.values(), default=1.0)
     found = {}
     for id, bm25 in matches.bm25.items():
@@ -69,5 +69,5 @@ def _weigh(matches: Matches, shares: list[float]) -> dict[int, Evidence]:
         context = sum(
             share for share, ids in zip(shares, matches.holders, strict=True) if not ids.isdisjoint(around)
         )
-        found[id] = Evidence(bm25 / best, sum(held), context, len(held))
+        found[id] = MatchScore(bm25 / best, sum(held), context, len(held))
     return found

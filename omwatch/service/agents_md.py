@@ -6,9 +6,9 @@ import codecs
 import re
 from pathlib import Path
 
-from omwatch.assist.rule import RULE
 from omwatch.errors import Refused
 from omwatch.paths import Paths, write_atomically
+from omwatch.wording.rule import RULE
 
 _BEGIN, _END = b"<!-- omwatch:begin -->", b"<!-- omwatch:end -->"
 _BLOCK = re.compile(rb"(\r?\n)?%b.*?%b(\r?\n)?" % (_BEGIN, _END), re.DOTALL)

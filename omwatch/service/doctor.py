@@ -15,14 +15,15 @@ from typing import Literal
 import apsw
 
 from omwatch import __version__, client, config, environment, manifest, pi_settings, text
-from omwatch.archive import database, integrity, tombstones
-from omwatch.daemon import discovery
+from omwatch.archive import database, integrity
+from omwatch.engine import discovery
 from omwatch.errors import OmwatchError
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.notes import shelf
 from omwatch.paths import Paths, shorten
 from omwatch.project import Project
 from omwatch.protocol import Reply
+from omwatch.retention import tombstones
 from omwatch.service import extension, model, supervisors
 from omwatch.text import read_json
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from omwatch.archive.reading import Look, NamedLeaf, Outcome
+from omwatch.ingest.reading import NamedLeaf, ReadRequest, ReadResult
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_an_append_that_overtakes_a_flush_outranks_its_leaf(archive, dropped):
     ledger, memory, before = dropped
     named = NamedLeaf(before, ledger.path.stat().st_size)
     ledger.say("appended after the flush arrived")
-    list(archive.ingest.steps(Look(str(ledger.path), named), Outcome()))
+    list(archive.ingest.steps(ReadRequest(str(ledger.path), named), ReadResult()))
     assert archive.status(memory) == "dropped"
 
 

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from omwatch.assist import trials
-from omwatch.assist.trials import Outcome, Trial
+from omwatch.hints import trials
+from omwatch.hints.trials import Outcome, Trial
 
 ERROR = "Error: connect ECONNREFUSED 127.0.0.1:5432\n    at TCPConnectWrap.afterConnect (node:net:1555:16)"
 ERROR += "\nCommand exited with code 1"

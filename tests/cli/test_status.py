@@ -67,10 +67,10 @@ def test_frozen(home):
 def test_stalled_while_the_socket_answers(home, stuck):
     patch = f"""
 import threading
-from omwatch.daemon.handlers import status
+from omwatch.operations import status
 from omwatch.ledger import pi
 status.STALL_SECONDS = 0.5
-from omwatch.daemon import watcher
+from omwatch.engine import watcher
 {stuck} = lambda _: threading.Event().wait()"""
     home.start(command=daemon_with(patch))
     home.ledger().observe("fact")

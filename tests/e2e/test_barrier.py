@@ -2,7 +2,7 @@
 
 import pytest
 
-from omwatch.assist.advice import HIT
+from omwatch.wording.lean_ctx import HIT
 from tests.support.model import Call
 from tests.support.pi import CTX_CALL, KNOWLEDGE
 from tests.support.waiting import until

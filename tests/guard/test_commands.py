@@ -6,8 +6,7 @@ import sqlite3
 import subprocess
 from datetime import UTC, datetime
 
-from omwatch import clock, logs
-from omwatch.guard import audit
+from omwatch import audit, clock, logs
 from tests.support.ledgers import observation
 
 

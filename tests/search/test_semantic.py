@@ -77,7 +77,7 @@ def test_meaning_finds_what_words_cannot_and_forget_removes_its_vector(home, ins
 
 
 def test_the_daemon_embeds_in_the_background_and_gives_the_memory_back(home, installed):
-    home.start(command=daemon_with("from omwatch.search.semantic import meaning\nmeaning.IDLE_SECONDS = 1"))
+    home.start(command=daemon_with("from omwatch.search.semantic import embedder\nembedder.IDLE_SECONDS = 1"))
     memory = home.ledger().observe(FACT)
     until(lambda: home.rows("SELECT 1 FROM vectors"))
     until(lambda: [each.pid for each in home.processes()] == [home.daemon.pid])

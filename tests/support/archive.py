@@ -3,10 +3,14 @@
 import itertools
 import json
 
-from omwatch.archive import database, details, recall, recollection, schema
-from omwatch.archive.ingest import Ingest
-from omwatch.archive.reading import Look, NamedLeaf, Outcome
+from omwatch.archive import database, schema
+from omwatch.archive.occurrences import evidence_of, occurrences_of
+from omwatch.ingest.reading import NamedLeaf, ReadRequest, ReadResult
+from omwatch.ingest.resume import Ingest
+from omwatch.lookup.recall import gather
 from omwatch.project import Project
+from omwatch.wording import om_details
+from omwatch.wording.recall import as_text
 from tests.support.ledgers import Ledger
 
 
@@ -34,9 +38,9 @@ class Archive:
         """Catch up with a ledger, or a path. `leaf` is what a flush would name; '' is the root."""
         path = getattr(ledger, "path", ledger)
         named = None if leaf is None else NamedLeaf(leaf, path.stat().st_size)
-        outcome = Outcome()
+        outcome = ReadResult()
         with database.transaction(self.db):
-            for _ in self.ingest.steps(Look(str(path), named, **options), outcome):
+            for _ in self.ingest.steps(ReadRequest(str(path), named, **options), outcome):
                 pass
         return outcome
 
@@ -50,14 +54,14 @@ class Archive:
         return self.rows("SELECT status FROM memories WHERE memory_id = ?", memory_id)[0][0]
 
     def occurrence(self, memory_id):
-        return recall.occurrences_of(self.db, [Project(self.project).id], memory_id)[0]
+        return occurrences_of(self.db, [Project(self.project).id], memory_id)[0]
 
     def evidence(self, memory_id):
-        return [each.line for each in recall.evidence_of(self.db, [self.occurrence(memory_id)])]
+        return [each.line for each in evidence_of(self.db, [self.occurrence(memory_id)])]
 
     def cited(self, memory_id):
         return [json.loads(line)["id"] for line in self.evidence(memory_id)]
 
     def recall(self, memory_id):
-        found = recollection.gather(self.db, [Project(self.project).id], memory_id)
-        return recollection.as_text(found)[0], details.of(found)
+        found = gather(self.db, [Project(self.project).id], memory_id)
+        return as_text(found)[0], om_details.of(found)

@@ -56,7 +56,7 @@ def test_during_ingest(home, archive):
         ledger.say("leaves it", parent=fork)
         archive.read(ledger)
     # Short turns, so that the kills fall among many commits.
-    brisk = daemon_with("from omwatch.daemon import turn\nturn._LONG_SECONDS = 0.005")
+    brisk = daemon_with("from omwatch.engine import turn\nturn._LONG_SECONDS = 0.005")
     counts = [0]
     while counts[-1] < len(archive.ids()):
         home.start(command=brisk)

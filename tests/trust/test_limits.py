@@ -120,8 +120,8 @@ def test_an_endless_request_is_refused_before_it_ends(home):
 
 HELD_REQUESTS = """
 import pathlib, time
-from omwatch.daemon import operations
-answer, home = operations.answer, pathlib.Path.home()
+from omwatch.operations import registry
+answer, home = registry.answer, pathlib.Path.home()
 def held(context, line):
     if b"hold" in line:
         with (home / "held").open("a") as held:
@@ -129,7 +129,7 @@ def held(context, line):
         while not (home / "release").exists():
             time.sleep(0.2)
     return answer(context, line)
-operations.answer = held
+registry.answer = held
 """
 
 

@@ -11,12 +11,12 @@ from tests.support.waiting import until
 from tests.trust.health import caught_up, holds
 
 NO_EVENTS = """
-from omwatch.daemon.events import FileEvents
+from omwatch.engine.events import FileEvents
 FileEvents.on_any_event = lambda self, event: None
 """
 SHUFFLED_EVENTS = """
 import random
-from omwatch.daemon.events import FileEvents
+from omwatch.engine.events import FileEvents
 deliver, past, chance = FileEvents.on_any_event, [], random.Random(1)
 def scramble(self, event):
     past.append(event)

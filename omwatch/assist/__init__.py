@@ -1,1 +1,0 @@
-"""What omwatch tells the agent."""

@@ -1,0 +1,1 @@
+"""Noticing that the agent is stuck, and choosing a memory to offer."""

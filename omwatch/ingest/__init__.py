@@ -1,0 +1,1 @@
+"""Taking one ledger into the archive, in steps."""

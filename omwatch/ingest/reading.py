@@ -1,0 +1,151 @@
+"""One pass over a ledger, from its stored position to its end."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Generator
+from dataclasses import dataclass, field, replace
+
+from omwatch import clock
+from omwatch.archive import ledgers, marks, memories
+from omwatch.archive.database import Database
+from omwatch.archive.ledgers import Ledger, Session, State
+from omwatch.archive.marks import Mark
+from omwatch.ingest import outline
+from omwatch.ingest.outline import Outline, Rewritten, Slot
+from omwatch.ingest.recorder import Recorder
+from omwatch.ledger import pi, tail
+from omwatch.ledger.entry import Entry, Flaw, Head, Header, Record
+from omwatch.ledger.file import LedgerFile
+from omwatch.ledger.tree import ROOT, Tree
+
+log = logging.getLogger(__name__)
+
+Steps = Generator[None, None, None]
+
+
+@dataclass(frozen=True)
+class NamedLeaf:
+    id: str
+    """'' is the root."""
+    file_size: int
+    """When the flush was sent, or failing that when it arrived. An entry appended since then outranks the name."""
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    path: str
+    leaf: NamedLeaf | None = None
+    stand_in: Header | None = None
+    """Whose ledger it is, should it turn out to have no header."""
+    remember: bool = False
+    """Keep the path even if there is no such file yet, since no walk would find it."""
+    may_skim: bool = False
+    rescan: bool = False
+    include_off: bool = False
+
+
+@dataclass
+class ReadResult:
+    ledger: Ledger | None = None
+    archived: int = 0
+    changed: bool = False
+    """Whether any memory was added or changed its status."""
+    entries: list[Entry] = field(default_factory=list)
+    """The new entries of the latest step, less those that are off."""
+
+
+def twin_trees(db: Database, ledger: Ledger, session: Session) -> dict[int, Tree]:
+    return {
+        each: outline.load_tree(db, each, leaf) for each, leaf in ledgers.twins(db, ledger, session).items()
+    }
+
+
+class Reading:
+    def __init__(
+        self, db: Database, request: ReadRequest, ledger: Ledger, outline: Outline, result: ReadResult
+    ) -> None:
+        assert ledger.session
+        self._db, self._request, self._ledger, self._outline, self._result = (
+            db,
+            request,
+            ledger,
+            outline,
+            result,
+        )
+        self._session = ledger.session
+        self._recorder = Recorder(db, self._session, outline, request.include_off)
+        self._marks: list[Mark] = []
+
+    def run(self, file: LedgerFile, head: Head) -> Steps:
+        ledger, before = self._ledger, replace(self._ledger)
+        ids_expected = head.header is None or head.header.has_ids
+        for found, position in tail.read_pieces(file, ledger.position, ids_expected):
+            ledger.state, ledger.position = State.READING, position
+            ledger.fingerprint = tail.fingerprint(file, head, position)
+            try:
+                self._take(found)
+            except Rewritten:
+                self._settle()  # what the piece has archived so far stays, and needs its memory rows
+                raise
+            self._settle()
+            if position.scanned < file.size:
+                ledgers.save(self._db, ledger)
+                yield
+        self._move_to_named_leaf()
+        self._settle()
+        ledger.state, ledger.fingerprint = State.READ, tail.fingerprint(file, head, ledger.position)
+        if ledger != before:
+            ledgers.save(self._db, ledger)
+
+    def _take(self, found: list[Entry | Flaw]) -> None:
+        added = self._outline.add([each for each in found if isinstance(each, Entry)])
+        self._result.entries = [entry for entry, slot in added if not slot.is_off]
+        flaws = [each for each in found if isinstance(each, Flaw)]
+        for entry, slot in added:
+            if entry.type == "custom":
+                flaws += self._archive(entry, slot)
+        for flaw in flaws:
+            if self._ledger.bad_lines + self._ledger.bad_records < 3:
+                log.warning("Skipped in %s at byte %d: %s", self._ledger.path, flaw.offset, flaw.reason)
+            ledgers.add_flaw(self._db, self._ledger, flaw)
+        arrived = [entry.id for entry, _ in added] + [mark.memory_id for mark in self._marks]
+        for entry in self._outline.take_awaiting(arrived):
+            self._archive(entry, self._outline.slots([entry.id])[entry.id])
+
+    def _archive(self, entry: Entry, slot: Slot) -> list[Flaw]:
+        found = pi.records_in(entry)
+        if records := [each for each in found if isinstance(each, Record)]:
+            stored = self._recorder.store(entry, slot.is_off, records)
+            self._marks += [Mark(record.id, *slot.place, occurrence_id) for record, occurrence_id in stored]
+        # A drop holds no text, so it counts inside an off span too.
+        if dropped := pi.drops_in(entry):
+            dropped_at = clock.normalise(entry.timestamp) or ""
+            self._marks += [Mark(memory_id, *slot.place, 0, dropped_at) for memory_id in dropped]
+        return [each for each in found if isinstance(each, Flaw)]
+
+    def _move_to_named_leaf(self) -> None:
+        ledger, named = self._ledger, self._request.leaf
+        if named and named.id != ledger.leaf_id:
+            slots = self._outline.slots([named.id, ledger.last_id or ""])
+            last = slots.get(ledger.last_id or "")
+            if (not named.id or named.id in slots) and not (last and last.offset >= named.file_size):
+                ledger.named_leaf, ledger.named_after = named.id, ledger.last_id
+        if ledger.named_leaf is not None and ledger.named_after == ledger.last_id:
+            slot = self._outline.slots([ledger.named_leaf]).get(ledger.named_leaf)
+            if slot or not ledger.named_leaf:
+                self._outline.tree.move_leaf(slot.place if slot else ROOT)
+
+    def _settle(self) -> None:
+        db, ledger, tree = self._db, self._ledger, self._outline.tree
+        grown, crossed = tree.take_changes()
+        self._outline.save_runs(grown)
+        ledger.leaf = tree.leaf
+        marks.add(db, ledger.id, self._marks)
+        memory_ids = {mark.memory_id for mark in self._marks} | marks.ids_within(db, ledger.id, crossed)
+        self._marks = []
+        if memory_ids:
+            marks.settle(db, {ledger.id: tree, **twin_trees(db, ledger, self._session)}, memory_ids)
+            self._result.changed |= memories.refresh(db, self._session.project_id, memory_ids)
+        self._result.archived += self._recorder.archived
+        self._recorder.archived = 0

@@ -1,0 +1,190 @@
+"""Bringing the archive level with one file: deciding whether to resume, start over, skim or ignore it.
+
+The work comes in steps, and the caller may commit after any of them: each step stores the ledger's
+position together with the rows that it produced.
+"""
+
+from __future__ import annotations
+
+import errno
+import logging
+import time
+from collections.abc import Callable, Generator
+from pathlib import Path
+
+from omwatch.archive import ledgers, marks, memories, projects
+from omwatch.archive.database import Database
+from omwatch.archive.ledgers import Ledger, State
+from omwatch.ingest import outline
+from omwatch.ingest.outline import Outline, Rewritten
+from omwatch.ingest.reading import Reading, ReadRequest, ReadResult, Steps, twin_trees
+from omwatch.ledger import pi, tail
+from omwatch.ledger.entry import Head, Header
+from omwatch.ledger.file import LedgerFile, NotALedger, Stamp
+from omwatch.ledger.tree import Tree
+from omwatch.retention import exclusion
+from omwatch.retention.forks import Ancestry
+
+log = logging.getLogger(__name__)
+
+_CACHED_TREES = 32
+_NO_SUCH_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
+
+
+class Ingest:
+    def __init__(
+        self, db: Database, scratch: Path, exclusions: Callable[[], tuple[str, ...]] = tuple
+    ) -> None:
+        self._db, self._scratch, self._exclusions = db, scratch, exclusions
+        self._trees: dict[int, Tree] = {}
+
+    def discard_cache(self) -> None:
+        """Call after a rollback."""
+        self._trees.clear()
+
+    def steps(self, request: ReadRequest, result: ReadResult) -> Steps:
+        ledger = result.ledger = ledgers.find(self._db, request.path)
+        try:
+            file = LedgerFile(request.path)
+        except OSError as error:
+            if error.errno not in _NO_SUCH_FILE:
+                raise
+            if ledger and ledger.state is not State.GONE:
+                result.changed = self._retire(ledger, State.GONE)
+            elif ledger is None and request.remember:
+                ledgers.save(self._db, ledgers.new(self._db, request.path))
+            return
+        with file:
+            if ledger is None:
+                ledger = result.ledger = ledgers.new(self._db, request.path)
+                ledgers.save(self._db, ledger)
+            try:
+                yield from file.unpack(self._scratch)
+                yield from self._catch_up(request, ledger, file, result)
+            except NotALedger as reason:
+                if (ledger.state, ledger.reason) != (State.IGNORED, str(reason)):
+                    log.warning("Ignoring %s: %s", request.path, reason)
+                ledger.stamp = file.stamp
+                result.changed = self._retire(ledger, State.IGNORED, str(reason))
+
+    def _catch_up(self, request: ReadRequest, ledger: Ledger, file: LedgerFile, result: ReadResult) -> Steps:
+        if ledger.stamp != file.stamp and ledger.stamp.size == file.stamp.size == file.size:
+            # An append moves the mtime a moment before the size, and would then pass for a rewrite.
+            time.sleep(0.002)
+            file.restat()
+        if (head := pi.read_head(file)) is None:
+            ledger.stamp = file.stamp
+            result.changed = self._retire(ledger, State.SKIMMED)
+            return
+        header = head.header or self._stand_in(request, ledger)
+        if pattern := self._excluded_by(request.path, header):
+            # The header is kept, so that its forks stay out even after this file is deleted.
+            ledger.project_id = ledger.project_id if _same_session(ledger.header, header) else None
+            ledger.stamp, ledger.header = file.stamp, header
+            result.changed = self._retire(ledger, State.EXCLUDED, pattern)
+            return
+        if request.rescan or request.include_off or not self._resumable(ledger, file, head):
+            self._start_over(ledger, header, head)
+            ledger.stamp = file.stamp
+            if request.may_skim and not (yield from _of_interest(file)):
+                ledger.state = State.SKIMMED
+                ledgers.save(self._db, ledger)
+                return
+        ledger.stamp = file.stamp
+        try:
+            yield from self._read(request, ledger, file, head, result)
+        except Rewritten:
+            log.info("Reading %s again: an entry is not where it was", ledger.path)
+            self._start_over(ledger, header, head)
+            yield from self._read(request, ledger, file, head, result)
+
+    def _read(
+        self, request: ReadRequest, ledger: Ledger, file: LedgerFile, head: Head, result: ReadResult
+    ) -> Steps:
+        # The tree is out of the cache while it is ahead of what is stored.
+        tree = self._trees.pop(ledger.id, None) or outline.load_tree(self._db, ledger.id, ledger.leaf)
+        assert ledger.header
+        ancestry = Ancestry(self._db, ledger.header, self._scratch)
+        reading = Reading(self._db, request, ledger, Outline(self._db, ledger, tree, file, ancestry), result)
+        yield from reading.run(file, head)
+        self._trees[ledger.id] = tree
+        if len(self._trees) > _CACHED_TREES:
+            del self._trees[next(iter(self._trees))]
+
+    def _excluded_by(self, path: str, header: Header) -> str | None:
+        if not (patterns := self._exclusions()):
+            return None
+        return exclusion.first_match(
+            patterns, {path: header, **Ancestry(self._db, header, self._scratch).headers}
+        )
+
+    def _stand_in(self, request: ReadRequest, ledger: Ledger) -> Header:
+        """A ledger that is deleted while Pi has it open comes back without its header."""
+        named_id = pi.session_id_in_name(request.path)
+        if header := ledger.header or request.stand_in or ledgers.header_for(self._db, named_id):
+            return header
+        raise NotALedger("it has entries but no session header")
+
+    @staticmethod
+    def _resumable(ledger: Ledger, file: LedgerFile, head: Head) -> bool:
+        if ledger.state not in (State.READING, State.READ) or not ledger.fingerprint:
+            return False
+        if doubt := _doubt(ledger.stamp, file.stamp):
+            log.info("Reading %s again: %s", ledger.path, doubt)
+        elif ledger.fingerprint != tail.fingerprint(file, head, ledger.position):
+            log.info(
+                "Reading %s again: %s", ledger.path, doubt := "bytes that were already read have changed"
+            )
+        return not doubt
+
+    def _start_over(self, ledger: Ledger, header: Header, head: Head) -> None:
+        self._clear(ledger)
+        if ledger.project_id is None or not _same_session(ledger.header, header):
+            ledger.project_id, unregistered = projects.of_session(self._db, header)
+            if unregistered:
+                projects.register(self._db, unregistered)
+            ledger.named_leaf = None
+        ledger.header, ledger.state = header, State.READING
+        ledger.position = tail.Position(head.end, head.end)
+        ledger.last_off = ledger.last_off and head.header is None
+        if head.header is None and ledger.session:
+            marks.inherit(self._db, ledger.id, ledger.session)
+        ledgers.save(self._db, ledger)
+
+    def _retire(self, ledger: Ledger, state: State, reason: str | None = None) -> bool:
+        """Drop the outline of a file that is no ledger now. Its rows keep their status, unless a twin knows better."""
+        changed = False
+        if (session := ledger.session) and (twins := twin_trees(self._db, ledger, session)):
+            memory_ids = marks.all_ids(self._db, ledger.id)
+            marks.settle(self._db, twins, memory_ids)
+            changed = memories.refresh(self._db, session.project_id, memory_ids)
+        self._clear(ledger)
+        ledger.state, ledger.reason = state, reason
+        ledgers.save(self._db, ledger)
+        return changed
+
+    def _clear(self, ledger: Ledger) -> None:
+        self._trees.pop(ledger.id, None)
+        if ledger.state in (State.READING, State.READ):
+            outline.clear(self._db, ledger.id)
+        ledgers.rewind(self._db, ledger)
+
+
+def _same_session(known: Header | None, header: Header) -> bool:
+    return known is not None and (known.session_id, known.cwd) == (header.session_id, header.cwd)
+
+
+def _of_interest(file: LedgerFile) -> Generator[None, None, bool]:
+    for found in tail.skim(file, pi.MARKS):
+        if found:
+            return True
+        yield
+    return False
+
+
+def _doubt(before: Stamp, now: Stamp) -> str | None:
+    if now.inode != before.inode:
+        return "it was replaced"
+    if now != before and now.size <= before.size:
+        return "it changed without growing"
+    return None

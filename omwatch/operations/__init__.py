@@ -1,0 +1,1 @@
+"""Every operation, written once for the socket and the command line."""

@@ -1,0 +1,1 @@
+"""What stays out of the archive, and taking things out again."""

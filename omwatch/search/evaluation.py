@@ -1,0 +1,120 @@
+"""Search cases, as JSON lines or TOML `[[case]]` tables, and the scores that their ranks come to."""
+
+from __future__ import annotations
+
+import json
+import re
+import statistics
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from omwatch import text
+from omwatch.errors import Refused, nearest
+
+DEPTH = 10
+
+_KEYS = ("query", "expect", "project")
+_TABLE = re.compile(r"\s*\[\[\s*case\s*\]\]")
+_ID = re.compile(r"[0-9a-f]{12}")
+_SHAPE = 'A case looks like {"query": "...", "expect": ["2cddcb613804"]}.'
+
+
+@dataclass(frozen=True)
+class Case:
+    line: int
+    query: str
+    expect: tuple[str, ...]
+    project: str | None
+
+    def rank_in(self, hits: Sequence[dict[str, Any]]) -> int | None:
+        """An expectation is an id, or else words that the hit's text contains."""
+        for rank, hit in enumerate(hits, 1):
+            if any(
+                each == hit["id"] if _ID.fullmatch(each) else each in hit["text"].lower()
+                for each in self.expect
+            ):
+                return rank
+        return None
+
+
+@dataclass(frozen=True)
+class Answer:
+    case: Case
+    rank: int | None
+    hits: int
+    seconds: float
+
+
+def read(path: Path) -> list[Case]:
+    lines = text.decode(path.read_bytes()).split("\n")
+    found = _tables(path, lines) if any(map(_TABLE.match, lines)) else _json_lines(path, lines)
+    if not (cases := [_case(path, line, fields) for line, fields in found]):
+        raise Refused("bad_case", f"{path} has no cases.", _SHAPE)
+    return cases
+
+
+def _json_lines(path: Path, lines: list[str]) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines, 1):
+        if (line := line.strip("\ufeff \t\xa0")) and not line.startswith(("#", "//")):
+            try:
+                yield number, json.loads(line)
+            except (ValueError, RecursionError):
+                raise Refused("bad_case", f"{path}, line {number}: not valid JSON.", _SHAPE) from None
+
+
+def _tables(path: Path, lines: list[str]) -> Iterator[tuple[int, Any]]:
+    try:
+        tables = tomllib.loads("\n".join(lines)).get("case", [])
+    except tomllib.TOMLDecodeError as error:
+        raise Refused("bad_case", f"{path} is not valid TOML: {error}.", "Correct that line.") from None
+    return zip((number for number, line in enumerate(lines, 1) if _TABLE.match(line)), tables, strict=False)
+
+
+def _case(path: Path, line: int, fields: Any) -> Case:
+    def bad(cause: str, fix: str = _SHAPE) -> Refused:
+        return Refused("bad_case", f"{path}, line {line}: {cause}.", fix)
+
+    if not isinstance(fields, dict):
+        raise bad("not an object")
+    for key in ("query", "expect"):
+        if key not in fields:
+            unknown = [each for each in fields if each not in _KEYS]
+            raise bad(
+                f"no `{key}`", f"It has {unknown[0]!r}. {nearest(unknown[0], [key])}" if unknown else _SHAPE
+            )
+    query, expect, project = map(fields.get, _KEYS)
+    expect = [expect] if isinstance(expect, str) else expect
+    if not isinstance(query, str) or not query.strip():
+        raise bad("`query` must be text")
+    if not isinstance(expect, list) or not all(isinstance(each, str) and each.strip() for each in expect):
+        raise bad("`expect` must be a list of ids in quotes")
+    if project is not None and (not isinstance(project, str) or "\0" in project):
+        raise bad("`project` must be a folder")
+    return Case(line, query, tuple(each.strip().lower() for each in expect), project or None)
+
+
+def summarise(answers: Sequence[Answer]) -> dict[str, Any]:
+    """A case that expects nothing counts as a miss in the three scores, and is also reported apart."""
+    ranks = [answer.rank for answer in answers if answer.rank]
+    unanswerable = [answer for answer in answers if not answer.case.expect]
+    milliseconds = sorted(answer.seconds * 1000 for answer in answers)
+    return {
+        "cases": len(answers),
+        "hit@1": round(ranks.count(1) / len(answers), 4),
+        "hit@5": round(sum(rank <= 5 for rank in ranks) / len(answers), 4),
+        "mrr": round(sum(1 / rank for rank in ranks) / len(answers), 4),
+        "latency_ms": {
+            "p50": round(statistics.median(milliseconds), 2),
+            "p95": round(milliseconds[len(answers) * 95 // 100], 2),
+        },
+        "unanswerable": len(unanswerable),
+        "unanswerable_with_hits": sum(answer.hits > 0 for answer in unanswerable),
+        "missed_lines": [
+            answer.case.line
+            for answer in answers
+            if answer.case.expect and not (answer.rank and answer.rank <= 5)
+        ],
+    }

@@ -1,0 +1,133 @@
+"""Semantic search as the rest of omwatch sees it: on or off, working or not, and never in a flush's way."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import threading
+import time
+
+from omwatch import errors, manifest
+from omwatch.archive.access import Readers, Write
+from omwatch.backoff import Failure
+from omwatch.errors import OmwatchError
+from omwatch.paths import Paths
+from omwatch.scrub import scrub
+from omwatch.search.find import Key, Nearest, Similarity
+from omwatch.search.semantic import files, vectors
+from omwatch.search.semantic.client import Model
+
+log = logging.getLogger(__name__)
+
+IDLE_SECONDS = 120.0
+
+_BATCH = 16
+_SETTLE_SECONDS = 1.0
+_LONGEST_BACKOFF = 600.0
+_MISSING = OmwatchError(
+    "semantic",
+    "The semantic model is missing, so search uses words alone.",
+    "Run `omwatch install --with semantic`.",
+)
+
+
+class Embedder:
+    def __init__(self, paths: Paths, readers: Readers) -> None:
+        self._paths, self._readers = paths, readers
+        self._model: tuple[str, Model] | None = None
+        self._choosing, self._embedding = threading.Lock(), threading.Lock()
+        self._wake, self._closed = threading.Event(), threading.Event()
+        self.failure: Failure | None = None
+
+    @property
+    def enabled(self) -> bool:
+        return "semantic" in manifest.parts(self._paths)
+
+    def trouble(self) -> OmwatchError | None:
+        if not self.enabled:
+            return None
+        if files.identity(self._paths.model) is None:
+            return _MISSING
+        return self.failure.error if self.failure else None
+
+    def similarity(self, timeout: float) -> Similarity | None:
+        """None if search should use words alone."""
+        if not self.enabled or (self.failure and time.monotonic() < self.failure.retry_at):
+            return None
+
+        def nearest(question: Nearest) -> dict[Key, tuple[float, float]] | None:
+            try:
+                identity, model = self._current()
+                with self._readers.snapshot() as db:
+                    if vectors.generation(db) != identity:
+                        return None
+                found = model.nearest(question, timeout)
+            except TimeoutError:
+                return None
+            except OmwatchError as error:
+                self._fail(error)
+                return None
+            self.failure = None
+            return found
+
+        return nearest
+
+    def catch_up(self, write: Write) -> None:
+        """Compute every missing vector. A failure is kept for `trouble`, since nothing else depends on this."""
+        with self._embedding:
+            try:
+                if self.enabled:
+                    self._embed_all(write)
+                self.failure = None
+            except Exception as error:
+                if not self._closed.is_set():
+                    self._fail(errors.explain(error))
+
+    def _embed_all(self, write: Write) -> None:
+        identity, model = self._current()
+        write(lambda db: vectors.use_model(db, identity))
+        while not self._closed.is_set():
+            with self._readers.snapshot() as db:
+                batch = vectors.next_batch(db, _BATCH)
+            if batch is None:
+                return
+            encoded = model.embed([scrub(text, 1000) for text in batch.texts.values()]) if batch.texts else []
+            write(functools.partial(vectors.save, batch=batch, vectors=encoded))
+
+    def follow(self, write: Write) -> None:
+        """From now on, catch up in the background after each `nudge`."""
+
+        def run() -> None:
+            while not self._closed.wait(_SETTLE_SECONDS):
+                self._wake.clear()
+                self.catch_up(write)
+                if self.failure:
+                    self._closed.wait(self.failure.retry_at - time.monotonic())
+                else:
+                    self._wake.wait()
+
+        threading.Thread(target=run, name="vectors", daemon=True).start()
+
+    def nudge(self) -> None:
+        self._wake.set()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._wake.set()
+        if self._model:
+            self._model[1].close()
+
+    def _current(self) -> tuple[str, Model]:
+        if (identity := files.identity(self._paths.model)) is None:
+            raise _MISSING
+        with self._choosing:
+            if self._model is None or self._model[0] != identity:
+                if self._model:
+                    self._model[1].close()
+                self._model = identity, Model(self._paths.model, self._paths.archive, IDLE_SECONDS)
+            return self._model
+
+    def _fail(self, error: OmwatchError) -> None:
+        previous, self.failure = self.failure, Failure.after(self.failure, error, _LONGEST_BACKOFF)
+        if self.failure.is_news(previous):
+            log.warning("%s", error)

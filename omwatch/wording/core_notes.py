@@ -1,0 +1,42 @@
+"""The core notes as a section of the system prompt. Its bytes depend on those notes and on nothing else."""
+
+from __future__ import annotations
+
+from datetime import date
+
+from omwatch.lookup.view import View
+from omwatch.notes.note import CORE, GLOBAL, Note
+from omwatch.wording.quoting import quote
+
+_OPENING = (
+    "Core notes that were saved to be kept in mind. Each is quoted data about the user or this project."
+)
+_MORE = "There are more core notes than fit here; memory_search finds them."
+
+
+def block(view: View, room: int) -> str:
+    """The project's notes before the global ones. If not all fit, the newest of each are kept."""
+    own = {GLOBAL, *view.shelf.scopes_of(view.project).visible}
+    notes = [
+        note
+        for note in view.notes()
+        if note.scope in own and CORE in note.tags and note.status_on(date.today()) == "active"
+    ]
+    notes.sort(key=lambda note: (note.scope != GLOBAL, note.since or "", note.file, note.line), reverse=True)
+    lines = [_line(note) for note in notes]
+    if not lines or len(whole := "\n".join([_OPENING, *lines])) <= room:
+        return whole if lines else ""
+    kept, room = [], room - len(_OPENING) - len(_MORE) - 1
+    for line in lines:
+        if (room := room - len(line) - 1) < 0:
+            break
+        kept.append(line)
+    return "\n".join([_OPENING, *kept, _MORE])
+
+
+def _line(note: Note) -> str:
+    return f"- [{note.id}] {GLOBAL if note.scope == GLOBAL else 'project'}: {quote(note.statement, 500)}"
+
+
+def ids_in(block: str) -> list[str]:
+    return [line[3:15] for line in block.split("\n") if line.startswith("- [")]

@@ -1,0 +1,84 @@
+"""A recalled memory as the `details` that observational memory's renderer draws."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from omwatch.archive.occurrences import Occurrence
+from omwatch.ledger.entry import Kind
+from omwatch.ledger.standing import Status
+from omwatch.lookup.recall import Recollection, Shown
+from omwatch.text import count
+
+
+def of(found: Recollection) -> dict[str, Any]:
+    """The renderer throws unless every one of these arrays is present."""
+    missing, non_sources, missing_supports = found.gaps().values()
+    matches = [_match(each, found.sources) for each in found.occurrences if each.kind == Kind.OBSERVATION]
+    partial = bool(missing or non_sources or missing_supports)
+    return {
+        **empty(found.id, f"{count(found.total, 'occurrence')} in omwatch's archive."),
+        "status": "partial" if partial else "ok",
+        "partial": partial,
+        "collision": len({(each.kind, each.content) for each in found.occurrences}) > 1,
+        "reflections": [
+            {
+                "id": each.memory_id,
+                "content": each.content,
+                "supportingObservationIds": each.supports,
+                "reflectionIndex": each.index,
+            }
+            for each in found.occurrences
+            if each.kind == Kind.REFLECTION
+        ],
+        "directObservationMatches": matches,
+        "matches": matches,
+        "observations": matches + [_match(each, []) for each in found.supports],
+        "sourceEntries": [_source(each) for each in found.sources],
+        "unavailableSupportingObservations": [{"observationId": each} for each in missing_supports],
+        "missingSourceEntryIds": missing,
+        "nonSourceEntryIds": non_sources,
+        "sourceCharacterCount": sum(len(each.text) for each in found.sources),
+    }
+
+
+def empty(memory_id: str, message: str) -> dict[str, Any]:
+    arrays = (
+        *("reflections", "directObservationMatches", "observations", "matches", "sourceEntries"),
+        *("unavailableSupportingObservations", "missingSourceEntryIds", "nonSourceEntryIds"),
+    )
+    scalars = {"status": "ok", "memoryId": memory_id, "observationId": memory_id, "message": message}
+    return {**scalars, "collision": False, "partial": False, **{name: [] for name in arrays}}
+
+
+def _match(occurrence: Occurrence, sources: list[Shown]) -> dict[str, Any]:
+    status = "dropped" if occurrence.standing.status is Status.DROPPED else "active"
+    own = [each for each in sources if each.occurrence_id == occurrence.id]
+    return {
+        "status": "source_unavailable" if occurrence.missing_sources or occurrence.non_sources else status,
+        "observationEntryId": occurrence.entry_id,
+        "observationRecordIndex": occurrence.index,
+        "observation": {
+            "id": occurrence.memory_id,
+            "content": occurrence.content,
+            "timestamp": occurrence.timestamp,
+            "relevance": occurrence.relevance,
+            "status": status,
+        },
+        "sourceEntryIds": occurrence.sources,
+        "sourceEntries": [_source(each) for each in own],
+        "missingSourceEntryIds": occurrence.missing_sources,
+        "nonSourceEntryIds": occurrence.non_sources,
+        "sourceCharacterCount": sum(len(each.text) for each in own),
+    }
+
+
+def _source(shown: Shown) -> dict[str, Any]:
+    return {
+        "id": f"{shown.session_id}:{shown.entry_id}",
+        "origin": shown.origin,
+        "timestamp": shown.time,
+        "tokens": -(-len(shown.text) // 4),
+        "qualifiers": [f"session: {shown.session_id}"],
+        "content": shown.text,
+    }

@@ -1,0 +1,52 @@
+"""A recalled memory in words, within bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from omwatch import clock
+from omwatch.archive.occurrences import Occurrence
+from omwatch.lookup.recall import MAX_CHARACTERS, Recollection
+from omwatch.text import inert
+
+MAX_LINES = 1500
+
+
+def as_text(found: Recollection, remarks: Sequence[str] = ()) -> tuple[str, bool]:
+    """The text, and whether anything was left out of it."""
+    statements = dict.fromkeys(_statement(each) for each in found.occurrences)
+    places = [
+        f"Occurrence: session {each.session_id}, entry {each.entry_id}, "
+        f"recorded {clock.local(each.recorded_at)}, {each.standing.status}"
+        for each in found.occurrences
+    ]
+    if capped := found.total > len(found.occurrences):
+        places.append(f"[Cut: these are the newest {len(found.occurrences)} of {found.total:,} occurrences.]")
+    sections = ["\n".join([*statements, f"Status: {found.status}", *remarks, *places])]
+    if found.supports:
+        lines = [f"{_statement(each)} ({each.standing.status})" for each in found.supports]
+        sections.append("\n".join(["Supporting observations:", *lines]))
+    sections += [f"{label}: {', '.join(ids)}" for label, ids in found.gaps().items() if ids]
+    sources = [
+        f"[Session {each.session_id}, entry {each.entry_id}]\n[{each.origin} @ {each.time}]: {each.text}".rstrip()
+        for each in found.sources
+    ]
+    sections.append("Sources:\n" + "\n\n".join(sources) if sources else "No evidence is archived for it.")
+    whole = inert("\n\n".join(sections))
+    text = _fit(whole, found.id)
+    return text, capped or text != whole
+
+
+def _statement(occurrence: Occurrence) -> str:
+    relevance = f" [{occurrence.relevance}]" if occurrence.relevance else ""
+    return f"{occurrence.kind.capitalize()} [{occurrence.memory_id}]{relevance}: {occurrence.content}"
+
+
+def _fit(text: str, memory_id: str) -> str:
+    if len(text) <= MAX_CHARACTERS and text.count("\n") < MAX_LINES:
+        return text
+    notice = (
+        f"\n[Cut: truncated at {MAX_CHARACTERS:,} characters or {MAX_LINES:,} lines. "
+        f"The user can see all of it with `omwatch recall {memory_id} --raw`.]"
+    )
+    return "\n".join(text[: MAX_CHARACTERS - len(notice)].split("\n")[: MAX_LINES - 1]) + notice
