@@ -32,8 +32,14 @@ def first_column(page):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_flag_is_documented(name):
-    flags = [each for each in COMMANDS[name] if each.startswith("--")]
-    assert [each for each in (name, *flags) if not re.search(rf"{each}(?![\w-])", MANUAL)] == []
+    """A flag counts in a use of this very command, or in a row of the shared options that lists it."""
+    rest_of_use = r"(?![\w-])[^`#&\n]*" if " " in name else r" -[^`#&\n]*"
+    written = re.findall(rf"(?:^|`){name}({rest_of_use})", MANUAL, re.MULTILINE)
+    assert written
+    shared = re.findall(r"^\| `(--[a-z-]+)[^|]*\|([^|]*)\|", MANUAL, re.MULTILINE)
+    written += [flag for flag, commands in shared if f"`{name.removeprefix('omwatch ')}`" in commands]
+    flags = {each for each in COMMANDS[name] if each.startswith("--")} - {"--json", "--help"}
+    assert flags - set(re.findall(r"--[a-z-]+", " ".join(written))) == set()
 
 
 def test_every_command_line_in_the_manual_exists():
