@@ -1,4 +1,6 @@
 import os
+import re
+import shlex
 import subprocess
 
 import click
@@ -18,9 +20,23 @@ def commands(group=omwatch):
 
 
 @pytest.mark.parametrize("command", list(commands()), ids=lambda command: command.name)
-def test_every_command_takes_json_and_has_examples(command):
-    shown = command.get_help(click.Context(command))
-    assert ("--json" in shown, "Examples:" in shown) == (True, True)
+def test_every_command_takes_json_and_has_examples(command, monkeypatch):
+    # The files that the examples name are made up.
+    monkeypatch.setattr(click.Path, "convert", lambda _self, value, *_: value)
+    flags = {flag for each in command.params for flag in each.opts + each.secondary_opts}
+    assert "--json" in flags
+    examples = command.get_help(click.Context(command)).partition("Examples:")[2].strip().splitlines()
+    assert examples
+    for example in examples:
+        without_variables = re.sub(r"^\s*(\w+=\S+ )*", "", example)
+        program, *words = shlex.split(re.split(r" (?:\||<|>>?) ", without_variables)[0])
+        named = omwatch
+        while isinstance(named, click.Group) and words:
+            named = named.get_command(click.Context(named), words.pop(0))
+        assert (program, named) == ("omwatch", command), example
+        # Parsing alone would not do, since `search` takes an unknown option for a part of the query.
+        assert {word.partition("=")[0] for word in words if word.startswith("--")} <= flags, example
+        command.make_context(command.name, words)
 
 
 def test_version_and_a_mistyped_command(home):
