@@ -158,4 +158,6 @@ def test_during_an_import_leaves_no_facts_in_the_temporary_folder(home):
     home.ledger().observe("out of the reach of forget")
     until((home.root / "importing").exists)
     kill(home)
-    assert list(scratch.glob("omwatch*")) == []
+    until(lambda: not home.processes())
+    files = [path for path in scratch.rglob("*") if path.is_file()]
+    assert [path for path in files if b"out of the reach of forget" in path.read_bytes()] == []
