@@ -1,6 +1,5 @@
 """With the real model, from the model hub."""
 
-import json
 import os
 from pathlib import Path
 
@@ -34,7 +33,8 @@ def installed(home, model):
 
 
 def search(home, query):
-    reply = json.loads(home.run("search", query, "--json").stdout)
+    """Through the daemon, since the command gives the model only a few seconds before it uses words alone."""
+    reply = home.request("search", query=query, project=str(home.project), timeout_ms=100_000)
     return reply["mode"], [hit["id"] for hit in reply["hits"]]
 
 
@@ -65,24 +65,27 @@ def test_meaning_finds_what_words_cannot_and_forget_removes_its_vector(home, ins
     ledger = home.ledger()
     memory, other = ledger.observe(FACT), ledger.observe("Invoices are numbered yearly")
     home.json("sync")
+    assert home.processes() == []
+    home.start()
     assert search(home, PARAPHRASE) == ("hybrid", [memory])
     assert search(home, "kubernetes ingress") == ("hybrid", [])
+    home.stop()
     [(vector,)] = home.rows("SELECT vector FROM vectors WHERE memory_id = ?", memory)
     home.json("forget", memory, "--yes")
     assert (home.rows("SELECT memory_id FROM vectors"), vector in home.archive.read_bytes()) == (
         [(other,)],
         False,
     )
-    assert home.processes() == []
+    until(lambda: not home.processes())
 
 
 def test_the_daemon_embeds_in_the_background_and_gives_the_memory_back(home, installed):
     home.start(command=daemon_with("from omwatch.search.semantic import embedder\nembedder.IDLE_SECONDS = 1"))
     memory = home.ledger().observe(FACT)
-    until(lambda: home.rows("SELECT 1 FROM vectors"))
+    until(lambda: home.rows("SELECT 1 FROM vectors"), timeout=100)
     until(lambda: [each.pid for each in home.processes()] == [home.daemon.pid])
     assert not any("onnx" in each.path for each in home.processes()[0].memory_maps())
-    until(lambda: search(home, PARAPHRASE) == ("hybrid", [memory]))
+    assert search(home, PARAPHRASE) == ("hybrid", [memory])
 
 
 @pytest.mark.parametrize("damage", ["missing", "broken"])
