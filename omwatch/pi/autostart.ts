@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { agentDirectory, stateDirectory } from "./endpoint.ts";
-import { omwatchCommand } from "./manifest.ts";
+import { omwatchCommand } from "./installation.ts";
 
 const INTERVAL_MS = 30_000;
 

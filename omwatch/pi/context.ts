@@ -1,7 +1,10 @@
 /** The opt-in `context` part: core notes in the system prompt, and a hint when the agent is stuck. */
+import { createHash } from "node:crypto";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { lastBlock, rememberBlock } from "./core-notes.ts";
 import { ask } from "./daemon.ts";
+import { stateDirectory } from "./endpoint.ts";
 import type { JsonObject } from "./json.ts";
 import { recovered, warnOfFailure } from "./notices.ts";
 import { isOff } from "./off-switch.ts";
@@ -38,4 +41,32 @@ async function fetchContext(ctx: ExtensionContext, fields: JsonObject = {}): Pro
   if (reply.ok) recovered("daemon");
   else warnOfFailure(ctx, reply);
   return reply.ok ? reply : {};
+}
+
+/**
+ * For when the daemon is away. It is a file, so that a new Pi has it too, and so that omwatch can withdraw it
+ * when a core note is closed or hidden.
+ */
+function rememberBlock(cwd: string, block: string): void {
+  if (block === lastBlock(cwd)) return;
+  try {
+    const [file, draft] = [blockFile(cwd), `${blockFile(cwd)}.${process.pid}`];
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    writeFileSync(draft, block, { mode: 0o600 });
+    renameSync(draft, file);
+  } catch {
+    // A disk that cannot be written shows in `omwatch status`, and must not fail the run.
+  }
+}
+
+function lastBlock(cwd: string): string {
+  try {
+    return readFileSync(blockFile(cwd), "utf8");
+  } catch {
+    return "";
+  }
+}
+
+function blockFile(cwd: string): string {
+  return join(stateDirectory(), "last-blocks", createHash("sha256").update(cwd).digest("hex").slice(0, 24));
 }

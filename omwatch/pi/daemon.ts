@@ -3,8 +3,8 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { autostart } from "./autostart.ts";
 import { type Failure, type Reply, request, type RequestOptions } from "./client.ts";
 import { daemonVersion } from "./endpoint.ts";
+import { installedVersion } from "./installation.ts";
 import type { JsonObject } from "./json.ts";
-import { installedVersion } from "./manifest.ts";
 import { REINSTALL, warnOnce } from "./notices.ts";
 
 export interface AskOptions extends RequestOptions {

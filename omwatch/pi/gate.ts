@@ -1,9 +1,9 @@
 /** The permission gate. Unlike every other hook it fails closed: what cannot be judged is asked about. */
 import { resolve } from "node:path";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { runOmwatch } from "./command-line.ts";
 import { confirm } from "./consent.ts";
 import { ask } from "./daemon.ts";
+import { runOmwatch } from "./installation.ts";
 import { type JsonObject, parseObject } from "./json.ts";
 import { isOff } from "./off-switch.ts";
 import { describeSession } from "./session.ts";

@@ -1,6 +1,6 @@
 /** The project checks as tools. They read whole trees, so they run in a process of their own and not in the daemon. */
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { runOmwatch } from "./command-line.ts";
+import { runOmwatch } from "./installation.ts";
 import { registerTools, type Tool } from "./tool-kit.ts";
 
 const TIMEOUT_MS = 60_000;

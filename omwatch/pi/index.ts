@@ -4,22 +4,20 @@
  * Pi runs this factory again for each new, resumed or forked session, and it may open no socket.
  */
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { registerCommands } from "./commands.ts";
 import { registerContext } from "./context.ts";
 import { registerGate } from "./gate.ts";
 import { registerGuardTools } from "./guard-tools.ts";
-import { parts } from "./manifest.ts";
+import { parts } from "./installation.ts";
 import { registerMemoryTools } from "./memory-tools.ts";
 import { registerOffSwitch } from "./off-switch.ts";
-import { registerStatusCommand } from "./status-command.ts";
 import { registerSync } from "./sync.ts";
-import { registerSyncCommand } from "./sync-command.ts";
 
 export default function omwatch(pi: ExtensionAPI): void {
   // Hooks run in this order, and a flush must name the leaf that a new switch has made.
   registerOffSwitch(pi);
   registerSync(pi);
-  registerSyncCommand(pi);
-  registerStatusCommand(pi);
+  registerCommands(pi);
   registerMemoryTools(pi);
   if (parts().includes("context")) registerContext(pi);
   if (parts().includes("guard")) {

@@ -3,11 +3,11 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { defaultTimeout, type Reply } from "./client.ts";
 import { withConsent } from "./consent.ts";
 import { ask } from "./daemon.ts";
-import { flushAndWait } from "./flush.ts";
+import { parts } from "./installation.ts";
 import type { JsonObject } from "./json.ts";
-import { parts } from "./manifest.ts";
 import { isOff } from "./off-switch.ts";
 import { describePlace } from "./session.ts";
+import { flushAndWait } from "./sync.ts";
 import { registerTools, type Tool } from "./tool-kit.ts";
 
 const NOTE_TYPES = ["person", "org", "preference", "topic", "decision", "workstream", "procedure"];

@@ -1,9 +1,19 @@
-/** The moments at which Pi flushes, and the results that it relays. Ordinary prompts and other tools send nothing. */
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { defaultTimeout } from "./client.ts";
-import { flushAndWait, flushAtShutdown, flushInBackground } from "./flush.ts";
+/**
+ * Keeping the daemon level with this session's ledger: when Pi flushes, and how. Nothing here throws or rejects.
+ *
+ * Ordinary prompts, and tools that have nothing to do with memory, send nothing.
+ */
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { defaultTimeout, type Reply } from "./client.ts";
+import { ask, type AskOptions } from "./daemon.ts";
+import { recovered, warnOfFailure, warnOnce } from "./notices.ts";
 import { relay } from "./relay.ts";
-import { classifyCall } from "./tool-calls.ts";
+import { describeSession } from "./session.ts";
+import { classifyCall, type MemoryCall } from "./tool-calls.ts";
+
+type Reason = MemoryCall | "compact" | "tree" | "start" | "shutdown";
+
+const SHUTDOWN_TIMEOUT_MS = 200;
 
 export function registerSync(pi: ExtensionAPI): void {
   pi.on("session_start", (_event, ctx) => flushInBackground(ctx, "start"));
@@ -37,4 +47,39 @@ function registerToolHooks(pi: ExtensionAPI): void {
   pi.on("tool_result", (event, ctx) => relay(event, ctx, leftoverMs.get(event.toolCallId)));
   // A call that another extension blocks has no result, so entries cannot be removed one by one there.
   pi.on("turn_end", () => leftoverMs.clear());
+}
+
+/** False if the flush failed. */
+export async function flushAndWait(ctx: ExtensionContext, reason: Reason, signal?: AbortSignal): Promise<boolean> {
+  const reply = await flush(ctx, reason, { signal });
+  if (reply === undefined) return true;
+  if (!reply.ok) {
+    warnOfFailure(ctx, reply);
+    return false;
+  }
+  recovered("daemon");
+  if (reply.knowledge === "failed") {
+    warnOnce(ctx, "knowledge", "Lean Context could not be updated, so its facts may be stale. `omwatch status` says why.");
+  } else if (reply.knowledge !== "pending") {
+    recovered("knowledge");
+  }
+  return true;
+}
+
+/** A write that went through ends no spell of trouble: a frozen daemon's socket accepts it too. */
+function flushInBackground(ctx: ExtensionContext, reason: Reason): void {
+  void flush(ctx, reason, { until: "written", atSessionStart: reason === "start" }).then((reply) => {
+    if (reply?.ok === false) warnOfFailure(ctx, reply);
+  });
+}
+
+/** Pi loses a write that was not awaited when it quits. */
+async function flushAtShutdown(ctx: ExtensionContext): Promise<void> {
+  await flush(ctx, "shutdown", { until: "written", timeoutMs: SHUTDOWN_TIMEOUT_MS });
+}
+
+/** Undefined if there is no ledger to flush. */
+export async function flush(ctx: ExtensionContext, reason: Reason, options?: AskOptions): Promise<Reply | undefined> {
+  const session = describeSession(ctx);
+  return session && ask(ctx, "flush", { ...session, reason }, options);
 }

@@ -173,7 +173,7 @@ def test_another_version_gives_one_notice_and_no_restart(home, pi):
 def test_parts_are_those_of_the_manifest_or_else_the_tools(home, pi):
     home.start()
     (home.agent / "extensions" / "probe.ts").write_text(
-        'import { parts } from "./omwatch/manifest.ts";\n'
+        'import { parts } from "./omwatch/installation.ts";\n'
         'export default (pi) => pi.registerCommand("parts", '
         "{ handler: async (_, ctx) => ctx.ui.notify(parts().join()) });\n"
     )

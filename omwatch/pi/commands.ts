@@ -1,16 +1,25 @@
-/** `/om:leanctx-sync`. */
+/** The slash commands: `/om:leanctx-sync` and `/omwatch`. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Success } from "./client.ts";
+import { type Success, UNREADABLE } from "./client.ts";
 import { ask } from "./daemon.ts";
-import { flush } from "./flush.ts";
 import { asObject, asStrings } from "./json.ts";
-import { reportFailure, say } from "./notices.ts";
+import { reportFailure, say, show } from "./notices.ts";
 import { isOff, turn } from "./off-switch.ts";
 import { describeSession } from "./session.ts";
-import { completeArguments, parseArguments, type SyncFlags, USAGE } from "./sync-arguments.ts";
+import { flush } from "./sync.ts";
 
-const TIMEOUT_SECONDS = 30;
+const USAGE = "Usage: /om:leanctx-sync [--all] [--rescan] | off | on";
+const SYNC_TIMEOUT_SECONDS = 30;
+const STILL_OFF = "This session: persistence is off. `/om:leanctx-sync on` turns it on.";
 
+const FLAGS = new Map([
+  ["--all", "From now on, offer this project's low and medium observations to Lean Context too"],
+  ["--rescan", "Read this session again, and repair omwatch's facts in Lean Context"],
+]);
+const POSITIONS = new Map([
+  ["off", "Keep what follows out of memory"],
+  ["on", "Keep memories again"],
+]);
 const TURNED = {
   off: "persistence is off: nothing from here on is kept, and lookups still work. `/om:leanctx-sync on`, a new session or /reload turns it on again.",
   on: "persistence is on.",
@@ -22,7 +31,18 @@ const KNOWLEDGE = new Map<unknown, string>([
   ["off", "Lean Context was skipped: it is not installed, is turned off, or has no project folder to serve."],
 ]);
 
-export function registerSyncCommand(pi: ExtensionAPI): void {
+interface SyncFlags {
+  all: boolean;
+  rescan: boolean;
+}
+
+interface Completion {
+  value: string;
+  label: string;
+  description: string;
+}
+
+export function registerCommands(pi: ExtensionAPI): void {
   pi.registerCommand("om:leanctx-sync", {
     description: "Sync this session's memories now, or turn persistence off or on",
     getArgumentCompletions: completeArguments,
@@ -33,6 +53,38 @@ export function registerSyncCommand(pi: ExtensionAPI): void {
       else if (turn(pi, ctx, wanted)) say(ctx, TURNED[wanted]);
     },
   });
+  pi.registerCommand("omwatch", {
+    description: "Show the state of the memory daemon",
+    handler: (_text, ctx) => showStatus(ctx),
+  });
+}
+
+async function showStatus(ctx: ExtensionContext): Promise<void> {
+  const reply = await ask(ctx, "status", { project: ctx.cwd, text: true });
+  if (!reply.ok) reportFailure(ctx, reply);
+  else if (typeof reply.text !== "string") reportFailure(ctx, UNREADABLE);
+  else show(ctx, isOff() ? `${reply.text}\n${STILL_OFF}` : reply.text, reply.healthy ? "info" : "warning");
+}
+
+function parseArguments(text: string): SyncFlags | "off" | "on" | undefined {
+  const trimmed = text.trim();
+  if (trimmed === "off" || trimmed === "on") return trimmed;
+  const words = trimmed.split(/\s+/).filter(Boolean);
+  if (!words.every((word) => FLAGS.has(word))) return undefined;
+  return { all: words.includes("--all"), rescan: words.includes("--rescan") };
+}
+
+function completeArguments(text: string): Completion[] {
+  const given = text.trimStart().split(/\s+/);
+  const partial = given.pop() ?? "";
+  if (!given.every((word) => FLAGS.has(word))) return [];
+  return (
+    [...FLAGS, ...(given.length === 0 ? POSITIONS : [])]
+      // While a word that is already whole is on offer, Enter picks it instead of running the command.
+      .filter(([word]) => word.startsWith(partial) && word !== partial && !given.includes(word))
+      // Pi replaces all the arguments with the value, not only the last word.
+      .map(([word, description]) => ({ value: [...given, word].join(" "), label: word, description }))
+  );
 }
 
 async function sync(ctx: ExtensionContext, { all, rescan }: SyncFlags): Promise<void> {
@@ -47,17 +99,17 @@ async function sync(ctx: ExtensionContext, { all, rescan }: SyncFlags): Promise<
   // Only a flush can name the leaf. With this reason it leaves the wait for Lean Context to the sync.
   const flushed = await flush(ctx, "recall");
   if (flushed?.ok === false && flushed.error.code !== "behind") return reportFailure(ctx, flushed);
-  const reply = await ask(ctx, "sync", fields, { timeoutMs: TIMEOUT_SECONDS * 1000 });
+  const reply = await ask(ctx, "sync", fields, { timeoutMs: SYNC_TIMEOUT_SECONDS * 1000 });
   if (reply.ok) {
-    report(ctx, reply, count(reply.archived) + count(flushed?.ok && flushed.archived));
+    reportSync(ctx, reply, count(reply.archived) + count(flushed?.ok && flushed.archived));
   } else if (reply.error.code === "timeout") {
-    say(ctx, `the sync is not done after ${TIMEOUT_SECONDS} s. It goes on in the background; /omwatch shows how far it is.`);
+    say(ctx, `the sync is not done after ${SYNC_TIMEOUT_SECONDS} s. It goes on in the background; /omwatch shows how far it is.`);
   } else {
     reportFailure(ctx, reply);
   }
 }
 
-function report(ctx: ExtensionContext, reply: Success, archived: number): void {
+function reportSync(ctx: ExtensionContext, reply: Success, archived: number): void {
   const problems = [...(asStrings(reply.errors) ?? []), ...ignored(reply.ignored)];
   if (count(reply.bad_lines) + count(reply.bad_records) > 0) {
     const skipped = `${plural(count(reply.bad_lines), "bad line")} and ${plural(count(reply.bad_records), "bad record")}`;

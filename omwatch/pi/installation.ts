@@ -1,0 +1,51 @@
+/**
+ * The omwatch that installed these files, as its manifest describes it. A copy loaded with `pi -e` has no manifest.
+ *
+ * Nothing is cached: an upgrade or an uninstall must reach a Pi that is already running.
+ */
+import { execFile } from "node:child_process";
+import { asStrings, type JsonObject, readObject } from "./json.ts";
+
+const DEFAULT_PARTS = ["tools"];
+
+export interface Run {
+  cwd: string;
+  timeoutMs: number;
+  input?: string;
+  signal?: AbortSignal;
+}
+
+export function installedVersion(): string | undefined {
+  const version = readManifest()?.version;
+  return typeof version === "string" ? version : undefined;
+}
+
+/** The program and the arguments that run this installation's `omwatch`; empty if there is none. */
+export function omwatchCommand(): string[] {
+  return asStrings(readManifest()?.command) ?? [];
+}
+
+export function parts(): readonly string[] {
+  return asStrings(readManifest()?.parts) ?? DEFAULT_PARTS;
+}
+
+/** What it printed, whatever its exit code, or undefined if it could not run to its end. Never rejects. */
+export function runOmwatch(args: string[], run: Run): Promise<{ out: string; err: string } | undefined> {
+  const [program, ...leading] = omwatchCommand();
+  if (program === undefined) return Promise.resolve(undefined);
+  const options = { cwd: run.cwd, timeout: run.timeoutMs, signal: run.signal, killSignal: "SIGKILL" as const };
+  return new Promise((resolve) => {
+    try {
+      const child = execFile(program, [...leading, ...args], options, (error, out, err) => {
+        resolve(error && typeof error.code !== "number" ? undefined : { out, err });
+      });
+      child.stdin?.on("error", () => {}).end(run.input ?? "");
+    } catch {
+      resolve(undefined);
+    }
+  });
+}
+
+function readManifest(): JsonObject | undefined {
+  return readObject(new URL("install.json", import.meta.url));
+}
