@@ -42,7 +42,7 @@ def git_url(home):
 
 
 def extension_files(package):
-    return {path.relative_to(package): path.read_bytes() for path in (package / "pi").rglob("*.ts")}
+    return {path.relative_to(package): path.read_bytes() for path in (package / "pi").glob("[!.]*")}
 
 
 def pip_install(home, source):
@@ -65,7 +65,7 @@ def test_an_installed_omwatch_works_and_carries_the_extension(home, source):
     assert json.loads(omwatch("sync", "--json"))["archived"] == len(home.archived()) > 0
 
     [package] = environment.glob("lib/python*/site-packages/omwatch")
-    assert Path("pi/index.ts") in extension_files(package)
+    assert {Path("pi/index.ts"), Path("pi/tools.json")} < set(extension_files(package))
     assert extension_files(package) == extension_files(ROOT / "omwatch")
 
 

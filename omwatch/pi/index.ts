@@ -7,21 +7,17 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { registerCommands } from "./commands.ts";
 import { registerContext } from "./context.ts";
 import { registerGate } from "./gate.ts";
-import { registerGuardTools } from "./guard-tools.ts";
 import { parts } from "./installation.ts";
-import { registerMemoryTools } from "./memory-tools.ts";
 import { registerOffSwitch } from "./off-switch.ts";
 import { registerSync } from "./sync.ts";
+import { registerTools } from "./tools.ts";
 
 export default function omwatch(pi: ExtensionAPI): void {
   // Hooks run in this order, and a flush must name the leaf that a new switch has made.
   registerOffSwitch(pi);
   registerSync(pi);
   registerCommands(pi);
-  registerMemoryTools(pi);
+  registerTools(pi);
   if (parts().includes("context")) registerContext(pi);
-  if (parts().includes("guard")) {
-    registerGate(pi);
-    registerGuardTools(pi);
-  }
+  if (parts().includes("guard")) registerGate(pi);
 }

@@ -23,8 +23,11 @@ def is_foreign(paths: Paths) -> bool:
 
 
 def outdated_files(paths: Paths) -> list[str]:
-    installed = {file.name: file.read_bytes() for file in paths.extension.glob("*.ts")}
-    return [file.name for file in _sources() if installed.get(file.name) != file.read_bytes()]
+    return [
+        file.name
+        for file in _sources()
+        if not (copy := paths.extension / file.name).is_file() or copy.read_bytes() != file.read_bytes()
+    ]
 
 
 def install(paths: Paths, parts: Collection[str]) -> list[Path]:
@@ -66,4 +69,5 @@ def uninstall(paths: Paths) -> list[Path]:
 
 def _sources() -> list[Path]:
     # Pi exits if an extension fails to load, so the entry point is the last to appear.
-    return sorted(SOURCE.glob("*.ts"), key=lambda file: (file.name == "index.ts", file.name))
+    files = [*SOURCE.glob("*.ts"), SOURCE / "tools.json"]
+    return sorted(files, key=lambda file: (file.name == "index.ts", file.name))

@@ -32,6 +32,14 @@ def test_no_service_lists_every_file_it_writes_and_starts_nothing(home):
     assert "extensions/omwatch/index.ts" in home.run("install", "--no-service").stdout
 
 
+def test_the_tool_descriptions_are_installed_and_doctor_misses_them(home):
+    tools = home.agent / "extensions" / "omwatch" / "tools.json"
+    assert str(tools) in home.json("install", "--no-service")["files"]
+    assert "memory_search" in json.loads(tools.read_text())
+    tools.unlink()
+    assert "Missing or changed: tools.json." in home.run("doctor").stdout
+
+
 def test_installing_again_upgrades_in_place_and_uninstall_keeps_the_data(home):
     memory = home.ledger().observe("fact")
     first = home.json("install")
