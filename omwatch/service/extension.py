@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import time
 from collections.abc import Collection
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from omwatch.paths import Paths, write_atomically
 from omwatch.service import units
 
 SOURCE = Path(__file__).parents[1] / "pi"
+_ENTRY_POINT = "index.ts"
+# A Pi that has just read the old entry point goes on reading its imports for a while, and leaves no sign of it.
+_LOAD_SECONDS = 2.0
 
 
 def is_foreign(paths: Paths) -> bool:
@@ -24,41 +28,42 @@ def is_foreign(paths: Paths) -> bool:
 
 def outdated_files(paths: Paths) -> list[str]:
     return [
-        file.name
-        for file in _sources()
-        if not (copy := paths.extension / file.name).is_file() or copy.read_bytes() != file.read_bytes()
+        name
+        for name in _source_names()
+        if not (copy := paths.extension / name).is_file() or copy.read_bytes() != (SOURCE / name).read_bytes()
     ]
 
 
 def install(paths: Paths, parts: Collection[str]) -> list[Path]:
-    """Returns the files written."""
-    target, names = paths.extension, [file.name for file in _sources()]
-    stale = set(manifest.strings(paths, "files")) - set(names)
+    """Returns the files written.
+
+    Pi exits if an extension fails to load, and one may start at any step. So a file arrives before
+    those that import it and leaves after them: first the files that are new, then those that are
+    replaced, then the entry point, and only then do the retired ones go.
+    """
+    target = paths.extension
     if target.is_symlink():
         target.unlink()
     target.mkdir(parents=True, exist_ok=True)
-    described = {
-        "version": __version__,
-        "command": units.omwatch_command(),
-        "parts": sorted(parts),
-        "files": names,
-    }
-    contents = {manifest.path(paths).name: json.dumps(described, indent=2).encode() + b"\n"}
-    contents |= {file.name: file.read_bytes() for file in _sources()}
-    for name, data in contents.items():
-        write_atomically(target / name, data, 0o644)
-    for name in stale:
-        (target / Path(name).name).unlink(missing_ok=True)
-    return [target / name for name in contents]
+    names = _source_names()
+    retired = sorted(set(_installed_names(paths)) - set(names))
+    # The retired files stay listed until they are gone, so that an interrupted upgrade cannot orphan them.
+    _write_manifest(paths, parts, [*names, *retired])
+    for name in sorted(names, key=lambda name: (name == _ENTRY_POINT, (target / name).exists())):
+        write_atomically(target / name, (SOURCE / name).read_bytes(), 0o644)
+    if retired:
+        time.sleep(_LOAD_SECONDS)
+        for name in retired:
+            (target / name).unlink(missing_ok=True)
+        _write_manifest(paths, parts, names)
+    return [manifest.path(paths), *(target / name for name in names)]
 
 
 def uninstall(paths: Paths) -> list[Path]:
     """Returns the files removed. Any that `install` did not write are left."""
-    names = sorted(manifest.strings(paths, "files"), key=lambda name: name != "index.ts")
+    names = sorted(_installed_names(paths), key=lambda name: name != _ENTRY_POINT)
     files = [
-        file
-        for name in [*names, manifest.path(paths).name]
-        if (file := paths.extension / Path(name).name).is_file()
+        file for name in [*names, manifest.path(paths).name] if (file := paths.extension / name).is_file()
     ]
     for file in files:
         file.unlink()
@@ -67,7 +72,19 @@ def uninstall(paths: Paths) -> list[Path]:
     return files
 
 
-def _sources() -> list[Path]:
-    # Pi exits if an extension fails to load, so the entry point is the last to appear.
-    files = [*SOURCE.glob("*.ts"), SOURCE / "tools.json"]
-    return sorted(files, key=lambda file: (file.name == "index.ts", file.name))
+def _source_names() -> list[str]:
+    return sorted(["tools.json", *(file.name for file in SOURCE.glob("*.ts"))])
+
+
+def _installed_names(paths: Paths) -> list[str]:
+    return [Path(name).name for name in manifest.strings(paths, "files")]
+
+
+def _write_manifest(paths: Paths, parts: Collection[str], files: list[str]) -> None:
+    described = {
+        "version": __version__,
+        "command": units.omwatch_command(),
+        "parts": sorted(parts),
+        "files": files,
+    }
+    write_atomically(manifest.path(paths), json.dumps(described, indent=2).encode() + b"\n", 0o644)

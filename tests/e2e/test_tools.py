@@ -22,7 +22,9 @@ def test_a_part_offers_its_tools_as_they_are_described(home, pi, part):
     home.start()
     found = offered(pi, pi(extension=False))
     assert {name: (tool["description"], tool["parameters"]) for name, tool in found.items()} == {
-        name: (tool["description"], tool["inputSchema"]) for name, tool in TOOLS.items() if tool["part"] == part
+        name: (tool["description"], tool["inputSchema"])
+        for name, tool in TOOLS.items()
+        if tool["part"] == part
     }
 
 

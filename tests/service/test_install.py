@@ -1,11 +1,14 @@
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 
 import pytest
 
+from omwatch.paths import Paths
+from omwatch.service import extension
 from tests.support.home import OMWATCH
 from tests.support.waiting import until
 
@@ -22,6 +25,39 @@ def script_systemctl(home, on_start=f'"{OMWATCH}" run </dev/null >/dev/null 2>&1
     (home.bin / "systemctl").write_text(script)
     (home.bin / "systemctl").chmod(0o755)
     return lambda: [line.split()[1] for line in (home.root / "systemctl.calls").read_text().splitlines()]
+
+
+@pytest.fixture
+def older(home, monkeypatch):
+    """The paths of an installation from a release in which one much-imported file had another name."""
+    monkeypatch.setattr(os, "environ", home.env)
+    monkeypatch.setattr(extension, "_LOAD_SECONDS", 0)
+    paths = Paths.from_environment()
+    for file in extension.install(paths, ["tools"]):
+        file.write_text(file.read_text().replace("installation.ts", "retired.ts"))
+    (paths.extension / "installation.ts").rename(paths.extension / "retired.ts")
+    return paths
+
+
+def missing_imports(folder):
+    """The files that loading the extension would ask for and not find."""
+    wanted = ["index.ts"]
+    for name in wanted:
+        if (folder / name).exists():
+            wanted += set(re.findall(r'(?:from "\./|new URL\(")(.+?)"', (folder / name).read_text())) - set(
+                wanted
+            )
+    return [name for name in wanted if not (folder / name).exists()]
+
+
+def after_each_write(monkeypatch, action):
+    write = extension.write_atomically
+
+    def write_then_act(path, *args):
+        write(path, *args)
+        action(path)
+
+    monkeypatch.setattr(extension, "write_atomically", write_then_act)
 
 
 def test_no_service_lists_every_file_it_writes_and_starts_nothing(home):
@@ -54,6 +90,39 @@ def test_installing_again_upgrades_in_place_and_uninstall_keeps_the_data(home):
     assert set(home.json("uninstall")["removed"]) == set(first["files"])
     until(lambda: not home.processes())
     assert (folder.exists(), home.archived(), home.json("uninstall")["removed"]) == (False, [memory], [])
+
+
+def test_at_every_step_of_an_upgrade_all_that_the_extension_imports_is_there(older, monkeypatch):
+    steps = []
+    after_each_write(monkeypatch, lambda _: steps.append(missing_imports(older.extension)))
+    (older.extension / "theirs.ts").touch()
+    written = extension.install(older, ["tools"])
+    assert len(steps) >= len(written)
+    assert not any(steps)
+    assert set(older.extension.iterdir()) == {*written, older.extension / "theirs.ts"}
+    assert "retired.ts" not in (older.extension / "install.json").read_text()
+
+
+def test_a_first_install_writes_the_entry_point_last(older, monkeypatch):
+    extension.uninstall(older)
+    written = []
+    after_each_write(monkeypatch, written.append)
+    extension.install(older, ["tools"])
+    assert written[-1].name == "index.ts"
+
+
+@pytest.mark.parametrize("then", ["install", "uninstall"])
+def test_an_interrupted_upgrade_does_not_orphan_a_retired_file(home, older, monkeypatch, then):
+    def interrupt(path):
+        if path.name == "index.ts":
+            raise KeyboardInterrupt
+
+    after_each_write(monkeypatch, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        extension.install(older, ["tools"])
+    assert (older.extension / "retired.ts").exists()
+    home.json(then, *(["--no-service"] if then == "install" else []))
+    assert not (older.extension / "retired.ts").exists()
 
 
 @pytest.mark.skipif(os.uname().sysname != "Linux", reason="systemd is Linux's")
