@@ -1,4 +1,4 @@
-"""The environment variables that a daemon must share with the user's shell to see the same files."""
+"""Environment variables: those that a daemon must share with the user's shell, and those that mark an agent's."""
 
 from __future__ import annotations
 
@@ -15,6 +15,23 @@ _SETTINGS = (
     *("PI_CODING_AGENT_SESSION_DIR", "LEAN_CTX_KNOWLEDGE_MAX_FACTS", "OMWATCH_DEBUG"),
     *("LEAN_CTX_NO_UPDATE_CHECK", "LEAN_CTX_EMBEDDINGS_AUTO_DOWNLOAD", "DO_NOT_TRACK"),
 )
+
+# Variable -> the agent that sets it for the commands that it runs, and the version in which that was seen.
+_AGENT_SHELLS = {
+    "PI_CODING_AGENT": "Pi 1.10.0",
+    "PI_SESSION_ID": "Pi's SDK 1.10.0",
+    "OMPCODE": "Oh-My-Pi 18.2.3",
+    # Not CLAUDECODE: its IDE extensions set that in the user's own terminals too.
+    "CLAUDE_CODE_CHILD_SESSION": "Claude Code 2.1.358",
+    # Not one of the CODEX_SANDBOX variables, which are missing when the sandbox is off.
+    "CODEX_THREAD_ID": "Codex 0.177.3",
+}
+AGENT_SHELL_VARIABLES = tuple(_AGENT_SHELLS)
+
+
+def in_agent_shell() -> bool:
+    """Whether a coding agent ran this command, so that a model reads what it prints."""
+    return any(os.environ.get(name, "") not in ("", "0", "false") for name in AGENT_SHELL_VARIABLES)
 
 
 def shared() -> dict[str, str]:

@@ -20,6 +20,7 @@ from tests.support.waiting import until
 ROOT = Path(__file__).resolve().parents[2]
 EXTENSION = ROOT / "omwatch" / "pi" / "index.ts"
 CONTROL = ROOT / "tests" / "e2e" / "control.ts"
+SDK = ROOT / "tests" / "e2e" / "sdk.ts"
 PI = ROOT / "node_modules" / ".bin" / "pi"
 KNOWLEDGE = "mcp__lean_ctx__ctx_knowledge"
 CTX_CALL = "mcp__lean_ctx__ctx_call"
@@ -79,6 +80,11 @@ class Launcher:
     def print(self, message, *args, **options):
         """Run `pi -p` to its end."""
         invocation = self._invocation(*args, "-p", message, **options)
+        return subprocess.run(**invocation, input="", capture_output=True, text=True, timeout=PATIENCE)
+
+    def sdk(self, message):
+        """Run a program that embeds Pi through its SDK, to its end."""
+        invocation = self._invocation() | {"args": [find_node(), SDK, message]}
         return subprocess.run(**invocation, input="", capture_output=True, text=True, timeout=PATIENCE)
 
     def _invocation(self, *args, extension=True, stubs=("recall",), env=None, cwd=None):
