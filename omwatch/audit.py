@@ -47,15 +47,16 @@ def read(path: Path) -> list[dict[str, Any]]:
 
 
 def erase(path: Path, session_ids: Collection[str]) -> None:
-    if not (files := [file for file in logs.generations(path) if file.exists()]):
+    if not path.parent.exists():
         return
     with _locked(path):
-        for file in files:
+        for file in filter(Path.exists, logs.generations(path)):
             lines = file.read_text(errors="replace").splitlines(keepends=True)
             kept = [
                 line for line in lines if (fields := _parse(line)) and fields["session"] not in session_ids
             ]
-            write_atomically(file, "".join(kept).encode())
+            if kept != lines:
+                write_atomically(file, "".join(kept).encode())
 
 
 def _parse(line: str) -> dict[str, Any] | None:
@@ -75,3 +76,8 @@ def _locked(path: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def sessions(path: Path) -> set[tuple[str, str]]:
+    """The project id and the session id of every line."""
+    return {(str(each.get("project_id")), str(each["session"])) for each in read(path)}

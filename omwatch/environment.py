@@ -21,17 +21,20 @@ _AGENT_SHELLS = {
     "PI_CODING_AGENT": "Pi 1.10.0",
     "PI_SESSION_ID": "Pi's SDK 1.10.0",
     "OMPCODE": "Oh-My-Pi 18.2.3",
-    # Not CLAUDECODE: its IDE extensions set that in the user's own terminals too.
     "CLAUDE_CODE_CHILD_SESSION": "Claude Code 2.1.358",
     # Not one of the CODEX_SANDBOX variables, which are missing when the sandbox is off.
     "CODEX_THREAD_ID": "Codex 0.177.3",
 }
-AGENT_SHELL_VARIABLES = tuple(_AGENT_SHELLS)
+# All that an older Claude Code sets. Its IDE extensions set it in the user's own terminals too.
+_UNLESS_TYPED = "CLAUDECODE"
+AGENT_SHELL_VARIABLES = (*_AGENT_SHELLS, _UNLESS_TYPED)
 
 
 def in_agent_shell() -> bool:
     """Whether a coding agent ran this command, so that a model reads what it prints."""
-    return any(os.environ.get(name, "") not in ("", "0", "false") for name in AGENT_SHELL_VARIABLES)
+    is_typed = any(map(os.isatty, (0, 1, 2)))
+    names = _AGENT_SHELLS if is_typed else AGENT_SHELL_VARIABLES
+    return any(os.environ.get(name, "") not in ("", "0", "false") for name in names)
 
 
 def shared() -> dict[str, str]:

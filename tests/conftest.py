@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.archive import Archive
 from tests.support.home import Home
+from tests.support.ledgers import observation
 
 
 @pytest.fixture
@@ -21,6 +22,20 @@ def archive(tmp_path):
     archive = Archive(tmp_path.resolve())
     yield archive
     archive.db.close()
+
+
+@pytest.fixture
+def story(home):
+    """A memory to forget, one that shares its evidence, a reflection that rests on it, and a bystander."""
+    ledger = home.ledger()
+    shared, own = ledger.say("zebrafish evidence " * 2000), ledger.say("harmless")
+    doomed, sharing = (
+        observation("the quokka memory", [shared]),
+        observation("shares a source", [shared, own]),
+    )
+    ledger.record(doomed, sharing)
+    reflection = ledger.reflect("rests on it", [doomed["id"]])
+    return ledger, doomed["id"], [sharing["id"], reflection, ledger.observe("unrelated")]
 
 
 def pytest_collection_modifyitems(items):

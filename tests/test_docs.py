@@ -8,7 +8,7 @@ import pytest
 
 from omwatch import config
 from omwatch.cli import omwatch
-from omwatch.operations.registry import OPERATIONS
+from omwatch.operations.requests import OPERATIONS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page: page.read_text() for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}

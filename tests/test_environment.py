@@ -36,8 +36,15 @@ def test_a_command_typed_after_pis_exclamation_mark_counts_though_it_has_no_sess
 
 @pytest.mark.parametrize("variables", [{}, SETTINGS, IDE_TERMINAL], ids=["bare", "settings", "IDE"])
 def test_a_users_own_terminal_is_not_an_agents(monkeypatch, variables):
+    monkeypatch.setattr(os, "isatty", lambda descriptor: descriptor == 0)
     monkeypatch.setattr(os, "environ", variables)
     assert not in_agent_shell()
+
+
+def test_an_older_claude_code_is_told_from_an_ides_terminal_by_having_no_terminal(monkeypatch):
+    monkeypatch.setattr(os, "isatty", lambda _: False)
+    monkeypatch.setattr(os, "environ", {"CLAUDECODE": "1"})
+    assert in_agent_shell()
 
 
 @pytest.mark.parametrize("value", ["", "0", "false"])

@@ -1,11 +1,9 @@
-import fcntl
 import hashlib
-import os
 from pathlib import Path
 
 import pytest
 
-from omwatch.paths import Paths, shorten, write_atomically
+from omwatch.paths import Paths, shorten
 from omwatch.project import Project
 
 
@@ -41,15 +39,3 @@ def test_a_project_is_the_nearest_git_root_of_the_real_path(fs):
 
 def test_only_the_home_folder_itself_is_shortened():
     assert [shorten(path) for path in ("/home/dev/x", "/home/developer")] == ["~/x", "/home/developer"]
-
-
-def test_a_replaced_file_and_its_folder_reach_the_disk_itself_where_fsync_is_no_barrier(
-    tmp_path, monkeypatch
-):
-    synced = []
-    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
-    monkeypatch.setattr(
-        fcntl, "fcntl", lambda descriptor, call: synced.append((os.fstat(descriptor).st_ino, call))
-    )
-    write_atomically(tmp_path / "file", b"new")
-    assert synced == [((tmp_path / "file").stat().st_ino, 51), (tmp_path.stat().st_ino, 51)]

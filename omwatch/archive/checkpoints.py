@@ -15,6 +15,7 @@ import apsw
 
 from omwatch.archive import database
 from omwatch.archive.database import Database, value
+from omwatch.threads import Threads
 
 _IDLE_BYTES = 16 << 20
 _BUSY_BYTES = 192 << 20
@@ -22,8 +23,8 @@ _CHANGES = 1000
 
 
 class Checkpoints:
-    def __init__(self, db: Database, path: Path) -> None:
-        self._db, self._path = db, path
+    def __init__(self, db: Database, path: Path, threads: Threads) -> None:
+        self._db, self._path, self._threads = db, path, threads
         self._page_bytes: int = value(db, "PRAGMA page_size")
         self._thread: threading.Thread | None = None
         self._folded_changes = 0
@@ -40,18 +41,22 @@ class Checkpoints:
             self._is_long = self._is_long and unfolded > 0
             if self._is_long or unfolded > _CHANGES:
                 self._folded_changes += unfolded
-                self._thread = threading.Thread(target=self._fold, name="checkpoint", daemon=True)
-                self._thread.start()
+                self._thread = self._threads.start("checkpoint", self._fold)
         return self._is_long
 
     def rest(self) -> bool:
         """Give back the disk space and the memory that a burst of writing took. False if a reader was in the way."""
         if self._wal_bytes() <= _IDLE_BYTES:
             return True
-        self.wait()
-        self._checkpoint("TRUNCATE")
+        self.empty_wal()
         self._db.execute("PRAGMA shrink_memory")
         return self._wal_bytes() <= _IDLE_BYTES
+
+    def empty_wal(self, patience_ms: int = 0) -> bool:
+        """False if a reader is in the way."""
+        self.wait()
+        self._checkpoint("TRUNCATE", patience_ms)
+        return not self._wal_bytes()
 
     def wait(self) -> None:
         if self._thread:
@@ -68,10 +73,10 @@ class Checkpoints:
         # If a reader holds pages back, pausing would not help.
         self._is_long = pages * self._page_bytes > _BUSY_BYTES and folded == pages
 
-    def _checkpoint(self, mode: str) -> tuple[int, int]:
-        """On a connection that waits for nobody. Returns the pages in the WAL, and how many are folded in."""
+    def _checkpoint(self, mode: str, patience_ms: int = 0) -> tuple[int, int]:
+        """On a connection of its own. Returns the pages in the WAL, and how many are folded in."""
         try:
-            with contextlib.closing(database.connect(self._path, patience_ms=0)) as db:
+            with contextlib.closing(database.connect(self._path, patience_ms=patience_ms)) as db:
                 database.set_durability(db)
                 [(_, pages, folded)] = db.execute(f"PRAGMA wal_checkpoint({mode})")
         except apsw.Error:  # a disk that refuses this refuses the writer too, which reports it

@@ -49,10 +49,13 @@ def open_for_writing(path: Path) -> Database:
     try:
         if version_of(db) < VERSION:
             check_sound(db, path)
-        db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+        if not value(db, "PRAGMA page_count"):
+            db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")  # so that a forget can give its space back
         db.execute("PRAGMA journal_mode = WAL")
         set_durability(db)
-        db.execute("PRAGMA secure_delete = OFF")  # `erasure.scrub` is what makes erased text go
+        # Always, and not only while forgetting: a page freed earlier could hold a copy of what is forgotten later.
+        db.execute("PRAGMA secure_delete = ON")
         db.execute("PRAGMA temp_store = MEMORY")
         db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         for file in (path, Path(f"{path}-wal"), Path(f"{path}-shm")):

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from omwatch.archive.database import Database
 
-INDEX_VERSION = "index_version"
-"""Clearing it has the search index rebuilt."""
-
 
 def get(db: Database, name: str) -> str | None:
     row = db.execute("SELECT value FROM flags WHERE name = ?", (name,)).fetchone()

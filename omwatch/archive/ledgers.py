@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from pathlib import Path
+from typing import Any
 
 from omwatch.archive.database import Database, all_rows, value
+from omwatch.ledger import whole
 from omwatch.ledger.entry import Flaw, Header
 from omwatch.ledger.file import Stamp
 from omwatch.ledger.tail import Position
 from omwatch.ledger.tree import ROOT, Place
 
 MAX_FLAWS_KEPT = 100
+
+_COLUMNS = """
+    ledger_id path name state reason size mtime_ns inode session_id cwd parent_session created_at project_id
+    offset scanned fingerprint leaf_run leaf_number last_id last_off named_leaf named_after bad_lines bad_records
+""".split()
+_SAVE = f"INSERT OR REPLACE INTO ledgers ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})"
 
 
 class State(StrEnum):
@@ -56,25 +65,72 @@ class Ledger:
         return self.named_leaf if still_named else self.last_id
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Session:
     project_id: str
     id: str
 
 
 def find(db: Database, path: str) -> Ledger | None:
-    row = db.execute(
-        """SELECT ledger_id, state, reason, size, mtime_ns, inode, session_id, cwd, parent_session, project_id,
-                  offset, scanned, fingerprint, leaf_run, leaf_number,
-                  last_id, last_off, named_leaf, named_after, bad_lines, bad_records
-           FROM ledgers WHERE path = ?""",
-        (os.fsencode(path),),
-    ).fetchone()
-    if row is None:
-        return None
-    header = None if row[6] is None else Header(*row[6:9])
-    seen = (State(row[1]), row[2], Stamp(*row[3:6]), header, row[9])
-    return Ledger(row[0], path, *seen, Position(*row[10:12]), row[12], Place(*row[13:15]), *row[15:])
+    return next(iter(_select(db, "path = ?", os.fsencode(path))), None)
+
+
+def namesakes(db: Database, path: str) -> list[Ledger]:
+    """The ledgers whose file has this one's name, compressed or not, in any folder."""
+    return _select(db, "name = ? AND session_id IS NOT NULL", _name(path))
+
+
+def of_session(db: Database, session: Session) -> list[Ledger]:
+    return _select(db, "session_id = ? AND project_id = ?", session.id, session.project_id)
+
+
+def with_session_id(db: Database, session_id: str) -> list[Ledger]:
+    """In any project, and excluded ones too."""
+    return _select(db, "session_id = ?", session_id)
+
+
+def excluded(db: Database) -> list[Ledger]:
+    """Those that never had a project, since they were excluded from the start."""
+    return _select(db, "project_id IS NULL AND session_id IS NOT NULL")
+
+
+def places(db: Database) -> list[tuple[Session, str, str]]:
+    """Each ledger's session, path and working directory."""
+    rows = db.execute("SELECT project_id, session_id, path, cwd FROM ledgers WHERE project_id IS NOT NULL")
+    return [(Session(project_id, id), os.fsdecode(path), cwd) for project_id, id, path, cwd in rows]
+
+
+def forks(db: Database) -> list[Ledger]:
+    return _select(db, "parent_session IS NOT NULL")
+
+
+def _select(db: Database, where: str, *values: str | bytes) -> list[Ledger]:
+    rows = db.execute(f"SELECT {', '.join(_COLUMNS)} FROM ledgers WHERE {where}", values)
+    return [_ledger(dict(zip(_COLUMNS, row, strict=True))) for row in rows]
+
+
+def _ledger(row: dict[str, Any]) -> Ledger:
+    header = None
+    if row["session_id"] is not None:
+        header = Header(row["session_id"], row["cwd"], row["parent_session"], row["created_at"])
+    return Ledger(
+        id=row["ledger_id"],
+        path=os.fsdecode(row["path"]),
+        state=State(row["state"]),
+        reason=row["reason"],
+        stamp=Stamp(row["size"], row["mtime_ns"], row["inode"]),
+        header=header,
+        project_id=row["project_id"],
+        position=Position(row["offset"], row["scanned"]),
+        fingerprint=row["fingerprint"],
+        leaf=Place(row["leaf_run"], row["leaf_number"]),
+        last_id=row["last_id"],
+        last_off=bool(row["last_off"]),
+        named_leaf=row["named_leaf"],
+        named_after=row["named_after"],
+        bad_lines=row["bad_lines"],
+        bad_records=row["bad_records"],
+    )
 
 
 def new(db: Database, path: str) -> Ledger:
@@ -83,14 +139,46 @@ def new(db: Database, path: str) -> Ledger:
 
 def save(db: Database, ledger: Ledger) -> None:
     header = ledger.header
-    row = (
-        *(ledger.id, os.fsencode(ledger.path), ledger.state, ledger.reason, *ledger.stamp),
-        *((header.session_id, header.cwd, header.parent_session) if header else (None, None, None)),
-        *(ledger.project_id, ledger.position.offset, ledger.position.scanned, ledger.fingerprint),
-        *(*ledger.leaf, ledger.last_id, ledger.last_off, ledger.named_leaf, ledger.named_after),
-        *(ledger.bad_lines, ledger.bad_records),
-    )
-    db.execute(f"INSERT OR REPLACE INTO ledgers VALUES ({', '.join('?' * len(row))})", row)
+    row: dict[str, Any] = {
+        "ledger_id": ledger.id,
+        "path": os.fsencode(ledger.path),
+        "name": _name(ledger.path),
+        "state": ledger.state,
+        "reason": ledger.reason,
+        "size": ledger.stamp.size,
+        "mtime_ns": ledger.stamp.mtime_ns,
+        "inode": ledger.stamp.inode,
+        "session_id": header and header.session_id,
+        "cwd": header and header.cwd,
+        "parent_session": header and header.parent_session,
+        "created_at": header and header.created_at,
+        "project_id": ledger.project_id,
+        "offset": ledger.position.offset,
+        "scanned": ledger.position.scanned,
+        "fingerprint": ledger.fingerprint,
+        "leaf_run": ledger.leaf.run,
+        "leaf_number": ledger.leaf.number,
+        "last_id": ledger.last_id,
+        "last_off": ledger.last_off,
+        "named_leaf": ledger.named_leaf,
+        "named_after": ledger.named_after,
+        "bad_lines": ledger.bad_lines,
+        "bad_records": ledger.bad_records,
+    }
+    db.execute(_SAVE, row)
+
+
+def _name(path: str) -> bytes:
+    return os.fsencode(os.path.basename(path).removesuffix(".gz"))
+
+
+def fill_in_names_and_ages(db: Database) -> None:
+    """For rows from before those columns. Only a fork's age is ever asked for."""
+    for ledger in _select(db, "name IS NULL"):
+        if ledger.header and ledger.header.parent_session:
+            header = whole.header_at(ledger.path, Path(db.filename).parent)
+            ledger.header = replace(ledger.header, created_at=header.created_at if header else None)
+        save(db, ledger)
 
 
 def rewind(db: Database, ledger: Ledger) -> None:

@@ -92,3 +92,12 @@ def _standings(
     places = {row[3]: (row[0], Place(row[1], row[2])) for row in sorted(rows, key=itemgetter(2)) if row[3]}
     for occurrence_id, (memory_id, place) in places.items():
         yield occurrence_id, standing_of(tree, place, drops.get(memory_id, ()))
+
+
+def erase(db: Database, session_id: str, memory_id: str, occurrence_id: int) -> None:
+    db.execute(
+        """DELETE FROM marks WHERE ledger_id IN (SELECT ledger_id FROM ledgers WHERE session_id = ?)
+                               AND memory_id = ? AND occurrence_id = ?""",
+        (session_id, memory_id, occurrence_id),
+    )
+    db.execute("DELETE FROM standings WHERE occurrence_id = ?", (occurrence_id,))

@@ -115,3 +115,30 @@ def ids_starting(db: Database, project_ids: Sequence[str], prefix: str) -> list[
         (array(project_ids), prefix),
     )
     return [memory_id for (memory_id,) in rows]
+
+
+def note_forgotten(db: Database, project_id: str, memory_ids: Iterable[str]) -> None:
+    """Lean Context's facts of these may be removed, though the archive could not restore them."""
+    before = db.total_changes()
+    db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", [(project_id, id) for id in memory_ids])
+    if db.total_changes() > before:
+        projects.touch(db, project_id)
+
+
+def derive_after_erasure(db: Database, project_id: str, memory_ids: Collection[str]) -> None:
+    """Those with no occurrence left go, and the others are derived from what is left."""
+    db.executemany(
+        "DELETE FROM memories WHERE project_id = ? AND memory_id = ?", [(project_id, id) for id in memory_ids]
+    )
+    refresh(db, project_id, memory_ids)
+    note_forgotten(db, project_id, memory_ids)
+    projects.touch(db, project_id)
+
+
+def forgotten_among(db: Database, project_id: str, memory_ids: Collection[str]) -> set[str]:
+    """Those of these memories that the user asked to forget."""
+    rows = db.execute(
+        """SELECT value FROM json_each(?2) WHERE value IN (SELECT memory_id FROM forgotten WHERE project_id = ?1)""",
+        (project_id, array(memory_ids)),
+    )
+    return {memory_id for (memory_id,) in rows}

@@ -1,14 +1,16 @@
-"""Reading occurrences and their evidence."""
+"""Finding occurrences, and erasing them. `ingest.recorder` writes them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
-from omwatch.archive.database import Database, array
+from omwatch.archive import marks
+from omwatch.archive.database import Database, all_rows, array, value
+from omwatch.archive.ledgers import Session
 from omwatch.archive.memories import STANDING_COLUMNS
 from omwatch.ledger.entry import Kind
 from omwatch.ledger.standing import Standing, Status, memory_status
@@ -42,13 +44,14 @@ class Occurrence:
     missing_supports: list[str]
 
 
-@dataclass(frozen=True)
-class Evidence:
-    occurrence_id: int
-    session_id: str
+class OccurrenceKey(NamedTuple):
+    """What names an occurrence, with none of its text."""
+
+    id: int
+    session: Session
+    memory_id: str
     entry_id: str
-    timestamp: str | None
-    line: bytes
+    recorded_at: str
 
 
 def occurrences_of(db: Database, project_ids: Sequence[str], memory_id: str) -> list[Occurrence]:
@@ -78,27 +81,86 @@ def supports_of(db: Database, occurrences: Iterable[Occurrence]) -> list[Occurre
     return list(found.values())
 
 
-def evidence_of(db: Database, occurrences: Iterable[Occurrence]) -> Iterator[Evidence]:
-    """The stored lines, one at a time since they can be large. A line that a fork copied comes once."""
-    seen = set()
-    for occurrence in occurrences:
-        links = db.execute(
-            """SELECT e.rowid, e.content_hash FROM occurrence_evidence link
-               JOIN evidence_entries e USING (project_id, session_id, source_entry_id)
-               WHERE link.occurrence_id = ? ORDER BY link.ordinal""",
-            (occurrence.id,),
-        )
-        for rowid, content_hash in list(links):
-            if content_hash not in seen:
-                seen.add(content_hash)
-                [row] = db.execute(
-                    """SELECT session_id, source_entry_id, entry_timestamp, CAST(entry_json AS BLOB)
-                       FROM evidence_entries WHERE rowid = ?""",
-                    (rowid,),
-                )
-                yield Evidence(occurrence.id, *row)
-
-
 def _occurrence(row: Any) -> Occurrence:
     fields: tuple[Any, ...] = (*row[:11], Standing(*row[11:13]), *map(orjson.loads, row[13:]))
     return Occurrence(*fields)
+
+
+def any_in(db: Database, project_id: str, session_id: str | None = None) -> bool:
+    if session_id is None:
+        return bool(value(db, "SELECT 1 FROM occurrences WHERE project_id = ?", (project_id,)))
+    query = "SELECT 1 FROM occurrences WHERE project_id = ? AND session_id = ?"
+    return bool(value(db, query, (project_id, session_id)))
+
+
+def sessions(db: Database, project_id: str | None = None, prefix: str = "") -> set[Session]:
+    rows = db.execute(
+        """SELECT DISTINCT project_id, session_id FROM occurrences
+           WHERE project_id IN (SELECT project_id FROM projects WHERE project_id = ?1 OR ?1 IS NULL)
+             AND instr(session_id, ?2) = 1""",
+        (project_id, prefix),
+    )
+    return {Session(*row) for row in rows}
+
+
+def keys_of_memories(db: Database, memory_ids: Iterable[str]) -> list[OccurrenceKey]:
+    """In every project."""
+    where = (
+        "project_id IN (SELECT project_id FROM projects) AND memory_id IN (SELECT value FROM json_each(?))"
+    )
+    return _keys(db, where, array(memory_ids))
+
+
+def keys_in_entries(db: Database, entry_ids: Iterable[str]) -> list[OccurrenceKey]:
+    return _keys(db, "ledger_entry_id IN (SELECT value FROM json_each(?))", array(entry_ids))
+
+
+def keys_in_session(db: Database, session: Session) -> list[OccurrenceKey]:
+    return _keys(db, "project_id = ? AND session_id = ?", session.project_id, session.id)
+
+
+def keys_by_id(db: Database, occurrence_ids: Iterable[int]) -> list[OccurrenceKey]:
+    return _keys(db, "occurrence_id IN (SELECT value FROM json_each(?))", array(occurrence_ids))
+
+
+def _keys(db: Database, where: str, *values: str) -> list[OccurrenceKey]:
+    rows = db.execute(
+        f"""SELECT occurrence_id, project_id, session_id, memory_id, ledger_entry_id, recorded_at
+            FROM occurrences WHERE {where}""",
+        values,
+    )
+    return [
+        OccurrenceKey(id, Session(project_id, session_id), memory_id, entry_id, recorded_at or "")
+        for id, project_id, session_id, memory_id, entry_id, recorded_at in rows
+    ]
+
+
+def resting_on(db: Database, session: Session, memory_ids: Iterable[str]) -> list[tuple[int, str]]:
+    """Each reflection's occurrence id, with each of these observations that supports it."""
+    return all_rows(
+        db,
+        """SELECT occurrence_id, support.value
+           FROM occurrences INDEXED BY occurrences_supports_idx, json_each(supporting_observation_ids) support
+           WHERE project_id = ? AND session_id = ? AND kind = 'reflection'
+             AND support.value IN (SELECT value FROM json_each(?))""",
+        (session.project_id, session.id, array(memory_ids)),
+    )
+
+
+def note_missing(db: Database, occurrence_id: int, sources: Iterable[str], supports: Iterable[str]) -> None:
+    db.execute(
+        """UPDATE occurrences SET
+               missing_source_entry_ids = (SELECT json_group_array(value) FROM (
+                   SELECT value FROM json_each(missing_source_entry_ids) UNION SELECT value FROM json_each(?))),
+               missing_supporting_observation_ids = (SELECT json_group_array(value) FROM (
+                   SELECT value FROM json_each(missing_supporting_observation_ids)
+                   UNION SELECT value FROM json_each(?)))
+           WHERE occurrence_id = ?""",
+        (array(sources), array(supports), occurrence_id),
+    )
+
+
+def erase(db: Database, key: OccurrenceKey) -> None:
+    marks.erase(db, key.session.id, key.memory_id, key.id)
+    db.execute("DELETE FROM occurrence_evidence WHERE occurrence_id = ?", (key.id,))
+    db.execute("DELETE FROM occurrences WHERE occurrence_id = ?", (key.id,))

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from omwatch import clock
-from omwatch.archive.database import Database, all_rows
+from omwatch.archive import ledgers
+from omwatch.archive.database import Database
 from omwatch.ledger.entry import Header
 from omwatch.project import Project
 
@@ -41,8 +42,9 @@ def of_session(db: Database, header: Header) -> tuple[str, Project | None]:
 
     The project itself comes too if no ledger has it yet, so that the caller can register it.
     """
-    seen = all_rows(db, "SELECT cwd, project_id FROM ledgers WHERE session_id = ?", (header.session_id,))
-    if known := next((project_id for cwd, project_id in seen if cwd == header.cwd and project_id), None):
+    seen = ledgers.with_session_id(db, header.session_id)
+    here = (each.project_id for each in seen if each.header and each.header.cwd == header.cwd)
+    if known := next(filter(None, here), None):
         return known, None
     if not os.path.isabs(header.cwd):
         # A path from another system, such as C:\code, must not be resolved against this process's own folder.

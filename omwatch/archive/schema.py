@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from omwatch.archive import memories, projects
+from omwatch.archive import ledgers, memories, projects
 from omwatch.archive.database import MIGRATIONS, VERSION, Database, transaction, version_of
 
 
@@ -15,6 +15,8 @@ def migrate(db: Database) -> None:
             db.execute(script.read_text())
         if version == 0:
             _adopt_bridge_rows(db)
+        if version < 7:
+            ledgers.fill_in_names_and_ages(db)
         db.execute(f"PRAGMA user_version = {VERSION}")
 
 

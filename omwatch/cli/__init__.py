@@ -18,10 +18,10 @@ _MODULES = {
     "note": "note",
     "sync": "sync",
     "forget": "forget",
-    "privacy": "forget",
-    "backup": "forget",
-    "rule": "assist",
-    "context": "assist",
+    "privacy": "privacy",
+    "backup": "backup",
+    "rule": "context",
+    "context": "context",
     "guard": "guard",
     "run": "daemon",
     "start": "daemon",
@@ -29,7 +29,7 @@ _MODULES = {
     "logs": "daemon",
     "doctor": "doctor",
     "eval": "search",
-    "demo": "doctor",
+    "demo": "demo",
     "uninstall": "install",
 }
 

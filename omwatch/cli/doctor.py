@@ -1,16 +1,14 @@
-"""`omwatch doctor` and `demo`."""
+"""`omwatch doctor`."""
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
-import textwrap
 from pathlib import Path
 
 import click
 
-from omwatch.cli import screen
-from omwatch.cli.frame import Result, command, project_option, wants_json
+from omwatch.cli import asking, screen
+from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.paths import Paths
 
@@ -26,7 +24,7 @@ def doctor(deep: bool, project: str) -> Result:
     """Check the installation. Exits 1 if a check fails; warnings do not count."""
     from omwatch.service.doctor import examine
 
-    findings = dict(examine(Paths.from_environment(), Path(project), deep))
+    findings = dict(examine(Paths.from_environment(), Path(project), asking.audience(), deep))
     lines: list[Line] = []
     for name, found in findings.items():
         label = Styled(f"{found.result:<5} {name}", _COLOURS[found.result])
@@ -34,17 +32,3 @@ def doctor(deep: bool, project: str) -> Result:
     healthy = all(found.result != "fail" for found in findings.values())
     checks = [{"name": name, **dataclasses.asdict(found)} for name, found in findings.items()]
     return Result({"healthy": healthy, "checks": checks}, lines, ok=healthy)
-
-
-@command("omwatch demo")
-def demo() -> Result:
-    """Watch omwatch work in a scratch folder. Needs neither Pi nor Lean Context, and leaves nothing behind."""
-    from omwatch.service.demo import tour
-
-    steps = []
-    with contextlib.closing(tour()) as running:
-        for step in running:
-            steps.append(dataclasses.asdict(step))
-            if not wants_json():
-                screen.show([Styled(step.title, bold=True), "\n", textwrap.indent(step.output, "  "), "\n"])
-    return Result({"steps": steps})

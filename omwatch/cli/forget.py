@@ -1,25 +1,27 @@
-"""`omwatch forget`, `backup` and `privacy`."""
+"""`omwatch forget`."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
-from omwatch.cli import backend
+from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, store_option, wants_json
 from omwatch.cli.screen import warn
 from omwatch.errors import Refused
-from omwatch.paths import Paths, absolute, shorten
-from omwatch.protocol import Reply
+from omwatch.operations import requests
+from omwatch.paths import absolute, shorten
 from omwatch.text import count, inert
 
-_OUT_OF_REACH = (
-    "Out of reach: Pi's own session files, any backups, and Lean Context's archive of evicted facts."
-)
+if TYPE_CHECKING:
+    from omwatch.operations.results import Forgotten
+
+_OUT_OF_REACH = "Out of reach: Pi's own session files, and any backups."
 _NEW_SESSIONS = (
     "New sessions in this project are archived again, unless you add it to `exclude` in the config. "
     "Its notes are kept; forget them one by one."
@@ -47,30 +49,26 @@ def forget(id: str | None, session: str | None, project: str, store: str | None,
         raise click.UsageError("Name one thing to forget: an ID, --session ID or --project DIR.")
     if session and ("/" in session or session.endswith((".jsonl", ".gz"))):
         session = absolute(session)
-    fields = {
-        "id": id,
-        "session": session,
-        "whole_project": whole_project,
-        "project": project,
-        "store": store,
-    }
+    request = requests.Forget(
+        id=id, session=session, whole_project=whole_project, project=project, store=store
+    )
     if not yes:
-        preview = backend.write("forget", **fields)  # the lock is not held while a person thinks
+        preview = perform(request)  # the lock is not held while a person thinks
         if not _confirmed(preview):
             return Result(preview, ["Nothing was forgotten."], ok=False)
-    reply = backend.write("forget", **fields, confirm=True)
+    reply = perform(replace(request, confirm=True))
     if reply["kind"] == "note":
         caveat = f"Its text is still in {shorten(reply['file'])}, and git history holds it too."
-        return Result(reply | {"notes": [caveat]}, [f"Note {reply['target']} is closed and hidden.", caveat])
+        return Result({**reply, "notes": [caveat]}, [f"Note {reply['target']} is closed and hidden.", caveat])
     for error in reply["errors"]:
         warn(error)
     notes = [*_caveats(reply)]
     done = f"Forgot {count(reply['forgotten'], 'occurrence')}."
     lines = [*(_preview(reply, "Erased") if yes else ()), done, *notes]
-    return Result(reply | {"notes": notes}, lines, ok=not reply["errors"] and reply["scrubbed"])
+    return Result({**reply, "notes": notes}, lines, ok=not reply["errors"])
 
 
-def _confirmed(preview: Reply) -> bool:
+def _confirmed(preview: Forgotten) -> bool:
     is_note = preview["kind"] == "note"
     for line in (
         [f"This will close and hide the note: {preview['samples'][0]['text']}"]
@@ -85,7 +83,7 @@ def _confirmed(preview: Reply) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-def _preview(reply: Reply, verb: str) -> Iterator[str]:
+def _preview(reply: Forgotten, verb: str) -> Iterator[str]:
     yield (
         f"{verb} the {reply['kind']} {shorten(reply['target'])}: {count(reply['occurrences'], 'occurrence')} of "
         f"{count(reply['memories'], 'memory', 'memories')} in {count(reply['sessions'], 'session')}, with "
@@ -101,42 +99,10 @@ def _preview(reply: Reply, verb: str) -> Iterator[str]:
         yield from (f"  {each['id']}  {each['text']}" for each in reply["reflections"])
 
 
-def _caveats(reply: Reply) -> Iterator[str]:
-    if not reply["scrubbed"]:
-        yield "Another program is reading the archive, so the old text stays in its files until that one lets go."
+def _caveats(reply: Forgotten) -> Iterator[str]:
+    yield from reply.get("out_of_reach", ())
     yield _OUT_OF_REACH
     if reply["kind"] == "project":
         yield _NEW_SESSIONS
     elif reply["kind"] == "session":
         yield "If that session goes on, what it records from now is archived, unless you exclude its file."
-
-
-@command("omwatch backup ~/backups/omwatch")
-@click.argument("folder", type=click.Path())
-@store_option
-def backup(folder: str, store: str | None) -> Result:
-    """Copy the archive, the tombstones and the notes to FOLDER. The daemon can keep running."""
-    from omwatch.service.backup import back_up
-
-    files = back_up(Paths.from_environment(), Path(absolute(folder)), Path(store) if store else None)
-    return Result({"files": [str(file) for file in files]}, [f"Wrote {shorten(file)}" for file in files])
-
-
-@command("omwatch privacy 2cddcb613804 secret")
-@click.argument("id")
-@click.argument("level", metavar="public|project|sensitive|secret")
-@project_option
-@store_option
-def privacy(**fields: str | None) -> Result:
-    """Say who may see a memory or a note.
-
-    \b
-    public     any project
-    project    its own project (the default; a global note's is public)
-    sensitive  never Lean Context; the agent only once you confirm in Pi
-    secret     never Lean Context, never the agent
-    """
-    reply = backend.write("privacy", **fields)
-    for error in reply["errors"]:
-        warn(f"Lean Context has not caught up with this yet. {error}")
-    return Result(reply, [f"{reply['id']} is now {reply['privacy']}."], ok=not reply["errors"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,14 +15,13 @@ from omwatch import errors, protocol
 from omwatch.cli.screen import Line, show, warn
 from omwatch.errors import Refused
 from omwatch.paths import absolute
-from omwatch.protocol import Reply
 
 
 @dataclass(frozen=True)
 class Result:
     """What a command found: `data` for programs, `lines` for people."""
 
-    data: Reply
+    data: Mapping[str, object]
     lines: Iterable[Line] = ()
     ok: bool = True
 

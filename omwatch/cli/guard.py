@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING
 import click
 
 from omwatch import clock, config
-from omwatch.cli import backend
+from omwatch.cli import asking
+from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, store_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.errors import Refused, nearest
+from omwatch.operations import requests
 from omwatch.paths import Paths, absolute, shorten
 from omwatch.project import Project
 from omwatch.text import count
@@ -41,12 +43,24 @@ def guard() -> None:
     "--cwd", metavar="DIR", help="Where it would run. Default: the project folder given, or the current one."
 )
 @click.option("--session", metavar="ID", help="Log the verdict under this session. Pi's extension uses this.")
+@click.option(
+    "--session-file", metavar="FILE", help="That session's ledger, which shows whether it is excluded."
+)
 @project_option
-def test(shell_command: str, cwd: str | None, session: str | None, project: str) -> Result:
+def test(
+    shell_command: str, cwd: str | None, session: str | None, session_file: str | None, project: str
+) -> Result:
     """Explain the gate's verdict on COMMAND, without running it. `-` reads it from standard input."""
     text = sys.stdin.buffer.read().decode(errors="replace") if shell_command == "-" else shell_command
-    fields = {"command": text, "cwd": cwd and absolute(cwd), "session_id": session, "project": project}
-    reply = backend.read_here(Paths.from_environment(), "judge", **fields)
+    reply = perform(
+        requests.Judge(
+            command=text,
+            project=project,
+            cwd=cwd and absolute(cwd),
+            session_id=session,
+            session_file=session_file and absolute(session_file),
+        )
+    )
     return Result(
         reply, [[Styled(reply["decision"], _COLOURS[reply["decision"]], bold=True), f": {reply['reason']}"]]
     )
@@ -60,9 +74,8 @@ def _run_checks(project: str, store: str | None, only: str | None = None) -> tup
         raise Refused("no_such_folder", f"{root} does not exist.", "Name a project that does.")
     found = [] if only == own_data.NAME else checks.run(root)
     if only in (None, own_data.NAME):
-        found.append(
-            own_data.check(paths, Path(store) if store else paths.store(config.load(paths.config).store))
-        )
+        notes = Path(store) if store else paths.store(config.load(paths.config).store)
+        found.append(own_data.check(paths, notes, asking.audience()))
     if only not in (None, *(each.name for each in found)):
         raise Refused(
             "bad_check",
@@ -120,7 +133,7 @@ def brief(project: str, store: str | None) -> Result:
     from omwatch.guard.checks import roll_up
 
     root, found = _run_checks(project, store)
-    day = backend.read("brief", project=project, store=store)
+    day = perform(requests.Brief(project=project, store=store))
     failed = [each for each in found if each.result == "fail"]
     trouble = ", ".join(f"{name.replace('_', ' ')} {times}x" for name, times in day["trouble"].items())
     lines: list[Line] = [
@@ -131,26 +144,23 @@ def brief(project: str, store: str | None) -> Result:
     lines += [f"New memories: {day['new_memories']}", *(f"  {each}" for each in day["memories"])]
     lines.append(f"Trouble: {trouble or 'none recorded'}; {count(day['hints'], 'hint')} given")
     return Result(
-        day | {"status": roll_up(found), "checks": [dataclasses.asdict(each) for each in found]}, lines
+        {**day, "status": roll_up(found), "checks": [dataclasses.asdict(each) for each in found]}, lines
     )
 
 
-@command("omwatch.audit", "omwatch.audit --event verdict -n 200 --json", group=guard)
+@command("omwatch guard audit", "omwatch guard audit --event verdict -n 200 --json", group=guard)
 @click.option(
     "-n", "--lines", type=click.IntRange(1), default=50, show_default=True, help="How many events to show."
 )
 @click.option("--event", type=click.Choice(["tool_call", "verdict", "signal", "hint"]), help="Only these.")
 def audit(lines: int, event: str | None) -> Result:
     """Show the masked log of tool calls, verdicts, signals and hints."""
-    from omwatch.audit import read
-
-    path = Paths.from_environment().audit
-    events = [each for each in read(path) if event in (None, each["event"])][-lines:]
+    reply = perform(requests.Audit(event=event, limit=lines))
     shown = [
         f"{clock.local(each['at'])}  {each['event']:<9}  "
         + "  ".join(
             " ".join(str(value).split()) for name, value in each.items() if name not in _COMMON_FIELDS
         )
-        for each in events
+        for each in reply["events"]
     ]
-    return Result({"path": str(path), "events": events}, shown or ["Nothing has been logged."])
+    return Result(reply, shown or ["Nothing has been logged."])

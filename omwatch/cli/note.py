@@ -5,18 +5,24 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from click.core import ParameterSource
 
-from omwatch.cli import backend, screen
+from omwatch.cli import asking, screen
+from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
-from omwatch.paths import Paths, absolute, shorten, write_atomically
-from omwatch.protocol import Reply
-from omwatch.scrub import scrub
+from omwatch.operations import requests
+from omwatch.operations.requests import Request
+from omwatch.paths import absolute, shorten, write_atomically
 from omwatch.text import count
+
+if TYPE_CHECKING:
+    from omwatch.operations.results import Committed, ListedNote, NotesListed, UnreadableLine
+
+C = TypeVar("C", bound="Committed")
 
 _TYPES = "person, org, preference, topic (the default), decision, workstream or procedure"
 
@@ -26,15 +32,19 @@ def note() -> None:
     """Save facts on purpose, in Markdown and git."""
 
 
-def _perform(op: str, /, **fields: Any) -> Reply:
-    reply = backend.read_here(Paths.from_environment(), f"note_{op}", **fields)
-    if reply.get("warning"):
-        screen.warn(reply["warning"])
-    for each in reply.get("unreadable", ()):
+def _change(request: Request[C]) -> C:
+    reply = perform(request)
+    committed: Committed = reply
+    if warning := committed.get("warning"):
+        screen.warn(warning)
+    return reply
+
+
+def _warn_of(unreadable: list[UnreadableLine]) -> None:
+    for each in unreadable:
         screen.warn(
             f"Cannot read {shorten(each['file'])}:{each['line']}: {each['reason']}. The line is kept."
         )
-    return reply
 
 
 @command(
@@ -57,9 +67,9 @@ def _perform(op: str, /, **fields: Any) -> Reply:
 @click.option("--pointer", help="Evidence that is already stored: a memory's id, or raw:YYYY-MM-DD#N.")
 @project_option
 @store_option
-def add(everywhere: bool, aliases: tuple[str, ...], tags: tuple[str, ...], **fields: Any) -> Result:
+def add(everywhere: bool, **fields: Any) -> Result:
     """Save one fact of up to 400 characters."""
-    reply = _perform("add", **fields, aliases=list(aliases), tags=list(tags), **{"global": everywhere})
+    reply = _change(requests.NoteAdd(is_global=everywhere, **fields))
     return Result(reply, [reply["text"]])
 
 
@@ -70,7 +80,7 @@ def add(everywhere: bool, aliases: tuple[str, ...], tags: tuple[str, ...], **fie
 @store_option
 def close(**fields: Any) -> Result:
     """Say that a note is no longer true. Its line stays."""
-    reply = _perform("close", **fields)
+    reply = _change(requests.NoteClose(**fields))
     return Result(reply, [reply["text"]])
 
 
@@ -79,7 +89,7 @@ def close(**fields: Any) -> Result:
 @store_option
 def undo(**fields: Any) -> Result:
     """Revert the latest add or close, if nothing has been committed since."""
-    reply = _perform("undo", **fields)
+    reply = _change(requests.NoteUndo(**fields))
     return Result(reply, [reply["text"]])
 
 
@@ -96,8 +106,10 @@ def _filters(function: Callable[..., Result]) -> Callable[..., Result]:
     return function
 
 
-def _select(everywhere: bool, scope: str, tags: tuple[str, ...], **fields: Any) -> Reply:
-    return _perform("list", scope="global" if everywhere else scope, tags=list(tags), **fields)
+def _select(everywhere: bool, scope: requests.Scope, **fields: Any) -> NotesListed:
+    reply = perform(requests.NoteList(scope="global" if everywhere else scope, **fields))
+    _warn_of(reply["unreadable"])
+    return reply
 
 
 @command("omwatch note list", "omwatch note list --tag core --scope global", group=note, name="list")
@@ -123,7 +135,7 @@ def show(**fields: Any) -> Result:
     )
 
 
-def _lines(each: Reply) -> Iterator[Line]:
+def _lines(each: ListedNote) -> Iterator[Line]:
     scope = "global" if each["scope"] == "global" else "project"
     state = f"closed {each['until']}" if each["status"] == "closed" else each["status"]
     labels = [
@@ -134,15 +146,15 @@ def _lines(each: Reply) -> Iterator[Line]:
         *(f"#{tag}" for tag in each["tags"]),
     ]
     yield [Styled(each["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
-    yield from (f"  {part}" for part in screen.wrap(scrub(each["text"]), 2))
+    yield from (f"  {part}" for part in screen.wrap(each["text"], 2))
 
 
-def _details(each: Reply) -> Iterator[Line]:
+def _details(each: ListedNote) -> Iterator[Line]:
     yield f"  trust {each['trust']}, privacy {each['privacy']}, in {shorten(each['file'])}:{each['line']}"
     if each["aliases"]:
         yield f"  also known as {', '.join(each['aliases'])}"
     if each["pointer"]:
-        yield f"  evidence ({each['pointer']}){': ' + scrub(each['evidence']) if each['evidence'] else ''}"
+        yield f"  evidence ({each['pointer']}){': ' + each['evidence'] if each['evidence'] else ''}"
 
 
 @command("omwatch note import shop.jsonl", "omwatch note import ~/memory", group=note, name="import")
@@ -155,12 +167,8 @@ def _details(each: Reply) -> Iterator[Line]:
 def import_notes(source: str, everywhere: bool, **fields: Any) -> Result:
     """Take in an export of omwatch or Mnemoteca, or an Intuition store. Safe to repeat."""
     named = click.get_current_context().get_parameter_source("project") is ParameterSource.COMMANDLINE
-    reply = _perform(
-        "import",
-        source=absolute(source),
-        into="global" if everywhere else "project" if named else None,
-        **fields,
-    )
+    into = "global" if everywhere else "project" if named else None
+    reply = _change(requests.NoteImport(source=absolute(source), into=into, **fields))
     lines = [f"Imported {count(reply['imported'], 'note')}; {reply['known']:,} already here."]
     lines += [
         f"Could not take {shorten(each['file'])}:{each['line']}: {each['reason']}."
@@ -178,10 +186,11 @@ def export(file: str | None, **fields: Any) -> Result:
     """Write the notes as JSON lines, closed ones too, for `note import`."""
     from omwatch.notes.transfer import HEADER
 
-    reply = _perform("export", **fields)
-    if backend.in_pi():
+    reply = perform(requests.NoteExport(**fields))
+    _warn_of(reply["unreadable"])
+    if not asking.audience().is_owner:
         screen.warn(
-            "In Pi's shell, sensitive and secret notes are left out. Export from a terminal to get all."
+            "In an agent's shell, sensitive and secret notes are left out. Export from a terminal to get all."
         )
     lines = [json.dumps(each) for each in (HEADER, *reply["notes"])]
     if file in (None, "-"):
@@ -196,6 +205,6 @@ def export(file: str | None, **fields: Any) -> Result:
 @store_option
 def init(path: str | None, store: str | None, project: str) -> Result:
     """Make the store now, rather than on first use."""
-    reply = _perform("init", store=absolute(path) if path else store)
+    reply = perform(requests.NoteInit(store=absolute(path) if path else store))
     hint = ["To use it, set `store` in the config, or OMWATCH_STORE."] if path else []
     return Result(reply, [f"The notes are in {shorten(reply['store'])}.", *hint])

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import sys
+from typing import Any
 
 import click
 
-from omwatch.cli import backend
+from omwatch.cli import asking
+from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option, wants_json
 from omwatch.errors import Refused
-from omwatch.paths import Paths
+from omwatch.operations import requests
+from omwatch.privacy import Audience
 
 
 @command(
@@ -22,15 +25,17 @@ from omwatch.paths import Paths
 @scope_option
 @project_option
 @store_option
-def recall(id: str, raw: bool, **fields: str | None) -> Result | None:
+def recall(id: str, raw: bool, **fields: Any) -> Result | None:
     """Show a memory or a note, and its evidence. The first few digits of ID are enough."""
+    request = requests.Recall(id=id, **fields)
     if not raw:
-        reply = backend.read("recall", id=id, **fields)
+        reply = perform(request)
         return Result(reply, [reply["text"]])
-    if backend.in_pi():
-        cause = "Exact evidence is not masked, and in Pi's shell the model would read it."
+    if not asking.audience().is_owner:
+        cause = "Exact evidence is not masked, and in an agent's shell the model would read it."
         raise Refused("raw_in_pi", cause, "Leave out --raw, or run the command in a terminal of your own.")
-    reply = backend.read_here(Paths.from_environment(), "recall", id=id, **fields, raw=True)
+    with asking.dispatcher() as dispatcher:
+        reply = dispatcher.perform(request, Audience.owner_at_terminal())
     if wants_json() or sys.stdout.isatty():  # a terminal gets control codes spelt out, a pipe the exact bytes
         return Result(reply, reply["lines"])
     for line in reply["lines"]:

@@ -6,14 +6,19 @@ import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from omwatch.cli import backend, screen
+from omwatch.cli import asking, screen
+from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
+from omwatch.operations import requests
 from omwatch.paths import absolute, shorten
-from omwatch.protocol import Reply
+
+if TYPE_CHECKING:
+    from omwatch.operations.results import Searched
 
 _BEHIND = "The index is not caught up; `omwatch sync` waits until it is."
 
@@ -35,18 +40,18 @@ _BEHIND = "The index is not caught up; `omwatch sync` waits until it is."
 )
 @project_option
 @store_option
-def search(query: tuple[str, ...], scope: str, **fields: str | int | None) -> Result:
+def search(query: tuple[str, ...], scope: requests.Scope, **fields: Any) -> Result:
     """Search every memory and note. With no QUERY, list the newest. Exits 1 if nothing matches."""
     for word in query[1:]:
         if re.fullmatch(r"--[a-z-]+", word):
             screen.warn(f"{word} is not an option of `search`, so it is searched for.")
-    reply = backend.read("search", query=" ".join(query), scope=scope, **fields)
+    reply = perform(requests.Search(query=" ".join(query), scope=scope, **fields))
     for each in reply["unreadable"]:
         screen.warn(f"Cannot read {shorten(each)}. The line is kept.")
     return Result(reply, _lines(reply, scope), ok=bool(reply["hits"]))
 
 
-def _lines(reply: Reply, scope: str) -> Iterator[Line]:
+def _lines(reply: Searched, scope: str) -> Iterator[Line]:
     for hit in reply["hits"]:
         labels = [
             hit["date"],
@@ -86,24 +91,20 @@ def eval(file: Path, project: str, store: str | None) -> Result:
     from omwatch.search import evaluation
 
     answers, modes, every = [], set(), evaluation.read(file)
-    with backend.reading() as perform:
+    with asking.dispatcher() as dispatcher:
         for case in every:
             began, folder = time.perf_counter(), absolute(case.project or project)
-            reply = perform(
-                "search",
-                query=case.query,
-                limit=evaluation.DEPTH,
-                project=folder,
-                store=store,
-                timeout_ms=60_000,
+            request = requests.Search(
+                query=case.query, limit=evaluation.DEPTH, project=folder, store=store, timeout_ms=60_000
             )
+            reply = dispatcher.perform(request, asking.audience())
             answers.append(
                 evaluation.Answer(
                     case, case.rank_in(reply["hits"]), len(reply["hits"]), time.perf_counter() - began
                 )
             )
             modes.add(reply["mode"])
-    scores: Reply = evaluation.summarise(answers) | {"mode": "+".join(sorted(modes))}
+    scores: dict[str, Any] = evaluation.summarise(answers) | {"mode": "+".join(sorted(modes))}
     lines = [
         f"{scores['cases']} cases, {scores['mode']}",
         f"hit@1 {scores['hit@1']:.3f}   hit@5 {scores['hit@5']:.3f}   MRR {scores['mrr']:.3f}",

@@ -7,15 +7,19 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from typing import TYPE_CHECKING
 
 import click
 
-from omwatch.cli import backend
+from omwatch.cli import asking
 from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.screen import warn
+from omwatch.operations import requests
 from omwatch.paths import absolute, shorten
-from omwatch.protocol import Reply
 from omwatch.text import count
+
+if TYPE_CHECKING:
+    from omwatch.operations import results
 
 _KNOWLEDGE = {
     "synced": "Lean Context is in sync.",
@@ -42,16 +46,20 @@ def sync(
     files: tuple[str, ...], include_all: bool | None, rescan: bool, include_off: bool, project: str
 ) -> Result:
     """Catch up with every ledger, or just FILEs, and wait until that is done."""
-    fields = {
-        "files": [*map(absolute, files)],
-        "all": include_all,
-        "rescan": rescan,
-        "include_off": include_off,
-    }
-    with backend.writing() as perform, _progress_bar() as show:
-        future = _in_background(lambda: perform("sync", None, project=project, **fields))
-        while not wait([future], 0.2).done:
-            show(perform("progress", 30.0))  # this also notices a daemon that has frozen
+    request = requests.Sync(
+        files=tuple(map(absolute, files)),
+        all=include_all,
+        project=project,
+        rescan=rescan,
+        include_off=include_off,
+    )
+    with asking.dispatcher() as dispatcher:
+        dispatcher.prepare_to_write()
+        future = _in_background(lambda: dispatcher.perform(request, asking.audience()))
+        with _progress_bar() as show:
+            while not wait([future], 0.2).done:
+                # This also notices a daemon that has frozen.
+                show(dispatcher.perform(requests.Progress(), asking.audience()))
         reply = future.result()
     refused = reply["ignored"] if files else []
     for error in reply["errors"]:
@@ -61,7 +69,7 @@ def sync(
     return Result(reply, _summary(reply), ok=not reply["errors"] and not (refused and not reply["ledgers"]))
 
 
-def _summary(reply: Reply) -> Iterator[str]:
+def _summary(reply: results.Synced) -> Iterator[str]:
     yield f"Archived {count(reply['archived'], 'new record')}; {count(reply['ledgers'], 'ledger')} read."
     if reply["bad_lines"] or reply["bad_records"]:
         skipped = f"{count(reply['bad_lines'], 'bad line')} and {count(reply['bad_records'], 'bad record')}"
@@ -72,9 +80,9 @@ def _summary(reply: Reply) -> Iterator[str]:
     yield from reply["notices"]
 
 
-def _in_background(work: Callable[[], Reply]) -> Future[Reply]:
+def _in_background(work: Callable[[], results.Synced]) -> Future[results.Synced]:
     """An executor's thread would be joined at exit, and make Ctrl-C wait for the whole sync."""
-    future: Future[Reply] = Future()
+    future: Future[results.Synced] = Future()
 
     def run() -> None:
         try:
@@ -87,7 +95,7 @@ def _in_background(work: Callable[[], Reply]) -> Future[Reply]:
 
 
 @contextlib.contextmanager
-def _progress_bar() -> Iterator[Callable[[Reply], None]]:
+def _progress_bar() -> Iterator[Callable[[results.Progress], None]]:
     if not sys.stderr.isatty():
         yield lambda _: None
         return
@@ -97,7 +105,7 @@ def _progress_bar() -> Iterator[Callable[[Reply], None]]:
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Reading ledgers", total=None)
 
-        def show(state: Reply) -> None:
+        def show(state: results.Progress) -> None:
             behind, total = state["bytes_behind"], state["bytes_total"]
             if behind:
                 bar.update(task, description="Reading ledgers", total=total, completed=total - behind)

@@ -18,12 +18,12 @@ from omwatch import __version__, config, lock, protocol
 from omwatch.archive import database
 from omwatch.daemon.server import MAX_CONNECTIONS, Server
 from omwatch.engine.engine import Engine
-from omwatch.engine.watcher import Watcher
-from omwatch.errors import OmwatchError
 from omwatch.operations import registry
 from omwatch.operations.runtime import Runtime
+from omwatch.operations.vitals import Vitals
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.text import read_json
+from omwatch.threads import Threads
 
 log = logging.getLogger(__name__)
 
@@ -55,24 +55,23 @@ def _run(paths: Paths) -> None:
         stack.enter_context(lock.hold(paths, "daemon", _announce_wait))
         with contextlib.suppress(OSError):
             paths.stop_marker.unlink()
-        engine = stack.enter_context(Engine(paths, settings))
+        threads = Threads()
+        engine = stack.enter_context(Engine(paths, settings, threads))
         log.info("omwatch %s is archiving to %s", __version__, shorten(paths.archive))
-        if not engine.knowledge.installed:
+        if not settings.lean_ctx.locate():
             log.info(
                 "Lean Context is %s; all else works", "not installed" if settings.lean_ctx.enabled else "off"
             )
-        context = Runtime(paths, settings, engine.readers, engine, stack.enter_context(Watcher(engine)))
-        engine.meaning.follow(engine.writer.write)
+        engine.watch()
+        runtime = Runtime(paths, settings, engine.readers, engine, Vitals())
         address = paths.prepare_socket()
-        stack.enter_context(Server(address, partial(registry.answer, context)))
+        stack.enter_context(Server(address, partial(registry.answer, runtime), threads))
         stack.callback(_unpublish, paths)
         published = _publish(paths, address)
         _tell_systemd_ready()
         for _ in _heartbeats():
             engine.check_in_place()
             published = published or _publish(paths, address)
-            with contextlib.suppress(OmwatchError):  # the writer has logged it, and status shows it
-                engine.tidy()
     log.info("Stopped")
 
 

@@ -16,6 +16,7 @@ from typing import Self
 from omwatch import protocol
 from omwatch.errors import OmwatchError, Refused
 from omwatch.protocol import MAX_REQUEST_BYTES, Reply
+from omwatch.threads import Threads
 
 MAX_CONNECTIONS = 256
 
@@ -26,8 +27,8 @@ _FOREIGN = Refused("forbidden", "This daemon belongs to another user.", "Run you
 
 
 class Server:
-    def __init__(self, path: Path, answer: Callable[[bytes], Reply]) -> None:
-        self._path, self._answer = path, answer
+    def __init__(self, path: Path, answer: Callable[[bytes], Reply], threads: Threads) -> None:
+        self._path, self._answer, self._threads = path, answer, threads
         self._lock = threading.Lock()
         self._idle_since: dict[socket.socket, float | None] = {}
         self._closed = False
@@ -40,7 +41,7 @@ class Server:
         self._path.chmod(0o600)
         self._inode = self._path.stat().st_ino
         self._listener.listen(socket.SOMAXCONN)
-        threading.Thread(target=self._accept, name="server", daemon=True).start()
+        self._threads.keep("server", self._accept)
         return self
 
     def __exit__(self, *_: object) -> None:

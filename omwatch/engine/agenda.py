@@ -1,19 +1,28 @@
 """The order in which ledgers are read: flushes, then live appends, then backfill from the newest.
 
-One ledger's jobs run one after another, and the most urgent of them sets its place. Not thread-safe.
+One ledger's jobs run one after another, and the most urgent of them sets its place. Any thread may add a job or
+wait for one. Only the writer takes them, and it ends each turn with `commit` or `roll_back`.
 """
 
 from __future__ import annotations
 
 import heapq
 import itertools
+import logging
+import math
+import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 
 from omwatch.backoff import Failure
 from omwatch.errors import OmwatchError
 from omwatch.ingest.reading import ReadRequest, ReadResult, Steps
+
+log = logging.getLogger(__name__)
+
+STOPPING = OmwatchError("stopping", "omwatch is stopping.", "The rest is read when it next runs.")
 
 
 class Priority(IntEnum):
@@ -43,73 +52,147 @@ class ReadJob:
 
 class Agenda:
     def __init__(self) -> None:
-        self.jobs: dict[str, list[ReadJob]] = {}
-        self.failures: dict[str, Failure] = {}
+        self._changed = threading.Condition()
+        self._jobs: dict[str, list[ReadJob]] = {}
+        self._worked: list[ReadJob] = []
+        """The jobs that the open transaction has taken further."""
+        self._failures: dict[str, Failure] = {}
         self._heap: list[tuple[int, int, str]] = []
         self._places: dict[str, tuple[int, int, str]] = {}
         self._turns = itertools.count()
+        self._closed = False
 
     def add(self, job: ReadJob) -> ReadJob:
         """Returns the job that will do the work, which may be an equal one that is already waiting."""
         path = job.request.path
-        queue = self.jobs.setdefault(path, [])
-        if queue and (last := queue[-1]).steps is None and last.request == job.request:
-            last.priority, last.error = min(last.priority, job.priority), None
-            job = last
-        else:
-            queue.append(job)
-        place = self._places.get(path)
-        if place is None or job.priority < place[0]:
-            self.requeue(path)
+        with self._changed:
+            queue = self._jobs.setdefault(path, [])
+            if queue and (last := queue[-1]).steps is None and last.request == job.request:
+                last.priority, last.error = min(last.priority, job.priority), None
+                job = last
+            else:
+                queue.append(job)
+            place = self._places.get(path)
+            if place is None or job.priority < place[0]:
+                self._requeue(path)
         return job
 
-    def requeue(self, path: str) -> None:
+    def wait(self, job: ReadJob, timeout: float) -> bool:
+        """Whether the job was committed in time. Raises the error if its ledger cannot be read."""
+        with self._changed:
+            self._changed.wait_for(lambda: job.done or job.error or self._closed, timeout)
+            if not job.done and (job.error or self._closed):
+                raise job.error or STOPPING
+            return job.done
+
+    def is_waiting(self, path: str) -> bool:
+        with self._changed:
+            return path in self._jobs
+
+    def has_work_on(self, path: str) -> bool:
+        """Whether a job for this ledger is waiting, under way, or done but not yet committed."""
+        with self._changed:
+            return path in self._jobs or any(job.request.path == path for job in self._worked)
+
+    def failures(self) -> dict[str, Failure]:
+        """The ledgers that cannot be read, which are tried again with back-off."""
+        with self._changed:
+            return dict(self._failures)
+
+    def urgency(self) -> Priority | None:
+        """The priority of the ledger that `take` would give."""
+        with self._changed:
+            while self._heap and self._places.get(self._heap[0][2]) is not self._heap[0]:
+                heapq.heappop(self._heap)
+            return Priority(self._heap[0][0]) if self._heap else None
+
+    def take(self, begin: Callable[[ReadJob], Steps]) -> tuple[Priority, ReadJob, Steps] | None:
+        """The next job. Its ledger has no place until it is put back or finished."""
+        with self._changed:
+            if (priority := self.urgency()) is None:
+                return None
+            path = heapq.heappop(self._heap)[2]
+            del self._places[path]
+            job = self._jobs[path][0]
+            job.steps = job.steps or begin(job)
+            self._worked.append(job)
+            return priority, job, job.steps
+
+    def put_back(self, job: ReadJob) -> None:
+        with self._changed:
+            self._requeue(job.request.path)
+
+    def finish(self, job: ReadJob) -> None:
+        with self._changed:
+            job.steps = None
+            self._jobs[job.request.path].remove(job)
+            self._requeue(job.request.path)
+
+    def worked(self) -> list[ReadJob]:
+        with self._changed:
+            return list(self._worked)
+
+    def commit(self) -> None:
+        with self._changed:
+            for job in self._worked:
+                job.archived, job.result.archived = job.archived + job.result.archived, 0
+                job.done = job.steps is None
+                if job.done and job.request.path in self._failures:
+                    del self._failures[job.request.path]
+                    log.info("%s can be read again", job.request.path)
+            self._worked.clear()
+            self._changed.notify_all()
+
+    def roll_back(self) -> None:
+        with self._changed:
+            for job in reversed(self._worked):
+                if job not in (queue := self._jobs.setdefault(job.request.path, [])):
+                    queue.insert(0, job)
+                self._requeue(job.request.path)
+                job.restart()
+            self._worked.clear()
+
+    def restart_all(self) -> None:
+        """Abandon the passes in hand, whose connection or whose admission no longer holds."""
+        with self._changed:
+            for queue in self._jobs.values():
+                queue[0].restart()
+
+    def set_aside(self, path: str, error: OmwatchError, longest_backoff: float) -> None:
+        with self._changed:
+            previous = self._failures.get(path)
+            failure = self._failures[path] = Failure.after(previous, error, longest_backoff)
+            self._places.pop(path, None)
+            for job in self._jobs[path]:
+                job.error = error
+            self._changed.notify_all()
+        if failure.is_news(previous):
+            log.warning("%s", error)
+
+    def retry_due(self) -> float:
+        """Requeue the failed ledgers whose time has come. Returns the seconds until the next one's."""
+        now, pause = time.monotonic(), math.inf
+        with self._changed:
+            for path, failure in self._failures.items():
+                if path in self._jobs and path not in self._places:
+                    if failure.retry_at <= now:
+                        self._requeue(path)
+                    else:
+                        pause = min(pause, failure.retry_at - now)
+        return pause
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def _requeue(self, path: str) -> None:
         """Put a ledger behind the others of its priority; in backfill, where its age puts it."""
-        if not (queue := self.jobs.get(path)):
-            self.jobs.pop(path, None)
+        if not (queue := self._jobs.get(path)):
+            self._jobs.pop(path, None)
             self._places.pop(path, None)
             return
         priority = min(job.priority for job in queue)
         order = -queue[0].mtime_ns if priority is Priority.BACKFILL else next(self._turns)
         self._places[path] = (priority, order, path)
         heapq.heappush(self._heap, self._places[path])
-
-    def urgency(self) -> int | None:
-        """The priority of the ledger that `take` would give."""
-        while self._heap and self._places.get(self._heap[0][2]) is not self._heap[0]:
-            heapq.heappop(self._heap)
-        return self._heap[0][0] if self._heap else None
-
-    def take(self) -> tuple[Priority, ReadJob] | None:
-        """The next job. Its ledger has no place until it is requeued."""
-        if self.urgency() is None:
-            return None
-        priority, _, path = heapq.heappop(self._heap)
-        del self._places[path]
-        return Priority(priority), self.jobs[path][0]
-
-    def finish(self, job: ReadJob) -> None:
-        self.jobs[job.request.path].remove(job)
-        self.requeue(job.request.path)
-
-    def reopen(self, job: ReadJob) -> None:
-        """Undo `finish`, because the transaction was rolled back."""
-        self.jobs.setdefault(job.request.path, []).insert(0, job)
-        self.requeue(job.request.path)
-
-    def set_aside(self, path: str, failure: Failure) -> None:
-        self.failures[path] = failure
-        self._places.pop(path, None)
-        for job in self.jobs[path]:
-            job.error = failure.error
-
-    def retry_due(self) -> float | None:
-        """Requeue the failed ledgers whose time has come. Returns the seconds until the next one's."""
-        now, pauses = time.monotonic(), []
-        for path, failure in self.failures.items():
-            if path in self.jobs and path not in self._places:
-                if failure.retry_at <= now:
-                    self.requeue(path)
-                else:
-                    pauses.append(failure.retry_at - now)
-        return min(pauses, default=None)

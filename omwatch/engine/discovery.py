@@ -21,6 +21,8 @@ Known = Mapping[str, Stamp | None]
 @dataclass
 class Survey:
     files: int = 0
+    is_complete: bool = True
+    """False if only some of the ledgers were looked at."""
     changed: dict[str, Stamp | None] = field(default_factory=dict)
     """The stamp is None for a ledger that is gone or cannot be reached."""
     folders: dict[str, int] = field(default_factory=dict)

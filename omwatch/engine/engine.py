@@ -1,4 +1,4 @@
-"""The moving parts that need the lock, wired together: the writer, and the Lean Context worker behind it.
+"""The face of all that needs the lock. It wires the parts together, and each part owns its own state.
 
 The daemon runs an engine for its whole life; a command with no daemon to ask runs one for a moment.
 """
@@ -7,129 +7,307 @@ from __future__ import annotations
 
 import gc
 import logging
+import math
 import os
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
-from omwatch import text
-from omwatch.archive import database, ledgers
+from omwatch.archive import database, ledgers, occurrences, projects
 from omwatch.archive.access import Readers
-from omwatch.archive.ledgers import State
+from omwatch.archive.database import Database
+from omwatch.archive.ledgers import Ledger
+from omwatch.client import RESTART
 from omwatch.config import Config
 from omwatch.engine import discovery
-from omwatch.engine.agenda import Priority, ReadJob
-from omwatch.engine.catalogue import Backlog
+from omwatch.engine.activity import Activity
+from omwatch.engine.agenda import Agenda, Priority, ReadJob
+from omwatch.engine.catalogue import Backlog, Catalogue
+from omwatch.engine.cleanup import Cleanup
 from omwatch.engine.discovery import Survey
-from omwatch.engine.followers import Observer
+from omwatch.engine.followers import Followers
+from omwatch.engine.intake import Intake
 from omwatch.engine.live_config import LiveConfig
 from omwatch.engine.writer import Writer
 from omwatch.errors import OmwatchError
-from omwatch.ingest.reading import ReadRequest
+from omwatch.ingest.reading import NamedLeaf, ReadRequest
 from omwatch.knowledge import progress
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.knowledge.reconciler import Reconciler
+from omwatch.ledger.entry import Header
 from omwatch.ledger.file import Stamp
-from omwatch.paths import Paths, shorten
-from omwatch.retention import erasure, exclusion
+from omwatch.paths import Paths
+from omwatch.privacy import Level
+from omwatch.retention import exclusion, levels, remains
+from omwatch.retention.erasure import ErasurePlan
+from omwatch.retention.tombstones import Tombstone
+from omwatch.search import index
 from omwatch.search.semantic.embedder import Embedder
+from omwatch.threads import Threads
+
+if TYPE_CHECKING:
+    from omwatch.engine.watcher import Watcher
 
 log = logging.getLogger(__name__)
 
-_LIVE_BYTES = 1 << 20  # a change larger than this is read as backfill
-_LIVE_SECONDS = 60
-_RECENT = 256
-_SCRUB_RETRY_SECONDS = 10
+T = TypeVar("T")
 
-# How long Lean Context may lag when nobody is waiting for it, so that a burst makes one import.
-_KNOWLEDGE_DELAY = {Priority.FLUSH: 0.2, Priority.LIVE: 0.2, Priority.BACKFILL: 5.0}
+STALL_SECONDS = 30.0
+
+_PATIENCE_SECONDS = 5.0  # with an archive that cannot be written, or that a reader holds
+_RESUME_DELAY = 0.2
+_SHOWN = 5
+_SURVEYED = 2000  # up to this many ledgers, status stats them all instead of trusting the watcher
 
 
-class Caught(NamedTuple):
-    """A ledger that was read to its end: enough to answer a flush without the writer."""
-
-    stamp: Stamp
-    leaf_id: str | None
+class FlushOutcome(NamedTuple):
+    archived: int
     project_id: str | None
 
 
+class CaughtUp(NamedTuple):
+    ledgers: list[Ledger]
+    errors: list[str]
+    """What could not be read."""
+
+
+@dataclass(frozen=True)
+class Health:
+    problems: list[OmwatchError]
+    can_write: bool
+    cleanup_obstacle: OmwatchError | None
+    events_trouble: str | None
+    lean_ctx_failures: dict[str, OmwatchError]
+    lean_ctx_version: str | None
+
+
 class Engine:
-    def __init__(self, paths: Paths, settings: Config) -> None:
-        self.paths = paths
-        self.settings = LiveConfig(paths.config, settings, self._apply_config)
-        self.roots = discovery.roots(paths, settings)
-        self.known: dict[str, Stamp | None] = {}
-        self.caught: dict[str, Caught] = {}
-        self.named: dict[str, float] = {}
-        """Ledgers that no walk of the roots would find, with the time each was last of interest."""
-        self.unreadable_folders: dict[str, str] = {}
-        self.archived = 0
-        self.backlog = Backlog()
-        self.unscrubbed = False
-        """Whether forgotten text is still in the archive's free pages or WAL."""
-        self._scrub_at = 0.0
-        self._resumed = False
+    def __init__(self, paths: Paths, loaded: Config, threads: Threads) -> None:
+        self._paths, self._threads = paths, threads
+        self._settings = LiveConfig(paths.config, loaded, self._apply_config)
+        self._readers = Readers(partial(database.open_for_reading, paths.archive))
+        self._agenda = Agenda()
+        self._catalogue = Catalogue(self._agenda)
+        self._writer = Writer(paths, self._agenda, lambda: self._settings.current.exclude, threads)
+        self._intake = Intake(
+            paths, lambda: self._settings.current, self._catalogue, self._agenda, self._writer
+        )
+        self._activity = Activity(paths, lambda: self._settings.current.hints)
+        self._cleanup = Cleanup(self._readers, self._writer, self._activity)
+        self._embedder = Embedder(paths, self._readers)
+        lean = LeanContext(lambda: self._settings.current.lean_ctx)
+        self._reconciler = Reconciler(lean, self._readers, self._writer.write, paths, threads)
+        self._watcher: Watcher | None = None
+        self._resuming = threading.RLock()
         self._inodes: dict[str, int] = {}
-        self.readers = Readers(partial(database.open_for_reading, paths.archive))
-        self.observer = Observer(paths, lambda: self.config)
-        self.writer = Writer(paths, lambda: self.config.exclude, self.observer, self._committed)
-        self.meaning = Embedder(paths, self.readers)
-        self.lean = LeanContext(settings.lean_ctx)
-        self.knowledge = Reconciler(self.lean, self.readers, self.writer.write, paths)
+        """Of the archive and the lock. Empty until the archive has opened."""
 
     def __enter__(self) -> Self:
         gc.set_threshold(50_000)  # reading makes many short-lived objects and almost no cycles
-        self.writer.start()
-        self.knowledge.start()
-        self.resume()
+        self._writer.start(
+            Followers(self._catalogue, self._activity, self._reconciler, self._embedder, self._cleanup.nudge)
+        )
+        self._reconciler.start()
+        self._resume()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.meaning.close()
-        self.knowledge.close()
-        self.readers.close()  # first, so that the writer's connection is the last and folds the WAL in
-        self.writer.close()
+        self._threads.close()
+        if self._watcher:
+            self._watcher.close()
+        self._cleanup.close()
+        self._embedder.close()
+        self._reconciler.close()
+        self._readers.close()  # first, so that the writer's connection is the last and folds the WAL in
+        self._writer.close()
+        self._activity.write_log()
 
-    def resume(self) -> None:
-        """Pick up what earlier runs stored. Does nothing until the archive opens, nor after the first time."""
-        if self.writer.failure:
-            self.readers.close()  # a process shares one -shm mapping, which stays read-only while any is open
-        if self._resumed or self.writer.failure:
-            return
-        self._inodes = {str(path): path.stat().st_ino for path in (self.paths.archive, self.paths.lock)}
-        with self.readers.snapshot() as db:
-            for path, stamp in ledgers.stamps(db).items():
-                self.known.setdefault(path, stamp)
-            self.named |= {path: 0.0 for path in ledgers.gone(db) if not discovery.within(path, self.roots)}
-            self.unscrubbed = erasure.needs_scrub(db)
-            behind = [
-                each
-                for each in progress.load(db)
-                if each.revision < each.wanted_revision or each.state.paused
-            ]
-        for each in behind:
-            self.knowledge.ask(each.project_id, _KNOWLEDGE_DELAY[Priority.LIVE])
-        self._resumed = True
-        self._apply_exclusions()
+    def watch(self) -> None:
+        """From now on, keep up with the ledgers and do what is owed without being asked."""
+        from omwatch.engine.watcher import Watcher  # commands have no use for watchdog
 
-    def _apply_exclusions(self) -> None:
-        if not self._resumed:
-            return
-        with self.readers.snapshot() as db:
-            self.known |= dict.fromkeys(ledgers.no_longer_excluded(db, self.config.exclude))
-            for line in exclusion.advice(db, self.config.exclude):
-                log.warning("%s", line)
+        watcher = Watcher(self._paths, self._intake, self._catalogue, self._tick)
+        watcher.start(self._threads)
+        self._watcher = watcher
+        self._threads.keep("vectors", partial(self._embedder.follow, self._writer.write))
+        self._threads.keep("cleanup", self._cleanup.run)
 
-    def tidy(self) -> None:
-        """Do whatever had to wait for the archive to open, or for a reader to let go of it."""
-        self.resume()
-        if self.unscrubbed and not self.writer.failure and time.monotonic() >= self._scrub_at:
-            self._scrub_at = time.monotonic() + _SCRUB_RETRY_SECONDS
-            self.unscrubbed = not self.writer.call(erasure.scrub)
+    # Parts that guard their own state
+
+    @property
+    def config(self) -> Config:
+        """As the file has it now."""
+        return self._settings.reload()
+
+    @property
+    def readers(self) -> Readers:
+        return self._readers
+
+    @property
+    def activity(self) -> Activity:
+        return self._activity
+
+    @property
+    def embedder(self) -> Embedder:
+        return self._embedder
+
+    @property
+    def lean_context(self) -> Reconciler:
+        return self._reconciler
+
+    # Reading
+
+    def flush(
+        self,
+        path: str,
+        timeout: float,
+        leaf_id: str | None = None,
+        sent_at_bytes: int | None = None,
+        stand_in: Header | None = None,
+    ) -> FlushOutcome:
+        """Archive all that is in the ledger now. `leaf_id` is '' for the root."""
+        if outside := not discovery.within(path, self._intake.roots):
+            self._catalogue.note_named(path)
+        stamp = discovery.stamp_of(path)
+        if current := self._catalogue.current(path, stamp, leaf_id):
+            self._activity.write_log()
+            return FlushOutcome(0, current.project_id)
+        self._settings.reload()  # an `exclude` that was just added must already hold
+        leaf = None
+        if stamp and leaf_id is not None:
+            leaf = NamedLeaf(leaf_id, stamp.size if sent_at_bytes is None else sent_at_bytes)
+        [job] = self._writer.submit(
+            [ReadJob(ReadRequest(path, leaf, stand_in, remember=outside), Priority.FLUSH)]
+        )
+        if not self._agenda.wait(job, timeout):
+            failure = self._writer.failure
+            why = str(failure.error) if failure else "It carries on in the background."
+            raise OmwatchError("behind", "The archive has not caught up with this ledger yet.", why)
+        self._activity.write_log()
+        return FlushOutcome(job.archived, job.result.ledger.project_id if job.result.ledger else None)
+
+    def read(self, files: Sequence[str] = (), rescan: bool = False, include_off: bool = False) -> CaughtUp:
+        """Read `files`, or every ledger that changed, and wait until that is done."""
+        self.check_in_place()
+        self._tick()
+        found = (
+            discovery.survey(files, {}) if files else self._intake.survey(everything=rescan or include_off)
+        )
+        manner = ReadRequest("", may_skim=not (files or rescan), rescan=rescan, include_off=include_off)
+        errors = [
+            f"Cannot list {folder}: {why}. Check its permissions." for folder, why in found.unreadable.items()
+        ]
+        jobs = self._intake.backfill(found.changed, manner)
+        for job in jobs:
+            try:
+                self._await(partial(self._agenda.wait, job))
+            except OmwatchError as error:
+                if error.code != "unreadable":
+                    raise
+                errors.append(str(error))
+        return CaughtUp([job.result.ledger for job in jobs if job.done and job.result.ledger], errors)
+
+    def wait_for_index(self) -> None:
+        self._await(self._writer.wait_for_index)
+
+    def _await(self, is_done: Callable[[float], bool]) -> None:
+        """As long as it takes, unless the archive cannot be written."""
+        began = time.monotonic()
+        while not is_done(0.25):
+            if failure := self._writer.failure:
+                waited = time.monotonic() - max(began, failure.since)
+                if failure.retry_at == math.inf or waited > _PATIENCE_SECONDS:
+                    raise failure.error
+
+    # Changing
+
+    def write(self, change: Callable[[Database], T], /) -> T:
+        return self._writer.write(change)
+
+    def forget(self, stones: Collection[Tombstone]) -> ErasurePlan:
+        return self._writer.forget(stones)
+
+    def finish_erasing(self) -> bool:
+        """Whether what was forgotten is now in none of omwatch's files. If not, the daemon goes on trying."""
+        self.wait_for_index()
+        return self._cleanup.finish(_PATIENCE_SECONDS)
+
+    def apply_tombstones(self) -> None:
+        """Wait until any that were added to their file by hand have been applied."""
+        if self._writer.tombstones_changed() and not self._writer.failure:
+            self._writer.apply_tombstones()
+
+    def make_fit_to_read(self) -> None:
+        """For a command that only reads: wait for what it needs, and leave the rest to the daemon."""
+        self._writer.apply_tombstones()
+        with self._readers.snapshot() as db:
+            is_whole, is_owed = index.is_whole(db), remains.in_files(db) or remains.logged_sessions(db)
+        if is_owed:
+            self.finish_erasing()
+        elif not is_whole:
+            self.wait_for_index()
+
+    def set_level(self, memory_id: str, level: Level) -> set[str]:
+        """Returns the projects that have the memory."""
+
+        def tag(db: Database) -> set[str]:
+            holders = {each.session.project_id for each in occurrences.keys_of_memories(db, [memory_id])}
+            for project_id in holders:
+                projects.touch(db, project_id)
+            levels.put(self._paths.levels, memory_id, level)
+            return holders
+
+        return self._writer.write(tag)
+
+    # How it is going
+
+    @property
+    def watching(self) -> str | None:
+        """How changes are noticed. None outside the daemon."""
+        return self._watcher.method if self._watcher else None
+
+    def is_behind(self) -> bool:
+        """Whether any ledger is known to be waiting."""
+        return self._catalogue.is_behind()
+
+    def is_up_to_date(self) -> bool:
+        """Whether file events vouch that nothing is unread, which saves a stat of every ledger."""
+        return bool(self._watcher and self._watcher.has_passed_on_all) and not self.is_behind()
+
+    def progress(self) -> Backlog:
+        return self._catalogue.backlog()
+
+    def look_around(self) -> tuple[dict[str, Stamp | None], Survey]:
+        """What is known of the ledgers, and how they differ from that."""
+        known = self._catalogue.known()
+        if len(known) > _SURVEYED:
+            return known, self._catalogue.glance()
+        return known, discovery.survey(self._intake.find_roots(), known, known)
+
+    def health(self) -> Health:
+        self._settings.reload()
+        watcher, failure = self._watcher, self._writer.failure
+        problems = [self._displacement(), self._settings.error, *self._threads.problems()]
+        problems += [failure.error if failure else None, watcher.error if watcher else None, self._stall()]
+        problems += [each.error for each in self._agenda.failures().values()][:_SHOWN]
+        return Health(
+            problems=[each for each in problems if each],
+            can_write=failure is None,
+            cleanup_obstacle=self._cleanup.obstacle,
+            events_trouble=watcher.events_trouble if watcher else None,
+            lean_ctx_failures={id: each.error for id, each in self._reconciler.failures().items()},
+            lean_ctx_version=self._reconciler.version,
+        )
 
     def check_in_place(self) -> None:
-        """Raise if the archive or the lock is no longer the file that is open: writes would go nowhere."""
+        if error := self._displacement():
+            raise error
+
+    def _displacement(self) -> OmwatchError | None:
+        """If the archive or the lock is no longer the file that is open, writes would go nowhere."""
         for path, inode in self._inodes.items():
             try:
                 in_place = os.stat(path).st_ino == inode
@@ -137,65 +315,48 @@ class Engine:
                 in_place = not isinstance(error, FileNotFoundError)
             if not in_place:
                 cause = f"{path} was moved or deleted while omwatch was running, so omwatch stops."
-                raise OmwatchError("displaced", cause, "Run `omwatch start`.")
+                return OmwatchError("displaced", cause, "Run `omwatch start`.")
+        return None
 
-    @property
-    def config(self) -> Config:
-        return self.settings.current
+    def _stall(self) -> OmwatchError | None:
+        busy = (self._writer.busy_since, self._watcher.busy_since if self._watcher else None)
+        since = min(filter(None, busy), default=None)
+        if since is None or (stuck := time.monotonic() - since) <= STALL_SECONDS:
+            return None
+        return OmwatchError("stalled", f"Archiving has been stalled for {stuck:.0f} s.", RESTART)
+
+    # Keeping up with files that others change
+
+    def _tick(self) -> Config:
+        self._resume()
+        if self._writer.tombstones_changed():
+            self._writer.wake()
+        self._activity.write_log()
+        return self.config
+
+    def _resume(self) -> None:
+        """Pick up what earlier runs stored. Does nothing until the archive opens, nor after the first time."""
+        if self._writer.failure:
+            self._readers.close()  # a process shares one -shm mapping, which stays read-only while any is open
+            return
+        with self._resuming:
+            if self._inodes:
+                return
+            with self._readers.snapshot() as db:
+                gone = [path for path in ledgers.gone(db) if not discovery.within(path, self._intake.roots)]
+                self._catalogue.resume(ledgers.stamps(db), gone)
+                for each in progress.load(db):
+                    if each.revision < each.wanted_revision or each.state.paused:
+                        self._reconciler.ask(each.project_id, _RESUME_DELAY)
+            self._inodes = {str(path): path.stat().st_ino for path in (self._paths.archive, self._paths.lock)}
+            self._apply_config()
 
     def _apply_config(self) -> None:
-        self.lean.config, self.roots = self.config.lean_ctx, discovery.roots(self.paths, self.config)
-        self._apply_exclusions()
-
-    def survey(self) -> Survey:
-        self.roots = discovery.roots(self.paths, self.config)
-        found = discovery.survey(self.roots, self.known, [*self.known, *self.named])
-        self.unreadable_folders = found.unreadable
-        return found
-
-    def notice(self, changed: Mapping[str, Stamp | None], live: bool = True) -> list[ReadJob]:
-        """Schedule ledgers that differ from what is known."""
-        jobs, fresh = [], time.time_ns() - _LIVE_SECONDS * 10**9
-        for path, stamp in changed.items():
-            unread = discovery.unread_bytes(self.known.get(path), stamp)
-            is_live = live and stamp is not None and unread <= _LIVE_BYTES and stamp.mtime_ns > fresh
-            request = ReadRequest(path, may_skim=not is_live)
-            jobs.append(
-                ReadJob(
-                    request, Priority.LIVE if is_live else Priority.BACKFILL, stamp.mtime_ns if stamp else 0
-                )
-            )
-            self.backlog.expect(path, unread)
-        return self.writer.submit(jobs)
-
-    def _committed(self, job: ReadJob) -> None:
-        ledger, path, result = job.result.ledger, job.request.path, job.result
-        self.archived += result.archived
-        if result.archived:
-            self.meaning.nudge()
-        if ledger and ledger.project_id and result.changed and job.steps is None:
-            self.knowledge.ask(ledger.project_id, _KNOWLEDGE_DELAY[job.priority])
-        self.caught.pop(path, None)
-        if job.steps is not None:
-            if ledger and ledger.state is State.READING:
-                self.known[path] = None
-                self.backlog.expect(path, max(1, ledger.stamp.size - ledger.position.scanned))
-        elif ledger is None or ledger.state is State.GONE:
-            self.known.pop(path, None)
-        else:
-            self.known[path] = ledger.stamp
-            if ledger.state is State.READ and job.priority is not Priority.BACKFILL:
-                self.caught[path] = Caught(ledger.stamp, ledger.leaf_id, ledger.project_id)
-                if len(self.caught) > _RECENT:
-                    del self.caught[next(iter(self.caught))]
-        self._report(job)
-
-    def _report(self, job: ReadJob) -> None:
-        path, archived, agenda = job.request.path, job.result.archived, self.writer.agenda
-        is_history = job.priority is Priority.BACKFILL
-        if archived and not is_history:
-            log.info("Archived %s from %s", text.count(archived, "record"), shorten(path))
-        with self.writer.changed:
-            self.backlog.advance(
-                None if path in agenda.jobs else path, archived * is_history, agenda.failures
-            )
+        self._intake.find_roots()
+        exclude = self._settings.current.exclude
+        with self._resuming:
+            if self._inodes:
+                with self._readers.snapshot() as db:
+                    self._catalogue.mark_unread(ledgers.no_longer_excluded(db, exclude))
+                    for line in exclusion.advice(db, exclude, self._paths.state):
+                        log.warning("%s", line)

@@ -34,11 +34,15 @@ class FileEvents(events.FileSystemEventHandler):
         self._inodes: dict[str, int] = {}
         self._stale = False
         self._retry_at = 0.0
-        self.trouble: str | None = None
+        self._trouble: str | None = None
+
+    @property
+    def trouble(self) -> str | None:
+        return self._trouble
 
     @property
     def method(self) -> str:
-        return "polling" if self.trouble else "inotify" if sys.platform == "linux" else "FSEvents"
+        return "polling" if self._trouble else "inotify" if sys.platform == "linux" else "FSEvents"
 
     @property
     def covered(self) -> list[str]:
@@ -69,7 +73,7 @@ class FileEvents(events.FileSystemEventHandler):
                 inodes[root] = os.stat(root).st_ino
         if self._observer:
             self._stale |= not all(thread.is_alive() for thread in (self._observer, *self._observer.emitters))
-        retry = self.trouble is not None and time.monotonic() >= self._retry_at
+        retry = self._trouble is not None and time.monotonic() >= self._retry_at
         if inodes == self._inodes and not self._stale and not retry:
             return False
         self.close()
@@ -89,13 +93,13 @@ class FileEvents(events.FileSystemEventHandler):
             sysctl = _SYSCTLS.get(error.errno or 0)
             trouble = f"File events are unavailable ({error.strerror}), so ledgers are polled."
             trouble += f" Raise the sysctl {sysctl}." if sysctl else ""
-            if trouble != self.trouble:
+            if trouble != self._trouble:
                 log.warning("%s", trouble)
-            self.trouble, self._retry_at = trouble, time.monotonic() + _RETRY_SECONDS
+            self._trouble, self._retry_at = trouble, time.monotonic() + _RETRY_SECONDS
         else:
-            if self.trouble:
+            if self._trouble:
                 log.info("File events work again")
-            self.trouble = None
+            self._trouble = None
 
     def close(self) -> None:
         if self._observer:

@@ -1,61 +1,111 @@
-"""What is made of the entries that pass through the writer, besides archiving them. Off entries never get here."""
+"""All that derives from the archive, and when each part hears of a change.
+
+In the transaction, with SQL alone: the search index, hint trials, and the erasing of vectors.
+After the commit: signals and the audit log (`Activity`), Lean Context, and new vectors.
+"""
 
 from __future__ import annotations
 
-import json
-import time
 from collections.abc import Callable, Sequence
-from datetime import datetime
 
-from omwatch import audit, clock, manifest
+from omwatch.archive import database, schema
 from omwatch.archive.database import Database
-from omwatch.archive.ledgers import Session
-from omwatch.config import Config
-from omwatch.hints import signals, trials
-from omwatch.hints.recent import RecentActivity
-from omwatch.hints.signals import Event
-from omwatch.ledger import pi
-from omwatch.ledger.entry import Act, Action, Entry
+from omwatch.engine.activity import Activity, TimedAction
+from omwatch.engine.agenda import Priority, ReadJob
+from omwatch.engine.catalogue import Catalogue
+from omwatch.hints import trials
+from omwatch.ingest.reading import ReadResult
+from omwatch.knowledge.reconciler import Reconciler
 from omwatch.paths import Paths
+from omwatch.retention import erasure, remains, tombstones
+from omwatch.retention.erasure import ErasurePlan
+from omwatch.search import index
+from omwatch.search.semantic import vectors
+from omwatch.search.semantic.embedder import Embedder
+
+# How long Lean Context may lag when nobody is waiting for it, so that a burst makes one import.
+_LIVE_DELAY, _BACKFILL_DELAY = 0.2, 5.0
 
 
-class Observer:
-    def __init__(self, paths: Paths, config: Callable[[], Config]) -> None:
-        self._paths, self._config = paths, config
-        self.windows = RecentActivity()
-
-    def see(self, db: Database, session: Session, entries: Sequence[Entry], live: bool) -> None:
-        trials.follow(db, session.id, entries)
-        if not live:
-            return
-        # A live read of a ledger that is new to us starts with its history, which is backfill all the same.
-        oldest = time.time() - self._config().hints.window_seconds
-        for entry in entries:
-            if entry.type == "message" and (at := _seconds(entry)) >= oldest:
-                for action in pi.actions_in(entry):
-                    self._see_action(session, action, at)
-
-    def _see_action(self, session: Session, action: Action, at: float) -> None:
-        if action.act is Act.CALL and "guard" in manifest.parts(self._paths):
-            brief = {
-                name: value
-                for name, value in action.arguments.items()
-                if isinstance(value, str | int | float)
-            }
-            subject = brief.get("command") or brief.get("path") or json.dumps(brief, ensure_ascii=False)
-            self.record("tool_call", session, tool=action.tool, input=str(subject))
-        if event := signals.event_of(action, at):
-            self.add(session, event)
-
-    def add(self, session: Session, event: Event) -> None:
-        for signal in self.windows.add(session, event, self._config().hints):
-            self.record("signal", session, signal=signal.kind, count=signal.count)
-
-    def record(self, event: str, session: Session, **fields: str | float | None) -> None:
-        if {"guard", "context"} & set(manifest.parts(self._paths)):
-            audit.record(self._paths.audit, event, session.id, session.project_id, **fields)
+def prepare(db: Database) -> None:
+    """Bring an archive that has just been opened up to this version."""
+    schema.migrate(db)
+    with database.transaction(db):
+        index.prepare(db)
+        index.add_new(db)  # whatever the bridge has added since
 
 
-def _seconds(entry: Entry) -> float:
-    timestamp = clock.normalise(entry.timestamp)
-    return datetime.fromisoformat(timestamp).timestamp() if timestamp else 0.0
+def apply_tombstones(db: Database, paths: Paths) -> ErasurePlan | None:
+    """Erase what is covered by tombstones that are new in their file. None if the file has not changed.
+
+    This is the only way that anything is erased, so it also finishes a forget that a crash or a full disk cut
+    short, and cleans an archive that was restored from an older backup.
+    """
+    if tombstones.is_mirrored(db, paths.tombstones):
+        return None
+    with database.transaction(db), remains.giving_space_back(db):
+        plan = erasure.plan_for(db, tombstones.mirror(db, paths.tombstones), paths.state)
+        with index.erasing(
+            db, plan.occurrences, [each.key.id for each in plan.bystanders if each.lost_sources]
+        ):
+            erasure.carry_out(db, plan)
+        for project_id, memory_ids in plan.memories.items():
+            vectors.erase(db, project_id, memory_ids)
+        remains.note(db, plan)
+    return plan
+
+
+class Followers:
+    """Belongs to the writer's thread, and only hands things on to the owners of the rest."""
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        activity: Activity,
+        reconciler: Reconciler,
+        embedder: Embedder,
+        on_erasure: Callable[[], None],
+    ) -> None:
+        self._catalogue, self._activity, self._reconciler, self._embedder = (
+            catalogue,
+            activity,
+            reconciler,
+            embedder,
+        )
+        self._on_erasure = on_erasure
+        self._uncommitted: list[TimedAction] = []
+
+    def see(self, db: Database, result: ReadResult, live: bool) -> None:
+        """Take the admitted entries of a step."""
+        admitted, result.entries = result.entries, []
+        if admitted and (session := result.ledger and result.ledger.session):
+            trials.follow(db, session.id, admitted)
+            if live:
+                new = (each for each in admitted if each.offset + len(each.line) > result.read_before)
+                self._uncommitted += self._activity.actions_in(session, new)
+
+    def before_commit(self, db: Database) -> None:
+        index.add_new(db)  # once a turn, since FTS5 writes a segment each time
+
+    def rolled_back(self) -> None:
+        self._uncommitted.clear()
+
+    def committed(self, jobs: Sequence[ReadJob]) -> None:
+        """Before anybody who waits for these jobs hears of it."""
+        done, self._uncommitted = self._uncommitted, []
+        self._activity.add(done)
+        for job in jobs:
+            result = job.result
+            self._catalogue.note_commit(job)
+            if result.archived:
+                self._embedder.nudge()
+            if result.changed and job.steps is None and result.ledger and result.ledger.project_id:
+                delay = _BACKFILL_DELAY if job.priority is Priority.BACKFILL else _LIVE_DELAY
+                self._reconciler.ask(result.ledger.project_id, delay)
+
+    def erased(self, plan: ErasurePlan) -> None:
+        self._catalogue.doubt_all()
+        self._activity.forget(plan.session_ids)
+        for project_id in plan.memories:
+            self._reconciler.ask(project_id, _LIVE_DELAY)
+        self._on_erasure()

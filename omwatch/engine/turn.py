@@ -1,4 +1,4 @@
-"""One transaction's worth of reading ledgers.
+"""One transaction's worth of reading ledgers, or of work on the index.
 
 A backfill turn runs long, because large transactions are much cheaper, but it ends at the next step once something
 more urgent is waiting. Committing takes about as long as the turn did, so while Pi is in use all turns are short.
@@ -7,13 +7,12 @@ more urgent is waiting. Committing takes about as long as the turn did, so while
 from __future__ import annotations
 
 import contextlib
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from omwatch.archive.database import Database
 from omwatch.engine.agenda import Agenda, Priority, ReadJob
-from omwatch.engine.followers import Observer
+from omwatch.engine.followers import Followers
 from omwatch.ingest.reading import Steps
 from omwatch.ingest.resume import Ingest
 from omwatch.search import index
@@ -24,80 +23,63 @@ _IN_USE_SECONDS = 30
 
 
 class Turns:
-    """`lock` guards the agenda and `worked`. `interrupted` is asked after each step."""
+    """Belongs to the writer's thread. `interrupted` is asked after each step."""
 
-    def __init__(
-        self, agenda: Agenda, lock: threading.Condition, observer: Observer, interrupted: Callable[[], bool]
-    ) -> None:
-        self._agenda, self._lock, self._observer, self._interrupted = agenda, lock, observer, interrupted
+    def __init__(self, agenda: Agenda, followers: Followers, interrupted: Callable[[], bool]) -> None:
+        self._agenda, self._followers, self._interrupted = agenda, followers, interrupted
         self._began = self._in_use_until = 0.0
-        self.worked: list[ReadJob] = []
-        """The jobs that the open transaction has taken further."""
+        self._reading: ReadJob | None = None
+        self._single_turns_left = 0
+        """How many more turns take only one ledger each."""
 
     def take(self, db: Database, ingest: Ingest) -> None:
-        self._began = time.monotonic()
-        with self._lock:
-            idle = self._agenda.urgency() is None
-        while idle and index.work_off(db):
+        self._began, self._reading = time.monotonic(), None
+        while self._agenda.urgency() is None and index.work_off(db):
             if self._is_over(Priority.BACKFILL):
                 return
-        while self._visit_next(db, ingest):
+        while self._read_next(db, ingest) and not self._single_turns_left:
             pass
-        index.add_new(db)  # once a turn, since FTS5 writes a segment each time
+        self._followers.before_commit(db)
+        self._single_turns_left = max(0, self._single_turns_left - 1)
 
-    def undo(self) -> None:
-        """Put the agenda back as it was, because the transaction was rolled back."""
-        with self._lock:
-            for job in reversed(self.worked):
-                if job in self._agenda.jobs.get(job.request.path, ()):
-                    self._agenda.requeue(job.request.path)
-                else:
-                    self._agenda.reopen(job)
-                job.restart()
-            self.worked.clear()
+    def blame(self, worked: Sequence[ReadJob]) -> ReadJob | None:
+        """After a turn has failed: the job at fault. If any of several could be, the next turns tell them apart."""
+        if self._reading or len(worked) == 1:
+            return self._reading or worked[0]
+        self._single_turns_left = len(worked)
+        return None
 
-    def _visit_next(self, db: Database, ingest: Ingest) -> bool:
+    def _read_next(self, db: Database, ingest: Ingest) -> bool:
         """Returns whether the turn has room for another."""
-        with self._lock:
-            if (taken := self._agenda.take()) is None:
-                return False
-            priority, job = taken
-            job.steps = job.steps or self._steps(db, ingest, job)
-            self.worked.append(job)
+        if (taken := self._agenda.take(lambda job: self._steps(db, ingest, job))) is None:
+            return False
+        priority, job, steps = taken
         if priority is not Priority.BACKFILL:
             self._in_use_until = self._began + _IN_USE_SECONDS
-        for _ in job.steps:
-            if self._is_over(priority):
-                with self._lock:
-                    self._agenda.requeue(job.request.path)
-                return False
-        with self._lock:
-            job.steps = None
-            self._agenda.finish(job)
+        self._reading = job
+        paused = any(self._is_over(priority) for _ in steps)
+        self._reading = None
+        if paused:
+            self._agenda.put_back(job)
+            return False
+        self._agenda.finish(job)
         return priority is Priority.BACKFILL and not self._is_over(priority)
 
     def _steps(self, db: Database, ingest: Ingest, job: ReadJob) -> Steps:
         result, live = job.result, job.priority is not Priority.BACKFILL
-
-        def observe() -> None:
-            entries, result.entries = result.entries, []
-            if entries and result.ledger and result.ledger.session:
-                self._observer.see(db, result.ledger.session, entries, live)
-
         with contextlib.closing(ingest.steps(job.request, result)) as reading:
             for _ in reading:
-                observe()
+                self._followers.see(db, result, live)
                 yield
-        observe()
-        # A flush promises that its ledger is searchable, even in the middle of a rebuild.
+        self._followers.see(db, result, live)
+        # A flush promises that its ledger is searchable, even while the first index is being built.
         if live and (session := result.ledger and result.ledger.session):
             index.add_new(db)
-            while index.work_off(db, session):
+            while index.work_off_session(db, session):
                 yield
 
     def _is_over(self, priority: Priority) -> bool:
-        with self._lock:
-            waiting = self._agenda.urgency()
+        waiting = self._agenda.urgency()
         if self._interrupted() or (waiting is not None and waiting < priority):
             return True
         now = time.monotonic()

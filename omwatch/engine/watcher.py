@@ -11,17 +11,19 @@ import math
 import os
 import threading
 import time
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Callable, Iterable
 
 from omwatch import text
 from omwatch.archive import database
+from omwatch.config import Config
 from omwatch.engine import discovery
-from omwatch.engine.engine import Engine
+from omwatch.engine.catalogue import Catalogue
+from omwatch.engine.discovery import Survey
 from omwatch.engine.events import FileEvents
+from omwatch.engine.intake import Intake
 from omwatch.errors import OmwatchError
-from omwatch.ledger.file import Stamp
-from omwatch.paths import shorten
+from omwatch.paths import Paths, shorten
+from omwatch.threads import Threads
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +36,13 @@ _SWEPT_AT_FULL_RATE = 3000
 
 
 class Watcher:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    """Its state belongs to its thread. File events only add hints, and other threads read its properties."""
+
+    def __init__(
+        self, paths: Paths, intake: Intake, catalogue: Catalogue, on_tick: Callable[[], Config]
+    ) -> None:
+        """`on_tick` does the engine's own periodic work, and gives the config as it is now."""
+        self._paths, self._intake, self._catalogue, self._on_tick = paths, intake, catalogue, on_tick
         self._hinted: set[str] = set()
         self._wake, self._stop = threading.Event(), threading.Event()
         self._sweep_at = 0.0
@@ -43,38 +50,56 @@ class Watcher:
         self._linked: list[str] = []
         self._unreadable: set[str] = set()
         self._recent: list[str] = []
-        self.events = FileEvents(self._hint, self._hint_sweep)
-        self.busy_since: float | None = None
-        self.error: OmwatchError | None = None
-        self._config = engine.config
-        self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
+        self._events = FileEvents(self._hint, self._hint_sweep)
+        self._busy_since: float | None = None
+        self._error: OmwatchError | None = None
+        self._config = on_tick()
 
-    def __enter__(self) -> Self:
+    def start(self, threads: Threads) -> None:
         self._follow()
-        found = self._sweep(live=False)
-        if present := [shorten(root) for root in self._engine.roots if os.path.exists(root)]:
-            unread = text.size(sum(self._engine.backlog.snapshot()[0].values()))
+        found = self._sweep(may_be_live=False)
+        if present := [shorten(root) for root in self._intake.roots if os.path.exists(root)]:
+            unread = text.size(sum(self._catalogue.backlog().unread.values()))
             state = f"{unread} to read" if found.changed else "all caught up"
             log.info("Found %s in %s; %s", text.count(found.files, "ledger"), ", ".join(present), state)
         else:
-            log.info("Waiting for Pi's session folder to appear at %s", shorten(self._engine.roots[0]))
-        self._thread.start()
-        return self
+            log.info("Waiting for Pi's session folder to appear at %s", shorten(self._intake.roots[0]))
+        self._thread = threads.keep("watcher", self._run)
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._stop.set()
         self._wake.set()
         self._thread.join(2)
-        self.events.close()
+        self._events.close()
 
     @property
     def method(self) -> str:
-        if self._engine.config.file_events:
-            return self.events.method
-        return "polling" if self._engine.config.sweep_seconds else "flushes only"
+        if self._config.file_events:
+            return self._events.method
+        return "polling" if self._config.sweep_seconds else "flushes only"
+
+    @property
+    def has_passed_on_all(self) -> bool:
+        """Whether events cover every ledger, and each event so far has been acted on."""
+        covered = self._config.file_events and not (
+            self._events.trouble or self._error or self._linked or self._recent
+        )
+        return covered and not (self._wake.is_set() or self._busy_since or self._unreadable)
+
+    @property
+    def events_trouble(self) -> str | None:
+        return self._events.trouble
+
+    @property
+    def busy_since(self) -> float | None:
+        return self._busy_since
+
+    @property
+    def error(self) -> OmwatchError | None:
+        return self._error
 
     def _follow(self) -> bool:
-        return self.events.follow(self._engine.roots if self._engine.config.file_events else [])
+        return self._events.follow(self._intake.roots if self._config.file_events else [])
 
     def _hint(self, path: str) -> None:
         self._hinted.add(path)
@@ -86,38 +111,34 @@ class Watcher:
 
     def _run(self) -> None:
         while not self._stop.is_set():
-            if self._wake.wait(_TICK_SECONDS) and not self._stop.wait(_SETTLE_SECONDS):
+            woken = self._wake.wait(_TICK_SECONDS) and not self._stop.wait(_SETTLE_SECONDS)
+            self._busy_since = time.monotonic()
+            if woken:
                 self._wake.clear()
-            self.busy_since = time.monotonic()
             try:
                 self._tick()
-                self.error = None
+                self._error = None
             except Exception as error:
-                previous, self.error = self.error, database.explain(error, self._engine.paths.archive)
-                if str(previous) != str(self.error):
-                    log.error("%s", self.error)
-            self.busy_since = None
+                previous, self._error = self._error, database.explain(error, self._paths.archive)
+                if str(previous) != str(self._error):
+                    log.error("%s", self._error)
+            finally:
+                self._busy_since = None
 
     def _tick(self) -> None:
-        engine = self._engine
-        engine.resume()
-        engine.settings.reload()
-        rewatched = self._follow() or self._config is not engine.config
-        self._config = engine.config
+        previous, self._config = self._config, self._on_tick()
+        rewatched = self._follow() or self._config is not previous
         polling = self.method == "polling"
-        folders = {*engine.roots, *self._folders} if polling else self._linked
+        folders = {*self._intake.roots, *self._folders} if polling else self._linked
         hinted = [self._hinted.pop() for _ in range(len(self._hinted))]
         new_link = any(map(os.path.islink, hinted))  # its target raises no events, so it must be polled
         if rewatched or new_link or time.monotonic() >= self._sweep_at or self._any_changed(folders):
             self._sweep()
         paths = [os.path.realpath(path) for path in hinted]
-        if polling or engine.config.sweep_seconds:
-            since = time.time() - _RECENT_SECONDS
-            paths += (
-                self._recent + [path for path, at in list(engine.named.items()) if at > since][-_MAX_POLLED:]
-            )
-        if changed := discovery.survey((), engine.known, paths).changed:
-            self._notice(changed)
+        if polling or self._config.sweep_seconds:
+            paths += self._recent + self._catalogue.named_since(time.time() - _RECENT_SECONDS)[-_MAX_POLLED:]
+        if changed := discovery.survey((), self._catalogue.known(paths), paths).changed:
+            self._intake.notice(changed)
 
     def _any_changed(self, folders: Iterable[str]) -> bool:
         for folder in folders:
@@ -126,30 +147,25 @@ class Watcher:
                 return True
         return False
 
-    def _sweep(self, live: bool = True) -> discovery.Survey:
-        engine = self._engine
+    def _sweep(self, may_be_live: bool = True) -> Survey:
+        known = self._catalogue.known()
         # A sweep costs a stat for each ledger, so a long history is swept less often and idling stays as cheap.
-        pause = (engine.config.sweep_seconds or math.inf) * max(1, len(engine.known) / _SWEPT_AT_FULL_RATE)
+        pause = (self._config.sweep_seconds or math.inf) * max(1, len(known) / _SWEPT_AT_FULL_RATE)
         if self.method == "polling":
             pause = min(pause, _POLLING_SWEEP_SECONDS)
         self._sweep_at = time.monotonic() + pause
-        found = engine.survey()
+        found = self._intake.survey()
         if found.unreadable:
             self._sweep_at = min(self._sweep_at, time.monotonic() + 5)
         if self._unreadable - found.unreadable.keys():
-            self.events.renew()  # inotify passed over that folder while it could not be read
+            self._events.renew()  # inotify passed over that folder while it could not be read
         self._folders, self._unreadable = found.folders, set(found.unreadable)
-        self._notice(found.changed, live)
-        covered, since = self.events.covered, time.time_ns() - _RECENT_SECONDS * 10**9
+        self._intake.notice(found.changed, may_be_live)
+        covered, since = self._events.covered, time.time_ns() - _RECENT_SECONDS * 10**9
         self._linked = [each for each in found.folders if covered and not discovery.within(each, covered)]
-        stamps = (engine.known | found.changed).items()
+        stamps = (known | found.changed).items()
         recent = [(stamp.mtime_ns, path) for path, stamp in stamps if stamp and stamp.mtime_ns > since]
         recent += [(since, path) for path, stamp in found.changed.items() if stamp is None]  # it may heal
         uncovered = [each for each in recent if not discovery.within(each[1], covered)]
         self._recent = [path for _, path in sorted(uncovered)[-_MAX_POLLED:]]
         return found
-
-    def _notice(self, changed: dict[str, Stamp | None], live: bool = True) -> None:
-        # A ledger that failed is retried by the writer, with back-off.
-        failed = self._engine.writer.agenda.failures
-        self._engine.notice({path: stamp for path, stamp in changed.items() if path not in failed}, live)

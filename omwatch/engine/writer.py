@@ -1,4 +1,7 @@
-"""The one thread that writes to the archive. It serves short calls between turns of reading ledgers."""
+"""The one thread that writes to the archive. It serves short calls between turns of reading ledgers.
+
+Other threads reach it through the agenda and `call`, and read its state through properties.
+"""
 
 from __future__ import annotations
 
@@ -7,35 +10,42 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
+
+import apsw
 
 from omwatch.archive import database
 from omwatch.archive.checkpoints import Checkpoints
 from omwatch.archive.database import Database, Unusable
 from omwatch.backoff import Failure
-from omwatch.engine import upkeep
-from omwatch.engine.agenda import Agenda, Priority, ReadJob
-from omwatch.engine.followers import Observer
+from omwatch.engine import discovery, followers
+from omwatch.engine.agenda import STOPPING, Agenda, Priority, ReadJob
+from omwatch.engine.followers import Followers
 from omwatch.engine.turn import Turns
 from omwatch.errors import OmwatchError
 from omwatch.ingest.resume import Ingest
+from omwatch.ledger.file import Stamp
 from omwatch.paths import Paths
+from omwatch.retention import remains, tombstones
+from omwatch.retention.erasure import ErasurePlan
+from omwatch.retention.tombstones import DamagedTombstones, Tombstone
 from omwatch.search import index
+from omwatch.threads import Threads
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 _LONGEST_BACKOFF = 5.0
+_BUG_BACKOFF = 600.0  # for a ledger that fails for another reason than its file
 _DRAIN_SECONDS = 2.0
 _REST_SECONDS = 1.0
 _HOLD_SECONDS = 0.005
-_PROGRESS_STEPS = 200_000
-
-STOPPING = OmwatchError("stopping", "omwatch is stopping.", "The rest is read when it next runs.")
+_READER_PATIENCE_MS = 100
+_PROGRESS_STEPS = 10_000
 
 
 class _Open(NamedTuple):
@@ -46,216 +56,268 @@ class _Open(NamedTuple):
 
 class Writer:
     def __init__(
-        self,
-        paths: Paths,
-        exclusions: Callable[[], tuple[str, ...]],
-        observer: Observer,
-        on_commit: Callable[[ReadJob], None],
+        self, paths: Paths, agenda: Agenda, exclusions: Callable[[], tuple[str, ...]], threads: Threads
     ) -> None:
-        """`on_commit` hears of each job that got further, before anybody who waits for that job."""
-        self._paths, self._exclusions, self._on_commit = paths, exclusions, on_commit
-        self.changed = threading.Condition()
-        self.agenda = Agenda()
-        self.failure: Failure | None = None
-        """Set while the archive itself cannot be written."""
-        self.busy_since: float | None = None
-        """When the step in hand began."""
-        self.indexing = False
-        """Whether the search index has a backlog, which is worked off when no ledger is waiting."""
-        self._calls: deque[tuple[Callable[[Database], Any], Future[Any]]] = deque()
-        self._turns = Turns(self.agenda, self.changed, observer, self._interrupted)
-        self._open: _Open | None = None
-        self._opened = threading.Event()
+        self._paths, self._agenda, self._exclusions, self._threads = paths, agenda, exclusions, threads
+        self._lock, self._wake = threading.Lock(), threading.Event()
+        self._calls: deque[tuple[Callable[[_Open], Any], Future[Any]]] = deque()
         self._stop_at: float | None = None
-        self._stopped = False
-        self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
+        self._opened, self._indexed = threading.Event(), threading.Event()
+        # The rest is changed by the writer's thread alone.
+        self._open: _Open | None = None
+        self._failure: Failure | None = None
+        self._busy_since: float | None = None
+        self._gives_way = False
+        self._excluded = exclusions()
+        self._applied: Stamp | None = None
+        """The tombstone file, as it was when it was last applied."""
 
-    def start(self) -> None:
+    @property
+    def failure(self) -> Failure | None:
+        """Set while the archive itself cannot be written."""
+        return self._failure
+
+    @property
+    def busy_since(self) -> float | None:
+        """When the step in hand began."""
+        return self._busy_since
+
+    def start(self, following: Followers) -> None:
         """Open the archive. Trouble that may pass, such as a full disk, is retried and shows in `failure`."""
-        self._thread.start()
+        self._followers = following
+        self._turns = Turns(self._agenda, following, self._interrupted)
+        self._thread = self._threads.keep("writer", self._run)
         self._opened.wait()
-        if self.failure and isinstance(self.failure.error, Unusable):
+        if (failure := self._failure) and isinstance(failure.error, Unusable):
             self.close()
-            raise self.failure.error
+            raise failure.error
 
     def close(self) -> None:
-        with self.changed:
+        with self._lock:
             self._stop_at = time.monotonic() + _DRAIN_SECONDS
-            self.changed.notify_all()
+        self._wake.set()
         self._thread.join(_DRAIN_SECONDS + 3)
 
     def submit(self, jobs: Sequence[ReadJob]) -> list[ReadJob]:
-        with self.changed:
-            self.changed.notify_all()
-            return [self.agenda.add(job) for job in jobs]
+        taken = [self._agenda.add(job) for job in jobs]
+        self.wake()
+        return taken
 
-    def has_work_on(self, path: str) -> bool:
-        """Whether a job to this ledger is waiting, under way, or done but not yet committed."""
-        with self.changed:
-            return path in self.agenda.jobs or any(job.request.path == path for job in self._turns.worked)
+    def wake(self) -> None:
+        self._wake.set()
 
-    def wait(self, job: ReadJob, timeout: float) -> bool:
-        """Whether the job was committed in time. Raises the error if its ledger cannot be read."""
-        with self.changed:
-            self.changed.wait_for(lambda: job.done or job.error or self._stopped, timeout)
-            if not job.done and (job.error or self._stopped):
-                raise job.error or STOPPING
-            return job.done
+    def tombstones_changed(self) -> bool:
+        return discovery.stamp_of(str(self._paths.tombstones)) != self._applied
+
+    def wait_for_index(self, timeout: float) -> bool:
+        """Whether the index has no work left. That is done when no ledger is waiting."""
+        return self._indexed.wait(timeout)
 
     def write(self, change: Callable[[Database], T], /) -> T:
-        def transact(db: Database) -> T:
-            with database.transaction(db):
-                return change(db)
+        """Run `change` in a transaction on the writer's thread, and wait for the commit."""
 
-        return self.call(transact)
+        def transact(opened: _Open) -> T:
+            with database.transaction(opened.db):
+                return change(opened.db)
 
-    def call(self, work: Callable[[Database], T], /) -> T:
-        """Run `work` on the writer's thread between turns, and wait for its result."""
+        return self._call(transact)
+
+    def apply_tombstones(self) -> None:
+        self._call(lambda opened: self._apply_tombstones(opened.db))
+
+    def forget(self, stones: Collection[Tombstone]) -> ErasurePlan:
+        """Add tombstones to their file, and apply them with any that were added there by hand."""
+
+        def erase(opened: _Open) -> ErasurePlan:
+            tombstones.add(self._paths.tombstones, stones)
+            return self._apply_tombstones(opened.db)
+
+        return self._call(erase)
+
+    def vacuum(self, gives_way: bool) -> bool:
+        """With `gives_way`, a flush or a call ends it, and the answer is then False."""
+
+        def rewrite(opened: _Open) -> bool:
+            self._gives_way = gives_way
+            try:
+                remains.vacuum(opened.db, self._paths.archive)
+            except apsw.InterruptError:
+                return False
+            finally:
+                self._gives_way = False
+            return True
+
+        return self._call(rewrite)
+
+    def clear_files(self) -> bool:
+        """Empty the WAL, if that is all that still holds forgotten text. Returns whether none is left."""
+
+        def clear(opened: _Open) -> bool:
+            db = opened.db
+            if remains.needs_vacuum(db) or index.may_hold_erased(db):
+                return False
+            if emptied := opened.checkpoints.empty_wal(_READER_PATIENCE_MS):
+                with database.transaction(db):
+                    remains.clear_in_files(db)
+            return emptied
+
+        return self._call(clear)
+
+    def _call(self, work: Callable[[_Open], T]) -> T:
         future: Future[T] = Future()
-        with self.changed:
+        with self._lock:
             if self._stop_at is not None:
                 raise STOPPING
             self._calls.append((work, future))
-            self.changed.notify_all()
+        self._wake.set()
         return future.result()
 
     def _run(self) -> None:
-        self._attempt(lambda: None)
-        self._opened.set()
-        rested = True
-        while self._await_work(rested):
-            while self._calls:
-                self._serve(*self._calls.popleft())
-            if self._turn_due():
-                self._attempt(self._turn)
-            rested = not self._open or self._turn_due() or self._open.checkpoints.rest()
-        with self.changed:
-            self._disconnect()
-            self._stopped = True
-            for _, future in self._calls:
-                future.set_exception(STOPPING)
-            self.changed.notify_all()
-
-    def _await_work(self, rested: bool) -> bool:
-        """Returns whether to go on. Unless `rested`, it soon returns even without work, for another try."""
-        with self.changed:
-            self.busy_since = None
-            while self._stop_at is None:
-                pause = self.agenda.retry_due()
-                holding = self._open is not None and self._open.checkpoints.tend()
-                urgent = self.agenda.urgency() in (Priority.FLUSH, Priority.LIVE)
-                if self._calls or (self._turn_due() and (urgent or not holding)):
-                    return True
-                pause = _HOLD_SECONDS if holding else pause
-                if self.failure:
-                    pause = min(self.failure.retry_at - time.monotonic(), _LONGEST_BACKOFF)
-                if not rested:
-                    self.changed.wait(min(pause or _REST_SECONDS, _REST_SECONDS))
-                    return True
-                self.changed.wait(pause)
-            flushing = self.agenda.urgency() == Priority.FLUSH and not self.failure
-            return flushing and time.monotonic() < self._stop_at
-
-    def _turn_due(self) -> bool:
-        with self.changed:
-            if self.failure:
-                return self.failure.retry_at <= time.monotonic()
-            return self.indexing or self.agenda.urgency() is not None
-
-    def _attempt(self, work: Callable[[], None]) -> None:
-        """Do work that needs the archive, and keep `failure` true to how it went."""
-        self.busy_since = time.monotonic()
-        previous = self.failure
         try:
-            self._connect()
-            work()
+            self._attempt(lambda _: None)
+            self._opened.set()
+            while self._stop_at is None:
+                self._step()
+            while (
+                self._agenda.urgency() is Priority.FLUSH
+                and not self._failure
+                and time.monotonic() < self._stop_at
+            ):
+                self._attempt(self._turn)
+        except BaseException as error:
+            self._fail(OmwatchError("thread_died", f"The writer thread died ({type(error).__name__})."))
+            raise
+        finally:
+            self._opened.set()
+            self._busy_since = None
+            while self._calls:
+                self._calls.popleft()[1].set_exception(self._failure.error if self._failure else STOPPING)
+        self._disconnect()
+        self._agenda.close()
+
+    def _step(self) -> None:
+        self._wake.clear()
+        while self._calls:
+            self._serve(*self._calls.popleft())
+        if (pause := self._seconds_to_next_turn()) <= 0:
+            self._attempt(self._turn)
+            return
+        is_idle = self._agenda.urgency() is None and self._indexed.is_set()
+        if is_idle and self._open and not self._open.checkpoints.rest():
+            pause = min(pause, _REST_SECONDS)
+        self._busy_since = None
+        if self._stop_at is None:
+            self._wake.wait(None if pause == math.inf else pause)
+
+    def _seconds_to_next_turn(self) -> float:
+        next_retry = self._agenda.retry_due()
+        if self._failure:
+            return self._failure.retry_at - time.monotonic()
+        wal_is_long = self._open is not None and self._open.checkpoints.tend()
+        urgency = self._agenda.urgency()
+        if wal_is_long and urgency not in (Priority.FLUSH, Priority.LIVE):
+            return _HOLD_SECONDS
+        is_idle = urgency is None and self._indexed.is_set() and not self.tombstones_changed()
+        return next_retry if is_idle else 0
+
+    def _attempt(self, work: Callable[[_Open], None]) -> None:
+        """Do work that needs the archive, and keep `failure` true to how it went."""
+        self._busy_since = time.monotonic()
+        try:
+            work(self._open or self._connect())
         except Exception as error:
             self._fail(error)
         else:
-            self.failure = None
-            if previous:
+            if self._failure:
                 log.info("The archive can be written again")
+            self._failure = None
 
-    def _fail(self, error: Exception) -> OmwatchError:
-        explained = database.explain(error, self._paths.archive)
-        previous, self.failure = self.failure, Failure.after(self.failure, explained, _LONGEST_BACKOFF)
-        if unusable := isinstance(explained, Unusable):
-            self.failure = replace(self.failure, retry_at=math.inf)
-        raised_by_start = unusable and not self._opened.is_set()
-        if self.failure.is_news(previous) and not raised_by_start:
-            log.error("%s", explained)
-        with self.changed:
-            self._disconnect()
-        return explained
-
-    def _connect(self) -> _Open:
-        if self._open is None:
-            db = database.open_for_writing(self._paths.archive)
-            ingest = Ingest(db, self._paths.state, self._exclusions)
-            self._open = _Open(db, ingest, Checkpoints(db, self._paths.archive))
-            db.set_progress_handler(self._still_working, _PROGRESS_STEPS)
-            upkeep.prepare(db, self._paths)
-            self.indexing = index.has_backlog(db)
-        return self._open
-
-    def _still_working(self) -> bool:
-        """SQLite calls this during a long statement, such as the VACUUM after a forget, which is no stall."""
-        self.busy_since = time.monotonic()
-        return False
-
-    def _disconnect(self) -> None:
-        for queue in self.agenda.jobs.values():
-            queue[0].restart()
-        if self._open:
-            self._open.checkpoints.wait()
-            self._open.db.close()
-        self._open = None
-
-    def _serve(self, work: Callable[[Database], Any], future: Future[Any]) -> None:
-        if self.failure:
-            future.set_exception(self.failure.error)
+    def _serve(self, work: Callable[[_Open], Any], future: Future[Any]) -> None:
+        if self._failure and self._failure.retry_at < math.inf:
+            self._attempt(self._turn)  # whoever asks may just have mended it
+        if self._failure:
+            future.set_exception(self._failure.error)
             return
-        self.busy_since = time.monotonic()
+        self._busy_since = time.monotonic()
         try:
-            db = self._connect().db
-            result = work(db)
-            self.indexing = index.has_backlog(db)
-            future.set_result(result)
+            future.set_result(work(self._open or self._connect()))
         except Exception as error:
             future.set_exception(self._fail(error) if database.is_own_fault(error) else error)
+        finally:
+            if not future.done():
+                future.set_exception(OmwatchError("thread_died", "The writer thread died.", "Try again."))
 
-    def _turn(self) -> None:
-        db, ingest, _ = self._connect()
-        worked = self._turns.worked
+    def _turn(self, opened: _Open) -> None:
+        db, ingest, _ = opened
+        if self.tombstones_changed():
+            self._apply_tombstones(db)
+        if self._excluded != self._exclusions():
+            self._excluded = self._exclusions()
+            self._agenda.restart_all()
         try:
             with database.transaction(db):
                 self._turns.take(db, ingest)
-                indexing = index.has_backlog(db)
         except Exception as error:
-            culprit = worked[-1].request.path if worked and not database.is_own_fault(error) else None
-            self._turns.undo()
-            ingest.discard_cache()
-            if culprit is None:
+            if database.is_own_fault(error) or not (worked := self._agenda.worked()):
                 raise
-            self._set_aside(culprit, error)
+            self._roll_back()
+            if culprit := self._turns.blame(worked):
+                self._set_aside(culprit.request.path, error)
             return
-        for job in worked:
-            self._on_commit(job)
-            job.archived += job.result.archived
-            job.result.archived = 0
-        with self.changed:
-            self.indexing = indexing
-            for job in worked:
-                job.done = job.steps is None
-                if job.done and job.request.path in self.agenda.failures:
-                    del self.agenda.failures[job.request.path]
-                    log.info("%s can be read again", job.request.path)
-            worked.clear()
-            self.changed.notify_all()
+        self._note_index(db)
+        self._followers.committed(self._agenda.worked())
+        self._agenda.commit()
 
-    def _interrupted(self) -> bool:
-        self._still_working()
-        return bool(self._calls) or self._stop_at is not None
+    def _apply_tombstones(self, db: Database) -> ErasurePlan:
+        stamp = discovery.stamp_of(str(self._paths.tombstones))
+        plan = followers.apply_tombstones(db, self._paths)
+        self._applied = stamp
+        self._note_index(db)
+        if plan:
+            self._agenda.restart_all()
+            self._followers.erased(plan)
+        return plan or ErasurePlan()
+
+    def _note_index(self, db: Database) -> None:
+        if index.has_work(db):
+            self._indexed.clear()
+        else:
+            self._indexed.set()
+
+    def _connect(self) -> _Open:
+        db = database.open_for_writing(self._paths.archive)
+        ingest = Ingest(db, self._paths.state, self._exclusions)
+        self._open = _Open(db, ingest, Checkpoints(db, self._paths.archive, self._threads))
+        db.set_progress_handler(self._on_progress, _PROGRESS_STEPS)
+        followers.prepare(db)
+        self._apply_tombstones(db)
+        return self._open
+
+    def _roll_back(self) -> None:
+        self._agenda.roll_back()
+        self._followers.rolled_back()
+        if self._open:
+            self._open.ingest.discard_cache()
+
+    def _disconnect(self) -> None:
+        self._roll_back()
+        self._agenda.restart_all()
+        opened, self._open = self._open, None
+        if opened:
+            opened.checkpoints.wait()
+            opened.db.close(force=True)
+
+    def _fail(self, error: Exception) -> OmwatchError:
+        explained = database.explain(error, self._paths.archive)
+        previous, failure = self._failure, Failure.after(self._failure, explained, _LONGEST_BACKOFF)
+        unusable = isinstance(explained, Unusable)
+        lasting = unusable and not isinstance(explained, DamagedTombstones)
+        self._failure = replace(failure, retry_at=math.inf) if lasting else failure
+        raised_by_start = unusable and not self._opened.is_set()
+        if failure.is_news(previous) and not raised_by_start:
+            log.error("%s", explained)
+        self._disconnect()
+        return explained
 
     def _set_aside(self, path: str, error: Exception) -> None:
         explained = database.explain(error, self._paths.archive)
@@ -263,12 +325,15 @@ class Writer:
             error.strerror if isinstance(error, OSError) and error.strerror else explained.cause.rstrip(".")
         )
         unreadable = OmwatchError("unreadable", f"Cannot read {path}: {reason}.", explained.fix)
-        with self.changed:
-            previous = self.agenda.failures.get(path)
-            failure = Failure.after(
-                previous, unreadable, _LONGEST_BACKOFF if isinstance(error, OSError) else 600
-            )
-            self.agenda.set_aside(path, failure)
-            self.changed.notify_all()
-        if failure.is_news(previous):
-            log.warning("%s", unreadable)
+        self._agenda.set_aside(
+            path, unreadable, _LONGEST_BACKOFF if isinstance(error, OSError) else _BUG_BACKOFF
+        )
+
+    def _interrupted(self) -> bool:
+        self._busy_since = time.monotonic()
+        return bool(self._calls) or self._stop_at is not None
+
+    def _on_progress(self) -> bool:
+        """SQLite calls this during a long statement, which is no stall. True ends the statement."""
+        interrupted = self._interrupted()
+        return self._gives_way and (interrupted or self._agenda.urgency() is Priority.FLUSH)

@@ -11,17 +11,18 @@ from omwatch.archive import database, integrity
 from omwatch.guard.checks import Check, Finding, Result
 from omwatch.notes import shelf
 from omwatch.paths import Paths
+from omwatch.privacy import Audience
 from omwatch.retention import levels, tombstones
 
 NAME = "integrity"
 
 
-def check(paths: Paths, store: Path) -> Check:
+def check(paths: Paths, store: Path, audience: Audience) -> Check:
     if not paths.archive.exists() and not store.exists():
         return Check(NAME, Result.NOT_APPLICABLE, "omwatch has stored nothing yet", critical=True)
     damage = tuple(_damage(paths))
     unreadable = [
-        Finding(each.reason, str(store / each.file), each.line) for each in shelf.read(store).unreadable
+        Finding(each.reason, each.file, each.line) for each in shelf.read(store).unreadable_for(audience)
     ]
     if findings := (*damage, *unreadable[:20]):
         summary = f"{text.count(len(findings), 'fault')} in omwatch's own data"

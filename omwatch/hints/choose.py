@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from omwatch.archive.occurrences import Occurrence, evidence_of, occurrences_of
+from omwatch.archive.evidence import evidence_of
+from omwatch.archive.occurrences import Occurrence, occurrences_of
 from omwatch.hints import clues, trials
 from omwatch.hints.signals import Signal
 from omwatch.ledger import pi
+from omwatch.lookup.search import search
 from omwatch.lookup.view import View
 from omwatch.search import words
-from omwatch.search.find import find
 from omwatch.search.hit import Hit
 from omwatch.wording.quoting import quote
 
@@ -52,7 +53,7 @@ def candidates(view: View, session_id: str, signal: Signal, least_weight: float)
 
 
 def _search(view: View, text: str, limit: int = _CANDIDATES, strict: bool = True) -> list[Hit]:
-    return find(view.db, replace(view.query(text, limit), strict=strict)).hits if text.strip() else []
+    return search(view, text, limit, strict=strict).hits if text.strip() else []
 
 
 def _about_error(view: View, text: str) -> Iterator[Hit]:
@@ -89,7 +90,7 @@ def _last_learnt(view: View, memory_id: str) -> str | None:
 
 def _is_echo(view: View, occurrence: Occurrence) -> bool:
     """Observational memory records what the agent was shown, hints included."""
-    entries = [pi.maybe_entry(0, each.line) for each in evidence_of(view.db, [occurrence])]
+    entries = [pi.maybe_entry(0, each.line) for each in evidence_of(view.db, [occurrence.id])]
     hints = [hint for entry in entries if entry and (hint := pi.hint_in(entry))]
     if not hints:
         return False

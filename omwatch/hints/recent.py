@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from omwatch.archive.ledgers import Session
@@ -54,6 +55,10 @@ class RecentActivity:
             new = memory_id not in given
             given.add(memory_id)
             return new
+
+    def forget(self, session_ids: Collection[str]) -> None:
+        with self._lock:
+            self._windows = {key: each for key, each in self._windows.items() if key.id not in session_ids}
 
     def _window(self, session: Session) -> _Window:
         self._windows[session] = self._windows.pop(session, _Window())

@@ -12,7 +12,8 @@ from omwatch.archive.database import Database
 from omwatch.hints import signals
 from omwatch.hints.signals import Trouble
 from omwatch.ledger import pi
-from omwatch.ledger.entry import Act, Action, Entry
+from omwatch.ledger.entry import Act, Action
+from omwatch.retention.admission import Admitted
 
 START, REWARD, PENALTY = 0.5, 0.1, 0.05
 
@@ -57,7 +58,7 @@ class Trial:
         return replace(self, outcome=Outcome.WENT_ON) if action.act is Act.RUN_END and self.setbacks else self
 
 
-def follow(db: Database, session_id: str, entries: Iterable[Entry]) -> None:
+def follow(db: Database, session_id: str, entries: Iterable[Admitted]) -> None:
     """Open a trial for each hint in these entries, and advance the open ones. Reading them again changes nothing."""
     rows = db.execute("SELECT * FROM trials WHERE session_id = ? AND outcome IS NULL", (session_id,))
     trials = {row[2]: Trial(*row) for row in rows}
@@ -73,9 +74,11 @@ def follow(db: Database, session_id: str, entries: Iterable[Entry]) -> None:
                 hint.memory_id, session_id, entry.id, at, hint.signal, tool=actions[0].tool if actions else ""
             )
     db.executemany(
-        """INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?6, ?7, ?8, ?9)
-           ON CONFLICT DO UPDATE SET outcome = ?6, setbacks = ?7, successes = ?8, tool = ?9 WHERE outcome IS NULL""",
-        [tuple(vars(trial).values()) for trial in trials.values()],
+        """INSERT INTO trials
+           VALUES (:memory_id, :session_id, :entry_id, :given_at, :signal, :outcome, :setbacks, :successes, :tool)
+           ON CONFLICT DO UPDATE SET (outcome, setbacks, successes, tool) = (:outcome, :setbacks, :successes, :tool)
+           WHERE outcome IS NULL""",
+        map(vars, trials.values()),
     )
 
 

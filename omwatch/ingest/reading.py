@@ -7,17 +7,18 @@ from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 
 from omwatch import clock
-from omwatch.archive import ledgers, marks, memories
+from omwatch.archive import entries, ledgers, marks, memories
 from omwatch.archive.database import Database
+from omwatch.archive.entries import Slot
 from omwatch.archive.ledgers import Ledger, Session, State
 from omwatch.archive.marks import Mark
-from omwatch.ingest import outline
-from omwatch.ingest.outline import Outline, Rewritten, Slot
+from omwatch.ingest.outline import Outline, Rewritten
 from omwatch.ingest.recorder import Recorder
 from omwatch.ledger import pi, tail
 from omwatch.ledger.entry import Entry, Flaw, Head, Header, Record
 from omwatch.ledger.file import LedgerFile
 from omwatch.ledger.tree import ROOT, Tree
+from omwatch.retention.admission import Admission, Admitted, Refusal
 
 log = logging.getLogger(__name__)
 
@@ -51,30 +52,32 @@ class ReadResult:
     archived: int = 0
     changed: bool = False
     """Whether any memory was added or changed its status."""
-    entries: list[Entry] = field(default_factory=list)
-    """The new entries of the latest step, less those that are off."""
+    entries: list[Admitted] = field(default_factory=list)
+    """Those of the latest step."""
+    read_before: int = 0
+    """How far the file had been read when this pass began. It may have started over since."""
 
 
 def twin_trees(db: Database, ledger: Ledger, session: Session) -> dict[int, Tree]:
     return {
-        each: outline.load_tree(db, each, leaf) for each, leaf in ledgers.twins(db, ledger, session).items()
+        each: entries.load_tree(db, each, leaf) for each, leaf in ledgers.twins(db, ledger, session).items()
     }
 
 
 class Reading:
     def __init__(
-        self, db: Database, request: ReadRequest, ledger: Ledger, outline: Outline, result: ReadResult
+        self,
+        db: Database,
+        request: ReadRequest,
+        ledger: Ledger,
+        outline: Outline,
+        admission: Admission,
+        result: ReadResult,
     ) -> None:
         assert ledger.session
-        self._db, self._request, self._ledger, self._outline, self._result = (
-            db,
-            request,
-            ledger,
-            outline,
-            result,
-        )
-        self._session = ledger.session
-        self._recorder = Recorder(db, self._session, outline, request.include_off)
+        self._db, self._request, self._ledger, self._session = db, request, ledger, ledger.session
+        self._outline, self._admission, self._result = outline, admission, result
+        self._recorder = Recorder(db, ledger.id, self._session, outline, admission)
         self._marks: list[Mark] = []
 
     def run(self, file: LedgerFile, head: Head) -> Steps:
@@ -100,24 +103,33 @@ class Reading:
 
     def _take(self, found: list[Entry | Flaw]) -> None:
         added = self._outline.add([each for each in found if isinstance(each, Entry)])
-        self._result.entries = [entry for entry, slot in added if not slot.is_off]
         flaws = [each for each in found if isinstance(each, Flaw)]
+        self._result.entries = []
         for entry, slot in added:
-            if entry.type == "custom":
-                flaws += self._archive(entry, slot)
+            verdict = self._admission.admit(entry, slot)
+            if not isinstance(verdict, Refusal):
+                self._result.entries.append(verdict)
+            if not slot.is_source:
+                flaws += self._archive(entry, slot, verdict)
         for flaw in flaws:
             if self._ledger.bad_lines + self._ledger.bad_records < 3:
                 log.warning("Skipped in %s at byte %d: %s", self._ledger.path, flaw.offset, flaw.reason)
             ledgers.add_flaw(self._db, self._ledger, flaw)
         arrived = [entry.id for entry, _ in added] + [mark.memory_id for mark in self._marks]
-        for entry in self._outline.take_awaiting(arrived):
-            self._archive(entry, self._outline.slots([entry.id])[entry.id])
+        for entry, slot in self._outline.fetch(entries.take_awaiting(self._db, self._ledger.id, arrived)):
+            self._archive(entry, slot, self._admission.admit(entry, slot))
 
-    def _archive(self, entry: Entry, slot: Slot) -> list[Flaw]:
+    def _archive(self, entry: Entry, slot: Slot, verdict: Admitted | Refusal) -> list[Flaw]:
         found = pi.records_in(entry)
         if records := [each for each in found if isinstance(each, Record)]:
-            stored = self._recorder.store(entry, slot.is_off, records)
-            self._marks += [Mark(record.id, *slot.place, occurrence_id) for record, occurrence_id in stored]
+            if not isinstance(verdict, Refusal):
+                self._recorder.store(verdict, records)
+            stored = self._recorder.occurrence_ids(entry.id, records)
+            for record in records:
+                if record.index in stored:  # even if it is off now, as after `--include-off`
+                    self._marks.append(Mark(record.id, *slot.place, stored[record.index]))
+                elif isinstance(verdict, Refusal):
+                    self._admission.note_refused(record, verdict)
         # A drop holds no text, so it counts inside an off span too.
         if dropped := pi.drops_in(entry):
             dropped_at = clock.normalise(entry.timestamp) or ""
@@ -139,7 +151,7 @@ class Reading:
     def _settle(self) -> None:
         db, ledger, tree = self._db, self._ledger, self._outline.tree
         grown, crossed = tree.take_changes()
-        self._outline.save_runs(grown)
+        entries.save_runs(db, ledger.id, tree, grown)
         ledger.leaf = tree.leaf
         marks.add(db, ledger.id, self._marks)
         memory_ids = {mark.memory_id for mark in self._marks} | marks.ids_within(db, ledger.id, crossed)

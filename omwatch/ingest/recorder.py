@@ -13,11 +13,13 @@ from typing import NamedTuple
 import orjson
 
 from omwatch import clock
+from omwatch.archive import entries
 from omwatch.archive.database import Database, all_rows, array
 from omwatch.archive.ledgers import Session
 from omwatch.ingest.outline import Outline
-from omwatch.ledger.entry import Entry, Kind, Record
-from omwatch.retention.tombstones import Buried, Graves
+from omwatch.ledger.entry import Kind, Record
+from omwatch.retention.admission import Admission, Admitted, Refusal
+from omwatch.search import index
 
 _PROVENANCE = (
     "source_entry_ids, missing_source_entry_ids, non_source_entry_ids, missing_supporting_observation_ids"
@@ -33,7 +35,6 @@ class Provenance:
     found: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     non_source: list[str] = field(default_factory=list)
-    touches_off: bool = False
 
     def columns(self) -> list[str]:
         lists = (self.sources, self.missing, self.non_source, self.missing_supports)
@@ -49,41 +50,43 @@ class _Earlier(NamedTuple):
 class Recorder:
     """Archives the records of one session."""
 
-    def __init__(self, db: Database, session: Session, outline: Outline, include_off: bool) -> None:
-        self._db, self._outline, self._include_off = db, outline, include_off
+    def __init__(
+        self, db: Database, ledger_id: int, session: Session, outline: Outline, admission: Admission
+    ) -> None:
+        self._db, self._ledger_id, self._outline, self._admission = db, ledger_id, outline, admission
         self._key = (session.project_id, session.id)
-        self._graves = Graves(db, session, outline.ancestry)
         self.archived = 0
 
-    def store(self, entry: Entry, is_off: bool, records: list[Record]) -> list[tuple[Record, int]]:
-        """Archive an entry's records. Returns those that have an occurrence, new or old, with its id."""
+    def store(self, entry: Admitted, records: list[Record]) -> None:
+        """Archive those of an entry's records that are new, and fill in what the others lack."""
         earlier = self._earlier(entry.id)
         traced = [(record, self._cited_by(record)) for record in records]
-        cited = {source for _, provenance in traced for source in provenance.sources}
-        buried, kept = (
-            self._graves.among([entry.id, *cited, *(each.id for each in records)]),
-            self._kept(cited),
-        )
-        stored, new, amended = [], [], []
+        kept = self._kept({source for _, provenance in traced for source in provenance.sources})
+        new, amended = [], []
         for record, provenance in traced:
             old = earlier.get((record.index, record.kind))
-            if buried.names and (buried.has_entry(entry) or buried.has_memory(record.id)):
-                self._graves.note_kept_out(record.id)
-            elif old is None or (old.memory_id == record.id and not old.is_whole):
-                self._locate(provenance, kept, buried)
-                if self._include_off or not (is_off or provenance.touches_off):
-                    amended.append((old.occurrence_id, provenance)) if old else new.append(
-                        (record, provenance)
-                    )
-                elif old is None:
-                    self._outline.withhold(record.id)
-            if old and old.memory_id == record.id:
-                stored.append((record, old.occurrence_id))
-        self._keep_evidence({source for _, each in (*new, *amended) for source in each.found} - kept)
+            if old and (old.is_whole or old.memory_id != record.id):
+                continue
+            if refusal := self._refusal_of(record, provenance, kept):
+                if old is None:
+                    self._admission.note_refused(record, refusal)
+            elif old:
+                amended.append((old.occurrence_id, provenance))
+            else:
+                new.append((record, provenance))
+        provenances = [each for _, each in (*new, *amended)]
+        kept |= self._keep_evidence({source for each in provenances for source in each.sources} - kept)
+        for each in provenances:
+            self._sort_sources(each, kept)
         ids = self._insert(entry, new)
         self._fill_in(amended)
         self._link(entry.id, [*zip(ids, (provenance for _, provenance in new), strict=True), *amended])
-        return stored + list(zip((record for record, _ in new), ids, strict=True))
+
+    def occurrence_ids(self, entry_id: str, records: list[Record]) -> dict[int, int]:
+        """By record index, for those of an entry's records that have an occurrence, new or old."""
+        earlier = self._earlier(entry_id)
+        found = [(each, earlier.get((each.index, each.kind))) for each in records]
+        return {each.index: old.occurrence_id for each, old in found if old and old.memory_id == each.id}
 
     def _earlier(self, entry_id: str) -> dict[tuple[int, str], _Earlier]:
         rows = self._db.execute(
@@ -110,19 +113,20 @@ class Recorder:
         sources = [source for each in record.cites for source in orjson.loads(first.get(each, "[]"))]
         return Provenance(list(dict.fromkeys(sources)), [each for each in record.cites if each not in first])
 
-    def _locate(self, provenance: Provenance, kept: Collection[str], buried: Buried) -> None:
+    def _refusal_of(self, record: Record, provenance: Provenance, kept: Collection[str]) -> Refusal | None:
         slots = self._outline.slots(provenance.sources)
+        absent = [each for each in provenance.sources if each not in slots and each not in kept]
+        return self._admission.refusal_of(record, slots.values(), absent + provenance.missing_supports)
+
+    def _sort_sources(self, provenance: Provenance, kept: Collection[str]) -> None:
+        slots = self._outline.slots([each for each in provenance.sources if each not in kept])
         for entry_id in provenance.sources:
-            if (slot := slots.get(entry_id)) is None:
-                (provenance.found if entry_id in kept else provenance.missing).append(entry_id)
-                continue
-            provenance.touches_off |= slot.is_off
-            if buried.names and buried.has_entry(self._outline.fetch(entry_id, slot)):
-                provenance.missing.append(entry_id)
+            if entry_id in kept:
+                provenance.found.append(entry_id)
+            elif entry_id in slots and not slots[entry_id].is_source:
+                provenance.non_source.append(entry_id)
             else:
-                (provenance.found if slot.is_source else provenance.non_source).append(entry_id)
-        if absent := provenance.missing + provenance.missing_supports:
-            provenance.touches_off |= self._outline.withholds(absent)
+                provenance.missing.append(entry_id)
 
     def _kept(self, entry_ids: Collection[str]) -> set[str]:
         rows = self._db.execute(
@@ -132,19 +136,30 @@ class Recorder:
         )
         return {entry_id for (entry_id,) in rows}
 
-    def _keep_evidence(self, entry_ids: Collection[str]) -> None:
-        slots = sorted(self._outline.slots(entry_ids).items(), key=lambda each: each[1].number)
-        entries = (self._outline.fetch(*each) for each in slots)  # one at a time, since a line can be large
+    def _keep_evidence(self, entry_ids: Collection[str]) -> set[str]:
+        """Returns the ids of those that are sources in this ledger, and were admitted."""
+        kept = set()
+        for entry, slot in self._outline.fetch(entry_ids):
+            if slot.is_source and not isinstance(admitted := self._admission.admit(entry, slot), Refusal):
+                self._insert_evidence(admitted)
+                kept.add(entry.id)
+        return kept
+
+    def _insert_evidence(self, entry: Admitted) -> None:
         # The cast stores the bytes as text without decoding them, so invalid UTF-8 stays exact.
-        self._db.executemany(
+        self._db.execute(
             "INSERT INTO evidence_entries VALUES (?, ?, ?, ?, ?, CAST(? AS TEXT), ?)",
             (
-                (*self._key, e.id, e.type, e.timestamp, e.line, hashlib.sha256(e.line).hexdigest())
-                for e in entries
+                *self._key,
+                entry.id,
+                entry.type,
+                entry.timestamp,
+                entry.line,
+                hashlib.sha256(entry.line).hexdigest(),
             ),
         )
 
-    def _insert(self, entry: Entry, new: list[tuple[Record, Provenance]]) -> range:
+    def _insert(self, entry: Admitted, new: list[tuple[Record, Provenance]]) -> range:
         if not new:
             return range(0)
         place = (*self._key, entry.id, clock.normalise(entry.timestamp))
@@ -155,8 +170,8 @@ class Recorder:
                 ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             [
                 (
+                    *place,
                     *(
-                        *place,
                         record.index,
                         record.id,
                         str(record.kind),
@@ -180,7 +195,7 @@ class Recorder:
         for occurrence_id, provenance in amended:
             self._db.execute(update, (*provenance.columns(), occurrence_id))
             if self._db.changes():
-                self._db.execute("INSERT OR IGNORE INTO unindexed VALUES (?)", (occurrence_id,))
+                index.put_on_backlog(self._db, occurrence_id)
 
     def _link(self, entry_id: str, written: list[tuple[int, Provenance]]) -> None:
         self._db.executemany(
@@ -193,4 +208,4 @@ class Recorder:
             ],
         )
         if awaited := [cited for _, each in written for cited in each.missing + each.missing_supports]:
-            self._outline.await_ids(entry_id, awaited)
+            entries.await_ids(self._db, self._ledger_id, entry_id, awaited)

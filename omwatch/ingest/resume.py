@@ -12,18 +12,17 @@ import time
 from collections.abc import Callable, Generator
 from pathlib import Path
 
-from omwatch.archive import ledgers, marks, memories, projects
+from omwatch.archive import entries, ledgers, marks, memories, projects
 from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Ledger, State
-from omwatch.ingest import outline
 from omwatch.ingest.outline import Outline, Rewritten
 from omwatch.ingest.reading import Reading, ReadRequest, ReadResult, Steps, twin_trees
 from omwatch.ledger import pi, tail
 from omwatch.ledger.entry import Head, Header
 from omwatch.ledger.file import LedgerFile, NotALedger, Stamp
 from omwatch.ledger.tree import Tree
-from omwatch.retention import exclusion
-from omwatch.retention.forks import Ancestry
+from omwatch.retention.admission import Admission
+from omwatch.retention.forks import Lineage
 
 log = logging.getLogger(__name__)
 
@@ -77,12 +76,15 @@ class Ingest:
             result.changed = self._retire(ledger, State.SKIMMED)
             return
         header = head.header or self._stand_in(request, ledger)
-        if pattern := self._excluded_by(request.path, header):
+        lineage = Lineage.of_file(self._db, request.path, header, self._scratch)
+        admission = Admission(self._db, ledger, lineage, self._exclusions(), request.include_off)
+        if pattern := admission.excluded_by:
             # The header is kept, so that its forks stay out even after this file is deleted.
             ledger.project_id = ledger.project_id if _same_session(ledger.header, header) else None
             ledger.stamp, ledger.header = file.stamp, header
             result.changed = self._retire(ledger, State.EXCLUDED, pattern)
             return
+        result.read_before = max(result.read_before, ledger.position.scanned)
         if request.rescan or request.include_off or not self._resumable(ledger, file, head):
             self._start_over(ledger, header, head)
             ledger.stamp = file.stamp
@@ -92,31 +94,28 @@ class Ingest:
                 return
         ledger.stamp = file.stamp
         try:
-            yield from self._read(request, ledger, file, head, result)
+            yield from self._read(request, ledger, file, head, admission, result)
         except Rewritten:
             log.info("Reading %s again: an entry is not where it was", ledger.path)
             self._start_over(ledger, header, head)
-            yield from self._read(request, ledger, file, head, result)
+            yield from self._read(request, ledger, file, head, admission, result)
 
     def _read(
-        self, request: ReadRequest, ledger: Ledger, file: LedgerFile, head: Head, result: ReadResult
+        self,
+        request: ReadRequest,
+        ledger: Ledger,
+        file: LedgerFile,
+        head: Head,
+        admission: Admission,
+        result: ReadResult,
     ) -> Steps:
         # The tree is out of the cache while it is ahead of what is stored.
-        tree = self._trees.pop(ledger.id, None) or outline.load_tree(self._db, ledger.id, ledger.leaf)
-        assert ledger.header
-        ancestry = Ancestry(self._db, ledger.header, self._scratch)
-        reading = Reading(self._db, request, ledger, Outline(self._db, ledger, tree, file, ancestry), result)
-        yield from reading.run(file, head)
+        tree = self._trees.pop(ledger.id, None) or entries.load_tree(self._db, ledger.id, ledger.leaf)
+        outline = Outline(self._db, ledger, tree, file, admission)
+        yield from Reading(self._db, request, ledger, outline, admission, result).run(file, head)
         self._trees[ledger.id] = tree
         if len(self._trees) > _CACHED_TREES:
             del self._trees[next(iter(self._trees))]
-
-    def _excluded_by(self, path: str, header: Header) -> str | None:
-        if not (patterns := self._exclusions()):
-            return None
-        return exclusion.first_match(
-            patterns, {path: header, **Ancestry(self._db, header, self._scratch).headers}
-        )
 
     def _stand_in(self, request: ReadRequest, ledger: Ledger) -> Header:
         """A ledger that is deleted while Pi has it open comes back without its header."""
@@ -166,7 +165,7 @@ class Ingest:
     def _clear(self, ledger: Ledger) -> None:
         self._trees.pop(ledger.id, None)
         if ledger.state in (State.READING, State.READ):
-            outline.clear(self._db, ledger.id)
+            entries.clear(self._db, ledger.id)
         ledgers.rewind(self._db, ledger)
 
 

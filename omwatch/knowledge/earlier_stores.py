@@ -7,6 +7,7 @@ into summaries, exports, a cache and an archive of evicted facts. This module on
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
@@ -102,6 +103,15 @@ def find_leftovers(
     for folder in dict.fromkeys(data_folders + _folders("LEAN_CTX_CACHE_DIR", "XDG_CACHE_HOME", ".cache")):
         found += search.file(folder / "context_ir_v1.json", Place.CACHE)
     return found
+
+
+def is_intact(store: str) -> bool:
+    """Whether the store of this name is on disk with facts in it."""
+    for folder in _data_folders():
+        with contextlib.suppress(OSError):
+            if _is_store(content := _load(folder / "knowledge" / store / _STORE_FILE)) and content["facts"]:
+                return True
+    return False
 
 
 def _data_folders() -> list[Path]:

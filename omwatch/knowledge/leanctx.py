@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 
@@ -36,12 +37,26 @@ _VERSION = re.compile(rb"\d+\.\d+\.\d+")
 _NO_STORE = b"No knowledge stored"
 
 
+class Export(NamedTuple):
+    store: str | None
+    """Lean Context's name for it, a hash of the folder and its remote. None if there is no store yet."""
+    rows: Sequence[Row]
+
+
 class LeanContext:
-    def __init__(self, config: LeanContextConfig) -> None:
-        self.config = config
-        self.last_version: str | None = None
+    def __init__(self, config: Callable[[], LeanContextConfig]) -> None:
+        self._config = config
+        self._last_version: str | None = None
         self._versioned: tuple[str, int] | None = None
         self._children = Children()
+
+    @property
+    def config(self) -> LeanContextConfig:
+        return self._config()
+
+    @property
+    def last_version(self) -> str | None:
+        return self._last_version
 
     def close(self) -> None:
         self._children.close()
@@ -52,8 +67,8 @@ class LeanContext:
             program := (path, os.stat(path).st_mtime_ns)
         ) != self._versioned:
             found = _VERSION.search(self._run(Path("/"), ["--version"], _NO_DAEMON).out)
-            self._versioned, self.last_version = program, found[0].decode() if found else None
-        return self.last_version
+            self._versioned, self._last_version = program, found[0].decode() if found else None
+        return self._last_version
 
     def cap(self, root: Path) -> int:
         result = self._run(root, ["config", "show"], _NO_DAEMON)
@@ -61,18 +76,20 @@ class LeanContext:
             raise _failed("config show", result, "it gave no memory.knowledge.max_facts")
         return int(found[1])
 
-    def export(self, root: Path) -> Sequence[Row]:
+    def export(self, root: Path) -> Export:
         result = self._knowledge(root, ["export", "--format", "json"], _NO_DAEMON)
         if result.code == 1 and _NO_STORE in result.err + result.out[:200]:
-            return []
+            return Export(None, [])
         try:
-            return [
+            fields = orjson.loads(result.out)
+            rows = [
                 Row(
                     Fact(row["category"], row["key"], row["value"], row["confidence"]),
                     not row.get("valid_until"),
                 )
-                for row in orjson.loads(result.out)["facts"]
+                for row in fields["facts"]
             ]
+            return Export(fields.get("project_hash"), rows)
         except (ValueError, KeyError, TypeError):
             raise _failed("knowledge export", result, "its output is not an export") from None
 

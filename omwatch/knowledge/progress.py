@@ -52,6 +52,8 @@ class Progress:
     other_rows: int
     budget: int | None
     present: int
+    store: str | None
+    """Lean Context's name for the store that the facts were sent to."""
 
     @property
     def pending(self) -> bool:
@@ -63,7 +65,8 @@ def load(db: Database, project_id: str | None = None) -> list[Progress]:
     rows = db.execute(
         f"""SELECT p.project_id, p.revision, coalesce(k.revision, 0), k.include_all IS 1, k.rescan IS 1,
                    coalesce(k.state, 'synced'), coalesce(k.other_rows, 0), k.budget,
-                   (SELECT count(*) FROM knowledge_facts f WHERE f.project_id = p.project_id AND stage = 'present')
+                   (SELECT count(*) FROM knowledge_facts f WHERE f.project_id = p.project_id AND stage = 'present'),
+                   k.store
             FROM project_state p LEFT JOIN knowledge_projects k USING (project_id)
             WHERE {"p.project_id = ?" if project_id else "? IS NULL"}""",
         (project_id,),
@@ -88,7 +91,7 @@ def save_sent(db: Database, project_id: str, changed: Mapping[str, Sent], gone: 
     )
 
 
-def update(db: Database, project_id: str, **columns: int | str | None) -> None:
+def _update(db: Database, project_id: str, **columns: int | str | None) -> None:
     db.execute("INSERT OR IGNORE INTO knowledge_projects (project_id) VALUES (?)", (project_id,))
     assignments = ", ".join(f"{name} = ?" for name in columns)
     db.execute(
@@ -96,11 +99,27 @@ def update(db: Database, project_id: str, **columns: int | str | None) -> None:
     )
 
 
+def set_state(db: Database, project_id: str, state: State) -> None:
+    _update(db, project_id, state=state)
+
+
+def set_store(db: Database, project_id: str, store: str | None) -> None:
+    _update(db, project_id, store=store)
+
+
+def finish_rescan(db: Database, project_id: str, other_rows: int) -> None:
+    _update(db, project_id, rescan=False, other_rows=other_rows)
+
+
+def finish_round(db: Database, project_id: str, revision: int, other_rows: int, budget: int) -> None:
+    _update(db, project_id, state=State.SYNCED, revision=revision, other_rows=other_rows, budget=budget)
+
+
 def set_include_all(db: Database, project_id: str, include_all: bool) -> None:
-    update(db, project_id, include_all=include_all)
+    _update(db, project_id, include_all=include_all)
     projects.touch(db, project_id)
 
 
 def ask_rescan(db: Database, project_id: str) -> None:
-    update(db, project_id, rescan=True, state=State.SYNCED)
+    _update(db, project_id, rescan=True, state=State.SYNCED)
     projects.touch(db, project_id)

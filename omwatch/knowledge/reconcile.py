@@ -10,13 +10,12 @@ from omwatch.archive import memories, projects
 from omwatch.archive.access import Readers, Write
 from omwatch.archive.database import Database
 from omwatch.errors import OmwatchError
-from omwatch.knowledge import facts, plan, progress
+from omwatch.knowledge import earlier_stores, facts, plan, progress
 from omwatch.knowledge.facts import Fact
-from omwatch.knowledge.leanctx import LeanContext
+from omwatch.knowledge.leanctx import Export, LeanContext
 from omwatch.knowledge.plan import Plan, Row, Sent, Stage
 from omwatch.knowledge.progress import Progress, State
-from omwatch.privacy import Disclosure, Level, Way, decide
-from omwatch.retention import erasure
+from omwatch.privacy import LEAN_CONTEXT, Level
 
 _TRIM_BATCH = 8
 
@@ -25,11 +24,9 @@ class Round:
     def __init__(
         self, lean: LeanContext, readers: Readers, write: Write, before: Progress, levels: Mapping[str, Level]
     ) -> None:
-        self._private = {
-            id for id, level in levels.items() if decide(level, Way.LEAN_CONTEXT) is not Disclosure.SHOW
-        }
+        self._private = {id for id, level in levels.items() if not LEAN_CONTEXT.sees(id, level)}
         self._lean, self._readers, self._write = lean, readers, write
-        self._before, self._id = before, before.project_id
+        self._before, self._id, self._store = before, before.project_id, before.store
         with readers.snapshot() as db:
             self._root = projects.root_of(db, self._id) or Path()
             self._sent = progress.sent(db, self._id)
@@ -41,15 +38,19 @@ class Round:
         """
         before = self._before
         if not (self._root.is_absolute() and self._root.is_dir()):
-            self._update(state=before.state if before.state.paused else State.PARKED)
+            self._set_state(before.state if before.state.paused else State.PARKED)
             return State.PARKED
         if before.state is State.EMPTIED:
             raise progress.pause_error(before.state, self._root)
         cap = self._lean.cap(self._root)
         # Export comes first also because it migrates a store whose project gained a git remote.
-        rows = self._lean.export(self._root)
-        if not rows and not before.rescan and self._had_rows():
+        found = self._lean.export(self._root)
+        rows = found.rows
+        if self._has_left_its_store(found):
+            self._record({})  # or the facts that the new store lacks would pass for evicted
+        elif not rows and not before.rescan and self._had_rows():
             raise self._pause(State.EMPTIED)
+        self._note_store(found.store or self._store)
         todo = self._plan(cap, rows)
         if objection := self._objection_to_removing(rows):
             room = max(0, facts.ceiling(cap) - len(rows))
@@ -68,8 +69,7 @@ class Round:
         trim = [] if hurried() else todo.trim[:_TRIM_BATCH]
         self._remove(trim, rows)
         done = len(trim) == len(todo.trim) and keeping <= self._sent.keys()
-        revision = before.wanted_revision if done else before.revision
-        self._update(state=State.SYNCED, revision=revision, other_rows=todo.other_rows, budget=todo.budget)
+        self._finish(before.wanted_revision if done else before.revision, todo)
         return State.SYNCED if done else None
 
     def _objection_to_removing(self, rows: Sequence[Row]) -> OmwatchError | None:
@@ -101,7 +101,7 @@ class Round:
         seen |= {fact.key: Sent(fact.digest, Stage.PRESENT) for fact in candidates if fact.key in held}
         self._record(seen | {key: Sent("", Stage.PRESENT) for key in todo.remove})
         if self._before.rescan:
-            self._update(rescan=False, other_rows=todo.other_rows)
+            self._write(lambda db: progress.finish_rescan(db, self._id, todo.other_rows))
         return todo
 
     def _remove(self, keys: Sequence[str], rows: Sequence[Row]) -> Sequence[Row]:
@@ -137,7 +137,8 @@ class Round:
         return rows
 
     def _export(self) -> Sequence[Row]:
-        rows = self._lean.export(self._root)
+        store, rows = self._lean.export(self._root)
+        self._note_store(store or self._store)
         self._record(plan.observe(self._sent, rows))
         return rows
 
@@ -148,12 +149,28 @@ class Round:
             self._write(lambda db: progress.save_sent(db, self._id, changed, gone))
         self._sent = sent
 
-    def _update(self, **columns: int | str | None) -> None:
-        if any(getattr(self._before, name) != value for name, value in columns.items()):
-            self._write(lambda db: progress.update(db, self._id, **columns))
+    def _set_state(self, state: State) -> None:
+        if state is not self._before.state:
+            self._write(lambda db: progress.set_state(db, self._id, state))
+
+    def _finish(self, revision: int, todo: Plan) -> None:
+        before, counts = self._before, (revision, todo.other_rows, todo.budget)
+        if before.state is not State.SYNCED or counts != (before.revision, before.other_rows, before.budget):
+            self._write(lambda db: progress.finish_round(db, self._id, *counts))
+
+    def _note_store(self, store: str | None) -> None:
+        if store != self._store:
+            self._write(lambda db: progress.set_store(db, self._id, store))
+            self._store = store
+
+    def _has_left_its_store(self, found: Export) -> bool:
+        """As when the remote changes. A corrupt store exports nothing too, so the old one must still be whole."""
+        if self._store is None or found.store == self._store:
+            return False
+        return bool(found.rows) or earlier_stores.is_intact(self._store)
 
     def _pause(self, state: State) -> OmwatchError:
-        self._update(state=state)
+        self._set_state(state)
         return progress.pause_error(state, self._root)
 
 
@@ -170,7 +187,7 @@ def _candidates(
     ranked = facts.best_first(
         {each for each in in_store + newest if facts.eligible(each, project.include_all)}
     )
-    known = {memory.id for memory in in_store} | erasure.forgotten_among(
+    known = {memory.id for memory in in_store} | memories.forgotten_among(
         db, project.project_id, [*map(facts.memory_id, held)]
     )
     return [facts.fact_for(each) for each in ranked if each.id not in private], {

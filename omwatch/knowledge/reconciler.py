@@ -6,8 +6,10 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from omwatch.archive import database
 from omwatch.archive.access import Readers, Write
@@ -19,6 +21,7 @@ from omwatch.knowledge.progress import State
 from omwatch.knowledge.reconcile import Round
 from omwatch.paths import Paths
 from omwatch.retention import levels
+from omwatch.threads import Threads
 
 log = logging.getLogger(__name__)
 
@@ -27,12 +30,17 @@ _STUCK_SECONDS = 2.0  # a round that has taken this long no longer keeps others 
 _LOOK_AGAIN_SECONDS = 5.0  # for `lean-ctx` itself, while it is not installed
 _LONGEST_BACKOFF = 300.0
 _PARKED_SECONDS = 600.0
+_CATCH_UP_ATTEMPTS = 3
+_CATCH_UP_SECONDS = 3600.0
+_DIED = OmwatchError("lean_ctx", "A round with Lean Context was cut short.", "It will be retried.")
 
 
 class SyncState(StrEnum):
-    SYNCED = "synced"
-    PENDING = "pending"
+    """The worst comes first."""
+
     FAILED = "failed"
+    PENDING = "pending"
+    SYNCED = "synced"
     OFF = "off"
 
 
@@ -53,16 +61,23 @@ class _Project:
 
 
 class Reconciler:
-    def __init__(self, lean: LeanContext, readers: Readers, write: Write, paths: Paths) -> None:
+    def __init__(
+        self, lean: LeanContext, readers: Readers, write: Write, paths: Paths, threads: Threads
+    ) -> None:
         self._lean, self._readers, self._write, self._paths = lean, readers, write, paths
         self._changed = threading.Condition()
         self._projects: dict[str, _Project] = {}
         self._closed = False
-        self.installed = lean.config.locate() is not None
-        self._thread = threading.Thread(target=self._dispatch, name="knowledge", daemon=True)
+        self._installed = lean.config.locate() is not None
+        self._threads = threads
+
+    @property
+    def version(self) -> str | None:
+        """Of `lean-ctx`, when it last ran."""
+        return self._lean.last_version
 
     def start(self) -> None:
-        self._thread.start()
+        self._threads.keep("knowledge", self._dispatch)
 
     def close(self) -> None:
         with self._changed:
@@ -99,14 +114,14 @@ class Reconciler:
 
             def verdict() -> SyncState:
                 reached = (project.finished if trimmed else project.current) >= goal
-                if not self.installed or (reached and project.parked):
+                if not self._installed or (reached and project.parked):
                     return SyncState.OFF
                 if project.failure:
                     return SyncState.FAILED
                 return SyncState.SYNCED if reached else SyncState.PENDING
 
-            if timeout > 0 and project.finished < goal and not self.installed:
-                self.installed = self._lean.config.locate() is not None
+            if project.finished < goal and not self._installed:
+                self._installed = self._lean.config.locate() is not None
             if timeout > 0 and verdict() is SyncState.PENDING:
                 project.due = 0
                 project.waiting += not trimmed
@@ -115,10 +130,26 @@ class Reconciler:
                 project.waiting -= not trimmed
             return verdict()
 
+    def catch_up(self, project_ids: Collection[str]) -> tuple[SyncState, list[str]]:
+        """Reconcile these projects now, and wait. Returns the worst state among them, and why any failed."""
+        states = dict.fromkeys(project_ids, SyncState.PENDING)
+        remaining = set(project_ids)
+        for _ in range(_CATCH_UP_ATTEMPTS):  # a lock held by the agent's own lookup is worth another try
+            began = time.monotonic()
+            for project_id in remaining:
+                self.ask(project_id, now=True)
+            states |= {each: self.wait(each, _CATCH_UP_SECONDS, trimmed=True) for each in remaining}
+            remaining = {each for each in remaining if states[each] is SyncState.FAILED}
+            if time.monotonic() - began >= self._lean.config.timeout_seconds:
+                break
+        nothing_to_do = SyncState.SYNCED if self._lean.config.locate() else SyncState.OFF
+        errors = {str(each.error) for id, each in self.failures().items() if id in project_ids}
+        return min(states.values(), key=list(SyncState).index, default=nothing_to_do), sorted(errors)
+
     def failures(self) -> dict[str, Failure]:
         with self._changed:
             return {
-                id: each.failure for id, each in self._projects.items() if each.failure and self.installed
+                id: each.failure for id, each in self._projects.items() if each.failure and self._installed
             }
 
     def _dispatch(self) -> None:
@@ -137,10 +168,10 @@ class Reconciler:
             id: each for id, each in self._projects.items() if each.started is None and each.due < math.inf
         }
         if any(each.due <= now for each in idle.values()):
-            was, self.installed = self.installed, self._lean.config.locate() is not None
-            if was != self.installed:
+            was, self._installed = self._installed, self._lean.config.locate() is not None
+            if was != self._installed:
                 self._changed.notify_all()
-            if not self.installed:
+            if not self._installed:
                 return _LOOK_AGAIN_SECONDS
         busy = sum(now - (each.started or -math.inf) < _STUCK_SECONDS for each in self._projects.values())
         pauses = [each.recheck_at - now for each in self._projects.values() if each.recheck_at < math.inf]
@@ -148,15 +179,18 @@ class Reconciler:
             if project.due > now:
                 pauses.append(project.due - now)
             elif project.waiting or busy < _AT_ONCE:
-                busy += 1
-                project.started, project.due = now, math.inf
-                threading.Thread(target=self._round, args=(project_id, project), daemon=True).start()
+                if self._threads.start("Lean Context round", partial(self._round, project_id, project)):
+                    busy += 1
+                    project.started, project.due = now, math.inf
+                else:
+                    pauses.append(_STUCK_SECONDS)
             else:
                 pauses.append(_STUCK_SECONDS / 4)
         return min(pauses, default=None)
 
     def _round(self, project_id: str, project: _Project) -> None:
-        goal = project.asked
+        with self._changed:
+            goal = project.asked
 
         def on_current() -> None:
             with self._changed:
@@ -167,7 +201,7 @@ class Reconciler:
             return project.waiting > 0 and project.asked > goal
 
         state: State | None = State.SYNCED
-        error = None
+        error: OmwatchError | None = _DIED
         try:
             with self._readers.snapshot() as db:
                 known = progress.load(db, project_id)
@@ -176,15 +210,17 @@ class Reconciler:
                 state = Round(self._lean, self._readers, self._write, known[0], private).run(
                     hurried, on_current
                 )
+            error = None
         except Exception as raised:
             error = database.explain(raised, self._paths.archive)
-        with self._changed:
-            project.started = None
-            if error is None:
-                self._succeeded(project, goal, state)
-            elif not self._closed:
-                self._failed(project, error)
-            self._changed.notify_all()
+        finally:
+            with self._changed:
+                project.started = None
+                if error is None:
+                    self._succeeded(project, goal, state)
+                elif not self._closed:
+                    self._failed(project, error)
+                self._changed.notify_all()
 
     @staticmethod
     def _succeeded(project: _Project, goal: int, state: State | None) -> None:

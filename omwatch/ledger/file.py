@@ -6,6 +6,7 @@ import codecs
 import contextlib
 import gzip
 import io
+import itertools
 import os
 import stat
 import tempfile
@@ -17,6 +18,7 @@ from typing import NamedTuple, Self
 MAX_UNPACKED_BYTES = 2 << 30
 
 _CHUNK = 1 << 20
+_HEAD_CHUNKS = 4
 
 
 class NotALedger(Exception):
@@ -57,7 +59,7 @@ class LedgerFile:
     def read(self, offset: int, length: int) -> bytes:
         return os.pread(self._descriptor, max(0, min(length, self.size - offset)), offset)
 
-    def unpack(self, scratch: Path) -> Generator[None, None, None]:
+    def unpack(self, scratch: Path, head_only: bool = False) -> Generator[None, None, None]:
         """Stand a plain UTF-8 copy, in a file with no name, in for a gzip or UTF-16 ledger. Works in steps."""
         if not self._regular:
             raise NotALedger("it is not a regular file")
@@ -65,12 +67,14 @@ class LedgerFile:
         if magic not in (b"\x1f\x8b", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
             return
         size = 0
-        for chunk in self._plain_chunks(magic):  # measured first, so that a refusal takes no disk space
+        for chunk in itertools.islice(
+            self._plain_chunks(magic), _HEAD_CHUNKS if head_only else None
+        ):  # measured first, so that a refusal takes no disk space
             if (size := size + len(chunk)) > MAX_UNPACKED_BYTES:
                 raise NotALedger(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB; unpack it yourself")
             yield
         with tempfile.TemporaryFile(dir=scratch) as copy:
-            for chunk in self._plain_chunks(magic):
+            for chunk in itertools.islice(self._plain_chunks(magic), _HEAD_CHUNKS if head_only else None):
                 copy.write(chunk)
                 yield
             copy.flush()

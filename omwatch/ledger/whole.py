@@ -12,7 +12,7 @@ from omwatch.ledger.file import LedgerFile, NotALedger
 
 
 def header_at(path: str, scratch: Path) -> Header | None:
-    with contextlib.suppress(OSError, NotALedger), _opened(path, scratch) as file:
+    with contextlib.suppress(OSError, NotALedger), _opened(path, scratch, head_only=True) as file:
         head = pi.read_head(file)
         return head.header if head else None
     return None
@@ -27,8 +27,8 @@ def entries_at(path: str, scratch: Path, only_if: tuple[bytes, ...] = ()) -> Ite
 
 
 @contextlib.contextmanager
-def _opened(path: str, scratch: Path) -> Iterator[LedgerFile]:
+def _opened(path: str, scratch: Path, head_only: bool = False) -> Iterator[LedgerFile]:
     with LedgerFile(path) as file:
-        for _ in file.unpack(scratch):
+        for _ in file.unpack(scratch, head_only):
             pass
         yield file

@@ -1,24 +1,21 @@
-"""A recalled memory, gathered and worded within bounds."""
+"""A memory or a note with its evidence, gathered within bounds."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from omwatch import clock
-from omwatch.archive.database import Database
-from omwatch.archive.occurrences import (
-    Evidence,
-    Occurrence,
-    evidence_of,
-    occurrences_of,
-    status_of,
-    supports_of,
-)
+from omwatch.archive.evidence import Evidence, evidence_of
+from omwatch.archive.ids import parse_prefix, resolve_prefix
+from omwatch.archive.occurrences import Occurrence, occurrences_of, status_of, supports_of
 from omwatch.ledger import pi
 from omwatch.ledger.entry import Content
 from omwatch.ledger.jsonl import BadLine
 from omwatch.ledger.standing import Status
+from omwatch.lookup.view import Held, View
+from omwatch.notes.note import Note
+from omwatch.paths import shorten
 from omwatch.scrub import scrub
 from omwatch.text import inert
 
@@ -60,21 +57,45 @@ class Recollection:
         }
 
 
-def gather(
-    db: Database, project_ids: Sequence[str], memory_id: str, hidden: Collection[str] = ()
-) -> Recollection:
-    """`hidden` are memories that the asker may not see, as supports or through evidence that they share."""
-    every = occurrences_of(db, project_ids, memory_id)
+@dataclass(frozen=True)
+class RecalledNote:
+    note: Note
+    evidence: str | None
+
+
+@dataclass(frozen=True)
+class Withheld:
+    id: str
+    held: list[Held]
+
+
+def recall(view: View, typed: str) -> Recollection | RecalledNote | Withheld:
+    """`typed` is an id, a prefix of one, or a Lean Context key."""
+    prefix = parse_prefix(typed)
+    id = resolve_prefix(prefix, view.ids_starting(prefix), shorten(view.project.root))
+    if not view.sees(id):
+        return Withheld(id, view.held([id]))
+    if note := next((each for each in view.notes() if each.id == id), None):
+        return RecalledNote(note, view.evidence_of(note))
+    every = occurrences_of(view.db, view.homes_of(id), id)
     newest = _scrubbed(every[:MAX_OCCURRENCES])
-    private = {
-        (each.session_id, source)
-        for id in hidden
-        for each in occurrences_of(db, project_ids, id)
-        for source in each.sources
-    }
-    supports = [each for each in supports_of(db, newest) if each.memory_id not in hidden]
-    sources = _render(evidence_of(db, newest), private)
-    return Recollection(memory_id, status_of(every), len(every), newest, _scrubbed(supports), sources)
+    supports = [each for each in supports_of(view.db, newest) if view.sees(each.memory_id)]
+    sources = _render(
+        evidence_of(view.db, (each.id for each in newest)), view.entries_behind(view.hidden_memories)
+    )
+    return Recollection(id, status_of(every), len(every), newest, _scrubbed(supports), sources)
+
+
+def raw_lines(view: View, found: Recollection | RecalledNote) -> list[str] | None:
+    """The exact lines, with nothing masked or cut. None for any audience but the owner at a terminal."""
+    if not view.audience.sees_raw:
+        return None
+    if isinstance(found, RecalledNote):
+        lines = [(view.store / found.note.file).read_bytes().splitlines()[found.note.line - 1]]
+    else:
+        every = occurrences_of(view.db, view.homes_of(found.id), found.id)
+        lines = [each.line for each in evidence_of(view.db, (each.id for each in every))]
+    return [line.decode(errors="surrogateescape") for line in lines]
 
 
 def _scrubbed(occurrences: Iterable[Occurrence]) -> list[Occurrence]:
@@ -95,16 +116,16 @@ def _render(evidence: Iterable[Evidence], private: Collection[tuple[str, str]]) 
         try:
             content = (
                 _PRIVATE
-                if (each.session_id, each.entry_id) in private
+                if (each.key.entry_id, each.key.timestamp) in private
                 else pi.content_of(each.line) or _WITHHELD
             )
         except BadLine:
             content = _UNREADABLE
         text = scrub(content.text, room)
-        if (each.entry_id, text) not in shown:  # a fork's copy may be serialised another way
-            time = clock.local(each.timestamp)
-            shown[each.entry_id, text] = Shown(
-                each.occurrence_id, each.session_id, each.entry_id, time, inert(content.origin), text
+        if (each.key.entry_id, text) not in shown:  # a fork's copy may be serialised another way
+            time = clock.local(each.key.timestamp)
+            shown[each.key.entry_id, text] = Shown(
+                each.occurrence_id, each.key.session.id, each.key.entry_id, time, inert(content.origin), text
             )
             if (room := room - len(text) - len(time)) <= 0:
                 break

@@ -1,38 +1,44 @@
-"""What one asker may see: the memories and notes in scope, as the privacy rules let them out."""
+"""What one audience may see of the memories and notes in scope.
+
+Every text that leaves here has passed `Audience.disclosure` and has been masked.
+"""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import date
+from pathlib import Path
+from typing import NamedTuple
 
-from omwatch import privacy
-from omwatch.archive import memories, projects
+from omwatch.archive import evidence, memories, occurrences, projects
 from omwatch.archive.database import Database
-from omwatch.notes.note import GLOBAL, Note
+from omwatch.notes import shelf
+from omwatch.notes.note import GLOBAL, Note, Unreadable
+from omwatch.notes.scopes import Scopes
 from omwatch.notes.shelf import Shelf
-from omwatch.privacy import Disclosure, Level, Way
+from omwatch.privacy import Audience, Disclosure, Level
 from omwatch.project import Project
+from omwatch.retention import levels
 from omwatch.scrub import scrub
-from omwatch.search import hit
-from omwatch.search.find import Query
-from omwatch.search.hit import Hit
-from omwatch.search.note_index import Extra
 
-SCOPES = ("project", "global", "all")
+_CONFIRM_CHARACTERS = 400
 
 
-@dataclass(frozen=True)
+class Held(NamedTuple):
+    """Something sensitive, for the user to read before agreeing that the model may."""
+
+    id: str
+    text: str
+
+
 class View:
-    db: Database
-    shelf: Shelf
-    levels: Mapping[str, Level]
-    project: Project
-    way: Way
-    scope: str = "project"
-    confirmed: Collection[str] = ()
-    """Sensitive ids that the user has just agreed to show."""
+    def __init__(
+        self, db: Database, store: Path, levels_file: Path, project: Project, audience: Audience, scope: str
+    ) -> None:
+        self.db, self.store, self.project, self.audience, self.scope = db, store, project, audience, scope
+        self._levels_file = levels_file
 
     @functools.cached_property
     def project_ids(self) -> list[str]:
@@ -40,92 +46,130 @@ class View:
             return projects.with_worktrees(self.db, self.project)
         return list(projects.roots(self.db)) if self.scope == "all" else []
 
-    @functools.cached_property
-    def _note_scopes(self) -> Collection[str]:
-        return self.shelf.scopes_of(self.project).visible if self.scope == "project" else {GLOBAL}
-
-    def verdict(self, id: str, level: Level, in_scope: bool = True) -> Disclosure:
-        verdict = privacy.decide(level, self.way, in_scope)
-        return Disclosure.SHOW if verdict is Disclosure.ASK and id in self.confirmed else verdict
-
-    def level_of(self, memory_id: str) -> Level:
-        return self.levels.get(memory_id, Level.PROJECT)
-
-    def verdict_on(self, note: Note) -> Disclosure:
-        if self.scope == "global" and note.scope != GLOBAL:
-            return Disclosure.WITHHOLD
-        # A global note is every project's own, unless its level says `project`, which then names none.
-        own = note.scope in self._note_scopes or (note.scope == GLOBAL and note.level is not Level.PROJECT)
-        return self.verdict(note.id, note.level, own or self.scope == "all")
-
-    def notes(self) -> list[Note]:
-        """Closed ones too, and those that would need a confirmation."""
-        return [note for note in self.shelf.notes if self.verdict_on(note) is not Disclosure.WITHHOLD]
-
-    def homes_of(self, memory_id: str) -> list[str]:
-        """The projects in which to look for a memory: any, if it may leave its own."""
-        travels = self.verdict(memory_id, self.level_of(memory_id), in_scope=False) is Disclosure.SHOW
-        return list(projects.roots(self.db)) if travels else self.project_ids
-
     def ids_starting(self, prefix: str) -> list[str]:
+        """Of the memories and notes in reach. That a private memory exists is no secret."""
         tagged = [
             id
             for id in self.levels
             if id.startswith(prefix) and memories.ids_starting(self.db, self.homes_of(id), id)
         ]
-        notes = [note.id for note in self.notes() if note.id.startswith(prefix)]
+        notes = [
+            note.id
+            for note in self._shelf.notes
+            if note.id.startswith(prefix) and self._disclosure_of(note) is not Disclosure.WITHHOLD
+        ]
         return list(
             dict.fromkeys([*memories.ids_starting(self.db, self.project_ids, prefix), *tagged, *notes])
         )
 
-    def query(
-        self, text: str, limit: int, as_of: date | None = None, type: str | None = None, askable: bool = False
-    ) -> Query:
-        """With `askable`, hits that need a confirmation are kept, for the caller to ask about."""
-        current = [note for note in self.notes() if note.status_on(as_of or date.today()) == "active"]
-        extras = [
-            _extra(note, self.shelf.evidence(note))
-            for note in current
-            if type in (None, "note", note.subject.type)
-        ]
-        query = Query(text, [] if type else self.project_ids, limit, as_of)
-        if not type and self.scope == "project":
-            extras += self._visitors(query.recorded_before)
-        passing = (Disclosure.SHOW, Disclosure.ASK) if askable else (Disclosure.SHOW,)
-        return Query(
-            text,
-            query.project_ids,
-            limit,
-            as_of,
-            tuple(extras),
-            self.levels,
-            lambda *each: self.verdict(*each) in passing,
+    def level_of(self, id: str) -> Level:
+        """Of a note or a memory."""
+        note = self._shelf.every.get(id)
+        return note.level if note else self.levels.get(id, Level.PROJECT)
+
+    def sees(self, id: str) -> bool:
+        """By its level alone, whatever the scope."""
+        return self.audience.sees(id, self.level_of(id))
+
+    def may_ask_about(self, id: str) -> bool:
+        return self.audience.can_confirm and self.audience.disclosure(id, self.level_of(id)) is Disclosure.ASK
+
+    def gist(self, id: str, limit: int) -> str | None:
+        """The start of a note's or a memory's own words. None if the audience may not see them."""
+        return self._gist(id, limit) if self.sees(id) else None
+
+    def held(self, ids: Iterable[str]) -> list[Held]:
+        """Those of these that the user can be asked about."""
+        return [Held(id, self._gist(id, _CONFIRM_CHARACTERS)) for id in ids if self.may_ask_about(id)]
+
+    def _gist(self, id: str, limit: int) -> str:
+        if note := self._shelf.every.get(id):
+            return scrub(note.statement, limit)
+        holders = {each.session.project_id for each in occurrences.keys_of_memories(self.db, [id])}
+        return scrub(occurrences.occurrences_of(self.db, sorted(holders), id)[0].content, limit)
+
+    def hides_anything(self) -> bool:
+        return bool(self.hidden_memories) or not all(map(self.sees, self._shelf.every))
+
+    # Memories
+
+    @functools.cached_property
+    def levels(self) -> Mapping[str, Level]:
+        return levels.read(self._levels_file)
+
+    @functools.cached_property
+    def hidden_memories(self) -> list[str]:
+        return [id for id, level in self.levels.items() if not self.audience.sees(id, level)]
+
+    def homes_of(self, memory_id: str) -> list[str]:
+        """The projects in which to look for a memory: any, if it may leave its own."""
+        travels = self.levels.get(memory_id) is Level.PUBLIC
+        return list(projects.roots(self.db)) if travels else self.project_ids
+
+    def entries_behind(self, memory_ids: Iterable[str]) -> set[tuple[str, str]]:
+        """The id and time of each entry that these cite, which name it in every fork too."""
+        stored = occurrences.keys_of_memories(self.db, memory_ids)
+        return {
+            (key.entry_id, key.timestamp) for each in stored for key in evidence.cited_by(self.db, each.id)
+        }
+
+    # Notes
+
+    @functools.cached_property
+    def _shelf(self) -> Shelf:
+        return shelf.read(self.store)
+
+    @functools.cached_property
+    def note_scopes(self) -> Scopes:
+        return self._shelf.scopes_of(self.project)
+
+    def notes(self, to_ask_about: bool = False) -> list[Note]:
+        """Masked, and closed ones too. With `to_ask_about`, instead those that the user can be asked about."""
+        wanted = Disclosure.ASK if to_ask_about else Disclosure.SHOW
+        if to_ask_about and not self.audience.can_confirm:
+            return []
+        return [_masked(note) for note in self._shelf.notes if self._disclosure_of(note) is wanted]
+
+    def note_ids_starting(self, prefix: str) -> list[str]:
+        """In the whole store, and private ones too."""
+        return [note.id for note in self._shelf.notes if note.id.startswith(prefix)]
+
+    def count_own_notes(self, day: date) -> int:
+        """The project's that are current on that day, private ones too."""
+        return sum(
+            each.scope in self.note_scopes.visible and each.status_on(day) == "active"
+            for each in self._shelf.notes
         )
 
-    def _visitors(self, before: str) -> list[Extra]:
-        """Other projects' memories that may appear anywhere."""
-        ids = [
-            id
-            for id, level in self.levels.items()
-            if self.verdict(id, level, in_scope=False) is Disclosure.SHOW
-        ]
-        others = [each for each in projects.roots(self.db) if each not in self.project_ids] if ids else []
-        found = [memory for project_id in others for memory in memories.by_id(self.db, project_id, ids)]
-        return [Extra(hit.of_memory(each, self.levels[each.id])) for each in found if each.first_at < before]
+    def file_of(self, note_id: str) -> Path:
+        """A file is named for its subject, so of a private note only the store is given."""
+        return self.store / self._shelf.every[note_id].file if self.sees(note_id) else self.store
+
+    def evidence_of(self, note: Note) -> str | None:
+        found = self._shelf.evidence(note)
+        return found and _scrub_once(found)
+
+    def unreadable(self) -> list[Unreadable]:
+        return self._shelf.unreadable_for(self.audience)
+
+    def _disclosure_of(self, note: Note) -> Disclosure:
+        if note.scope == GLOBAL:
+            # It is every project's own, unless its level says `project`, which then names none.
+            in_scope = self.scope != "project" or note.level is not Level.PROJECT
+        elif self.scope == "global":
+            return Disclosure.WITHHOLD
+        else:
+            in_scope = self.scope == "all" or note.scope in self.note_scopes.visible
+        return self.audience.disclosure(note.id, note.level, in_scope)
+
+
+_scrub_once = functools.lru_cache(maxsize=8192)(scrub)
 
 
 @functools.lru_cache(maxsize=8192)
-def _extra(note: Note, evidence: str | None) -> Extra:
-    shown = Hit(
-        id=note.id,
-        kind="note",
-        text=scrub(note.statement, 2000),
-        status="active",
-        date=note.since or "undated",
-        relevance=None,
-        project_id=None,
-        scope=GLOBAL if note.scope == GLOBAL else "project",
-        type=note.subject.type,
-        privacy=note.level,
+def _masked(note: Note) -> Note:
+    """A file that is edited by hand can hold anything."""
+    subject = replace(
+        note.subject, name=scrub(note.subject.name), aliases=tuple(map(scrub, note.subject.aliases))
     )
-    return Extra(shown, scrub(" ".join([*note.subject.aliases, *note.tags])), scrub(evidence or "", 600))
+    return replace(note, text=scrub(note.text), subject=subject, tags=tuple(map(scrub, note.tags)))

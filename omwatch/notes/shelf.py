@@ -6,6 +6,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,12 +14,15 @@ from pathlib import Path
 from omwatch import text
 from omwatch.notes import markdown, scopes
 from omwatch.notes.markdown import Page
-from omwatch.notes.note import GLOBAL, Change, Note, Unreadable
+from omwatch.notes.note import CORE, GLOBAL, Change, Note, Unreadable
 from omwatch.notes.scopes import Scopes
-from omwatch.privacy import Disclosure, Way, decide
+from omwatch.privacy import UNATTENDED, Audience, Level
 from omwatch.project import Project
+from omwatch.scrub import scrub
 
 Version = tuple[int, int, int, int]
+
+_QUOTATION = re.compile(r"""(['"]).*\1""")
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,21 @@ class Shelf:
     @property
     def notes(self) -> list[Note]:
         return [note for note in self.every.values() if not note.forgotten]
+
+    def unreadable_for(self, audience: Audience) -> list[Unreadable]:
+        """With whole paths. A reason can quote its line, whose privacy is unknown."""
+        return [
+            Unreadable(
+                str(self.root / each.file),
+                each.line,
+                scrub(each.reason if audience.is_owner else _QUOTATION.sub("that", each.reason)),
+            )
+            for each in self.unreadable
+        ]
+
+    def core_notes(self) -> set[tuple[str, str | None, Level]]:
+        """Each one's id, and what decides whether it reaches a prompt."""
+        return {(note.id, note.until, note.level) for note in self.notes if CORE in note.tags}
 
     def scopes_of(self, project: Project) -> Scopes:
         return scopes.of_project(project, scopes.parse_clones("\n".join(_lines(self.root / scopes.CLONES))))
@@ -53,7 +72,7 @@ class Shelf:
             owner = self.every.get(line.get("note"), note)
             # Another note's evidence is as private as that note, however a pointer came to name it.
             near = owner.scope in (note.scope, GLOBAL)
-            shared = not owner.forgotten and decide(owner.level, Way.UNATTENDED, near) is Disclosure.SHOW
+            shared = not owner.forgotten and UNATTENDED.sees(owner.id, owner.level, near)
             return str(line["text"]) if owner.id == note.id or shared else None
         return None
 

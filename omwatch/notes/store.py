@@ -18,6 +18,7 @@ from omwatch.notes.journal import Journal
 from omwatch.notes.note import GLOBAL, Change, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
+from omwatch.privacy import Audience
 
 _UNDOABLE = ("note: ", "close: ")
 
@@ -44,13 +45,18 @@ class Store:
         self._contents: dict[str, bytes] = {}
         self._subjects = {file: (scope, page.subject) for file, (scope, page) in self.shelf.pages.items()}
 
-    def add(self, draft: Draft, project: Scopes) -> tuple[Note, bool]:
-        """Returns the note, and whether it is new. The same current fact again only adds its tags and privacy."""
+    def add(self, draft: Draft, project: Scopes, audience: Audience) -> tuple[Note, bool]:
+        """Returns the note, and whether it is new.
+
+        The same current fact again only adds its tags and privacy, and nothing if it is hidden from the audience.
+        """
         note = draft.note
         for known in self.same_as(note, project):
             if known.status_on(date.today()) != "closed" and (known.since or "") <= max(
                 note.since or "", str(date.today())
             ):
+                if not audience.sees(known.id, known.level):
+                    return known, False
                 tags = tuple(tag for tag in note.tags if tag not in known.tags)
                 change = Change(
                     known.id, tags=tags, privacy=note.privacy if note.privacy != known.level else None

@@ -1,4 +1,4 @@
-"""Notes as JSON, and taking them in: from our own export, from Mnemoteca's, or from an Intuition store."""
+"""Taking notes in: from our own export, from Mnemoteca's, or from an Intuition store."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ from omwatch.notes import intuition, rules, scopes
 from omwatch.notes.note import GLOBAL, Change, Note, Subject, Unreadable
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
-from omwatch.notes.shelf import Shelf
 from omwatch.notes.store import Store, new_id
 from omwatch.privacy import Level
 
@@ -31,17 +30,6 @@ class Tally:
     imported: list[str] = field(default_factory=list)
     known: int = 0
     skipped: list[Unreadable] = field(default_factory=list)
-
-
-def as_json(note: Note, shelf: Shelf) -> dict[str, Any]:
-    return {
-        **{name: getattr(note, name) for name in ("id", "text", "scope", "trust", "since", "until", "tags")},
-        **vars(note.subject),
-        "privacy": note.level,
-        "evidence": shelf.evidence(note),
-        # A stored line's place differs from store to store, so only its words travel.
-        "pointer": note.pointer if (note.pointer or "").startswith("memory:") else None,
-    }
 
 
 def read(source: Path, chosen: str | None, project: str) -> list[Draft | Unreadable]:

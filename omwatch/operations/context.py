@@ -6,19 +6,20 @@ import contextlib
 import logging
 import os
 import time
+from datetime import date
 
 from omwatch.archive import ledgers
 from omwatch.archive.ledgers import Session, State
-from omwatch.engine.engine import Engine
+from omwatch.engine.activity import TimedAction
 from omwatch.errors import OmwatchError
-from omwatch.hints import choose, signals
+from omwatch.hints import choose
 from omwatch.hints.choose import Hint
 from omwatch.ledger.entry import Act, Action
 from omwatch.lookup.view import View
-from omwatch.operations import flush
+from omwatch.notes.note import CORE, GLOBAL, Note
+from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import Way
-from omwatch.protocol import Reply, Request
+from omwatch.privacy import UNATTENDED, Audience
 from omwatch.wording import core_notes
 
 log = logging.getLogger(__name__)
@@ -26,27 +27,32 @@ log = logging.getLogger(__name__)
 _READING_SHARE = 0.25  # of the deadline. A ledger that is further behind gets its hint another time.
 
 
-def context(context: Runtime, request: Request) -> Reply:
-    debug = request.flag("debug") or os.environ.get("OMWATCH_DEBUG") == "1"
-    path = (
-        _catch_up(context.running, request)
-        if context.running and request.fields.get("session_file")
-        else None
-    )
-    with context.view(request, Way.UNATTENDED) as view:
-        block = core_notes.block(view, context.config.context.core_characters)
+def context(runtime: Runtime, request: requests.Context, audience: Audience) -> results.Context:
+    debug = request.debug or os.environ.get("OMWATCH_DEBUG") == "1"
+    path = _catch_up(runtime, request)
+    with runtime.view(request, UNATTENDED) as view:  # whoever asks, a model reads it
+        block = core_notes.block(_core_notes(view), runtime.config.context.core_characters)
         session = path and _listening_session(view, path)
-        hint = _hint(context, request, view, session, debug) if session else None
-    if debug and block and "error" not in request.fields:
+        hint = _hint(runtime, request, view, session, debug) if session else None
+    if session:
+        runtime.engine.activity.write_log()
+    if debug and block and request.error is None:
         log.info("Injected the core notes %s", " ".join(core_notes.ids_in(block)))
-    return {"block": block, "hint": hint and hint.text}
+    return {"block": block, "hint": hint.text if hint else None}
 
 
-def _catch_up(engine: Engine, request: Request) -> str | None:
-    path = os.path.realpath(request.path("session_file"))
-    with contextlib.suppress(OmwatchError):
-        flush.archive(engine, Request("flush", {}), path, time.monotonic() + request.timeout * _READING_SHARE)
-        return path
+def _core_notes(view: View) -> list[Note]:
+    notes = [note for note in view.notes() if CORE in note.tags and note.status_on(date.today()) == "active"]
+    return [note for note in notes if note.scope == GLOBAL or note.scope in view.note_scopes.visible]
+
+
+def _catch_up(runtime: Runtime, request: requests.Context) -> str | None:
+    """The session's ledger, if it could be read in time."""
+    if runtime.running and request.session_file:
+        with contextlib.suppress(OmwatchError):
+            path = os.path.realpath(request.session_file)
+            runtime.running.flush(path, request.timeout_ms / 1000 * _READING_SHARE)
+            return path
     return None
 
 
@@ -56,17 +62,16 @@ def _listening_session(view: View, path: str) -> Session | None:
     return ledger.session if ledger and ledger.state is State.READ and not ledger.last_off else None
 
 
-def _hint(context: Runtime, request: Request, view: View, session: Session, debug: bool) -> Hint | None:
-    observer, settings = context.engine.observer, context.config.hints
-    # The result that Pi is asking about is not in the ledger yet.
-    if (error := request.optional("error", str)) is not None:
-        failure = Action(Act.ERROR, call_id=request.optional("call_id", str) or str(time.time()), text=error)
-        if event := signals.event_of(failure, time.time()):
-            observer.add(session, event)
-    for signal in observer.windows.signals(settings).get(session, ()):
-        for hint in choose.candidates(view, session.id, signal, settings.min_weight):
-            if observer.windows.claim(session, hint.hit.id):
-                observer.record("hint", session, id=hint.hit.id, signal=signal.kind, weight=hint.weight)
+def _hint(
+    runtime: Runtime, request: requests.Context, view: View, session: Session, debug: bool
+) -> Hint | None:
+    activity = runtime.engine.activity
+    if request.error is not None:  # the result that Pi is asking about is not in the ledger yet
+        failure = Action(Act.ERROR, call_id=request.call_id or str(time.time()), text=request.error)
+        activity.add([TimedAction(session, failure, time.time())])
+    for signal in activity.signals().get(session, ()):
+        for hint in choose.candidates(view, session.id, signal, runtime.config.hints.min_weight):
+            if activity.claim_hint(session, hint.hit.id, signal, hint.weight):
                 if debug:
                     why = f"{signal.kind} x{signal.count}, {hint.hit.share:.0%} of the terms, weight {hint.weight}"
                     log.info("Injected the hint %s into session %s: %s", hint.hit.id, session.id, why)

@@ -1,8 +1,9 @@
-"""Performing operations in a command's own process, when there is no daemon to ask."""
+"""A runtime in a command's own process, when there is no daemon to ask."""
 
 from __future__ import annotations
 
 import contextlib
+import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -13,45 +14,39 @@ from omwatch.archive.database import Database
 from omwatch.operations.runtime import Runtime
 from omwatch.paths import Paths
 from omwatch.retention import tombstones
+from omwatch.threads import Threads
 
 
 @contextlib.contextmanager
 def writing(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Runtime]:
     from omwatch.engine.engine import Engine
 
+    logging.getLogger("omwatch").addHandler(logging.NullHandler())  # results say all that the log would
     settings = config.load(paths.config)
-    with lock.hold(paths, "command", on_wait), Engine(paths, settings) as engine:
+    with lock.hold(paths, "command", on_wait), Engine(paths, settings, Threads()) as engine:
         yield Runtime(paths, settings, engine.readers, engine)
 
 
 @contextlib.contextmanager
 def reading(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Runtime]:
-    """Takes no lock, unless the archive is of an older format and must be migrated first."""
-    context = Runtime(paths, config.load(paths.config), Readers(partial(_connect, paths, on_wait)))
-    with contextlib.closing(context):
-        yield context
+    """Takes no lock, unless the archive must be migrated or has tombstones to apply."""
+    runtime = Runtime(paths, config.load(paths.config), Readers(partial(_connect, paths, on_wait)))
+    with contextlib.closing(runtime):
+        yield runtime
 
 
 def _connect(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Database:
-    if paths.archive.exists() and database.stored_version(paths.archive) == database.VERSION:
+    if not paths.archive.exists():
+        from omwatch.engine import followers
+
+        followers.prepare(empty := database.in_memory())
+        return empty
+    if database.stored_version(paths.archive) == database.VERSION:
         db = database.open_for_reading(paths.archive)
-        # Newer tombstones, as after restoring a backup, must be applied first. A lock holder does that itself.
+        # Whoever holds the lock applies new tombstones itself.
         if tombstones.is_mirrored(db, paths.tombstones) or lock.holder(paths):
             return db
         db.close()
-    from omwatch.engine import upkeep
-    from omwatch.search import index
-
-    if not paths.archive.exists():
-        empty = database.in_memory()
-        upkeep.prepare(empty, paths)
-        return empty
-    with (
-        lock.hold(paths, "command", on_wait),
-        contextlib.closing(database.open_for_writing(paths.archive)) as db,
-    ):
-        upkeep.prepare(db, paths)
-        with database.transaction(db):
-            while index.work_off(db):
-                pass
+    with writing(paths, on_wait) as runtime:
+        runtime.engine.make_fit_to_read()
     return database.open_for_reading(paths.archive)

@@ -3,40 +3,48 @@
 from __future__ import annotations
 
 from omwatch.archive import memories, projects
-from omwatch.archive.database import Database
 from omwatch.archive.ids import parse_prefix, resolve_prefix
-from omwatch.engine import catch_up
+from omwatch.errors import Refused
+from omwatch.knowledge.reconciler import SyncState
 from omwatch.notes import rules
 from omwatch.notes.note import Change
-from omwatch.operations import notes
+from omwatch.operations import notes, requests, results
 from omwatch.operations.runtime import Runtime
+from omwatch.operations.withdrawal import Withdrawal
 from omwatch.paths import shorten
-from omwatch.protocol import Reply, Request
-from omwatch.retention import levels
+from omwatch.privacy import LEAN_CONTEXT, Audience
 
 
-def privacy(context: Runtime, request: Request) -> Reply:
-    prefix, level = (
-        parse_prefix(request.required("id", str)),
-        rules.level(request.required("level", str)),
-    )
-    with context.view(request) as view:
-        own_notes = [note.id for note in view.shelf.notes if note.id.startswith(prefix)]
-        id = resolve_prefix(
-            prefix, list({*view.ids_starting(prefix), *own_notes}), shorten(view.project.root)
+def privacy(runtime: Runtime, request: requests.Privacy, audience: Audience) -> results.LevelSet:
+    prefix, level = parse_prefix(request.id), rules.level(request.level)
+    with runtime.view(request, audience) as view:
+        note_ids = view.note_ids_starting(prefix)
+        id = resolve_prefix(prefix, list({*view.ids_starting(prefix), *note_ids}), shorten(view.project.root))
+        if not view.sees(id) and level.is_looser_than(view.level_of(id)):
+            cause = f"{id} is withheld from the agent, so only the user can loosen its level."
+            raise Refused("withheld", cause, "Run the command in a terminal of your own.")
+        holders = [] if LEAN_CONTEXT.sees(id, level) else projects.roots(view.db)
+        withdrawal = Withdrawal(
+            view, {each: [id] for each in holders if memories.ids_starting(view.db, [each], id)}
         )
-    if id in own_notes:
-        with notes.writing(context, request) as opened:
+    if id in note_ids:
+        with notes.writing(runtime, request) as opened:
             if (note := opened.shelf.every[id]).level is not level:
                 opened.change(note, Change(id, privacy=level))
-        return {"id": id, "privacy": level, "errors": [], **notes.outcome(opened)}
-
-    def tag(db: Database) -> set[str]:
-        holders = {each for each in projects.roots(db) if memories.ids_starting(db, [each], id)}
-        for project_id in holders:
-            projects.touch(db, project_id)
-        levels.put(context.paths.levels, id, level)
-        return holders
-
-    knowledge, errors = catch_up.reconcile(context.engine, context.engine.writer.write(tag))
-    return {"id": id, "privacy": level, "knowledge": knowledge, "errors": errors}
+        return {
+            "id": id,
+            "privacy": level,
+            "errors": [],
+            "out_of_reach": [],
+            "knowledge": SyncState.OFF,
+            **notes.outcome(opened),
+        }
+    knowledge, errors = runtime.engine.lean_context.catch_up(runtime.engine.set_level(id, level))
+    left = withdrawal.check(runtime, knowledge)
+    return {
+        "id": id,
+        "privacy": level,
+        "knowledge": knowledge,
+        "errors": errors,
+        "out_of_reach": left.owed + left.out_of_reach,
+    }

@@ -2,50 +2,70 @@
 
 from __future__ import annotations
 
-from omwatch.errors import OmwatchError
+from dataclasses import replace
+
+from omwatch.errors import OmwatchError, Refused
+from omwatch.operations import requests, results
 from omwatch.operations.recall import recall
 from omwatch.operations.runtime import Runtime
 from omwatch.operations.search import search
-from omwatch.privacy import Disclosure
-from omwatch.protocol import Reply, Request
+from omwatch.privacy import Audience, AudienceKind
 from omwatch.wording import lean_ctx, om_details
 
 
-def relay(context: Runtime, request: Request) -> Reply:
-    """Replies with `text` and `details` to replace the result, `append` to add to it, or nothing to leave it."""
-    request = Request(request.op, {**request.fields, "agent": True})
+def relay(runtime: Runtime, request: requests.Relay, audience: Audience) -> results.Relayed:
+    audience = replace(audience, kind=AudienceKind.AGENT, sees_raw=False)  # whoever asks, a model reads it
     try:
-        return (_recall if request.required("tool", str) == "recall" else _lookup)(context, request)
+        return (_recall if request.tool == "recall" else _lookup)(runtime, request, audience)
     except OmwatchError as error:
         if error.code == "bad_levels":  # an error reply would let the result through as it is
             return {"text": str(error), "details": om_details.empty("", str(error)), "withheld": True}
         raise
 
 
-def _lookup(context: Runtime, request: Request) -> Reply:
-    result = request.optional("text", str) or ""
-    with context.view(request) as view:
-        private = [id for id, level in view.levels.items() if view.verdict(id, level) is not Disclosure.SHOW]
-    if (
-        cleared := lean_ctx.without(result, private)
-    ) != result:  # Lean Context has not caught up with a new level
+def _lookup(runtime: Runtime, request: requests.Relay, audience: Audience) -> results.Relayed:
+    result = request.text or ""
+    with runtime.view(request, audience) as view:
+        cleared = lean_ctx.without(result, view.hidden_memories)
+    if cleared != result:  # Lean Context has not caught up with a new level
         return {"text": cleared, "withheld": True}
-    added = (lean_ctx.is_miss(result) and _from_the_archive(context, request)) or lean_ctx.for_lookup(result)
+    added = (
+        lean_ctx.is_miss(result) and _from_the_archive(runtime, request, audience)
+    ) or lean_ctx.for_lookup(result)
     return {"append": added} if added else {}
 
 
-def _from_the_archive(context: Runtime, request: Request) -> str | None:
-    if not (request.optional("query", str) or "").strip():
+def _from_the_archive(runtime: Runtime, request: requests.Relay, audience: Audience) -> str | None:
+    if not (request.query or "").strip():
         return None
-    found = search(context, request)
+    question = requests.Search(
+        project=request.project,
+        store=request.store,
+        scope=request.scope,
+        query=request.query,
+        limit=request.limit,
+        has_recall=request.has_recall,
+        timeout_ms=request.timeout_ms,
+    )
+    found = search(runtime, question, replace(audience, can_confirm=False))
     return f"{lean_ctx.MISS}\n{lean_ctx.IN_ARCHIVE}\n{found['text']}" if found["hits"] else None
 
 
-def _recall(context: Runtime, request: Request) -> Reply:
+def _recall(runtime: Runtime, request: requests.Relay, audience: Audience) -> results.Relayed:
+    if request.id is None:
+        raise Refused("bad_request", "A `relay` of `recall` needs `id`.", "See docs/protocol.md.")
+    question = requests.Recall(
+        project=request.project, store=request.store, scope=request.scope, id=request.id
+    )
     try:
-        found = recall(context, request)
+        found = recall(runtime, question, audience)
     except OmwatchError as error:
         if error.code in ("not_found", "bad_id", "ambiguous"):
             return {}
         raise
-    return {key: found[key] for key in ("text", "details", "confirm", "withheld") if key in found}
+    relayed: results.Relayed = {"text": found["text"], "details": found["details"]}
+    if "withheld" in found:
+        relayed["withheld"] = found["withheld"]
+    if "confirm" in found:
+        relayed["confirm"] = found["confirm"]
+    return relayed

@@ -4,26 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import time
-from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from omwatch.archive import projects
 from omwatch.archive.access import Readers
 from omwatch.config import Config
-from omwatch.lookup.view import SCOPES, View
-from omwatch.notes import shelf
+from omwatch.errors import Refused
+from omwatch.lookup.view import View
+from omwatch.operations.requests import Placed, Sync
 from omwatch.paths import Paths
-from omwatch.privacy import Way
-from omwatch.protocol import Request
-from omwatch.retention import levels
+from omwatch.privacy import Audience
 
 if TYPE_CHECKING:
     from omwatch.engine.engine import Engine
-    from omwatch.engine.watcher import Watcher
+    from omwatch.operations.vitals import Vitals
     from omwatch.search.semantic.embedder import Embedder
 
 
@@ -34,58 +31,44 @@ class Runtime:
     readers: Readers
     running: Engine | None = None
     """Present while this process holds the lock."""
-    watcher: Watcher | None = None
+    vitals: Vitals | None = None
     """Present in the daemon."""
-    started: float = field(default_factory=time.time)
-    cpu_sample: tuple[float, float] | None = None
-    """A moment, and the CPU time used until then."""
-    flush_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
 
     @property
     def engine(self) -> Engine:
-        assert self.running, "the operation is not marked as writing"
+        assert self.running, "the operation does not run with the lock"
         return self.running
 
     @property
     def config(self) -> Config:
-        return self.running.settings.reload() if self.running else self.loaded
+        return self.running.config if self.running else self.loaded
 
     @functools.cached_property
-    def meaning(self) -> Embedder:
+    def embedder(self) -> Embedder:
         from omwatch.search.semantic.embedder import Embedder
 
-        return self.running.meaning if self.running else Embedder(self.paths, self.readers)
+        return self.running.embedder if self.running else Embedder(self.paths, self.readers)
 
-    def store(self, request: Request) -> Path:
-        return (
-            Path(request.path("store"))
-            if request.fields.get("store")
-            else self.paths.store(self.config.store)
-        )
+    def store(self, request: Placed[Any]) -> Path:
+        return Path(request.store) if request.store else self.paths.store(self.config.store)
 
     @contextlib.contextmanager
-    def view(self, request: Request, way: Way | None = None) -> Iterator[View]:
-        """What this request may see. The extension sends `agent`, and a command in Pi's shell `in_pi`."""
-        scope = request.choice("scope", SCOPES, "project")
-        if way is None:
-            way = (
-                Way.AGENT if request.flag("agent") else Way.UNATTENDED if request.flag("in_pi") else Way.USER
-            )
-        notes, known_levels = shelf.read(self.store(request)), levels.read(self.paths.levels)
+    def view(self, request: Placed[Any], audience: Audience) -> Iterator[View]:
+        folder = project_folder(request) if request.scope == "project" else request.project or "/"
+        if self.running:
+            self.running.apply_tombstones()
         with self.readers.snapshot() as db:
-            folder = request.path("project") if scope == "project" or request.fields.get("project") else "/"
-            yield View(
-                db,
-                notes,
-                known_levels,
-                projects.for_folder(db, folder),
-                way,
-                scope,
-                request.strings("confirmed"),
-            )
+            project = projects.for_folder(db, folder)
+            yield View(db, self.store(request), self.paths.levels, project, audience, request.scope)
 
     def close(self) -> None:
-        """For a context with no engine, which would otherwise own these."""
+        """For a runtime with no engine, which would otherwise own these."""
         self.readers.close()
-        if "meaning" in vars(self):
-            self.meaning.close()
+        if "embedder" in vars(self):
+            self.embedder.close()
+
+
+def project_folder(request: Placed[Any] | Sync) -> str:
+    if request.project is None:
+        raise Refused("bad_request", f"`{request.op}` needs `project`.", "See docs/protocol.md.")
+    return request.project

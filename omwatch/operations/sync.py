@@ -4,47 +4,47 @@ from __future__ import annotations
 
 import os
 
-from omwatch import protocol
 from omwatch.archive import projects
 from omwatch.archive.database import Database
 from omwatch.archive.ledgers import State
-from omwatch.engine import catch_up
 from omwatch.errors import Refused
 from omwatch.knowledge import progress as knowledge_progress
-from omwatch.operations.runtime import Runtime
-from omwatch.protocol import Reply, Request
+from omwatch.operations import requests, results
+from omwatch.operations.runtime import Runtime, project_folder
+from omwatch.privacy import Audience
 from omwatch.retention import exclusion
+from omwatch.wording import changes
 
 
-def sync(context: Runtime, request: Request) -> Reply:
-    engine, before = context.engine, context.engine.archived
-    files = [os.path.realpath(protocol.absolute("files", each)) for each in request.strings("files")]
+def sync(runtime: Runtime, request: requests.Sync, audience: Audience) -> results.Synced:
+    engine, before = runtime.engine, runtime.engine.progress().archived
+    files = [os.path.realpath(each) for each in request.files]
     for file in files:
         if not os.path.exists(file):
             raise Refused(
                 "no_such_file", f"{file} does not exist.", "Name a Pi session file, or a folder of them."
             )
-    jobs, errors = catch_up.read_ledgers(engine, files, request.flag("rescan"), request.flag("include_off"))
-    ledgers = [job.result.ledger for job in jobs if job.done and job.result.ledger]
-    touched = {each.project_id for each in ledgers if each.project_id} if files else None
-    project_ids = engine.writer.write(lambda db: _choose_projects(db, request, touched))
-    knowledge, failures = catch_up.reconcile(engine, project_ids)
-    catch_up.await_index(engine)
-    engine.meaning.catch_up(engine.writer.write)
-    with context.readers.snapshot() as db:
-        notices = exclusion.advice(db, engine.config.exclude)
-    if trouble := engine.meaning.trouble():
+    read, errors = engine.read(files, request.rescan, request.include_off)
+    touched = {each.project_id for each in read if each.project_id} if files else None
+    knowledge, failures = engine.lean_context.catch_up(
+        engine.write(lambda db: _choose_projects(db, request, touched))
+    )
+    is_erased = engine.finish_erasing()
+    engine.embedder.catch_up(engine.write)
+    with runtime.readers.snapshot() as db:
+        notices = exclusion.advice(db, runtime.config.exclude, runtime.paths.state)
+    if trouble := engine.embedder.trouble():
         notices.append(str(trouble))
-    if engine.unscrubbed:
-        engine.tidy()
+    if not is_erased:
+        notices.append(changes.still_in_files(engine.health().cleanup_obstacle))
     return {
-        "archived": engine.archived - before,
-        "ledgers": sum(each.state not in (State.IGNORED, State.EXCLUDED, State.GONE) for each in ledgers),
-        "excluded": sum(each.state is State.EXCLUDED for each in ledgers),
-        "bad_lines": sum(each.bad_lines for each in ledgers),
-        "bad_records": sum(each.bad_records for each in ledgers),
+        "archived": engine.progress().archived - before,
+        "ledgers": sum(each.state not in (State.IGNORED, State.EXCLUDED, State.GONE) for each in read),
+        "excluded": sum(each.state is State.EXCLUDED for each in read),
+        "bad_lines": sum(each.bad_lines for each in read),
+        "bad_records": sum(each.bad_records for each in read),
         "ignored": [
-            {"path": each.path, "reason": each.reason} for each in ledgers if each.state is State.IGNORED
+            {"path": each.path, "reason": each.reason} for each in read if each.state is State.IGNORED
         ],
         "knowledge": knowledge,
         "errors": errors + failures,
@@ -52,26 +52,28 @@ def sync(context: Runtime, request: Request) -> Reply:
     }
 
 
-def progress(context: Runtime, _: Request) -> Reply:
-    unread, total = context.running.backlog.snapshot() if context.running else ({}, 0)
-    return {"bytes_behind": sum(unread.values()), "bytes_total": total}
+def progress(runtime: Runtime, request: requests.Progress, audience: Audience) -> results.Progress:
+    if runtime.running is None:
+        return {"bytes_behind": 0, "bytes_total": 0}
+    backlog = runtime.running.progress()
+    return {"bytes_behind": sum(backlog.unread.values()), "bytes_total": backlog.total}
 
 
-def _choose_projects(db: Database, request: Request, touched: set[str] | None) -> set[str]:
+def _choose_projects(db: Database, request: requests.Sync, touched: set[str] | None) -> set[str]:
     """Store what the flags ask of Lean Context, and return the projects to reconcile."""
-    if (include_all := request.optional("all", bool)) is not None:
+    if request.all is not None:
         meant = touched
         if not meant:
-            project = projects.for_folder(db, request.path("project"))
+            project = projects.for_folder(db, project_folder(request))
             projects.register(db, project)
             meant = {project.id}
         for project_id in meant:
-            knowledge_progress.set_include_all(db, project_id, include_all)
+            knowledge_progress.set_include_all(db, project_id, request.all)
     active = {each.project_id for each in knowledge_progress.load(db) if each.wanted_revision}
     chosen = active if touched is None else active & touched
-    if request.flag("rescan"):
+    if request.rescan:
         # Lifting a pause may overwrite a damaged store, so from inside a project it is lifted there alone.
-        here = projects.for_folder(db, request.path("project")).id if request.fields.get("project") else None
+        here = projects.for_folder(db, request.project).id if request.project else None
         paused = {each.project_id for each in knowledge_progress.load(db) if each.state.paused}
         for project_id in chosen - (paused - {here} if touched is None and here in active else set()):
             knowledge_progress.ask_rescan(db, project_id)

@@ -33,7 +33,8 @@ async function judge(ctx: ExtensionContext, command: string, cwd: string): Promi
   const { session_id, session_file } = (isOff() ? undefined : describeSession(ctx)) ?? {};
   const reply = await ask(ctx, "judge", { command, cwd, project: ctx.cwd, session_id, session_file }, { signal: ctx.signal });
   if (reply.ok && DECISIONS.has(reply.decision)) return reply;
-  const args = ["guard", "test", "-", "--json", `--cwd=${cwd}`, ...(session_id ? [`--session=${session_id}`] : [])];
+  const session = session_id ? [`--session=${session_id}`, `--session-file=${session_file}`] : [];
+  const args = ["guard", "test", "-", "--json", `--cwd=${cwd}`, ...session];
   const run = await runOmwatch(args, { cwd: ctx.cwd, timeoutMs: CLI_TIMEOUT_MS, input: command, signal: ctx.signal });
   const verdict = parseObject(run?.out ?? "");
   return verdict && DECISIONS.has(verdict.decision) ? verdict : UNJUDGED;

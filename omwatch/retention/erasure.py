@@ -1,165 +1,110 @@
-"""Erasing what tombstones cover, down to the bytes in the files."""
+"""Taking out of the archive's tables what tombstones cover, at a cost that follows what goes."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+import functools
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import orjson
-
-from omwatch import clock
-from omwatch.archive import flags, memories, projects
-from omwatch.archive.database import Database, array, transaction, value
-from omwatch.retention import tombstones
-from omwatch.retention.tombstones import Tombstone
-
-_UNSCRUBBED = "unscrubbed"
-
-
-@dataclass(frozen=True)
-class ErasurePlan:
-    """The rows that some tombstones cover."""
-
-    occurrences: dict[int, tuple[str, str, str]]
-    """By occurrence id: its project, session and memory."""
-    evidence: set[tuple[str, str, str]]
-    """Project, session and entry."""
-
-
-def covered_by(db: Database, stones: Collection[Tombstone]) -> ErasurePlan:
-    buried = set(stones)
-
-    def covered(project_id: str, session_id: str, entry_id: str, timestamp: str | None) -> bool:
-        name = entry_id, clock.normalise(timestamp) or ""
-        return any((project_id, *name, scope) in buried for scope in ("", session_id))
-
-    scope = array({each.project_id for each in stones}), array({each.id for each in stones})
-    rows = db.execute(
-        """SELECT occurrence_id, project_id, session_id, memory_id, ledger_entry_id, recorded_at FROM occurrences
-           WHERE project_id IN (SELECT value FROM json_each(?1))
-             AND (memory_id IN (SELECT value FROM json_each(?2))
-                  OR ledger_entry_id IN (SELECT value FROM json_each(?2)))""",
-        scope,
-    )
-    occurrences = {
-        row[0]: row[1:4]
-        for row in rows
-        if Tombstone(row[1], row[3]) in buried or covered(*row[1:3], *row[4:])
-    }
-    rows = db.execute(
-        """SELECT project_id, session_id, source_entry_id, entry_timestamp FROM evidence_entries
-           WHERE project_id IN (SELECT value FROM json_each(?))
-             AND +source_entry_id IN (SELECT value FROM json_each(?))""",
-        scope,
-    )
-    return ErasurePlan(occurrences, {row[:3] for row in rows if covered(*row)})
+from omwatch.archive import evidence, memories, occurrences
+from omwatch.archive.database import Database
+from omwatch.archive.evidence import EvidenceKey
+from omwatch.archive.ledgers import Session
+from omwatch.archive.occurrences import OccurrenceKey
+from omwatch.retention import forks, tombstones
+from omwatch.retention.forks import Lineage
+from omwatch.retention.tombstone_rules import TombstoneRules
+from omwatch.retention.tombstones import Covers, Tombstone
 
 
 @dataclass(frozen=True)
 class Bystander:
     """An occurrence that is kept, but loses evidence or a supporting observation."""
 
-    occurrence_id: int
-    memory_id: str
-    content: str
+    key: OccurrenceKey
     lost_sources: list[str]
     lost_supports: list[str]
 
 
-def bystanders(db: Database, doomed: ErasurePlan) -> Iterator[Bystander]:
-    lost = set(doomed.occurrences.values())
-    for session in {each[:2] for each in lost | doomed.evidence}:
-        rows = db.execute(
-            """SELECT occurrence_id, memory_id, content, source_entry_ids, supporting_observation_ids
-               FROM occurrences WHERE project_id = ? AND session_id = ?""",
-            session,
-        )
-        for occurrence_id, memory_id, content, sources, supports in list(rows):
-            lost_sources = [each for each in orjson.loads(sources) if (*session, each) in doomed.evidence]
-            lost_supports = [each for each in orjson.loads(supports) if (*session, each) in lost]
-            if occurrence_id not in doomed.occurrences and (lost_sources or lost_supports):
-                yield Bystander(occurrence_id, memory_id, content, lost_sources, lost_supports)
+@dataclass(frozen=True)
+class ErasurePlan:
+    occurrences: Sequence[OccurrenceKey] = ()
+    evidence: Collection[EvidenceKey] = ()
+    bystanders: Sequence[Bystander] = ()
+    session_ids: Collection[str] = ()
+    """The sessions that lose anything, and those that are forgotten though nothing of theirs is archived."""
+
+    @property
+    def memories(self) -> dict[str, set[str]]:
+        """By project, the ids of the memories that lose an occurrence."""
+        found = defaultdict(set)
+        for each in self.occurrences:
+            found[each.session.project_id].add(each.memory_id)
+        return dict(found)
 
 
-def enforce(db: Database, path: Path) -> ErasurePlan:
-    """Erase whatever the tombstone file covers and the archive still has. Call within a transaction.
+def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> ErasurePlan:
+    """What is stored that would not be admitted under these tombstones."""
+    naming = tombstones.by_id(stones)
 
-    This also finishes a forget that a crash cut short, and cleans an archive restored from an older backup.
-    """
-    if not tombstones.mirror(db, path):
-        return ErasurePlan({}, set())
-    doomed = covered_by(db, [Tombstone(*row) for row in db.execute("SELECT * FROM tombstones")])
-    if doomed.occurrences or doomed.evidence:
-        _note_losses(db, list(bystanders(db, doomed)))
-        _erase(db, doomed)
-        flags.put(db, flags.INDEX_VERSION, None)
-        flags.put(db, _UNSCRUBBED, "yes")
-    return doomed
+    @functools.cache
+    def forgotten_in(session: Session) -> TombstoneRules:
+        lineage = Lineage.of_session(db, session, scratch)
+        return TombstoneRules(db, session.project_id, lineage, naming)
 
-
-def _note_losses(db: Database, losers: list[Bystander]) -> None:
-    db.executemany(
-        """UPDATE occurrences SET
-               missing_source_entry_ids = (SELECT json_group_array(value) FROM (
-                   SELECT value FROM json_each(missing_source_entry_ids) UNION SELECT value FROM json_each(?))),
-               missing_supporting_observation_ids = (SELECT json_group_array(value) FROM (
-                   SELECT value FROM json_each(missing_supporting_observation_ids)
-                   UNION SELECT value FROM json_each(?)))
-           WHERE occurrence_id = ?""",
-        [(array(each.lost_sources), array(each.lost_supports), each.occurrence_id) for each in losers],
+    memory_ids, entry_ids = (
+        {each.id for each in stones if each.covers == kind} for kind in (Covers.MEMORY, Covers.ENTRY)
     )
-    db.executemany(
-        "DELETE FROM occurrence_evidence WHERE occurrence_id = ? AND source_entry_id = ?",
-        [(each.occurrence_id, source) for each in losers for source in each.lost_sources],
+    named = {Session(each.project_id, each.id) for each in stones if each.covers == Covers.SESSION}
+    cut_off = named and named | {each for each in forks.every_fork(db, scratch) if forgotten_in(each).cutoffs}
+    stored = {*occurrences.keys_of_memories(db, memory_ids), *occurrences.keys_in_entries(db, entry_ids)}
+    stored.update(key for session in cut_off for key in occurrences.keys_in_session(db, session))
+    going = sorted(
+        each
+        for each in stored
+        if forgotten_in(each.session).has_memory(each.memory_id)
+        or forgotten_in(each.session).has_entry(each.entry_id, each.recorded_at)
     )
+    lines = {
+        *evidence.with_ids(db, entry_ids),
+        *(key for session in cut_off for key in evidence.in_session(db, session)),
+    }
+    lost = {each for each in lines if forgotten_in(each.session).has_entry(each.entry_id, each.timestamp)}
+    lost |= _cited_only_by(db, {each.id for each in going})
+    touched = {each.session for each in going} | {each.session for each in lost} | named
+    return ErasurePlan(going, lost, _bystanders(db, going, lost), {each.id for each in touched})
 
 
-def _erase(db: Database, doomed: ErasurePlan) -> None:
-    for table in ("occurrence_evidence", "standings", "marks", "occurrences"):
-        db.execute(
-            f"DELETE FROM {table} WHERE occurrence_id IN (SELECT value FROM json_each(?))",
-            (array(doomed.occurrences),),
-        )
-    db.executemany(
-        "DELETE FROM evidence_entries WHERE (project_id, session_id, source_entry_id) = (?, ?, ?)",
-        doomed.evidence,
-    )
-    lost = {(project_id, memory_id) for project_id, _, memory_id in doomed.occurrences.values()}
-    db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", lost)
-    db.executemany("DELETE FROM memories WHERE project_id = ? AND memory_id = ?", lost)
-    for project_id in {project_id for project_id, _ in lost}:
-        memories.refresh(db, project_id, [memory_id for owner, memory_id in lost if owner == project_id])
-        projects.touch(db, project_id)
-    db.execute(
-        "DELETE FROM vectors WHERE (project_id, memory_id) NOT IN (SELECT project_id, memory_id FROM memories)"
-    )
+def _cited_only_by(db: Database, occurrence_ids: set[int]) -> set[EvidenceKey]:
+    cited = {key for id in occurrence_ids for key in evidence.cited_by(db, id)}
+    return {key for key in cited if occurrence_ids.issuperset(evidence.citing(db, key))}
 
 
-def forgotten_among(db: Database, project_id: str, memory_ids: Collection[str]) -> set[str]:
-    """Those of these memories that the user asked to forget."""
-    rows = db.execute(
-        """SELECT value FROM json_each(?2) WHERE value IN (SELECT memory_id FROM forgotten WHERE project_id = ?1)""",
-        (project_id, array(memory_ids)),
-    )
-    return {memory_id for (memory_id,) in rows}
+def _bystanders(
+    db: Database, going: Sequence[OccurrenceKey], lost: Collection[EvidenceKey]
+) -> list[Bystander]:
+    sources, supports, memory_ids = defaultdict(list), defaultdict(list), defaultdict(set)
+    for key in lost:
+        for occurrence_id in evidence.citing(db, key):
+            sources[occurrence_id].append(key.entry_id)
+    for each in going:
+        memory_ids[each.session].add(each.memory_id)
+    for session, ids in memory_ids.items():
+        for occurrence_id, memory_id in occurrences.resting_on(db, session, ids):
+            supports[occurrence_id].append(memory_id)
+    kept = (sources.keys() | supports.keys()) - {each.id for each in going}
+    return [Bystander(each, sources[each.id], supports[each.id]) for each in occurrences.keys_by_id(db, kept)]
 
 
-def needs_scrub(db: Database) -> bool:
-    return flags.get(db, _UNSCRUBBED) is not None
-
-
-def scrub(db: Database) -> bool:
-    """Rewrite the files, so that erased text is in no free page and no WAL. False if a reader is in the way."""
-    if flags.get(db, _UNSCRUBBED) == "yes":
-        db.execute("PRAGMA temp_store = FILE")  # it makes a copy of the whole archive
-        try:
-            db.execute("VACUUM")
-        finally:
-            db.execute("PRAGMA temp_store = MEMORY")
-        with transaction(db):
-            flags.put(db, _UNSCRUBBED, "wal")
-    if needs_scrub(db) and not value(db, "PRAGMA wal_checkpoint(TRUNCATE)"):
-        with transaction(db):
-            flags.put(db, _UNSCRUBBED, None)
-    return not needs_scrub(db)
+def carry_out(db: Database, plan: ErasurePlan) -> None:
+    """Call within a transaction. What this leaves outside the tables is `remains`."""
+    for each in plan.bystanders:
+        occurrences.note_missing(db, each.key.id, each.lost_sources, each.lost_supports)
+    for occurrence in plan.occurrences:
+        occurrences.erase(db, occurrence)
+    for line in plan.evidence:
+        evidence.erase(db, line)
+    for project_id, memory_ids in plan.memories.items():
+        memories.derive_after_erasure(db, project_id, memory_ids)

@@ -7,19 +7,28 @@ import functools
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from omwatch.archive import projects
-from omwatch.archive.database import Database, all_rows
+from omwatch.archive import ledgers, occurrences, projects
+from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Session
-from omwatch.ledger.entry import Header
+from omwatch.retention import forks
+from omwatch.retention.forks import Lineage
 
 
-def first_match(patterns: Iterable[str], lineage: Mapping[str, Header | None]) -> str | None:
-    """The pattern that covers a ledger or one of its ancestors, by its path or its working directory."""
-    folders = [header.cwd for header in lineage.values() if header]
-    places = [*lineage, *folders, *(os.path.realpath(each) for each in folders if os.path.isabs(each))]
-    return next((each for each in patterns if any(map(_compile(each).match, places))), None)
+def first_match(patterns: Iterable[str], lineage: Lineage) -> str | None:
+    """The pattern that covers a session or one of its ancestors, by its path or its working directory."""
+    return next((each for each in patterns if any(map(_compile(each).match, _places(lineage)))), None)
+
+
+def _places(lineage: Lineage) -> Iterator[str]:
+    for generation in lineage.generations:
+        yield from generation.paths
+        if generation.header:
+            yield generation.header.cwd
+            if os.path.isabs(generation.header.cwd):
+                yield os.path.realpath(generation.header.cwd)
 
 
 @functools.lru_cache(maxsize=256)
@@ -32,37 +41,31 @@ def _compile(pattern: str) -> re.Pattern[str]:
     return re.compile("|".join([*forms, *(re.escape(each) + r"(?:/|\Z)" for each in spellings)]))
 
 
-def already_stored(db: Database, patterns: tuple[str, ...]) -> tuple[list[str], list[Session]]:
+def _already_stored(
+    db: Database, patterns: tuple[str, ...], scratch: Path
+) -> tuple[list[str], list[Session]]:
     """The excluded project folders, and other excluded sessions, of which the archive holds something."""
-    if not patterns:
-        return [], []
     covered = re.compile("|".join(_compile(each).pattern for each in patterns)).match
     roots = {id: str(root) for id, root in projects.roots(db).items() if covered(str(root))}
-    rows = all_rows(
-        db,
-        "SELECT path, cwd, parent_session, project_id, session_id FROM ledgers WHERE project_id IS NOT NULL",
-    )
-    paths = {os.fsdecode(row[0]) for row in rows if covered(os.fsdecode(row[0])) or covered(row[1])}
-    forks = {os.fsdecode(row[0]): row[2] for row in rows if row[2]}
-    while more := {fork for fork, parent in forks.items() if parent in paths or covered(parent)} - paths:
-        paths |= more
-    sessions = {Session(*row[3:]) for row in rows if row[3] not in roots and os.fsdecode(row[0]) in paths}
-    holds = "SELECT 1 FROM occurrences WHERE project_id = ?"
+    sessions = {session for session, *places in ledgers.places(db) if any(map(covered, places))}
+    sessions |= {
+        fork for fork, lineage in forks.every_fork(db, scratch).items() if first_match(patterns, lineage)
+    }
     return (
-        [root for id, root in roots.items() if db.execute(holds, (id,)).fetchone()],
-        [
+        [root for id, root in roots.items() if occurrences.any_in(db, id)],
+        sorted(
             each
             for each in sessions
-            if db.execute(f"{holds} AND session_id = ?", (each.project_id, each.id)).fetchone()
-        ],
+            if each.project_id not in roots and occurrences.any_in(db, each.project_id, each.id)
+        ),
     )
 
 
-def advice(db: Database, patterns: tuple[str, ...]) -> list[str]:
+def advice(db: Database, patterns: tuple[str, ...], scratch: Path) -> list[str]:
     """Excluding keeps new things out. This says how to remove what came in before."""
-    folders, sessions = already_stored(db, patterns)
+    folders, sessions = _already_stored(db, patterns, scratch) if patterns else ([], [])
     targets = [f"--project {shlex.quote(each)}" for each in folders]
-    targets += [f"--session {shlex.quote(each.id)}" for each in sorted(sessions, key=lambda each: each.id)]
+    targets += [f"--session {shlex.quote(each.id)}" for each in sessions]
     return [
         f"Excluded, but archived earlier. To remove it, run `omwatch forget {each}`." for each in targets[:5]
     ]

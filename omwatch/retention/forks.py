@@ -1,63 +1,109 @@
-"""A fork's ancestors, from the archive where it knows them and from their files where it does not."""
+"""Where a session comes from. `Lineage.generations` is the one walk from a fork to its ancestors."""
 
 from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
-from omwatch.archive import ledgers
-from omwatch.archive.database import Database, array
+from omwatch.archive import entries, ledgers
+from omwatch.archive.database import Database
+from omwatch.archive.ledgers import Session, State
 from omwatch.ledger import pi, whole
-from omwatch.ledger.entry import Header, Record
+from omwatch.ledger.entry import Header
 
 _MAX_GENERATIONS = 100
 
 
-class Ancestry:
-    """Lazy: a ledger that is no fork, or never raises a question, costs nothing."""
+@dataclass(frozen=True)
+class Generation:
+    """A session, or one of those that it descends from."""
 
-    def __init__(self, db: Database, header: Header, scratch: Path) -> None:
-        self._db, self.own, self._scratch = db, header, scratch
+    session_id: str
+    """Empty if neither its header nor its file's name tells."""
+    header: Header | None
+    paths: tuple[str, ...]
+    """Where it is or was. A parent that has been moved or compressed has several."""
+    ledger_ids: tuple[int, ...] = ()
+    """Of an ancestor that the archive knows."""
+    is_read: bool = False
+    """Whether the archive has the outline of such an ancestor."""
+    forked_at: str | None = None
+    """When the next generation took its copy; '' if that is unknown, and None for the session itself."""
+
+
+class Lineage:
+    """Lazy: a session that never raises a question about its ancestors costs nothing."""
+
+    def __init__(self, db: Database, own: Generation, scratch: Path) -> None:
+        self._db, self.own, self.scratch = db, own, scratch
+        self._header_at = functools.cache(lambda path: whole.header_at(path, scratch))
+        self._ids_at = functools.cache(lambda path: {each.id for each in whole.entries_at(path, scratch)})
+
+    @classmethod
+    def of_file(cls, db: Database, path: str, header: Header, scratch: Path) -> Lineage:
+        return cls(db, Generation(header.session_id, header, (path,)), scratch)
+
+    @classmethod
+    def of_session(cls, db: Database, session: Session, scratch: Path) -> Lineage:
+        """A session that only the bridge stored has no header, and so no ancestors."""
+        known = ledgers.of_session(db, session)
+        header = known[0].header if known else None
+        return cls(db, Generation(session.id, header, tuple(each.path for each in known)), scratch)
 
     @functools.cached_property
-    def headers(self) -> dict[str, Header | None]:
-        """By real path, the parent first."""
-        found: dict[str, Header | None] = {}
-        header: Header | None = self.own
-        while header and header.parent_session and len(found) < _MAX_GENERATIONS:
-            if (path := os.path.realpath(header.parent_session)) in found:
+    def generations(self) -> list[Generation]:
+        """The session itself, then its parent, and so on."""
+        found = [self.own]
+        while (header := found[-1].header) and header.parent_session and len(found) <= _MAX_GENERATIONS:
+            path = os.path.realpath(header.parent_session)
+            if any(path in each.paths for each in found):
                 break
-            known = ledgers.find(self._db, path)
-            header = found[path] = (known and known.header) or whole.header_at(path, self._scratch)
+            found.append(self._parent(path, header))
         return found
 
-    def withholds(self, ids: Collection[str]) -> bool:
-        """Whether an ancestor's off switch covers any of these entries or observations."""
-        return bool(ids) and (
-            any(self._stored(path, ids) for path in self.headers) or not self._off.isdisjoint(ids)
+    @property
+    def ancestors(self) -> list[Generation]:
+        return self.generations[1:]
+
+    def came_from(self, generation: Generation, entry_id: str, time: str) -> bool:
+        """Whether an entry of the session is that generation's. Its age tells only if that ledger cannot."""
+        if generation.forked_at is None:
+            return True
+        if generation.is_read:
+            is_there = any(entries.slots(self._db, each, [entry_id]) for each in generation.ledger_ids)
+        else:
+            is_there = any(entry_id in self._ids_at(path) for path in generation.paths)
+        # A ledger that was deleted while Pi had it open has lost its header, and its beginning with it.
+        return is_there or (
+            "" < time <= generation.forked_at and not any(map(self._header_at, generation.paths))
         )
 
-    @functools.cached_property
-    def _off(self) -> set[str]:
-        # Backfill goes newest first, so a fork is usually read before its parent.
-        return {each for path in self.headers for each in _off_ids(path, self._scratch)}
+    def _parent(self, path: str, child: Header) -> Generation:
+        """From the archive where it knows the parent, and from its file where it does not."""
+        known = ledgers.namesakes(self._db, path)
+        headers = {each.path: each.header for each in known if each.header}
+        header = headers.get(path) or self._header_at(path) or self._header_at(f"{path}.gz")
+        others = {each.session_id: each for each in headers.values() if each.session_id != child.session_id}
+        if header is None and len(others) == 1:
+            [header] = others.values()
+        same = [
+            each for each in known if header and each.header and each.header.session_id == header.session_id
+        ]
+        return Generation(
+            header.session_id if header else pi.session_id_in_name(path),
+            header,
+            tuple(dict.fromkeys([path, f"{path}.gz", *(each.path for each in same)])),
+            tuple(each.id for each in same),
+            any(each.state is State.READ for each in same),
+            child.created_at or "",
+        )
 
-    def _stored(self, path: str, ids: Collection[str]) -> bool:
-        query = """SELECT 1 FROM ledgers l, json_each(?2) cited WHERE l.path = ?1 AND (
-                       EXISTS (SELECT 1 FROM withheld WHERE ledger_id = l.ledger_id AND id = cited.value) OR
-                       EXISTS (SELECT 1 FROM entries
-                               WHERE ledger_id = l.ledger_id AND entry_id = cited.value AND is_off))"""
-        return self._db.execute(query, (os.fsencode(path), array(ids))).fetchone() is not None
 
-
-def _off_ids(path: str, scratch: Path) -> set[str]:
-    off: set[str] = set()
-    for entry in whole.entries_at(path, scratch, only_if=pi.SWITCH_MARKS):
-        if entry.switch is False or (entry.switch is None and entry.parent_id in off):
-            off.add(entry.id)
-        for record in pi.records_in(entry):
-            if isinstance(record, Record) and (entry.id in off or not off.isdisjoint(record.cites)):
-                off.add(record.id)
-    return off
+def every_fork(db: Database, scratch: Path) -> dict[Session, Lineage]:
+    return {
+        each.session: Lineage.of_file(db, each.path, each.header, scratch)
+        for each in ledgers.forks(db)
+        if each.session and each.header
+    }

@@ -3,71 +3,140 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from pathlib import Path
 
 from omwatch import clock
-from omwatch.archive import projects
-from omwatch.archive.database import Database, all_rows, array
+from omwatch.archive import evidence, ledgers, occurrences, projects
+from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Session
 from omwatch.errors import OmwatchError, Refused
+from omwatch.ledger import whole
 from omwatch.project import Project
-from omwatch.retention.tombstones import MEMORY, Tombstone
+from omwatch.retention import erasure, forks, tombstones
+from omwatch.retention.forks import Lineage
+from omwatch.retention.tombstone_rules import TombstoneRules
+from omwatch.retention.tombstones import Tombstone
+
+_EntryName = tuple[str, str]
+"""An entry's id and time."""
 
 
-def for_memory(db: Database, project_ids: Sequence[str], memory_id: str) -> list[Tombstone]:
-    where = "o.project_id IN (SELECT value FROM json_each(?)) AND o.memory_id = ?"
-    cited = _cited_entries(db, where, (array(project_ids), memory_id))
-    sessions = {session for session, _ in cited}
-    scope = {*project_ids, *(each.project_id for each in _reach(_lineage(db).forks, sessions))}
-    names = {(memory_id, MEMORY)} | {name for _, name in cited}
-    return [Tombstone(project_id, *name) for project_id in sorted(scope) for name in sorted(names)]
+def for_memory(db: Database, project_ids: Sequence[str], memory_id: str, scratch: Path) -> list[Tombstone]:
+    """The memory and the entries that it cites, in these projects and in any that a fork has carried them to."""
+    stored = [
+        each
+        for each in occurrences.keys_of_memories(db, [memory_id])
+        if each.session.project_id in project_ids
+    ]
+    names = sorted(
+        {(key.entry_id, key.timestamp) for each in stored for key in evidence.cited_by(db, each.id)}
+    )
+
+    def stones_in(ids: Iterable[str]) -> list[Tombstone]:
+        return [
+            stone
+            for id in sorted(ids)
+            for stone in (
+                Tombstone.for_memory(id, memory_id),
+                *(Tombstone.for_entry(id, *name) for name in names),
+            )
+        ]
+
+    plan = erasure.plan_for(db, stones_in(project_ids), scratch)
+    return stones_in({*project_ids, *plan.memories, *(each.session.project_id for each in plan.evidence)})
 
 
-def for_sessions(db: Database, sessions: Collection[Session]) -> list[Tombstone]:
+def for_sessions(db: Database, sessions: Collection[Session], scratch: Path) -> list[Tombstone]:
     """By entry and not by memory, so that another session may learn the same thing.
 
     Their entries go from their forks too. Those that they copied from a parent that is kept stay in that parent.
     """
-    now, lineage = clock.iso(datetime.now(UTC)), _lineage(db)
-    stones = {Tombstone.cutoff(session, now) for session in sessions}
+    stones = {_cutoff(db, each, scratch) for each in sessions}
+    naming, holders = tombstones.by_id(stones), {each: [each] for each in sessions}
+    for fork, lineage in forks.every_fork(db, scratch).items():
+        for ancestor, cutoff in TombstoneRules(db, fork.project_id, lineage, naming).cutoffs:
+            if ancestor is not lineage.own and fork not in sessions:
+                holders[Session(cutoff.project_id, cutoff.id)].append(fork)
+                # The fork gets a cutoff of its own, which holds even when nothing is left to link the two.
+                if copied := [
+                    each
+                    for each in _entries_in_file(db, fork, scratch) or ()
+                    if lineage.came_from(ancestor, *each)
+                ]:
+                    stones.add(Tombstone.for_session(fork, max(time for _, time in copied), copied[-1][0]))
     for session in sessions:
-        parents = _reach(lineage.parents, [session]) - set(sessions)
-        inherited = {name for parent in parents for name in _entries_of(db, parent)}
-        forks = [session, *_reach(lineage.forks, [session])]
-        names = _entries_of(db, session)
-        stones |= {
-            Tombstone(fork.project_id, *name, fork.id if name in inherited else "")
-            for name in names
-            for fork in forks
-        }
+        inherited = _inherited(db, session, sessions, scratch)
+        stones.update(
+            Tombstone.for_entry(holder.project_id, *name, holder.id if name in inherited else "")
+            for name in _stored_entries(db, session)
+            for holder in holders[session]
+        )
     return sorted(stones)
 
 
-def sessions_in(db: Database, project: Project) -> set[Session]:
-    """With those that have nothing archived yet, or are excluded."""
-    rows = db.execute(
-        """SELECT session_id FROM occurrences WHERE project_id = ?1
-           UNION SELECT session_id FROM ledgers WHERE project_id = ?1""",
-        (project.id,),
-    )
-    excluded = db.execute(
-        "SELECT session_id, cwd FROM ledgers WHERE project_id IS NULL AND session_id IS NOT NULL"
-    )
-    ids = [id for (id,) in rows] + [id for id, cwd in excluded if project in projects.once_possible(cwd)]
-    return {Session(project.id, id) for id in ids}
+def _cutoff(db: Database, session: Session, scratch: Path) -> Tombstone:
+    """Up to the ledger's newest entry. The clock may be wrong, so it has a say only if there is no ledger to read."""
+    written = _entries_in_file(db, session, scratch)
+    times = [time for _, time in (*_stored_entries(db, session), *(written or ()))]
+    if written is None:
+        times.append(clock.iso(datetime.now(UTC)))
+    return Tombstone.for_session(session, max(times, default=""), written[-1][0] if written else "")
 
 
-def find_session(db: Database, typed: str, preferred: Sequence[str]) -> Session:
+def _entries_in_file(db: Database, session: Session, scratch: Path) -> list[_EntryName] | None:
+    """In file order, from the copy that goes furthest. None if no file of the session can be read."""
+    paths = [
+        each.path
+        for each in ledgers.with_session_id(db, session.id)
+        if each.project_id in (session.project_id, None)
+    ]
+    copies = [
+        [(each.id, clock.normalise(each.timestamp) or "") for each in whole.entries_at(path, scratch)]
+        for path in paths
+        if os.access(path, os.R_OK)
+    ]
+    return max(
+        copies, key=lambda names: (max((time for _, time in names), default=""), len(names)), default=None
+    )
+
+
+def _inherited(db: Database, session: Session, going: Collection[Session], scratch: Path) -> set[_EntryName]:
+    headers = [each.header for each in Lineage.of_session(db, session, scratch).ancestors if each.header]
+    ancestors = {Session(projects.of_session(db, each)[0], each.session_id) for each in headers}
+    return {name for each in ancestors if each not in going for name in _stored_entries(db, each)}
+
+
+def _stored_entries(db: Database, session: Session) -> set[_EntryName]:
+    recorded = {(each.entry_id, each.recorded_at) for each in occurrences.keys_in_session(db, session)}
+    return recorded | {(each.entry_id, each.timestamp) for each in evidence.in_session(db, session)}
+
+
+def sessions_in(db: Database, project: Project, logged: Iterable[Session]) -> set[Session]:
+    """With those that have nothing archived, are excluded, or are known only from the audit log."""
+    known = {*occurrences.sessions(db, project.id), *(session for session, *_ in ledgers.places(db)), *logged}
+    excluded = [each.header for each in ledgers.excluded(db) if each.header]
+    return {each for each in known if each.project_id == project.id} | {
+        Session(project.id, each.session_id)
+        for each in excluded
+        if project in projects.once_possible(each.cwd)
+    }
+
+
+def find_session(db: Database, typed: str, preferred: Sequence[str], logged: Iterable[Session]) -> Session:
     """The session that an id, a prefix of one, or a ledger's path names."""
     if os.path.isabs(typed):
-        query = "SELECT project_id, session_id FROM ledgers WHERE path = ? AND project_id IS NOT NULL"
-        rows = db.execute(query, (os.fsencode(os.path.realpath(typed)),))
+        ledger = ledgers.find(db, os.path.realpath(typed))
+        found = [ledger.session] if ledger and ledger.session else []
     else:
-        query = "SELECT DISTINCT project_id, session_id FROM occurrences WHERE instr(session_id, ?) = 1"
-        rows = db.execute(query, (typed.encode(errors="replace").decode() or "\0",))
-    found = [Session(*row) for row in rows]
+        prefix = typed.encode(errors="replace").decode() or "\0"
+        known = {
+            *occurrences.sessions(db, prefix=prefix),
+            *(session for session, *_ in ledgers.places(db)),
+            *logged,
+        }
+        found = [each for each in known if each.id.startswith(prefix)]
     found = [each for each in found if each.id == typed] or found
     found = [each for each in found if each.project_id in preferred] or found
     if not found:
@@ -80,57 +149,3 @@ def find_session(db: Database, typed: str, preferred: Sequence[str]) -> Session:
         cause = f"{typed!r} could be any of {len(found)} sessions."
         raise Refused("ambiguous", cause, "Give the whole id, and its project with --project.")
     return found[0]
-
-
-def _cited_entries(db: Database, where: str, values: tuple[str, ...]) -> set[tuple[Session, tuple[str, str]]]:
-    rows = db.execute(
-        f"""SELECT e.project_id, e.session_id, e.source_entry_id, e.entry_timestamp
-            FROM occurrences o JOIN occurrence_evidence link USING (occurrence_id)
-            JOIN evidence_entries e ON (e.project_id, e.session_id, e.source_entry_id)
-                                     = (link.project_id, link.session_id, link.source_entry_id)
-            WHERE {where}""",
-        values,
-    )
-    return {(Session(row[0], row[1]), (row[2], clock.normalise(row[3]) or "")) for row in rows}
-
-
-def _entries_of(db: Database, session: Session) -> set[tuple[str, str]]:
-    rows = db.execute(
-        """SELECT ledger_entry_id, recorded_at FROM occurrences WHERE project_id = ?1 AND session_id = ?2
-           UNION SELECT source_entry_id, entry_timestamp FROM evidence_entries
-                 WHERE project_id = ?1 AND session_id = ?2""",
-        (session.project_id, session.id),
-    )
-    return {(entry_id, clock.normalise(timestamp) or "") for entry_id, timestamp in rows}
-
-
-class _Lineage(NamedTuple):
-    parents: dict[Session, list[Session]]
-    forks: dict[Session, list[Session]]
-
-
-def _lineage(db: Database) -> _Lineage:
-    """A parent is known by its path or, since ledgers get moved and compressed, by its file's name."""
-    rows = all_rows(
-        db, "SELECT path, parent_session, project_id, session_id FROM ledgers WHERE project_id IS NOT NULL"
-    )
-    at_path = {os.fsdecode(row[0]): Session(*row[2:]) for row in rows}
-    by_name: dict[str, set[Session]] = {}
-    for path, session in at_path.items():
-        by_name.setdefault(os.path.basename(path).removesuffix(".gz"), set()).add(session)
-    lineage = _Lineage({}, {})
-    for path, fork in ((row[1], Session(*row[2:])) for row in rows if row[1]):
-        namesakes = by_name.get(os.path.basename(path), set()) - {fork}
-        if parent := at_path.get(os.path.realpath(path)) or (
-            min(namesakes, key=str) if len(namesakes) == 1 else None
-        ):
-            lineage.parents.setdefault(fork, []).append(parent)
-            lineage.forks.setdefault(parent, []).append(fork)
-    return lineage
-
-
-def _reach(steps: dict[Session, list[Session]], start: Collection[Session]) -> set[Session]:
-    found = set(start)
-    while more := {to for each in found for to in steps.get(each, ())} - found:
-        found |= more
-    return found - set(start)

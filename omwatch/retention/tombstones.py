@@ -1,51 +1,59 @@
 """The record of what was forgotten. It holds ids and times, never text.
 
-It is a file beside the archive, so that a rebuilt or restored archive forgets the same things.
+It is a file beside the archive, so that a rebuilt or restored archive forgets the same things. A table mirrors it.
 """
 
 from __future__ import annotations
 
-import functools
 import json
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from omwatch import clock, text
-from omwatch.archive import flags, projects
-from omwatch.archive.database import Database, Unusable, all_rows, array
+from omwatch.archive import flags
+from omwatch.archive.database import Database, Unusable, value
 from omwatch.archive.ledgers import Session
-from omwatch.ledger.entry import Entry
 from omwatch.paths import write_atomically
-from omwatch.project import Project
-from omwatch.retention.forks import Ancestry
 
-MEMORY = "memory"
-_UNTIL = "until "
 _MIRRORED = "tombstones_mirrored"
+_COLUMNS = "covers, project_id, id, session_id, timestamp, last_entry_id"
+
+
+class DamagedTombstones(Unusable):
+    """Unlike the archive's own damage, this ends when the file is repaired."""
+
+
+class Covers(StrEnum):
+    MEMORY = "memory"
+    ENTRY = "entry"
+    SESSION = "session"
 
 
 class Tombstone(NamedTuple):
+    covers: str
     project_id: str
     id: str
-    timestamp: str = MEMORY
-    """An entry is known by its id and time, which a fork copies."""
     session_id: str = ""
-    """Set for an entry that a forgotten fork shares with a parent that is kept."""
+    timestamp: str = ""
+    last_entry_id: str = ""
 
     @classmethod
-    def cutoff(cls, session: Session, until: str) -> Tombstone:
-        """Covers every entry of a session up to a time, also those that were never archived."""
-        return cls(session.project_id, session.id, _UNTIL + until, session.id)
+    def for_memory(cls, project_id: str, memory_id: str) -> Tombstone:
+        return cls(Covers.MEMORY, project_id, memory_id)
 
-    def line(self) -> str:
-        fields = {"project": self.project_id} | ({"session": self.session_id} if self.session_id else {})
-        if self.timestamp == MEMORY:
-            return json.dumps(fields | {"memory": self.id})
-        if self.timestamp.startswith(_UNTIL):
-            return json.dumps(fields | {"until": self.timestamp.removeprefix(_UNTIL)})
-        return json.dumps(fields | {"entry": self.id, "timestamp": self.timestamp})
+    @classmethod
+    def for_entry(cls, project_id: str, entry_id: str, timestamp: str, session_id: str = "") -> Tombstone:
+        """An entry is known by its id and time, which a fork copies. With `session_id`, only there and in its forks."""
+        return cls(Covers.ENTRY, project_id, entry_id, session_id, timestamp)
+
+    @classmethod
+    def for_session(cls, session: Session, until: str, last_entry_id: str = "") -> Tombstone:
+        """Every entry up to a time, archived or not, unless it was appended after the last entry named."""
+        return cls(Covers.SESSION, session.project_id, session.id, session.id, until, last_entry_id)
 
 
 def read(path: Path) -> list[Tombstone]:
@@ -53,46 +61,65 @@ def read(path: Path) -> list[Tombstone]:
     for number, line in enumerate(text.decode(path.read_bytes()).split("\n"), 1):
         try:
             if line.strip():
-                found.append(_parse({name: value.strip() for name, value in json.loads(line).items()}))
-        except (ValueError, KeyError, AttributeError, RecursionError):
+                found.append(_parse({name: each.strip() for name, each in json.loads(line).items()}))
+        except (ValueError, KeyError, AttributeError, OverflowError, RecursionError):
             cause = f"Line {number} of {path} is not a tombstone, and skipping it could bring a forgotten memory back."
-            raise Unusable(
-                "bad_tombstones", cause, "Repair or delete that line, then start omwatch again."
-            ) from None
+            raise DamagedTombstones("bad_tombstones", cause, "Repair or delete that line.") from None
     return found
 
 
 def _parse(fields: dict[str, str]) -> Tombstone:
+    "".join(fields.values()).encode()  # SQLite refuses a lone surrogate too, but without naming the line
     if "memory" in fields:
-        return Tombstone(fields["project"], fields["memory"])
+        return Tombstone.for_memory(fields["project"], fields["memory"])
     typed = fields["until"] if "until" in fields else fields["timestamp"]
     time = typed and clock.iso(datetime.fromisoformat(typed))
     if "until" in fields:
-        return Tombstone.cutoff(Session(fields["project"], fields["session"]), time)
-    return Tombstone(fields["project"], fields["entry"], time, fields.get("session", ""))
+        return Tombstone.for_session(
+            Session(fields["project"], fields["session"]), time, fields.get("last", "")
+        )
+    return Tombstone.for_entry(fields["project"], fields["entry"], time, fields.get("session", ""))
+
+
+def _line(stone: Tombstone) -> str:
+    fields = {"project": stone.project_id} | ({"session": stone.session_id} if stone.session_id else {})
+    match stone.covers:
+        case Covers.MEMORY:
+            fields["memory"] = stone.id
+        case Covers.ENTRY:
+            fields |= {"entry": stone.id, "timestamp": stone.timestamp}
+        case Covers.SESSION:
+            fields |= {"until": stone.timestamp} | (
+                {"last": stone.last_entry_id} if stone.last_entry_id else {}
+            )
+    return json.dumps(fields) + "\n"
 
 
 def add(path: Path, stones: Iterable[Tombstone]) -> None:
     known = read(path) if path.exists() else []
-    write_atomically(path, "".join(f"{each.line()}\n" for each in dict.fromkeys([*known, *stones])).encode())
+    write_atomically(path, "".join(map(_line, dict.fromkeys([*known, *stones]))).encode())
 
 
-def mirror(db: Database, path: Path) -> bool:
-    """Make the table match the file. Returns whether the file had changed; if not, this costs one stat."""
-    if not path.exists():
-        if not (kept := all_rows(db, "SELECT * FROM tombstones")):
-            return False
-        add(path, [Tombstone(*row) for row in kept])
+def mirror(db: Database, path: Path) -> set[Tombstone]:
+    """Make the table match the file, and return the tombstones that have not been applied yet.
+
+    A missing file is written again from the table. An unchanged one costs a stat.
+    """
+    if not path.exists() and any_stored(db):
+        add(path, _stored(db))
     if is_mirrored(db, path):
-        return False
-    flags.put(db, _MIRRORED, _stamp(path))
-    db.execute("DELETE FROM tombstones")
-    db.executemany("INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?, ?)", read(path))
-    return True
+        return set()
+    # The stamp is taken first, so that an edit made during the read is seen next time.
+    stamp, wanted, stored = _stamp(path), set(read(path)), _stored(db)
+    db.executemany(f"DELETE FROM tombstones WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?)", stored - wanted)
+    db.executemany(f"INSERT INTO tombstones ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", wanted - stored)
+    applied = stored if flags.get(db, _MIRRORED) else set()
+    flags.put(db, _MIRRORED, stamp)
+    return wanted - applied
 
 
 def is_mirrored(db: Database, path: Path) -> bool:
-    return not path.exists() or flags.get(db, _MIRRORED) == _stamp(path)
+    return flags.get(db, _MIRRORED) == _stamp(path) if path.exists() else not any_stored(db)
 
 
 def _stamp(path: Path) -> str:
@@ -100,51 +127,21 @@ def _stamp(path: Path) -> str:
     return f"{found.st_size} {found.st_mtime_ns} {found.st_ino}"
 
 
-class Graves:
-    """The tombstones that bind one session: its repository's, and those of the sessions it was forked from."""
-
-    def __init__(self, db: Database, session: Session, ancestry: Ancestry) -> None:
-        self._db, self._session, self._ancestry = db, session, ancestry
-
-    def among(self, ids: Collection[str]) -> Buried:
-        """What is buried of these entries and memories."""
-        if not self._db.execute("SELECT 1 FROM tombstones").fetchone():
-            return Buried(set(), None)
-        rows = self._db.execute(
-            "SELECT * FROM tombstones WHERE id IN (SELECT value FROM json_each(?))",
-            (array([*ids, self._session.id]),),
-        )
-        names = {(each.id, each.timestamp) for each in map(Tombstone._make, rows) if self._binds(each)}
-        cutoffs = [time.removeprefix(_UNTIL) for _, time in names if time.startswith(_UNTIL)]
-        return Buried(names, max(cutoffs, default=None))
-
-    def note_kept_out(self, memory_id: str) -> None:
-        project_id = self._session.project_id
-        self._db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", (project_id, memory_id))
-        if self._db.changes():
-            projects.touch(self._db, project_id)
-
-    def _binds(self, stone: Tombstone) -> bool:
-        project_ids, session_ids = self._scope
-        return stone.project_id in project_ids and stone.session_id in session_ids
-
-    @functools.cached_property
-    def _scope(self) -> tuple[set[str], set[str]]:
-        root = projects.root_of(self._db, self._session.project_id) or Path("/")
-        headers = [header for header in (self._ancestry.own, *self._ancestry.headers.values()) if header]
-        project_ids = {self._session.project_id, *projects.with_worktrees(self._db, Project(root))}
-        project_ids |= {projects.of_session(self._db, header)[0] for header in headers}
-        project_ids |= {each.id for header in headers for each in projects.once_possible(header.cwd)}
-        return project_ids, {"", *(header.session_id for header in headers)}
+def _stored(db: Database) -> set[Tombstone]:
+    return set(map(Tombstone._make, db.execute(f"SELECT {_COLUMNS} FROM tombstones")))
 
 
-class Buried(NamedTuple):
-    names: set[tuple[str, str]]
-    until: str | None
+def any_stored(db: Database) -> bool:
+    return bool(value(db, "SELECT 1 FROM tombstones"))
 
-    def has_memory(self, memory_id: str) -> bool:
-        return (memory_id, MEMORY) in self.names
 
-    def has_entry(self, entry: Entry) -> bool:
-        time = clock.normalise(entry.timestamp) or ""
-        return (entry.id, time) in self.names or (self.until is not None and time <= self.until)
+def naming(db: Database, id: str) -> list[Tombstone]:
+    return list(map(Tombstone._make, db.execute(f"SELECT {_COLUMNS} FROM tombstones WHERE id = ?", (id,))))
+
+
+def by_id(stones: Iterable[Tombstone]) -> Callable[[str], Iterable[Tombstone]]:
+    """As `naming`, for tombstones that need not be stored."""
+    found = defaultdict(list)
+    for stone in stones:
+        found[stone.id].append(stone)
+    return lambda id: found.get(id, ())

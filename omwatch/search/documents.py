@@ -1,25 +1,30 @@
 """What the index holds for an occurrence, and the rowid that it goes under.
 
-A rowid packs the project's number, the occurrence id and a revision. So one project is one range of rowids,
-which FTS5 can seek to; neighbours in a session are neighbours in the index; and evidence that arrives late is
-added as another revision, since a contentless row cannot be updated.
+A rowid packs the project's number and the occurrence id. So one project is one range of rowids, which FTS5 can
+seek to, and neighbours in a session are neighbours in the index.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+import functools
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import orjson
+
 from omwatch import clock
-from omwatch.archive.database import Database, all_rows, array
+from omwatch.archive import evidence
+from omwatch.archive.database import Database, array
+from omwatch.archive.ledgers import Session
 from omwatch.ledger import pi
 from omwatch.ledger.jsonl import BadLine
 from omwatch.scrub import scrub, scrub_end
 from omwatch.search import words
 
-REVISION_BITS = 2
+_SPARE_BITS = 2  # index version 1 used them, and is still searched while it is being replaced
 PROJECT_SHIFT = 40
-OCCURRENCE_SQL = f"((search.rowid & {(1 << PROJECT_SHIFT) - 1}) >> {REVISION_BITS})"
+OCCURRENCE_SQL = f"((search.rowid & {(1 << PROJECT_SHIFT) - 1}) >> {_SPARE_BITS})"
 
 _TEXT_CHARACTERS = 10_000
 _SOURCE_CHARACTERS = 500
@@ -27,27 +32,45 @@ _MAX_SOURCES = 16
 _MAX_PER_MEMORY = 3
 
 
-class Document(NamedTuple):
-    project_id: str
+class Recipe(NamedTuple):
+    """All that a document is made from. Once stored, it gives the same words until its rows are erased."""
+
     occurrence_id: int
+    session: Session
+    content: str
+    dates: str
+    source_ids: list[str]
+
+
+class Document(NamedTuple):
     text: str
     sources: str
     dates: str
 
+    @property
+    def checksum(self) -> int:
+        return zlib.crc32("\0".join(self).encode(errors="replace"))
+
+
+def create_table(db: Database, name: str) -> None:
+    """Contentless: it holds tokens of masked text, and no second copy of the text."""
+    db.execute(
+        f"""CREATE VIRTUAL TABLE {name} USING fts5 (
+                text, sources, dates, content = '', tokenize = 'porter unicode61 remove_diacritics 2')"""
+    )
+
 
 def rowid(project_number: int, occurrence_id: int = 0) -> int:
-    return project_number << PROJECT_SHIFT | occurrence_id << REVISION_BITS
+    return project_number << PROJECT_SHIFT | occurrence_id << _SPARE_BITS
 
 
-def occurrence_id(rowid: int) -> int:
-    return (rowid & (1 << PROJECT_SHIFT) - 1) >> REVISION_BITS
-
-
-def for_occurrences(db: Database, occurrence_ids: Collection[int]) -> Iterator[Document]:
+def recipes_for(db: Database, occurrence_ids: Collection[int]) -> list[Recipe]:
     """Leaves out a fork's copies, and a memory's later repeats, which would crowd out other hits."""
-    rows = all_rows(
-        db,
-        f"""SELECT o.occurrence_id, project_id, content, memory_timestamp, recorded_at FROM occurrences o
+    rows = db.execute(
+        f"""SELECT o.occurrence_id, project_id, session_id, content, memory_timestamp, recorded_at, (
+                SELECT json_group_array(source_entry_id) FROM occurrence_evidence
+                WHERE occurrence_id = o.occurrence_id AND ordinal < {_MAX_SOURCES})
+            FROM occurrences o
             WHERE o.occurrence_id IN (SELECT value FROM json_each(?)) AND (
                 SELECT count(DISTINCT ledger_entry_id) < {_MAX_PER_MEMORY} AND NOT total(
                     ledger_entry_id = o.ledger_entry_id AND recorded_at IS o.recorded_at)
@@ -57,30 +80,36 @@ def for_occurrences(db: Database, occurrence_ids: Collection[int]) -> Iterator[D
                         AND earlier.occurrence_id < o.occurrence_id LIMIT 50))""",
         (array(occurrence_ids),),
     )
-    sources = _sources(db, [row[0] for row in rows])
-    for id, project_id, content, timestamp, recorded_at in rows:
-        text = words.indexable(scrub(content, _TEXT_CHARACTERS))
-        dates = words.date_words(timestamp or "") or words.date_words(clock.local(recorded_at))
-        yield Document(project_id, id, text, "\n".join(sources.get(id, ())), dates)
+    return [
+        Recipe(
+            id,
+            Session(project_id, session_id),
+            content,
+            _dates(timestamp, recorded_at),
+            orjson.loads(sources),
+        )
+        for id, project_id, session_id, content, timestamp, recorded_at, sources in rows
+    ]
 
 
-def _sources(db: Database, occurrence_ids: list[int]) -> dict[int, list[str]]:
-    links = all_rows(
-        db,
-        f"""SELECT link.occurrence_id, e.rowid FROM occurrence_evidence link
-            JOIN evidence_entries e USING (project_id, session_id, source_entry_id)
-            WHERE link.occurrence_id IN (SELECT value FROM json_each(?)) AND link.ordinal < {_MAX_SOURCES}""",
-        (array(occurrence_ids),),
+def _dates(timestamp: str | None, recorded_at: str | None) -> str:
+    return words.date_words(timestamp or "") or words.date_words(clock.local(recorded_at))
+
+
+def made_from(db: Database, recipes: Iterable[Recipe]) -> Iterator[Document]:
+    @functools.lru_cache(maxsize=1024)
+    def source(session: Session, entry_id: str) -> str:
+        return _source_text(evidence.line_of(db, session, entry_id) or b"")
+
+    for recipe in recipes:
+        sources = "\n".join(source(recipe.session, id) for id in recipe.source_ids)
+        yield Document(words.indexable(scrub(recipe.content, _TEXT_CHARACTERS)), sources, recipe.dates)
+
+
+def text_of_sources(db: Database, session: Session, entry_ids: Sequence[str]) -> str:
+    return "\n".join(
+        _source_text(evidence.line_of(db, session, id) or b"") for id in entry_ids[:_MAX_SOURCES]
     )
-    lines = db.execute(
-        "SELECT rowid, CAST(entry_json AS BLOB) FROM evidence_entries WHERE rowid IN (SELECT value FROM json_each(?))",
-        (array({row for _, row in links}),),
-    )
-    texts = {row: _source_text(line) for row, line in lines}
-    sources: dict[int, list[str]] = {}
-    for id, row in links:
-        sources.setdefault(id, []).append(texts[row])
-    return sources
 
 
 def _source_text(line: bytes) -> str:

@@ -6,7 +6,7 @@ import json
 import re
 import statistics
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ class Case:
     expect: tuple[str, ...]
     project: str | None
 
-    def rank_in(self, hits: Sequence[dict[str, Any]]) -> int | None:
+    def rank_in(self, hits: Sequence[Mapping[str, Any]]) -> int | None:
         """An expectation is an id, or else words that the hit's text contains."""
         for rank, hit in enumerate(hits, 1):
             if any(

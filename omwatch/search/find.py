@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
@@ -13,19 +13,19 @@ from omwatch.archive.database import Database, all_rows, array
 from omwatch.archive.memories import Memory
 from omwatch.ledger.entry import MEMORY_ID
 from omwatch.privacy import Level
-from omwatch.search import documents, hit, matching, note_index, ranking, words
+from omwatch.search import documents, hit, index, matching, note_index, ranking, words
 from omwatch.search.hit import Hit
 from omwatch.search.matching import Corpus
-from omwatch.search.note_index import Extra
+from omwatch.search.note_index import Loose
 from omwatch.search.ranking import MatchScore
-
-EXTRA = ""
-"""Stands where a project's id would, in the key of an extra."""
 
 _CANDIDATES = 50
 
-Key = tuple[str, str]
-"""A project and a memory id."""
+
+class Key(NamedTuple):
+    project_id: str | None
+    """None for a loose document."""
+    id: str
 
 
 class Nearest(NamedTuple):
@@ -49,7 +49,9 @@ class Query:
     project_ids: Sequence[str]
     limit: int
     as_of: date | None = None
-    extras: tuple[Extra, ...] = ()
+    loose: tuple[Loose, ...] = ()
+    without: Collection[int] = ()
+    """Occurrences whose words the asker may not match."""
     levels: Mapping[str, Level] = field(default_factory=dict)
     """The privacy of each memory that has been given one."""
     allows: Callable[[str, Level], bool] = lambda _id, _level: True
@@ -76,26 +78,26 @@ def find(db: Database, query: Query, similarity: Similarity | None = None) -> Fo
     if not query.text.strip():
         return Found(_newest(db, query), "lexical")
     wanted = max(_CANDIDATES, 3 * query.limit)
-    evidence = _by_words(db, query, wanted)
+    scores = _by_words(db, query, wanted)
     nearest = None
     if similarity:
-        loose = sorted((each.hit for each in query.extras), key=lambda each: (EXTRA, each.id) not in evidence)
+        loose = sorted((each.hit for each in query.loose), key=lambda each: Key(None, each.id) not in scores)
         nearest = similarity(
             Nearest(
-                query.text, query.project_ids, wanted, list(evidence), {each.id: each.text for each in loose}
+                query.text, query.project_ids, wanted, list(scores), {each.id: each.text for each in loose}
             )
         )
     for key, (cosine, contrast) in (nearest or {}).items():
-        evidence[key] = replace(evidence.get(key, MatchScore()), cosine=cosine, contrast=contrast)
+        scores[key] = replace(scores.get(key, MatchScore()), cosine=cosine, contrast=contrast)
     if MEMORY_ID.fullmatch(typed := query.text.strip().lower()):
-        evidence |= {(owner, typed): MatchScore(9, 1, 1) for owner in (EXTRA, *query.project_ids)}
-    return Found(_rank(db, query, evidence), "lexical" if nearest is None else "hybrid")
+        scores |= {Key(owner, typed): MatchScore(9, 1, 1) for owner in (None, *query.project_ids)}
+    return Found(_rank(db, query, scores), "lexical" if nearest is None else "hybrid")
 
 
 def _by_words(db: Database, query: Query, wanted: int) -> dict[Key, MatchScore]:
     terms = words.terms(query.text)
     archived, others = ranking.weigh(
-        [matching.match(_corpus(db, query), terms, wanted), note_index.match(query.extras, terms, wanted)]
+        [matching.match(_corpus(db, query), terms, wanted), note_index.match(query.loose, terms, wanted)]
     )
     owners = db.execute(
         """SELECT occurrence_id, project_id, memory_id FROM occurrences
@@ -103,13 +105,13 @@ def _by_words(db: Database, query: Query, wanted: int) -> dict[Key, MatchScore]:
         (array(archived),),
     )
     worst_first = sorted(owners, key=lambda row: archived[row[0]].score("active"))
-    evidence = {(project_id, memory_id): archived[id] for id, project_id, memory_id in worst_first}
+    scores = {Key(project_id, memory_id): archived[id] for id, project_id, memory_id in worst_first}
     # BM25 is relative to the best of its own index, which among a few notes may be a poor match.
     for id, why in others.items():
-        evidence[EXTRA, query.extras[id // note_index.SPACING].hit.id] = replace(
+        scores[Key(None, query.loose[id // note_index.SPACING].hit.id)] = replace(
             why, bm25=why.bm25 * why.coverage
         )
-    return evidence
+    return scores
 
 
 def _corpus(db: Database, query: Query) -> Corpus:
@@ -118,7 +120,8 @@ def _corpus(db: Database, query: Query) -> Corpus:
         "SELECT number, documents FROM search_projects WHERE project_id IN (SELECT value FROM json_each(?))",
         (array(query.project_ids),),
     )
-    corpus = Corpus(db, [number for number, _ in rows], sum(size for _, size in rows))
+    numbers, size = [number for number, _ in rows], sum(size for _, size in rows)
+    corpus = Corpus(db, numbers, size, without=query.without, has_erased=index.may_hold_erased(db))
     if query.as_of is None:
         return corpus
     join = f"""CROSS JOIN occurrences o ON o.occurrence_id = {documents.OCCURRENCE_SQL}
@@ -127,14 +130,14 @@ def _corpus(db: Database, query: Query) -> Corpus:
     return replace(corpus, join=join, day=query.recorded_before)
 
 
-def _rank(db: Database, query: Query, evidence: dict[Key, MatchScore]) -> list[Hit]:
+def _rank(db: Database, query: Query, scores: dict[Key, MatchScore]) -> list[Hit]:
     candidates: list[tuple[MatchScore, Memory | Hit]] = [
-        (evidence[owner, memory.id], memory)
-        for owner in {owner for owner, _ in evidence} - {EXTRA}
-        for memory in memories.by_id(db, owner, [id for its_owner, id in evidence if its_owner == owner])
+        (scores[Key(owner, memory.id)], memory)
+        for owner in {owner for owner, _ in scores if owner}
+        for memory in memories.by_id(db, owner, [id for its_owner, id in scores if its_owner == owner])
         if memory.first_at < query.recorded_before
     ]
-    candidates += [(why, each.hit) for each in query.extras if (why := evidence.get((EXTRA, each.hit.id)))]
+    candidates += [(why, each.hit) for each in query.loose if (why := scores.get(Key(None, each.hit.id)))]
     candidates.sort(key=lambda each: (each[0].score(each[1].status), _when(each[1])))
     best = {
         found.id: (why, found) for why, found in candidates if query.allows(found.id, query.level_of(found))
@@ -158,7 +161,7 @@ def _rank(db: Database, query: Query, evidence: dict[Key, MatchScore]) -> list[H
 
 
 def _newest(db: Database, query: Query) -> list[Hit]:
-    found: list[Memory | Hit] = [each.hit for each in query.extras]
+    found: list[Memory | Hit] = [each.hit for each in query.loose]
     for project_id in query.project_ids:
         found += memories.newest_of_each_sort(
             db, project_id, query.limit + len(query.levels), query.recorded_before

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from omwatch.archive.database import Database, array
@@ -25,6 +25,10 @@ class Corpus:
     join: str = ""
     """SQL that keeps a document from being a candidate, with `:day` for `day`."""
     day: str | None = None
+    without: Collection[int] = ()
+    """Occurrences whose documents must have no effect, not even on the score of another."""
+    has_erased: bool = False
+    """Whether it may have documents whose occurrence is gone."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +54,17 @@ def match(corpus: Corpus, terms: Sequence[Term], limit: int) -> Matches:
     where = f"search MATCH :terms AND search.rowid BETWEEN {low} AND {high}"
     if len(corpus.numbers) <= max(corpus.numbers) - min(corpus.numbers):
         where += f" AND search.rowid >> {documents.PROJECT_SHIFT} IN ({', '.join(map(str, corpus.numbers))})"
+    if corpus.without:
+        where += f" AND {documents.OCCURRENCE_SQL} NOT IN (SELECT value FROM json_each(:without))"
+    if corpus.has_erased:
+        where += f" AND EXISTS (SELECT 1 FROM occurrences WHERE occurrence_id = {documents.OCCURRENCE_SQL})"
+    shared = {"limit": limit, "day": corpus.day, "without": array(corpus.without)}
     rows = corpus.db.execute(
         f"SELECT {documents.OCCURRENCE_SQL}, bm25(search, {_WEIGHTS}) FROM search {corpus.join} "
         f"WHERE {where} ORDER BY 2, search.rowid DESC LIMIT :limit",
-        {"terms": " OR ".join(term.expression for term in terms), "limit": limit, "day": corpus.day},
+        {"terms": " OR ".join(term.expression for term in terms), **shared},
     )
-    bm25 = {id: -score for id, score in reversed(list(rows))}  # of two revisions, the better is kept
+    bm25 = {id: -score for id, score in reversed(list(rows))}  # index version 1 can have several of each
     near = array({id + step for id in bm25 for step in range(-NEIGHBOURS, NEIGHBOURS + 1)})
     frequencies, holders = [], []
     for term in terms:
@@ -63,7 +72,7 @@ def match(corpus: Corpus, terms: Sequence[Term], limit: int) -> Matches:
             f"""SELECT count(*), group_concat({documents.OCCURRENCE_SQL})
                        FILTER (WHERE {documents.OCCURRENCE_SQL} IN (SELECT value FROM json_each(:near)))
                 FROM search WHERE {where}""",
-            {"terms": term.expression, "near": near},
+            {"terms": term.expression, "near": near, **shared},
         )
         frequencies.append(frequency)
         holders.append(set(map(int, ids.split(","))) if ids else set())

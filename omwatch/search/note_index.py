@@ -20,30 +20,27 @@ _lock = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Extra:
-    """All of its text is masked."""
+class Loose:
+    """A document with no row in the archive's index. All of its text is masked."""
 
     hit: Hit
     labels: str = ""
     sources: str = ""
 
 
-def match(extras: tuple[Extra, ...], terms: Sequence[Term], limit: int) -> Matches:
-    """The id of each match is its position in `extras` times `SPACING`."""
-    if not extras:
+def match(loose: tuple[Loose, ...], terms: Sequence[Term], limit: int) -> Matches:
+    """The id of each match is its position in `loose` times `SPACING`."""
+    if not loose:
         return matching.nothing(terms)
     with _lock:
-        return matching.match(Corpus(_index(extras), [0], len(extras)), terms, limit)
+        return matching.match(Corpus(_index(loose), [0], len(loose)), terms, limit)
 
 
 @functools.lru_cache(maxsize=4)
-def _index(extras: tuple[Extra, ...]) -> Database:
+def _index(loose: tuple[Loose, ...]) -> Database:
     db = database.in_memory()
     db.execute("BEGIN")
-    db.execute(
-        """CREATE VIRTUAL TABLE search
-           USING fts5 (text, sources, dates, content = '', tokenize = 'porter unicode61 remove_diacritics 2')"""
-    )
+    documents.create_table(db, "search")
     db.executemany(
         "INSERT INTO search (rowid, text, sources, dates) VALUES (?, ?, ?, ?)",
         [
@@ -53,7 +50,7 @@ def _index(extras: tuple[Extra, ...]) -> Database:
                 words.indexable(each.sources),
                 words.date_words(each.hit.date),
             )
-            for position, each in enumerate(extras)
+            for position, each in enumerate(loose)
         ],
     )
     db.execute("COMMIT")

@@ -52,7 +52,7 @@ class MatchScore:
 
 
 def weigh(corpora: Sequence[Matches]) -> list[dict[int, MatchScore]]:
-    """Evidence for each corpus's candidates, with rarity judged over all of them together."""
+    """The scores of each corpus's candidates, with rarity judged over all of them together."""
     size = max(_SMALLEST_CORPUS, sum(each.size for each in corpora))
     frequencies = [sum(counts) for counts in zip(*(each.frequencies for each in corpora), strict=True)]
     rarities = [math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5)) for count in frequencies]

@@ -38,7 +38,11 @@ def tour() -> Generator[Step, None, None]:
         home = Path(os.path.realpath(scratch))
         paths, project = Paths(home / ".pi" / "agent"), home / "shop"
         env = {name: value for name, value in os.environ.items() if not name.startswith(("PI_", "OMWATCH_"))}
-        env = {name: value for name, value in env.items() if name not in environment.PLACES}
+        env = {
+            name: value
+            for name, value in env.items()
+            if name not in (*environment.PLACES, *environment.AGENT_SHELL_VARIABLES)
+        }
         env |= {"HOME": str(home), "XDG_CONFIG_HOME": str(home), "XDG_RUNTIME_DIR": str(home)}
         for folder in (paths.sessions, project / ".git", home / "omwatch"):
             folder.mkdir(parents=True)

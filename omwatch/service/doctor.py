@@ -21,6 +21,7 @@ from omwatch.errors import OmwatchError
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.notes import shelf
 from omwatch.paths import Paths, shorten
+from omwatch.privacy import Audience
 from omwatch.project import Project
 from omwatch.protocol import Reply
 from omwatch.retention import tombstones
@@ -44,6 +45,7 @@ class Finding:
 class Patient:
     paths: Paths
     folder: Path
+    audience: Audience
     settings: config.Config
     report: Reply | OmwatchError
     """The daemon's status, or why it gave none."""
@@ -53,7 +55,7 @@ class Patient:
         return Project.containing(self.folder).root
 
 
-def examine(paths: Paths, folder: Path, deep: bool) -> Iterator[tuple[str, Finding]]:
+def examine(paths: Paths, folder: Path, audience: Audience, deep: bool) -> Iterator[tuple[str, Finding]]:
     settings = config.Config()
     try:
         settings = config.load(paths.config)
@@ -68,7 +70,7 @@ def examine(paths: Paths, folder: Path, deep: bool) -> Iterator[tuple[str, Findi
         report = client.request(paths, "status", 5.0)
     except OmwatchError as silence:
         report = silence
-    patient = Patient(paths, folder, settings, report)
+    patient = Patient(paths, folder, audience, settings, report)
     for name, check in (_CHECKS | _DEEP_CHECKS if deep else _CHECKS).items():
         try:
             yield name, check(patient)
@@ -140,7 +142,7 @@ def _daemon(patient: Patient) -> Finding:
 
 
 def _lean_ctx(patient: Patient) -> Finding:
-    lean = LeanContext(patient.settings.lean_ctx)
+    lean = LeanContext(lambda: patient.settings.lean_ctx)
     if not patient.settings.lean_ctx.enabled:
         return Finding("ok", "turned off in the config")
     if (found := lean.config.locate()) is None:
@@ -224,8 +226,8 @@ def _notes(patient: Patient) -> Finding:
     notes = shelf.read(patient.paths.store(patient.settings.store))
     if not shutil.which("git"):
         return Finding("warn", "`git` is not on the PATH, so notes cannot be committed.", "Install git.")
-    if notes.unreadable:
-        detail = f"{text.count(len(notes.unreadable), 'line')} unreadable, first {notes.root}/{notes.unreadable[0]}."
+    if unreadable := notes.unreadable_for(patient.audience):
+        detail = f"{text.count(len(unreadable), 'line')} unreadable, first {unreadable[0]}."
         return Finding("warn", detail, "Correct it; it is kept meanwhile.")
     return Finding("ok", f"{text.count(len(notes.notes), 'note')} in {shorten(notes.root)}")
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from datetime import date
+from collections.abc import Iterable
 
-from omwatch.lookup.view import View
-from omwatch.notes.note import CORE, GLOBAL, Note
+from omwatch.notes.note import GLOBAL, Note
 from omwatch.wording.quoting import quote
 
 _OPENING = (
@@ -14,16 +13,12 @@ _OPENING = (
 _MORE = "There are more core notes than fit here; memory_search finds them."
 
 
-def block(view: View, room: int) -> str:
+def block(notes: Iterable[Note], room: int) -> str:
     """The project's notes before the global ones. If not all fit, the newest of each are kept."""
-    own = {GLOBAL, *view.shelf.scopes_of(view.project).visible}
-    notes = [
-        note
-        for note in view.notes()
-        if note.scope in own and CORE in note.tags and note.status_on(date.today()) == "active"
-    ]
-    notes.sort(key=lambda note: (note.scope != GLOBAL, note.since or "", note.file, note.line), reverse=True)
-    lines = [_line(note) for note in notes]
+    ranked = sorted(
+        notes, key=lambda note: (note.scope != GLOBAL, note.since or "", note.file, note.line), reverse=True
+    )
+    lines = [_line(note) for note in ranked]
     if not lines or len(whole := "\n".join([_OPENING, *lines])) <= room:
         return whole if lines else ""
     kept, room = [], room - len(_OPENING) - len(_MORE) - 1

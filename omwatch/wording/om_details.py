@@ -8,6 +8,7 @@ from omwatch.archive.occurrences import Occurrence
 from omwatch.ledger.entry import Kind
 from omwatch.ledger.standing import Status
 from omwatch.lookup.recall import Recollection, Shown
+from omwatch.notes.note import Note
 from omwatch.text import count
 
 
@@ -40,6 +41,17 @@ def of(found: Recollection) -> dict[str, Any]:
         "nonSourceEntryIds": non_sources,
         "sourceCharacterCount": sum(len(each.text) for each in found.sources),
     }
+
+
+def of_note(note: Note) -> dict[str, Any]:
+    """The renderer knows nothing of notes; a reflection is the nearest thing that it can draw."""
+    drawn = {
+        "id": note.id,
+        "content": note.statement[:2000],
+        "supportingObservationIds": [],
+        "reflectionIndex": 0,
+    }
+    return empty(note.id, "A saved note.") | {"reflections": [drawn]}
 
 
 def empty(memory_id: str, message: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A recalled memory in words, within bounds."""
+"""A recalled memory or note in words, within bounds."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from omwatch import clock
 from omwatch.archive.occurrences import Occurrence
-from omwatch.lookup.recall import MAX_CHARACTERS, Recollection
+from omwatch.lookup.recall import MAX_CHARACTERS, RecalledNote, Recollection
+from omwatch.notes.note import GLOBAL
+from omwatch.privacy import Level
 from omwatch.text import inert
 
 MAX_LINES = 1500
@@ -35,6 +37,31 @@ def as_text(found: Recollection, remarks: Sequence[str] = ()) -> tuple[str, bool
     whole = inert("\n\n".join(sections))
     text = _fit(whole, found.id)
     return text, capped or text != whole
+
+
+def note_as_text(found: RecalledNote, status: str, remarks: Sequence[str]) -> str:
+    note = found.note
+    span = "".join(f", {word} {day}" for word, day in (("since", note.since), ("until", note.until)) if day)
+    lines = [
+        f"Note [{note.id}]: {note.statement}",
+        f"Status: {status}{span}",
+        f"Scope: {GLOBAL if note.scope == GLOBAL else 'project'}; type: {note.subject.type}; trust: {note.trust}; "
+        f"privacy: {note.level}" + (f"; tags: {', '.join(note.tags)}" if note.tags else ""),
+        *remarks,
+    ]
+    if found.evidence:
+        lines += ["", f"Evidence ({note.pointer}): {found.evidence}"]
+    elif note.pointer:
+        lines += ["", f"Evidence: {note.pointer.replace('memory:', 'recall the memory ')}"]
+    return "\n".join(lines)[:MAX_CHARACTERS]
+
+
+def withheld(id: str) -> str:
+    return f"Memory {id} is withheld: the user has marked it private. Go on without it."
+
+
+def privacy_remarks(level: Level) -> list[str]:
+    return [] if level is Level.PROJECT else [f"Privacy: {level}"]
 
 
 def _statement(occurrence: Occurrence) -> str:

@@ -1,19 +1,107 @@
-"""The status report in words. The command line and Pi's `/omwatch` show the same rows."""
+"""The status report, and its words. The command line and Pi's `/omwatch` show the same rows."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from omwatch import text
 from omwatch.paths import shorten
-from omwatch.protocol import Reply
 
 _BARS = "▁▂▃▄▅▆▇█"
 
 
-def headline(report: Reply) -> list[str]:
+class Problem(TypedDict):
+    code: str
+    cause: str
+    fix: str
+
+
+class Daemon(TypedDict, total=False):
+    running: bool
+    pid: int | None
+    environment: dict[str, str]
+    uptime_seconds: int
+    memory_bytes: int
+    cpu_percent: float
+    flush: dict[str, float]
+
+
+class Skipped(TypedDict):
+    path: str
+    offset: int | None
+    reason: str
+
+
+class Ledgers(TypedDict, total=False):
+    files: int
+    bytes_behind: int
+    percent: int
+    bad_lines: int
+    bad_records: int
+    ignored: int
+    skipped: list[Skipped]
+    last_append: float | None
+    roots: list[str]
+    watching: str | None
+    events_trouble: str
+
+
+class Archive(TypedDict, total=False):
+    path: str
+    occurrences: int
+    projects: int
+    last_7_days: list[int]
+    bytes: int
+
+
+class Knowledge(TypedDict, total=False):
+    enabled: bool
+    installed: bool
+    version: str | None
+    pending: int
+    parked: int
+    last_error: str | None
+
+
+class Search(TypedDict):
+    mode: str
+    caught_up: bool
+
+
+class RaisedSignal(TypedDict):
+    session: str
+    signal: str
+    count: int
+
+
+class ThisProject(TypedDict):
+    id: str
+    root: str
+    memories: int
+    notes: int
+    in_lean_context: int
+    budget: int | None
+    all: bool
+
+
+class Report(TypedDict):
+    healthy: bool
+    version: str
+    problems: list[Problem]
+    notices: list[str]
+    daemon: Daemon
+    ledgers: Ledgers
+    archive: Archive
+    knowledge: Knowledge
+    search: Search
+    signals: list[RaisedSignal]
+    project: ThisProject | None
+    text: NotRequired[str]
+
+
+def headline(report: Report) -> list[str]:
     """The name, the verdict, and then the figures of the process."""
     daemon = report["daemon"]
     parts = [f"omwatch {report['version']}", "healthy" if report["healthy"] else "unhealthy"]
@@ -23,7 +111,7 @@ def headline(report: Reply) -> list[str]:
     return parts
 
 
-def rows(report: Reply) -> Iterator[tuple[str, str]]:
+def rows(report: Report) -> Iterator[tuple[str, str]]:
     if "path" in report["archive"]:
         yield "Ledgers", _ledgers(report["ledgers"])
         yield "Archive", _archive(report["archive"])
@@ -35,8 +123,11 @@ def rows(report: Reply) -> Iterator[tuple[str, str]]:
         yield "This project", _project(report["project"], report["knowledge"]["installed"])
     if flush := report["daemon"].get("flush"):
         yield "Flush", f"p50 {flush['p50_ms']:.1f} ms, p99 {flush['p99_ms']:.1f} ms"
-    for each in report["signals"]:
-        yield "Signal", f"{each['signal'].replace('_', ' ')} ({each['count']}) in session {each['session']}"
+    for raised in report["signals"]:
+        yield (
+            "Signal",
+            f"{raised['signal'].replace('_', ' ')} ({raised['count']}) in session {raised['session']}",
+        )
     for each in report["ledgers"]["skipped"]:
         if each["offset"] is None:
             yield "Ignored", f"{shorten(each['path'])}: {each['reason']}"
@@ -46,13 +137,13 @@ def rows(report: Reply) -> Iterator[tuple[str, str]]:
         yield "Note", notice
 
 
-def as_text(report: Reply) -> str:
+def as_text(report: Report) -> str:
     lines = ["   ".join(headline(report)), *(f"{label}: {value}" for label, value in rows(report))]
     lines += [f"Problem: {each['cause']} {each['fix']}" for each in report["problems"]]
     return text.inert("\n".join(lines))
 
 
-def _ledgers(ledgers: dict[str, Any]) -> str:
+def _ledgers(ledgers: Ledgers) -> str:
     where = ", ".join(map(shorten, ledgers["roots"]))
     how = f" ({ledgers['watching']})" if ledgers["watching"] else ""
     parts = [f"{text.count(ledgers['files'], 'file')} in {where}{how}"]
@@ -64,11 +155,15 @@ def _ledgers(ledgers: dict[str, Any]) -> str:
         parts.append(f"{text.size(behind)} unread")
     if ledgers["last_append"]:
         parts.append(f"last append {text.duration(time.time() - ledgers['last_append'])} ago")
-    flaws = {"bad_lines": "bad line", "bad_records": "bad record", "ignored": "ignored file"}
-    return ", ".join(parts + [text.count(ledgers[key], noun) for key, noun in flaws.items() if ledgers[key]])
+    flaws = {
+        "bad line": ledgers["bad_lines"],
+        "bad record": ledgers["bad_records"],
+        "ignored file": ledgers["ignored"],
+    }
+    return ", ".join(parts + [text.count(number, noun) for noun, number in flaws.items() if number])
 
 
-def _archive(archive: dict[str, Any]) -> str:
+def _archive(archive: Archive) -> str:
     counts = (
         f"{text.count(archive['occurrences'], 'occurrence')} in {text.count(archive['projects'], 'project')}"
     )
@@ -77,17 +172,19 @@ def _archive(archive: dict[str, Any]) -> str:
     return f"{counts}, {text.size(archive['bytes'])}" + (f"   {bars} last 7 days" if bars else "")
 
 
-def _knowledge(knowledge: dict[str, Any]) -> str:
+def _knowledge(knowledge: Knowledge) -> str:
     if not knowledge["installed"]:
         return "not installed; all else works" if knowledge["enabled"] else "turned off in the config"
     state = f"{text.count(knowledge['pending'], 'project')} pending" if knowledge["pending"] else "in sync"
-    parked = knowledge["parked"] and f"{text.count(knowledge['parked'], 'project')} parked (folder gone)"
+    parked = (
+        f"{text.count(knowledge['parked'], 'project')} parked (folder gone)" if knowledge["parked"] else None
+    )
     return ", ".join(
         filter(None, (knowledge["version"], "failing" if knowledge["last_error"] else state, parked))
     )
 
 
-def _project(project: dict[str, Any], with_knowledge: bool) -> str:
+def _project(project: ThisProject, with_knowledge: bool) -> str:
     parts = [text.count(project["memories"], "memory", "memories")]
     if with_knowledge and project["budget"] is not None:
         parts.append(f"{project['in_lean_context']} in Lean Context (budget {project['budget']})")

@@ -67,9 +67,9 @@ def test_frozen(home):
 def test_stalled_while_the_socket_answers(home, stuck):
     patch = f"""
 import threading
-from omwatch.operations import status
+from omwatch.engine import engine
 from omwatch.ledger import pi
-status.STALL_SECONDS = 0.5
+engine.STALL_SECONDS = 0.5
 from omwatch.engine import watcher
 {stuck} = lambda _: threading.Event().wait()"""
     home.start(command=daemon_with(patch))

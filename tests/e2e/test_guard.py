@@ -61,6 +61,20 @@ def test_if_the_command_line_fails_too_it_asks(home, pi):
     assert (ran(home, session, "ordinary"), len(session.questions())) == (False, 1)
 
 
+def test_the_command_line_is_told_the_session_and_its_file_unless_persistence_is_off(home, pi):
+    home.json("stop")
+    manifest, log = home.agent / "extensions" / "omwatch" / "install.json", home.root / "arguments"
+    recorder = ["/bin/sh", "-c", 'printf "%s\\n" "$@" > "$0"', str(log)]
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"command": recorder}))
+    session = pi(extension=False)
+    ran(home, session, "ordinary")
+    named = {f"--session={session.state()['sessionId']}", f"--session-file={session.file()}"}
+    assert named < set(log.read_text().splitlines())
+    session.prompt("/om:leanctx-sync off")
+    ran(home, session, "ordinary")
+    assert "--session" not in log.read_text()
+
+
 def test_lean_contexts_shell_is_gated_too(home, pi):
     session = pi(extension=False, stubs=("lc_ctx_shell", "ctx_call"))
     command = {"command": "touch blocked"}

@@ -267,3 +267,17 @@ def test_looking_changes_no_store(home):
 
     before = stores()
     assert (places(home), stores()) == ([Place.EARLIER_STORE], before)
+
+
+@pytest.mark.parametrize("first_remote", [False, True], ids=["remote add", "set-url"])
+@pytest.mark.parametrize("command", [("forget", "--yes"), ("privacy", "secret")], ids=["forget", "privacy"])
+def test_a_new_remote_gets_every_fact_and_the_store_left_behind_is_named(home, first_remote, command):
+    if first_remote:
+        git(home, "remote", "add", "origin", "https://example.invalid/old.git")
+    sync(home, TEXT, KEPT[0])
+    [earlier] = files_with(home)
+    git(home, "remote", "set-url" if first_remote else "add", "origin", "https://example.invalid/shop.git")
+    sync(home, KEPT[1])
+    assert len(home.facts()) == 3
+    done = home.run(command[0], memory_id(TEXT), command[1])
+    assert (done.returncode, str(earlier) in done.stdout, files_with(home)) == (0, True, {earlier})

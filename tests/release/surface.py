@@ -21,7 +21,8 @@ def commands():
 
 def _walk(command, name, parent):
     context = click.Context(command, parent, **command.context_settings)
-    parameters = command.get_params(context)
+    # Not `get_params`, whose help option is whatever the first context in this process made it.
+    parameters = [*command.params, click.Option(context.help_option_names, is_flag=True)]
     options = [each for each in parameters if isinstance(each, click.Option)]
     flags = {flag: _option(each) for each in options for flag in each.opts + each.secondary_opts}
     arguments = [each for each in parameters if isinstance(each, click.Argument)]

@@ -4,13 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.support.faults import daemon_with
 from tests.support.ledgers import SAMPLES
 from tests.support.terminal import on_terminal
-
-
-def found(home, *arguments):
-    return [hit["id"] for hit in json.loads(home.run("search", *arguments, "--json").stdout)["hits"]]
 
 
 def test_what_a_flush_archived_is_searchable_when_it_answers(home):
@@ -23,22 +18,6 @@ def test_what_a_flush_archived_is_searchable_when_it_answers(home):
             home.request("search", query=f"widget{number}", project=str(home.project))["hits"][0]["id"]
             == memory
         )
-
-
-def test_a_flush_indexes_its_own_session_ahead_of_a_rebuild(home):
-    ledger, other = home.ledger(), home.ledger()
-    memory = ledger.observe("aardvark")
-    other.observe("zebra")
-    home.json("sync")
-    patch = """
-import time
-from omwatch.search import index
-index._VERSION, work_off = "next", index.work_off
-index.work_off = lambda db, session=None: work_off(db, session) if session else time.sleep(0.01) is None"""
-    home.start(flush_only=True, command=daemon_with(patch))
-    home.flush(ledger)
-    assert found(home, "aardvark") == [memory]
-    assert "not caught up" in home.run("search", "zebra").stdout
 
 
 def test_a_hit_has_its_fields_and_a_miss_says_whether_it_is_certain(home):
@@ -67,7 +46,7 @@ def test_projects_stay_apart_unless_asked_and_worktrees_search_as_one(home):
     folders = (home.project, home.repository("other"), home.root / "tree")
     here, other, tree = (home.ledger(cwd=folder).observe(f"cache in {folder.name}") for folder in folders)
     home.json("sync")
-    assert (set(found(home, "cache")), set(found(home, "cache", "--scope", "all"))) == (
+    assert (set(home.found("cache")), set(home.found("cache", "--scope", "all"))) == (
         {here, tree},
         {here, other, tree},
     )
@@ -77,7 +56,7 @@ def test_projects_stay_apart_unless_asked_and_worktrees_search_as_one(home):
 def test_a_bridge_database_gets_an_index_when_it_is_opened(home):
     home.state.mkdir(parents=True)
     shutil.copy(SAMPLES / "bridge.sqlite", home.archive)
-    assert found(home, "deploy on Friday", "--project", "/home/dev/shop")[0] == "a62d5656fa5d"
+    assert home.found("deploy on Friday", "--project", "/home/dev/shop")[0] == "a62d5656fa5d"
 
 
 def test_matches_are_highlighted_on_a_terminal(home):

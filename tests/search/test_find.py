@@ -177,7 +177,7 @@ def test_evidence_that_arrives_late_becomes_searchable(archive, search):
 
 def test_the_index_can_be_rebuilt_from_the_archive_alone(archive, varied, search):
     before = search("March 2026")
-    flags.put(archive.db, flags.INDEX_VERSION, None)
+    flags.put(archive.db, "index_version", None)
     index.prepare(archive.db)
-    assert (index.is_caught_up(archive.db), archive.rows("SELECT count(*) FROM search")) == (False, [(0,)])
+    assert (index.is_whole(archive.db), archive.rows("SELECT count(*) FROM search")) == (False, [(0,)])
     assert search("March 2026") == before != []

@@ -3,11 +3,15 @@
 import itertools
 import json
 
-from omwatch.archive import database, schema
-from omwatch.archive.occurrences import evidence_of, occurrences_of
+from omwatch.archive import database
+from omwatch.archive.evidence import evidence_of
+from omwatch.archive.occurrences import occurrences_of
+from omwatch.engine import followers
 from omwatch.ingest.reading import NamedLeaf, ReadRequest, ReadResult
 from omwatch.ingest.resume import Ingest
-from omwatch.lookup.recall import gather
+from omwatch.lookup.recall import recall
+from omwatch.lookup.view import View
+from omwatch.privacy import OWNER
 from omwatch.project import Project
 from omwatch.wording import om_details
 from omwatch.wording.recall import as_text
@@ -28,7 +32,7 @@ class Archive:
         if self.db:
             self.db.close()
         self.db = database.open_for_writing(self.path)
-        schema.migrate(self.db)
+        followers.prepare(self.db)
         self.ingest = Ingest(self.db, self.root)
 
     def ledger(self, cwd=None, **header):
@@ -57,11 +61,14 @@ class Archive:
         return occurrences_of(self.db, [Project(self.project).id], memory_id)[0]
 
     def evidence(self, memory_id):
-        return [each.line for each in evidence_of(self.db, [self.occurrence(memory_id)])]
+        return [each.line for each in evidence_of(self.db, [self.occurrence(memory_id).id])]
 
     def cited(self, memory_id):
         return [json.loads(line)["id"] for line in self.evidence(memory_id)]
 
     def recall(self, memory_id):
-        found = gather(self.db, [Project(self.project).id], memory_id)
+        view = View(
+            self.db, self.root / "notes", self.root / "privacy.json", Project(self.project), OWNER, "project"
+        )
+        found = recall(view, memory_id)
         return as_text(found)[0], om_details.of(found)

@@ -133,6 +133,20 @@ class Home:
         """The memory id of every occurrence, in the order of archiving."""
         return [id for (id,) in self.rows("SELECT memory_id FROM occurrences ORDER BY occurrence_id")]
 
+    def stored_bytes(self):
+        """All that is in the files beside the archive, and in the logs."""
+        files = [*self.state.iterdir(), *self.root.glob(".local/state/omwatch/**/*")]
+        return b"".join(file.read_bytes() for file in files if file.is_file())
+
+    def rebuild(self):
+        for file in self.state.glob("evidence.sqlite*"):
+            file.unlink()
+        self.json("sync")
+
+    def found(self, *arguments):
+        """The ids that `search` gives."""
+        return [hit["id"] for hit in json.loads(self.run("search", *arguments, "--json").stdout)["hits"]]
+
     # Lean Context
 
     def install_lean_ctx(self, before=None):

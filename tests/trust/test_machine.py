@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from omwatch.ledger import tail
-from omwatch.operations import local, registry
+from omwatch.operations import local, registry, wire
 from omwatch.paths import Paths
 from omwatch.protocol import Request
 from tests.support.ledgers import Ledger, encode, memory_id, observation
@@ -185,7 +185,7 @@ class Histories(RuleBasedStateMachine):
         self.age(session)
         fields = {"session_file": str(session.path), "reason": "tree", "timeout_ms": 60_000}
         named = {} if leaf is ABSENT else {"leaf_id": leaf}
-        registry.perform(self.context, Request("flush", fields | named))
+        registry.perform(self.context, *wire.parse(Request("flush", fields | named)))
         self.model.flush(session.path, leaf)
         with self.context.readers.snapshot() as db:
             assert occurrences(db) == {

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.faults import daemon_with
+from tests.support.faults import NOTE_SQL_WORK, daemon_with
 from tests.support.home import OMWATCH
 from tests.support.waiting import until
 from tests.trust.bulk import fill, wal_bytes
@@ -20,12 +20,6 @@ def note(event, arguments):
         with open(os.path.expanduser("~/opened"), "a") as opened:
             print(arguments[0], file=opened)
 sys.addaudithook(note)
-"""
-# One mark for each hundred instructions of SQLite's virtual machine: work, measured without a clock.
-NOTE_SQL_WORK = """
-import apsw, os
-marks = open(os.path.expanduser("~/work"), "wb", buffering=0)
-apsw.connection_hooks.append(lambda db: db.set_progress_handler(lambda: not marks.write(b"."), 100, id=marks))
 """
 
 

@@ -41,7 +41,7 @@ class Model:
     def nearest(self, question: Nearest, timeout: float) -> dict[Key, tuple[float, float]]:
         """Raises `TimeoutError` if the model is too slow for this query."""
         request = question._replace(query=question.query[:1000].encode(errors="replace").decode())._asdict()
-        return {(row[0], row[1]): (row[2], row[3]) for row in self._ask(request, timeout)}
+        return {Key(row[0], row[1]): (row[2], row[3]) for row in self._ask(request, timeout)}
 
     def close(self) -> None:
         if process := self._process:

@@ -37,7 +37,7 @@ class Embedder:
         self._model: tuple[str, Model] | None = None
         self._choosing, self._embedding = threading.Lock(), threading.Lock()
         self._wake, self._closed = threading.Event(), threading.Event()
-        self.failure: Failure | None = None
+        self._failure: Failure | None = None
 
     @property
     def enabled(self) -> bool:
@@ -48,11 +48,12 @@ class Embedder:
             return None
         if files.identity(self._paths.model) is None:
             return _MISSING
-        return self.failure.error if self.failure else None
+        failure = self._failure
+        return failure.error if failure else None
 
     def similarity(self, timeout: float) -> Similarity | None:
         """None if search should use words alone."""
-        if not self.enabled or (self.failure and time.monotonic() < self.failure.retry_at):
+        if not self.enabled or ((failure := self._failure) and time.monotonic() < failure.retry_at):
             return None
 
         def nearest(question: Nearest) -> dict[Key, tuple[float, float]] | None:
@@ -67,7 +68,7 @@ class Embedder:
             except OmwatchError as error:
                 self._fail(error)
                 return None
-            self.failure = None
+            self._failure = None
             return found
 
         return nearest
@@ -78,7 +79,7 @@ class Embedder:
             try:
                 if self.enabled:
                     self._embed_all(write)
-                self.failure = None
+                self._failure = None
             except Exception as error:
                 if not self._closed.is_set():
                     self._fail(errors.explain(error))
@@ -95,18 +96,14 @@ class Embedder:
             write(functools.partial(vectors.save, batch=batch, vectors=encoded))
 
     def follow(self, write: Write) -> None:
-        """From now on, catch up in the background after each `nudge`."""
-
-        def run() -> None:
-            while not self._closed.wait(_SETTLE_SECONDS):
-                self._wake.clear()
-                self.catch_up(write)
-                if self.failure:
-                    self._closed.wait(self.failure.retry_at - time.monotonic())
-                else:
-                    self._wake.wait()
-
-        threading.Thread(target=run, name="vectors", daemon=True).start()
+        """Catch up after each `nudge`, until closed."""
+        while not self._closed.wait(_SETTLE_SECONDS):
+            self._wake.clear()
+            self.catch_up(write)
+            if failure := self._failure:
+                self._closed.wait(failure.retry_at - time.monotonic())
+            else:
+                self._wake.wait()
 
     def nudge(self) -> None:
         self._wake.set()
@@ -128,6 +125,6 @@ class Embedder:
             return self._model
 
     def _fail(self, error: OmwatchError) -> None:
-        previous, self.failure = self.failure, Failure.after(self.failure, error, _LONGEST_BACKOFF)
-        if self.failure.is_news(previous):
+        previous, self._failure = self._failure, Failure.after(self._failure, error, _LONGEST_BACKOFF)
+        if self._failure.is_news(previous):
             log.warning("%s", error)

@@ -121,7 +121,8 @@ def serve(folder: Path, archive: Path, idle_seconds: float) -> None:
             query = encoder.encode(request["query"])
             reply = space.nearest(query, request["limit"], [*map(tuple, request["also"])])
             reply += [
-                ["", id, *space.compare(query, each)] for id, each in encoder.loose(request["loose"]).items()
+                [None, id, *space.compare(query, each)]
+                for id, each in encoder.loose(request["loose"]).items()
             ]
         print(json.dumps(reply), flush=True)
 

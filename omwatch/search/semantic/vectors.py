@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from omwatch.archive import flags
@@ -66,3 +66,12 @@ def save(db: Database, batch: Batch, vectors: Sequence[bytes]) -> None:
 def after(db: Database, project_ids: Sequence[str], vector_id: int) -> list[Stored]:
     query = "SELECT * FROM vectors WHERE vector_id > ? AND +project_id IN (SELECT value FROM json_each(?))"
     return [Stored(*row) for row in db.execute(query, (vector_id, array(project_ids)))]
+
+
+def erase(db: Database, project_id: str, memory_ids: Iterable[str]) -> None:
+    """The vectors of those that are no longer a memory."""
+    db.executemany(
+        """DELETE FROM vectors WHERE project_id = ?1 AND memory_id = ?2
+           AND NOT EXISTS (SELECT 1 FROM memories WHERE project_id = ?1 AND memory_id = ?2)""",
+        [(project_id, id) for id in memory_ids],
+    )

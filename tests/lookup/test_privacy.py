@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from omwatch.privacy import Disclosure, Level, Way, decide
+from omwatch.privacy import Audience, AudienceKind, Disclosure, Level
 from tests.support.ledgers import observation
 
 SHOW, ASK, NO = Disclosure.SHOW, Disclosure.ASK, Disclosure.WITHHOLD
@@ -18,8 +18,12 @@ SHOW, ASK, NO = Disclosure.SHOW, Disclosure.ASK, Disclosure.WITHHOLD
     ],
 )
 def test_the_whole_table(level, user_agent_unattended_lean, elsewhere):
-    assert [decide(Level(level), way) for way in Way] == user_agent_unattended_lean
-    assert {decide(Level(level), way, in_scope=False) for way in Way} == {elsewhere}
+    assert [
+        Audience(kind).disclosure("id", Level(level)) for kind in AudienceKind
+    ] == user_agent_unattended_lean
+    assert {Audience(kind).disclosure("id", Level(level), in_scope=False) for kind in AudienceKind} == {
+        elsewhere
+    }
 
 
 def as_agent(home, op, **fields):
@@ -114,3 +118,45 @@ def test_a_wrong_level_is_refused_and_a_damaged_file_of_levels_gives_nothing_out
     (home.state / "privacy.json").write_text("{torn")
     assert as_agent(home, "search", query="fact")["error"]["code"] == "bad_levels"
     assert home.json("status", code=1)["problems"][0]["code"] == "bad_levels"
+
+
+@pytest.mark.parametrize("level", ["sensitive", "secret"])
+def test_a_word_that_is_only_in_private_evidence_matches_nothing_not_even_in_a_fork(home, level):
+    ledger = home.ledger()
+    shared, own = ledger.say("zebrafish"), ledger.say("aardvark")
+    fork = ledger.fork(home.sessions / "fork.jsonl")
+    private = ledger.observe("the quokka deal", [shared])
+    siblings = {ledger.observe("a meeting", [shared, own]), fork.observe("a second meeting", [shared, own])}
+    home.start(), home.json("sync")
+
+    def found(query, **fields):
+        return {hit["id"]: hit["score"] for hit in as_agent(home, "search", query=query, **fields)["hits"]}
+
+    assert found("zebrafish").keys() == {private, *siblings}
+    home.json("privacy", private, level)
+    assert (found("zebrafish"), found("aardvark").keys(), found("meeting").keys()) == ({}, siblings, siblings)
+    assert found("meeting zebrafish") == found("meeting marmoset")
+    assert "zebrafish" not in str([as_agent(home, "recall", id=each) for each in siblings])
+    asked = as_agent(home, "search", query="zebrafish", can_confirm=True)
+    assert (asked["hits"], len(asked.get("confirm", ()))) == ([], level == "sensitive")
+    assert len(found("zebrafish", confirmed=[private])) == (3 if level == "sensitive" else 0)
+
+
+@pytest.mark.parametrize("op", ["note_list", "note_export"])
+def test_a_sensitive_note_is_listed_once_it_is_confirmed(home, op):
+    id = home.json("note", "add", "the quokka deal", "--privacy", "sensitive")["id"]
+    home.start()
+    asked = as_agent(home, op, can_confirm=True)
+    assert (asked["notes"], asked["confirm"]) == ([], [{"id": id, "text": "the quokka deal"}])
+    assert [each["text"] for each in as_agent(home, op, confirmed=[id])["notes"]] == ["the quokka deal"]
+
+
+def test_the_agent_can_tighten_a_level_but_not_loosen_one_that_binds_it(home):
+    id = home.json("note", "add", "the quokka deal", "--privacy", "sensitive")["id"]
+    home.env["CODEX_THREAD_ID"] = "t"
+    assert home.json("privacy", id, "project", code=2)["error"]["code"] == "withheld"
+    assert not home.json("note", "add", "the quokka deal", "--privacy", "public")["created"]
+    assert (home.json("note", "list")["notes"], home.json("privacy", id, "secret")["privacy"]) == (
+        [],
+        "secret",
+    )

@@ -8,30 +8,6 @@ from tests.support.ledgers import observation
 from tests.support.waiting import until
 
 
-def stored_bytes(home):
-    return b"".join(file.read_bytes() for file in home.state.iterdir())
-
-
-def rebuild(home):
-    for file in home.state.glob("evidence.sqlite*"):
-        file.unlink()
-    home.json("sync")
-
-
-@pytest.fixture
-def story(home):
-    """A memory to forget, one that shares its evidence, a reflection that rests on it, and a bystander."""
-    ledger = home.ledger()
-    shared, own = ledger.say("zebrafish evidence " * 2000), ledger.say("harmless")
-    doomed, sharing = (
-        observation("the quokka memory", [shared]),
-        observation("shares a source", [shared, own]),
-    )
-    ledger.record(doomed, sharing)
-    reflection = ledger.reflect("rests on it", [doomed["id"]])
-    return ledger, doomed["id"], [sharing["id"], reflection, ledger.observe("unrelated")]
-
-
 @pytest.mark.parametrize("daemon", [False, True])
 def test_a_memory_and_its_evidence_are_gone_from_the_files_and_from_lean_context(home, story, daemon):
     ledger, doomed, kept = story
@@ -40,14 +16,14 @@ def test_a_memory_and_its_evidence_are_gone_from_the_files_and_from_lean_context
     if daemon:
         home.start()
     home.json("sync")
-    assert (b"quokka" in stored_bytes(home), "quokka" in str(home.facts())) == (True, True)
+    assert (b"quokka" in home.stored_bytes(), "quokka" in str(home.facts())) == (True, True)
     done = home.json("forget", doomed[:6], "--yes")
     assert (done["forgotten"], done["shared_evidence"], done["reflections"][0]["id"]) == (
         2,
         kept[:1],
         kept[1],
     )
-    assert [word for word in (b"quokka", b"zebrafish") if word in stored_bytes(home)] == []
+    assert [word for word in (b"quokka", b"zebrafish") if word in home.stored_bytes()] == []
     assert sorted(key[-12:] for key in home.facts()) == sorted(kept)
     assert [
         home.run(*each).returncode
@@ -69,10 +45,10 @@ def test_it_stays_out_through_rescans_forks_repeats_and_a_rebuilt_archive(home, 
     elsewhere = home.ledger(cwd=home.repository("other"), parentSession=str(ledger.path))
     elsewhere.write(ledger.path.read_bytes().partition(b"\n")[2])
     home.ledger().record(observation("the quokka memory", ["x"]))
-    for step in (lambda: home.json("sync", "--rescan", "--include-off"), lambda: rebuild(home)):
+    for step in (lambda: home.json("sync", "--rescan", "--include-off"), lambda: home.rebuild()):
         step()
         assert set(home.archived()) == set(kept)
-        assert b"zebrafish" not in stored_bytes(home)
+        assert b"zebrafish" not in home.stored_bytes()
 
 
 def test_it_shows_what_will_go_and_asks_first(home, story):
@@ -107,7 +83,7 @@ def test_a_session_goes_from_its_forks_but_not_from_a_session_that_learnt_the_sa
     own = ledger.fork(home.sessions / "fork.jsonl").observe("the fork's own")
     assert home.json("forget", "--session", ledger.session_id[:13], "--yes")["forgotten"] == 4
     assert sorted(home.archived()) == sorted([common, own])
-    rebuild(home)
+    home.rebuild()
     assert sorted(home.archived()) == sorted([common, own])
 
 
@@ -118,7 +94,7 @@ def test_forgetting_a_fork_leaves_its_parent(home):
     fork.observe("the fork's own")
     ledger.path.rename(home.sessions / ledger.path.name)
     home.json("forget", "--session", fork.path, "--yes")
-    rebuild(home)
+    home.rebuild()
     assert home.rows("SELECT memory_id, session_id FROM occurrences") == [(inherited, ledger.session_id)]
     assert len(home.json("recall", inherited)["details"]["sourceEntries"]) == 1
 
@@ -130,9 +106,9 @@ def test_a_project_goes_with_its_disk_space_and_new_sessions_are_archived(home):
     other = home.ledger(cwd=home.repository("other")).observe("fact 1")
     home.start()
     home.json("sync")
-    before = len(stored_bytes(home))
+    before = len(home.stored_bytes())
     assert "`exclude`" in home.run("forget", "--project", home.project, "--yes").stdout
-    assert len(stored_bytes(home)) < before / 4
+    assert len(home.stored_bytes()) < before / 4
     again = home.ledger().observe("fact 2")
     home.json("sync", "--rescan")
     assert home.archived() == [other, again]
@@ -146,7 +122,7 @@ def test_a_reader_delays_the_scrub_and_the_daemon_finishes_it(home, story):
         assert home.json("forget", story[1], "--yes", code=1)["scrubbed"] is False
         assert "Forgotten text" in str(home.json("status")["notices"])
     until(lambda: home.json("status")["notices"] == [])
-    assert b"quokka" not in stored_bytes(home)
+    assert b"quokka" not in home.stored_bytes()
 
 
 def test_facts_are_removed_later_if_lean_context_is_failing_now(home, story):
@@ -155,7 +131,7 @@ def test_facts_are_removed_later_if_lean_context_is_failing_now(home, story):
     home.install_lean_ctx("exit 1")
     assert home.json("forget", story[1], "--yes", code=1)["knowledge"] == "failed"
     home.install_lean_ctx()
-    rebuild(home)
+    home.rebuild()
     assert ("quokka" in str(home.facts()), len(home.facts())) == (False, 3)
 
 
@@ -171,7 +147,7 @@ def test_a_forgotten_project_stays_out_of_a_rebuild_after_its_folder_is_deleted(
     home.ledger(cwd=old / "src").observe("fact")
     home.json("forget", "--project", old, "--yes")
     shutil.rmtree(old)
-    rebuild(home)
+    home.rebuild()
     assert home.archived() == []
 
 
@@ -183,7 +159,7 @@ def test_what_a_forgotten_session_held_but_never_archived_stays_out_too(home):
     home.json("forget", "--session", ledger.session_id, "--yes")
     later = ledger.observe("recorded afterwards", [uncited], timestamp="2999-01-01T00:00:00.000Z")
     home.json("sync", "--include-off")
-    assert (home.archived(), b"zebrafish" in stored_bytes(home)) == ([later], False)
+    assert (home.archived(), b"zebrafish" in home.stored_bytes()) == ([later], False)
 
 
 def test_facts_that_cannot_be_reached_are_admitted(home):
@@ -206,46 +182,8 @@ def test_a_damaged_tombstone_file_is_refused_and_a_missing_or_resaved_one_is_not
     home.json("sync")
     assert sorted(file.read_bytes().splitlines()) == sorted(clean.splitlines())
     file.write_bytes(b"\xef\xbb\xbf\r\n" + clean.replace(b"\n", b"\r\n"))
-    rebuild(home)
+    home.rebuild()
     assert story[1] not in home.archived()
     file.write_bytes(clean + b"{torn")
     assert "Line 3 of" in home.run("sync").stderr
     assert home.json("status", code=1)["problems"][0]["code"] == "bad_tombstones"
-
-
-def test_a_backup_taken_under_writes_restores_whole_and_stays_forgotten(home, story):
-    ledger, doomed, kept = story
-    home.start()
-    home.flush(ledger)
-    later = [ledger.observe(f"later {number}") for number in range(200)]
-    folder = home.root / "my backups"
-    for _ in range(2):
-        home.json("backup", folder)
-    assert all(file.stat().st_mode & 0o077 == 0 for file in folder.iterdir())
-    home.json("forget", doomed, "--yes")
-    home.stop()
-    for file in home.state.glob("evidence.sqlite*"):
-        file.unlink()
-    shutil.copy(folder / "evidence.sqlite", home.state)
-    assert home.run("recall", doomed).returncode == 1
-    home.json("sync", "--rescan")
-    assert (home.archived(), b"quokka" in stored_bytes(home)) == (kept + later, False)
-
-
-def test_a_backup_alone_restores_a_new_machine(home, story):
-    ledger, doomed, kept = story
-    home.json("forget", doomed, "--yes")
-    home.json("backup", home.root / "backup")
-    shutil.rmtree(home.state)
-    shutil.copytree(home.root / "backup", home.state)
-    assert "unrelated" in home.json("recall", kept[2])["text"]
-    ledger.fork(home.sessions / "fork.jsonl")
-    home.json("sync")
-    assert set(home.archived()) == set(kept)
-
-
-def test_a_backup_does_not_write_over_what_is_not_one(home, story):
-    home.json("sync")
-    (home.root / "evidence.sqlite").write_text("mine")
-    assert [home.run("backup", folder).returncode for folder in (home.root, home.state)] == [2, 2]
-    assert (home.root / "evidence.sqlite").read_text() == "mine"

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from omwatch.cli import backend
+from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, store_option
+from omwatch.operations import requests
 from omwatch.wording.rule import RULE
 
 
@@ -18,5 +19,5 @@ def rule() -> Result:
 @store_option
 def context(project: str, store: str | None) -> Result:
     """Print the core notes exactly as the system prompt gets them."""
-    block = backend.read("context", project=project, store=store)["block"]
+    block = perform(requests.Context(project=project, store=store))["block"]
     return Result({"block": block}, [block] if block else [])

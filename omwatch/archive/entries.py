@@ -1,0 +1,100 @@
+"""Where each entry is in its file and in its ledger's tree. No text is kept here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from omwatch.archive.database import Database, array, value
+from omwatch.ledger.tree import Place, Run, Tree
+
+
+class Slot(NamedTuple):
+    run: int
+    number: int
+    offset: int
+    length: int
+    is_source: bool
+    is_off: bool
+
+    @property
+    def place(self) -> Place:
+        return Place(self.run, self.number)
+
+
+def load_tree(db: Database, ledger_id: int, leaf: Place) -> Tree:
+    rows = db.execute(
+        "SELECT run, parent_run, parent_number, tip FROM runs WHERE ledger_id = ?", (ledger_id,)
+    )
+    return Tree({run: Run(Place(above, number), tip) for run, above, number, tip in rows}, leaf)
+
+
+def clear(db: Database, ledger_id: int) -> None:
+    db.execute(
+        "INSERT OR IGNORE INTO withheld SELECT ledger_id, entry_id FROM entries WHERE ledger_id = ? AND is_off",
+        (ledger_id,),
+    )
+    for table in ("entries", "runs", "marks", "awaited"):
+        db.execute(f"DELETE FROM {table} WHERE ledger_id = ?", (ledger_id,))
+
+
+def slots(db: Database, ledger_id: int, entry_ids: Iterable[str]) -> dict[str, Slot]:
+    rows = db.execute(
+        """SELECT entry_id, run, number, offset, length, is_source, is_off FROM entries
+           WHERE ledger_id = ? AND entry_id IN (SELECT value FROM json_each(?))""",
+        (ledger_id, array(entry_ids)),
+    )
+    return {entry_id: Slot(*slot) for entry_id, *slot in rows}
+
+
+def add(db: Database, ledger_id: int, new: Iterable[tuple[str, Slot]]) -> None:
+    db.executemany(
+        "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [(ledger_id, entry_id, *slot) for entry_id, slot in new],
+    )
+
+
+def comes_after(db: Database, session_id: str, entry_id: str, other_id: str) -> bool:
+    """Whether one of the session's files has both entries, the other one first."""
+    query = """SELECT 1 FROM ledgers l
+               JOIN entries one ON one.ledger_id = l.ledger_id AND one.entry_id = ?2
+               JOIN entries other ON other.ledger_id = l.ledger_id AND other.entry_id = ?3
+               WHERE l.session_id = ?1 AND one.number > other.number"""
+    return bool(value(db, query, (session_id, entry_id, other_id)))
+
+
+def save_runs(db: Database, ledger_id: int, tree: Tree, names: Iterable[int]) -> None:
+    db.executemany(
+        "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?)",
+        [(ledger_id, name, *tree.runs[name].parent, tree.runs[name].tip) for name in names],
+    )
+
+
+def withhold(db: Database, ledger_id: int, id: str) -> None:
+    db.execute("INSERT OR IGNORE INTO withheld VALUES (?, ?)", (ledger_id, id))
+
+
+def any_off(db: Database, ledger_id: int, ids: Iterable[str]) -> bool:
+    """Whether the off switch covered any of these entries or observations, now or before a rewrite."""
+    query = """SELECT 1 FROM json_each(?2) cited
+               WHERE EXISTS (SELECT 1 FROM withheld WHERE ledger_id = ?1 AND id = cited.value)
+                  OR EXISTS (SELECT 1 FROM entries WHERE ledger_id = ?1 AND entry_id = cited.value AND is_off)"""
+    return bool(value(db, query, (ledger_id, array(ids))))
+
+
+def await_ids(db: Database, ledger_id: int, entry_id: str, cited_ids: Iterable[str]) -> None:
+    db.executemany(
+        "INSERT OR IGNORE INTO awaited VALUES (?, ?, ?)",
+        [(ledger_id, cited, entry_id) for cited in cited_ids],
+    )
+
+
+def take_awaiting(db: Database, ledger_id: int, arrived_ids: Iterable[str]) -> set[str]:
+    """The ids of the record entries that cite any of these and came before them."""
+    if not value(db, "SELECT 1 FROM awaited WHERE ledger_id = ?", (ledger_id,)):
+        return set()
+    rows = db.execute(
+        "DELETE FROM awaited WHERE ledger_id = ? AND cited_id IN (SELECT value FROM json_each(?)) RETURNING entry_id",
+        (ledger_id, array(arrived_ids)),
+    )
+    return {entry_id for (entry_id,) in rows}

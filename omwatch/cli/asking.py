@@ -1,0 +1,32 @@
+"""How a command has operations performed, and for whom."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from omwatch import environment, lock
+from omwatch.cli.screen import warn
+from omwatch.operations.dispatch import Dispatcher
+from omwatch.operations.requests import Request
+from omwatch.paths import Paths
+from omwatch.privacy import OWNER, UNATTENDED, Audience
+
+R = TypeVar("R")
+
+
+def audience() -> Audience:
+    """In an agent's shell, a model reads what a command prints."""
+    return UNATTENDED if environment.in_agent_shell() else OWNER
+
+
+def dispatcher() -> Dispatcher:
+    return Dispatcher(Paths.from_environment(), _announce_wait)
+
+
+def perform(request: Request[R]) -> R:
+    with dispatcher() as opened:
+        return opened.perform(request, audience())
+
+
+def _announce_wait(holder: lock.Holder) -> None:
+    warn(f"Waiting for another omwatch command (pid {holder.pid}) to finish.")

@@ -1,0 +1,93 @@
+"""Clearing what erasures leave behind, and giving an archive from before `secure_delete` its one VACUUM.
+
+Each attempt starts from what the archive says is owed, so it does not matter who erased, or what failed before.
+"""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+
+import apsw
+
+from omwatch import errors
+from omwatch.archive.access import Readers
+from omwatch.backoff import Failure
+from omwatch.engine.activity import Activity
+from omwatch.engine.writer import Writer
+from omwatch.errors import OmwatchError
+from omwatch.retention import remains
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 2.0
+_POLL_SECONDS = 0.2
+_QUIET_SECONDS = 30.0  # after a VACUUM that gave way
+_LONGEST_BACKOFF = 30.0
+_POLITE_VACUUMS = 3  # how many may give way while forgotten text waits
+
+
+class Cleanup:
+    def __init__(self, readers: Readers, writer: Writer, activity: Activity) -> None:
+        self._readers, self._writer, self._activity = readers, writer, activity
+        self._lock = threading.Lock()
+        self._wake, self._closed = threading.Event(), threading.Event()
+        self._failure: Failure | None = None
+        self._gave_way = 0
+
+    @property
+    def obstacle(self) -> OmwatchError | None:
+        failure = self._failure
+        return failure.error if failure else None
+
+    def nudge(self) -> None:
+        self._wake.set()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._wake.set()
+
+    def run(self) -> None:
+        """In the daemon, on a thread of its own. It sleeps while nothing is owed."""
+        while not self._closed.is_set():
+            self._wake.clear()
+            self._wake.wait(self._attempt(in_background=True))
+
+    def finish(self, patience: float) -> bool:
+        """Whether no forgotten text is left. Waits about `patience` seconds for readers to let go."""
+        for _ in range(1 + _POLITE_VACUUMS + round(patience / _POLL_SECONDS)):
+            if self._attempt(in_background=False) is None:
+                return True
+            if self._failure:
+                break
+            time.sleep(_POLL_SECONDS)
+        return False
+
+    def _attempt(self, in_background: bool) -> float | None:
+        """Returns how soon to try again, or None if there is no need."""
+        with self._lock:
+            try:
+                pause = self._clear(in_background)
+            except (OmwatchError, OSError, apsw.Error) as raised:
+                previous = self._failure
+                self._failure = Failure.after(previous, errors.explain(raised), _LONGEST_BACKOFF)
+                if self._failure.is_news(previous) and not (self._writer.failure or self._closed.is_set()):
+                    log.warning("%s", self._failure.error)
+                return max(_RETRY_SECONDS, self._failure.retry_at - time.monotonic())
+            self._failure = None
+            return pause
+
+    def _clear(self, in_background: bool) -> float | None:
+        with self._readers.snapshot() as db:
+            logged, in_files = remains.logged_sessions(db), remains.in_files(db)
+            vacuum = remains.needs_vacuum(db) and (in_files or in_background)
+        if logged:
+            self._activity.erase_from_log(logged.values())
+            self._writer.write(lambda db: remains.clear_logged(db, logged))
+        if (vacuum or in_files) and not self._writer.wait_for_index(0):
+            return _RETRY_SECONDS
+        if vacuum and not self._writer.vacuum(gives_way=not in_files or self._gave_way < _POLITE_VACUUMS):
+            self._gave_way += in_files
+            return _RETRY_SECONDS if in_files else _QUIET_SECONDS
+        return _RETRY_SECONDS if in_files and not self._writer.clear_files() else None

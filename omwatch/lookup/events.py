@@ -1,0 +1,24 @@
+"""The audit log, as one audience may read it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from omwatch.lookup.view import View
+from omwatch.scrub import scrub
+
+_FREE_TEXT = ("input", "command", "reason")
+_WITHHELD = "(withheld)"
+
+
+def released(view: View, events: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Any command may have spelt out what is private now, so then an agent sees the text of none."""
+    hide = not view.audience.is_owner and view.hides_anything()
+
+    def release(name: str, value: Any) -> Any:
+        if name not in _FREE_TEXT or not isinstance(value, str):
+            return value
+        return _WITHHELD if hide else scrub(value)  # again, since an earlier version may have masked less
+
+    return [{name: release(name, value) for name, value in each.items()} for each in events]

@@ -1,0 +1,49 @@
+"""What a forget would erase."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from omwatch.lookup.view import View
+from omwatch.retention.erasure import ErasurePlan
+
+_SAMPLES = 10
+_CHARACTERS = 200
+
+
+class Sample(NamedTuple):
+    id: str
+    text: str | None
+    """None if it is withheld."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    occurrences: int
+    memories: int
+    sessions: int
+    evidence: int
+    samples: list[Sample]
+    reflections: list[Sample]
+    """Those that are kept though they rested on what goes."""
+    shared_evidence: list[str]
+    """The other memories that lose evidence."""
+
+
+def sample_of(view: View, id: str) -> Sample:
+    return Sample(id, view.gist(id, _CHARACTERS))
+
+
+def of_erasure(view: View, plan: ErasurePlan) -> Preview:
+    going = list(dict.fromkeys(each.memory_id for each in plan.occurrences))
+    resting = dict.fromkeys(each.key.memory_id for each in plan.bystanders if each.lost_supports)
+    return Preview(
+        occurrences=len(plan.occurrences),
+        memories=len(going),
+        sessions=len({each.session for each in plan.occurrences}),
+        evidence=len(plan.evidence),
+        samples=[sample_of(view, id) for id in going[:_SAMPLES]],
+        reflections=[sample_of(view, id) for id in resting],
+        shared_evidence=sorted({each.key.memory_id for each in plan.bystanders} - resting.keys()),
+    )

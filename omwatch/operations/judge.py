@@ -1,0 +1,52 @@
+"""The permission gate. A verdict needs nothing of the archive, so it comes whatever state that is in."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from pathlib import Path
+
+import apsw
+
+from omwatch import audit
+from omwatch.archive import ledgers
+from omwatch.errors import OmwatchError
+from omwatch.guard import gate
+from omwatch.ledger import whole
+from omwatch.ledger.entry import Header
+from omwatch.operations import requests, results
+from omwatch.operations.runtime import Runtime
+from omwatch.privacy import Audience
+from omwatch.project import Project
+from omwatch.retention import exclusion
+from omwatch.retention.forks import Lineage
+
+
+def judge(runtime: Runtime, request: requests.Judge, audience: Audience) -> results.Judged:
+    """A verdict is logged if the request names its session, which the extension does unless persistence is off."""
+    project, settings = Project.containing(request.project), runtime.config.guard
+    verdict = gate.judge(request.command, Path(request.cwd or request.project), project.root, settings)
+    if request.session_id and _may_be_logged(runtime, request, request.session_id):
+        fields = {"command": request.command, "decision": verdict.decision, "reason": verdict.reason}
+        audit.record(runtime.paths.audit, "verdict", request.session_id, project.id, **fields)
+    return {
+        "decision": verdict.decision,
+        "reason": verdict.reason,
+        "rule": verdict.rule,
+        "ask_seconds": settings.ask_seconds,
+    }
+
+
+def _may_be_logged(runtime: Runtime, request: requests.Judge, session_id: str) -> bool:
+    """Not for a session that is excluded, itself or through a fork, and not if that cannot be told."""
+    if not (patterns := runtime.config.exclude):
+        return True
+    scratch = runtime.paths.state
+    with contextlib.suppress(OmwatchError, apsw.Error, OSError, ValueError), runtime.readers.snapshot() as db:
+        known = {each.path: each.header for each in ledgers.with_session_id(db, session_id) if each.header}
+        path = os.path.realpath(request.session_file or request.project)
+        files = [(path, Header(session_id, request.project)), *known.items()]
+        if header := request.session_file and path not in known and whole.header_at(path, scratch):
+            files.append((path, header))
+        return not any(exclusion.first_match(patterns, Lineage.of_file(db, *each, scratch)) for each in files)
+    return False

@@ -1,0 +1,218 @@
+"""What each operation is asked, as one class. Its fields are the request's fields on the socket.
+
+Every command imports this module, so it imports little. It does not postpone its annotations, since `wire` reads them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeVar, dataclass_transform
+
+from omwatch.protocol import DEFAULT_TIMEOUT_MS
+
+if TYPE_CHECKING:
+    from omwatch.operations import results  # noqa: F401 (named in quotes below)
+
+R = TypeVar("R", covariant=True)
+C = TypeVar("C", bound="type[Request[Any]]")
+
+AbsolutePath = Annotated[str, "an absolute path"]
+Milliseconds = Annotated[float, "how long the client will wait"]
+LeafId = Annotated[str | None, "'' is the root, which is null on the socket; None names no leaf"]
+Scope = Literal["project", "global", "all"]
+
+
+class Runs(Enum):
+    """Where a command has an operation performed."""
+
+    ANYWHERE = auto()
+    """In the daemon if it answers, else in the command's own process."""
+    WITH_THE_LOCK = auto()
+    """In the daemon if there is one, else in the command's own process once that has the lock."""
+    HERE = auto()
+    """In the command's own process, with its environment."""
+
+
+class Request(Generic[R]):
+    """`R` is the operation's result."""
+
+    op: ClassVar[str]
+    module: ClassVar[str]
+    """In this package. Its function has the operation's name, and is imported on first use."""
+    runs: ClassVar[Runs]
+
+
+OPERATIONS: dict[str, type[Request[Any]]] = {}
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
+def _operation(op: str, module: str, runs: Runs = Runs.ANYWHERE) -> Callable[[C], C]:
+    def register(request: C) -> C:
+        request.op, request.module, request.runs = op, module, runs
+        OPERATIONS[op] = dataclass(frozen=True, kw_only=True, eq=False, repr=False)(request)
+        return request
+
+    return register
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Placed(Request[R]):
+    """A request about the memories and notes that are in reach from a folder."""
+
+    project: AbsolutePath | None = None
+    """Needed unless the scope is wider."""
+    store: AbsolutePath | None = None
+    scope: Scope = "project"
+
+
+@_operation("flush", "flush", Runs.WITH_THE_LOCK)
+class Flush(Request["results.Flushed"]):
+    session_file: AbsolutePath
+    leaf_id: LeafId = None
+    reason: str | None = None
+    session_bytes: int | None = None
+    session_id: str | None = None
+    cwd: str | None = None
+    timeout_ms: Milliseconds = DEFAULT_TIMEOUT_MS
+
+
+@_operation("sync", "sync", Runs.WITH_THE_LOCK)
+class Sync(Request["results.Synced"]):
+    files: tuple[AbsolutePath, ...] = ()
+    all: bool | None = None
+    project: AbsolutePath | None = None
+    rescan: bool = False
+    include_off: bool = False
+
+
+@_operation("progress", "sync")
+class Progress(Request["results.Progress"]):
+    pass
+
+
+@_operation("status", "status")
+class Status(Placed["results.Report"]):
+    text: bool = False
+
+
+@_operation("forget", "forget", Runs.WITH_THE_LOCK)
+class Forget(Placed["results.Forgotten"]):
+    id: str | None = None
+    session: str | None = None
+    whole_project: bool = False
+    confirm: bool = False
+
+
+@_operation("privacy", "privacy", Runs.WITH_THE_LOCK)
+class Privacy(Placed["results.LevelSet"]):
+    id: str
+    level: str
+
+
+@_operation("search", "search")
+class Search(Placed["results.Searched"]):
+    query: str | None = None
+    limit: int | None = None
+    as_of: str | None = None
+    type: str | None = None
+    has_recall: bool = False
+    timeout_ms: Milliseconds = DEFAULT_TIMEOUT_MS
+
+
+@_operation("recall", "recall")
+class Recall(Placed["results.Recalled"]):
+    id: str
+
+
+@_operation("relay", "relay")
+class Relay(Placed["results.Relayed"]):
+    tool: str
+    id: str | None = None
+    text: str | None = None
+    query: str | None = None
+    limit: int | None = None
+    has_recall: bool = False
+    timeout_ms: Milliseconds = DEFAULT_TIMEOUT_MS
+
+
+@_operation("context", "context")
+class Context(Placed["results.Context"]):
+    session_file: AbsolutePath | None = None
+    error: str | None = None
+    call_id: str | None = None
+    debug: bool = False
+    timeout_ms: Milliseconds = DEFAULT_TIMEOUT_MS
+
+
+@_operation("judge", "judge", Runs.HERE)
+class Judge(Request["results.Judged"]):
+    command: str
+    project: AbsolutePath
+    cwd: AbsolutePath | None = None
+    session_id: str | None = None
+    session_file: str | None = None
+
+
+@_operation("brief", "events")
+class Brief(Placed["results.Brief"]):
+    pass
+
+
+@_operation("audit", "events", Runs.HERE)
+class Audit(Request["results.Audited"]):
+    event: str | None = None
+    limit: int | None = None
+    store: AbsolutePath | None = None
+
+
+@_operation("note_init", "notes", Runs.HERE)
+class NoteInit(Placed["results.StoreMade"]):
+    pass
+
+
+@_operation("note_add", "notes", Runs.HERE)
+class NoteAdd(Placed["results.NoteAdded"]):
+    text: str
+    is_global: bool = field(default=False, metadata={"on the socket": "global"})
+    core: bool = False
+    type: str | None = None
+    name: str | None = None
+    aliases: tuple[str, ...] = ()
+    trust: str | None = None
+    since: str | None = None
+    tags: tuple[str, ...] = ()
+    privacy: str | None = None
+    evidence: str | None = None
+    pointer: str | None = None
+
+
+@_operation("note_close", "notes", Runs.HERE)
+class NoteClose(Placed["results.NoteClosed"]):
+    id: str
+    until: str | None = None
+
+
+@_operation("note_undo", "notes", Runs.HERE)
+class NoteUndo(Placed["results.NoteUndone"]):
+    pass
+
+
+@_operation("note_import", "notes", Runs.HERE)
+class NoteImport(Placed["results.NotesImported"]):
+    source: AbsolutePath
+    into: str | None = None
+
+
+@_operation("note_list", "note_lists", Runs.HERE)
+class NoteList(Placed["results.NotesListed"]):
+    about: str | None = None
+    type: str | None = None
+    name: str | None = None
+    tags: tuple[str, ...] = ()
+    as_of: str | None = None
+    closed: bool = False
+
+
+@_operation("note_export", "note_lists", Runs.HERE)
+class NoteExport(Placed["results.NotesExported"]):
+    pass

@@ -1,0 +1,240 @@
+"""What each operation answers. These are the JSON objects of the socket and of `--json`, key for key.
+
+They are typed dicts, so that one definition serves on both sides of the socket. Add keys, and never remove one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NotRequired, TypedDict
+
+from omwatch.wording.status import Report as Report
+
+
+class Flushed(TypedDict):
+    archived: int
+    knowledge: str
+
+
+class IgnoredFile(TypedDict):
+    path: str
+    reason: str | None
+
+
+class Synced(TypedDict):
+    archived: int
+    ledgers: int
+    excluded: int
+    bad_lines: int
+    bad_records: int
+    ignored: list[IgnoredFile]
+    knowledge: str
+    errors: list[str]
+    notices: list[str]
+
+
+class Progress(TypedDict):
+    bytes_behind: int
+    bytes_total: int
+
+
+class Excerpt(TypedDict):
+    id: str
+    text: str
+
+
+class Committed(TypedDict, total=False):
+    """How a change to the notes went in git."""
+
+    committed: bool
+    warning: str | None
+
+
+class Forgotten(Committed, total=False):
+    """A note has only the first five. The last four come once it is confirmed."""
+
+    kind: str
+    target: str
+    forgotten: int
+    samples: list[Excerpt]
+    file: str
+    occurrences: int
+    memories: int
+    sessions: int
+    evidence: int
+    reflections: list[Excerpt]
+    shared_evidence: list[str]
+    scrubbed: bool
+    knowledge: str
+    errors: list[str]
+    out_of_reach: list[str]
+
+
+class LevelSet(Committed):
+    id: str
+    privacy: str
+    knowledge: str
+    errors: list[str]
+    out_of_reach: list[str]
+
+
+class Hit(TypedDict):
+    id: str
+    kind: str
+    text: str
+    status: str
+    date: str
+    relevance: str | None
+    project_id: str | None
+    project: str | None
+    scope: str
+    type: str | None
+    privacy: str
+    score: float
+    coverage: float
+    share: float
+
+
+class Searched(TypedDict):
+    mode: str
+    caught_up: bool
+    terms: list[str]
+    hits: list[Hit]
+    unreadable: list[str]
+    confirm: NotRequired[list[Excerpt]]
+    text: NotRequired[str]
+
+
+class HintTried(TypedDict):
+    at: str
+    session: str
+    signal: str
+    outcome: str | None
+
+
+class Relayed(TypedDict, total=False):
+    """`text` and `details` replace the tool's result, and `append` adds to it. With neither, it is left."""
+
+    text: str
+    details: dict[str, Any]
+    append: str
+    withheld: bool
+    confirm: list[Excerpt]
+
+
+class Recalled(TypedDict):
+    """One that is withheld has only the first three, and perhaps `confirm`."""
+
+    id: str
+    text: str
+    details: dict[str, Any]
+    withheld: NotRequired[bool]
+    confirm: NotRequired[list[Excerpt]]
+    privacy: NotRequired[str]
+    kind: NotRequired[str]
+    status: NotRequired[str]
+    occurrences: NotRequired[int]
+    truncated: NotRequired[bool]
+    weight: NotRequired[float]
+    history: NotRequired[list[HintTried]]
+    lines: NotRequired[list[str]]
+
+
+class Context(TypedDict):
+    block: str
+    hint: str | None
+
+
+class Judged(TypedDict):
+    decision: str
+    reason: str
+    rule: str | None
+    ask_seconds: float
+
+
+class Brief(TypedDict):
+    date: str
+    new_memories: int
+    memories: list[str]
+    trouble: dict[str, int]
+    hints: int
+
+
+class Audited(TypedDict):
+    path: str
+    events: list[dict[str, Any]]
+
+
+class StoreMade(TypedDict):
+    store: str
+
+
+class NoteAdded(Committed):
+    id: str
+    created: bool
+    file: str
+    text: str
+
+
+class NoteClosed(Committed):
+    id: str
+    until: str | None
+    changed: bool
+    text: str
+
+
+class NoteUndone(Committed):
+    id: str
+    undone: str
+    text: str
+
+
+class UnreadableLine(TypedDict):
+    file: str
+    line: int
+    reason: str
+
+
+class NotesImported(Committed):
+    imported: int
+    ids: list[str]
+    known: int
+    skipped: list[UnreadableLine]
+
+
+class ExportedNote(TypedDict):
+    id: str
+    text: str
+    scope: str
+    trust: str
+    since: str | None
+    until: str | None
+    tags: list[str]
+    type: str
+    name: str
+    aliases: list[str]
+    privacy: str
+    evidence: str | None
+    pointer: str | None
+
+
+class ListedNote(ExportedNote):
+    file: str
+    line: int
+    status: str
+
+
+class NotesListed(TypedDict):
+    notes: list[ListedNote]
+    unreadable: list[UnreadableLine]
+    confirm: NotRequired[list[Excerpt]]
+
+
+class NotesExported(TypedDict):
+    notes: list[ExportedNote]
+    unreadable: list[UnreadableLine]
+    confirm: NotRequired[list[Excerpt]]
+
+
+def excerpts(found: Iterable[tuple[str, str]]) -> list[Excerpt]:
+    return [{"id": id, "text": text} for id, text in found]

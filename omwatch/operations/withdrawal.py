@@ -1,0 +1,69 @@
+"""Checking that memories which were forgotten, or made private, have really left Lean Context."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from omwatch.archive import memories, projects
+from omwatch.archive.database import Database
+from omwatch.knowledge import earlier_stores, facts, progress
+from omwatch.knowledge.earlier_stores import Place
+from omwatch.knowledge.reconciler import SyncState
+from omwatch.lookup.view import View
+from omwatch.operations.runtime import Runtime
+from omwatch.privacy import LEAN_CONTEXT, Level
+from omwatch.retention import levels
+from omwatch.wording import changes
+
+
+class Leftovers(NamedTuple):
+    """A sentence for each place that still has any of them."""
+
+    owed: list[str]
+    """Facts that omwatch has yet to remove."""
+    out_of_reach: list[str]
+    """Files that only the user can clear."""
+
+
+class Withdrawal:
+    def __init__(self, view: View, memory_ids: Mapping[str, Collection[str]]) -> None:
+        """By project. It is made beforehand, since the check needs the words that are about to go."""
+        self._is_owner = view.audience.is_owner
+        self._texts = {
+            project_id: {each.id: each.content for each in memories.by_id(view.db, project_id, ids)}
+            for project_id, ids in memory_ids.items()
+        }
+
+    def check(self, runtime: Runtime, state: SyncState) -> Leftovers:
+        """Call once Lean Context has caught up, or has failed to."""
+        owed, out_of_reach = [], []
+        for project_id, texts in self._texts.items():
+            with runtime.readers.snapshot() as db:
+                root = projects.root_of(db, project_id) or Path("/")
+                wanted = _still_wanted(db, project_id, texts, levels.read(runtime.paths.levels))
+                gone = {id: text for id, text in texts.items() if id not in wanted}
+                is_owed = _is_owed(db, project_id, gone)
+            if is_owed and state is not SyncState.FAILED:
+                owed.append(changes.facts_stranded(root))
+            out_of_reach += [
+                changes.left_in_lean_context(each.path, each.advice if self._is_owner else None)
+                for each in earlier_stores.find_leftovers(gone, root, runtime.config.lean_ctx)
+                if not (is_owed and each.place in (Place.CURRENT_STORE, Place.STORE))
+            ]
+        return Leftovers(owed, list(dict.fromkeys(out_of_reach)))
+
+
+def _still_wanted(
+    db: Database, project_id: str, memory_ids: Iterable[str], known: Mapping[str, Level]
+) -> set[str]:
+    """As when a session is forgotten, and another has recorded the same."""
+    stored = memories.by_id(db, project_id, memory_ids)
+    return {each.id for each in stored if LEAN_CONTEXT.sees(each.id, known.get(each.id, Level.PROJECT))}
+
+
+def _is_owed(db: Database, project_id: str, memory_ids: Collection[str]) -> bool:
+    """Whether a later round is still to remove any of them: `lean-ctx` can only work in a folder that exists."""
+    is_behind = any(each.revision < each.wanted_revision for each in progress.load(db, project_id))
+    return is_behind and any(facts.memory_id(key) in memory_ids for key in progress.sent(db, project_id))

@@ -1,0 +1,106 @@
+"""The one way in. The archive, the index, signals and the audit log see only what `Admission.admit` returns."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection, Iterable
+from enum import Enum, auto
+from pathlib import Path
+from typing import NewType
+
+from omwatch.archive import entries, memories
+from omwatch.archive.database import Database
+from omwatch.archive.entries import Slot
+from omwatch.archive.ledgers import Ledger
+from omwatch.ledger import pi, whole
+from omwatch.ledger.entry import Entry, Record
+from omwatch.retention import exclusion, tombstones
+from omwatch.retention.forks import Lineage
+from omwatch.retention.tombstone_rules import TombstoneRules
+
+Admitted = NewType("Admitted", Entry)
+"""An entry that may be kept. Only `Admission.admit` makes one."""
+
+
+class Refusal(Enum):
+    EXCLUDED = auto()
+    FORGOTTEN = auto()
+    OFF = auto()
+
+
+class Admission:
+    """For one pass over one ledger. It is out of date once the tombstones or the exclusions change."""
+
+    def __init__(
+        self, db: Database, ledger: Ledger, lineage: Lineage, exclude: Iterable[str], include_off: bool
+    ) -> None:
+        self._db, self._ledger, self._lineage, self._include_off = db, ledger, lineage, include_off
+        self.excluded_by = exclusion.first_match(exclude, lineage)
+        """The pattern that keeps the whole ledger out, so that it need not be read."""
+
+    def admit(self, entry: Entry, slot: Slot) -> Admitted | Refusal:
+        if self.excluded_by:
+            return Refusal.EXCLUDED
+        if self._forgotten and self._forgotten.has_entry(entry.id, entry.timestamp):
+            return Refusal.FORGOTTEN
+        if slot.is_off and not self._include_off:
+            return Refusal.OFF
+        return Admitted(entry)
+
+    def refusal_of(self, record: Record, sources: Iterable[Slot], absent: Collection[str]) -> Refusal | None:
+        """Why a record must stay out though its entry is admitted. `absent` is what it cites and the ledger lacks."""
+        if self._forgotten and self._forgotten.has_memory(record.id):
+            return Refusal.FORGOTTEN
+        if not self._include_off and (any(each.is_off for each in sources) or self._was_off(absent)):
+            return Refusal.OFF
+        return None
+
+    def note_refused(self, record: Record, refusal: Refusal) -> None:
+        """So that what rests on it stays out too, or that Lean Context gives up its fact."""
+        if refusal is Refusal.OFF:
+            entries.withhold(self._db, self._ledger.id, record.id)
+        elif refusal is Refusal.FORGOTTEN and self._ledger.project_id:
+            memories.note_forgotten(self._db, self._ledger.project_id, [record.id])
+
+    def is_off(self, entry: Entry, parent: Slot | None) -> bool:
+        """The nearest switch among an entry's ancestors decides."""
+        if entry.switch is not None:
+            return not entry.switch
+        if parent or entry.parent_id is None:
+            return bool(parent and parent.is_off)
+        # A lost parent must not end an off span, so an orphan takes after the entry before it.
+        return self._ledger.last_off or self._was_off([entry.parent_id])
+
+    def _was_off(self, ids: Collection[str]) -> bool:
+        """A fork copies one branch, so a record in it can cite an off entry that only an ancestor has."""
+        if not ids:
+            return False
+        ledger_ids = [self._ledger.id, *(id for each in self._lineage.ancestors for id in each.ledger_ids)]
+        return any(entries.any_off(self._db, each, ids) for each in ledger_ids) or any(
+            each in self._off_in_ancestors for each in ids
+        )
+
+    @functools.cached_property
+    def _off_in_ancestors(self) -> set[str]:
+        """From their files: backfill goes newest first, so a fork is usually read before its parent."""
+        paths = [path for each in self._lineage.ancestors for path in each.paths]
+        return {id for path in paths for id in _off_ids(path, self._lineage.scratch)}
+
+    @functools.cached_property
+    def _forgotten(self) -> TombstoneRules | None:
+        if not tombstones.any_stored(self._db):
+            return None
+        naming = functools.partial(tombstones.naming, self._db)
+        return TombstoneRules(self._db, self._ledger.project_id or "", self._lineage, naming)
+
+
+def _off_ids(path: str, scratch: Path) -> set[str]:
+    """The entries that a file's off switches cover, and the observations that rest on them."""
+    off: set[str] = set()
+    for entry in whole.entries_at(path, scratch, only_if=pi.SWITCH_MARKS):
+        if entry.switch is False or (entry.switch is None and entry.parent_id in off):
+            off.add(entry.id)
+        for record in pi.records_in(entry):
+            if isinstance(record, Record) and (entry.id in off or not off.isdisjoint(record.cites)):
+                off.add(record.id)
+    return off

@@ -1,0 +1,75 @@
+"""What tombstones mean for one session. Admission asks this of what arrives, and erasure of what is stored."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from omwatch import clock
+from omwatch.archive import entries, projects
+from omwatch.archive.database import Database
+from omwatch.project import Project
+from omwatch.retention.forks import Generation, Lineage
+from omwatch.retention.tombstones import Covers, Tombstone
+
+
+class TombstoneRules:
+    def __init__(
+        self, db: Database, project_id: str, lineage: Lineage, naming: Callable[[str], Iterable[Tombstone]]
+    ) -> None:
+        """`naming` gives the tombstones that name an id."""
+        self._db, self._project_id, self._lineage, self._naming = db, project_id, lineage, naming
+
+    def has_memory(self, memory_id: str) -> bool:
+        return any(each.covers == Covers.MEMORY and self._binds(each) for each in self._naming(memory_id))
+
+    def has_entry(self, entry_id: str, timestamp: str | None) -> bool:
+        named = [each for each in self._naming(entry_id) if each.covers == Covers.ENTRY]
+        if not named and not self.cutoffs:
+            return False
+        time = clock.normalise(timestamp) or ""
+        return any(each.timestamp == time and self._binds(each) for each in named) or any(
+            time <= cutoff.timestamp
+            and not self._came_later(entry_id, cutoff)
+            and self._lineage.came_from(generation, entry_id, time)
+            for generation, cutoff in self.cutoffs
+        )
+
+    @functools.cached_property
+    def cutoffs(self) -> list[tuple[Generation, Tombstone]]:
+        """The tombstones of the session itself, and of its ancestors, which cover what it copied from them."""
+        return [
+            (generation, stone)
+            for generation in self._lineage.generations
+            for stone in self._naming(generation.session_id)
+            if stone.covers == Covers.SESSION and stone.project_id in self._projects[generation]
+        ]
+
+    def _came_later(self, entry_id: str, cutoff: Tombstone) -> bool:
+        """Its place in the file tells, even if the clock has been set back since."""
+        last = cutoff.last_entry_id
+        return bool(last) and entries.comes_after(self._db, self._lineage.own.session_id, entry_id, last)
+
+    def _binds(self, stone: Tombstone) -> bool:
+        if not stone.session_id:
+            return stone.project_id in self._every_project
+        named = (each for each in self._lineage.generations if each.session_id == stone.session_id)
+        return any(stone.project_id in self._projects[each] for each in named)
+
+    @functools.cached_property
+    def _every_project(self) -> set[str]:
+        root = projects.root_of(self._db, self._project_id) or Path("/")
+        worktrees = projects.with_worktrees(self._db, Project(root))
+        return {*worktrees, *(id for each in self._lineage.generations for id in self._projects[each])}
+
+    @functools.cached_property
+    def _projects(self) -> dict[Generation, set[str]]:
+        """For each generation, every id that its project may have had when a tombstone was written."""
+        found = {}
+        for each in self._lineage.generations:
+            found[each] = {self._project_id} if each is self._lineage.own or not each.header else set()
+            if each.header:
+                found[each].add(projects.of_session(self._db, each.header)[0])
+                found[each].update(project.id for project in projects.once_possible(each.header.cwd))
+        return found

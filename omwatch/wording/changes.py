@@ -1,0 +1,49 @@
+"""What is said after a note is changed, or something is forgotten."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from omwatch.errors import OmwatchError
+
+WITHHELD = "(withheld: the user has marked it private)"
+
+
+def note_saved(id: str, is_new: bool) -> str:
+    return f"Saved note {id}." if is_new else f"That is already note {id}."
+
+
+def note_closed(id: str, until: str | None, is_changed: bool) -> str:
+    return f"Note {id} {'is closed' if is_changed else 'was already closed'} as of {until}."
+
+
+def note_undone(id: str, action: str) -> str:
+    return f"Undid the {action} of note {id}."
+
+
+def not_committed(trouble: OmwatchError) -> str:
+    return f"It is saved, and will be committed with the next write. {trouble}"
+
+
+def not_read(error: str) -> str:
+    return f"{error} Run this again once it can be read."
+
+
+def facts_go_later(error: str) -> str:
+    return f"Its Lean Context facts will be removed once this is mended. {error}"
+
+
+def facts_stranded(root: Path) -> str:
+    return (
+        f"Lean Context still has facts of it for {root}. They go at the next "
+        "`omwatch sync` at which that folder exists, with the remote that it had, and `lean-ctx` is installed."
+    )
+
+
+def left_in_lean_context(path: Path, advice: str | None) -> str:
+    return f"Out of reach: Lean Context still has it in {path}. {advice or 'The user can take it out there.'}"
+
+
+def still_in_files(obstacle: OmwatchError | None) -> str:
+    why = obstacle or "The daemon or `omwatch sync` clears it once no other program is reading them."
+    return f"Forgotten text is still in omwatch's files. {why}"
