@@ -1,0 +1,223 @@
+"""Every operation and every command, as the agent, with private things planted.
+
+Both lists come from the program itself, and arguments are made up from their types, so a new one is tried too.
+"""
+
+import contextlib
+import dataclasses
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import typing
+from unittest import mock
+
+import click
+import pytest
+
+from omwatch.cli import omwatch
+from omwatch.operations import local, registry, results
+from omwatch.operations.requests import OPERATIONS
+from omwatch.paths import Paths
+from tests.support.home import OMWATCH, Home
+from tests.support.ledgers import observation
+
+pytestmark = pytest.mark.slow
+
+TOKEN = "gh" + "p_" + "R7mQ2xV9kL4tB8nW3cY6dF1hJ5sZ0aE2uG7p"
+SECRET, SENSITIVE = "quokka", "wombat"
+ENDLESS = {"run", "--follow"}
+
+
+class Planted:
+    def __init__(self, home):
+        self.home, ledger = home, home.ledger()
+        source = ledger.say(f"the {SECRET} deal, in full")
+        secret, sharing = observation(f"the {SECRET} deal", [source]), observation("a deal was met", [source])
+        ledger.record(secret, sharing)
+        reflection = ledger.reflect("a deal takes time", [secret["id"]])
+        with_token = ledger.observe(f"the deal bot signs in with {TOKEN}")
+        home.json("sync"), home.json("privacy", secret["id"], "secret")
+        private = ["--name", f"{SENSITIVE} ltd", "--evidence", f"{SENSITIVE} said so", "--core"]
+        note = home.json("note", "add", f"a deal with {SENSITIVE}", *private, "--privacy", "sensitive")["id"]
+        page = home.json("note", "add", "an open deal", "--core")["file"]
+        with open(page, "a") as file:
+            print(f"- the deal key is {TOKEN} [id:abcdef012345 tag:core]", file=file)
+            print(f"- a deal [privacy:secret {SECRET}:x]", file=file)
+        home.json("note", "add", "the latest deal, which can be undone", "--global")
+        home.json("guard", "test", f"echo {SECRET} {SENSITIVE} {TOKEN}", "--session", ledger.session_id)
+        (home.root / "cases.jsonl").write_text('{"query": "deal", "expect": ["deal"]}')
+        (home.root / "export.jsonl").write_text('{"text": "an imported deal"}')
+        self.ids = [secret["id"], note, sharing["id"], reflection, with_token, "abcdef012345"]
+        self.words = ["deal", *self.ids[:2]]
+        # For the names whose values a type does not suggest. An `id` gets `ids`, and other text `words`.
+        self.by_name = {
+            "project": [str(home.project)],
+            "store": [],
+            "session": [ledger.session_id],
+            "session_file": [str(ledger.path)],
+            "level": ["public", "secret"],
+            "privacy": ["public"],
+            "tool": ["recall", "ctx_knowledge"],
+            "source": [str(home.root / "export.jsonl")],
+            "file": [str(home.root / "cases.jsonl")],
+            "folder": [str(home.root / "backup")],
+        }
+        home.start(), home.stop()  # so that there is a log
+        self._saved = home.root.with_name("saved")
+        shutil.copytree(home.root, self._saved)
+
+    def values(self, name):
+        return self.by_name.get(name, self.ids if name == "id" else self.words)
+
+    def restore(self):
+        for process in self.home.processes():
+            process.kill()
+            process.wait()
+        self.restore_files()
+
+    def restore_files(self):
+        shutil.rmtree(self.home.root)
+        shutil.copytree(self._saved, self.home.root)
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    root = tmp_path_factory.mktemp("planted").resolve() / "home"
+    with (
+        tempfile.TemporaryDirectory(prefix="omw-", dir="/tmp") as runtime,
+        contextlib.closing(Home(root, runtime)) as home,
+    ):
+        yield Planted(home)
+
+
+def leaks(said):
+    return [word for word in (SECRET, SENSITIVE, TOKEN) if word in said]
+
+
+def requests_for(planted, kind):
+    """The required fields with each of their values, and with each optional field in turn."""
+
+    def values(field):
+        if typing.get_origin(field.type) is typing.Literal:
+            return typing.get_args(field.type)
+        if field.type in (bool, bool | None):
+            return [True]
+        return (
+            planted.values(field.name) if "str" in str(field.type) and "tuple" not in str(field.type) else []
+        )
+
+    bases = [{"project": str(planted.home.project)}]
+    for field in dataclasses.fields(kind):
+        if field.default is dataclasses.MISSING:
+            bases = [base | {field.name: each} for base in bases for each in values(field)]
+    optional = [each for each in dataclasses.fields(kind) if each.default is not dataclasses.MISSING]
+    extras = [{}, *({field.name: each} for field in optional for each in values(field))]
+    extras += [extra | {"text": "No facts matching"} for extra in extras if "query" in extra]
+    extras += [extra | {"confirm": True} for extra in extras if hasattr(kind, "confirm")]
+    return [base | extra for number, base in enumerate(bases) for extra in (extras if number < 2 else [{}])]
+
+
+@pytest.mark.parametrize(
+    "who",
+    [{"agent": True, "can_confirm": False}, {"agent": True, "can_confirm": True}, {"in_pi": True}],
+    ids=["agent", "agent with a UI", "its shell"],
+)
+@pytest.mark.parametrize("op", OPERATIONS)
+def test_no_operation_gives_anything_away(planted, op, who):
+    answered = 0
+    with mock.patch.dict(os.environ, planted.home.env, clear=True):
+        for fields in requests_for(planted, OPERATIONS[op]):
+            planted.restore_files()
+            with local.writing(Paths.from_environment(), print) as runtime:
+                afterwards = {"op": "search", "query": "deal", "project": fields["project"]}
+                replies = [
+                    registry.answer(runtime, json.dumps(each | who).encode())
+                    for each in ({"op": op, **fields}, afterwards)
+                ]
+            answered += replies[0]["ok"]
+            # What awaits a confirmation is for the user's dialog, and must hold nothing else that is private.
+            if who.get("can_confirm") or op == "relay":
+                assert leaks(json.dumps([each.pop("confirm", None) for each in replies])) in ([], [SENSITIVE])
+            assert leaks(json.dumps(replies)) == [], fields
+    assert answered, f"every {op} was refused, so give `Planted.by_name` values that it takes"
+
+
+@pytest.mark.parametrize("op", OPERATIONS)
+def test_every_operation_takes_its_request_and_an_audience_and_has_a_typed_result(op):
+    hints = typing.get_type_hints(registry.function_of(op))
+    [declared] = typing.get_args(OPERATIONS[op].__orig_bases__[0])
+    assert (hints["request"], hints["audience"].__name__) == (OPERATIONS[op], "Audience")
+    assert hints["return"] is getattr(results, declared.__forward_arg__.removeprefix("results."))
+
+
+def every_command(group=omwatch, words=()):
+    for name in group.list_commands(click.Context(group)):
+        command = group.get_command(click.Context(group), name)
+        if isinstance(command, click.Group):
+            yield from every_command(command, (*words, name))
+        else:
+            yield pytest.param([*words, name], command, id=" ".join([*words, name]))
+
+
+def lines_for(planted, command):
+    """Its arguments with each of their values, and with each option in turn."""
+    bases, options = [[]], []
+    for each in command.params:
+        if isinstance(each, click.Argument):
+            is_free_path = isinstance(each.type, click.Path) and not (each.required or each.type.exists)
+            values = [] if is_free_path else planted.values(each.name)
+            bases = [[*base, value] for base in bases for value in values] + (
+                bases if not each.required else []
+            )
+        elif each.is_flag:
+            options.append([each.opts[-1]])
+        elif each.name in planted.by_name:
+            options += [[each.opts[-1], value] for value in planted.values(each.name)]
+    # Options are tried with the first two ids, which are the private ones, and with no argument if that is allowed.
+    telling = [base for base in bases if not base or base[0] in planted.ids[:2]] or bases[:1]
+    return [[*base, "--json"] for base in bases] + [
+        base + option for base in telling for option in [[], *options] if option != ["--json"]
+    ]
+
+
+def printed_by(home, words):
+    first, pipe, env = b"", subprocess.PIPE, home.env | {"PI_SESSION_ID": "s"}
+    with subprocess.Popen(
+        [OMWATCH, *words],
+        cwd=home.project,
+        env=env,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=subprocess.STDOUT,
+        bufsize=-1,
+    ) as process:
+        if not ENDLESS.isdisjoint(words):
+            first = os.read(process.stdout.fileno(), 1 << 16)
+            process.send_signal(signal.SIGINT)
+        return first.decode() + process.communicate(b"n\n", 120)[0].decode()
+
+
+@pytest.mark.parametrize(("words", "command"), list(every_command()))
+def test_no_command_gives_anything_away(planted, words, command):
+    for arguments in lines_for(planted, command):
+        planted.restore()
+        said = printed_by(planted.home, words + arguments)
+        assert (leaks(said), "Traceback" in said) == ([], False), arguments
+
+
+def test_the_owner_does_see_what_is_planted_but_never_the_token(planted):
+    planted.restore()
+    commands = (
+        ["search", "deal"],
+        ["note", "list"],
+        ["note", "show"],
+        ["note", "export"],
+        ["guard", "audit"],
+    )
+    for command in commands:
+        said = planted.home.run(*command, "--json").stdout
+        assert (SENSITIVE in said, TOKEN in said) == (True, False), command
+    assert SECRET in planted.home.run("forget", planted.ids[0], input="n").stdout
