@@ -63,7 +63,7 @@ async function showStatus(ctx: ExtensionContext): Promise<void> {
   const reply = await ask(ctx, "status", { project: ctx.cwd, text: true });
   if (!reply.ok) reportFailure(ctx, reply);
   else if (typeof reply.text !== "string") reportFailure(ctx, UNREADABLE);
-  else show(ctx, isOff() ? `${reply.text}\n${STILL_OFF}` : reply.text, reply.healthy ? "info" : "warning");
+  else show(ctx, isOff(ctx) ? `${reply.text}\n${STILL_OFF}` : reply.text, reply.healthy ? "info" : "warning");
 }
 
 function parseArguments(text: string): SyncFlags | "off" | "on" | undefined {
@@ -118,7 +118,7 @@ function reportSync(ctx: ExtensionContext, reply: Success, archived: number): vo
   const summary = [
     `archived ${plural(archived, "new record")}.`,
     KNOWLEDGE.get(reply.knowledge),
-    isOff() && "Persistence is off, and what was said since stays out.",
+    isOff(ctx) && "Persistence is off, and what was said since stays out.",
   ];
   const lines = [summary.filter(Boolean).join(" "), ...problems.map((line) => line.replace(/\p{Cc}+/gu, " "))];
   say(ctx, lines.join("\n"), problems.length > 0 || reply.knowledge === "failed" ? "warning" : "info");

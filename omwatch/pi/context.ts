@@ -25,7 +25,7 @@ export function registerContext(pi: ExtensionAPI): void {
   });
 
   pi.on("tool_result", async ({ isError, content, structuredContent, toolCallId }, ctx) => {
-    if (!isError || isOff()) return undefined;
+    if (!isError || isOff(ctx)) return undefined;
     const text = content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
     const error = text.length > 2 * ERROR_END_LENGTH ? `${text.slice(0, ERROR_END_LENGTH)}\n${text.slice(-ERROR_END_LENGTH)}` : text;
     const { hint } = await fetchContext(ctx, { error, call_id: toolCallId });
@@ -35,7 +35,7 @@ export function registerContext(pi: ExtensionAPI): void {
 
 /** Empty if the daemon gave no answer. Without a session file it gives no hint. */
 async function fetchContext(ctx: ExtensionContext, fields: JsonObject = {}): Promise<JsonObject> {
-  const session_file = isOff() ? undefined : describeSession(ctx)?.session_file;
+  const session_file = isOff(ctx) ? undefined : describeSession(ctx)?.session_file;
   const debug = process.env.OMWATCH_DEBUG === "1";
   const reply = await ask(ctx, "context", { ...fields, ...describePlace(ctx), session_file, debug }, { signal: ctx.signal });
   if (reply.ok) recovered("daemon");

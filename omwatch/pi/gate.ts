@@ -30,7 +30,7 @@ export function registerGate(pi: ExtensionAPI): void {
 
 async function judge(ctx: ExtensionContext, command: string, cwd: string): Promise<JsonObject> {
   // Naming the session is what has the verdict logged.
-  const { session_id, session_file } = (isOff() ? undefined : describeSession(ctx)) ?? {};
+  const { session_id, session_file } = (isOff(ctx) ? undefined : describeSession(ctx)) ?? {};
   const reply = await ask(ctx, "judge", { command, cwd, project: ctx.cwd, session_id, session_file }, { signal: ctx.signal });
   if (reply.ok && DECISIONS.has(reply.decision)) return reply;
   const session = session_id ? [`--session=${session_id}`, `--session-file=${session_file}`] : [];

@@ -13,7 +13,7 @@ const SWITCH = "omwatch.persistence";
 // Module state outlives a fork, which has to keep it.
 let off = false;
 
-export function isOff(): boolean {
+export function isOff(_ctx: ExtensionContext): boolean {
   return off;
 }
 

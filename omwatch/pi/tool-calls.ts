@@ -22,7 +22,7 @@ export function shellArguments(tool: string, input: unknown): JsonObject | undef
 }
 
 /** Lean Context's default tool list reaches most tools only through `ctx_call`. Users choose the prefixes. */
-function leanContextArguments(wanted: string, tool: string, given: unknown): JsonObject | undefined {
+export function leanContextArguments(wanted: string, tool: string, given: unknown): JsonObject | undefined {
   const input = asObject(given) ?? {};
   if (tool.endsWith(wanted)) return input;
   if (tool.endsWith("ctx_call") && typeof input.name === "string" && input.name.endsWith(wanted)) {

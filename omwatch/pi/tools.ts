@@ -90,13 +90,13 @@ function search(pi: ExtensionAPI): Handler {
 }
 
 async function addNote(input: JsonObject, ctx: ExtensionContext, signal?: AbortSignal): Promise<Reply> {
-  if (isOff()) return PERSISTENCE_OFF;
+  if (isOff(ctx)) return PERSISTENCE_OFF;
   if (input.pointer) return afterFlush(ctx, "note_add", input, signal);
   return ask(ctx, "note_add", { ...input, agent: true, ...describePlace(ctx) }, { signal });
 }
 
 async function closeNote(input: JsonObject, ctx: ExtensionContext, signal?: AbortSignal): Promise<Reply> {
-  if (isOff()) return PERSISTENCE_OFF;
+  if (isOff(ctx)) return PERSISTENCE_OFF;
   return ask(ctx, "note_close", { ...input, agent: true, ...describePlace(ctx) }, { signal });
 }
 
