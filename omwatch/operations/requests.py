@@ -3,10 +3,23 @@
 Every command imports this module, so it imports little. It does not postpone its annotations, since `wire` reads them.
 """
 
+import dataclasses
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import Field, dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeVar, dataclass_transform
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    Self,
+    TypeVar,
+    cast,
+    dataclass_transform,
+)
 
 from omwatch.protocol import DEFAULT_TIMEOUT_MS
 
@@ -33,6 +46,10 @@ class Runs(Enum):
     """In the command's own process, with its environment."""
 
 
+_completing = threading.Lock()
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
 class Request(Generic[R]):
     """`R` is the operation's result."""
 
@@ -41,21 +58,37 @@ class Request(Generic[R]):
     """In this package. Its function has the operation's name, and is imported on first use."""
     runs: ClassVar[Runs]
 
+    def __new__(cls, **_: Any) -> Self:
+        if "__dataclass_fields__" not in vars(cls) or _completing.locked():
+            cls.fields()
+        return super().__new__(cls)
+
+    @classmethod
+    def fields(cls) -> tuple[Field[Any], ...]:
+        """A class becomes a frozen dataclass on first use. Doing all of them would slow each command by a tenth."""
+        with _completing:
+            for each in reversed(cls.__mro__):
+                if (
+                    issubclass(each, Request)
+                    and "__dataclass_fields__" not in vars(each)
+                    and each is not Request
+                ):
+                    dataclass(frozen=True, kw_only=True, eq=False, repr=False)(each)
+        return dataclasses.fields(cast(Any, cls))
+
 
 OPERATIONS: dict[str, type[Request[Any]]] = {}
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
 def _operation(op: str, module: str, runs: Runs = Runs.ANYWHERE) -> Callable[[C], C]:
     def register(request: C) -> C:
         request.op, request.module, request.runs = op, module, runs
-        OPERATIONS[op] = dataclass(frozen=True, kw_only=True, eq=False, repr=False)(request)
+        OPERATIONS[op] = request
         return request
 
     return register
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Placed(Request[R]):
     """A request about the memories and notes that are in reach from a folder."""
 

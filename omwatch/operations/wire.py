@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import typing
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from omwatch import protocol
 from omwatch.errors import Refused, nearest
@@ -88,5 +88,5 @@ def _fields_of(op: str) -> list[tuple[str, str, _Reader, bool]]:
             _READERS[each.type],
             each.default is dataclasses.MISSING,
         )
-        for each in dataclasses.fields(cast(Any, OPERATIONS[op]))
+        for each in OPERATIONS[op].fields()
     ]

@@ -1,7 +1,5 @@
 """The status report, and its words. The command line and Pi's `/omwatch` show the same rows."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from typing import NotRequired, TypedDict

@@ -110,10 +110,10 @@ def requests_for(planted, kind):
         )
 
     bases = [{"project": str(planted.home.project)}]
-    for field in dataclasses.fields(kind):
+    for field in kind.fields():
         if field.default is dataclasses.MISSING:
             bases = [base | {field.name: each} for base in bases for each in values(field)]
-    optional = [each for each in dataclasses.fields(kind) if each.default is not dataclasses.MISSING]
+    optional = [each for each in kind.fields() if each.default is not dataclasses.MISSING]
     extras = [{}, *({field.name: each} for field in optional for each in values(field))]
     extras += [extra | {"text": "No facts matching"} for extra in extras if "query" in extra]
     extras += [extra | {"confirm": True} for extra in extras if hasattr(kind, "confirm")]
