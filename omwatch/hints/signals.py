@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from omwatch.config import HintsConfig
+from omwatch.hints import failures
 from omwatch.ledger.entry import Act, Action
 
 # Pi's own tools, and Lean Context's under any prefix.
@@ -48,19 +49,21 @@ class Signal:
 
 def event_of(action: Action, at: float) -> Event | None:
     if action.act is Act.ERROR:
-        text = action.text
-        ends = (
-            text
-            if len(text) <= 2 * _KEPT_CHARACTERS
-            else f"{text[:_KEPT_CHARACTERS]}\n{text[-_KEPT_CHARACTERS:]}"
-        )
-        return Event(action.call_id, at, "error", ends)
+        return Event(action.call_id, at, "error", _ends(action.text))
+    if action.act is Act.SUCCESS and (failure := failures.failure_in(action.tool, _ends(action.text))):
+        return Event(action.call_id, at, "error", failure)
     if action.act is Act.CALL:
         for what, tools in _FILE_TOOLS.items():
             if tools.fullmatch(action.tool):
                 path = action.arguments.get("path") or action.arguments.get("file_path")
                 return Event(action.call_id, at, what, path[:500] if isinstance(path, str) else "")
     return None
+
+
+def _ends(text: str) -> str:
+    if len(text) <= 2 * _KEPT_CHARACTERS:
+        return text
+    return f"{text[:_KEPT_CHARACTERS]}\n{text[-_KEPT_CHARACTERS:]}"
 
 
 def derive(events: Iterable[Event], now: float, settings: HintsConfig) -> list[Signal]:

@@ -18,6 +18,7 @@ from omwatch.retention.admission import Admitted
 START, REWARD, PENALTY = 0.5, 0.1, 0.05
 
 _STREAK = 3
+_FREE_TRIALS = 3  # an agent can ignore a right hint, so one outcome says little
 _PATIENCE = timedelta(hours=1)
 
 
@@ -106,13 +107,13 @@ def weight(trials: Sequence[Trial]) -> float:
 
 
 def deserves_a_hint(trials: Sequence[Trial], kind: Trouble, recorded_at: str, least: float) -> bool:
-    """Untried against this sort of trouble, or proven, or recorded again since it was last tried."""
+    """Still on trial against this sort of trouble, or proven, or recorded again since it was last tried."""
     judged = [
         trial
         for trial in trials
         if trial.outcome in (Outcome.ENDED, Outcome.WENT_ON) and Trouble(trial.signal).counts == kind.counts
     ]
-    return not judged or weight(trials) >= least or recorded_at > judged[-1].given_at
+    return len(judged) < _FREE_TRIALS or weight(trials) >= least or recorded_at > judged[-1].given_at
 
 
 def describe(trials: Sequence[Trial]) -> list[str]:

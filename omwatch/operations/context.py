@@ -12,7 +12,7 @@ from omwatch.archive import ledgers
 from omwatch.archive.ledgers import Session, State
 from omwatch.engine.activity import TimedAction
 from omwatch.errors import OmwatchError
-from omwatch.hints import choose
+from omwatch.hints import choose, signals
 from omwatch.hints.choose import Hint
 from omwatch.ledger.entry import Act, Action
 from omwatch.lookup.view import View
@@ -36,7 +36,7 @@ def context(runtime: Runtime, request: requests.Context, audience: Audience) -> 
         hint = _hint(runtime, request, view, session, debug) if session else None
     if session:
         runtime.engine.activity.write_log()
-    if debug and block and request.error is None:
+    if debug and block and _result_in(request) is None:
         log.info("Injected the core notes %s", " ".join(core_notes.ids_in(block)))
     return {"block": block, "hint": hint.text if hint else None}
 
@@ -62,13 +62,22 @@ def _listening_session(view: View, path: str) -> Session | None:
     return ledger.session if ledger and ledger.state is State.READ and not ledger.last_off else None
 
 
+def _result_in(request: requests.Context) -> Action | None:
+    """The tool result that Pi is asking about, which is not in the ledger yet."""
+    act, text = (Act.SUCCESS, request.output) if request.error is None else (Act.ERROR, request.error)
+    return (
+        None if text is None else Action(act, request.tool or "", request.call_id or str(time.time()), text)
+    )
+
+
 def _hint(
     runtime: Runtime, request: requests.Context, view: View, session: Session, debug: bool
 ) -> Hint | None:
     activity = runtime.engine.activity
-    if request.error is not None:  # the result that Pi is asking about is not in the ledger yet
-        failure = Action(Act.ERROR, call_id=request.call_id or str(time.time()), text=request.error)
-        activity.add([TimedAction(session, failure, time.time())])
+    if result := _result_in(request):
+        if signals.event_of(result, time.time()) is None:
+            return None  # a hint comes only with a failure, or at the start of a run
+        activity.add([TimedAction(session, result, time.time())])
     for signal in activity.signals().get(session, ()):
         for hint in choose.candidates(view, session.id, signal, runtime.config.hints.min_weight):
             if activity.claim_hint(session, hint.hit.id, signal, hint.weight):

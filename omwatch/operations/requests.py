@@ -172,6 +172,8 @@ class Relay(Placed["results.Relayed"]):
 class Context(Placed["results.Context"]):
     session_file: AbsolutePath | None = None
     error: str | None = None
+    tool: str | None = None
+    output: str | None = None
     call_id: str | None = None
     debug: bool = False
     timeout_ms: Milliseconds = DEFAULT_TIMEOUT_MS

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, ToolResultEvent } from "@earendil-works/pi-coding-agent";
 import { ask } from "./daemon.ts";
 import { stateDirectory } from "./endpoint.ts";
 import type { JsonObject } from "./json.ts";
@@ -11,7 +11,8 @@ import { isOff } from "./off-switch.ts";
 import { describePlace, describeSession } from "./session.ts";
 
 const SECTION = "core_notes";
-const ERROR_END_LENGTH = 4000;
+const END_LENGTH = 4000;
+const MAY_RUN_COMMANDS = /(?:^bash|shell|^codemode|lean_ctx|ctx_call|ctx_execute)$/;
 
 export function registerContext(pi: ExtensionAPI): void {
   pi.on("before_agent_start", async (event, ctx) => {
@@ -24,13 +25,39 @@ export function registerContext(pi: ExtensionAPI): void {
     return typeof hint === "string" ? { message: { customType: "omwatch.hint", content: hint, display: true } } : undefined;
   });
 
-  pi.on("tool_result", async ({ isError, content, structuredContent, toolCallId }, ctx) => {
-    if (!isError || isOff(ctx)) return undefined;
-    const text = content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
-    const error = text.length > 2 * ERROR_END_LENGTH ? `${text.slice(0, ERROR_END_LENGTH)}\n${text.slice(-ERROR_END_LENGTH)}` : text;
-    const { hint } = await fetchContext(ctx, { error, call_id: toolCallId });
+  // The model never sees the result of a call that a script made, so its trouble waits for the script's own result.
+  const insideScripts = new Map<string, JsonObject>();
+
+  pi.on("tool_result", async (event, ctx) => {
+    if (isOff(ctx)) return undefined;
+    const { content, structuredContent, toolCallId, parentToolCallId } = event;
+    const inside = insideScripts.get(toolCallId);
+    const trouble = inside && !event.isError ? inside : troubleIn(event);
+    if (trouble === undefined) return undefined;
+    if (parentToolCallId !== undefined) {
+      insideScripts.set(parentToolCallId, together(insideScripts.get(parentToolCallId), trouble));
+      return undefined;
+    }
+    const { hint } = await fetchContext(ctx, { ...trouble, call_id: toolCallId });
     return typeof hint === "string" ? { content: [...content, { type: "text", text: hint }], structuredContent } : undefined;
   });
+  pi.on("turn_end", () => insideScripts.clear());
+}
+
+/** A failure, or output that may show one, as when a command is piped to `tail`. The daemon decides whether it does. */
+function troubleIn({ isError, content, toolName }: ToolResultEvent): JsonObject | undefined {
+  if (!isError && !MAY_RUN_COMMANDS.test(toolName)) return undefined;
+  const text = ends(content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n"));
+  return isError ? { error: text } : { tool: toolName, output: text };
+}
+
+/** The latest error, and all of the output. */
+function together(earlier: JsonObject | undefined, later: JsonObject): JsonObject {
+  return { ...earlier, ...later, output: ends([earlier?.output, later.output].filter(Boolean).join("\n")) };
+}
+
+function ends(text: string): string {
+  return text.length > 2 * END_LENGTH ? `${text.slice(0, END_LENGTH)}\n${text.slice(-END_LENGTH)}` : text;
 }
 
 /** Empty if the daemon gave no answer. Without a session file it gives no hint. */

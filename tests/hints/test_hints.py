@@ -136,18 +136,19 @@ def test_weights_learn_gate_later_hints_and_survive_a_rebuild(home, agent):
             session.end_run()
         return bool(hint), home.json("recall", memory)["weight"]
 
-    assert [trial(True), trial(False), trial(True)] == [(True, 0.6), (True, 0.55), (False, 0.55)]
+    trials = [trial(helps) for helps in (False, False, True, True)]
+    assert trials == [(True, 0.45), (True, 0.4), (True, 0.5), (False, 0.5)]
     learn(home, timestamp=agent().now())
-    assert trial(True) == (True, 0.65)
+    assert [trial(True), trial(True)] == [(True, 0.6), (True, 0.7)]
     home.stop()
     for file in home.state.glob("evidence.sqlite*"):
         file.unlink()
     home.json("sync"), home.json("sync", "--rescan")
     text = home.run("recall", memory).stdout
-    assert ("weight: 0.65" in text, text.count("the trouble ended"), text.count("the trouble went on")) == (
+    assert ("weight: 0.70" in text, text.count("the trouble ended"), text.count("the trouble went on")) == (
         True,
+        3,
         2,
-        1,
     )
 
 
@@ -157,7 +158,10 @@ def test_a_weight_stays_within_0_and_1(outcome, limit):
 
 
 def test_a_memory_that_only_repeats_a_hint_is_not_hinted_and_earns_no_new_trial(home, agent):
-    memory, session = learn(home), agent()
+    memory = learn(home)
+    for _ in range(2):
+        (ignoring := agent()).fail(ERROR, times=6), ignoring.end_run()
+    session = agent()
     session.fail(ERROR)
     hinted = session.ledger.leaf
     session.fail(ERROR)
@@ -166,7 +170,7 @@ def test_a_memory_that_only_repeats_a_hint_is_not_hinted_and_earns_no_new_trial(
     )
     session.ledger.observe(FIX, [hinted], timestamp=session.now())
     session.end_run()
-    assert (home.json("recall", memory)["weight"], agent().fail(ERROR)) == (0.45, None)
+    assert (home.json("recall", memory)["weight"], agent().fail(ERROR)) == (0.35, None)
     assert f"a hint from omwatch about memory {memory}" in home.json("recall", echo)["text"]
 
 
