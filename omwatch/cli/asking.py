@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TypeVar
 
 from omwatch import environment, lock
@@ -30,3 +31,9 @@ def perform(request: Request[R]) -> R:
 
 def _announce_wait(holder: lock.Holder) -> None:
     warn(f"Waiting for another omwatch command (pid {holder.pid}) to finish.")
+
+
+def session_file() -> str | None:
+    """The ledger of the Pi session in whose shell this command runs."""
+    named = os.environ.get("PI_SESSION_FILE")
+    return os.path.abspath(named) if named else None

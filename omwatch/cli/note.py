@@ -20,9 +20,9 @@ from omwatch.paths import absolute, shorten, write_atomically
 from omwatch.text import count
 
 if TYPE_CHECKING:
-    from omwatch.operations.results import Committed, ListedNote, NotesListed, UnreadableLine
+    from omwatch.operations.results import ListedNote, NoteChange, NotesListed, UnreadableLine
 
-C = TypeVar("C", bound="Committed")
+C = TypeVar("C", bound="NoteChange")
 
 _TYPES = "person, org, preference, topic (the default), decision, workstream or procedure"
 
@@ -34,7 +34,7 @@ def note() -> None:
 
 def _change(request: Request[C]) -> C:
     reply = perform(request)
-    committed: Committed = reply
+    committed: NoteChange = reply
     if warning := committed.get("warning"):
         screen.warn(warning)
     return reply

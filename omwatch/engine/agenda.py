@@ -38,7 +38,7 @@ class ReadJob:
     mtime_ns: int = 0
     result: ReadResult = field(default_factory=ReadResult)
     archived: int = 0
-    """Committed so far, while `result` counts those of the open transaction."""
+    """NoteChange so far, while `result` counts those of the open transaction."""
     steps: Steps | None = None
     done: bool = False
     error: OmwatchError | None = None

@@ -15,8 +15,8 @@ from omwatch.errors import OmwatchError, Refused
 from omwatch.lookup import preview
 from omwatch.lookup.preview import Preview, Sample
 from omwatch.lookup.view import View
-from omwatch.notes.note import Change
-from omwatch.operations import notes, requests, results
+from omwatch.notes.note import CORE, Change
+from omwatch.operations import consent, notes, requests, results
 from omwatch.operations.runtime import Runtime, project_folder
 from omwatch.operations.withdrawal import Withdrawal
 from omwatch.paths import Paths, shorten
@@ -80,6 +80,8 @@ def _forget_note(
     if not request.confirm:
         return shown
     with notes.writing(runtime, request) as opened:
+        if CORE in opened.shelf.every[id].tags and not audience.is_owner:
+            raise consent.refusal()
         opened.change(opened.shelf.every[id], Change(id, str(date.today()), forgotten=True))
     return {**shown, "forgotten": 1, **notes.outcome(opened)}
 

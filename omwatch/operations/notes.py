@@ -17,7 +17,7 @@ from omwatch.notes import markdown, rules, shelf, store, transfer
 from omwatch.notes.note import CORE, GLOBAL, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.store import Store
-from omwatch.operations import requests, results
+from omwatch.operations import consent, requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import Audience
 from omwatch.scrub import scrub
@@ -34,7 +34,7 @@ def writing(runtime: Runtime, request: requests.Placed[Any]) -> Iterator[Store]:
         shutil.rmtree(runtime.paths.last_blocks, ignore_errors=True)
 
 
-def outcome(opened: Store) -> results.Committed:
+def outcome(opened: Store) -> results.NoteChange:
     trouble = opened.journal.trouble
     return {"committed": trouble is None, "warning": changes.not_committed(trouble) if trouble else None}
 
@@ -47,8 +47,20 @@ def note_init(runtime: Runtime, request: requests.NoteInit, audience: Audience) 
 
 
 def note_add(runtime: Runtime, request: requests.NoteAdd, audience: Audience) -> results.NoteAdded:
+    consent.refuse_if_off(request.session_file, runtime.paths.state)
     with runtime.view(request, audience) as view:
         draft = rules.checked(_draft(request, view))
+    if consent.is_global_core(draft.note):
+        # The words stand for it, so that a confirmation cannot be used for others.
+        id = markdown.derived_id(draft.note.statement)
+        if question := consent.to_ask(audience, id, draft.note.statement, changes.SAVE_GLOBAL_CORE):
+            return {
+                "id": id,
+                "created": False,
+                "file": str(view.store),
+                "text": changes.UNCONFIRMED,
+                **question,
+            }
     with writing(runtime, request) as opened:
         note, created = opened.add(draft, opened.shelf.scopes_of(view.project), audience)
     file = (
@@ -92,6 +104,7 @@ def _pointer(typed: str, view: View, scope: str) -> str:
 
 
 def note_close(runtime: Runtime, request: requests.NoteClose, audience: Audience) -> results.NoteClosed:
+    consent.refuse_if_off(request.session_file, runtime.paths.state)
     prefix = parse_prefix(request.id)
     with runtime.view(request, audience) as view:
         in_view = [note.id for note in view.notes() if note.id.startswith(prefix)]
@@ -105,6 +118,16 @@ def note_close(runtime: Runtime, request: requests.NoteClose, audience: Audience
     id = resolve_prefix(prefix, ids, "")
     with writing(runtime, request) as opened:
         before = opened.shelf.every[id]
+        if CORE in before.tags and (
+            question := consent.to_ask(audience, id, before.statement, changes.CLOSE_CORE)
+        ):
+            return {
+                "id": id,
+                "until": before.until,
+                "changed": False,
+                "text": changes.UNCONFIRMED,
+                **question,
+            }
         note = opened.close(before, request.until)
     said = changes.note_closed(id, note.until, before != note)
     return {"id": id, "until": note.until, "changed": before != note, "text": said, **outcome(opened)}
@@ -112,18 +135,31 @@ def note_close(runtime: Runtime, request: requests.NoteClose, audience: Audience
 
 def note_undo(runtime: Runtime, request: requests.NoteUndo, audience: Audience) -> results.NoteUndone:
     with writing(runtime, request) as opened:
+        if not audience.is_owner and _latest_is_core(opened):
+            raise consent.refusal()
         verb, _, id = opened.undo().partition(": ")
     action = "add" if verb == "note" else verb
     return {"id": id, "undone": action, "text": changes.note_undone(id, action), **outcome(opened)}
 
 
+def _latest_is_core(opened: Store) -> bool:
+    subject, _ = opened.journal.git.our_last_commit() or ("", [])
+    note = opened.shelf.every.get(subject.partition(": ")[2])
+    return note is not None and CORE in note.tags
+
+
 def note_import(runtime: Runtime, request: requests.NoteImport, audience: Audience) -> results.NotesImported:
+    consent.refuse_if_off(request.session_file, runtime.paths.state)
     with runtime.view(request, audience) as view:
         home = view.note_scopes.home
     found = transfer.read(
         Path(request.source), {"global": GLOBAL, "project": home}.get(request.into or ""), home
     )
     with writing(runtime, request) as opened:
+        if not audience.is_owner and any(
+            _touches_core(opened, each.note) for each in found if isinstance(each, Draft)
+        ):
+            raise consent.refusal()
         tally = transfer.take(opened, found, opened.shelf.scopes_of(view.project))
     return {
         "imported": len(tally.imported),
@@ -134,3 +170,10 @@ def note_import(runtime: Runtime, request: requests.NoteImport, audience: Audien
         ],
         **outcome(opened),
     }
+
+
+def _touches_core(opened: Store, imported: Note) -> bool:
+    known = opened.shelf.every.get(imported.id)
+    if known is None:
+        return imported.scope == GLOBAL and CORE in (tag.strip().lstrip("#").lower() for tag in imported.tags)
+    return CORE in known.tags and (imported.until, imported.level) != (known.until, known.level)

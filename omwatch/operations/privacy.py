@@ -7,8 +7,8 @@ from omwatch.archive.ids import parse_prefix, resolve_prefix
 from omwatch.errors import Refused
 from omwatch.knowledge.reconciler import SyncState
 from omwatch.notes import rules
-from omwatch.notes.note import Change
-from omwatch.operations import notes, requests, results
+from omwatch.notes.note import CORE, Change
+from omwatch.operations import consent, notes, requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.operations.withdrawal import Withdrawal
 from omwatch.paths import shorten
@@ -30,6 +30,8 @@ def privacy(runtime: Runtime, request: requests.Privacy, audience: Audience) -> 
     if id in note_ids:
         with notes.writing(runtime, request) as opened:
             if (note := opened.shelf.every[id]).level is not level:
+                if CORE in note.tags and not audience.is_owner:
+                    raise consent.refusal()
                 opened.change(note, Change(id, privacy=level))
         return {
             "id": id,

@@ -219,12 +219,14 @@ class NoteAdd(Placed["results.NoteAdded"]):
     privacy: str | None = None
     evidence: str | None = None
     pointer: str | None = None
+    session_file: AbsolutePath | None = None
 
 
 @_operation("note_close", "notes", Runs.HERE)
 class NoteClose(Placed["results.NoteClosed"]):
     id: str
     until: str | None = None
+    session_file: AbsolutePath | None = None
 
 
 @_operation("note_undo", "notes", Runs.HERE)
@@ -236,6 +238,7 @@ class NoteUndo(Placed["results.NoteUndone"]):
 class NoteImport(Placed["results.NotesImported"]):
     source: AbsolutePath
     into: str | None = None
+    session_file: AbsolutePath | None = None
 
 
 @_operation("note_list", "note_lists", Runs.HERE)

@@ -43,14 +43,16 @@ class Excerpt(TypedDict):
     text: str
 
 
-class Committed(TypedDict, total=False):
-    """How a change to the notes went in git."""
+class NoteChange(TypedDict, total=False):
+    """How a change to the notes went in git. With `question`, it is made once the ids come back as `confirmed`."""
 
     committed: bool
     warning: str | None
+    question: str
+    confirm: list[Excerpt]
 
 
-class Forgotten(Committed, total=False):
+class Forgotten(NoteChange, total=False):
     """A note has only the first five. The last four come once it is confirmed."""
 
     kind: str
@@ -70,7 +72,7 @@ class Forgotten(Committed, total=False):
     out_of_reach: list[str]
 
 
-class LevelSet(Committed):
+class LevelSet(NoteChange):
     id: str
     privacy: str
     knowledge: str
@@ -169,21 +171,21 @@ class StoreMade(TypedDict):
     store: str
 
 
-class NoteAdded(Committed):
+class NoteAdded(NoteChange):
     id: str
     created: bool
     file: str
     text: str
 
 
-class NoteClosed(Committed):
+class NoteClosed(NoteChange):
     id: str
     until: str | None
     changed: bool
     text: str
 
 
-class NoteUndone(Committed):
+class NoteUndone(NoteChange):
     id: str
     undone: str
     text: str
@@ -195,7 +197,7 @@ class UnreadableLine(TypedDict):
     reason: str
 
 
-class NotesImported(Committed):
+class NotesImported(NoteChange):
     imported: int
     ids: list[str]
     known: int

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterable
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 from enum import Enum, auto
 from pathlib import Path
 from typing import NewType
@@ -63,13 +64,9 @@ class Admission:
             memories.note_forgotten(self._db, self._ledger.project_id, [record.id])
 
     def is_off(self, entry: Entry, parent: Slot | None) -> bool:
-        """The nearest switch among an entry's ancestors decides."""
-        if entry.switch is not None:
-            return not entry.switch
         if parent or entry.parent_id is None:
-            return bool(parent and parent.is_off)
-        # A lost parent must not end an off span, so an orphan takes after the entry before it.
-        return self._ledger.last_off or self._was_off([entry.parent_id])
+            return _is_off(entry, parent.is_off if parent else None, if_orphan=False)
+        return _is_off(entry, None, if_orphan=self._ledger.last_off or self._was_off([entry.parent_id]))
 
     def _was_off(self, ids: Collection[str]) -> bool:
         """A fork copies one branch, so a record in it can cite an off entry that only an ancestor has."""
@@ -94,13 +91,36 @@ class Admission:
         return TombstoneRules(self._db, self._ledger.project_id or "", self._lineage, naming)
 
 
+def ends_off(path: str, scratch: Path) -> bool:
+    """Whether persistence is off at the end of a file, which the archive may not have read."""
+    last = deque(_with_is_off(path, scratch), maxlen=1)
+    return bool(last) and last[0][1]
+
+
 def _off_ids(path: str, scratch: Path) -> set[str]:
     """The entries that a file's off switches cover, and the observations that rest on them."""
     off: set[str] = set()
-    for entry in whole.entries_at(path, scratch, only_if=pi.SWITCH_MARKS):
-        if entry.switch is False or (entry.switch is None and entry.parent_id in off):
-            off.add(entry.id)
+    for entry, is_off in _with_is_off(path, scratch):
+        off.update([entry.id] if is_off else ())
         for record in pi.records_in(entry):
-            if isinstance(record, Record) and (entry.id in off or not off.isdisjoint(record.cites)):
+            if isinstance(record, Record) and (is_off or not off.isdisjoint(record.cites)):
                 off.add(record.id)
     return off
+
+
+def _with_is_off(path: str, scratch: Path) -> Iterator[tuple[Entry, bool]]:
+    """Nothing, if the file has no switch."""
+    known: dict[str | None, bool] = {}
+    last = False
+    for entry in whole.entries_at(path, scratch, only_if=pi.SWITCH_MARKS):
+        last = known[entry.id] = _is_off(entry, known.get(entry.parent_id), if_orphan=last)
+        yield entry, last
+
+
+def _is_off(entry: Entry, parent_is_off: bool | None, if_orphan: bool) -> bool:
+    """The nearest switch among an entry's ancestors decides. A lost parent must not end an off span."""
+    if entry.switch is not None:
+        return not entry.switch
+    if parent_is_off is None:
+        return entry.parent_id is not None and if_orphan
+    return parent_is_off

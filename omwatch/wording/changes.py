@@ -7,6 +7,9 @@ from pathlib import Path
 from omwatch.errors import OmwatchError
 
 WITHHELD = "(withheld: the user has marked it private)"
+SAVE_GLOBAL_CORE = "Keep this note in the prompt of every project?"
+CLOSE_CORE = "Close this core note, and take it out of the prompt?"
+UNCONFIRMED = "Nothing was changed: the user has not confirmed it."
 
 
 def note_saved(id: str, is_new: bool) -> str:
