@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOAK_SECONDS ?= 600
 FUZZ_SECONDS ?= 60
 
-.PHONY: run test quick lint bench soak fuzz
+.PHONY: run test quick lint matrix bench soak fuzz
 .NOTPARALLEL:
 
 run: .venv/installed-run
@@ -22,6 +22,9 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports --no-cache
 	scripts/check-extension
+
+matrix: lint .venv/installed-uv
+	scripts/matrix $(ONLY)
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.bench $(ONLY)
@@ -41,6 +44,10 @@ fuzz: .venv/installed-fuzz
 .venv/installed-dev: pyproject.toml
 	@scripts/install-python '.[dev]'
 	@touch $@ .venv/installed-run
+
+.venv/installed-uv: .venv/installed-run
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	@touch $@
 
 # Not among the dev dependencies: where atheris has no wheel, building it needs clang and libFuzzer.
 .venv/installed-fuzz: .venv/installed-run
