@@ -169,10 +169,14 @@ class Engine:
         stand_in: Header | None = None,
     ) -> FlushOutcome:
         """Archive all that is in the ledger now. `leaf_id` is '' for the root."""
+        stamp = discovery.stamp_of(path)
+        # Resolving a path costs a call for each folder in it, and most are real already.
+        if not (current := self._catalogue.current(path, stamp, leaf_id)):
+            path = os.path.realpath(path)
+            current = self._catalogue.current(path, stamp, leaf_id)
         if outside := not discovery.within(path, self._intake.roots):
             self._catalogue.note_named(path)
-        stamp = discovery.stamp_of(path)
-        if current := self._catalogue.current(path, stamp, leaf_id):
+        if current:
             self._activity.write_log()
             return FlushOutcome(0, current.project_id)
         self._settings.reload()  # an `exclude` that was just added must already hold

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 
 from omwatch import protocol
@@ -20,7 +19,7 @@ def flush(runtime: Runtime, request: requests.Flush, audience: Audience) -> resu
     began, timeout, engine = time.monotonic(), request.timeout_ms / 1000, runtime.engine
     engine.check_in_place()
     archived, project_id = engine.flush(
-        os.path.realpath(request.session_file),
+        request.session_file,
         timeout,
         request.leaf_id,
         request.session_bytes,
