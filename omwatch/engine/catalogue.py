@@ -82,10 +82,10 @@ class Catalogue:
                 return dict(self._known)
             return {path: self._known[path] for path in paths if path in self._known}
 
-    def survey(self, roots: Iterable[str], everything: bool = False) -> Survey:
+    def survey(self, roots: Iterable[str], also: Iterable[str], everything: bool = False) -> Survey:
         """Stat every ledger. With `everything`, all of them count as changed."""
         known = self.known()
-        found = discovery.survey(roots, {} if everything else known, [*known, *self.named_since(0)])
+        found = discovery.survey(roots, {} if everything else known, [*known, *self.named_since(0), *also])
         with self._lock:
             self._unreadable_folders = dict(found.unreadable)
         return found

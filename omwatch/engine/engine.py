@@ -11,7 +11,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
@@ -191,7 +191,11 @@ class Engine:
             why = str(failure.error) if failure else "It carries on in the background."
             raise OmwatchError("behind", "The archive has not caught up with this ledger yet.", why)
         self._activity.write_log()
-        return FlushOutcome(job.archived, job.result.ledger.project_id if job.result.ledger else None)
+        ledger = job.result.ledger
+        if outside:
+            header = (ledger and ledger.header) or stand_in
+            self._intake.look_beside(path, header.cwd if header else None)
+        return FlushOutcome(job.archived, ledger.project_id if ledger else None)
 
     def read(self, files: Sequence[str] = (), rescan: bool = False, include_off: bool = False) -> CaughtUp:
         """Read `files`, or every ledger that changed, and wait until that is done."""
@@ -348,12 +352,19 @@ class Engine:
                 return
             with self._readers.snapshot() as db:
                 gone = [path for path in ledgers.gone(db) if not discovery.within(path, self._intake.roots)]
-                self._catalogue.resume(ledgers.stamps(db), gone)
+                self._catalogue.resume(stamps := ledgers.stamps(db), gone)
+                self._resume_session_dirs(db, [*gone, *stamps])
                 for each in progress.load(db):
                     if each.revision < each.wanted_revision or each.state.paused:
                         self._reconciler.ask(each.project_id, _RESUME_DELAY)
             self._inodes = {str(path): path.stat().st_ino for path in (self._paths.archive, self._paths.lock)}
             self._apply_config()
+
+    def _resume_session_dirs(self, db: Database, known: Iterable[str]) -> None:
+        one_in_each = {path.rpartition("/")[0]: path for path in known}
+        for path in one_in_each.values():
+            if not discovery.within(path, self._intake.roots) and (ledger := ledgers.find(db, path)):
+                self._intake.look_beside(path, ledger.header.cwd if ledger.header else None)
 
     def _apply_config(self) -> None:
         self._intake.find_roots()

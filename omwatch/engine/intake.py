@@ -11,6 +11,7 @@ from omwatch.engine import discovery
 from omwatch.engine.agenda import Agenda, Priority, ReadJob
 from omwatch.engine.catalogue import Catalogue
 from omwatch.engine.discovery import Survey
+from omwatch.engine.session_dirs import SessionDirs
 from omwatch.engine.writer import Writer
 from omwatch.ingest.reading import ReadRequest
 from omwatch.ledger.file import Stamp
@@ -28,6 +29,7 @@ class Intake:
     ) -> None:
         self._paths, self._config = paths, config
         self._catalogue, self._agenda, self._writer = catalogue, agenda, writer
+        self._session_dirs = SessionDirs(paths)
         self._roots = self.find_roots()
 
     @property
@@ -40,7 +42,14 @@ class Intake:
         return self._roots
 
     def survey(self, everything: bool = False) -> Survey:
-        return self._catalogue.survey(self.find_roots(), everything)
+        return self._catalogue.survey(self.find_roots(), self._session_dirs.ledgers(), everything)
+
+    def look_beside(self, path: str, cwd: str | None) -> None:
+        """For a ledger outside the roots, whose folder may hold older sessions."""
+        if others := [each for each in self._session_dirs.add(path, cwd) if each != path]:
+            self.notice(
+                discovery.survey((), self._catalogue.known(others), others).changed, may_be_live=False
+            )
 
     def notice(self, changed: Mapping[str, Stamp | None], may_be_live: bool = True) -> None:
         """For what the watcher has seen. A ledger that failed is left to the writer, which retries it with back-off."""

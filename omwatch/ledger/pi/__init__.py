@@ -2,7 +2,7 @@
 
 from omwatch.ledger.pi.entries import SWITCH, maybe_entry, read_head, read_line, recover, session_id_in_name
 from omwatch.ledger.pi.messages import HINT_TAG, actions_in, content_of, hint_in
-from omwatch.ledger.pi.places import roots
+from omwatch.ledger.pi.places import is_named_by_pi, is_session_dir, roots
 from omwatch.ledger.pi.records import drops_in, records_in
 
 __all__ = [
@@ -14,6 +14,8 @@ __all__ = [
     "content_of",
     "drops_in",
     "hint_in",
+    "is_named_by_pi",
+    "is_session_dir",
     "maybe_entry",
     "read_head",
     "read_line",
