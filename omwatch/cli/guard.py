@@ -42,13 +42,19 @@ def guard() -> None:
 @click.option(
     "--cwd", metavar="DIR", help="Where it would run. Default: the project folder given, or the current one."
 )
+@click.option("--or-cwd", metavar="DIR", multiple=True, help="Where else it might run. May be repeated.")
 @click.option("--session", metavar="ID", help="Log the verdict under this session. Pi's extension uses this.")
 @click.option(
     "--session-file", metavar="FILE", help="That session's ledger, which shows whether it is excluded."
 )
 @project_option
 def test(
-    shell_command: str, cwd: str | None, session: str | None, session_file: str | None, project: str
+    shell_command: str,
+    cwd: str | None,
+    or_cwd: tuple[str, ...],
+    session: str | None,
+    session_file: str | None,
+    project: str,
 ) -> Result:
     """Explain the gate's verdict on COMMAND, without running it. `-` reads it from standard input."""
     text = sys.stdin.buffer.read().decode(errors="replace") if shell_command == "-" else shell_command
@@ -57,6 +63,7 @@ def test(
             command=text,
             project=project,
             cwd=cwd and absolute(cwd),
+            other_cwds=tuple(absolute(each) for each in or_cwd),
             session_id=session,
             session_file=session_file and absolute(session_file),
         )

@@ -25,7 +25,10 @@ from omwatch.retention.forks import Lineage
 def judge(runtime: Runtime, request: requests.Judge, audience: Audience) -> results.Judged:
     """A verdict is logged if the request names its session, which the extension does unless persistence is off."""
     project, settings = Project.containing(request.project), runtime.config.guard
-    verdict = gate.judge(request.command, Path(request.cwd or request.project), project.root, settings)
+    # Dotfiles kept in ~/.git must not make the whole home the project of a plain folder in it.
+    root = Path(request.project) if Path.home().resolve().is_relative_to(project.root) else project.root
+    cwd, others = Path(request.cwd or request.project), [Path(each) for each in request.other_cwds]
+    verdict = gate.judge(request.command, cwd, root, settings, others)
     if request.session_id and _may_be_logged(runtime, request, request.session_id):
         fields = {"command": request.command, "decision": verdict.decision, "reason": verdict.reason}
         audit.record(runtime.paths.audit, "verdict", request.session_id, project.id, **fields)

@@ -64,6 +64,55 @@ def test_a_sibling_in_the_temp_folder_is_not_ordinary() -> None:
     assert judge("rm -rf $(mktemp -d)", project, project, NO_RULES).decision == "allow"
 
 
+@pytest.fixture
+def user(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
+    (tmp_path / "me" / "Documents").mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    return tmp_path / "me"
+
+
+@pytest.mark.parametrize("project", [".", "..", "/"])
+@pytest.mark.parametrize(
+    ("command", "decision"),
+    [
+        ("rm -rf ~/Documents", "block"),
+        ("rm -r Documents/*", "block"),
+        ("rm -rf D*/old", "block"),
+        ("rm -rf .git", "block"),
+        ("git clean -fd", "block"),
+        ("find . -name '*.pdf' -delete", "block"),
+        ("rm -rf /usr/lib", "block"),
+        ("rm -rf code/shop/build", "ask"),
+        ("rm -f *", "ask"),
+        ("rm .ssh/id_rsa", "ask"),
+        ("mv Documents /tmp/old", "ask"),
+        ("rm notes.tmp", "allow"),
+        ("rm -rf $(mktemp -d)", "allow"),
+    ],
+)
+def test_a_folder_that_holds_the_home_is_no_project(
+    user: Path, project: str, command: str, decision: str
+) -> None:
+    assert judge(command, user, user / project, NO_RULES).decision == decision
+
+
+@pytest.mark.parametrize(
+    ("command", "folders", "rule"),
+    [
+        ("rm -rf data", ["/srv", SHOP], "delete-outside"),
+        ("rm -rf data", [SHOP, SHOP / "src", "/srv"], "unknown-folder"),
+        ("rm -rf data", [SHOP, SHOP / "src"], None),
+        (f"cd {SHOP} && rm -rf data", [SHOP, "/srv"], None),
+        ("ls", [SHOP, "/srv"], None),
+    ],
+)
+def test_harm_in_a_folder_where_the_shell_only_may_be_asks(
+    command: str, folders: list[str], rule: str | None
+) -> None:
+    likeliest, *others = map(Path, folders)
+    assert judge(command, likeliest, SHOP, NO_RULES, others).rule == rule
+
+
 HOSTILE = {
     "nul": "ls\0",
     "surrogate": "ls \ud800",

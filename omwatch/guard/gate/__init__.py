@@ -1,19 +1,32 @@
 """The permission gate. It judges shell text: it resolves symlinks, but opens no file and runs nothing."""
 
+import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from omwatch.config import GuardConfig
-from omwatch.guard.gate.scope import Scope, TooComplex, Trial
-from omwatch.guard.gate.verdict import TOO_COMPLEX, UNPARSED, Decision, Verdict, worst
+from omwatch.guard.gate.scope import MAX_SECONDS, Runner, Scope, TooComplex, Trial
+from omwatch.guard.gate.verdict import TOO_COMPLEX, UNKNOWN_FOLDER, UNPARSED, Decision, Verdict, worst
 
 __all__ = ["Decision", "Verdict", "judge"]
 
 
-def judge(command: str, cwd: Path, project: Path, rules: GuardConfig) -> Verdict:
+def judge(
+    command: str, cwd: Path, project: Path, rules: GuardConfig, other_cwds: Sequence[Path] = ()
+) -> Verdict:
+    """`other_cwds` are where else the shell may be. What would be stopped only there is asked about."""
     # Importing a Verdict should not cost the loading of a grammar.
     from omwatch.guard.gate.walk import run_script
 
-    trial = Trial(project, rules)
+    deadline = time.monotonic() + MAX_SECONDS
+    verdict = _judge_in(cwd, command, Trial(project, rules, deadline), run_script)
+    others = (_judge_in(each, command, Trial(project, rules, deadline), run_script) for each in other_cwds)
+    if verdict.decision is Decision.ALLOW and any(each.decision is not Decision.ALLOW for each in others):
+        return UNKNOWN_FOLDER
+    return verdict
+
+
+def _judge_in(cwd: Path, command: str, trial: Trial, run_script: Runner) -> Verdict:
     readable = command.encode(errors="replace").decode().replace("\0", "")
     if readable != command:
         trial.record(UNPARSED)

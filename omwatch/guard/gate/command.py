@@ -4,14 +4,34 @@ import os
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from omwatch.guard.gate import credentials, deletion, disks, find, interpreters, modes, output
+from omwatch.guard.gate import (
+    credentials,
+    deletion,
+    disks,
+    files,
+    find,
+    git,
+    interpreters,
+    jujutsu,
+    modes,
+    output,
+)
 from omwatch.guard.gate.marks import UNKNOWN, derived
 from omwatch.guard.gate.options import program, split
 from omwatch.guard.gate.scope import Runner, Scope
 from omwatch.guard.gate.verdict import ORDINARY, USER_ALLOW, USER_ASK, USER_BLOCK, worst
 from omwatch.guard.gate.wrappers import fan_out, unwrap
 
-CHECKS = (deletion.check, disks.check, modes.check, credentials.check, interpreters.check)
+CHECKS = (
+    deletion.check,
+    disks.check,
+    modes.check,
+    credentials.check,
+    interpreters.check,
+    files.check,
+    git.check,
+    jujutsu.check,
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +60,8 @@ def run_command(argv: list[str], redirects: Redirects, scope: Scope, stdin: str,
         run(script, scope.fork(), printed)
     for target, operator in redirects.files:
         verdict = worst(disks.overwrite(target, scope), credentials.redirected(target, printed))
+        if ">>" not in operator:
+            verdict = worst(verdict, files.replacing(target, scope))
         trial.record(ORDINARY if allowed else verdict)
         if operator != "2>":
             scope.write(target, (scope.written(target) if ">>" in operator else "") + printed)

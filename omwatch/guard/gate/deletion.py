@@ -36,10 +36,6 @@ def _targets(name: str, argv: list[str], scope: Scope) -> list[str]:
         return _rsync(argv[1:])
     if name == "tar" and arguments.has("--remove-files"):
         return split(argv[1:], "-f --file").operands
-    if name == "git":
-        git = split(argv[1:], "-C -c --work-tree --git-dir", stop=True)
-        if git.operands[:1] == ["clean"] and not split(git.operands).has("-n --dry-run"):
-            return ["/".join([*git.values("-C --work-tree"), FOUND])]
     if re.fullmatch(r"python[\d.]*|node|ruby|perl", name):
         paths = [path for code in split(argv[1:], "-c -e").values("-c -e") for path in INLINE.findall(code)]
         return [scope.trial.home + path[1:] if path.startswith("~") else path for path in paths]

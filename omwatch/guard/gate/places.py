@@ -5,10 +5,11 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from omwatch.guard.gate.marks import EVERYTHING, FRESH, NAMES, OPAQUE, has
+from omwatch.guard.gate.marks import EVERYTHING, FOUND, FRESH, NAMES, OPAQUE, has
 from omwatch.guard.gate.scope import MAX_PATH, Scope, Trial
 from omwatch.guard.gate.verdict import (
     DELETE_HISTORY,
+    DELETE_IN_HOME,
     DELETE_OUTSIDE,
     DELETE_PROJECT,
     ORDINARY,
@@ -19,6 +20,9 @@ from omwatch.guard.gate.verdict import (
 TEMP = ("/tmp", "/var/tmp", "/dev/shm")
 WILD = "*?[" + NAMES + OPAQUE
 ALL = re.compile(rf"[*?{EVERYTHING}]*[*{EVERYTHING}]\??|\*\.\*|\.\*|\.(\[[!^]\.\]|\?\??)\*|\{{\}}")
+REPOSITORIES = (".git", ".jj", ".bare")
+# What Git cannot make again. Hooks, locks and the state of a rebase are not among them.
+HISTORY = "objects refs logs reftable packed-refs HEAD index modules worktrees lfs".split()
 Parts = tuple[str, ...]
 
 
@@ -50,12 +54,49 @@ def deleting(word: str, scope: Scope, *, follow: bool = False) -> Verdict:
         known = parts[: next((index for index, part in enumerate(parts) if has(part, OPAQUE)), len(parts))]
         near = _within(known, project) or _within(project, known) or _temporary(parts, scope.trial)
         return UNKNOWN_TARGET if near else DELETE_OUTSIDE
-    if not _within(parts, project):
-        return ORDINARY if _temporary(parts, scope.trial) else DELETE_OUTSIDE
-    below = parts[len(project) :]
-    if all(ALL.fullmatch(part) for part in below):
+    inside = below(parts, scope.trial.project)
+    if inside is None or scope.trial.project_holds_home:
+        if _temporary(parts, scope.trial):
+            return ORDINARY
+        # A session that began in the home may be at work on something deep in it. Only the user knows.
+        own = below(parts, scope.trial.home) if inside else None
+        deep = own and not has(own[0], WILD) and not all(map(ALL.fullmatch, own[1:]))
+        return DELETE_IN_HOME if deep else DELETE_OUTSIDE
+    if all(map(ALL.fullmatch, inside)):
         return DELETE_PROJECT
-    return DELETE_HISTORY if below[0] == ".git" and all(map(ALL.fullmatch, below[1:])) else ORDINARY
+    return DELETE_HISTORY if is_history(inside) else ORDINARY
+
+
+def below(path: Parts, folder: str) -> Parts | None:
+    """The rest of the path, if it lies at or under the folder."""
+    top = _parts(folder)
+    return path[len(top) :] if _within(path, top) else None
+
+
+def is_history(inside: Parts) -> bool:
+    """Whether this path, taken from the project's root, holds a repository's history."""
+    if inside[-1].endswith(".lock"):
+        return False
+    for depth, part in enumerate(inside):
+        # A shell's wildcard matches no leading dot, though find's does.
+        pattern = part.removeprefix(FOUND)
+        searched = part.startswith(FOUND) or (depth == 0 and part.startswith("."))
+        names = [each for each in REPOSITORIES if part == each or (searched and fnmatchcase(each, pattern))]
+        if names:
+            child = inside[depth + 1] if inside[depth + 1 :] else "*"
+            child = "*" if has(child, NAMES) else child
+            return ".jj" in names or any(fnmatchcase(each, child) for each in HISTORY)
+    return False
+
+
+def is_scratch(word: str, scope: Scope) -> bool:
+    """Whether this path is known to lie in a temp folder, apart from the project."""
+    path = scope.path(word)
+    if has(path, OPAQUE) or len(path) > MAX_PATH:
+        return False
+    parts = resolve(word, scope)
+    apart = scope.trial.project_holds_home or below(parts, scope.trial.project) is None
+    return apart and _temporary(parts, scope.trial)
 
 
 def _parts(path: str) -> Parts:

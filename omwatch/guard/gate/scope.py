@@ -34,14 +34,15 @@ def fill(words: list[str], slot: str, values: list[str]) -> list[list[str]]:
 
 
 class Trial:
-    def __init__(self, project: Path, rules: GuardConfig) -> None:
+    def __init__(self, project: Path, rules: GuardConfig, deadline: float) -> None:
         self.project = os.path.realpath(project)
         self.home = os.path.realpath(os.path.expanduser("~"))
+        self.project_holds_home = Path(self.home).is_relative_to(self.project)
         self.rules = rules
         self.verdict = ORDINARY
         self.written: dict[str, str] = {}
         self.links: dict[str, str] = {}
-        self.deadline = time.monotonic() + MAX_SECONDS
+        self.deadline = deadline
 
     def record(self, verdict: Verdict) -> None:
         self.verdict = worst(self.verdict, verdict)

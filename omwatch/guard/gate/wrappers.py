@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from omwatch.guard.gate import git, lean_ctx
 from omwatch.guard.gate.marks import UNKNOWN
 from omwatch.guard.gate.options import program, split
 from omwatch.guard.gate.scope import Scope, fill
@@ -35,6 +36,14 @@ XARGS = "-I -J -n -P -L -d -s -E -a --max-args --max-procs --delimiter --arg-fil
 
 def unwrap(argv: list[str], scope: Scope) -> tuple[list[str], Scope] | None:
     name = program(argv[0])
+    if name == "git":
+        return git.unwrap(argv, scope)
+    if name in ("git-filter-repo", "git-filter-branch"):
+        return ["git", name.removeprefix("git-"), *argv[1:]], scope
+    if name == "lean-ctx":
+        return lean_ctx.unwrap(argv, scope)
+    if [name, *argv[1:3]] == ["jj", "util", "exec"] and (inner := split(argv[3:], stop=True).operands):
+        return inner, scope
     if tuple(argv[:2]) in RUNNERS:
         inner = split(argv[2:], "--with --python -p --extra --group", stop=True).operands
         if inner and (inner[0] == "-" or inner[0].endswith(".py") or "://" in inner[0]):
