@@ -184,6 +184,7 @@ class Judge(Request["results.Judged"]):
     command: str
     project: AbsolutePath
     cwd: AbsolutePath | None = None
+    other_cwds: tuple[AbsolutePath, ...] = ()
     session_id: str | None = None
     session_file: str | None = None
 
