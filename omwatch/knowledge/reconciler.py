@@ -1,7 +1,12 @@
-"""Running reconciliation rounds in the background: a thread for each busy project, and back-off for each."""
+"""Running reconciliation rounds in the background: a few at once, each on a thread, with back-off for each project.
+
+When round after round times out, the fault is `lean-ctx`'s and no project's. That is then reported once, and
+nobody waits for the projects that have not had their turn.
+"""
 
 from __future__ import annotations
 
+import heapq
 import logging
 import math
 import threading
@@ -27,12 +32,20 @@ log = logging.getLogger(__name__)
 
 _AT_ONCE = 2
 _STUCK_SECONDS = 2.0  # a round that has taken this long no longer keeps others waiting
+_MOST = 4  # rounds, stuck ones included
+_MOST_FOR_LOOKUPS = _MOST + 2
 _LOOK_AGAIN_SECONDS = 5.0  # for `lean-ctx` itself, while it is not installed
 _LONGEST_BACKOFF = 300.0
 _PARKED_SECONDS = 600.0
 _CATCH_UP_ATTEMPTS = 3
 _CATCH_UP_SECONDS = 3600.0
 _DIED = OmwatchError("lean_ctx", "A round with Lean Context was cut short.", "It will be retried.")
+_HANGS = OmwatchError(
+    "lean_ctx",
+    "`lean-ctx` hangs: it timed out in one project after another.",
+    "Run `lean-ctx knowledge export` in a project to see why, or install it again; then run `omwatch sync`. "
+    "To do without it, set `enabled = false` under [lean_ctx] in the config.",
+)
 
 
 class SyncState(StrEnum):
@@ -59,6 +72,11 @@ class _Project:
     parked: bool = False
     failure: Failure | None = None
 
+    @property
+    def turn(self) -> tuple[bool, int, float]:
+        """Lowest first: what a lookup waits for, then what has failed least, so that retries starve nothing."""
+        return not self.waiting, self.failure.attempts if self.failure else 0, self.due
+
 
 class Reconciler:
     def __init__(
@@ -70,6 +88,10 @@ class Reconciler:
         self._closed = False
         self._installed = lean.config.locate() is not None
         self._threads = threads
+        self._timed_out: set[str] = set()
+        """The projects that have, since a round last succeeded or the user asked for another try."""
+        self._counted_from = 0.0
+        self._hang: Failure | None = None
 
     @property
     def version(self) -> str | None:
@@ -94,6 +116,7 @@ class Reconciler:
             project.asked += 1
             if now:
                 project.failure = None
+                self._forget_timeouts()
             if project.failure is None:
                 project.due = min(project.due, time.monotonic() + delay)
             self._changed.notify_all()
@@ -116,12 +139,14 @@ class Reconciler:
                 reached = (project.finished if trimmed else project.current) >= goal
                 if not self._installed or (reached and project.parked):
                     return SyncState.OFF
-                if project.failure:
+                if project.failure or (self._hang and not reached):
                     return SyncState.FAILED
                 return SyncState.SYNCED if reached else SyncState.PENDING
 
             if project.finished < goal and not self._installed:
                 self._installed = self._lean.config.locate() is not None
+            if timeout > 0 and self._hang and not project.failure and project.finished < goal:
+                project.due = -time.monotonic()  # the project in use is the next to be tried
             if timeout > 0 and verdict() is SyncState.PENDING:
                 project.due = 0
                 project.waiting += not trimmed
@@ -148,9 +173,11 @@ class Reconciler:
 
     def failures(self) -> dict[str, Failure]:
         with self._changed:
-            return {
-                id: each.failure for id, each in self._projects.items() if each.failure and self._installed
+            found = {
+                id: (self._hang if each.finished < each.asked else None) or each.failure
+                for id, each in self._projects.items()
             }
+            return {id: failure for id, failure in found.items() if failure and self._installed}
 
     def _dispatch(self) -> None:
         with self._changed:
@@ -173,20 +200,27 @@ class Reconciler:
                 self._changed.notify_all()
             if not self._installed:
                 return _LOOK_AGAIN_SECONDS
-        busy = sum(now - (each.started or -math.inf) < _STUCK_SECONDS for each in self._projects.values())
         pauses = [each.recheck_at - now for each in self._projects.values() if each.recheck_at < math.inf]
-        for project_id, project in idle.items():
-            if project.due > now:
-                pauses.append(project.due - now)
-            elif project.waiting or busy < _AT_ONCE:
-                if self._threads.start("Lean Context round", partial(self._round, project_id, project)):
-                    busy += 1
-                    project.started, project.due = now, math.inf
-                else:
-                    pauses.append(_STUCK_SECONDS)
-            else:
+        pauses += [each.due - now for each in idle.values() if each.due > now]
+        running = [each.started for each in self._projects.values() if each.started is not None]
+        due = [id for id, each in idle.items() if each.due <= now]
+        for project_id in heapq.nsmallest(_MOST_FOR_LOOKUPS, due, key=lambda id: idle[id].turn):
+            project = idle[project_id]
+            if not self._has_room(project, [now - each for each in running]):
                 pauses.append(_STUCK_SECONDS / 4)
+            elif self._threads.start("Lean Context round", partial(self._round, project_id, project)):
+                running.append(now)
+                project.started, project.due = now, math.inf
+            else:
+                pauses.append(_STUCK_SECONDS)
         return min(pauses, default=None)
+
+    def _has_room(self, project: _Project, ages: list[float]) -> bool:
+        """`ages` are those of the rounds that are running."""
+        if project.waiting:
+            return len(ages) < _MOST_FOR_LOOKUPS
+        most = _AT_ONCE if project.failure or self._hang else _MOST
+        return len(ages) < most and sum(age < _STUCK_SECONDS for age in ages) < _AT_ONCE
 
     def _round(self, project_id: str, project: _Project) -> None:
         with self._changed:
@@ -202,6 +236,7 @@ class Reconciler:
 
         state: State | None = State.SYNCED
         error: OmwatchError | None = _DIED
+        began, has_run = time.monotonic(), False
         try:
             with self._readers.snapshot() as db:
                 known = progress.load(db, project_id)
@@ -210,6 +245,7 @@ class Reconciler:
                 state = Round(self._lean, self._readers, self._write, known[0], private).run(
                     hurried, on_current
                 )
+                has_run = state is not State.PARKED
             error = None
         except Exception as raised:
             error = database.explain(raised, self._paths.archive)
@@ -220,7 +256,27 @@ class Reconciler:
                     self._succeeded(project, goal, state)
                 elif not self._closed:
                     self._failed(project, error)
+                    self._count_if_timed_out(project_id, began)
+                if has_run:
+                    self._recover()
                 self._changed.notify_all()
+
+    def _count_if_timed_out(self, project_id: str, began: float) -> None:
+        if self._counted_from <= began <= time.monotonic() - self._lean.config.timeout_seconds:
+            self._timed_out.add(project_id)
+        if len(self._timed_out) >= _MOST and not self._hang:
+            self._hang = Failure.after(None, _HANGS, _LONGEST_BACKOFF)
+            log.warning("%s", _HANGS)
+
+    def _recover(self) -> None:
+        if self._hang:
+            log.info("`lean-ctx` answers again")
+            for project in map(self._projects.__getitem__, self._timed_out):
+                project.due = min(project.due, time.monotonic()) if project.failure else project.due
+        self._forget_timeouts()
+
+    def _forget_timeouts(self) -> None:
+        self._timed_out, self._counted_from, self._hang = set(), time.monotonic(), None
 
     @staticmethod
     def _succeeded(project: _Project, goal: int, state: State | None) -> None:
@@ -236,9 +292,8 @@ class Reconciler:
         elif state is None or project.due == math.inf:
             project.due = 0
 
-    @staticmethod
-    def _failed(project: _Project, error: OmwatchError) -> None:
+    def _failed(self, project: _Project, error: OmwatchError) -> None:
         previous, project.failure = project.failure, Failure.after(project.failure, error, _LONGEST_BACKOFF)
         project.due = project.failure.retry_at
-        if project.failure.is_news(previous):
+        if project.failure.is_news(previous) and not self._hang:
             log.warning("%s", error)

@@ -1,5 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
+from omwatch.config import LeanContextConfig
+from omwatch.knowledge import reconciler
+from omwatch.knowledge.leanctx import LeanContext
 from tests.support.waiting import until
 
 HANG = 'sleep 600 & touch "$HOME/hung"; wait'
@@ -72,3 +77,38 @@ def test_only_a_lookup_waits_for_lean_context(home):
     ledger = home.ledger()
     ledger.observe("fact")
     assert home.flush(ledger, reason="compact") == {"ok": True, "archived": 1, "knowledge": "pending"}
+
+
+def test_a_lean_ctx_that_hangs_in_300_projects_is_reported_once_and_recovered_from(home):
+    home.configure("[lean_ctx]\ntimeout_seconds = 1\n")
+    home.install_lean_ctx(HANG)
+    ledgers = [home.ledger(cwd=home.repository(f"project{number}")) for number in range(300)]
+    memories = [ledger.observe(f"fact in {ledger.cwd.name}") for ledger in ledgers]
+    home.start()
+    done = home.json("sync", code=1)
+    assert (done["knowledge"], len(done["errors"])) == ("failed", 1)
+    [problem] = home.json("status", code=1)["problems"]
+    assert ("hangs" in problem["cause"], "`omwatch sync`" in problem["fix"]) == (True, True)
+    # The advice is followed for one project only, since 300 real rounds take long.
+    home.configure("[lean_ctx]\ntimeout_seconds = 60\n")
+    home.install_lean_ctx()
+    assert home.json("sync", ledgers[150].path)["knowledge"] == "synced"
+    assert f"om:observation:{memories[150]}" in home.facts(ledgers[150].cwd)
+    assert problem not in home.request("status")["problems"]
+
+
+def test_stuck_rounds_are_bounded_and_leave_room_for_a_lookup(monkeypatch):
+    monkeypatch.setattr(reconciler, "_STUCK_SECONDS", 0)
+    started = []
+    threads = SimpleNamespace(start=lambda _, round: started.append(round.args[0]) or True)
+    lean = LeanContext(lambda: LeanContextConfig(command="/bin/sh"))
+    rounds = reconciler.Reconciler(lean, None, None, None, threads)
+    for number in range(300):
+        rounds.ask(str(number))
+    for _ in range(300):
+        rounds._start_due_rounds()
+    assert started == ["0", "1", "2", "3"]
+    for project in list(rounds._projects.values())[200:]:
+        project.waiting = 1
+    rounds._start_due_rounds()
+    assert started[4:] == ["200", "201"]
