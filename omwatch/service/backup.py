@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import shutil
-import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from omwatch.archive import database
 from omwatch.errors import OmwatchError, Refused
 from omwatch.notes import journal
 from omwatch.paths import Paths, write_atomically
+from omwatch.service import drafts
 
 _NOTES = "notes"
 _MARKER = "omwatch-backup.json"
@@ -30,8 +30,8 @@ def back_up(paths: Paths, folder: Path, store: Path | None) -> list[Path]:
         )
     _refuse_unfit(paths, folder, store)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".omwatch-") as scratch:
-        draft = Path(scratch, "new")
+    with drafts.folder_in(folder, _put_back_notes) as scratch:
+        draft = scratch / "new"
         draft.mkdir()
         if paths.archive.exists():
             _copy_database(paths.archive, draft / paths.archive.name)
@@ -44,8 +44,14 @@ def back_up(paths: Paths, folder: Path, store: Path | None) -> list[Path]:
         marker = {"version": __version__, "made": clock.iso(datetime.now(UTC))}
         write_atomically(folder / _MARKER, json.dumps(marker).encode() + b"\n")
         if (draft / _NOTES).exists() and (folder / _NOTES).exists():
-            (folder / _NOTES).rename(Path(scratch, "old"))
+            (folder / _NOTES).rename(scratch / "old")
         return [*(each.replace(folder / each.name) for each in sorted(draft.iterdir())), folder / _MARKER]
+
+
+def _put_back_notes(scratch: Path) -> None:
+    """A run that ended just after it set the earlier notes aside has the backup's only copy of them."""
+    if (scratch / "old").exists() and not (scratch.parent / _NOTES).exists():
+        (scratch / "old").rename(scratch.parent / _NOTES)
 
 
 def _refuse_unfit(paths: Paths, folder: Path, store: Path) -> None:

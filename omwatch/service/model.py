@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import tempfile
 from pathlib import Path
 
 from omwatch.errors import OmwatchError, Refused
 from omwatch.paths import Paths
 from omwatch.search.semantic import files
 from omwatch.search.semantic.client import Model
+from omwatch.service import drafts
 
 
 def install(paths: Paths, source: Path | None) -> list[Path]:
@@ -18,14 +18,14 @@ def install(paths: Paths, source: Path | None) -> list[Path]:
     if source is None and files.identity(paths.model) and fault_of(paths, paths.model) is None:
         return []
     paths.model.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=paths.model) as staging:
-        files.stage(source, Path(staging))
-        if fault := fault_of(paths, Path(staging)):
+    with drafts.folder_in(paths.model) as staging:
+        files.stage(source, staging)
+        if fault := fault_of(paths, staging):
             raise Refused(
                 "bad_model", fault.cause, "Leave out --model to download a sound copy." if source else ""
             )
         names = (files.WEIGHTS, files.TOKENIZER, files.IDENTITY)
-        return [Path(staging, name).replace(paths.model / name) for name in names]
+        return [(staging / name).replace(paths.model / name) for name in names]
 
 
 def fault_of(paths: Paths, folder: Path) -> OmwatchError | None:

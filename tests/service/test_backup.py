@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 
 def test_a_backup_taken_under_writes_restores_whole_and_stays_forgotten(home, story):
@@ -37,3 +39,41 @@ def test_a_backup_does_not_write_over_what_is_not_one(home, story):
     (home.root / "evidence.sqlite").write_text("mine")
     assert [home.run("backup", folder).returncode for folder in (home.root, home.state)] == [2, 2]
     assert (home.root / "evidence.sqlite").read_text() == "mine"
+
+
+def killed_backup(home, folder, patch):
+    """Runs a backup after the Python code in `patch`, which has it call `die`."""
+    code = f"""
+import os, pathlib, sys
+from omwatch.service import backup
+die = lambda *_: os.kill(os.getpid(), 9)
+{patch}
+sys.argv[1:] = ["backup", {str(folder)!r}]
+from omwatch.cli import main
+main()"""
+    assert subprocess.run([sys.executable, "-c", code], env=home.env).returncode == -9
+
+
+def holding(folder, word):
+    return [each for each in folder.rglob("*") if each.is_file() and word in each.read_bytes()]
+
+
+def test_the_hidden_copy_of_a_killed_backup_is_swept_by_the_next(home, story):
+    folder = home.root / "backup"
+    (folder / ".omwatch-my own").mkdir(parents=True)
+    home.json("sync")
+    killed_backup(home, folder, "backup.write_atomically = die")
+    assert holding(folder, b"quokka")
+    home.json("forget", story[1], "--yes")
+    home.json("backup", folder)
+    assert (holding(folder, b"quokka"), list(folder.glob(".*"))) == ([], [folder / ".omwatch-my own"])
+
+
+def test_the_sweep_keeps_the_only_copy_of_the_notes(home):
+    folder = home.root / "backup"
+    home.json("sync"), home.json("note", "add", "A wombat is a marsupial"), home.json("backup", folder)
+    patch = "pathlib.Path.replace = lambda a, b: die() if b.name == 'notes' else os.replace(a, b)"
+    killed_backup(home, folder, patch)
+    shutil.rmtree(home.root / ".local/share/omwatch/notes")
+    home.json("backup", folder)
+    assert (bool(holding(folder / "notes", b"wombat")), list(folder.glob(".*"))) == (True, [])
