@@ -9,6 +9,7 @@ import contextlib
 import fcntl
 import os
 import stat
+import sys
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,7 +73,7 @@ class Paths:
 
     @property
     def config(self) -> Path:
-        return _platform().user_config_path / "config.toml"
+        return _settled(_platform().user_config_path, "XDG_CONFIG_HOME", "config.toml")
 
     @property
     def log(self) -> Path:
@@ -89,11 +90,13 @@ class Paths:
     def store(self, configured: str) -> Path:
         """The notes' folder: `OMWATCH_STORE`, else the config's `store`, else the usual place."""
         named = os.environ.get("OMWATCH_STORE") or configured
-        return Path(absolute(named)) if named else _platform().user_data_path / "notes"
+        return (
+            Path(absolute(named)) if named else _settled(_platform().user_data_path, "XDG_DATA_HOME", "notes")
+        )
 
     @property
     def model(self) -> Path:
-        return _platform().user_data_path / "model"
+        return _settled(_platform().user_data_path, "XDG_DATA_HOME", "model")
 
     @property
     def stop_marker(self) -> Path:
@@ -107,10 +110,11 @@ class Paths:
 
     def prepare_socket(self) -> Path:
         """Make a private folder for the socket, and return the socket's path."""
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # platformdirs warns when XDG_RUNTIME_DIR is unset
+        runtime = fallback = Path(f"/tmp/omwatch-{os.getuid()}")
+        # platformdirs warns when XDG_RUNTIME_DIR is unset, and raises for a folder that it finds unsafe.
+        with warnings.catch_warnings(), contextlib.suppress(OSError):
+            warnings.simplefilter("ignore")
             runtime = _platform().user_runtime_path
-        fallback = Path(f"/tmp/omwatch-{os.getuid()}")
         for folder in (runtime, fallback):
             socket = folder / f"{self.instance}.sock"
             if len(os.fsencode(socket)) <= MAX_SOCKET_PATH and _make_private(folder):
@@ -126,6 +130,15 @@ def _platform() -> PlatformDirsABC:
     import platformdirs
 
     return platformdirs.PlatformDirs("omwatch")
+
+
+def _settled(usual: Path, variable: str, name: str) -> Path:
+    """On macOS platformdirs 4.3 ignores the XDG variables and 4.16 obeys them. So look where either put it."""
+    base, on_macos = os.environ.get(variable, ""), sys.platform == "darwin"
+    if not (on_macos and os.path.isabs(base)):
+        return usual / name
+    named, native = Path(base, "omwatch", name), Path.home() / "Library/Application Support/omwatch" / name
+    return native if native.exists() and not named.exists() else named
 
 
 def _make_private(folder: Path) -> bool:

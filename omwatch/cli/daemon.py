@@ -10,8 +10,10 @@ import sys
 import click
 
 from omwatch import logs as log_file
+from omwatch.cli import first_read
 from omwatch.cli.frame import Result, command, wants_json
 from omwatch.cli.screen import show
+from omwatch.errors import Refused
 from omwatch.paths import Paths, shorten
 
 
@@ -21,6 +23,7 @@ def run() -> None:
     from omwatch.daemon import main
 
     paths = Paths.from_environment()
+    first_read.announce(paths)
     log_file.start(paths.log, sys.stderr if wants_json() else sys.stdout)
     main.run(paths)
 
@@ -29,12 +32,16 @@ def run() -> None:
 @click.option("--auto", is_flag=True, help="Do nothing after an explicit stop. Pi's extension uses this.")
 def start(auto: bool) -> Result:
     """Start the daemon in the background, and wait until it answers."""
-    from omwatch.service import control
+    from omwatch.service import bridge, control
 
     paths = Paths.from_environment()
     before = control.running_pid(paths)
     if auto and paths.stop_marker.exists():
         return Result({"started": False, "pid": before}, ["Not started: the daemon was stopped on purpose."])
+    if not before and auto and (warning := bridge.warning(paths)):  # nobody would see it
+        raise Refused("unconfirmed", warning, "Run `omwatch start` when you are ready.")
+    if not before:
+        first_read.announce(paths)
     pid = control.start(paths)
     said = f"The daemon is already running (pid {pid})." if before else f"Started the daemon (pid {pid})."
     return Result({"started": not before, "pid": pid}, [said])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from omwatch.cli import first_read
 from omwatch.cli.frame import Result, command, project_option, wants_json
 from omwatch.cli.screen import show
 from omwatch.errors import nearest
@@ -39,11 +40,14 @@ def _parts(_context: click.Context, _option: click.Parameter, values: tuple[str,
     type=click.Path(),
     help="Take the semantic model from this folder, not the network.",
 )
-@click.option("--agents-md", is_flag=True, help="Keep the memory rule in Pi's AGENTS.md.")
 @click.option(
-    "--no-service", is_flag=True, help="Install no service and start no daemon; Pi starts it on demand."
+    "--agents-md", is_flag=True, help="Keep the memory rule in the AGENTS.md or CLAUDE.md that Pi loads."
 )
-@click.option("--force", is_flag=True, help="Install even though the old bridge is installed.")
+@click.option(
+    "--no-service", is_flag=True, help="Do without a service, removing any; Pi starts the daemon on demand."
+)
+@click.option("--force", is_flag=True, help="Install despite the old bridge, or files in the way.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before reading a bridge user's sessions.")
 @project_option
 def install(
     add: set[str],
@@ -52,6 +56,7 @@ def install(
     agents_md: bool,
     no_service: bool,
     force: bool,
+    yes: bool,
     project: str,
 ) -> Result:
     """Put the extension in Pi and keep the daemon running. Run it again after an upgrade."""
@@ -63,26 +68,35 @@ def install(
     choices = installer.Choices(
         add, remove, Path(absolute(model)) if model else None, agents_md, not no_service, force
     )
+    paths = Paths.from_environment()
     files: list[str] = []
+    notices: list[str] = []
 
-    def on_write(file: Path) -> None:
+    def wrote(file: Path) -> None:
         files.append(str(file))
-        if not wants_json():  # as they happen, so that the list is true even if a later step fails
+        if not wants_json():
             show(f"Wrote {shorten(file)}")
 
-    done = installer.install(Paths.from_environment(), Project.containing(project).root, choices, on_write)
+    def say(notice: str) -> None:
+        notices.append(notice)
+        if not wants_json():
+            show(notice)
+
+    listener = installer.Listener(lambda: first_read.announce(paths, ask=not yes), wrote, say)
+    done = installer.install(paths, Project.containing(project).root, choices, listener)
     if done.pid is None:
         daemon = "No daemon was started. Pi starts one when it needs it, as does `omwatch start`."
     elif done.service:
         daemon = f"The daemon is running under {done.service} (pid {done.pid})."
     else:
-        daemon = f"There is no service manager here, so the daemon runs detached (pid {done.pid})."
+        daemon = f"The daemon runs detached (pid {done.pid}), under no service manager."
     lines = [
         f"Parts: {', '.join(['sync', *done.parts])}.",
         daemon,
         "Run /reload in any Pi that is open. `omwatch status` shows how it is going.",
     ]
-    return Result({"files": files, "parts": done.parts, "service": done.service, "pid": done.pid}, lines)
+    data = {"files": files, "parts": done.parts, "service": done.service, "pid": done.pid, "notices": notices}
+    return Result(data, lines)
 
 
 @command("omwatch uninstall")
@@ -93,7 +107,8 @@ def uninstall() -> Result:
     paths = Paths.from_environment()
     removed = installer.uninstall(paths)
     lines = [
-        f"Removed {'the rule from ' if file.suffix == '.md' else ''}{shorten(file)}" for file in removed
+        f"Removed {'the rule from ' if file.suffix.lower() == '.md' else ''}{shorten(file)}"
+        for file in removed
     ] or ["Nothing was installed."]
     lines.append(f"All data is kept: the archive is in {shorten(paths.state)}.")
     return Result({"removed": [str(file) for file in removed]}, lines)

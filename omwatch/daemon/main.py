@@ -18,10 +18,12 @@ from omwatch import __version__, config, lock, protocol
 from omwatch.archive import database
 from omwatch.daemon.server import MAX_CONNECTIONS, Server
 from omwatch.engine.engine import Engine
-from omwatch.operations import registry
+from omwatch.errors import OmwatchError, Refused
+from omwatch.operations import registry, upgrades
 from omwatch.operations.runtime import Runtime
 from omwatch.operations.vitals import Vitals
 from omwatch.paths import Paths, shorten, write_atomically
+from omwatch.protocol import Reply
 from omwatch.text import read_json
 from omwatch.threads import Threads
 
@@ -42,10 +44,22 @@ def run(paths: Paths) -> None:
         explained = database.explain(error, paths.archive)
         if not isinstance(error, lock.DaemonRunning):
             log.error("Ended: %s", explained, extra={"fatal": True})
-        raise explained from None
+        if not _would_be_restarted_in_vain(explained):
+            raise explained from None
+        log.info("The service stands down until the next `omwatch start`: %s", explained.cause)
+        _tell_systemd_ready()  # or it counts even this exit as a failure
+
+
+def _would_be_restarted_in_vain(error: OmwatchError) -> bool:
+    """Both managers restart a failure. systemd can be told to spare the exit code of a refusal; launchd cannot."""
+    under_launchd = os.environ.get("XPC_SERVICE_NAME", "").startswith("local.omwatch")
+    if isinstance(error, lock.DaemonRunning):
+        return under_launchd or "NOTIFY_SOCKET" in os.environ
+    return under_launchd and isinstance(error, Refused | database.Unusable)
 
 
 def _run(paths: Paths) -> None:
+    build = upgrades.build()  # first, since an upgrade may come while this waits for the lock
     settings = config.load(paths.config)
     _allow_descriptors(4 * MAX_CONNECTIONS)
     for number in _ENDINGS:
@@ -64,15 +78,38 @@ def _run(paths: Paths) -> None:
             )
         engine.watch()
         runtime = Runtime(paths, settings, engine.readers, engine, Vitals())
-        address = paths.prepare_socket()
-        stack.enter_context(Server(address, partial(registry.answer, runtime), threads))
+        server = stack.enter_context(Server(paths.prepare_socket, partial(_answer, runtime), threads))
         stack.callback(_unpublish, paths)
-        published = _publish(paths, address)
+        _publish(paths, server.path, build)
         _tell_systemd_ready()
         for _ in _heartbeats():
             engine.check_in_place()
-            published = published or _publish(paths, address)
+            _keep_listening(server)
+            _publish(paths, server.path, build)
     log.info("Stopped")
+
+
+def _answer(runtime: Runtime, line: bytes) -> Reply:
+    """Modules are imported on first use, so after an upgrade a request can fail on code that does not fit."""
+    try:
+        reply = registry.answer(runtime, line)
+    except Exception as error:
+        reply = protocol.failure(database.explain(error, runtime.paths.archive))
+    if (
+        not reply["ok"]
+        and reply["error"]["code"] == "internal"
+        and (cause := upgrades.trouble(runtime.paths))
+    ):
+        return protocol.failure(cause)
+    return reply
+
+
+def _keep_listening(server: Server) -> None:
+    try:
+        if server.stay_reachable():
+            log.info("The socket was taken away; listening again at %s", server.path)
+    except (OSError, OmwatchError) as error:
+        log.error("The socket was taken away, and cannot be made again yet: %s", error)
 
 
 def _tell_systemd_ready() -> None:
@@ -81,20 +118,21 @@ def _tell_systemd_ready() -> None:
             manager.sendto(b"READY=1", re.sub("^@", "\0", address))
 
 
-def _publish(paths: Paths, address: Path) -> bool:
-    """Tell clients where the socket is. On a full disk this fails, and is tried again."""
+def _publish(paths: Paths, address: Path, build: str) -> None:
+    """Tell clients where the socket is, unless the file says so already. On a full disk this fails."""
     endpoint = {
         "socket": str(address),
         "pid": os.getpid(),
         "protocol": protocol.VERSION,
         "version": __version__,
+        "build": build,
     }
+    if read_json(paths.endpoint) == endpoint:
+        return
     try:
         write_atomically(paths.endpoint, protocol.encode(endpoint))
     except OSError as error:
         log.error("Cannot write %s, so no client can connect yet: %s", paths.endpoint, error.strerror)
-        return False
-    return True
 
 
 def _heartbeats() -> Iterator[None]:

@@ -27,37 +27,68 @@ _FOREIGN = Refused("forbidden", "This daemon belongs to another user.", "Run you
 
 
 class Server:
-    def __init__(self, path: Path, answer: Callable[[bytes], Reply], threads: Threads) -> None:
-        self._path, self._answer, self._threads = path, answer, threads
+    def __init__(self, place: Callable[[], Path], answer: Callable[[bytes], Reply], threads: Threads) -> None:
+        """`place` makes the socket's folder, and returns the socket's path."""
+        self._place, self._answer, self._threads = place, answer, threads
         self._lock = threading.Lock()
         self._idle_since: dict[socket.socket, float | None] = {}
         self._closed = False
 
     def __enter__(self) -> Self:
-        """Listen. The caller holds the daemon's lock, so a socket that is already there is a dead one's."""
-        self._path.unlink(missing_ok=True)
-        self._listener = socket.socket(socket.AF_UNIX)
-        self._listener.bind(str(self._path))
-        self._path.chmod(0o600)
-        self._inode = self._path.stat().st_ino
-        self._listener.listen(socket.SOMAXCONN)
+        self._listen()
         self._threads.keep("server", self._accept)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._closed = True
-        with contextlib.suppress(OSError):
-            if self._path.stat().st_ino == self._inode:  # a successor may be listening there already
+        if self._is_in_place():  # a successor may be listening there already
+            with contextlib.suppress(OSError):
                 self._path.unlink()
         _hang_up(self._listener)
         self._listener.close()
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    def stay_reachable(self) -> bool:
+        """Listen anew if the socket was taken away, as a logout or a cleaner of temporary files does.
+
+        Returns whether it had been. Connections that are open go on.
+        """
+        if self._is_in_place():
+            return False
+        lost = self._listener
+        self._listen()
+        _hang_up(lost)  # which ends the wait in `_accept`
+        lost.close()
+        return True
+
+    def _listen(self) -> None:
+        """The caller holds the daemon's lock, so a socket that is already there is a dead one's."""
+        path = self._place()
+        path.unlink(missing_ok=True)
+        with contextlib.ExitStack() as on_failure:
+            listener = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+            listener.bind(str(path))
+            path.chmod(0o600)
+            listener.listen(socket.SOMAXCONN)
+            self._identity = _identity_of(path)
+            on_failure.pop_all()
+        self._path, self._listener = path, listener
+
+    def _is_in_place(self) -> bool:
+        try:
+            return _identity_of(self._path) == self._identity
+        except OSError:
+            return False
 
     def _accept(self) -> None:
         while not self._closed:
             try:
                 connection, _ = self._listener.accept()
             except OSError:
-                time.sleep(0.05)  # closing, or out of descriptors
+                time.sleep(0.05)  # closing, replaced, or out of descriptors
                 continue
             if refusal := self._admit(connection) or self._start_thread(connection):
                 with connection:
@@ -102,6 +133,11 @@ class Server:
         with self._lock:
             if connection in self._idle_since:
                 self._idle_since[connection] = idle_since
+
+
+def _identity_of(path: Path) -> tuple[int, int, int]:
+    found = path.lstat()
+    return found.st_dev, found.st_ino, found.st_mode
 
 
 def _lines(connection: socket.socket) -> Iterator[bytes | None]:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 from omwatch import client, lock
 from omwatch.errors import OmwatchError
-from omwatch.operations import wire
+from omwatch.operations import upgrades, wire
 from omwatch.operations.requests import Progress, Request, Runs, Status
 from omwatch.paths import Paths
 from omwatch.privacy import OWNER, Audience
@@ -23,7 +22,6 @@ R = TypeVar("R")
 _STATUS_SECONDS = 2.0
 _READ_SECONDS = 10.0
 _BUSY_SECONDS = 30.0  # for a daemon that is working on a request of ours
-_STARTING_SECONDS = 60.0
 
 
 class Dispatcher:
@@ -66,7 +64,7 @@ class Dispatcher:
 
     def prepare_to_write(self) -> None:
         """Find the daemon, or take the lock."""
-        deadline = time.monotonic() + _STARTING_SECONDS
+        patience = client.Patience(self._paths)
         while not (self._daemon_writes or (self._here and self._here.running)):
             with contextlib.suppress(client.NoDaemon):
                 self._ask_daemon(Progress(), OWNER, _READ_SECONDS)
@@ -76,12 +74,18 @@ class Dispatcher:
 
             try:
                 self._here = self._stack.enter_context(local.writing(self._paths, self._on_wait))
-            except lock.DaemonRunning as running:  # it is starting, or stopping
-                if time.monotonic() > deadline:
-                    raise client.Unresponsive(f"{running.cause} Its socket cannot be reached.") from None
+            except lock.DaemonRunning:  # it is starting or stopping, or has lost its socket
+                if holder := lock.holder(self._paths):
+                    patience.check(holder.pid)
 
     def _ask_daemon(self, request: Request[R], audience: Audience, wait: float | None) -> R:
-        return cast(R, client.request(self._paths, request.op, wait, **wire.fields(request, audience)))
+        try:
+            return cast(R, client.request(self._paths, request.op, wait, **wire.fields(request, audience)))
+        except OmwatchError as error:
+            # An earlier release cannot tell that its files were replaced under it.
+            if error.code in ("internal", "unknown_op") and (cause := upgrades.trouble(self._paths)):
+                raise cause from None
+            raise
 
     def _perform_here(self, request: Request[R], audience: Audience) -> R:
         from omwatch.operations import local, registry
@@ -92,8 +96,14 @@ class Dispatcher:
     def _status(self, request: Status, audience: Audience) -> Report:
         """Why the daemon is silent is itself part of the answer."""
         try:
-            return self._ask_daemon(request, audience, _STATUS_SECONDS)
+            report = self._ask_daemon(request, audience, _STATUS_SECONDS)
         except OmwatchError as silence:
             from omwatch.operations import status
 
             return status.without_daemon(self._paths, silence, lambda: self._perform_here(request, audience))
+        # Only this side can know that the daemon is of another installation, or too old to notice an upgrade.
+        has_noticed = any(each["code"] in upgrades.CODES for each in report["problems"])
+        if not has_noticed and (trouble := upgrades.trouble(self._paths)):
+            report["problems"].insert(0, {"code": trouble.code, "cause": trouble.cause, "fix": trouble.fix})
+            report["healthy"] = False
+        return report

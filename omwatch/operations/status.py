@@ -16,7 +16,7 @@ from omwatch.engine import discovery
 from omwatch.errors import OmwatchError, Refused
 from omwatch.knowledge import progress
 from omwatch.lookup.view import View
-from omwatch.operations import requests
+from omwatch.operations import grants, requests, upgrades
 from omwatch.operations.runtime import Runtime
 from omwatch.paths import Paths
 from omwatch.privacy import Audience
@@ -41,6 +41,8 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
     if runtime.vitals and health:
         report["daemon"] = runtime.vitals.describe()
         _describe_engine(runtime, health, report)
+        if request.project and (refusal := grants.refusal_of(request.project)):
+            _add_problem(report, refusal)
     try:
         with runtime.readers.snapshot() as db:
             _describe_archive(runtime, db, report)
@@ -55,7 +57,7 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
             levels.read(runtime.paths.levels)
             if runtime.paths.tombstones.exists() and not tombstones.is_mirrored(db, runtime.paths.tombstones):
                 tombstones.read(runtime.paths.tombstones)
-    except Refused:
+    except (Refused, lock.DaemonRunning):
         raise
     except (apsw.Error, OmwatchError, OSError) as error:
         if health is None or health.can_write:
@@ -70,14 +72,18 @@ def without_daemon(paths: Paths, silence: OmwatchError, from_the_files: Callable
     holder = lock.holder(paths)
     try:
         report = from_the_files()
-    except lock.DaemonRunning:  # and it is still migrating the archive
+    except lock.DaemonRunning:  # and it has not migrated the archive
         report = _blank()
     if holder and holder.role == "daemon":
         report["daemon"] = {"running": True, "pid": holder.pid}
         if isinstance(silence, client.NoDaemon):
-            fix = f"It may still be starting; see `omwatch logs`. If this lasts: {client.RESTART}"
+            fix = (
+                "It may still be starting, and it makes a lost socket again within seconds; see `omwatch logs`. "
+                f"If this lasts: {client.RESTART}"
+            )
             silence = OmwatchError("unresponsive", "The daemon is running but its socket is not there.", fix)
-    _add_problem(report, silence)
+    # After an upgrade, the advice for a silent daemon would not work, or would not be enough.
+    _add_problem(report, upgrades.trouble(paths) or silence)
     return report
 
 
@@ -106,6 +112,7 @@ def _blank() -> Report:
 
 
 def _add_problem(report: Report, error: OmwatchError) -> None:
+    error = grants.explain(error)
     problem: wording.Problem = {"code": error.code, "cause": error.cause, "fix": error.fix}
     if problem not in report["problems"]:
         report["problems"].append(problem)
@@ -113,6 +120,8 @@ def _add_problem(report: Report, error: OmwatchError) -> None:
 
 
 def _check_surroundings(paths: Paths, folder: str | None, report: Report) -> None:
+    if trouble := upgrades.trouble(paths):
+        _add_problem(report, trouble)
     if conflict := pi_settings.bridge_conflict(
         paths.agent, Project.containing(folder).root if folder else None
     ):

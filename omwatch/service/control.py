@@ -15,10 +15,10 @@ import psutil
 from omwatch import client, config, lock
 from omwatch.archive import database
 from omwatch.errors import OmwatchError
+from omwatch.operations import upgrades
 from omwatch.paths import Paths
 from omwatch.service import supervisors, units
 
-_START_SECONDS = 60.0
 _STOP_SECONDS = 10.0
 
 
@@ -34,6 +34,7 @@ def start(paths: Paths) -> int:
         return _await_answer(paths, lambda: None)
     _preflight(paths)
     if supervisor := supervisors.in_charge(paths):
+        check_service(supervisor)
         supervisor.start()
         return _await_answer(paths, lambda: None)
     with tempfile.TemporaryFile() as complaints:
@@ -59,6 +60,24 @@ def start(paths: Paths) -> int:
         return _await_answer(paths, check_alive)
 
 
+def check_service(supervisor: supervisors.Supervisor) -> None:
+    """A manager would go on trying a program that cannot run, and tell nobody."""
+    for file in supervisors.written_by_install(supervisor)[:1]:
+        check_runs(supervisor.command_in(file)[:-1])
+
+
+def check_runs(command: list[str]) -> None:
+    """`command` is how some installation, perhaps not this one, runs its omwatch."""
+    if not command or command == units.omwatch_command():
+        return
+    with contextlib.suppress(OSError, ValueError, subprocess.SubprocessError):
+        subprocess.run(
+            [*command, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True
+        )
+        return
+    raise upgrades.python_gone(command[0])
+
+
 def _preflight(paths: Paths) -> None:
     """Raise here what would end the daemon at once, where the user can see it."""
     config.load(paths.config)
@@ -70,17 +89,15 @@ def _preflight(paths: Paths) -> None:
 
 
 def _await_answer(paths: Paths, check_alive: Callable[[], None]) -> int:
-    deadline = time.monotonic() + _START_SECONDS
-    while time.monotonic() < deadline:
+    patience = client.Patience(paths)
+    while True:
         with contextlib.suppress(client.NoDaemon):
             client.request(paths, "progress", 10.0)
             if pid := running_pid(paths):
                 return pid
         check_alive()
+        patience.check(running_pid(paths))
         time.sleep(0.05)
-    raise OmwatchError(
-        "start_failed", f"The daemon has not answered in {_START_SECONDS:.0f} s.", "See `omwatch logs`."
-    )
 
 
 def stop(paths: Paths) -> int | None:

@@ -7,6 +7,7 @@ import os
 import shutil
 import stat
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,18 +20,21 @@ from omwatch.archive import database, integrity
 from omwatch.engine import discovery
 from omwatch.errors import OmwatchError
 from omwatch.knowledge.leanctx import LeanContext
+from omwatch.ledger import pi, whole
 from omwatch.notes import shelf
+from omwatch.operations import upgrades
 from omwatch.paths import Paths, shorten
 from omwatch.privacy import Audience
 from omwatch.project import Project
 from omwatch.protocol import Reply
 from omwatch.retention import tombstones
-from omwatch.service import extension, model, supervisors
+from omwatch.service import control, extension, model, supervisors
 from omwatch.text import read_json
 
 _PACKAGE_MARKERS = ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")
 _INOTIFY = Path("/proc/sys/fs/inotify")
 _OLDEST_SQLITE = 3_051_003  # earlier ones can corrupt a WAL that one connection folds in while another writes
+_SKIMMED_BYTES = 256 << 20  # of the newest ledgers, for a sign of observational memory
 _REINSTALL = "Run `omwatch install`."
 
 
@@ -90,8 +94,31 @@ def _pi(patient: Patient) -> Finding:
 def _observational_memory(patient: Patient) -> Finding:
     if found := pi_settings.find(pi_settings.OBSERVATIONAL_MEMORY, patient.paths.agent, patient.project):
         return Finding("ok", found.source)
+    # A fork has another name, and `pi -e` leaves none in the settings.
+    if _archive_has_records(patient.paths):
+        return Finding("ok", "not under its usual name, but the archive has its records")
+    if ledger := _ledger_with_records(patient):
+        return Finding("ok", f"not under its usual name, but {shorten(ledger)} has its records")
     fix = "Install it: pi install git:github.com/elpapi42/pi-observational-memory"
     return Finding("warn", "Not installed in Pi, so sessions make no memories to archive.", fix)
+
+
+def _archive_has_records(paths: Paths) -> bool:
+    with contextlib.suppress(apsw.Error), contextlib.closing(database.open_for_reading(paths.archive)) as db:
+        return bool(database.value(db, "SELECT EXISTS (SELECT 1 FROM occurrences)"))
+    return False
+
+
+def _ledger_with_records(patient: Patient) -> str | None:
+    found = discovery.survey(discovery.roots(patient.paths, patient.settings), {}).changed
+    newest = sorted(((each.mtime_ns, each.size, path) for path, each in found.items() if each), reverse=True)
+    skimmed, scratch = 0, Path(tempfile.gettempdir())
+    for _, size, path in newest:
+        if any(map(pi.records_in, whole.entries_at(path, scratch, pi.RECORD_MARKS))):
+            return path
+        if (skimmed := skimmed + size) > _SKIMMED_BYTES:
+            break
+    return None
 
 
 def _bridge(patient: Patient) -> Finding:
@@ -110,8 +137,9 @@ def _extension(patient: Patient) -> Finding:
         )
     if outdated := extension.outdated_files(paths):
         return Finding("fail", f"Missing or changed: {', '.join(outdated)}.", _REINSTALL)
-    if not any(map(os.path.exists, manifest.strings(paths, "command")[:1])):
-        return Finding("fail", "It would start an omwatch that is no longer there.", _REINSTALL)
+    if not (command := manifest.strings(paths, "command")):
+        return Finding("fail", "It does not know how to start omwatch.", _REINSTALL)
+    control.check_runs(command)
     return Finding("ok", f"{__version__} in {shorten(paths.extension)}")
 
 
@@ -119,18 +147,17 @@ def _service(patient: Patient) -> Finding:
     supervisor = supervisors.for_platform(patient.paths)
     if not supervisor.available():
         return Finding("ok", f"no {supervisor.name} for this user; the daemon runs detached")
-    if not supervisor.file.exists():
+    if not (files := supervisor.installed()):
         return Finding("warn", "None, so the daemon does not start at login.", _REINSTALL)
-    return Finding("ok", shorten(supervisor.file))
+    control.check_service(supervisor)
+    return Finding("ok", shorten(files[0]))
 
 
 def _daemon(patient: Patient) -> Finding:
+    if trouble := upgrades.trouble(patient.paths):
+        raise trouble
     if isinstance(report := patient.report, OmwatchError):
         raise report
-    if report["version"] != __version__:
-        return Finding(
-            "fail", f"It runs version {report['version']}, but omwatch is {__version__}.", _REINSTALL
-        )
     for problem in report["problems"]:
         if problem["code"] not in (
             "bridge_installed",

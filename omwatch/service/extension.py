@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from omwatch import __version__, manifest
@@ -34,8 +34,8 @@ def outdated_files(paths: Paths) -> list[str]:
     ]
 
 
-def install(paths: Paths, parts: Collection[str]) -> list[Path]:
-    """Returns the files written.
+def install(paths: Paths, parts: Collection[str], facts: Mapping[str, object] | None = None) -> list[Path]:
+    """Returns the files written. `facts` are kept in the manifest.
 
     Pi exits if an extension fails to load, and one may start at any step. So a file arrives before
     those that import it and leaves after them: first the files that are new, then those that are
@@ -48,14 +48,14 @@ def install(paths: Paths, parts: Collection[str]) -> list[Path]:
     names = _source_names()
     retired = sorted(set(_installed_names(paths)) - set(names))
     # The retired files stay listed until they are gone, so that an interrupted upgrade cannot orphan them.
-    _write_manifest(paths, parts, [*names, *retired])
+    _write_manifest(paths, parts, [*names, *retired], facts or {})
     for name in sorted(names, key=lambda name: (name == _ENTRY_POINT, (target / name).exists())):
         write_atomically(target / name, (SOURCE / name).read_bytes(), 0o644)
     if retired:
         time.sleep(_LOAD_SECONDS)
         for name in retired:
             (target / name).unlink(missing_ok=True)
-        _write_manifest(paths, parts, names)
+        _write_manifest(paths, parts, names, facts or {})
     return [manifest.path(paths), *(target / name for name in names)]
 
 
@@ -80,11 +80,14 @@ def _installed_names(paths: Paths) -> list[str]:
     return [Path(name).name for name in manifest.strings(paths, "files")]
 
 
-def _write_manifest(paths: Paths, parts: Collection[str], files: list[str]) -> None:
+def _write_manifest(
+    paths: Paths, parts: Collection[str], files: list[str], facts: Mapping[str, object]
+) -> None:
     described = {
         "version": __version__,
         "command": units.omwatch_command(),
         "parts": sorted(parts),
         "files": files,
+        **facts,
     }
     write_atomically(manifest.path(paths), json.dumps(described, indent=2).encode() + b"\n", 0o644)

@@ -6,11 +6,12 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from omwatch import __version__, config, manifest, pi_settings
-from omwatch.errors import Refused
-from omwatch.paths import Paths, write_atomically
-from omwatch.service import agents_md, control, extension, model, supervisors
-from omwatch.text import read_json
+from omwatch import client, config, environment, manifest, pi_settings
+from omwatch.errors import OmwatchError, Refused
+from omwatch.operations import upgrades
+from omwatch.paths import Paths, shorten, write_atomically
+from omwatch.service import agents_md, bridge, control, extension, model, supervisors
+from omwatch.service.supervisors import Supervisor
 
 
 @dataclass(frozen=True)
@@ -32,31 +33,99 @@ class Choices:
     force: bool = False
 
 
-def install(paths: Paths, project: Path, choices: Choices, on_write: Callable[[Path], None]) -> Installation:
-    config.load(paths.config)
+@dataclass(frozen=True)
+class Listener:
+    """Hears of each step as it happens, so that what was said is true even if a later one fails."""
+
+    announce_first_read: Callable[[], bool]
+    """May raise, to stop before anything is changed. Returns whether it said anything."""
+    wrote: Callable[[Path], None]
+    say: Callable[[str], None]
+
+
+def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -> Installation:
+    settings, supervisor = config.load(paths.config), supervisors.for_platform(paths)
+    as_service = choices.service and supervisor.available()
     if not choices.force:
         _refuse_conflicts(paths, project)
+        _refuse_lost_exclusions(paths, settings)
+        if as_service:
+            _refuse_foreign_service(supervisor)
+    # Before the extension is there, since Pi can then start a daemon.
+    told = listener.announce_first_read() or bool(manifest.read(paths).get(bridge.TOLD))
     parts = sorted({*manifest.parts(paths), *choices.add} - {*choices.remove})
     for file in model.install(paths, choices.model) if "semantic" in choices.add else ():
-        on_write(file)
-    if choices.agents_md or agents_md.has_rule(paths):
-        on_write(agents_md.write_rule(paths))
-    for file in extension.install(paths, parts):
-        on_write(file)
-    if not choices.service:
-        paths.stop_marker.unlink(missing_ok=True)
-        if read_json(paths.endpoint).get("version", __version__) != __version__:
-            control.stop(paths)  # Pi starts the new version when it needs it
-        return Installation(parts, None, None)
-    control.stop(paths)  # it may be running the version that was just replaced
-    supervisor = supervisors.for_platform(paths)
-    if not supervisor.available():
+        listener.wrote(file)
+    if choices.agents_md or agents_md.holders(paths):
+        file, notices = agents_md.write_rule(paths)
+        listener.wrote(file)
+        for notice in notices:
+            listener.say(notice)
+    for file in extension.install(paths, parts, {"config": str(paths.config), bridge.TOLD: told}):
+        listener.wrote(file)
+    if as_service:
+        return Installation(parts, *_run_as_service(paths, supervisor, listener))
+    if choices.service:
+        _stop(paths, listener)
         return Installation(parts, None, control.start(paths))
+    return Installation(parts, None, _do_without_service(paths, supervisor, listener))
+
+
+def _run_as_service(paths: Paths, supervisor: Supervisor, listener: Listener) -> tuple[str | None, int]:
+    # Only the folder is resolved: the file may be the manager's link to the earlier one.
+    here = supervisor.file.parent.resolve() / supervisor.file.name
+    if moved := [each for each in supervisors.written_by_install(supervisor) if each != here]:
+        _remove_service(paths, supervisor, moved, listener)
+    # The service is there before the daemon stops, so that a Pi which then starts one starts the service.
     supervisor.file.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(supervisor.file, supervisor.definition(), 0o644)
-    on_write(supervisor.file)
+    listener.wrote(supervisor.file)
     supervisor.enable()
-    return Installation(parts, supervisor.name, control.start(paths))
+    for _ in range(2):  # a detached start that was already under way can still win the lock
+        _stop(paths, listener)
+        pid = control.start(paths)
+        if supervisor.pid() in (pid, None):
+            return supervisor.name, pid
+    return None, pid
+
+
+def _do_without_service(paths: Paths, supervisor: Supervisor, listener: Listener) -> int | None:
+    """Starts no daemon, but one that was running is kept or replaced."""
+    was_running = control.running_pid(paths) is not None
+    if files := supervisors.written_by_install(supervisor):
+        _remove_service(paths, supervisor, files, listener)
+    elif was_running and not _is_current(paths):
+        _stop(paths, listener)
+    paths.stop_marker.unlink(missing_ok=True)
+    return control.start(paths) if was_running else None
+
+
+def _remove_service(paths: Paths, supervisor: Supervisor, files: list[Path], listener: Listener) -> None:
+    _stop(paths, listener)
+    supervisor.remove(files)
+    for file in files:
+        listener.say(f"Removed the earlier service, {shorten(file)}.")
+
+
+def _stop(paths: Paths, listener: Listener) -> None:
+    if pid := control.stop(paths):
+        listener.say(f"Stopped the daemon that was running (pid {pid}).")
+
+
+def _is_current(paths: Paths) -> bool:
+    """Whether the running daemon has this installation's code, and keeps its files where this shell does."""
+    try:
+        report = client.request(paths, "status", 10.0)
+    except OmwatchError:
+        return False
+    theirs, ours = report["daemon"]["environment"], environment.shared()
+    # The agent directory is the same, or this would be another daemon, but it may be spelt differently.
+    places = set(environment.PLACES) - {"PI_CODING_AGENT_DIR"}
+    return (
+        all(theirs.get(name) == ours.get(name) for name in places)
+        and not any(each["code"] in upgrades.CODES for each in report["problems"])
+        and upgrades.trouble(paths) is None
+    )
 
 
 def _refuse_conflicts(paths: Paths, project: Path) -> None:
@@ -67,17 +136,33 @@ def _refuse_conflicts(paths: Paths, project: Path) -> None:
         raise Refused("foreign_extension", cause, "Move it away, or use --force to write over it.")
 
 
+def _refuse_lost_exclusions(paths: Paths, settings: config.Config) -> None:
+    """A new XDG_CONFIG_HOME leaves the config behind, and the daemon would at once archive what that excludes."""
+    if not isinstance(earlier := manifest.read(paths).get("config"), str) or Path(earlier) == paths.config:
+        return
+    if set(config.load(Path(earlier)).exclude) - set(settings.exclude):
+        cause = f"The config is now {paths.config}, which does not exclude all that {earlier} did."
+        raise Refused("config_moved", cause, "Copy `exclude` over, or use --force to archive those too.")
+
+
+def _refuse_foreign_service(supervisor: Supervisor) -> None:
+    for file in set(supervisor.installed()) - set(supervisors.written_by_install(supervisor)):
+        cause = f"{file} exists and was not made by `omwatch install`."
+        fix = "Keep it with --no-service, or move it away, or use --force to write over it."
+        raise Refused("foreign_service", cause, fix)
+
+
 def uninstall(paths: Paths) -> list[Path]:
     """Returns the files that were removed, or that lost our part."""
     removed = extension.uninstall(paths)  # first, so that no running Pi starts the daemon again
-    if agents_md.has_rule(paths):
-        agents_md.remove_rule(paths)
-        removed.append(agents_md.path(paths))
+    for file in agents_md.holders(paths):
+        agents_md.remove_rule(file)
+        removed.append(file)
     control.stop(paths)
     supervisor = supervisors.for_platform(paths)
-    if supervisor.file.exists():
-        supervisor.disable()
-        removed.append(supervisor.file)
+    if files := supervisors.written_by_install(supervisor):
+        supervisor.remove(files)
+        removed += files
     for marker in (paths.stop_marker, paths.state / "omwatch.autostart"):
         marker.unlink(missing_ok=True)
     return removed

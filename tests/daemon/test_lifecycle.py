@@ -1,11 +1,17 @@
 import json
+import math
 import os
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
-from omwatch import lock
+from omwatch import client, lock
+from omwatch.operations.dispatch import Dispatcher
 from omwatch.paths import Paths
+from omwatch.service import control
+from tests.support.faults import daemon_with
 from tests.support.ledgers import Ledger
 from tests.support.waiting import until
 
@@ -88,3 +94,36 @@ def test_it_ends_rather_than_write_to_a_file_that_was_taken_away(home, file):
     (home.state / file).unlink()
     assert daemon.wait(30) == 1
     assert f"{file} was moved or deleted" in home.output()
+
+
+def test_it_becomes_reachable_again_whatever_was_taken_away(home):
+    daemon, endpoint = home.start(), home.state / "omwatch.json"
+    losses = [
+        lambda socket: shutil.rmtree(socket.parent),
+        lambda socket: endpoint.unlink(),
+        lambda socket: (socket.unlink(), socket.touch(), endpoint.write_text("{")),
+    ]
+    with home.connect() as earlier:
+        for lose in losses:
+            lose(Path(home.endpoint()["socket"]))
+            memory = home.ledger().observe(f"fact {losses.index(lose)}")
+            home.json("sync")
+            assert (memory in home.archived(), home.json("status")["daemon"]["pid"]) == (True, daemon.pid)
+        earlier.sendall(b'{"op":"progress"}\n')
+        assert json.loads(earlier.recv(1000))["ok"]
+
+
+def test_a_socket_that_stays_lost_gets_advice_that_works(home, monkeypatch):
+    patch = "from omwatch.daemon import server\nserver.Server.stay_reachable = lambda _: False"
+    home.start(command=daemon_with(patch))
+    os.unlink(home.endpoint()["socket"])
+    monkeypatch.setattr(os, "environ", home.env)
+    monkeypatch.setattr(client, "_REBINDING_SECONDS", 0)
+    monkeypatch.setattr(client, "_STARTING_SECONDS", math.inf)
+    paths = Paths(home.agent)
+    with Dispatcher(paths, print) as dispatcher:
+        for wait in (lambda: control.start(paths), dispatcher.prepare_to_write):
+            with pytest.raises(client.Unresponsive, match="`omwatch stop`, then `omwatch start`"):
+                wait()
+    home.json("stop"), home.json("start")
+    assert home.json("status")["healthy"]

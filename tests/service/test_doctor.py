@@ -77,3 +77,14 @@ def test_the_demo_recalls_from_a_deleted_session_and_leaves_nothing(home):
     done = home.run("demo")
     assert (done.returncode, "[User @" in done.stdout, "   healthy" in done.stdout) == (0, True, True)
     assert set(home.root.rglob("*")) == before
+
+
+def test_observational_memory_is_known_by_its_records_whatever_its_name(home):
+    ledger = home.ledger()
+    ledger.say('Pi writes "customType":"om.observations.recorded", I read.')
+    assert checks(home)["observational-memory"]["result"] == "warn"
+    ledger.observe("fact")
+    assert ledger.path.name in checks(home)["observational-memory"]["detail"]
+    home.json("sync")
+    ledger.path.unlink()
+    assert checks(home)["observational-memory"]["result"] == "ok"

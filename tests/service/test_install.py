@@ -10,6 +10,7 @@ import pytest
 from omwatch.paths import Paths
 from omwatch.service import extension
 from tests.support.home import OMWATCH
+from tests.support.systemctl import script_systemctl
 from tests.support.waiting import until
 
 BRIDGE = "npm:@mblarsen/pi-observational-memory-leanctx-bridge"
@@ -17,14 +18,6 @@ BRIDGE = "npm:@mblarsen/pi-observational-memory-leanctx-bridge"
 
 def files_in(folder):
     return {str(path) for path in folder.rglob("*") if path.is_file()}
-
-
-def script_systemctl(home, on_start=f'"{OMWATCH}" run </dev/null >/dev/null 2>&1 &'):
-    """A test cannot have a user manager of its own, so this one records its calls and starts the daemon."""
-    script = f'#!/bin/sh\necho "$@" >> "$HOME/systemctl.calls"\nif [ "$2" = start ]; then\n{on_start}\nfi\n'
-    (home.bin / "systemctl").write_text(script)
-    (home.bin / "systemctl").chmod(0o755)
-    return lambda: [line.split()[1] for line in (home.root / "systemctl.calls").read_text().splitlines()]
 
 
 @pytest.fixture

@@ -77,3 +77,10 @@ def test_systemd_accepts_the_unit_and_reads_odd_paths_back_whole(tmp_path, folde
     done = verify()
     assert (done.returncode, "omwatch.service" in done.stderr) == (0, False), done.stderr
     assert f"Environment: HOME={program.parent}\n" in verify(SYSTEMD_LOG_LEVEL="debug").stdout
+
+
+@pytest.mark.parametrize("folder", [ODD, 'it\'s "$HOME" \\n', "two\nlines %% $$"])
+def test_the_command_is_read_back_from_either_file(folder):
+    command = [f"/{folder}/python", "-m", "omwatch", "run"]
+    assert units.command_in_unit(units.systemd_unit("omwatch.service", command, {})) == command
+    assert units.command_in_agent(units.launchd_agent("local.omwatch", command, {})) == command

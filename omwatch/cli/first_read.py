@@ -1,0 +1,28 @@
+"""What a command says, and asks, before it has a bridge user's sessions read for the first time."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import click
+
+from omwatch.cli.screen import warn
+from omwatch.errors import OmwatchError
+from omwatch.paths import Paths
+
+
+def announce(paths: Paths, ask: bool = True) -> bool:
+    """Returns whether there was anything to say. Only a terminal is asked, so that scripts go on."""
+    from omwatch.service import bridge
+
+    if (warning := bridge.warning(paths)) is None:
+        return False
+    warn(warning)
+    if ask and os.isatty(0) and os.isatty(2):
+        click.echo("Read all sessions now? [y/N] ", nl=False, err=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise OmwatchError(
+                "declined", "Nothing was read or changed.", "Run this again when `exclude` is ready."
+            )
+    return True

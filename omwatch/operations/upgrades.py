@@ -1,0 +1,70 @@
+"""What an upgrade can leave behind: a daemon that runs the earlier code, or an omwatch with no Python."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import zlib
+from pathlib import Path
+
+from omwatch import __version__, lock, manifest
+from omwatch.errors import OmwatchError
+from omwatch.paths import Paths, shorten
+from omwatch.text import read_json
+
+CODES = ("python_gone", "outdated")
+
+_PACKAGE = str(Path(__file__).parents[1])
+_SOURCES = (".py", ".sql", ".ts", ".json")
+_REINSTALL = (
+    "If `omwatch` no longer runs, install it again (with pipx: `pipx reinstall omwatch`). "
+    "Then run `omwatch install`."
+)
+
+
+def trouble(paths: Paths) -> OmwatchError | None:
+    """The daemon and a command can both ask this, and each compares with its own package on the disk."""
+    for python in (sys.executable, *manifest.strings(paths, "command")[:1]):
+        if not os.path.exists(python):
+            return python_gone(python)
+    running, holder = read_json(paths.endpoint), lock.holder(paths)
+    if holder is None or running.get("pid") != holder.pid:
+        return None
+    if (version := running.get("version")) != __version__:
+        cause = f"The daemon runs omwatch {version}, but {__version__} is installed."
+    elif running.get("build") != build():
+        cause = "The installed omwatch is not the one that the daemon runs: its files have changed."
+    else:
+        return None
+    return OmwatchError("outdated", cause, "Run `omwatch install`, then /reload in any Pi that is open.")
+
+
+def python_gone(python: str) -> OmwatchError:
+    cause = f"The Python that omwatch was installed with, {shorten(python)}, is gone or no longer has it."
+    return OmwatchError("python_gone", cause, _REINSTALL)
+
+
+def build() -> str:
+    """A checksum of the package as it is on the disk now. Installing the same files again does not change it."""
+    total = 0
+    for folder, inner, names in os.walk(_PACKAGE):
+        inner[:] = sorted(set(inner) - {"__pycache__"})
+        for name in sorted(names):
+            if name.endswith(_SOURCES) and not name.startswith("."):
+                total = zlib.crc32(f"{name} {_checksum(os.path.join(folder, name))}".encode(), total)
+    return f"{total:08x}"
+
+
+def _checksum(path: str) -> int | None:
+    try:
+        found = os.stat(path)
+        return _checksum_at(path, (found.st_ino, found.st_size, found.st_ctime_ns))
+    except OSError:  # an upgrade is under way
+        return None
+
+
+@functools.lru_cache(maxsize=1024)
+def _checksum_at(path: str, _stamp: tuple[int, int, int]) -> int:
+    with open(path, "rb") as file:
+        return zlib.crc32(file.read())
