@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from omwatch.cli import asking
+from omwatch.cli import asking, first_read
 from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.screen import warn
 from omwatch.operations import requests
-from omwatch.paths import absolute, shorten
+from omwatch.paths import Paths, absolute, shorten
 from omwatch.text import count
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ def sync(
         rescan=rescan,
         include_off=include_off,
     )
+    first_read.announce(Paths.from_environment())
     with asking.dispatcher() as dispatcher:
         dispatcher.prepare_to_write()
         future = _in_background(lambda: dispatcher.perform(request, asking.audience()))

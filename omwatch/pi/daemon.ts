@@ -6,6 +6,7 @@ import { daemonVersion } from "./endpoint.ts";
 import { installedVersion } from "./installation.ts";
 import type { JsonObject } from "./json.ts";
 import { REINSTALL, warnOnce } from "./notices.ts";
+import { missingPackage, missingPython } from "./runnable.ts";
 
 export interface AskOptions extends RequestOptions {
   /** Without a service, a session's start is how the daemon ordinarily comes up, so its absence is no trouble. */
@@ -32,10 +33,17 @@ export async function ask(
 function mend(ctx: ExtensionContext, atSessionStart: boolean): boolean {
   const attempt = autostart((started) => {
     startingWithSession = false;
-    if (!started) warnOnce(ctx, "daemon", "the daemon could not be started. `omwatch start` says why.");
+    if (!started) void explainFailedStart(ctx);
   });
   if (atSessionStart && attempt === "launched") startingWithSession = true;
   return startingWithSession || (atSessionStart && attempt === "throttled");
+}
+
+async function explainFailedStart(ctx: ExtensionContext): Promise<void> {
+  const lost = await missingPackage();
+  const advice = lost ?? missingPython() ?? "`omwatch start` says why.";
+  // A notice given before this was known advised `omwatch start`, and must not keep this one from being told.
+  warnOnce(ctx, lost ? "version" : "daemon", `the daemon could not be started. ${advice}`);
 }
 
 /** Restarting is left to the user: two installations that each restarted the other's daemon would never stop. */

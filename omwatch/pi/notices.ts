@@ -1,6 +1,7 @@
 /** Telling the user things. Trouble is told once when a spell of it begins, and not again until it has ended. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Failure } from "./client.ts";
+import { missingPython } from "./runnable.ts";
 
 /** Nothing here ends a spell of `version`: its fix includes a reload, which does. */
 export type Subject = "daemon" | "knowledge" | "relay" | "version";
@@ -64,5 +65,5 @@ function cause({ error }: Failure): string {
 }
 
 function fix({ error }: Failure): string {
-  return FIXES.get(error.code) ?? "`omwatch status` says more.";
+  return missingPython() ?? FIXES.get(error.code) ?? "`omwatch status` says more.";
 }

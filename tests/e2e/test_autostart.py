@@ -4,6 +4,7 @@ import json
 import os
 import stat
 import time
+import venv
 
 import psutil
 import pytest
@@ -147,7 +148,24 @@ def test_an_extension_loaded_by_hand_starts_nothing(home, pi):
     assert not (home.state / "omwatch.autostart").exists()
 
 
-@pytest.mark.parametrize("command", [["/no/such/python"], ["/bin/sh", "-c", "exit 1"], ["a\0b"], [], 7])
+@pytest.mark.parametrize("lost", ["python", "packages"])
+def test_an_omwatch_that_cannot_run_is_named_with_the_reinstall(home, pi, lost):
+    python = home.root / "env" / "bin" / "python"
+    if lost == "packages":
+        venv.create(home.root / "env", symlinks=True)
+    edit_manifest(home, command=[str(python), "-P", "-m", "omwatch"])
+    session = pi(extension=False)
+    [notice] = until(session.notices)
+    assert (str(python) in notice, "pipx reinstall" in notice, "omwatch start" in notice) == (
+        True,
+        True,
+        False,
+    )
+    home.json("install")
+    assert FACT in session.tool("recall", id=session.observe(FACT))
+
+
+@pytest.mark.parametrize("command", [["/bin/sh", "-c", "exit 1"], ["/bin/sh", "a\0b"], [], 7])
 def test_a_start_that_fails_gives_one_notice(home, pi, command):
     edit_manifest(home, command=command)
     session = pi(extension=False)
