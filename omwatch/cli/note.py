@@ -165,7 +165,10 @@ def _details(each: ListedNote) -> Iterator[Line]:
 @project_option
 @store_option
 def import_notes(source: str, everywhere: bool, **fields: Any) -> Result:
-    """Take in an export of omwatch or Mnemoteca, or an Intuition store. Safe to repeat."""
+    """Take in an export of omwatch or Mnemoteca, or an Intuition store. Safe to repeat.
+
+    Exits 1 if it leaves anything out, and says what.
+    """
     named = click.get_current_context().get_parameter_source("project") is ParameterSource.COMMANDLINE
     into = "global" if everywhere else "project" if named else None
     reply = _change(requests.NoteImport(source=absolute(source), into=into, **fields))
@@ -174,7 +177,7 @@ def import_notes(source: str, everywhere: bool, **fields: Any) -> Result:
         f"Could not take {shorten(each['file'])}:{each['line']}: {each['reason']}."
         for each in reply["skipped"]
     ]
-    return Result(reply, lines, ok=bool(reply["imported"] or reply["known"] or not reply["skipped"]))
+    return Result(reply, lines, ok=not reply["skipped"])
 
 
 @command("omwatch note export > notes.jsonl", "omwatch note export global.jsonl --scope global", group=note)

@@ -145,6 +145,10 @@ class View:
         """A file is named for its subject, so of a private note only the store is given."""
         return self.store / self._shelf.every[note_id].file if self.sees(note_id) else self.store
 
+    def raw_lines_of(self, note: Note) -> list[str]:
+        """With nothing masked, so none for any audience but the owner at a terminal."""
+        return list(self._shelf.lines_of(note)) if self.audience.sees_raw else []
+
     def evidence_of(self, note: Note) -> str | None:
         found = self._shelf.evidence(note)
         return found and _scrub_once(found)

@@ -8,12 +8,14 @@ from collections.abc import Collection
 from pathlib import Path
 
 from omwatch.errors import OmwatchError
+from omwatch.notes import git_locks
 
 _EMAIL = "omwatch@localhost"
 _ENVIRONMENT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
     "LC_ALL": "C",
     **{f"GIT_{role}_NAME": "omwatch" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": _EMAIL for role in ("AUTHOR", "COMMITTER")},
@@ -24,6 +26,8 @@ _SETTINGS = (
     *("core.fsmonitor=false", "core.autocrlf=false", "gc.auto=0", "maintenance.auto=false"),
     *("log.showSignature=false", "safe.directory=*"),
 )
+_INIT = ("init", "--quiet", "--template=", "--initial-branch=main")
+_UNFINISHED = ("MERGE_HEAD", "rebase-merge", "rebase-apply")
 
 
 class GitError(OmwatchError):
@@ -37,11 +41,23 @@ class Git:
     def init(self) -> None:
         """The store has a repository of its own, even inside somebody else's."""
         if not (self._root / ".git").exists():
-            self._run("init", "--quiet", "--template=", "--initial-branch=main")
+            self._run(*_INIT)
+
+    def repair(self) -> None:
+        """Clear up after a git that was killed or ran out of space."""
+        if holder := git_locks.clear_stale(self._root):
+            raise GitError("git", holder.cause, holder.fix)
+        folder = self._root / ".git"
+        if folder.is_dir() and not all((folder / part).exists() for part in ("HEAD", "objects", "refs")):
+            self._run(*_INIT)
 
     def commit(self, files: Collection[str], message: str) -> None:
         """Commit whichever of these files differ. Anything else that is staged stays staged."""
         if changed := self.changed(files):
+            # Adding a file now would mark its conflicts as resolved.
+            if any((self._root / ".git" / name).exists() for name in _UNFINISHED):
+                cause = f"A merge or a rebase is under way in {self._root}."
+                raise GitError("git", cause, "Finish it or abort it.")
             self._run("add", "--force", "--all", "--", *changed)
             self._run("commit", "--quiet", "--only", "--message", message, "--", *changed)
 

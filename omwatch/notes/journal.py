@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import fcntl
 import json
@@ -11,28 +10,30 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from omwatch import text
-from omwatch.errors import OmwatchError, Refused
+from omwatch.errors import OmwatchError, Refused, explain
 from omwatch.notes.git import Git, GitError
-from omwatch.paths import write_atomically
+from omwatch.paths import shorten, write_atomically
+from omwatch.text import read_json
 
 _LOCK_SECONDS = 60.0
 _OWED = ".omwatch/owed.json"
+_FAILURE = ".omwatch/failure.json"
+_IGNORE = ".omwatch/.gitignore"
 # Two machines append to the same files, and a union keeps both sides.
 _FIRST_FILES = {".gitattributes": b"*.md merge=union\n*.jsonl merge=union\nclones.txt merge=union\n"}
 
 
 @contextlib.contextmanager
-def locked(root: Path) -> Iterator[None]:
+def locked(root: Path, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
     """The lock is on the folder itself, so there is no file to commit or to leave stale."""
     descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        deadline = time.monotonic() + _LOCK_SECONDS
+        deadline = time.monotonic() + seconds
         while True:
             with contextlib.suppress(BlockingIOError):
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
-            if time.monotonic() > deadline:
+            if time.monotonic() >= deadline:
                 raise OmwatchError(
                     "locked", f"Another process has held {root} for a minute.", "End it and try again."
                 )
@@ -40,6 +41,52 @@ def locked(root: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def uncommitted(root: Path) -> OmwatchError | None:
+    """Why notes that are saved are not yet in git, if so. It changes nothing, and is one read when all is well."""
+    if not (owed := _owed(root)):
+        return None
+    failure = read_json(root / _FAILURE)
+    # Git may fail here as it did for the commit, which leaves the commit owed.
+    with contextlib.suppress(GitError):
+        if not failure and _is_being_written(root):
+            return None
+        if not Git(root).changed([file for files, _ in owed for file in files]):
+            return None
+    return OmwatchError(
+        "notes_uncommitted",
+        f"Notes in {shorten(root)} are saved but not committed. {failure.get('cause', 'A write was cut short.')}",
+        f"{failure.get('fix', '')} `omwatch note init` tries again.".lstrip(),
+    )
+
+
+def retry(root: Path) -> OmwatchError | None:
+    """Make the commits that are owed, unless a write is under way, which makes them. Returns what still stops them."""
+    if not _owed(root):
+        return None
+    try:
+        with locked(root, seconds=0):
+            journal = Journal(root)
+            journal.open()
+            return journal.trouble
+    except (OSError, OmwatchError) as error:
+        return None if (problem := explain(error)).code == "locked" else problem
+
+
+def _is_being_written(root: Path) -> bool:
+    try:
+        with locked(root, seconds=0):
+            return False
+    except (OSError, OmwatchError):
+        return True
+
+
+def _owed(root: Path) -> list[tuple[list[str], str]]:
+    try:
+        return [(list(files), str(message)) for files, message in json.loads((root / _OWED).read_bytes())]
+    except (FileNotFoundError, NotADirectoryError, PermissionError, ValueError, TypeError):
+        return []
 
 
 class Journal:
@@ -50,12 +97,14 @@ class Journal:
         self.trouble: GitError | None = None
 
     def open(self) -> None:
-        if not (self._root / _OWED).parent.exists():
-            (self._root / _OWED).parent.mkdir()
-            (self._root / _OWED).with_name(".gitignore").write_text("*\n")
-            missing = {name: data for name, data in _FIRST_FILES.items() if not (self._root / name).exists()}
-            self.write(missing, "Start the notes")
+        """Each part is checked by itself, since a full disk can stop the making of a store at any point."""
+        ignore = self._root / _IGNORE
+        if not ignore.exists() or not ignore.stat().st_size:
+            ignore.parent.mkdir(exist_ok=True)
+            write_atomically(ignore, b"*\n", 0o644)
         self.settle()
+        if missing := {name: data for name, data in _FIRST_FILES.items() if not (self._root / name).exists()}:
+            self.write(missing, "Start the notes")
 
     def write(self, contents: Mapping[str, bytes], message: str) -> None:
         for file in contents:
@@ -64,36 +113,46 @@ class Journal:
         self.owe([file for file in contents if (self._root / file).exists()], "Keep edits made by hand")
         self.settle()
         self.owe(list(contents), message)
-        for file, data in contents.items():
-            (self._root / file).parent.mkdir(parents=True, exist_ok=True)
-            write_atomically((self._root / file).resolve(), data, 0o644)
+        try:
+            for file, data in contents.items():
+                (self._root / file).parent.mkdir(parents=True, exist_ok=True)
+                write_atomically((self._root / file).resolve(), data, 0o644)
+        except OSError:
+            # What is committed for these files later is not this write, and must not be undone as if it were.
+            with contextlib.suppress(OSError):
+                self.owe(list(contents), "Catch up")
+            raise
         self.settle()
 
     def owe(self, files: list[str], message: str) -> None:
         # Writes that share a file end up in one commit, which must not pass for a single write that can be undone.
-        owed = [(names, said if set(names).isdisjoint(files) else "Catch up") for names, said in self._owed()]
+        owed = [
+            (names, said if set(names).isdisjoint(files) else "Catch up") for names, said in _owed(self._root)
+        ]
         if files:
             write_atomically(self._root / _OWED, json.dumps([*owed, [files, message]]).encode())
 
     def settle(self) -> None:
         try:
-            self.git.init()
-            for files, message in self._owed():
-                self.git.commit(files, message)
+            try:
+                self._commit_owed()
+            except GitError:
+                self.git.repair()
+                self._commit_owed()
         except GitError as error:
             self.trouble = error
+            failure = json.dumps({"cause": error.cause, "fix": error.fix})
+            with contextlib.suppress(OSError):  # the disk may be full
+                write_atomically(self._root / _FAILURE, failure.encode())
         else:
             self.trouble = None
-            (self._root / _OWED).unlink(missing_ok=True)
+            for file in (_OWED, _FAILURE):
+                (self._root / file).unlink(missing_ok=True)
 
-    def _owed(self) -> list[tuple[list[str], str]]:
-        try:
-            return [
-                (list(files), str(message))
-                for files, message in json.loads((self._root / _OWED).read_bytes())
-            ]
-        except (FileNotFoundError, ValueError, TypeError):
-            return []
+    def _commit_owed(self) -> None:
+        self.git.init()
+        for files, message in _owed(self._root):
+            self.git.commit(files, message)
 
     def _refuse_escape(self, file: str) -> None:
         if not (self._root / file).resolve().is_relative_to(self._root.resolve()):
@@ -102,15 +161,3 @@ class Journal:
                 f"{file} is a link that leaves the store.",
                 "Replace it with a real file or folder.",
             )
-
-
-def appended(before: bytes, lines: list[str]) -> bytes:
-    """The file with these lines added, in its own line endings. Only UTF-8 can be appended to, so others convert."""
-    try:
-        before.decode()
-    except UnicodeDecodeError:
-        before = text.decode(before).encode()
-    newline = b"\r\n" if b"\r\n" in before else b"\n"
-    if before.removeprefix(codecs.BOM_UTF8) and not before.endswith(b"\n"):
-        before += newline
-    return before + b"".join(line.encode() + newline for line in lines)

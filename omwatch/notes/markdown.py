@@ -1,22 +1,29 @@
 """The text of a subject's file, in both directions. No I/O happens here.
 
-A fact is one bullet. What omwatch needs to know about it is in the brackets that end the line, so the text before
-them can be anything. A bullet that is nothing but brackets is a change to an earlier note.
+A fact is one bullet. What omwatch needs to know about it is in the brackets that end it, so the text before them can
+be anything. A bullet that is nothing but brackets is a change to an earlier note.
+
+Version 0.1.0 wrote each text as it was typed, so a backslash is part of the text unless the brackets say
+`text:markdown`, or the page shows that a formatter has been escaping it.
 """
 
 from __future__ import annotations
 
 import hashlib
-import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import PurePosixPath
 
 from omwatch import clock
 from omwatch.errors import Refused
 from omwatch.ledger.entry import MEMORY_ID
+from omwatch.notes import front_matter, inline, passages
+from omwatch.notes.blocks import Kind
+from omwatch.notes.front_matter import FrontMatter
 from omwatch.notes.note import TRUSTS, TYPES, Change, Note, Subject, Unreadable
+from omwatch.notes.passages import Passage
 from omwatch.privacy import Level
 
 FACTS = "## Facts"
@@ -24,15 +31,31 @@ TAG = re.compile(r"\w[\w./+-]{0,39}")
 POINTER = re.compile(r"raw:(\d{4}-\d\d-\d\d)#([1-9]\d{0,8})|memory:([0-9a-f]{12})")
 
 _VERBS = {"close", "forget", "set"}
-_BULLET = re.compile(r"\s*[-*+]\s+(.*\S)\s*")
-_HEADING = re.compile(r"(#{1,6})\s+(.*?)\s*")
-_SINCE = re.compile(r"\(since\s+([^)]*)\)\s*")
-_FIELDS = re.compile(
-    r"\[\s*((?:id|trust|tag|privacy|until|from|close|forget|set):[^\[\]]*)\]$", re.IGNORECASE
+_TRUST, _LEVEL, _MARKDOWN = (re.compile("|".join(each)) for each in (TRUSTS, Level, ["markdown"]))
+_SINCE = re.compile(r"\(since\s++([^)]*)\)\s*")
+_TASK = re.compile(r"\\?\[[ xX/-]\\?\](?:\s+|$)")
+_ESCAPED_LINE_START = re.compile(r"\n(?:\\(?=[-+*#>=])|(\d+)\\(?=[.)]))")
+_NOTE_ID = re.compile(r"[\[ ]id:([0-9a-f]{12})")
+# What is left of a change, when its verb, its id or a bracket is damaged.
+_CHANGED_ID = re.compile(
+    r"(?:\b(?:set|forget|close): ?|\[(?:set|forget|close) )([0-9a-f]{12})\b"
+    r"|(?<!id:)\b([0-9a-f]{12}) (?:until|privacy):|(?:^\[|\[(?=[^\[\]]*(?:until|privacy):))(?:set|forget): ?(\w*)"
 )
-_STRAY_FIELDS = re.compile(r"[\[ ](id:[0-9a-f]{12}|privacy:\s*se)", re.IGNORECASE)
-_FRONT_KEY = re.compile(r"(\w+)\s*:\s*(.*?)\s*")
-_PLAIN = re.compile(r"[^\W\d]([\w .-]*\w)?")
+_STRAY_FIELDS = re.compile(r"[\[ ]privacy:\s*se|\[id:[0-9a-f]*$|^\[close:")
+_HIDING = re.compile(r"\[(?:forget:|set:(?=[^\[\]]*privacy:se))([0-9a-f]{12})")
+
+Fields = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Place:
+    """What is known of a note's bullet beyond the line on which it starts."""
+
+    last_line: int
+    id_goes: tuple[int, int, str] | None
+    """If it has no id: the row and column for one, and the pattern to write there."""
+    former_ids: tuple[str, ...]
+    """The ids that its words gave it before a wrap, a comment or an escape was understood."""
 
 
 @dataclass(frozen=True)
@@ -40,88 +63,195 @@ class Page:
     subject: Subject
     items: list[Note | Change | Unreadable]
     ends_in_facts: bool
+    places: dict[int, Place] = field(default_factory=dict)
+    """By each note's line."""
 
 
-def parse(text: str, file: str, scope: str) -> Page:
+def parse(text: str, file: str, scope: str, latest_day: date | None = None) -> Page:
+    """`latest_day` is the latest date that had begun, in any time zone, when the file was last written."""
     lines = text.split("\n")
-    front, body_start = front_matter(lines)
-    subject = _subject(front, PurePosixPath(file))
-    items: list[Note | Change | Unreadable] = []
-    in_facts = True
-    for number, line in enumerate(lines[body_start:], body_start + 1):
-        if heading := _HEADING.fullmatch(line):
-            # Other second-level sections are the reader's own prose.
-            in_facts = heading[2].lower() == "facts" if heading[1] == "##" else in_facts
-        elif line.strip() and (in_facts or _FIELDS.search(line.rstrip())):
-            try:
-                items.append(_item(line, Note("", "", scope, subject, file=file, line=number)))
-            except Refused as bad:
-                items.append(Unreadable(file, number, bad.cause.rstrip(".")))
-    return Page(subject, items, in_facts)
-
-
-def front_matter(lines: list[str]) -> tuple[dict[str, list[str]], int]:
-    """The values of each key, and the index of the first line after the front matter."""
-    start = next((index for index, line in enumerate(lines) if line.strip()), 0)
-    ends = [index for index, line in enumerate(lines) if index > start and line.strip() == "---"]
-    if lines[start].strip() != "---" or not ends:
-        return {}, 0
-    front: dict[str, list[str]] = {}
-    values: list[str] = []
-    for line in lines[start + 1 : ends[0]]:
-        if found := _FRONT_KEY.fullmatch(line):
-            values = front[found[1].lower()] = list(_values(found[2], many=found[1].lower() == "aliases"))
-        elif item := _BULLET.fullmatch(line):
-            values.extend(_values(item[1], many=False))
-    return front, ends[0] + 1
-
-
-def _values(text: str, many: bool) -> Iterator[str]:
-    words = (
-        re.findall(r'\s*("(?:[^"\\]|\\.)*"|[^,]+)', re.sub(r"^\[(.*)\]$", r"\1", text)) if many else [text]
+    front = front_matter.read(lines)
+    parts = passages.read(lines, front.end)
+    escaped = any(map(_shows_escaping, parts))
+    reader = _Reader(
+        Note("", "", scope, _subject(front, PurePosixPath(file)), file=file), escaped, latest_day
     )
-    for word in filter(None, map(str.strip, words)):
-        try:
-            yield json.loads(word) if word.startswith('"') else word.strip("'")
-        except ValueError:
-            yield word
+    items = [item for part in parts for item in reader.read(part)]
+    return Page(reader.blank.subject, items, reader.in_facts, reader.places)
 
 
-def _subject(front: dict[str, list[str]], file: PurePosixPath) -> Subject:
+def _shows_escaping(part: Passage) -> bool:
+    if part.block.kind is Kind.SECTION:
+        return front_matter.FLATTENED.fullmatch(part.text) is not None
+    return part.block.kind is Kind.ITEM and part.brackets is not None and part.brackets[0].startswith("\\")
+
+
+def _subject(front: FrontMatter, file: PurePosixPath) -> Subject:
     """What the front matter leaves out, the file's own name and folder say."""
-    types = [each.lower() for each in (*front.get("type", ()), file.parent.name) if each.lower() in TYPES]
+    types = [each.lower() for each in (front.first("type"), file.parent.name) if each.lower() in TYPES]
     return Subject(
-        [*types, Subject.type][0], [*front.get("name", ()), file.stem][0], tuple(front.get("aliases", ()))
+        [*types, Subject.type][0], front.first("name", file.stem), tuple(front.values.get("aliases", ()))
     )
 
 
-def _item(line: str, blank: Note) -> Note | Change:
-    if not (bullet := _BULLET.fullmatch(line)):
-        raise _bad("not a bullet; a fact starts with `- `")
-    text, fields = bullet[1], dict[str, list[str]]()
-    if found := _FIELDS.search(text):
-        text = text[: found.start()].rstrip()
-        for key, _, value in (word.partition(":") for word in found[1].split()):
-            fields.setdefault(key.lower(), []).append(value)
-    elif _STRAY_FIELDS.search(text):  # taking it for text would lose its privacy and its id
-        raise _bad("its brackets must end the line")
-    if fields.keys() & _VERBS:
-        return _change(fields)
-    if since := _SINCE.match(text):
-        text = text[since.end() :]
-    if not text:
-        raise _bad("a fact with no text")
-    _only(fields, "id", "trust", "tag", "privacy", "from", "until")
-    return replace(
-        blank,
-        id=_checked(fields, "id", MEMORY_ID) or derived_id(text),
-        text=text,
-        since=day(since[1]) if since else None,
-        until=day(fields["until"][0]) if "until" in fields else None,
-        trust=_checked(fields, "trust", re.compile("|".join(TRUSTS))) or Note.trust,
-        tags=_tags(fields),
-        privacy=_privacy(fields),
-        pointer=_checked(fields, "from", POINTER),
+@dataclass
+class _Reader:
+    blank: Note
+    escaped: bool
+    latest_day: date | None
+    in_facts: bool = True
+    places: dict[int, Place] = field(default_factory=dict)
+
+    def read(self, part: Passage) -> Iterator[Note | Change | Unreadable]:
+        if part.is_comment or part.block.kind is Kind.CODE:
+            yield from self._hidden(part)
+            return
+        if part.block.kind is Kind.SECTION and not front_matter.FLATTENED.fullmatch(part.text):
+            # Other second-level sections are the reader's own prose.
+            self.in_facts = re.findall(r"[^\W_]+", part.shown.lower()) == ["facts"]
+        try:
+            if part.block.kind is Kind.ITEM:
+                yield from self._bullet(part)
+            else:
+                self._check_prose(part)
+        except Refused as bad:
+            words = _flat(part.text)
+            own = _NOTE_ID.findall(words) if part.block.kind is Kind.ITEM else []
+            yield self._unreadable(part, 0, bad.cause.rstrip("."), *own, *_changed_ids(words))
+        else:
+            if part.shown != part.text and _HIDING.findall(_flat(part.shown)) != _HIDING.findall(
+                _flat(part.text)
+            ):
+                yield from self._hidden(part)
+
+    def _hidden(self, part: Passage) -> Iterator[Unreadable]:
+        """A stray fence or comment must not bring back what was forgotten or made private."""
+        if ids := _HIDING.findall(_flat(part.text)):
+            yield self._unreadable(part, 0, "a `forget` or `set` inside code or a comment", *ids)
+
+    def _check_prose(self, part: Passage) -> None:
+        is_prose = part.block.kind in (Kind.PROSE, Kind.COMMENT) and not part.block.quoted
+        words = _flat(part.shown)
+        if words and ((self.in_facts and is_prose) or part.brackets or _changed_ids(words)):
+            raise _bad("not a bullet; a fact starts with `- `")
+
+    def _bullet(self, part: Passage) -> Iterator[Note | Change | Unreadable]:
+        if not part.brackets:
+            # Taking them for text would lose its privacy and its id.
+            words = passages.uncommented(part.text[: len(part.shown)])
+            counts = self.in_facts and not part.block.quoted
+            if _has_fields(words) if counts else _changed_ids(_flat(words)):
+                raise _bad("its brackets must end the bullet")
+            if counts and part.shown.strip() and not _TASK.match(part.shown):
+                if part.block.raw:
+                    raise _bad("it is inside HTML, indented code, or a fence or comment that is not closed")
+                yield self._note(part, {})
+            return
+        fields, rest = _fields(part.brackets), part.shown[part.end :]
+        if rest.partition("\n")[0].strip() or _has_fields(rest):
+            raise _bad("its brackets must end the bullet")
+        if fields.keys() & _VERBS:
+            if _has_fields(part.shown[: part.brackets.start()]):
+                raise _bad("a change needs a bullet of its own")
+            change = _change(fields)
+            yield replace(change, reached=self._reached(fields, True, change.until))
+        elif "id" in fields or not _TASK.match(part.shown):
+            yield self._note(part, fields)
+        if rest.strip():
+            offset = len(part.shown) - len(rest.lstrip())
+            yield self._unreadable(part, offset, "words after a note's brackets; a fact starts with `- `")
+
+    def _note(self, part: Passage, fields: Fields) -> Note:
+        _only(fields, "id", "trust", "tag", "privacy", "from", "until", "text", "saved")
+        head = part.shown[: part.brackets.start() if part.brackets else None]
+        if not part.is_ours and part.shown != part.text:
+            head = re.sub(" {2,}", " ", head)  # where a comment was
+        if (task := _TASK.match(head)) and _SINCE.match(head, task.end()):
+            head = head[task.end() :]
+        since, typed = _dated(_unwrapped(head))
+        if _checked(fields, "text", _MARKDOWN) or (self.escaped and not inline.has_bare_backslash(typed)):
+            text = inline.unescape(typed)
+        else:
+            text = _dated(_unwrapped(_ESCAPED_LINE_START.sub(r"\n\1", head)))[1]
+        if not text:
+            raise _bad("a fact with no text")
+        since, until = (
+            None if since is None else day(since),
+            day(fields["until"][0]) if "until" in fields else None,
+        )
+        note = replace(
+            self.blank,
+            id=_checked(fields, "id", MEMORY_ID) or derived_id(text),
+            text=text,
+            since=since,
+            until=until,
+            trust=_checked(fields, "trust", _TRUST) or Note.trust,
+            tags=_tags(fields),
+            privacy=_privacy(fields),
+            pointer=_checked(fields, "from", POINTER),
+            line=part.block.rows[0] + 1,
+            reached=self._reached(fields, part.is_ours, since, until),
+        )
+        self.places[note.line] = _place(part, "id" in fields)
+        return note
+
+    def _reached(self, fields: Fields, is_ours: bool, *days: str | None) -> str | None:
+        """omwatch writes `saved` beside a date that lies ahead, so its other dates had come when it wrote them."""
+        if "saved" in fields:
+            latest = min(day(fields["saved"][0]), str(self.latest_day or ""))
+        else:
+            latest = str(self.latest_day) if is_ours and self.latest_day else ""
+        return max((each for each in days if each and each <= latest), default=None)
+
+    def _unreadable(self, part: Passage, offset: int, reason: str, *about: str) -> Unreadable:
+        return Unreadable(self.blank.file, part.place(offset)[0] + 1, reason, tuple(dict.fromkeys(about)))
+
+
+def _place(part: Passage, has_id: bool) -> Place:
+    last_line = part.place(part.end)[0] + 1
+    if has_id:
+        return Place(last_line, None, ())
+    typed = _dated(part.text[: part.brackets.start() if part.brackets else None].partition("\n")[0].rstrip())[
+        1
+    ]
+    former = (derived_id(typed), *([derived_id(inline.unescape(typed))] if "\\" in typed else []))
+    if part.brackets:
+        return Place(
+            last_line, (*part.place(part.end - 1 - part.brackets[1].endswith("\\")), " id:{}"), former
+        )
+    return Place(last_line, (*part.place(part.end), " [id:{}]"), former)
+
+
+def _fields(brackets: re.Match[str]) -> Fields:
+    fields: Fields = {}
+    for key, _, value in (word.partition(":") for word in brackets[1].replace("\\", "").split()):
+        fields.setdefault(key.lower(), []).append(value)
+    return fields
+
+
+def _unwrapped(text: str) -> str:
+    return " ".join(filter(None, map(str.strip, text.split("\n"))))
+
+
+def _dated(text: str) -> tuple[str | None, str]:
+    since = _SINCE.match(text)
+    return (since[1], text[since.end() :]) if since else (None, text)
+
+
+def _flat(text: str) -> str:
+    return " ".join(text.replace("\\", "").lower().split())
+
+
+def _changed_ids(flat: str) -> list[str]:
+    return ["".join(groups) for groups in _CHANGED_ID.findall(flat)]
+
+
+def _has_fields(text: str) -> bool:
+    """A hard wrap can fall inside a word, so the lines are tried with nothing between them too."""
+    return any(
+        pattern.search(flat)
+        for flat in {_flat(text), _flat(text.replace("\n", ""))}
+        for pattern in (_NOTE_ID, _STRAY_FIELDS, _CHANGED_ID)
     )
 
 
@@ -130,9 +260,9 @@ def derived_id(text: str) -> str:
     return hashlib.sha256(f"note {text}".encode(errors="replace")).hexdigest()[:12]
 
 
-def _change(fields: dict[str, list[str]]) -> Change:
+def _change(fields: Fields) -> Change:
     verb = min(fields.keys() & _VERBS)
-    _only(fields, verb, *(("tag", "privacy") if verb == "set" else ("until",)))
+    _only(fields, verb, *(("tag", "privacy") if verb == "set" else ("until", "saved")))
     id = _checked(fields, verb, MEMORY_ID) or ""
     if verb == "set":
         return Change(id, tags=_tags(fields), privacy=_privacy(fields))
@@ -147,24 +277,24 @@ def day(typed: str) -> str:
     return stored if len(re.findall(r"\d+", typed)) == 3 else stored[:7]
 
 
-def _tags(fields: dict[str, list[str]]) -> tuple[str, ...]:
+def _tags(fields: Fields) -> tuple[str, ...]:
     if not all(map(TAG.fullmatch, fields.get("tag", ()))):
         raise _bad("a tag that is not one word")
     return tuple(dict.fromkeys(tag.lower() for tag in fields.get("tag", ())))
 
 
-def _privacy(fields: dict[str, list[str]]) -> Level | None:
-    level = _checked(fields, "privacy", re.compile("|".join(Level)))
+def _privacy(fields: Fields) -> Level | None:
+    level = _checked(fields, "privacy", _LEVEL)
     return Level(level) if level else None
 
 
-def _checked(fields: dict[str, list[str]], key: str, pattern: re.Pattern[str]) -> str | None:
+def _checked(fields: Fields, key: str, pattern: re.Pattern[str]) -> str | None:
     if key in fields and not pattern.fullmatch(fields[key][0].lower()):
         raise _bad(f"`{key}` cannot be {fields[key][0][:40]!r}")
     return fields[key][0].lower() if key in fields else None
 
 
-def _only(fields: dict[str, list[str]], *known: str) -> None:
+def _only(fields: Fields, *known: str) -> None:
     for key in fields.keys() - known:
         raise _bad(f"unknown field {key[:40]!r}")
 
@@ -173,39 +303,22 @@ def _bad(reason: str) -> Refused:
     return Refused("bad_note", reason)
 
 
-def line_for(item: Note | Change) -> str:
+def line_for(item: Note | Change, today: date | None = None) -> str:
     fields = [*(f"tag:{tag}" for tag in item.tags), item.privacy and f"privacy:{item.privacy}"]
     fields.append(item.until and f"until:{item.until}")
+    days = (item.until, item.since if isinstance(item, Note) else None)
+    if today and any(each and each > str(today) for each in days):
+        fields.append(f"saved:{today}")
     if isinstance(item, Change):
         verb = "forget" if item.forgotten else "close" if item.until else "set"
         return f"- [{' '.join(filter(None, [f'{verb}:{item.id}', *fields]))}]"
     fields = [f"id:{item.id}", f"trust:{item.trust}", *fields, item.pointer and f"from:{item.pointer}"]
+    text = inline.escape(item.text, starts_line=not item.since)
+    if text != item.text or not inline.is_plain(text):
+        fields.append("text:markdown")
     since = f"(since {item.since}) " if item.since else ""
-    return f"- {since}{item.text} [{' '.join(filter(None, fields))}]"
+    return f"- {since}{text} [{' '.join(filter(None, fields))}]"
 
 
 def new_page(subject: Subject) -> str:
-    return (
-        f"---\ntype: {subject.type}\nname: {_scalar(subject.name)}\n{_aliases(subject)}\n---\n\n{FACTS}\n\n"
-    )
-
-
-def with_aliases(text: str, subject: Subject) -> str:
-    """The page with this subject's aliases, and everything else as it was."""
-    lines = text.split("\n")
-    if not (end := front_matter(lines)[1]):
-        return new_page(subject).removesuffix(f"{FACTS}\n\n") + text
-    kept, in_aliases = [], False
-    for line in lines[: end - 1]:
-        key = _FRONT_KEY.fullmatch(line)
-        in_aliases = key[1].lower() == "aliases" if key else in_aliases
-        kept += [] if in_aliases else [line]
-    return "\n".join([*kept, _aliases(subject), *lines[end - 1 :]])
-
-
-def _aliases(subject: Subject) -> str:
-    return f"aliases: [{', '.join(map(_scalar, subject.aliases))}]"
-
-
-def _scalar(value: str) -> str:
-    return value if _PLAIN.fullmatch(value) else json.dumps(value, ensure_ascii=False)
+    return "\n".join([*front_matter.lines_for(subject), FACTS, "", ""])

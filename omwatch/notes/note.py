@@ -41,6 +41,8 @@ class Note:
     forgotten: bool = False
     file: str = ""
     line: int = 0
+    reached: str | None = None
+    """The latest of its dates that had already come, where and when it was written."""
 
     @property
     def level(self) -> Level:
@@ -49,6 +51,8 @@ class Note:
     def status_on(self, day: date) -> str:
         """Current from `since` up to the day before `until`. A month sorts before its own days."""
         today = day.isoformat()
+        if self.reached and self.reached > today and day >= date.today():  # it was written further east
+            today = self.reached
         if self.forgotten or (self.until is not None and self.until <= today):
             return "closed"
         return "future" if self.since is not None and self.since > today else "active"
@@ -68,6 +72,7 @@ class Change:
     forgotten: bool = False
     tags: tuple[str, ...] = ()
     privacy: Level | None = None
+    reached: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,8 @@ class Unreadable:
     file: str
     line: int
     reason: str
+    about: tuple[str, ...] = ()
+    """The ids, or what is left of them, of the notes that it may have closed, hidden or made private."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.reason}"

@@ -24,6 +24,8 @@ _MAX_LISTED = 20
 class Draft:
     note: Note
     evidence: str | None = None
+    dated: bool = False
+    """Whether its dates come from its source, and so tell it from another note with the same words."""
 
 
 def checked(draft: Draft) -> Draft:
@@ -55,7 +57,7 @@ def checked(draft: Draft) -> Draft:
     if evidence:
         _check_evidence(evidence, note)
     _check_reads_back(note)
-    return Draft(note, evidence)
+    return replace(draft, note=note, evidence=evidence)
 
 
 def choice(name: str, value: str, valid: Collection[str]) -> str:

@@ -7,13 +7,16 @@ import functools
 import json
 import os
 import re
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 
 from omwatch import text
+from omwatch.ledger.entry import MEMORY_ID
 from omwatch.notes import markdown, scopes
-from omwatch.notes.markdown import Page
+from omwatch.notes.markdown import Page, Place
 from omwatch.notes.note import CORE, GLOBAL, Change, Note, Unreadable
 from omwatch.notes.scopes import Scopes
 from omwatch.privacy import UNATTENDED, Audience, Level
@@ -23,6 +26,8 @@ from omwatch.scrub import scrub
 Version = tuple[int, int, int, int]
 
 _QUOTATION = re.compile(r"""(['"]).*\1""")
+_EASTMOST = timezone(timedelta(hours=14))
+_ID_ENDS = 4
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,22 @@ class Shelf:
     pages: dict[str, tuple[str, Page]]
     """By file: its scope and its content."""
     unreadable: list[Unreadable]
+    withheld: frozenset[str]
+    """The ids that an unreadable line is about. Their notes count as forgotten until it is corrected."""
+
+    @functools.cached_property
+    def by_words(self) -> dict[tuple[str, ...], list[Note]]:
+        found: dict[tuple[str, ...], list[Note]] = {}
+        for note in self.every.values():
+            found.setdefault(tuple(note.text.casefold().split()), []).append(note)
+        return found
+
+    def place_of(self, note: Note) -> Place:
+        return self.pages[note.file][1].places[note.line]
+
+    def lines_of(self, note: Note) -> Sequence[str]:
+        """Its bullet, as the file has it."""
+        return _lines(self.root / note.file)[note.line - 1 : self.place_of(note).last_line]
 
     @property
     def notes(self) -> list[Note]:
@@ -69,6 +90,8 @@ class Shelf:
         )
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             line = json.loads((named or numbered)[0])
+            if line.get("note") in self.withheld:
+                return None
             owner = self.every.get(line.get("note"), note)
             # Another note's evidence is as private as that note, however a pointer came to name it.
             near = owner.scope in (note.scope, GLOBAL)
@@ -102,34 +125,86 @@ def _version(path: str | Path) -> Version:
 
 @functools.lru_cache(maxsize=2)
 def _assemble(root: Path, files: tuple[tuple[str, Version], ...]) -> Shelf:
-    pages = {file: _page(root, file, version) for file, version in files}
+    pages = _pages(root, files)
     items = [item for _, page in pages.values() for item in page.items]
+    changes = [item for item in items if isinstance(item, Change)]
+    damaged = [item for item in items if isinstance(item, Unreadable)]
+    written = [item for item in items if isinstance(item, Note)]
+    # An id that a change names and no note has may be one that a hand-written note had before.
+    orphans = {change.id for change in changes} - {note.id for note in written}
     notes: dict[str, Note] = {}
-    unreadable = [item for item in items if isinstance(item, Unreadable)]
-    for note in (item for item in items if isinstance(item, Note)):
-        if note.id in notes and note.id == markdown.derived_id(
-            note.text
-        ):  # the same words under two subjects
+    clashes = []
+    for note in written:
+        if former := orphans.intersection(pages[note.file][1].places[note.line].former_ids):
+            note = replace(note, id=min(former))
+        if note.id in notes and note.id == markdown.derived_id(note.text):  # under two subjects
             note = replace(note, id=markdown.derived_id(f"{note.subject.name}\n{note.text}"))
         if (first := notes.setdefault(note.id, note)).text != note.text:
-            unreadable.append(
-                Unreadable(note.file, note.line, f"its id is taken by {first.file}:{first.line}")
-            )
-    for change in (item for item in items if isinstance(item, Change)):
+            clashes.append(Unreadable(note.file, note.line, f"its id is taken by {first.file}:{first.line}"))
+    for change in changes:
         if change.id in notes:
             notes[change.id] = _changed(notes[change.id], change)
-    return Shelf(root, notes, pages, unreadable)
+    damaged, withheld = _in_doubt(damaged, notes)
+    for id in withheld & notes.keys():
+        notes[id] = replace(notes[id], forgotten=True)
+    return Shelf(root, notes, pages, damaged + clashes, frozenset(withheld))
 
 
-@functools.lru_cache(maxsize=4096)
-def _page(root: Path, file: str, _version: Version) -> tuple[str, Page]:
+def _in_doubt(damaged: list[Unreadable], notes: dict[str, Note]) -> tuple[list[Unreadable], set[str]]:
+    """The lines, each saying what it costs, and the ids that they are about.
+
+    Of a damaged id one end is usually whole. If neither is, the line may be about any note of its file.
+    """
+    near: dict[tuple[str, str], list[str]] = {}
+    for note in notes.values() if any(line.about for line in damaged) else ():
+        for end in {"", note.id[:_ID_ENDS], note.id[-_ID_ENDS:]}:
+            near.setdefault((note.file, end), []).append(note.id)
+    lines, withheld, groups = [], set(), set()
+    for line in damaged:
+        whole = {id for id in line.about if MEMORY_ID.fullmatch(id)}
+        keys = set()
+        for rest in set(line.about) - whole:
+            ends = {(line.file, rest[:_ID_ENDS]), (line.file, rest[-_ID_ENDS:])}
+            keys |= {each for each in ends if each in near} or {(line.file, "")}
+        withheld |= whole
+        groups |= keys
+        if known := sorted(id for id in whole if id in notes):
+            line = replace(line, reason=f"{line.reason}, so note {', '.join(known)} is withheld")
+        elif keys:
+            line = replace(line, reason=f"{line.reason}, so each note that it may be about is withheld")
+        lines.append(line)
+    return lines, withheld.union(*(near.get(key, ()) for key in groups))
+
+
+@functools.lru_cache(maxsize=8)
+def _parsed(root: Path) -> dict[tuple[str, Version], tuple[str, Page]]:
+    """Holds a store's pages between reads. A cache of some fixed size would miss every time in a larger store."""
+    return {}
+
+
+def _pages(root: Path, files: tuple[tuple[str, Version], ...]) -> dict[str, tuple[str, Page]]:
+    parsed = _parsed(root)
+    current = {key: parsed.get(key) or _page(root, *key) for key in files}
+    parsed.update(current)
+    for key in parsed.copy().keys() - current.keys():
+        parsed.pop(key, None)
+    return {file: page for (file, _), page in current.items()}
+
+
+def _page(root: Path, file: str, version: Version) -> tuple[str, Page]:
     scope = GLOBAL if file.startswith(GLOBAL) else file.split("/")[1]
     try:
-        return scope, markdown.parse(text.decode((root / file).read_bytes()), file, scope)
+        return scope, markdown.parse(
+            text.decode((root / file).read_bytes()), file, scope, _latest_day(version)
+        )
     except OSError as error:
         return scope, replace(
             markdown.parse("", file, scope), items=[Unreadable(file, 1, str(error.strerror))]
         )
+
+
+def _latest_day(version: Version) -> date:
+    return datetime.fromtimestamp(min(version[1] / 1e9, time.time()), _EASTMOST).date()
 
 
 def _changed(note: Note, change: Change) -> Note:
@@ -139,6 +214,7 @@ def _changed(note: Note, change: Change) -> Note:
         forgotten=note.forgotten or change.forgotten,
         tags=tuple(dict.fromkeys(note.tags + change.tags)),
         privacy=change.privacy or note.privacy,
+        reached=max(filter(None, (note.reached, change.reached)), default=None),
     )
 
 

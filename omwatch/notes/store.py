@@ -11,13 +11,14 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from omwatch import clock, text
+from omwatch import clock
 from omwatch.errors import Refused
-from omwatch.notes import journal, markdown, scopes, shelf
+from omwatch.notes import front_matter, inline, journal, markdown, scopes, shelf
 from omwatch.notes.journal import Journal
 from omwatch.notes.note import GLOBAL, Change, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
+from omwatch.notes.source import Source
 from omwatch.privacy import Audience
 
 _UNDOABLE = ("note: ", "close: ")
@@ -42,7 +43,8 @@ class Store:
         self.journal = Journal(root)
         self.shelf = shelf.read(root)
         self._root = root
-        self._contents: dict[str, bytes] = {}
+        self._staged: dict[str, Source] = {}
+        self._in_facts: set[str] = set()
         self._subjects = {file: (scope, page.subject) for file, (scope, page) in self.shelf.pages.items()}
 
     def add(self, draft: Draft, project: Scopes, audience: Audience) -> tuple[Note, bool]:
@@ -52,9 +54,8 @@ class Store:
         """
         note = draft.note
         for known in self.same_as(note, project):
-            if known.status_on(date.today()) != "closed" and (known.since or "") <= max(
-                note.since or "", str(date.today())
-            ):
+            status = known.status_on(date.today())
+            if status == "active" or (status == "future" and (known.since or "") <= (note.since or "")):
                 if not audience.sees(known.id, known.level):
                     return known, False
                 tags = tuple(tag for tag in note.tags if tag not in known.tags)
@@ -68,20 +69,19 @@ class Store:
 
     def same_as(self, note: Note, project: Scopes) -> list[Note]:
         visible = project.visible if note.scope == project.home else {note.scope}
-        words = note.text.casefold().split()
         return [
             each
-            for each in self.shelf.every.values()
+            for each in self.shelf.by_words.get(tuple(note.text.casefold().split()), ())
             if each.scope in visible
             and each.subject.type == note.subject.type
             and each.subject.answers_to(note.subject.name)
-            and each.text.casefold().split() == words
         ]
 
     def change(self, note: Note, change: Change) -> Note:
-        if change.privacy or change.forgotten:
+        """Commits at once, so nothing else may be staged."""
+        if change.privacy or change.forgotten or not inline.is_plain(note.text):
             self._pin(note)
-        self._append(note.file, [markdown.line_for(change)])
+        self._append(note.file, [markdown.line_for(change, date.today())])
         self.commit(f"{'forget' if change.forgotten else 'close' if change.until else 'set'}: {note.id}")
         return self.shelf.every[note.id]
 
@@ -89,7 +89,7 @@ class Store:
         day = markdown.day(until) if until else max(str(date.today()), note.since or "")
         if note.since and clock.parse_day(day) < clock.parse_day(note.since):
             raise Refused("bad_date", f"The note starts on {note.since}, after {day}.", "Give a later date.")
-        brings_forward = note.until and note.until > max(day, str(date.today()))
+        brings_forward = note.until and note.until > day and note.status_on(date.today()) != "closed"
         return note if note.until and not brings_forward else self.change(note, Change(note.id, day))
 
     def undo(self) -> str:
@@ -113,29 +113,28 @@ class Store:
         if draft.evidence:  # its file goes first, so that a crash cannot leave a pointer to nothing
             file = f"raw/{date.today()}.jsonl"
             line = {"note": note.id, "at": clock.iso(datetime.now(UTC)), "text": draft.evidence}
-            self._append(file, [json.dumps(line, ensure_ascii=False).encode(errors="replace").decode()])
-            number = text.decode(self._contents[file]).count("\n")
+            number = self._append(
+                file, [json.dumps(line, ensure_ascii=False).encode(errors="replace").decode()]
+            )
             note = replace(note, pointer=f"raw:{date.today()}#{number}")
-        if note.scope == project.home != GLOBAL and project.link and scopes.CLONES not in self._contents:
+        if note.scope == project.home != GLOBAL and project.link and scopes.CLONES not in self._staged:
             self._append(scopes.CLONES, [project.link])
-        self._append(self._file_for(note.scope, note.subject), [markdown.line_for(note)])
+        self._append(self._file_for(note.scope, note.subject), [markdown.line_for(note, date.today())])
 
     @property
     def has_staged(self) -> bool:
-        return bool(self._contents)
+        return bool(self._staged)
 
     def commit(self, message: str) -> None:
-        self.journal.write(
-            dict(sorted(self._contents.items(), key=lambda each: each[0].endswith(".md"))), message
-        )
-        self._contents, self.shelf = {}, shelf.read(self._root)
+        files = sorted(self._staged, key=lambda file: file.endswith(".md"))
+        self.journal.write({file: self._staged[file].encoded() for file in files}, message)
+        self._staged, self._in_facts, self.shelf = {}, set(), shelf.read(self._root)
 
     def _pin(self, note: Note) -> None:
-        """Write a hand-made note's id on its line, so that a later edit of its words cannot unhide it."""
-        lines = text.decode(self._content(note.file)).split("\n")
-        if f"id:{note.id}" not in lines[note.line - 1].lower():
-            lines[note.line - 1] = markdown.line_for(note)
-            self._contents[note.file] = "\n".join(lines).encode()
+        """Write a hand-made note's id in its bullet, so that a later edit of its words cannot undo a change."""
+        if id_goes := self.shelf.place_of(note).id_goes:
+            row, column, pattern = id_goes
+            self._source(note.file).insert(row, column, pattern.format(note.id))
 
     def _file_for(self, scope: str, subject: Subject) -> str:
         """The subject's file, started or given new aliases as needed."""
@@ -143,8 +142,8 @@ class Store:
             if (its_scope, known.type) == (scope, subject.type) and known.answers_to(subject.name):
                 if more := tuple(each for each in subject.aliases if not known.answers_to(each)):
                     self._subjects[file] = scope, replace(known, aliases=known.aliases + more)
-                    content = text.decode(self._content(file))
-                    self._contents[file] = markdown.with_aliases(content, self._subjects[file][1]).encode()
+                    source = self._source(file)
+                    source.replace(*front_matter.with_aliases(source.lines, self._subjects[file][1]))
                 return file
         stem, digest = scopes.slug(subject.name), hashlib.sha256(subject.name.encode()).hexdigest()[:8]
         names = ([stem] if stem else []) + [
@@ -153,16 +152,22 @@ class Store:
         ]
         files = (f"{shelf.folder_of(scope)}/{subject.type}/{name}.md" for name in names)
         file = next(each for each in files if each not in self._subjects and not (self._root / each).exists())
-        self._subjects[file], self._contents[file] = (scope, subject), markdown.new_page(subject).encode()
+        self._subjects[file], self._staged[file] = (
+            (scope, subject),
+            Source(markdown.new_page(subject).encode()),
+        )
         return file
 
-    def _append(self, file: str, lines: list[str]) -> None:
+    def _append(self, file: str, lines: list[str]) -> int:
+        """Returns the number of the last line."""
         page = self.shelf.pages.get(file)
-        if page and not page[1].ends_in_facts and file not in self._contents:
+        if page and not page[1].ends_in_facts and file not in self._in_facts:
             lines = ["", markdown.FACTS, "", *lines]
-        self._contents[file] = journal.appended(self._content(file), lines)
+            self._in_facts.add(file)
+        return self._source(file).append(lines)
 
-    def _content(self, file: str) -> bytes:
-        if file in self._contents:
-            return self._contents[file]
-        return (self._root / file).read_bytes() if (self._root / file).exists() else b""
+    def _source(self, file: str) -> Source:
+        if file not in self._staged:
+            path = self._root / file
+            self._staged[file] = Source(path.read_bytes() if path.exists() else b"")
+        return self._staged[file]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -50,36 +51,62 @@ def read(source: Path, chosen: str | None, project: str) -> list[Draft | Unreada
 
 def take(store: Store, found: Iterable[Draft | Unreadable], project: Scopes) -> Tally:
     """Safe to repeat: a fact that the store has, even closed or forgotten, is not taken again."""
-    tally, staged = Tally(), set()
+    tally = Tally()
+    staged: dict[object, Note] = {}
+    again: list[tuple[str, Note]] = []
     for each in found:
         if isinstance(each, Unreadable):
             tally.skipped.append(each)
-            continue
-        try:
-            draft = rules.checked(replace(each, note=replace(each.note, id=each.note.id or new_id())))
-        except Refused as refusal:
-            tally.skipped.append(Unreadable(each.note.file, each.note.line, refusal.cause.rstrip(".")))
-            continue
-        note = draft.note
-        # Our own export can hold one fact twice, closed and then saved again, so there the id decides.
-        key = each.note.id or (
-            note.scope,
-            note.subject.type,
-            note.subject.name.casefold(),
-            note.text.casefold(),
-        )
-        same = [old for old in store.same_as(note, project) if not each.note.id or old.until == note.until]
-        if key in staged or note.id in store.shelf.every or same:
-            tally.known += 1
-            if known := store.shelf.every.get(note.id):
-                _carry_over(store, known, note)
-        else:
-            store.stage(draft, project)
-            staged.add(key)
-            tally.imported.append(note.id)
+        elif draft := _checked(each, tally):
+            note = draft.note
+            # One fact can come twice, closed and then saved again, so its id or its dates decide if it has any.
+            key = each.note.id or (
+                *(note.scope, note.subject.type, note.subject.name.casefold(), note.text.casefold()),
+                *((note.since, note.until) if draft.dated else ()),
+            )
+            known = staged.get(key) or store.shelf.every.get(note.id) or _same(store, each, note, project)
+            if not known:
+                store.stage(draft, project)
+                staged[key] = note
+                tally.imported.append(note.id)
+                continue
+            again.append((known.id, note))
+            if known.id == note.id and known.text != note.text and not known.forgotten:
+                tally.skipped.append(Unreadable(note.file, note.line, f"note {note.id} has other words here"))
+            else:
+                tally.known += 1
     if store.has_staged:
         store.commit(f"import: {text.count(len(staged), 'note')}")
+    for id, note in again:
+        if id in store.shelf.every:
+            _carry_over(store, store.shelf.every[id], note)
     return tally
+
+
+def _checked(draft: Draft, tally: Tally) -> Draft | None:
+    """A fact is worth having without evidence that cannot be kept."""
+    note = replace(draft.note, id=draft.note.id or new_id())
+    reason, checked = None, None
+    try:
+        checked = rules.checked(replace(draft, note=note))
+    except Refused as refusal:
+        reason = refusal.cause.rstrip(".")
+        with contextlib.suppress(Refused):
+            checked = rules.checked(replace(draft, note=note, evidence=None))
+            reason += "; the fact was taken without it"
+    if reason:
+        tally.skipped.append(Unreadable(note.file, note.line, reason))
+    return checked
+
+
+def _same(store: Store, given: Draft, note: Note, project: Scopes) -> Note | None:
+    same = store.same_as(note, project)
+    if given.note.id:
+        return next((old for old in same if old.until == note.until), None)
+    if not given.dated:
+        return next(iter(same), None)
+    alike = (old for old in same if old.forgotten or old.since == note.since or not (old.until or note.until))
+    return min(alike, key=lambda old: (old.since != note.since, old.until != note.until), default=None)
 
 
 def _carry_over(store: Store, known: Note, newer: Note) -> None:

@@ -1,48 +1,16 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from omwatch import text
 from omwatch.errors import Refused
-from omwatch.notes import markdown, rules, scopes
-from omwatch.notes.note import TRUSTS, TYPES, Change, Note, Subject, Unreadable
+from omwatch.notes import front_matter, markdown, rules, scopes
+from omwatch.notes.note import Change, Note, Subject, Unreadable
+from omwatch.notes.source import Source
 from omwatch.privacy import Level
-
-FILE = "global/topic/x.md"
-AWKWARD = [
-    "[id:0123456789ab]",
-    "[close:0123456789ab until:2026-01-01]",
-    "(since 2020-01) ",
-    "- ",
-    "## ",
-    '"',
-    "]",
-    ",",
-    "\\",
-    "---",
-]
-plain = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), max_size=8)
-words = (
-    st.lists(plain | st.sampled_from(AWKWARD), min_size=1, max_size=2)
-    .map("".join)
-    .map(str.strip)
-    .filter(bool)
-)
-ids = st.from_regex(r"[0-9a-f]{12}", fullmatch=True)
-days = st.dates().map(lambda day: day.isoformat()) | st.dates().map(lambda day: day.isoformat()[:7])
-tags = st.lists(st.from_regex(r"[a-z][a-z0-9-]{0,9}", fullmatch=True), max_size=3, unique=True).map(tuple)
-subjects = st.builds(
-    Subject, st.sampled_from(TYPES), words, st.lists(words, max_size=3, unique=True).map(tuple)
-)
-notes = st.builds(
-    Note, ids, words, subject=subjects, trust=st.sampled_from(TRUSTS), since=days, until=st.none() | days, tags=tags,
-    privacy=st.none() | st.sampled_from(Level),
-    pointer=st.sampled_from([None, "raw:2026-01-02#3", "memory:0123456789ab"]),
-    file=st.just(FILE), line=st.just(9),
-)  # fmt: skip
-seeded = settings(derandomize=True, database=None, deadline=None)
+from tests.notes.strategies import FILE, MARKDOWN, OURS, days, ids, notes, seeded, tags, words
 
 
 def parse(content):
@@ -66,7 +34,7 @@ def test_a_change_reads_back_the_same(change):
 
 
 @seeded
-@given(st.lists(st.text() | st.sampled_from(AWKWARD)).map("".join), notes)
+@given(st.lists(st.text() | st.sampled_from([*OURS, *MARKDOWN, "\n", "\n\n"])).map("".join), notes)
 def test_no_line_above_a_note_can_hide_it_or_break_the_parser(junk, note):
     items = parse(f"{markdown.new_page(note.subject)}{junk}\n{markdown.line_for(note)}").items
     assert replace(items[-1], line=9) == note
@@ -76,8 +44,9 @@ def test_no_line_above_a_note_can_hide_it_or_break_the_parser(junk, note):
 @given(notes, st.lists(words, max_size=3).map(tuple))
 def test_new_aliases_change_nothing_else(note, aliases):
     subject = replace(note.subject, aliases=aliases)
-    page = parse(markdown.with_aliases(markdown.new_page(note.subject) + markdown.line_for(note), subject))
-    assert page.items == [replace(note, subject=subject)]
+    source = Source((markdown.new_page(note.subject) + markdown.line_for(note)).encode())
+    source.replace(*front_matter.with_aliases(source.lines, subject))
+    assert parse(source.encoded().decode()).items == [replace(note, subject=subject)]
 
 
 @seeded

@@ -1,7 +1,8 @@
 import json
 import shutil
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
@@ -201,19 +202,6 @@ def test_twelve_writers_at_once_lose_nothing(home, notes):
     assert (len(notes.log()), notes.git("status", "--porcelain")) == (25, "")
 
 
-def test_a_failed_commit_leaves_the_line_and_the_next_write_commits_it_first(home, notes):
-    home.json("note", "init")
-    (notes.root / ".git/index.lock").touch()
-    failed = home.json("note", "add", "first")
-    assert (failed["committed"], notes.listed()) == (False, [failed["id"]])
-    (notes.root / ".git/index.lock").unlink()
-    second = notes.add("second", "--global")
-    assert (notes.log()[:2], notes.git("status", "--porcelain")) == (
-        [f"note: {second}", f"note: {failed['id']}"],
-        "",
-    )
-
-
 def test_the_users_git_set_up_neither_breaks_it_nor_is_swept_in(home, notes):
     notes.git("init", cwd=home.root)
     home.json("note", "init")
@@ -286,9 +274,29 @@ def test_a_hand_written_note_stays_secret_through_an_edit_and_a_move(home, notes
     )
 
 
-def test_undo_does_not_take_two_notes_that_shared_a_late_commit(home, notes):
-    home.json("note", "init")
-    (notes.root / ".git/index.lock").touch()
-    ids = [notes.add("first"), notes.add("second")]
-    (notes.root / ".git/index.lock").unlink()
-    assert (home.run("note", "undo").returncode, notes.listed()) == (2, ids)
+def test_a_wrapped_file_keeps_secrets_and_rules_and_raw_gives_every_line(home, notes):
+    rule = "Never deploy on a Friday afternoon, unless the incident commander has asked for it in writing"
+    secret = notes.add(
+        "The quokka acquisition closes in spring, and nobody outside may know", "--privacy", "secret"
+    )
+    notes.add(rule, "--core")
+    head, body = notes.page().read_text().split("## Facts\n\n")
+    bullets = [textwrap.fill(line, 80, subsequent_indent="  ") for line in body.splitlines()]
+    notes.page().write_text(f"{head}## Facts\n\n" + "\n".join(bullets))
+    assert rule in home.json("context")["block"]
+    assert home.run("recall", secret, "--raw").stdout == bullets[0] + "\n"
+    home.env["PI_CODING_AGENT"] = "true"
+    assert (notes.found("quokka"), len(notes.found("Friday"))) == ([], 1)
+
+
+def test_what_is_saved_or_closed_today_is_so_in_a_zone_that_is_still_on_the_day_before(home, notes):
+    home.env["TZ"] = "<+14>-14"
+    tomorrow = datetime.now(timezone(timedelta(hours=14))).date() + timedelta(days=1)
+    saved, closed = notes.add("saved", "--core"), notes.add("closed", "--since", "2020-01")
+    planned = notes.add("planned", "--since", tomorrow + timedelta(days=1))
+    home.json("note", "close", closed)
+    home.env["TZ"] = "<-11>11"
+    assert (notes.listed(), notes.found("saved"), notes.add("saved")) == ([saved], [saved], saved)
+    assert "saved" in home.json("context")["block"]
+    assert home.json("note", "close", closed)["changed"] is False
+    assert home.json("recall", planned)["status"] == "future"

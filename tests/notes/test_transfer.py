@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -44,36 +45,114 @@ def test_mnemotecas_export_keeps_core_tags_and_lists_what_it_cannot_take(home, n
     ]
     file = home.root / "export.jsonl"
     file.write_text("\r\n".join(map(json.dumps, lines)) + "\r\n{torn", encoding="utf-8-sig")
-    done = home.json("note", "import", file)
+    done = home.json("note", "import", file, code=1)
     assert (done["imported"], [each["line"] for each in done["skipped"]]) == (2, [3, 5])
     core, plain = home.json("note", "list")["notes"]
     assert (core["tags"], core["scope"].startswith(scope)) == (["core", "tech-stack"], True)
     home.json("note", "close", core["id"]), home.json("forget", plain["id"], "--yes")
-    assert (home.json("note", "import", file)["known"], notes.listed()) == (2, [])
+    assert (home.json("note", "import", file, code=1)["known"], notes.listed()) == (2, [])
 
 
-def test_an_intuition_store(home, notes):
-    old = home.root / "memory"
-    (old / "shared/org").mkdir(parents=True)
-    (old / "raw").mkdir()
-    (old / "raw/2026-08-02.jsonl").write_text('{"text": "other"}\n{"text": "said at the standup"}\n')
-    (old / "shared/org/org-payments.md").write_text(
-        "---\nid: org-payments\ntype: org\nname: Payments\naliases: [billing]\n---\n\n## Facts\n"
-        "- (since 2026-08) Fixed rounding in #412 #observed ^raw:2026-08-02#2\n"
-        "- (since 2026-08-03) Lost its evidence #stated ^raw:2026-08-03#1\n"
-        "- closes f-1 until 2026-09-01\n"
-    )
-    done = home.json("note", "import", old)
-    assert (done["imported"], [each["line"] for each in done["skipped"]]) == (2, [10, 11])
-    note = home.json("note", "show", "billing")["notes"][0]
-    expected = {
-        "text": "Fixed rounding in #412",
-        "trust": "observed",
-        "since": "2026-08",
-        "evidence": "said at the standup",
+ADA = """---
+id: pers-ada
+type: person
+name: Ada
+aliases: [ada l]
+created: 2020-01-05
+---
+
+# Ada
+
+Works on payments.
+
+## Facts
+- (since 2020-02) Fixed rounding in #412 #observed ^raw:2020-02-02#2 ^raw:2019-01-01#1
+- (2020-01 → 2020-04) On call. #stated ^inbox:abc
+- (since 2021-06) On call. #stated ^inbox:gone
+- (until 2020-10-15) On leave. #external ^url:https://example.com/leave
+- (2020-09-26) Likes agendas. #inferred:0.6 ^obs:2020-09#41
+
+## Links
+- owns [[dec-queue]] (since 2020-08)
+"""
+QUEUE = """---
+id: dec-queue
+type: decision
+name: The queue
+status: accepted
+decided: 2020-09-29
+decided_by: user
+---
+## Decision
+Use NATS,
+with one stream.
+## Why
+It is small.
+"""
+
+
+@pytest.fixture
+def intuition(home):
+    files = {
+        "shared/person/pers-ada.md": ADA,
+        "shared/decision/dec-queue.md": QUEUE,
+        "shared/PROFILE.md": "# Profile\n\n- Answer briefly.\n",
+        "shared/ONEPAGER.md": "# One-pager\n- Ada (pers-ada): On call. [stated]\n",
+        "agents/tester/PROCEDURES.md": "# Procedures: tester\n\n## Lessons\n- Seed the clock\n",
+        "raw/2020-02-02.jsonl": '{"text": "other"}\n{"text": "said at the standup"}\n',
+        "inbox/archive/2020-01.jsonl": '{"id": "abc", "text": "On call.", "evidence": "she has the pager"}\n',
+        "inbox/pending.jsonl": "",
     }
-    assert expected.items() <= note.items()
-    assert home.json("note", "import", old)["imported"] == 0
+    for name, content in files.items():
+        (file := home.root / "memory" / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(content)
+    return home.root / "memory"
+
+
+def test_an_intuition_store_comes_over_whole_and_a_later_close_follows(home, intuition):
+    def taken():
+        keys = ("text", "trust", "since", "until", "tags", "evidence")
+        return [tuple(map(each.get, keys)) for each in home.json("note", "list", "--all")["notes"]]
+
+    assert home.json("note", "import", intuition)["skipped"] == []
+    assert taken() == [
+        ("Use NATS, with one stream.", "stated", "2020-09-29", None, [], None),
+        ("Why: It is small.", "stated", "2020-09-29", None, [], None),
+        ("Fixed rounding in #412", "observed", "2020-02", None, [], "said at the standup"),
+        ("On call.", "stated", "2020-01", "2020-04", [], "she has the pager"),
+        ("On call.", "stated", "2021-06", None, [], None),
+        ("On leave.", "external", None, "2020-10-16", [], "https://example.com/leave"),
+        ("Likes agendas.", "inferred", "2020-09-26", None, ["confidence-0.6"], None),
+        ("owns The queue", "inferred", "2020-08", None, [], None),
+        ("Works on payments.", "inferred", "2020-01-05", None, [], None),
+        ("Answer briefly.", "stated", None, None, ["core"], None),
+        ("Seed the clock", "observed", None, None, [], None),
+    ]
+    (intuition / "shared/person/pers-ada.md").write_text(ADA.replace("since 2021-06", "2021-06 → 2022-01"))
+    assert home.json("note", "import", intuition)["imported"] == 0
+    assert [each[3] for each in taken() if each[0] == "On call."] == ["2020-04", "2022-01"]
+
+
+def test_an_import_that_leaves_anything_out_says_what_and_exits_1(home, intuition):
+    (intuition / "inbox/pending.jsonl").write_text('{"id": "new", "text": "not filed yet"}\n')
+    (intuition / "raw/2020-02-02.jsonl").write_text("{}\n" + json.dumps({"text": "long " * 3000}))
+    (intuition / "shared/person/pers-ada.md").write_text(ADA + "- (soon) Moves. #stated\n- what is this\n")
+    done = home.run("note", "import", intuition)
+    assert (done.returncode, "Imported 11 notes" in done.stdout) == (1, True)
+    assert re.findall(r"Could not take \S*/(\S+):", done.stdout) == [
+        "pers-ada.md:22",
+        "pers-ada.md:23",
+        "pers-ada.md:14",
+        "pending.jsonl:1",
+    ]
+
+
+def test_an_exported_note_whose_words_differ_here_is_listed(home, notes):
+    notes.add("The cache is Redis")
+    (home.root / "export").write_text(home.run("note", "export").stdout.replace("Redis", "Valkey"))
+    assert [
+        each["line"] for each in home.json("note", "import", home.root / "export", code=1)["skipped"]
+    ] == [2]
 
 
 def test_what_is_no_export_is_refused_and_a_scope_cannot_leave_the_store(home, notes):

@@ -1,0 +1,145 @@
+"""A page as passages: each bullet whole, however it is wrapped, and parted into its words and its brackets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from omwatch.notes import blocks, inline
+from omwatch.notes.blocks import MARKER, Block, Kind
+
+BRACKETS = re.compile(
+    r"\\?\[\s*((?:id|trust|tag|privacy|until|from|close|forget|set):[^\[\]]*)\]", re.IGNORECASE
+)
+
+_ENDING = re.compile(r"[ \t]*+(?:\^[\w-]+[ \t]*+)?(?:\n|\Z|%%|<!--)")
+_OURS = re.compile(r"id:\w+\s+trust:", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Passage:
+    block: Block
+    columns: list[int]
+    """Where the text starts in each of the block's lines."""
+    text: str
+    """The lines, without the bullet and the indentation."""
+    brackets: re.Match[str] | None
+    shown: str
+    """The text, with spaces for comments and for a block id."""
+    is_comment: bool = False
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether omwatch wrote it, in which case all before the brackets is the note, whatever it looks like."""
+        return bool(self.brackets and _OURS.match(self.brackets[1]))
+
+    @property
+    def end(self) -> int:
+        """The offset after its brackets, or after its last word."""
+        return self.brackets.end() if self.brackets else len(self.shown.rstrip())
+
+    def place(self, offset: int) -> tuple[int, int]:
+        """The row and column in the page of an offset in the text."""
+        index = self.text.count("\n", 0, offset)
+        return self.block.rows[index], self.columns[index] + offset - self.text.rfind("\n", 0, offset) - 1
+
+
+def read(lines: Sequence[str], start: int) -> list[Passage]:
+    parts = [_passage(block, lines) for block in blocks.read(lines, start)]
+    return _with_long_comments(list(_rejoined(parts, lines)))
+
+
+def _passage(block: Block, lines: Sequence[str]) -> Passage:
+    marker = MARKER.match(lines[block.rows[0]]) if block.item == block.rows[0] else None
+    quotes = marker[1].count(">") if marker else 0
+    margin = re.compile(rf"(?:\s*+>){{0,{quotes}}}\s*")
+    columns = [len(found[0]) if (found := margin.match(lines[row])) else 0 for row in block.rows]
+    columns[0] = marker.end() if marker else columns[0]
+    text = "\n".join(lines[row][at:].rstrip() for row, at in zip(block.rows, columns, strict=True))
+    if not (brackets := _brackets(text)):
+        return Passage(block, columns, text, None, inline.visible(text))
+    head, tail = text[: brackets.start()], inline.visible(text[brackets.end() :])
+    if not _OURS.match(brackets[1]):
+        head = inline.visible(head)
+    if block.kind is Kind.CODE and marker and not tail.strip():  # a note that starts with backticks
+        block = replace(block, kind=Kind.ITEM)
+    return Passage(block, columns, text, brackets, head + brackets[0] + tail)
+
+
+def uncommented(text: str) -> str:
+    """Blanks the comments that start a line. One that starts further on may be part of a note's own words."""
+    spans = inline.comments(text)[0]
+    return inline.blanked(text, (each for each in spans if text[each.start - 1 : each.start] in ("", "\n")))
+
+
+def _brackets(text: str) -> re.Match[str] | None:
+    """The first that end a line, but for a comment or a block id."""
+    first_line = text.partition("\n")[0]
+    if first_line.endswith("]"):
+        for found in BRACKETS.finditer(first_line):
+            if found.end() == len(first_line):
+                return found
+    return next(
+        (each for each in BRACKETS.finditer(uncommented(text)) if _ENDING.match(text, each.end())), None
+    )
+
+
+def _rejoined(parts: list[Passage], lines: Sequence[str]) -> Iterator[Passage]:
+    """Gives each bullet its later paragraphs, and the lines that a wrap has cut off from it."""
+    wrapped = (each for each in parts if each.is_ours and each.end > each.text.find("\n") > 0)
+    width = max((len(lines[each.block.rows[0]].rstrip()) for each in wrapped), default=None)
+    at = 0
+    while at < len(parts):
+        first, end = parts[at], at + 1
+        if first.block.kind is Kind.ITEM:
+            end = end if first.brackets else _end_of_wrap(parts, at, lines, width)
+            while (
+                end < len(parts)
+                and parts[end].block.item == first.block.item
+                and parts[end].block.kind in (Kind.PROSE, Kind.COMMENT)
+                and parts[end].block.quoted == first.block.quoted
+            ):
+                end += 1
+        if end > at + 1:
+            rows = [row for each in parts[at:end] for row in each.block.rows]
+            first = _passage(replace(first.block, rows=rows), lines)
+        yield first
+        at = end
+
+
+def _end_of_wrap(parts: list[Passage], at: int, lines: Sequence[str], width: int | None) -> int:
+    """An editor that knows no Markdown can put a `#`, `>` or `-` of the text at the start of a line.
+
+    That starts a new block, which would leave the first half of a note without its brackets, and so its privacy.
+    """
+    first = parts[at]
+    for end in range(at + 1, len(parts)):
+        part, above = parts[end], parts[end - 1].block.rows[-1]
+        if part.block.rows[0] != above + 1:
+            break
+        if part.block.kind is Kind.ITEM:
+            # omwatch dates its notes, so a date without brackets above brackets without a date is one note.
+            marker = MARKER.match(lines[above + 1])
+            if not marker or not first.text.startswith("(since") or part.text.startswith("(since"):
+                break
+            nested = marker.start(2) >= first.columns[0]
+            full = width is not None and len(f"{lines[above].rstrip()} {marker[2]}") >= width
+            if not (nested or full) or (part.brackets and not part.is_ours):
+                break
+        if part.brackets:
+            return end + 1 if part.block.kind is Kind.ITEM or not part.shown[part.end :].strip() else at + 1
+    return at + 1
+
+
+def _with_long_comments(parts: list[Passage]) -> list[Passage]:
+    """Obsidian's `%%` comments reach across blocks. One that is never closed is no comment."""
+    marks = []
+    for index, part in enumerate(parts):
+        start = part.brackets.end() if part.brackets and part.block.kind is Kind.ITEM else 0
+        if part.block.kind is not Kind.CODE and (mark := inline.comments(part.text[start:])[1]) is not None:
+            marks.append((index, start + mark))
+    for (first, opening), (last, _) in zip(marks[::2], marks[1::2], strict=False):
+        parts[first] = replace(parts[first], shown=parts[first].shown[:opening])
+        parts[first + 1 : last + 1] = [replace(each, is_comment=True) for each in parts[first + 1 : last + 1]]
+    return parts
