@@ -91,11 +91,10 @@ def raw_lines(view: View, found: Recollection | RecalledNote) -> list[str] | Non
     if not view.audience.sees_raw:
         return None
     if isinstance(found, RecalledNote):
-        lines = [(view.store / found.note.file).read_bytes().splitlines()[found.note.line - 1]]
-    else:
-        every = occurrences_of(view.db, view.homes_of(found.id), found.id)
-        lines = [each.line for each in evidence_of(view.db, (each.id for each in every))]
-    return [line.decode(errors="surrogateescape") for line in lines]
+        return view.raw_lines_of(found.note)
+    every = occurrences_of(view.db, view.homes_of(found.id), found.id)
+    cited = evidence_of(view.db, (each.id for each in every))
+    return [each.line.decode(errors="surrogateescape") for each in cited]
 
 
 def _scrubbed(occurrences: Iterable[Occurrence]) -> list[Occurrence]:

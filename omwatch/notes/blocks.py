@@ -80,7 +80,11 @@ def read(lines: Sequence[str], start: int) -> list[Block]:
 def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark", {"maxNesting": 60}).disable(["inline", "text_join", "reference"])
+    parser = MarkdownIt("commonmark", {"maxNesting": 60}).disable(["inline", "text_join", "reference"])
+    # A quotation ends at the first line without a `>`. Looking further can cost the square of the page's length,
+    # and a note that is cut there is joined again like any other.
+    parser.block.ruler.push("end_of_quotation", lambda *_: True, {"alt": ["blockquote"]})
+    return parser
 
 
 def _conflict_markers(lines: Sequence[str]) -> set[int]:

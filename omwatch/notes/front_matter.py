@@ -73,7 +73,7 @@ def _values(first: str, rest: list[str], many: bool) -> list[str]:
 
 def _scalar(word: str) -> str:
     if not (quoted := re.fullmatch(rf"(?s)({_QUOTED})(?:\s+#.*)?", word)):
-        return _unfolded(word).strip("'")
+        return _unfolded(word[1:-1] if word[:1] == word[-1:] == '"' else word.strip("'"))
     if word.startswith("'"):
         return _unfolded(quoted[1])[1:-1].replace("''", "'")
     as_json = re.sub(r"\\(x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5}|\n\s*|.)", _json_escape, quoted[1])

@@ -56,7 +56,7 @@ def uncommitted(root: Path) -> OmwatchError | None:
             return None
     return OmwatchError(
         "notes_uncommitted",
-        f"Notes in {shorten(root)} are saved but not committed. {failure.get('cause', 'A write was cut short.')}",
+        f"{shorten(root)} has changes that are not committed. {failure.get('cause', 'A write was cut short.')}",
         f"{failure.get('fix', '')} `omwatch note init` tries again.".lstrip(),
     )
 

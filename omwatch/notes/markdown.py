@@ -166,7 +166,7 @@ class _Reader:
         head = part.shown[: part.brackets.start() if part.brackets else None]
         if not part.is_ours and part.shown != part.text:
             head = re.sub(" {2,}", " ", head)  # where a comment was
-        if (task := _TASK.match(head)) and _SINCE.match(head, task.end()):
+        if (task := _TASK.match(head)) and all(_dated(head[task.end() :])):
             head = head[task.end() :]
         since, typed = _dated(_unwrapped(head))
         if _checked(fields, "text", _MARKDOWN) or (self.escaped and not inline.has_bare_backslash(typed)):

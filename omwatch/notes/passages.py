@@ -62,8 +62,8 @@ def _passage(block: Block, lines: Sequence[str]) -> Passage:
     head, tail = text[: brackets.start()], inline.visible(text[brackets.end() :])
     if not _OURS.match(brackets[1]):
         head = inline.visible(head)
-    if block.kind is Kind.CODE and marker and not tail.strip():  # a note that starts with backticks
-        block = replace(block, kind=Kind.ITEM)
+    if block.kind is Kind.CODE and marker and "\n" not in head:  # a note whose words start like a fence
+        return _passage(replace(block, kind=Kind.ITEM, rows=block.rows[:1]), lines)
     return Passage(block, columns, text, brackets, head + brackets[0] + tail)
 
 
@@ -127,6 +127,8 @@ def _end_of_wrap(parts: list[Passage], at: int, lines: Sequence[str], width: int
             full = width is not None and len(f"{lines[above].rstrip()} {marker[2]}") >= width
             if not (nested or full) or (part.brackets and not part.is_ours):
                 break
+        elif not part.brackets and _brackets(f"{parts[end - 1].text}\n{part.text}"):  # cut within them
+            return end + 1
         if part.brackets:
             return end + 1 if part.block.kind is Kind.ITEM or not part.shown[part.end :].strip() else at + 1
     return at + 1

@@ -77,6 +77,7 @@ SAME = {
     "blank lines": each_line("$", "\n"),
     "quoted": each_line(r"^(?=.*\]$)", "> ").replace(f"\n{HAND}", f"\n\n{HAND}"),
     "quoted and wrapped": f"> {FIRST}\n".replace(" trust", "\n>   trust") + "\n" + BODY.split("\n", 1)[1],
+    "quoted and lazily wrapped": f"> {FIRST}\n".replace(" trust", "\ntrust") + BODY.split("\n", 1)[1],
     "nested": f"{FIRST}\n\t{SECOND}\n\t\t\t\t{HAND}\n{SET}",
     "block ids": each_line("(?<=.)$", " ^a1b2c3"),
     "a block id for the list": f"{BODY}\n^a1b2c3\n",
@@ -171,6 +172,12 @@ def test_no_part_of_a_damaged_note_is_a_note(bullet):
 def test_what_omwatch_adds_below_something_unclosed_still_counts(opener):
     found = read(f"{FRONT}{SECOND}\n\n{opener}\n{FIRST}\n{SET}\n")
     assert [(each.id, each.level) for each in found.notes] == [(B, Level.SECRET), (A, Level.PUBLIC)]
+
+
+def test_a_released_note_that_starts_like_a_fence_outlives_prettiers_closing_it():
+    assert [each.text for each in read(f"- ```js fences [id:{A} trust:stated]\n\n  ```\n").notes] == [
+        "```js fences"
+    ]
 
 
 def test_a_pointer_does_not_open_the_evidence_of_a_note_that_cannot_be_read(tmp_path):
