@@ -3,7 +3,8 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Reply } from "./client.ts";
 import { asObject, type JsonObject } from "./json.ts";
 
-const SENSITIVE_TIMEOUT_MS = 60_000;
+const CONSENT_TIMEOUT_MS = 60_000;
+const SHOW_SENSITIVE = "Show these sensitive memories to the model?";
 
 export async function confirm(
   ctx: ExtensionContext,
@@ -20,7 +21,10 @@ export async function confirm(
   }
 }
 
-/** If the daemon held sensitive memories back, ask the user, and on a yes ask the daemon again for those. */
+/**
+ * If the daemon held something back, ask the user, and on a yes send the request again with those ids.
+ * It holds back sensitive memories, or else a change, for which it words the `question`.
+ */
 export async function withConsent(
   ctx: ExtensionContext,
   send: (fields: JsonObject) => Promise<Reply>,
@@ -30,7 +34,9 @@ export async function withConsent(
   const held = reply.ok && Array.isArray(reply.confirm) ? reply.confirm.map((each) => asObject(each) ?? {}) : [];
   if (held.length === 0) return reply;
   const listing = held.map(({ id, text }) => `[${id}] ${text}`).join("\n");
-  const agreed = await confirm(ctx, "Show these sensitive memories to the model?", listing, SENSITIVE_TIMEOUT_MS, signal);
-  const second = agreed ? await send({ confirmed: held.map(({ id }) => id) }) : reply;
-  return second.ok ? second : reply;
+  const question = reply.ok && typeof reply.question === "string" ? reply.question : undefined;
+  if (!(await confirm(ctx, question ?? SHOW_SENSITIVE, listing, CONSENT_TIMEOUT_MS, signal))) return reply;
+  const second = await send({ confirmed: held.map(({ id }) => id) });
+  // The rest of a lookup's answer is still good, but "nothing was done" may no longer be true of a change.
+  return second.ok || question !== undefined ? second : reply;
 }

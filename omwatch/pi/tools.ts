@@ -92,19 +92,22 @@ function search(pi: ExtensionAPI): Handler {
 async function addNote(input: JsonObject, ctx: ExtensionContext, signal?: AbortSignal): Promise<Reply> {
   if (isOff(ctx)) return PERSISTENCE_OFF;
   if (input.pointer) return afterFlush(ctx, "note_add", input, signal);
-  return ask(ctx, "note_add", { ...input, agent: true, ...describePlace(ctx) }, { signal });
+  return askAsAgent(ctx, "note_add", input, signal);
 }
 
 async function closeNote(input: JsonObject, ctx: ExtensionContext, signal?: AbortSignal): Promise<Reply> {
   if (isOff(ctx)) return PERSISTENCE_OFF;
-  return ask(ctx, "note_close", { ...input, agent: true, ...describePlace(ctx) }, { signal });
+  return askAsAgent(ctx, "note_close", input, signal);
 }
 
 /** The flush and the request share one deadline, so a frozen daemon costs one wait. */
 async function afterFlush(ctx: ExtensionContext, op: string, fields: JsonObject, signal?: AbortSignal): Promise<Reply> {
   const deadline = performance.now() + defaultTimeout();
   await flushAndWait(ctx, "recall", signal);
-  const leftMs = Math.max(1, Math.floor(deadline - performance.now()));
+  return askAsAgent(ctx, op, fields, signal, Math.max(1, Math.floor(deadline - performance.now())));
+}
+
+function askAsAgent(ctx: ExtensionContext, op: string, fields: JsonObject, signal?: AbortSignal, leftMs?: number): Promise<Reply> {
   // Once the user has confirmed something, the deadline starts afresh.
   const send = (consent: JsonObject) =>
     ask(ctx, op, { ...fields, ...consent, agent: true, ...describePlace(ctx) }, { signal, timeoutMs: consent.confirmed ? undefined : leftMs });

@@ -18,9 +18,8 @@ def refusal(code, message="It went wrong."):
 
 
 class StandIn(socketserver.ThreadingUnixStreamServer):
-    """`answer` is the bytes to send, `MUTE` or `HANG_UP`. `answers` overrides it for single ops.
-
-    A cleared `gate` holds answers back.
+    """`answer` is the bytes to send, `MUTE` or `HANG_UP`. `answers` overrides it for single ops,
+    also with a function of the request. A cleared `gate` holds answers back.
     """
 
     daemon_threads = True
@@ -63,6 +62,7 @@ class _Handler(socketserver.StreamRequestHandler):
             for line in self.rfile:
                 request = json.loads(line)
                 answer = self.server.answers.get(request["op"], self.server.answer)
+                answer = answer(request) if callable(answer) else answer
                 self.server.requests.append(request)
                 self.server.gate.wait()
                 if answer == HANG_UP:
