@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { agentDirectory, stateDirectory } from "./endpoint.ts";
 import { omwatchCommand } from "./installation.ts";
+import { PERSISTENCE_VARIABLE } from "./session-state.ts";
 
 const INTERVAL_MS = 30_000;
 
@@ -18,7 +19,7 @@ export function autostart(onEnd: (started: boolean) => void): Attempt {
     if (!takeTurn()) return "throttled";
     spawn(program, [...args, "start", "--auto"], {
       cwd: "/",
-      env: { ...process.env, PI_CODING_AGENT_DIR: agentDirectory() },
+      env: { ...process.env, PI_CODING_AGENT_DIR: agentDirectory(), [PERSISTENCE_VARIABLE]: undefined },
       detached: true,
       stdio: "ignore",
     })

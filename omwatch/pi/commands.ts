@@ -1,5 +1,6 @@
 /** The slash commands: `/om:leanctx-sync` and `/omwatch`. */
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { STATUS_COMMAND, SYNC_COMMAND, warnOfBridge } from "./bridge.ts";
 import { type Success, UNREADABLE } from "./client.ts";
 import { ask } from "./daemon.ts";
 import { asObject, asStrings } from "./json.ts";
@@ -9,6 +10,7 @@ import { describeSession } from "./session.ts";
 import { flush } from "./sync.ts";
 
 const USAGE = "Usage: /om:leanctx-sync [--all] [--rescan] | off | on";
+const TYPED = new RegExp(`^\\s*/(${SYNC_COMMAND}|${STATUS_COMMAND})(:\\d+)?(?:\\s+(.*))?$`, "s");
 const SYNC_TIMEOUT_SECONDS = 30;
 const STILL_OFF = "This session: persistence is off. `/om:leanctx-sync on` turns it on.";
 
@@ -43,20 +45,33 @@ interface Completion {
 }
 
 export function registerCommands(pi: ExtensionAPI): void {
-  pi.registerCommand("om:leanctx-sync", {
+  pi.registerCommand(SYNC_COMMAND, {
     description: "Sync this session's memories now, or turn persistence off or on",
     getArgumentCompletions: completeArguments,
-    handler: async (text, ctx) => {
-      const wanted = parseArguments(text);
-      if (wanted === undefined) say(ctx, USAGE, "warning");
-      else if (typeof wanted === "object") await sync(ctx, wanted);
-      else if (turn(pi, ctx, wanted)) say(ctx, TURNED[wanted]);
-    },
+    handler: (text, ctx) => syncOrTurn(pi, ctx, text),
   });
-  pi.registerCommand("omwatch", {
+  pi.registerCommand(STATUS_COMMAND, {
     description: "Show the state of the memory daemon",
     handler: (_text, ctx) => showStatus(ctx),
   });
+
+  pi.on("session_start", (_event, ctx) => warnOfBridge(pi, ctx));
+  // Where two extensions have one command, Pi sends what the user typed here, on its way to the model.
+  pi.on("input", async ({ text, source }, ctx) => {
+    const [, name, number, rest = ""] = TYPED.exec(text) ?? [];
+    if (name === undefined) return undefined;
+    // What `turnBridgeOff` sent comes back here in a Pi that runs no commands for extensions.
+    if (number && source === "extension") return { action: "handled" };
+    await (name === SYNC_COMMAND ? syncOrTurn(pi, ctx, rest) : showStatus(ctx));
+    return { action: "handled" };
+  });
+}
+
+async function syncOrTurn(pi: ExtensionAPI, ctx: ExtensionContext, text: string): Promise<void> {
+  const wanted = parseArguments(text);
+  if (wanted === undefined) say(ctx, USAGE, "warning");
+  else if (typeof wanted === "object") await sync(ctx, wanted);
+  else if (turn(pi, ctx, wanted)) say(ctx, TURNED[wanted]);
 }
 
 async function showStatus(ctx: ExtensionContext): Promise<void> {

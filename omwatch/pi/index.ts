@@ -1,7 +1,7 @@
 /**
  * omwatch's Pi extension. It sends requests to the daemon and holds no sync logic.
  *
- * Pi runs this factory again for each new, resumed or forked session, and it may open no socket.
+ * Pi runs this factory again for each new, resumed or forked session and for each subagent, and it may open no socket.
  */
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { registerCommands } from "./commands.ts";
@@ -9,6 +9,7 @@ import { registerContext } from "./context.ts";
 import { registerGate } from "./gate.ts";
 import { parts } from "./installation.ts";
 import { registerOffSwitch } from "./off-switch.ts";
+import { registerShellEnvironment } from "./shell-environment.ts";
 import { registerSync } from "./sync.ts";
 import { registerTools } from "./tools.ts";
 
@@ -20,4 +21,6 @@ export default function omwatch(pi: ExtensionAPI): void {
   registerTools(pi);
   if (parts().includes("context")) registerContext(pi);
   if (parts().includes("guard")) registerGate(pi);
+  // Last, so that the gate judges a command as it was written.
+  registerShellEnvironment(pi);
 }

@@ -2,9 +2,10 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Failure } from "./client.ts";
 import { missingPython } from "./runnable.ts";
+import { stateOf } from "./session-state.ts";
 
-/** Nothing here ends a spell of `version`: its fix includes a reload, which does. */
-export type Subject = "daemon" | "knowledge" | "relay" | "version";
+/** Nothing here ends a spell of `version` or `bridge`: its fix includes a reload, which does. */
+export type Subject = "bridge" | "daemon" | "knowledge" | "relay" | "version";
 
 export const REINSTALL = "Run `omwatch install`, then /reload.";
 
@@ -16,14 +17,15 @@ const FIXES = new Map([
   ["unknown_op", REINSTALL],
 ]);
 
-// Module state outlives a new, resumed or forked session, and so does the trouble.
+// The trouble is the daemon's and not a session's, so it is not told again in a new, resumed or forked one.
 const told = new Set<Subject>();
 
 /** False if the session has been replaced. Its context throws, and in the background that would end Pi. */
 export function show(ctx: ExtensionContext, text: string, level: "info" | "warning" = "info"): boolean {
   try {
     if (ctx.hasUI) ctx.ui.notify(text, level);
-    else console.error(text);
+    // A subagent's standard error is its parent's screen.
+    else if (isMain(ctx)) console.error(text);
     return true;
   } catch {
     return false;
@@ -36,7 +38,16 @@ export function say(ctx: ExtensionContext, text: string, level: "info" | "warnin
 
 export function warnOnce(ctx: ExtensionContext, subject: Subject, text: string): void {
   // If it cannot be said now, the next request finds the same trouble and has a live context to tell it in.
-  if (!told.has(subject) && say(ctx, text, "warning")) told.add(subject);
+  if (!told.has(subject) && isMain(ctx) && say(ctx, text, "warning")) told.add(subject);
+}
+
+/** A subagent must not use up the one notice, nor repeat it. */
+function isMain(ctx: ExtensionContext): boolean {
+  try {
+    return !stateOf(ctx).isSubagent;
+  } catch {
+    return false;
+  }
 }
 
 export function recovered(subject: Subject): void {

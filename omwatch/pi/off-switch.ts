@@ -4,52 +4,103 @@
  * The nearest switch among an entry's ancestors governs it. So wherever Pi's leaf lands, the branch
  * must be brought to agree with the state here before anything else is written on it.
  */
-import type { ExtensionAPI, ExtensionContext, SessionBeforeTreeEvent, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type {
+  ExtensionAPI,
+  ExtensionContext,
+  SessionBeforeTreeEvent,
+  SessionEntry,
+  SessionStartEvent,
+} from "@earendil-works/pi-coding-agent";
+import { turnBridgeOff } from "./bridge.ts";
 import { asObject } from "./json.ts";
 import { say } from "./notices.ts";
+import { openSessions, PERSISTENCE_VARIABLE, sessions, type SessionState, stateOf } from "./session-state.ts";
 
 const SWITCH = "omwatch.persistence";
 
-// Module state outlives a fork, which has to keep it.
-let off = false;
-
-export function isOff(_ctx: ExtensionContext): boolean {
-  return off;
+/** True also of a session that has been replaced, for which nothing should be kept. */
+export function isOff(ctx: ExtensionContext): boolean {
+  try {
+    return (stateOf(ctx).persistence ?? "on") !== "on";
+  } catch {
+    return true;
+  }
 }
 
 /** False, with a warning, if the switch could not be written. */
 export function turn(pi: ExtensionAPI, ctx: ExtensionContext, position: "off" | "on"): boolean {
-  const wanted = position === "off";
-  try {
-    if (endsOff(ctx.sessionManager.getBranch()) !== wanted) pi.appendEntry(SWITCH, { enabled: !wanted });
-  } catch (error) {
-    say(ctx, `persistence could not be turned ${position} on this branch: ${(error as Error).message}`, "warning");
-    return false;
-  }
-  off = wanted;
+  if (!writeSwitch(pi, ctx, position === "off")) return false;
+  setPersistence(pi, stateOf(ctx), position);
   return true;
 }
 
+function writeSwitch(pi: ExtensionAPI, ctx: ExtensionContext, off: boolean): boolean {
+  try {
+    if (endsOff(ctx.sessionManager.getBranch()) !== off) pi.appendEntry(SWITCH, { enabled: !off });
+    return true;
+  } catch (error) {
+    say(ctx, `persistence could not be turned ${off ? "off" : "on"} on this branch: ${(error as Error).message}`, "warning");
+    return false;
+  }
+}
+
+function setPersistence(pi: ExtensionAPI, state: SessionState, persistence: "on" | "off" | "inherited"): void {
+  state.persistence = persistence;
+  if (!state.isSubagent) {
+    // For the agent's commands, and for a subagent that runs as a Pi of its own.
+    if (persistence !== "on") process.env[PERSISTENCE_VARIABLE] = "off";
+    else if (PERSISTENCE_VARIABLE in process.env) process.env[PERSISTENCE_VARIABLE] = "on";
+  }
+  if (persistence !== "on") turnBridgeOff(pi);
+}
+
+/** Whether a session that begins now may have been started by one that is off. A finished subagent starts none. */
+function anOffSessionMayBeStarting(): boolean {
+  return openSessions().some(({ persistence, ctx }) => persistence === "off" || (persistence === "inherited" && !ctx.isIdle()));
+}
+
+function begin(pi: ExtensionAPI, ctx: ExtensionContext, event: Partial<SessionStartEvent>, createdOff: boolean): void {
+  const state = stateOf(ctx);
+  // A host may bind its extensions more than once.
+  if (state.persistence !== undefined) return;
+  const { reason = "startup", previousSessionFile = "" } = event;
+  const replacesOff = reason !== "startup" && reason !== "reload" && sessions.leftOff.delete(previousSessionFile);
+  const inherits =
+    ((state.isSubagent || reason === "startup") && (createdOff || anOffSessionMayBeStarting())) ||
+    (!state.isSubagent && reason === "startup" && sessions.launchedOff);
+  const persistence = inherits ? "inherited" : replacesOff && reason === "fork" ? "off" : "on";
+  // A reload or a new process has only the branch to go by.
+  const wasOff = reason !== "fork" && (replacesOff || endsOff(ctx.sessionManager.getBranch()));
+  const written = writeSwitch(pi, ctx, persistence !== "on");
+  setPersistence(pi, state, persistence === "inherited" && !state.isSubagent ? "off" : persistence);
+  if (!written || state.isSubagent) return;
+  // Warnings, because Pi writes its own line about the reload or the resume over a plain notice.
+  if (inherits && ctx.hasUI) {
+    say(ctx, "persistence is off, as it is in the session that started this one. `/om:leanctx-sync on` turns it on.", "warning");
+  } else if (!inherits && wasOff) {
+    say(ctx, "persistence is on again. `/om:leanctx-sync off` turns it off.", "warning");
+  }
+}
+
 export function registerOffSwitch(pi: ExtensionAPI): void {
+  // By the first prompt of a subagent that waited in a queue, the session that made it may be on again.
+  const createdOff = anOffSessionMayBeStarting();
   let summaryWasCut = false;
 
-  pi.on("session_start", (event, ctx) => {
-    if (event.reason === "fork") {
-      turn(pi, ctx, off ? "off" : "on");
-      return;
-    }
-    // A reload has lost the state by now, so there only the branch can tell.
-    const wasOff = off || endsOff(ctx.sessionManager.getBranch());
-    // A warning, because Pi writes its own line about the reload or the resume over a plain notice.
-    if (turn(pi, ctx, "on") && wasOff) {
-      say(ctx, "persistence is on again. `/om:leanctx-sync off` turns it off.", "warning");
-    }
+  pi.on("session_start", (event, ctx) => begin(pi, ctx, event, createdOff));
+  // `createAgentSession` fires no `session_start` unless its caller binds the extensions, and a run that a
+  // custom message triggers has only the second of these.
+  pi.on("before_agent_start", (_event, ctx) => begin(pi, ctx, {}, createdOff));
+  pi.on("agent_start", (_event, ctx) => begin(pi, ctx, {}, createdOff));
+  pi.on("session_shutdown", ({ reason }, ctx) => {
+    const isReplaced = reason === "new" || reason === "resume" || reason === "fork";
+    if (isReplaced && isOff(ctx)) sessions.leftOff.add(ctx.sessionManager.getSessionFile() ?? "");
   });
   pi.on("session_before_tree", (event, ctx) => {
     summaryWasCut = keepOffSpansOutOfSummary(event, ctx);
   });
   pi.on("session_tree", (_event, ctx) => {
-    turn(pi, ctx, off ? "off" : "on");
+    writeSwitch(pi, ctx, isOff(ctx));
     if (!summaryWasCut) return;
     // Pi clears the chat once this hook has returned.
     setTimeout(() => say(ctx, "what was said while persistence was off is left out of the branch summary.", "warning"));

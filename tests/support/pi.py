@@ -64,6 +64,13 @@ class Launcher:
         }
         (self.home.agent / "mcp.json").write_text(json.dumps({"mcpServers": {"lean-ctx": server}}))
 
+    def add_lean_ctx(self):
+        """Connect Lean Context with `pi mcp add`, which leaves its tools to codemode scripts."""
+        invocation = self._invocation() | {
+            "args": [find_node(), PI, "mcp", "add", "lean-ctx", "--", "lean-ctx"]
+        }
+        subprocess.run(**invocation, input=b"", capture_output=True, timeout=PATIENCE, check=True)
+
     def __call__(self, *args, **options):
         """Start Pi in RPC mode. The options are those of `_invocation`."""
         pi = Pi(self.model, self._invocation("--mode", "rpc", *args, **options))
