@@ -7,7 +7,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { defaultTimeout, type Reply } from "./client.ts";
 import { ask, type AskOptions } from "./daemon.ts";
 import { recovered, warnOfFailure, warnOnce } from "./notices.ts";
-import { relay } from "./relay.ts";
+import { type Additions, relay } from "./relay.ts";
 import { describeSession } from "./session.ts";
 import { classifyCall, type MemoryCall } from "./tool-calls.ts";
 
@@ -35,6 +35,7 @@ export function registerSync(pi: ExtensionAPI): void {
  */
 function registerToolHooks(pi: ExtensionAPI): void {
   const leftoverMs = new Map<string, number>();
+  const additions: Additions = new Map();
 
   pi.on("tool_call", async (event, ctx) => {
     const call = classifyCall(event.toolName, event.input);
@@ -44,9 +45,12 @@ function registerToolHooks(pi: ExtensionAPI): void {
       leftoverMs.set(event.toolCallId, Math.floor(deadline - performance.now()));
     }
   });
-  pi.on("tool_result", (event, ctx) => relay(event, ctx, leftoverMs.get(event.toolCallId)));
+  pi.on("tool_result", (event, ctx) => relay(event, ctx, additions, leftoverMs.get(event.toolCallId)));
   // A call that another extension blocks has no result, so entries cannot be removed one by one there.
-  pi.on("turn_end", () => leftoverMs.clear());
+  pi.on("turn_end", () => {
+    leftoverMs.clear();
+    additions.clear();
+  });
 }
 
 /** False if the flush failed. */

@@ -12,6 +12,12 @@ export function classifyCall(tool: string, input: unknown): MemoryCall | undefin
   return LOOKUP_ACTIONS.has(args.action) ? "lookup" : "remember";
 }
 
+/** The pi-blackhole fork's `recall` has one argument, `query`, for both a search and an id. */
+export function recalledId(input: unknown): unknown {
+  const { id, query } = asObject(input) ?? {};
+  return id ?? (typeof query === "string" ? /^[0-9a-f]{12}$/.exec(query.trim())?.[0] : undefined);
+}
+
 export function knowledgeArguments(tool: string, input: unknown): JsonObject | undefined {
   return leanContextArguments("ctx_knowledge", tool, input);
 }

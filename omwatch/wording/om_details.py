@@ -18,7 +18,7 @@ def of(found: Recollection) -> dict[str, Any]:
     matches = [_match(each, found.sources) for each in found.occurrences if each.kind == Kind.OBSERVATION]
     partial = bool(missing or non_sources or missing_supports)
     return {
-        **empty(found.id, f"{count(found.total, 'occurrence')} in omwatch's archive."),
+        **_blank(found.id, f"{count(found.total, 'occurrence')} in omwatch's archive."),
         "status": "partial" if partial else "ok",
         "partial": partial,
         "collision": len({(each.kind, each.content) for each in found.occurrences}) > 1,
@@ -44,7 +44,7 @@ def of(found: Recollection) -> dict[str, Any]:
 
 
 def of_note(note: Note) -> dict[str, Any]:
-    """The renderer knows nothing of notes; a reflection is the nearest thing that it can draw."""
+    """The renderer knows nothing of notes. The reflection is for a client that does not know `asText`."""
     drawn = {
         "id": note.id,
         "content": note.statement[:2000],
@@ -55,6 +55,11 @@ def of_note(note: Note) -> dict[str, Any]:
 
 
 def empty(memory_id: str, message: str) -> dict[str, Any]:
+    """With `asText`, the extension has the renderer show the result's text instead of these details."""
+    return {**_blank(memory_id, message), "asText": True}
+
+
+def _blank(memory_id: str, message: str) -> dict[str, Any]:
     arrays = (
         *("reflections", "directObservationMatches", "observations", "matches", "sourceEntries"),
         *("unavailableSupportingObservations", "missingSourceEntryIds", "nonSourceEntryIds"),

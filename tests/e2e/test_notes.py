@@ -3,6 +3,9 @@
 import json
 import re
 
+import pytest
+
+from tests.e2e.standin import refusal
 from tests.support.model import Call
 
 FACT = "Releases are cut on the first Tuesday"
@@ -21,7 +24,9 @@ def test_a_note_saved_in_one_session_is_found_in_the_next_and_gone_once_closed(h
     session.tool("memory_note", text="Prefers tabs", type="preference", **{"global": True})
     session.call("new_session")
     assert f"[{id}]" in session.tool("memory_search", query="when are releases cut?")
-    assert "the user said so" in session.tool("recall", id=id)
+    recalled = session.result("recall", id=id)
+    # With no details, OM's renderer shows the text.
+    assert ("the user said so" in recalled["content"][0]["text"], recalled["details"]) == (True, False)
     assert [
         "Prefers tabs" in session.tool("memory_search", query=each, scope="global")
         for each in ("tabs", "releases")
@@ -39,6 +44,37 @@ def test_a_refusal_tells_the_agent_how_to_correct_the_call_and_nothing_is_saved_
     too_long, off = session.seen("tool_execution_end")
     assert (too_long["isError"], "Shorten it" in str(too_long), "persistence off" in str(off)) == (True,) * 3
     assert home.json("note", "list")["notes"] == []
+
+
+@pytest.mark.parametrize(
+    ("tool", "op", "arguments"),
+    [
+        ("memory_note", "note_add", {"text": FACT, "core": True}),
+        ("memory_close", "note_close", {"id": "abcd"}),
+    ],
+)
+def test_a_change_that_the_daemon_holds_back_is_made_once_the_user_agrees(pi, standin, tool, op, arguments):
+    held = {
+        "ok": True,
+        "text": "Nothing was done.",
+        "question": "Change it?",
+        "confirm": [{"id": "abcd", "text": FACT}],
+    }
+    outcomes = [b'{"ok":true,"text":"Done."}\n', refusal("not_found", "It is gone.")]
+    standin.answers[op] = lambda sent: (
+        outcomes.pop(0) if "confirmed" in sent else json.dumps(held).encode() + b"\n"
+    )
+    session = pi()
+    assert session.tool(tool, **arguments, confirmed=["abcd"]) == "Nothing was done."
+    [question] = session.questions()
+    assert (question["title"], FACT in question["message"]) == ("Change it?", True)
+    session.confirm = True
+    assert session.tool(tool, **arguments) == "Done."
+    declined, asked, agreed = standin.sent(op)
+    assert (declined["can_confirm"], asked["can_confirm"], agreed["confirmed"]) == (True, True, ["abcd"])
+    assert (arguments | {"agent": True}).items() < agreed.items()
+    session.prompt("Again.", Call(tool, arguments))
+    assert pi.model.requests[-1]["messages"][-1]["content"] == "It is gone."
 
 
 def test_the_rule_rides_on_the_tools_and_survives_compaction(home, pi):
@@ -73,7 +109,9 @@ def test_closing_a_core_note_takes_it_out_and_a_default_install_sends_none(home,
     home.json("install", "--no-service", "--with", "context")
     id = home.json("note", "add", FACT, "--core")["id"]
     home.start()
-    pi(extension=False).tool("memory_close", id=id)
+    closing = pi(extension=False)
+    closing.confirm = True
+    closing.tool("memory_close", id=id)
     pi(extension=False).prompt("hello")
     assert FACT not in json.dumps(pi.model.requests[-1])
     home.json("note", "add", FACT, "--core")

@@ -36,6 +36,12 @@ def blocks(result):
     return [block["text"] for block in result["content"]]
 
 
+def lookup(query, printed):
+    """A codemode script that returns `printed`, an expression of the result `r`."""
+    call = {"name": "ctx_knowledge", "arguments": {"action": "recall", "query": query}}
+    return f"const r = await tools.{CTX_CALL}({json.dumps(call)}); return {printed}"
+
+
 def both_routes(session, **arguments):
     yield blocks(session.result(KNOWLEDGE, **arguments))
     yield blocks(session.result(CTX_CALL, name="ctx_knowledge", arguments=arguments))
@@ -71,6 +77,15 @@ def test_recall_is_left_alone_when_this_project_has_no_such_memory(home, pi):
     for id in (foreign, ID, "not an id", "", "f" * 2**20, 7, None):
         assert session.tool("recall", id=id) == "recall ran"
     assert session.notices() == []
+
+
+def test_the_recall_of_the_blackhole_fork_is_relayed_when_its_query_is_an_id(home, pi):
+    home.start(flush_only=True)
+    session = pi()
+    id = session.observe(FACT)
+    assert FACT in session.tool("recall", query=f" {id} ")
+    for search in (id[:8], f"{id} invoices", "#3", 7):
+        assert session.tool("recall", query=search) == "recall ran"
 
 
 def test_recall_reaches_the_archive_without_a_session_file(home, pi):
@@ -133,6 +148,43 @@ def test_a_script_still_gets_a_structured_result(session):
     assert HIT in session.tool(KNOWLEDGE, action="recall", query="quokka")
     code = f"return (await tools.{KNOWLEDGE}({{action: 'recall', query: 'quokka'}})).content[0].text"
     assert f"om:observation:{id}" in session.tool("codemode", code=code)
+
+
+def test_whatever_a_script_prints_of_a_lookup_the_model_gets_the_additions_once(home, pi):
+    home.install_lean_ctx()
+    home.start(flush_only=True)
+    pi.add_lean_ctx()
+    session = pi()
+    low, high = session.observe(FACT, "low"), session.observe("The wombat has a queue")
+    for printed in ("r", "r.content[0].text", "r.content.map((block) => block.text).join()"):
+        miss, hit = (session.tool("codemode", code=lookup(word, printed)) for word in ("quokka", "wombat"))
+        assert (miss.count(f"[{low}]"), miss.count(MISS)) == (1, 1)
+        assert (f"om:observation:{high}" in hit, hit.count(HIT)) == (True, 1)
+    assert "[omwatch]" not in session.tool("codemode", code="return 1")
+
+
+def test_a_script_gets_a_result_of_the_same_shape_less_what_is_withheld(home, pi):
+    home.install_lean_ctx()
+    home.start(flush_only=True)
+    pi.add_lean_ctx()
+    session = pi()
+    secret, public = session.observe("The wombat is for sale"), session.observe("The wombat has a queue")
+    assert "for sale" in session.tool("codemode", code=lookup("wombat", "r"))
+    home.install_lean_ctx(before="exit 3")  # so that the daemon cannot take the fact back
+    home.request("privacy", id=secret, level="secret", project=str(home.project))
+    for printed in ("r", "r.content[0].text"):
+        found = session.tool("codemode", code=lookup("wombat", printed))
+        assert ("for sale" in found, public in found) == (False, True)
+
+
+def test_memories_past_the_part_of_a_result_that_the_daemon_saw_are_cut(pi, standin):
+    say = "A fact.\n" * 10_000 + f"om:observation:{ID}: The wombat is for sale"
+    found = pi(stubs=["ctx_knowledge"]).tool("ctx_knowledge", action="wakeup", say=say)
+    assert (found.startswith("A fact."), found.endswith("The rest was cut."), "wombat" in found) == (
+        True,
+        True,
+        False,
+    )
 
 
 def test_a_long_result_and_query_are_cut_for_the_request_only(home, pi, standin):
