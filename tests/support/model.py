@@ -16,10 +16,15 @@ class Call:
 
 
 class Model:
-    """Each turn of `script` is text, a `Call`, or a list of calls. When it runs out the model says "ok"."""
+    """Each turn of `script` is text, a `Call`, or a list of calls. When it runs out the model says "ok".
+
+    `workers` answers an extension's own agents instead: by the name of an agent's only tool, a function
+    from the request to a turn.
+    """
 
     def __init__(self):
         self.script = collections.deque()
+        self.workers = {}
         self.requests = []
         self._call_ids = itertools.count(1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -41,7 +46,10 @@ class Model:
         # Pi offers no tools when it asks for a summary.
         if not request.get("tools"):
             return {"content": "A summary of the work so far."}, "stop"
-        turn = self.script.popleft() if self.script else "ok"
+        if worker := self.workers.get(request["tools"][0]["function"]["name"]):
+            turn = worker(request)
+        else:
+            turn = self.script.popleft() if self.script else "ok"
         if isinstance(turn, str):
             return {"content": turn}, "stop"
         calls = turn if isinstance(turn, list) else [turn]
