@@ -133,8 +133,8 @@ def test_a_pi_that_an_off_session_starts_is_off(home, pi, standin):
 def test_trouble_that_a_subagent_meets_first_is_told_to_the_user_by_its_parent(home, pi, standin):
     session = pi("-e", SUBAGENT)
     standin.answer = HANG_UP
-    Subagent(session, home.project).prompt("Look it up.", Call("recall"))
-    assert (session.notices(), session.stderr()) == ([], "")
+    Subagent(session, home.project, home.sessions / "subagent").prompt("Look it up.", Call("recall"))
+    assert ("recall" in standin.reasons(), session.notices(), session.stderr()) == (True, [], "")
     session.tool("recall")
     [notice] = session.notices()
     assert "hung up" in notice
