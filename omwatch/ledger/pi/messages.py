@@ -13,6 +13,7 @@ from omwatch.ledger.jsonl import parse_object
 HINT_TAG = "omwatch_hint"
 
 _HINT = re.compile(rf'<{HINT_TAG} id="([0-9a-f]{{12}})" signal="([a-z_]+)">\n([^<]*)\n</{HINT_TAG}>')
+_CORE_NOTES = "core_notes"
 _ROLES = {"user": "User", "assistant": "Assistant", "system": "System", "bashExecution": "User shell"}
 
 
@@ -29,6 +30,8 @@ def content_of(line: bytes) -> Content | None:
     role = _name(message.get("role"))
     if role == "bashExecution":
         return Content(_ROLES[role], _render_shell(message), bool(message.get("exitCode")))
+    if role == "system":
+        return Content(_ROLES[role], _render_system(message))
     origin = f"Tool result: {_name(message.get('toolName'))}" if role == "toolResult" else _ROLES.get(role)
     text = _render(message.get("content") or message.get("summary"))
     return Content(origin or "Message", text, message.get("isError") is True)
@@ -94,6 +97,21 @@ def _render_shell(message: dict[str, Any]) -> str:
     parts = [f"$ {_render(message.get('command'))}", _render(message.get("output")).rstrip("\n")]
     if isinstance(code := message.get("exitCode"), int) and code:
         parts.append(f"[exit code {code}]")
+    return "\n".join(filter(None, parts))
+
+
+def _render_system(message: dict[str, Any]) -> str:
+    """Pi keeps the prompt in `sections`. A later message holds only the sections and tools that changed."""
+    parts = [_render(message.get("content"))]
+    for name, text in _object(message.get("sections")).items():
+        if text is None:
+            parts.append(f"[section removed: {_name(name)}]")
+        else:
+            # As with a hint, a note may since have been forgotten or made private.
+            parts.append("[core notes from omwatch]" if name == _CORE_NOTES else _render(text))
+    for key, label in (("toolsAdded", "tools added"), ("toolsRemoved", "tools removed")):
+        if names := [_name(tool.get("name")) for tool in _blocks(message.get(key))]:
+            parts.append(f"[{label}: {', '.join(names)}]")
     return "\n".join(filter(None, parts))
 
 
