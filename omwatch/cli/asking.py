@@ -33,7 +33,14 @@ def _announce_wait(holder: lock.Holder) -> None:
     warn(f"Waiting for another omwatch command (pid {holder.pid}) to finish.")
 
 
-def session_file() -> str | None:
-    """The ledger of the Pi session in whose shell this command runs."""
+def session_to_save_in() -> str | None:
+    """The ledger of the Pi session in whose shell this command runs. Raises if the shell says that it is off.
+
+    A session may have no ledger, and an earlier extension sets no variable, so both are heeded.
+    """
+    if os.environ.get("OMWATCH_PERSISTENCE") == "off":
+        from omwatch.operations import consent
+
+        raise consent.off_refusal()
     named = os.environ.get("PI_SESSION_FILE")
     return os.path.abspath(named) if named else None

@@ -69,7 +69,9 @@ def _warn_of(unreadable: list[UnreadableLine]) -> None:
 @store_option
 def add(everywhere: bool, **fields: Any) -> Result:
     """Save one fact of up to 400 characters."""
-    reply = _change(requests.NoteAdd(is_global=everywhere, **fields))
+    reply = _change(
+        requests.NoteAdd(is_global=everywhere, session_file=asking.session_to_save_in(), **fields)
+    )
     return Result(reply, [reply["text"]])
 
 
@@ -80,7 +82,7 @@ def add(everywhere: bool, **fields: Any) -> Result:
 @store_option
 def close(**fields: Any) -> Result:
     """Say that a note is no longer true. Its line stays."""
-    reply = _change(requests.NoteClose(**fields))
+    reply = _change(requests.NoteClose(session_file=asking.session_to_save_in(), **fields))
     return Result(reply, [reply["text"]])
 
 
@@ -171,7 +173,8 @@ def import_notes(source: str, everywhere: bool, **fields: Any) -> Result:
     """
     named = click.get_current_context().get_parameter_source("project") is ParameterSource.COMMANDLINE
     into = "global" if everywhere else "project" if named else None
-    reply = _change(requests.NoteImport(source=absolute(source), into=into, **fields))
+    session = asking.session_to_save_in()
+    reply = _change(requests.NoteImport(source=absolute(source), into=into, session_file=session, **fields))
     lines = [f"Imported {count(reply['imported'], 'note')}; {reply['known']:,} already here."]
     lines += [
         f"Could not take {shorten(each['file'])}:{each['line']}: {each['reason']}."

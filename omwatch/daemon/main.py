@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import logging
 import os
 import re
@@ -19,6 +20,7 @@ from omwatch.archive import database
 from omwatch.daemon.server import MAX_CONNECTIONS, Server
 from omwatch.engine.engine import Engine
 from omwatch.errors import OmwatchError, Refused
+from omwatch.notes import journal
 from omwatch.operations import registry, upgrades
 from omwatch.operations.runtime import Runtime
 from omwatch.operations.vitals import Vitals
@@ -29,6 +31,7 @@ from omwatch.threads import Threads
 
 log = logging.getLogger(__name__)
 
+_BEATS_PER_COMMIT_RETRY = 30
 _ENDINGS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -82,10 +85,12 @@ def _run(paths: Paths) -> None:
         stack.callback(_unpublish, paths)
         _publish(paths, server.path, build)
         _tell_systemd_ready()
-        for _ in _heartbeats():
+        for beat in _heartbeats():
             engine.check_in_place()
             _keep_listening(server)
             _publish(paths, server.path, build)
+            if beat % _BEATS_PER_COMMIT_RETRY == 0:
+                _catch_up_on_commits(paths.store(runtime.config.store), threads)
     log.info("Stopped")
 
 
@@ -112,6 +117,11 @@ def _keep_listening(server: Server) -> None:
         log.error("The socket was taken away, and cannot be made again yet: %s", error)
 
 
+def _catch_up_on_commits(store: Path, threads: Threads) -> None:
+    if journal.owes_commits(store):
+        threads.start("commits", partial(journal.retry, store))
+
+
 def _tell_systemd_ready() -> None:
     if address := os.environ.pop("NOTIFY_SOCKET", None):
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
@@ -135,15 +145,15 @@ def _publish(paths: Paths, address: Path, build: str) -> None:
         log.error("Cannot write %s, so no client can connect yet: %s", paths.endpoint, error.strerror)
 
 
-def _heartbeats() -> Iterator[None]:
+def _heartbeats() -> Iterator[int]:
     # A signal can land on any thread, which would not interrupt this one's wait without the wake-up pipe.
     readable, writable = os.pipe()
     os.set_blocking(writable, False)
     signal.set_wakeup_fd(writable)
-    while True:
+    for beat in itertools.count():
         if select.select([readable], [], [], 2)[0]:
             os.read(readable, 1)
-        yield
+        yield beat
 
 
 def _stop(*_: object) -> None:

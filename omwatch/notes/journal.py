@@ -13,6 +13,8 @@ from pathlib import Path
 from omwatch.errors import OmwatchError, Refused, explain
 from omwatch.notes.git import Git, GitError
 from omwatch.paths import shorten, write_atomically
+from omwatch.privacy import Audience
+from omwatch.scrub import scrub
 from omwatch.text import read_json
 
 _LOCK_SECONDS = 60.0
@@ -43,7 +45,11 @@ def locked(root: Path, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
         os.close(descriptor)
 
 
-def uncommitted(root: Path) -> OmwatchError | None:
+def owes_commits(root: Path) -> bool:
+    return bool(_owed(root))
+
+
+def uncommitted(root: Path, audience: Audience) -> OmwatchError | None:
     """Why notes that are saved are not yet in git, if so. It changes nothing, and is one read when all is well."""
     if not (owed := _owed(root)):
         return None
@@ -54,16 +60,19 @@ def uncommitted(root: Path) -> OmwatchError | None:
             return None
         if not Git(root).changed([file for files, _ in owed for file in files]):
             return None
+    cause = f"{shorten(root)} has changes that are not committed."
+    if not audience.is_owner:  # git's words can name the file of a private note
+        return OmwatchError("notes_uncommitted", cause, "`omwatch status` in your own terminal says why.")
     return OmwatchError(
         "notes_uncommitted",
-        f"{shorten(root)} has changes that are not committed. {failure.get('cause', 'A write was cut short.')}",
+        f"{cause} {scrub(failure.get('cause', 'A write was cut short.'))}",
         f"{failure.get('fix', '')} `omwatch note init` tries again.".lstrip(),
     )
 
 
 def retry(root: Path) -> OmwatchError | None:
     """Make the commits that are owed, unless a write is under way, which makes them. Returns what still stops them."""
-    if not _owed(root):
+    if not owes_commits(root):
         return None
     try:
         with locked(root, seconds=0):

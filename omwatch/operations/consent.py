@@ -38,8 +38,9 @@ def refusal() -> Refused:
 def refuse_if_off(session_file: str | None, scratch: Path) -> None:
     """For a command in the shell of a session. The extension's tools refuse by themselves."""
     if session_file and admission.ends_off(session_file, scratch):
-        raise Refused(
-            "off",
-            "Nothing was saved: the user has turned persistence off.",
-            "`/om:leanctx-sync on` ends that.",
-        )
+        raise off_refusal()
+
+
+def off_refusal() -> Refused:
+    cause = "Nothing was saved: the user has turned persistence off."
+    return Refused("off", cause, "`/om:leanctx-sync on` ends that.")

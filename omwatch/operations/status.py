@@ -16,6 +16,7 @@ from omwatch.engine import discovery
 from omwatch.errors import OmwatchError, Refused
 from omwatch.knowledge import progress
 from omwatch.lookup.view import View
+from omwatch.notes import journal
 from omwatch.operations import grants, requests, upgrades
 from omwatch.operations.runtime import Runtime
 from omwatch.paths import Paths
@@ -38,6 +39,8 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
     report, engine = _blank(), runtime.running
     health = engine.health() if engine else None
     _check_surroundings(runtime.paths, request.project, report)
+    if trouble := journal.uncommitted(runtime.store(request), audience):
+        _add_problem(report, trouble)
     if runtime.vitals and health:
         report["daemon"] = runtime.vitals.describe()
         _describe_engine(runtime, health, report)

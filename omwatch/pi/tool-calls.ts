@@ -22,11 +22,6 @@ export function knowledgeArguments(tool: string, input: unknown): JsonObject | u
   return leanContextArguments("ctx_knowledge", tool, input);
 }
 
-/** For Pi's own shell, and for Lean Context's, which can stand in for it. */
-export function shellArguments(tool: string, input: unknown): JsonObject | undefined {
-  return tool === "bash" ? asObject(input) : leanContextArguments("ctx_shell", tool, input);
-}
-
 /** Lean Context's default tool list reaches most tools only through `ctx_call`. Users choose the prefixes. */
 export function leanContextArguments(wanted: string, tool: string, given: unknown): JsonObject | undefined {
   const input = asObject(given) ?? {};

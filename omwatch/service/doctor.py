@@ -21,7 +21,7 @@ from omwatch.engine import discovery
 from omwatch.errors import OmwatchError
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.ledger import pi, whole
-from omwatch.notes import shelf
+from omwatch.notes import journal, shelf
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, shorten
 from omwatch.privacy import Audience
@@ -253,6 +253,8 @@ def _notes(patient: Patient) -> Finding:
     notes = shelf.read(patient.paths.store(patient.settings.store))
     if not shutil.which("git"):
         return Finding("warn", "`git` is not on the PATH, so notes cannot be committed.", "Install git.")
+    if trouble := journal.uncommitted(notes.root, patient.audience):
+        raise trouble
     if unreadable := notes.unreadable_for(patient.audience):
         detail = f"{text.count(len(unreadable), 'line')} unreadable, first {unreadable[0]}."
         return Finding("warn", detail, "Correct it; it is kept meanwhile.")

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.home import OMWATCH
 from tests.support.pi import KNOWLEDGE
 from tests.support.waiting import until
 
@@ -195,3 +196,14 @@ def test_off_is_not_claimed_when_the_switch_cannot_be_written(session):
     session.file().mkdir()
     assert "could not be turned off" in session.command(OFF)
     assert "persistence is off" not in session.command("/omwatch")
+
+
+@pytest.mark.parametrize("arguments", [(), ("--no-session",)])
+def test_the_agents_shell_saves_no_note_while_off(home, pi, arguments):
+    session, command = pi(*arguments), f"{OMWATCH} note add 'We deploy on Tuesdays'; true"
+    session.prompt(OFF)
+    assert "turned persistence off" in session.tool("bash", command=command)
+    assert home.json("note", "list")["notes"] == []
+    session.prompt(ON)
+    session.tool("bash", command=command)
+    assert len(home.json("note", "list")["notes"]) == 1

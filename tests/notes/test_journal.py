@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +15,7 @@ from omwatch.notes import journal, store
 from omwatch.notes.note import Note
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
-from omwatch.privacy import OWNER
+from omwatch.privacy import OWNER, UNATTENDED
 from tests.support.waiting import until
 
 GIT = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]
@@ -73,9 +74,9 @@ def test_a_live_gits_lock_is_left_and_named_and_the_commit_follows_its_death(roo
     with committing(root, *where) as process:
         assert f"process {process.pid}" in str(add(root, "second"))
         assert f"process {process.pid}" in str(journal.retry(root))
-        assert f"process {process.pid}" in str(journal.uncommitted(root))
+        assert f"process {process.pid}" in str(journal.uncommitted(root, OWNER))
         assert (root / ".git/index.lock").exists()
-    assert (journal.retry(root), journal.uncommitted(root)) == (None, None)
+    assert (journal.retry(root), journal.uncommitted(root, OWNER)) == (None, None)
     assert git(root, "log", "-1", "--format=%s").startswith("note: ")
 
 
@@ -90,15 +91,19 @@ def test_a_lock_that_another_program_has_open_is_left_and_late_notes_are_not_und
 
 def test_all_is_well_without_running_git_and_a_write_under_way_is_no_trouble(root, monkeypatch):
     monkeypatch.setattr(subprocess, "run", None)
-    assert [journal.uncommitted(root), journal.retry(root), journal.uncommitted(root / "none")] == [None] * 3
+    assert [
+        journal.uncommitted(root, OWNER),
+        journal.retry(root),
+        journal.uncommitted(root / "none", OWNER),
+    ] == [None] * 3
     with journal.locked(root):
         journal.Journal(root).owe(["new.md"], "note: x")
         (root / "new.md").touch()
-        assert (journal.uncommitted(root), journal.retry(root)) == (None, None)
+        assert (journal.uncommitted(root, OWNER), journal.retry(root)) == (None, None)
     monkeypatch.undo()
-    assert "cut short" in str(journal.uncommitted(root))
+    assert "cut short" in str(journal.uncommitted(root, OWNER))
     git(root, "add", "new.md"), git(root, "commit", "-m", "by hand")
-    assert journal.uncommitted(root) is None
+    assert journal.uncommitted(root, OWNER) is None
 
 
 def test_a_merge_under_way_is_left_alone(root):
@@ -132,3 +137,17 @@ def test_a_disk_that_fills_at_any_write_of_the_first_note_leaves_a_store_that_wo
         add(tmp_path, "first")
     assert (add(tmp_path, "first"), git(tmp_path, "status", "--porcelain")) == (None, "")
     assert git(tmp_path, "ls-files").split() == [".gitattributes", "global/topic/general.md"]
+
+
+def test_status_says_that_a_commit_is_owed_and_the_daemon_makes_it(home):
+    root = Path(home.json("note", "init")["store"])
+    with (root / ".git/index.lock").open("w"):
+        home.json("note", "add", "The wombat deal is off")
+        [problem, _] = home.json("status", code=1)["problems"]
+        assert (problem["code"], "index.lock" in problem["cause"]) == ("notes_uncommitted", True)
+        assert "index.lock" in home.run("doctor").stdout
+        assert "index.lock" not in str(journal.uncommitted(root, UNATTENDED))
+    leave(root / ".git/index.lock")
+    home.start()
+    until(lambda: home.run("status").returncode == 0)
+    assert git(root, "status", "--porcelain") == ""
