@@ -5,17 +5,14 @@ from __future__ import annotations
 from omwatch import secrets
 from omwatch.text import inert, without_colour
 
-_MARGIN = 16_384  # enough beyond a cut to see a whole secret that straddles it
-
 
 def scrub(text: str, limit: int | None = None) -> str:
-    """With `limit`, only that many characters, at a cost that does not depend on the rest."""
+    """With `limit`, only that many characters, and the rest is not searched for secrets."""
     # Colour goes first, since a code in the middle of `password=...` would hide it from the patterns.
-    if limit is None:
-        return inert(secrets.mask(without_colour(text)))
-    return inert(secrets.masked_head(without_colour(text[: 2 * limit + _MARGIN]), limit))[:limit]
+    plain = without_colour(text)
+    return inert(secrets.mask(plain) if limit is None else secrets.masked_head(plain, limit))[:limit]
 
 
 def scrub_end(text: str, limit: int) -> str:
-    """The last `limit` characters."""
-    return scrub(text[-limit - _MARGIN :])[-limit:]
+    """The last `limit` characters. All is read, since what shows them to be secret may stand anywhere before."""
+    return scrub(text)[-limit:] if limit > 0 else ""

@@ -1,9 +1,13 @@
 """Secrets and control codes, on every way out of the running product."""
 
 import json
+import re
 
+from omwatch.paths import Paths
 from omwatch.scrub import scrub
+from tests.secrets.forms import BODY, KEY, MARGINS, shows, with_margin
 from tests.support.terminal import on_terminal
+from tests.support.waiting import until
 
 TOKEN = "ghp" + "_" + "Zq8LmN3vTx7RbK2wYc5HdF9sJa4GpE6uVi1o"
 PASSWORD = "correct" + "Horse9Battery"
@@ -45,6 +49,38 @@ def test_a_secret_leaves_the_archive_only_through_raw(home):
     ] == []
     raw = home.run("recall", memory, "--raw").stdout
     assert (TOKEN in raw, PASSWORD in raw) == (True, True)
+
+
+def test_a_secret_as_tools_print_it_is_masked_on_every_way_out_and_test_output_is_kept(home):
+    home.install_lean_ctx()
+    home.start()
+    ledger = home.ledger()
+    value = TOKEN[4:28]
+    key = with_margin("\n".join(KEY), MARGINS["Pi's grep"])
+    said = f'--- PASS: TestRetryOn401 (0.00s)\nprocess.env.API_KEY || "{value}"\n{key}'
+    call = {"type": "toolCall", "name": "write", "arguments": {"content": said}}
+    failure = {"role": "toolResult", "toolName": "bash", "isError": True, "content": "retrying\n" * 99 + key}
+    sources = [
+        ledger.append("message", message={"role": "assistant", "content": [call]}),
+        ledger.append("message", message=failure),
+    ]
+    memory = ledger.observe(said, sources, relevance="high")
+    home.flush(ledger)
+    home.request("judge", command=f"echo '{said}'", project=str(home.project), session_id=ledger.session_id)
+    audit = Paths(home.agent).audit.name
+    ways_out = [
+        home.run("recall", memory).stdout,
+        json.dumps(home.facts()),
+        until(lambda: "".join(file.read_text() for file in home.root.rglob(audit))),
+    ]
+    for text in ways_out:
+        assert "TestRetryOn401" in text
+        assert [each for each in (value, *BODY) if shows(text, each)] == []
+    words = [value, *(max(re.split("[+/]", line), key=len) for line in (BODY[0], BODY[-2]))]
+    assert [home.request("search", project=str(home.project), query=each)["hits"] for each in words] == [
+        []
+    ] * 3
+    assert home.run("search", "TestRetryOn401").returncode == 0
 
 
 def test_colour_codes_do_not_hide_a_secret_and_a_cut_does_not_leak_one():

@@ -5,8 +5,10 @@ end, where the search resumes. No verdict depends on text more than `_LOOKAHEAD`
 Rules read one byte per character, so their offsets are offsets in the original string.
 """
 
-from omwatch.secrets.cues import follow_cues, prefilters
-from omwatch.secrets.patterns import REDACTED, SAMPLE, Secret
+from omwatch.secrets import keys
+from omwatch.secrets.cues import follow_cues
+from omwatch.secrets.escapes import unescaped
+from omwatch.secrets.patterns import REDACTED, SAMPLE, Secret, long_runs
 from omwatch.secrets.providers import provider_tokens
 
 __all__ = ["REDACTED", "Secret", "find", "mask", "masked_head"]
@@ -18,13 +20,19 @@ _LONGEST_KEY = 16384
 def find(text: str) -> list[Secret]:
     """The secrets in `text`, in order and without overlaps."""
     raw = text.encode("ascii", "replace")
-    found = provider_tokens(raw)
-    lowered = raw.lower()
-    for holds_cue, rules in prefilters():
-        if holds_cue(lowered):
-            for cue, read in rules:
-                found += follow_cues(raw, lowered, cue, read)
+    found = _find_in(raw)
+    # Both forms are read, since undoing an escape inside a value can end that value early.
+    if plain := unescaped(raw):
+        found += map(plain.in_original, _find_in(plain.raw))
     return _merged(found) if len(found) > 1 else found
+
+
+def _find_in(raw: bytes) -> list[Secret]:
+    found = follow_cues(raw)
+    if runs := long_runs(raw):
+        found += provider_tokens(raw, runs)
+        found += keys.without_header(raw, runs)
+    return found
 
 
 def mask(text: str) -> str:
@@ -53,7 +61,7 @@ def masked_head(text: str, limit: int) -> str:
 def _window_end(text: str, reach: int) -> int:
     """Only a key file, or a run with no space in it, needs the whole look-ahead."""
     space = text.find(" ", reach + SAMPLE + 32, reach + _LOOKAHEAD)
-    return reach + _LOOKAHEAD if space < 0 or "-----" in text[:space] else space + 1
+    return reach + _LOOKAHEAD if space < 0 or text.find("-----", 0, space) >= 0 else space + 1
 
 
 def _masked_up_to(text: str, found: list[Secret], stop: int) -> str:

@@ -9,6 +9,12 @@ REDACTED = "[redacted]"
 SAMPLE = 96
 """How much of a value is judged."""
 
+_LONG_RUN = b"w" * 20
+_HASH_OR_NAME = (
+    r"(?:[0-9a-f-]++|(?:[A-Z]?[a-z]{2,}+|[_-])++|[A-Z]++(?:_[A-Z]++)++|(?:[A-Z][a-z]{2,}+_?){3}\w*+)(?![\w-])"
+)
+_RUNS = bytes(ord("w" if chr(byte).isalnum() or chr(byte) in "_-" else " ") for byte in range(256))
+
 
 class Secret(NamedTuple):
     """The secret part of a text: `text[start:end]`."""
@@ -34,3 +40,16 @@ def matches(pattern: str, value: bytes) -> bool:
 def end_of(pattern: str, raw: bytes, start: int, stop: int | None = None) -> int:
     match = compiled(pattern).match(raw, start, len(raw) if stop is None else stop)
     return match.end() if match else start
+
+
+def long_runs(raw: bytes) -> list[tuple[int, int]]:
+    """Where 20 or more word characters stand in a row, as in every token and key. Hashes and names are left out."""
+    marked = raw.translate(_RUNS)
+    runs, end = [], 0
+    while (start := marked.find(_LONG_RUN, end)) >= 0:
+        if plain := compiled(_HASH_OR_NAME).match(raw, start):
+            end = plain.end()
+        else:
+            end = end_of("w*+", marked, start)
+            runs.append((start, end))
+    return runs

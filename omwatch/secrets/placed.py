@@ -1,10 +1,10 @@
-"""Secrets known by their place in a URL, a command or a key file."""
+"""Secrets known by their place in a URL or a command."""
 
 from collections.abc import Iterator
 
-from omwatch.secrets.named import LINE_REACH, Cue, quoted_value
 from omwatch.secrets.patterns import SAMPLE, Secret, compiled, end_of, has
-from omwatch.secrets.values import is_stand_in
+from omwatch.secrets.syntax import LINE_REACH, Cue, line_before, quoted_value, value_at
+from omwatch.secrets.values import is_stand_in, looks_random
 
 # The last @ before the path ends the password; failing that, the password itself holds a slash.
 BEFORE_HOST = r"[^\s/\"'`\\]{1,1500}|[^\s@:\"'`\\]{1,128}+"
@@ -18,6 +18,47 @@ def url_password(raw: bytes, cue: Cue) -> Iterator[Secret]:
         yield Secret("url-password", start, end)
 
 
+def url_token(raw: bytes, cue: Cue) -> Iterator[Secret]:
+    """A token in place of the user, or the signature that makes a link work."""
+    if looks_random(raw[cue.start(1) : cue.end(1)][:SAMPLE]):
+        yield Secret("token", *cue.span(1))
+
+
+def go_mysql_password(raw: bytes, cue: Cue) -> Iterator[Secret]:
+    """`user:password@tcp(host)` has no scheme."""
+    before = line_before(raw, cue.start(), SAMPLE)
+    login = compiled(r"(?<![\w.-])[\w.-]++:(?!//)([^\s\"'`\\]++)$").search(before)
+    if login and not is_stand_in(login[1]):
+        yield Secret("url-password", cue.start() - len(login[1]), cue.start())
+
+
+# For each flag, the programs that take a password with it. After a space, mysql's -p is followed by a database.
+_SHORT_FLAGS = {
+    b"-p": r"mysql\w*|mariadb[\w-]*|sshpass",
+    b"-p ": r"sshpass(?= $)|(?:docker|podman|az|oc|cf|registry) login|mongo(?:sh|dump|restore|export|import)?",
+    b"-P ": r"sqlcmd|mosquitto_[ps]ub",
+    b"-a ": r"(?:redis|valkey)-cli",
+}
+
+
+def short_flag(raw: bytes, cue: Cue) -> Iterator[Secret]:
+    programs = _SHORT_FLAGS.get(raw[cue.start() : cue.end()])
+    if programs and has(rf"\b(?:{programs}) (?:[^|;&]* )?$", line_before(raw, cue.start())):
+        yield from literal(raw, cue)
+
+
+def piped_password(raw: bytes, cue: Cue) -> Iterator[Secret]:
+    start = max(0, cue.start() - 300)
+    if echo := compiled(r"echo (?:-n )?(?=[^\s$]{1,256}+ \|[^|\n]*+$)").search(raw, start, cue.start()):
+        yield from literal(raw, echo)
+
+
+def literal(raw: bytes, cue: Cue) -> Iterator[Secret]:
+    value = value_at(raw, cue.end())
+    if not is_stand_in(value.sample) and not value.sample.startswith(b"-"):
+        yield value.secret("password", raw)
+
+
 def curl_password(raw: bytes, cue: Cue) -> Iterator[Secret]:
     if not has(r"\bcurl\b", raw[max(0, cue.start() - LINE_REACH) : cue.start()]):
         return
@@ -29,25 +70,3 @@ def curl_password(raw: bytes, cue: Cue) -> Iterator[Secret]:
 def webhook(raw: bytes, cue: Cue) -> Iterator[Secret]:
     if not has(r"(?i)x{8}", cue[1]):
         yield Secret("webhook", *cue.span(1))
-
-
-_KEY_BREAK = r"(?:\s|\\{1,4}+[nr]|\\{0,3}+[\"']|[,+>#](?=\s))"
-_KEY_HEADERS = (
-    rf"(?:{_KEY_BREAK}{{0,32}}+(?:Proc-Type|DEK-Info|Version|Comment|Charset):[^\r\n\\]{{0,120}}+){{0,4}}+"
-)
-_KEY_CHARACTER = r"(?:[A-Za-z0-9+/=]|\\/)"
-_KEY_FOOTER = r"-----END [A-Z0-9 ]{0,40}+-----"
-_KEY_BODY = (
-    rf"{_KEY_HEADERS}(?:{_KEY_BREAK}{{0,80}}+(?:\d{{1,5}}+\t)?{_KEY_CHARACTER}{{16,}}+)++"
-    rf"(?:(?:{_KEY_BREAK}{{0,80}}+{_KEY_CHARACTER}++){{0,4}}+{_KEY_BREAK}{{0,80}}+{_KEY_FOOTER}"
-    rf"|(?:\r?\n|\\n){_KEY_CHARACTER}++(?![^\r\n\\\"']))?"
-)
-_SHORT_KEY_BODY = (
-    rf"(?:{_KEY_BREAK}{{1,32}}+{_KEY_CHARACTER}{{1,80}}+){{1,4}}+{_KEY_BREAK}{{1,32}}+{_KEY_FOOTER}"
-)
-
-
-def private_key(raw: bytes, cue: Cue) -> Iterator[Secret]:
-    # A BEGIN line with no body is code that parses keys, or prose about them.
-    if body := compiled(f"{_KEY_BODY}|{_SHORT_KEY_BODY}").match(raw, cue.end()):
-        yield Secret("private-key", cue.start(), body.end())

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from omwatch.secrets.patterns import SAMPLE, Secret, matches
+from omwatch.secrets.patterns import SAMPLE, Secret, compiled, matches
 
 _PROVIDERS = (
     # kind, prefix, body
@@ -42,14 +42,25 @@ _PROVIDERS = (
     ("vault", r"hv[bs]\.", r"[A-Za-z0-9]{20}"),
     ("tailscale", r"tskey-(?:auth|api|client)-", r"[\w-]{20}"),
     ("age", r"AGE-SECRET-KEY-1", r"[A-Z0-9]{40}"),
+    ("grafana", r"gl(?:sa|c)_", r"[A-Za-z0-9]{30}"),
+    ("sentry", r"sntry[su]_", r"[\w+/=]{40,}+"),
+    ("doppler", r"dp\.(?:pt|ct|sa)\.", r"[A-Za-z0-9]{40}"),
+    ("figma", r"figd_", r"[\w-]{40}"),
+    ("postman", r"PMAK-", r"[a-f0-9]{24}"),
+    ("rubygems", r"rubygems_", r"[a-f0-9]{48}"),
+    ("pulumi", r"pul-", r"[a-f0-9]{40}"),
+    ("square", r"sq0(?:atp|csp)-", r"[\w-]{22}"),
+    ("netlify", r"nfp_", r"[A-Za-z0-9]{30}"),
+    ("pinecone", r"pcsk_", r"\w{40}"),
     ("jwt", r"eyJ", r"[\w-]{10,1500}+\.e[wy][\w-]{8,}+(?:\.[\w-]++)?"),
     ("jwt", r"eyJ", r"[\w-]{17,1500}+\.[\w-]{0,512}+(?:\.[\w-]++){1,3}"),
 )
 
 # A literal \n or a percent escape ends in a letter or digit, yet a word starts after it.
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
-_LONG_RUN = b"w" * 20
-_RUNS = bytes(ord("w" if chr(byte).isalnum() or chr(byte) in "_-" else " ") for byte in range(256))
+# A dot ends a run, so these may stand before the long one.
+_DOTTED = r"ya29|SG|hv[bs]|dp\.|eyJ"
+_PREFIXES = "|".join(prefix for _, prefix, _ in _PROVIDERS)
 
 
 @cache
@@ -58,37 +69,25 @@ def _provider_pattern() -> re.Pattern[bytes]:
     return re.compile(rf"{_WORD_START}(?:{rules})[\w-]*+".encode())
 
 
-@cache
-def _provider_prefixes() -> re.Pattern[bytes]:
-    # Alternatives that each open with a literal let the engine skip ahead by first character.
-    return re.compile("|".join(prefix for _, prefix, _ in _PROVIDERS).encode())
-
-
-def provider_tokens(raw: bytes) -> list[Secret]:
-    """Every format holds 20 word characters in a row, so only the surroundings of such runs are tried."""
+def provider_tokens(raw: bytes, runs: list[tuple[int, int]]) -> list[Secret]:
+    """Every format holds a long run of word characters, so only the surroundings of `runs` are tried."""
     found: list[Secret] = []
-    runs = raw.translate(_RUNS)
     position = 0
-    while (start := runs.find(_LONG_RUN, position)) >= 0:
-        end = runs.find(b" ", start)
-        end = len(raw) if end < 0 else end
-        if _is_plain_name(raw[start:end]):
-            position = end
+    # Searching for a prefix costs far more than testing the start of each word for one.
+    opens_a_word = compiled(rf"(?:[A-Za-z0-9]*+[_-])*?(?:{_PREFIXES})").match
+    for start, end in runs:
+        before = raw[start - 1 : start]
+        dotted = before == b"." and compiled(_DOTTED).search(raw, max(0, start - 20), start)
+        if not (dotted or before in (b"\\", b"%") or opens_a_word(raw, start, end + 1)):
             continue
-        position = max(position, start - 20 if raw[start - 1 : start] == b"." else start)
-        while prefix := _provider_prefixes().search(raw, position, end + 1):
+        position = max(position, start - 20 if dotted else start)
+        while prefix := compiled(_PREFIXES).search(raw, position, end + 1):
             position = prefix.start() + 1
             if (token := _provider_pattern().match(raw, prefix.start())) and token.lastindex:
                 position = token.end()
                 if _is_issued(raw[token.start(token.lastindex) : position][:SAMPLE]):
                     found.append(Secret(_PROVIDERS[token.lastindex - 1][0], *token.span()))
-        position = max(position, end)
     return found
-
-
-def _is_plain_name(run: bytes) -> bool:
-    letters = run.translate(None, b"_-")
-    return letters.isalpha() and (letters.islower() or (b"_" in run and letters.isupper()))
 
 
 def _is_issued(body: bytes) -> bool:

@@ -31,14 +31,36 @@ def is_stand_in(value: bytes) -> bool:
     return has(_PLACEHOLDER_PART, value.lower())
 
 
+def reads_as_words(value: bytes) -> bool:
+    """Most of it can be pronounced, as names and paths can and random characters cannot."""
+    words = compiled(r"[A-Z]?[a-z]{3,}+|[A-Z][a-z]{2}|(?<![a-z0-9])[A-Z]{3,}+(?![a-z])").findall(value)
+    spoken = sum(
+        len(word) for word in words if 4 * len(word.translate(None, b"aeiouyAEIOUY")) <= 3 * len(word) + 1
+    )
+    return 5 * spoken >= 3 * len(value.translate(None, b"_-./+=: "))
+
+
+def looks_random(value: bytes) -> bool:
+    """Enough to be taken for a credential where the name or the place is only a hint."""
+    if len(value) < 16 or not matches(r"[\w+/=%-]+", value) or not has(r"[A-Za-z0-9]{10}", value):
+        return False
+    varied = has(r"\d", value) or len(compiled(r"[a-z][A-Z]").findall(value)) >= 3
+    return varied and has(r"[A-Za-z]", value) and not reads_as_words(value) and not is_stand_in(value)
+
+
 def looks_generated(value: bytes) -> bool:
     if len(value) < 8 or not matches(r"[\w+/=.~:|%!@#$^&*-]+", value) or is_stand_in(value):
         return False
+    if len(value) >= 20 and looks_random(value):
+        return True
     if matches(_IDENTIFIER, value) or has(r"://|^[/~.](?:[a-z._-]*/)", value):
         return False
     if b"." in value and not has(r"[A-Za-z0-9]{16}", value):
         return False
-    mixed_case = len(compiled(r"[a-z][A-Z]").findall(value)) * 7 >= len(value) >= 16
+    changes = len(compiled(r"[a-z][A-Z]").findall(value))
+    mixed_case = changes * 7 >= len(value) >= 16 or (
+        changes > 0 and len(value) >= 10 and value.isalpha() and not reads_as_words(value)
+    )
     return mixed_case or (has(r"\d", value) and has(r"[A-Za-z]", value))
 
 

@@ -181,6 +181,7 @@ def test_a_head_reads_little_and_hides_a_secret_longer_than_it_reads(
         *["a", " ", "\\", "sk-", "eyJ-", "eyJ" + "a" * 20 + ".", "://a:", "://a:@", "--a-", "curl -u a:$"],
         *["password=", "password=$a", 'password="', "token=a.", "cookie:a=", "bearer ", "secret is "],
         "-----BEGIN PRIVATE" + " KEY-----\n",
+        *["/api/webhooks/a", "%3d", noise(64) + "\n", noise(64) + "_", noise(24) + "+a/", "key ||\n+1 a"],
     ],
 )
 @pytest.mark.timeout(120)
