@@ -112,11 +112,22 @@ def _follow(raw: bytes, end: int, *, begun: bool) -> _Body:
             widths.append(len(line))
             end = position = end_of("={0,2}", raw, position)
             begun = True
-    if begun and raw[end - 1 : end] != b"=":
-        last = compiled(rf"{NEWLINE}{MARGIN}({_BASE64}{{1,80}}+={{0,2}})(?![^\r\n\\\"'.])").match(raw, end)
-        if last and not reads_as_words(last[1]):
-            end = last.end()
-    return _Body(end, widths, b"")
+    return _Body(_after_short_line(raw, end) if begun else end, widths, b"")
+
+
+def _after_short_line(raw: bytes, end: int) -> int:
+    """With the footer cut off, the body's last line may be too short to be known by its length."""
+    ending = rf"({_BASE64}{{1,80}}+={{0,2}})(?![^\r\n\\\"'.])"
+    if raw[end - 1 : end] == b"=":
+        return end
+    last = compiled(rf"{NEWLINE}(?:{MARGIN}|[^\r\n\\]{{0,200}}?[ :\"']){ending}").match(raw, end)
+    return last.end() if last and (_ends_body(last[1]) or _ends_body(last[1].removeprefix(b"+"))) else end
+
+
+def _ends_body(run: bytes) -> bool:
+    """Too short for `_looks_encoded` to judge, but base64 comes in fours and a word has no capital inside."""
+    in_fours = len(run) % 4 == 0 and has(r"=$|.[a-z].*[A-Z0-9]|[A-Z0-9]{2}.*[a-z]", run)
+    return in_fours or (len(run) >= 8 and _looks_encoded(run))
 
 
 def _line_above(raw: bytes, position: int) -> int:
@@ -125,7 +136,7 @@ def _line_above(raw: bytes, position: int) -> int:
     breaks = [each.start() for each in compiled(NEWLINE).finditer(raw, floor, position)]
     above = raw[floor : breaks[-1]].rstrip(b"\\\"',+ ") if breaks else b""
     run = above[len(above) - end_of(rf"={{0,2}}(?:(?![nt]\\){_BASE64})*+", above[::-1], 0) :]
-    return floor + len(above) - len(run) if len(run) >= 8 and _looks_encoded(run) else position
+    return floor + len(above) - len(run) if _ends_body(run) else position
 
 
 def _is_mixed(run: bytes) -> bool:

@@ -9,6 +9,7 @@ from omwatch.secrets.patterns import Secret, compiled, has, matches
 from omwatch.secrets.syntax import MARGIN, NEWLINE, QUOTE, SPACE, WRAP, Cue, Value, line_before, value_at
 from omwatch.secrets.values import is_stand_in, looks_chosen, looks_generated, looks_random
 
+_REMARK = r"(?:provided|given|for [\w.-]{1,40}+):"
 _OPENS = rf"[bru@]?{QUOTE}(?!\$)[^\s\"'`\\]{{2}}"
 # Cheap to test, and true wherever one of the forms below could follow. Most mentions of a name end here.
 LEADS_ON = (
@@ -16,10 +17,10 @@ LEADS_ON = (
     rf"(?:[|?<>\[{{]|[=!]==? ?{_OPENS}|(?:=(?!=)|:)(?!{SPACE}(?:[\w.]{{1,80}}+[,}};]|{QUOTE}[\w\\\"']))"
     rf"|-(?=\S)|or |if |// {_OPENS}|string =|value|(?:env)?default"
     rf"|[\w:]{{1,20}}+=\\{{0,7}}+\"|\.(?:unw|or|get|def)|\({_OPENS}"
-    rf"|(?:(?<=[\"'])|(?<=[\"']\))),{SPACE}(?:{_OPENS}|def|fall|value|\w{{1,20}}+=|\r?\n|\\{{1,4}}+n))"
+    rf"|(?:(?<=[\"'])|(?<=[\"']\))),{SPACE}(?:{_OPENS}|def|fall|value|\w{{1,20}}+ ?=|\r?\n|\\{{1,4}}+n))"
     r"|[\"']?(?:\r?\n|\\)[^\n]{0,200}?(?:value|\|\||\?\?)"
     rf"|(?=[ \t]|\\{{1,4}}+t){SPACE}(?:{_OPENS}|[a-z]{{16}}|[a-z_/-]{{0,16}}+[\d@#$%^&*+!])"
-    r"|(?:(?<=word)|(?<=requirepass)) [a-z]{4})"
+    rf"| {_REMARK}|(?:(?<=word)|(?<=requirepass)) [a-z]{{4}})"
 )
 
 _CLOSERS = rf"(?:{QUOTE}|[\])}}!]){{0,4}}+"
@@ -33,9 +34,10 @@ _LOOKUP = (
 )
 _WRAPPER = (
     r"(?:(?:new )?(?:[\w.]{0,20}?secret(?:str|string)|some|string(?:::from)?|\[\]byte|buffer\.from|field)\()?"
-    r"(?:(?:default(?:_?value)?|fallback) ?[=:] ?)?"
+    r"(?:(?:default(?:_?value)?|fallback|unset) ?[=:] ?)?"
 )
-_ASSIGNED = rf"{_CLOSERS}(?:\[\d{{0,4}}+\]| string|: ?[\w&'|?\[\]<>. ]{{1,40}}+)?{SPACE}(?::=|=>|[:=])"
+_TYPE = r"(?:\[\d{0,4}+\]| string| \{ get; (?:set; |init; )?\}|: ?[\w&'|?\[\]<>. ]{1,40}+)"
+_ASSIGNED = rf"{_CLOSERS}{_TYPE}?{SPACE}(?::=|=>|[:=])"
 _OPERAND = (
     r"(?:[\w$!&]{1,80}+|\.(?!unwrap_or|(?:get)?or_?else|default\()|::|\?\.|->"
     r"|[(\[][^()\[\]\n]{0,80}+[)\]]){1,16}+"
@@ -121,7 +123,9 @@ def _forms() -> list[tuple[re.Pattern[bytes], str, _Test]]:
     chain = rf"(?:{WRAP}(?:\|\||\?\?|\?:|or |&&){WRAP}{_OPERAND}){{0,3}}?"
     fallback = rf"{chain}{WRAP}(?:{_OTHERWISE}|\? {_OPERAND}{WRAP}:){WRAP}{_STRING}"
     lookup = rf"{_LOOKUP}{WRAP}{QUOTE}[\w.:-]{{1,80}}+{QUOTE},{WRAP}"
-    label = rf"(?:(?:{QUOTE})?(?:value|(?:env)?default)(?:{QUOTE})? ?[:=] ?|--(?:value|body)[ =])"
+    label = (
+        rf"(?:(?:{QUOTE})?(?:(?:parameter)?value|(?:env)?default)(?:{QUOTE})? ?[:=] ?|--(?:value|body)[ =])"
+    )
     options = rf"(?:(?:(?:\w{{1,20}}+=[\w.]{{1,40}}+|{QUOTE}-\w{QUOTE}),{WRAP}){{1,4}}(?=default))?"
     forms: tuple[tuple[str, str, _Test], ...] = (
         # ${DB_PASSWORD:-...}, password=${PW:-...}
@@ -145,6 +149,8 @@ def _forms() -> list[tuple[re.Pattern[bytes], str, _Test]]:
         # <password>...</password>, <key>Password</key><string>...</string>
         (rf"(?:</key>{WRAP}<string|{QUOTE}[^<>]{{0,80}}+)?>", r"[^\s<]*+(?=</)", _is_element),
         (rf"(?:{QUOTE})?:(?: [|>][+-]?)?{SPACE}{NEWLINE}{MARGIN}", _WORD, _is_below),
+        # Invalid API key provided: ..., the token for staging: ...
+        (rf" {_REMARK} ", _WORD, _is_below),
         # .netrc, SQL, #define, tables
         (rf"(?:`|\*\*)?(?=[ \t]|\\{{1,4}}+t){SPACE}(?:[|?]{SPACE})?", _WORD, _is_beside),
     )

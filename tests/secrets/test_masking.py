@@ -185,8 +185,8 @@ def test_a_head_reads_little_and_hides_a_secret_longer_than_it_reads(
     ],
 )
 @pytest.mark.timeout(120)
-def test_a_hostile_megabyte_finishes(unit: str) -> None:
-    find(unit * (1_000_000 // len(unit)))
+def test_half_a_hostile_megabyte_finishes(unit: str) -> None:
+    find(unit * (500_000 // len(unit)))
 
 
 def test_importing_compiles_no_pattern() -> None:

@@ -74,13 +74,21 @@ def test_a_value_is_masked_however_it_is_shown_and_nothing_else_is(form, value):
 
 @pytest.mark.parametrize("margin", [*MARGINS.values(), "api-1  | 2026-01-02T03:04:05Z [debug] ", '  "'])
 @pytest.mark.parametrize(
-    "part", [slice(None), slice(4), slice(3, None), slice(3, 6), slice(-2, None)], ids=str
+    "part", [slice(None), slice(4), slice(3, None), slice(3, 6), slice(-1), slice(-2, None)], ids=str
 )
 def test_a_key_is_masked_whatever_precedes_its_lines_and_whichever_are_left(margin, part):
     for shown in encodings(with_margin("\n".join(["first", *KEY[part], "", "the last words"]), margin)):
         masked = mask(shown)
         assert [line for line in BODY if shows(masked, line)] == []
         assert "first" in masked and "the last words" in masked
+
+
+@pytest.mark.parametrize("last", ["GvYdzw==", "BsHrdy2vSeno"])
+def test_a_keys_short_last_line_is_masked_though_it_could_be_pronounced(last):
+    assert (
+        mask(with_margin("\n".join([*BODY[:2], last]), "9f2c41ab (Ann {n}) "))
+        == f"9f2c41ab (Ann 8) {REDACTED}"
+    )
 
 
 def test_one_line_of_a_key_or_a_key_in_one_line_is_masked():
