@@ -117,17 +117,18 @@ def _follow(raw: bytes, end: int, *, begun: bool) -> _Body:
 
 def _after_short_line(raw: bytes, end: int) -> int:
     """With the footer cut off, the body's last line may be too short to be known by its length."""
-    ending = rf"({_BASE64}{{1,80}}+={{0,2}})(?![^\r\n\\\"'.])"
+    ending = rf"({_BASE64}{{1,80}}+={{0,2}})(?=[\r\n\\\"']|\.\.\.|$)"
     if raw[end - 1 : end] == b"=":
         return end
     last = compiled(rf"{NEWLINE}(?:{MARGIN}|[^\r\n\\]{{0,200}}?[ :\"']){ending}").match(raw, end)
-    return last.end() if last and (_ends_body(last[1]) or _ends_body(last[1].removeprefix(b"+"))) else end
+    return last.end() if last and _ends_body(last[1]) else end
 
 
 def _ends_body(run: bytes) -> bool:
     """Too short for `_looks_encoded` to judge, but base64 comes in fours and a word has no capital inside."""
-    in_fours = len(run) % 4 == 0 and has(r"=$|.[a-z].*[A-Z0-9]|[A-Z0-9]{2}.*[a-z]", run)
-    return in_fours or (len(run) >= 8 and _looks_encoded(run))
+    in_fours = len(run.lstrip(b"+")) % 4 == 0 or len(run) % 4 == 0
+    unlike_word = run.endswith(b"=") or (in_fours and has(r".[a-z].*[A-Z0-9]|[A-Z0-9]{2}.*[a-z]", run))
+    return (unlike_word and len(run) >= 4) or (len(run) >= 8 and _looks_encoded(run))
 
 
 def _line_above(raw: bytes, position: int) -> int:

@@ -14,13 +14,13 @@ _OPENS = rf"[bru@]?{QUOTE}(?!\$)[^\s\"'`\\]{{2}}"
 # Cheap to test, and true wherever one of the forms below could follow. Most mentions of a name end here.
 LEADS_ON = (
     rf"(?=(?:{QUOTE}|[\])!]|\}}(?= //| \|)|\*\*){{0,4}}+{SPACE}"
-    rf"(?:[|?<>\[{{]|[=!]==? ?{_OPENS}|(?:=(?!=)|:)(?!{SPACE}(?:[\w.]{{1,80}}+[,}};]|{QUOTE}[\w\\\"']))"
+    rf"(?:[|?<>\[{{]|[=!]==? ?{_OPENS}|(?:=(?!=)|:)(?!{SPACE}(?:[\w.]{{1,80}}+(?:\(\))?[,}};]|%|{QUOTE}[\w\\\"']))"
     rf"|-(?=\S)|or |if |// {_OPENS}|string =|value|(?:env)?default"
     rf"|[\w:]{{1,20}}+=\\{{0,7}}+\"|\.(?:unw|or|get|def)|\({_OPENS}"
     rf"|(?:(?<=[\"'])|(?<=[\"']\))),{SPACE}(?:{_OPENS}|def|fall|value|\w{{1,20}}+ ?=|\r?\n|\\{{1,4}}+n))"
     r"|[\"']?(?:\r?\n|\\)[^\n]{0,200}?(?:value|\|\||\?\?)"
     rf"|(?=[ \t]|\\{{1,4}}+t){SPACE}(?:{_OPENS}|[a-z]{{16}}|[a-z_/-]{{0,16}}+[\d@#$%^&*+!])"
-    rf"| {_REMARK}|(?:(?<=word)|(?<=requirepass)) [a-z]{{4}})"
+    rf"| {_REMARK}|(?:(?<=word)|(?<=requirepass)) (?!string)[a-z]{{4,40}}+(?![^\r\n\\\"]))"
 )
 
 _CLOSERS = rf"(?:{QUOTE}|[\])}}!]){{0,4}}+"

@@ -72,7 +72,10 @@ def test_a_value_is_masked_however_it_is_shown_and_nothing_else_is(form, value):
         assert mask(shown.replace("§", value)) == shown.replace("§", REDACTED)
 
 
-@pytest.mark.parametrize("margin", [*MARGINS.values(), "api-1  | 2026-01-02T03:04:05Z [debug] ", '  "'])
+@pytest.mark.parametrize(
+    "margin",
+    [*MARGINS.values(), "a.log-{n}- 9f2c41ab (Ann) ", "api-1  | 2026-01-02T03:04:05Z [debug] ", '  "'],
+)
 @pytest.mark.parametrize(
     "part", [slice(None), slice(4), slice(3, None), slice(3, 6), slice(-1), slice(-2, None)], ids=str
 )
