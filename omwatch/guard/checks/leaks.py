@@ -82,6 +82,8 @@ def _secrets(file: str, content: str) -> Iterator[tuple[int, str]]:
     illustrative = file.endswith(_PROSE) or _ILLUSTRATIVE.search(file)
     for secret in secrets.find(content):
         value = content[secret.start : secret.end]
+        if secret.kind == "key-fragment":  # any wrapped base64 looks like one
+            continue
         if secret.kind != "private-key" and _MADE_UP.search(value):
             continue
         if secret.kind in _GUESSED and (illustrative or not _is_convincing(secret, file, content)):
