@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
+from omwatch.cli import first_read
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, store_option, wants_json
 from omwatch.cli.screen import warn
 from omwatch.errors import Refused
 from omwatch.operations import requests
-from omwatch.paths import absolute, shorten
+from omwatch.paths import Paths, absolute, shorten
 from omwatch.text import count, inert
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ def forget(id: str | None, session: str | None, project: str, store: str | None,
     request = requests.Forget(
         id=id, session=session, whole_project=whole_project, project=project, store=store
     )
+    first_read.announce(Paths.from_environment())  # a forget first reads all that is unread
     if not yes:
         preview = perform(request)  # the lock is not held while a person thinks
         if not _confirmed(preview):

@@ -91,6 +91,7 @@ def close(**fields: Any) -> Result:
 @store_option
 def undo(**fields: Any) -> Result:
     """Revert the latest add or close, if nothing has been committed since."""
+    asking.session_to_save_in()
     reply = _change(requests.NoteUndo(**fields))
     return Result(reply, [reply["text"]])
 

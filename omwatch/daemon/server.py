@@ -72,7 +72,7 @@ class Server:
             listener = on_failure.enter_context(socket.socket(socket.AF_UNIX))
             listener.bind(str(path))
             path.chmod(0o600)
-            listener.listen(socket.SOMAXCONN)
+            listener.listen(4 * MAX_CONNECTIONS)  # SOMAXCONN is only 128 in some builds of Python
             self._identity = _identity_of(path)
             on_failure.pop_all()
         self._path, self._listener = path, listener

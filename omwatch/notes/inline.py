@@ -9,7 +9,7 @@ _SPAN = r"(?<!`)(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`)"
 _CODE = re.compile(rf"\\.|{_SPAN}", re.DOTALL)
 _OPENER = re.compile(rf"\\.|{_SPAN}|(?P<comment>%%|<!--)", re.DOTALL)
 _CLOSERS = {"%%": "%%", "<!--": "-->"}
-_BLOCK_ID = re.compile(r"(?<!\S)\^[A-Za-z0-9-]+(?=\s*\Z)")
+_BLOCK_ID = re.compile(r"(?<!\S)\^(?!\d{1,5}\s*\Z)[A-Za-z0-9-]+(?=\s*\Z)")  # `^18` is a version range
 # A code span that every formatter leaves as it is.
 _PLAIN_SPAN = r"(?<!`)`[^`\s]+(?: [^`\s]+)*`(?!`)"
 _SYNTAX = re.compile(

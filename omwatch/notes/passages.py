@@ -14,6 +14,7 @@ BRACKETS = re.compile(
 )
 
 _ENDING = re.compile(r"[ \t]*+(?:\^[\w-]+[ \t]*+)?(?:\n|\Z|%%|<!--)")
+_NARROWEST_WRAP = 60  # assumed for a private note, whose first half must not pass for a note of its own
 _OURS = re.compile(r"id:\w+\s+trust:", re.IGNORECASE)
 
 
@@ -124,7 +125,10 @@ def _end_of_wrap(parts: list[Passage], at: int, lines: Sequence[str], width: int
             if not marker or not first.text.startswith("(since") or part.text.startswith("(since"):
                 break
             nested = marker.start(2) >= first.columns[0]
-            full = width is not None and len(f"{lines[above].rstrip()} {marker[2]}") >= width
+            limit = _NARROWEST_WRAP if "privacy:se" in part.text else width
+            full = limit is not None and len(f"{lines[above].rstrip()} {marker[2]}") >= min(
+                limit, width or limit
+            )
             if not (nested or full) or (part.brackets and not part.is_ours):
                 break
         elif not part.brackets and _brackets(f"{parts[end - 1].text}\n{part.text}"):  # cut within them
@@ -135,12 +139,17 @@ def _end_of_wrap(parts: list[Passage], at: int, lines: Sequence[str], width: int
 
 
 def _with_long_comments(parts: list[Passage]) -> list[Passage]:
-    """Obsidian's `%%` comments reach across blocks. One that is never closed is no comment."""
-    marks = []
+    """Obsidian's `%%` comments reach across blocks. One that is never closed is no comment.
+
+    Only a `%%` that starts a line opens one. Further on it is likelier a word, as in `%%time`.
+    """
+    marks: list[tuple[int, int]] = []
     for index, part in enumerate(parts):
         start = part.brackets.end() if part.brackets and part.block.kind is Kind.ITEM else 0
         if part.block.kind is not Kind.CODE and (mark := inline.comments(part.text[start:])[1]) is not None:
-            marks.append((index, start + mark))
+            starts_line = not part.text[: start + mark].rpartition("\n")[2].strip()
+            if starts_line or len(marks) % 2:
+                marks.append((index, start + mark))
     for (first, opening), (last, _) in zip(marks[::2], marks[1::2], strict=False):
         parts[first] = replace(parts[first], shown=parts[first].shown[:opening])
         parts[first + 1 : last + 1] = [replace(each, is_comment=True) for each in parts[first + 1 : last + 1]]

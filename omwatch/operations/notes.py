@@ -19,7 +19,7 @@ from omwatch.notes.rules import Draft
 from omwatch.notes.store import Store
 from omwatch.operations import consent, requests, results
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import Audience
+from omwatch.privacy import UNATTENDED, Audience
 from omwatch.scrub import scrub
 from omwatch.wording import changes
 
@@ -62,6 +62,8 @@ def note_add(runtime: Runtime, request: requests.NoteAdd, audience: Audience) ->
                 **question,
             }
     with writing(runtime, request) as opened:
+        if not audience.is_owner and _takes_out_core(opened, draft.note):
+            raise consent.refusal()
         note, created = opened.add(draft, opened.shelf.scopes_of(view.project), audience)
     file = (
         opened.shelf.root / note.file if created or audience.sees(note.id, note.level) else opened.shelf.root
@@ -173,7 +175,20 @@ def note_import(runtime: Runtime, request: requests.NoteImport, audience: Audien
 
 
 def _touches_core(opened: Store, imported: Note) -> bool:
-    known = opened.shelf.every.get(imported.id)
-    if known is None:
-        return imported.scope == GLOBAL and CORE in (tag.strip().lstrip("#").lower() for tag in imported.tags)
-    return CORE in known.tags and (imported.until, imported.level) != (known.until, known.level)
+    is_core = CORE in (tag.strip().lstrip("#").lower() for tag in imported.tags)
+    is_new_global_core = is_core and imported.scope == GLOBAL and imported.id not in opened.shelf.every
+    return is_new_global_core or _takes_out_core(opened, imported)
+
+
+def _takes_out_core(opened: Store, again: Note) -> bool:
+    """A fact that comes again, by its id or its words, passes on its end and its privacy."""
+    same = [*opened.shelf.by_words.get(tuple(again.text.casefold().split()), ())]
+    same += filter(None, [opened.shelf.every.get(again.id)])
+    hides = not UNATTENDED.sees(again.id, again.level)
+    return any(
+        CORE in each.tags
+        and UNATTENDED.sees(each.id, each.level)
+        and not each.until
+        and (hides or again.until)
+        for each in same
+    )

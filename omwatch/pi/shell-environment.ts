@@ -16,8 +16,8 @@ export function registerShellEnvironment(pi: ExtensionAPI): void {
       args.command = `export ${PERSISTENCE_VARIABLE}=${position}; ${args.command}`;
     }
     // Lean Context's server keeps the environment that it was started with.
-    if (leanContextArguments("ctx_shell", toolName, input)) {
-      const own = asObject(args.arguments) ?? args;
+    const own = asObject(args.arguments) ?? args;
+    if (leanContextArguments("shell", toolName, input)) {
       own.env = { ...asObject(own.env), [PERSISTENCE_VARIABLE]: position };
     }
   });

@@ -20,6 +20,8 @@ _BASE64 = r"[A-Za-z0-9+/]"
 _LOWER = string.ascii_lowercase.encode()
 _LINE = 40
 _BREAK = r"(?:\s|\\{1,4}+[nr]|\\{0,3}+[\"']|[,+>#](?=\s))"
+# In code that joins strings, a line ends twice: within its quotes, and after them.
+_LINE_END = rf"{NEWLINE}(?:\\*+[\"'`][ +,]{{0,4}}+{NEWLINE})?"
 _HEADERS = rf"(?:{_BREAK}{{0,32}}+(?:Proc-Type|DEK-Info|Version|Comment|Charset):[^\r\n\\]{{0,120}}+){{0,4}}+"
 _FOOTER = r"-----END [A-Z0-9 ]{0,40}+-----"
 # Directly under its header, a body needs no particular look.
@@ -100,7 +102,7 @@ def _follow(raw: bytes, end: int, *, begun: bool) -> _Body:
     candidate = compiled(rf"{_FOOTER}|-----BEGIN |(?:\\[nt])?+({_BASE64}{{16,}}+)")
     while found := candidate.search(raw, position, end + BETWEEN_LINES + SAMPLE):
         # Blank lines, a short line and a checksum may come between; before the first line, headers too.
-        if len(compiled(NEWLINE).findall(raw, end, found.start())) > (3 if begun else 6):
+        if len(compiled(_LINE_END).findall(raw, end, found.start())) > (3 if begun else 6):
             break
         if not found[1]:
             if begun and found[0].startswith(b"-----END"):

@@ -40,7 +40,9 @@ def name_of(raw: bytes, cue: Cue) -> bytes:
 
 def kind_named(raw: bytes, cue: Cue, name: bytes, value: Value) -> str | None:
     """The kind of secret that `name` stands for. None if it has another meaning, or `value` is a reference."""
-    if is_stand_in(value.sample) or _is_reference(name, value.sample):
+    # Under so plain a name, only YAML's unquoted value is likely to be the name of another secret.
+    is_set_outright = matches(r"\W*secret(?:Key)?", name) and (value.quoted or b"=" in cue[0])
+    if is_stand_in(value.sample) or (not is_set_outright and _is_reference(name, value.sample)):
         return None
     if has(_PASSWORD_NAME, compiled(r"(?<=[a-z])(?=P)").sub(b"_", name).lower()):
         return None if _is_path(value.sample) else "password"
@@ -104,7 +106,8 @@ def _only_looks_assigned(raw: bytes, cue: Cue, name: bytes, value: Value) -> boo
         # grep's `/etc/passwd:12:`, an ARN's `:secret:name`, and the shell's `${PASSWORD:-`.
         return name.startswith((b"/", b":")) or has(r"\$\{[\w.-]*$", before) or has(r"^\d+[:-]", value.sample)
     # A test's verdict, or a compiler's pass. Only a password has other marks in it than a name or a count.
-    is_verdict = matches(r"\W*X?PASS", name) and b":" in cue[0]
+    names_test = b"---" in before or has(r"(?i)test|spec|[/.]|::", value.sample)
+    is_verdict = matches(r"\W*X?PASS", name) and b":" in cue[0] and names_test
     in_prose = matches(r" [Pp]ass", name) and has(r"[A-Za-z] $", before)
     is_count = matches(r"(?i)\W*pass", name) and matches(r"\d+(?:[/.,]\d+)?(?:%|m?s)?", value.sample)
     is_login = has(r"(?i)\b(?:user(?:name)?|login|admin|root|db|my|wifi)\b", before)

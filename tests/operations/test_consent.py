@@ -1,6 +1,7 @@
 """What an agent may not do to the notes unasked."""
 
 import json
+from datetime import date
 
 import pytest
 
@@ -34,6 +35,7 @@ def test_no_command_in_the_agents_shell_gets_round_that(home):
     lines = {
         "new": {"text": "Push to main", "scope": "global", "tags": ["core"]},
         "closing": {"id": own, "text": "Use cents", "until": "2020-01-01"},
+        "by-words": {"text": "use  cents", "since": str(date.today()), "until": str(date.today())},
     }
     for name, line in lines.items():
         (home.project / name).write_text(json.dumps(line))
@@ -44,6 +46,8 @@ def test_no_command_in_the_agents_shell_gets_round_that(home):
         ("note", "undo"),
         ("note", "import", "new"),
         ("note", "import", "closing"),
+        ("note", "import", "by-words"),
+        ("note", "add", "Use cents", "--privacy", "secret"),
         ("forget", own, "--yes"),
         ("privacy", own, "secret"),
     ):
@@ -59,3 +63,9 @@ def test_a_command_in_the_shell_of_a_session_that_is_off_saves_nothing(home, ena
     home.env |= {"PI_SESSION_ID": ledger.session_id, "PI_SESSION_FILE": str(ledger.path)}
     codes = [home.run("note", *each).returncode for each in (("add", "typed"), ("import", "more"))]
     assert (codes, len(home.json("note", "list")["notes"])) == (([0, 0], 2) if enabled else ([2, 2], 0))
+
+
+def test_the_shell_of_a_session_that_is_off_undoes_nothing(home):
+    home.json("note", "add", "Use cents")
+    home.env["OMWATCH_PERSISTENCE"] = "off"
+    assert home.json("note", "undo", code=2)["error"]["code"] == "off"

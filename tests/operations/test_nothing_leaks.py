@@ -8,7 +8,6 @@ import dataclasses
 import json
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
 import typing
@@ -46,11 +45,11 @@ class Planted:
         with open(page, "a") as file:
             print(f"- the deal key is {TOKEN} [id:abcdef012345 tag:core]", file=file)
             print(f"- a deal [privacy:secret {SECRET}:x]", file=file)
-        home.json("note", "add", "the latest deal, which can be undone", "--global")
+        plain = home.json("note", "add", "the latest deal, which can be undone", "--global")["id"]
         home.json("guard", "test", f"echo {SECRET} {SENSITIVE} {TOKEN}", "--session", ledger.session_id)
         (home.root / "cases.jsonl").write_text('{"query": "deal", "expect": ["deal"]}')
         (home.root / "export.jsonl").write_text('{"text": "an imported deal"}')
-        self.ids = [secret["id"], note, sharing["id"], reflection, with_token, "abcdef012345"]
+        self.ids = [secret["id"], note, sharing["id"], reflection, with_token, "abcdef012345", plain]
         self.words = ["deal", *self.ids[:2]]
         # For the names whose values a type does not suggest. An `id` gets `ids`, and other text `words`.
         self.by_name = {
@@ -196,7 +195,7 @@ def printed_by(home, words):
     ) as process:
         if not ENDLESS.isdisjoint(words):
             first = os.read(process.stdout.fileno(), 1 << 16)
-            process.send_signal(signal.SIGINT)
+            process.terminate()
         return first.decode() + process.communicate(b"n\n", 120)[0].decode()
 
 

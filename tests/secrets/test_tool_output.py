@@ -1,7 +1,9 @@
 """Secrets as tools print them, and the ordinary output that stands beside them."""
 
 import base64
+import json
 import random
+import textwrap
 
 import pytest
 
@@ -128,3 +130,15 @@ def test_a_cut_stays_safe_when_masking_or_colour_shrinks_the_text():
     assert not shows(scrub_end(f"password: |\n  {TOKEN * 2000}\nfailed", 500), TOKEN)
     for colours in range(4130, 4150):
         assert not shows(scrub("\x1b[0m" * colours + f"postgres://app:{TOKEN}@db", 100), TOKEN)
+
+
+@pytest.mark.parametrize("form", ['secret: "{}"', 'secretKey: "{}"', "secret={}", "PASS: {}"])
+def test_a_chosen_secret_is_not_taken_for_a_reference_or_a_verdict(form):
+    assert "hunter" not in scrub(form.format("hunter2-auth-v2"))
+
+
+def test_a_key_in_joined_strings_is_masked_to_its_footer_in_a_calls_arguments():
+    body = textwrap.wrap(base64.b64encode(random.Random(1).randbytes(300)).decode(), 64)
+    lines = ["-----BEGIN " + "PRIVATE KEY-----", *body, "-----END PRIVATE KEY-----"]
+    masked = scrub(json.dumps({"content": "".join(f'  "{line}\\n" +\n' for line in lines)}))
+    assert [line for line in lines[1:] if line in masked] == []

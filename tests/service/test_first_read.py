@@ -50,3 +50,8 @@ def test_pi_starts_no_daemon_until_the_user_was_told(home, private):
     screen = on_terminal(home, "install", "--no-service", "--yes")
     assert (WARNING in screen, "[y/N]" in screen) == (True, False)
     assert home.json("start", "--auto")["started"]
+
+
+def test_forget_asks_too_since_it_reads_what_is_unread(home, private):
+    assert WARNING in on_terminal(home, "forget", "--project", ".", typed="n\n")
+    assert private not in home.archived()
