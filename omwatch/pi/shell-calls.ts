@@ -44,9 +44,14 @@ function commandIn(input: JsonObject, server?: string): ShellCall[] {
   return command === undefined ? [] : [{ command, cwd: typeof input.cwd === "string" ? input.cwd : undefined, server }];
 }
 
+/** Of the arguments of `ctx_execute`. */
+export function isShellCode(input: JsonObject): input is JsonObject & { code: string } {
+  return typeof input.code === "string" && SHELL_LANGUAGE.test(String(input.language));
+}
+
 function codeIn(item: unknown): ShellCall[] {
-  const { language, code } = asObject(item) ?? {};
-  return typeof code === "string" && SHELL_LANGUAGE.test(String(language)) ? [{ command: code }] : [];
+  const input = asObject(item) ?? {};
+  return isShellCode(input) ? [{ command: input.code }] : [];
 }
 
 function batchOf(items: unknown): unknown[] {

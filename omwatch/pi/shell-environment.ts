@@ -3,6 +3,7 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { asObject } from "./json.ts";
 import { isOff } from "./off-switch.ts";
 import { PERSISTENCE_VARIABLE } from "./session-state.ts";
+import { isShellCode } from "./shell-calls.ts";
 import { leanContextArguments } from "./tool-calls.ts";
 
 /** The hook changes a copy of the arguments: the ledger and the model keep the call as it was written. */
@@ -11,14 +12,26 @@ export function registerShellEnvironment(pi: ExtensionAPI): void {
     const args = asObject(input) ?? {};
     const [position, ofProcess] = [isOff(ctx) ? "off" : "on", process.env[PERSISTENCE_VARIABLE]];
     if (position === "on" && ofProcess === undefined) return;
+    const setting = `export ${PERSISTENCE_VARIABLE}=${position}`;
     // Pi's own shell gets the process's environment, which follows the main session.
     if (toolName === "bash" && typeof args.command === "string" && position !== ofProcess) {
-      args.command = `export ${PERSISTENCE_VARIABLE}=${position}; ${args.command}`;
+      args.command = `${setting}; ${args.command}`;
     }
-    // Lean Context's server keeps the environment that it was started with.
+    // Lean Context's server keeps the environment that it was started with, and only `ctx_shell` takes an `env`.
     const own = asObject(args.arguments) ?? args;
-    if (leanContextArguments("shell", toolName, input)) {
+    if (leanContextArguments("ctx_shell", toolName, input)) {
       own.env = { ...asObject(own.env), [PERSISTENCE_VARIABLE]: position };
+    } else if (/(^|_)shell$/.test(toolName.endsWith("ctx_call") ? String(args.name) : toolName)) {
+      if (typeof own.command === "string") own.command = afterLeadingCd(setting, own.command);
+    } else if (leanContextArguments("ctx_execute", toolName, input) && isShellCode(own)) {
+      own.code = `${setting}; ${own.code}`;
     }
   });
+}
+
+/** Lean Context's shell remembers a `cd` only if that is the command's first word. */
+function afterLeadingCd(setting: string, command: string): string {
+  if (!/^\s*cd\b/.test(command)) return `${setting}; ${command}`;
+  const cd = /^(?:[^;&|\n#$`\\'"]|'[^']*'|"[^"$`\\]*")*(&&|;|\n)/;
+  return command.replace(cd, (first, separator) => `${first} ${setting} ${separator} `);
 }

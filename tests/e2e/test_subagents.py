@@ -108,16 +108,20 @@ def test_lean_contexts_shell_sees_the_state_too(home, pi, standin):
     pi.add_lean_ctx()
     session = pi()
     arguments = ECHO.arguments
-    calls = {"ctx_shell": arguments, "ctx_call": {"name": "ctx_shell", "arguments": arguments}}
-    code = (
-        f"return [{', '.join(f'await tools.mcp__lean_ctx__{n}({json.dumps(a)})' for n, a in calls.items())}]"
-    )
-    assert session.tool("codemode", code=code).count("is on") == 2
+    moving = {"command": f"cd '.' && {arguments['command']}"}
+    script = {"language": "shell", "code": arguments["command"]}
+    inner = [("ctx_shell", arguments), ("shell", arguments), ("shell", moving), ("ctx_execute", script)]
+    calls = [
+        ("ctx_shell", arguments),
+        *(("ctx_call", {"name": name, "arguments": each}) for name, each in inner),
+    ]
+    code = f"return [{', '.join(f'await tools.mcp__lean_ctx__{n}({json.dumps(a)})' for n, a in calls)}]"
+    assert session.tool("codemode", code=code).count("is on") == 5
     session.command(OFF)
-    assert session.tool("codemode", code=code).count("is off") == 2
+    assert session.tool("codemode", code=code).count("is off") == 5
     session.call("clone")
     session.command(ON)
-    assert session.tool("codemode", code=code).count("is on") == 2
+    assert session.tool("codemode", code=code).count("is on") == 5
 
 
 def test_a_pi_that_an_off_session_starts_is_off(home, pi, standin):
