@@ -3,6 +3,7 @@ import plistlib
 import shutil
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -13,7 +14,7 @@ ODD = "a b %h & <é>"
 
 
 @pytest.fixture
-def scratch(fs, monkeypatch):
+def scratch(fs):
     fs.add_real_directory(units.TEMPLATES)
     fs.create_dir("/work dir")
     os.chdir("/work dir")
@@ -23,7 +24,8 @@ def scratch(fs, monkeypatch):
         "LEAN_CTX_DATA_DIR": "data",
         "API_KEY": "hush",
     }
-    monkeypatch.setattr(os, "environ", variables)
+    with mock.patch.dict(os.environ, variables, clear=True):
+        yield
 
 
 def test_the_plist_has_absolute_paths_and_only_the_variables_that_matter(scratch):
