@@ -12,7 +12,7 @@ from omwatch.archive import evidence, memories, occurrences, projects
 from omwatch.lookup.view import Held, View
 from omwatch.notes.note import GLOBAL, Note
 from omwatch.privacy import Level
-from omwatch.search import documents, hit
+from omwatch.search import documents, hit, words
 from omwatch.search.find import Query, Similarity, find
 from omwatch.search.hit import Hit
 from omwatch.search.note_index import Loose
@@ -75,9 +75,8 @@ def _document_of(note: Note, words_behind: str | None) -> Loose:
         type=note.subject.type,
         privacy=note.level,
     )
-    return Loose(
-        shown, " ".join([*note.subject.aliases, *note.tags]), (words_behind or "")[:_NOTE_EVIDENCE_CHARACTERS]
-    )
+    sources = words.indexable((words_behind or "")[:_NOTE_EVIDENCE_CHARACTERS])
+    return Loose(shown, " ".join([*note.subject.aliases, *note.tags]), sources)
 
 
 def _public_elsewhere(view: View, query: Query) -> list[Loose]:

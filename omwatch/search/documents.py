@@ -55,8 +55,7 @@ class Document(NamedTuple):
 def create_table(db: Database, name: str) -> None:
     """Contentless: it holds tokens of masked text, and no second copy of the text."""
     db.execute(
-        f"""CREATE VIRTUAL TABLE {name} USING fts5 (
-                text, sources, dates, content = '', tokenize = 'porter unicode61 remove_diacritics 2')"""
+        f"""CREATE VIRTUAL TABLE {name} USING fts5 (text, sources, dates, content = '', tokenize = 'ascii')"""
     )
 
 
@@ -103,7 +102,8 @@ def made_from(db: Database, recipes: Iterable[Recipe]) -> Iterator[Document]:
 
     for recipe in recipes:
         sources = "\n".join(source(recipe.session, id) for id in recipe.source_ids)
-        yield Document(words.indexable(scrub(recipe.content, _TEXT_CHARACTERS)), sources, recipe.dates)
+        text = words.indexable(scrub(recipe.content, _TEXT_CHARACTERS))
+        yield Document(text, sources, words.indexable(recipe.dates))
 
 
 def text_of_sources(db: Database, session: Session, entry_ids: Sequence[str]) -> str:

@@ -97,7 +97,8 @@ def find(db: Database, query: Query, similarity: Similarity | None = None) -> Fo
 def _by_words(db: Database, query: Query, wanted: int) -> dict[Key, MatchScore]:
     terms = words.terms(query.text)
     archived, others = ranking.weigh(
-        [matching.match(_corpus(db, query), terms, wanted), note_index.match(query.loose, terms, wanted)]
+        terms,
+        [matching.match(_corpus(db, query), terms, wanted), note_index.match(query.loose, terms, wanted)],
     )
     owners = db.execute(
         """SELECT occurrence_id, project_id, memory_id FROM occurrences
@@ -121,7 +122,14 @@ def _corpus(db: Database, query: Query) -> Corpus:
         (array(query.project_ids),),
     )
     numbers, size = [number for number, _ in rows], sum(size for _, size in rows)
-    corpus = Corpus(db, numbers, size, without=query.without, has_erased=index.may_hold_erased(db))
+    corpus = Corpus(
+        db,
+        numbers,
+        size,
+        without=query.without,
+        has_erased=index.may_hold_erased(db),
+        is_outdated=index.is_outdated(db),
+    )
     if query.as_of is None:
         return corpus
     join = f"""CROSS JOIN occurrences o ON o.occurrence_id = {documents.OCCURRENCE_SQL}

@@ -20,7 +20,7 @@ from omwatch.archive.occurrences import OccurrenceKey
 from omwatch.search import documents
 from omwatch.search.documents import Document, Recipe
 
-_VERSION = "2"  # raise it when documents or masking change, and every index is replaced
+_VERSION = "3"  # raise it when documents or masking change, and every index is replaced
 _STORED_VERSION = "index_version"
 _INDEXED_UP_TO = "indexed_up_to"
 _PARTIAL = "index_partial"
@@ -149,6 +149,11 @@ def is_whole(db: Database) -> bool:
 def may_hold_erased(db: Database) -> bool:
     """Whether documents of erased occurrences may still be in it, for a search to pass over."""
     return _is_being_replaced(db) or bool(value(db, "SELECT 1 FROM search_removals"))
+
+
+def is_outdated(db: Database) -> bool:
+    """Whether the table that is searched may be of a version that stemmed words itself."""
+    return _is_being_replaced(db)
 
 
 def _is_being_replaced(db: Database) -> bool:

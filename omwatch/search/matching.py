@@ -29,6 +29,12 @@ class Corpus:
     """Occurrences whose documents must have no effect, not even on the score of another."""
     has_erased: bool = False
     """Whether it may have documents whose occurrence is gone."""
+    is_outdated: bool = False
+
+    def expression(self, term: Term) -> str:
+        if not self.is_outdated:
+            return term.expression
+        return " OR ".join([term.expression, *(f'"{each}"' for each in term.spellings)])
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ def match(corpus: Corpus, terms: Sequence[Term], limit: int) -> Matches:
     rows = corpus.db.execute(
         f"SELECT {documents.OCCURRENCE_SQL}, bm25(search, {_WEIGHTS}) FROM search {corpus.join} "
         f"WHERE {where} ORDER BY 2, search.rowid DESC LIMIT :limit",
-        {"terms": " OR ".join(term.expression for term in terms), **shared},
+        {"terms": " OR ".join(map(corpus.expression, terms)), **shared},
     )
     bm25 = {id: -score for id, score in reversed(list(rows))}  # index version 1 can have several of each
     near = array({id + step for id in bm25 for step in range(-NEIGHBOURS, NEIGHBOURS + 1)})
@@ -72,7 +78,7 @@ def match(corpus: Corpus, terms: Sequence[Term], limit: int) -> Matches:
             f"""SELECT count(*), group_concat({documents.OCCURRENCE_SQL})
                        FILTER (WHERE {documents.OCCURRENCE_SQL} IN (SELECT value FROM json_each(:near)))
                 FROM search WHERE {where}""",
-            {"terms": term.expression, "near": near, **shared},
+            {"terms": corpus.expression(term), "near": near, **shared},
         )
         frequencies.append(frequency)
         holders.append(set(map(int, ids.split(","))) if ids else set())

@@ -26,6 +26,7 @@ class Loose:
     hit: Hit
     labels: str = ""
     sources: str = ""
+    """As tokens."""
 
 
 def match(loose: tuple[Loose, ...], terms: Sequence[Term], limit: int) -> Matches:
@@ -47,8 +48,8 @@ def _index(loose: tuple[Loose, ...]) -> Database:
             (
                 documents.rowid(0, position * SPACING),
                 words.indexable(f"{each.hit.text} {each.labels}"),
-                words.indexable(each.sources),
-                words.date_words(each.hit.date),
+                each.sources,
+                words.indexable(words.date_words(each.hit.date)),
             )
             for position, each in enumerate(loose)
         ],

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from omwatch.search.matching import NEIGHBOURS, Matches
+from omwatch.search.words import Term
 
 _SMALLEST_CORPUS = 50  # among a handful of memories, every word that one holds would look common
 _WEAKEST_SHARE = 0.45
@@ -51,19 +52,22 @@ class MatchScore:
         return not literal and (half or (self.terms >= 3 and self.coverage >= 0.1))
 
 
-def weigh(corpora: Sequence[Matches]) -> list[dict[int, MatchScore]]:
+def weigh(terms: Sequence[Term], corpora: Sequence[Matches]) -> list[dict[int, MatchScore]]:
     """The scores of each corpus's candidates, with rarity judged over all of them together."""
     size = max(_SMALLEST_CORPUS, sum(each.size for each in corpora))
     frequencies = [sum(counts) for counts in zip(*(each.frequencies for each in corpora), strict=True)]
     rarities = [math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5)) for count in frequencies]
     shares = [rarity / sum(rarities) for rarity in rarities]
-    return [_weigh(each, shares) for each in corpora]
+    return [_weigh(each, terms, shares) for each in corpora]
 
 
-def _weigh(matches: Matches, shares: list[float]) -> dict[int, MatchScore]:
+def _weigh(matches: Matches, terms: Sequence[Term], shares: list[float]) -> dict[int, MatchScore]:
     best = max(matches.bm25.values(), default=1.0)
     found = {}
+    required = [ids for term, ids in zip(terms, matches.holders, strict=True) if term.is_required]
     for id, bm25 in matches.bm25.items():
+        if any(id not in ids for ids in required):
+            continue
         around = range(id - NEIGHBOURS, id + NEIGHBOURS + 1)
         held = [share for share, ids in zip(shares, matches.holders, strict=True) if id in ids]
         context = sum(

@@ -1,18 +1,17 @@
-"""Turning text into what the index holds, and a query into terms. The two must agree, so they live together.
+"""Turning text into tokens, and a query into terms. The two must agree, so they live together.
 
-FTS5's tokenizer already folds case and accents, stems, and splits at punctuation, which covers snake_case,
-paths and hyphens. What it misses is added here: the parts of camelCase and of codes such as TS2345, and words
-inside Chinese, Japanese and Korean text, which has no spaces and is indexed in pairs of characters.
+A token is a stemmed word. Code adds more of them: the parts of camelCase and of codes such as TS2345, and one for
+each thing whose punctuation matters, which is a version, a date, a file's name or a language such as C++.
 """
 
 from __future__ import annotations
 
-import functools
-import itertools
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from omwatch.search import scripts
 from omwatch.search.english import FORMS, STOPWORDS
 from omwatch.text import without_colour
 
@@ -20,11 +19,19 @@ MAX_TERMS = 32
 
 _MAX_WORD = 48
 _MAX_QUERY = 4000
-_CJK = "\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
-_CJK_RUN = re.compile(f"([{_CJK}]+)")
-_WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963\u0966-\u0eff])+")
+_MAX_PATH = 300
+_REMEMBERED_CHUNKS = 30_000
+_REMEMBERED_BYTES = 64
+_SEPARATORS = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) in ".-#+" else ord(" ") for byte in range(256)
+)
+_WORD = re.compile(r"[A-Za-z0-9]+")
 _PART = re.compile(r"\d+|[A-Z]+s?(?![^\W\dA-Z])|[A-Z]?[^\W\dA-Z]+")
 _HASH = re.compile(r"\d\D+\d+\D")
+_LANGUAGE = re.compile(r"(?<![A-Za-z0-9#+.-])(?:([cCgG])\+\+|([cCfFjJqQ])#)(?![#+])")
+_NUMBER = re.compile(r"(?<![0-9])(?:[0-9]{1,9}(?:\.[0-9]{1,9}){1,4}|[0-9]{4}-[0-9]{2}-[0-9]{2})(?![0-9])")
+_FILE = re.compile(r"(?<![A-Za-z0-9])([A-Za-z0-9]{1,48})\.([a-z][a-z0-9]{0,4})\.*$")
+_PATH = re.compile(r"""['"`]?(?:\S*/[^\s/]*|[a-z_][\w.-]*)\.[a-z][a-z0-9]{0,4}['"`]?""")
 _LITERAL = re.compile(r"\w[_/.]\w|[a-z][A-Z]|[A-Za-z]\d|\w: ")
 _CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
 _MONTHS = "January February March April May June July August September October November December".split()
@@ -35,36 +42,86 @@ class Term:
     """One thing that a query asks for, in any of its spellings."""
 
     spellings: tuple[str, ...]
+    """As people write them."""
+    tokens: tuple[str, ...]
+    is_required: bool = False
+    """Whether nothing can be an answer without it."""
 
     @property
     def expression(self) -> str:
-        # Spellings are made of letters, digits and spaces, so in quotes they cannot be read as syntax.
-        return " OR ".join(f'"{each}"' for each in self.spellings)
+        # Tokens are made of letters, digits and marks, so in quotes they cannot be read as syntax.
+        return " OR ".join(f'"{each}"' for each in self.tokens)
+
+
+class _Lexicon(dict[bytes, str]):
+    """The tokens of each chunk of text that was seen lately. Most chunks recur, and a lookup costs next to nothing."""
+
+    def __missing__(self, chunk: bytes) -> str:
+        tokens = " ".join(_tokens_in(chunk.decode()))
+        if len(chunk) <= _REMEMBERED_BYTES:
+            if len(self) >= _REMEMBERED_CHUNKS:
+                self.clear()
+            self[chunk] = tokens
+        return tokens
+
+
+_lexicon = _Lexicon()
 
 
 def indexable(text: str) -> str:
-    if not text.isascii():
-        text = _CJK_RUN.sub(
-            lambda run: f" {' '.join([*_pairs(run[0]), *run[0]])} ", unicodedata.normalize("NFKC", text)
-        )
-    extra = " ".join(filter(None, map(_extra_parts, itertools.filterfalse(str.islower, text.split()))))
-    return f"{text} {extra}" if extra else text
+    """The tokens in order, with spaces between them."""
+    return " ".join(map(_lexicon.__getitem__, _chunks(text)))
 
 
-@functools.lru_cache(maxsize=8192)
-def _extra_parts(chunk: str) -> str:
-    return " ".join(part for word in _WORD.findall(chunk) if len(parts := _parts(word)) > 1 for part in parts)
+def _chunks(text: str) -> list[bytes]:
+    return text.encode(errors="replace").translate(_SEPARATORS).split()
+
+
+def _tokens_in(chunk: str) -> Iterator[str]:
+    if not chunk.isascii():
+        chunk = unicodedata.normalize("NFKC", chunk)
+    is_plain = chunk.isalnum()
+    for run in _runs(chunk if is_plain else _spell_out_languages(chunk)):
+        if scripts.is_unspaced(run):
+            yield from scripts.every_gram(run)
+            continue
+        parts = _parts(run)
+        for word in map(scripts.fold, [run, *parts] if len(parts) > 1 else parts):
+            if word and (word not in STOPWORDS or word == "may"):
+                yield scripts.stem(word)
+    if not is_plain:
+        for number in _NUMBER.findall(chunk):  # `5.2` finds `5.2.7`
+            yield from (_number_token(number[: dot.start()]) for dot in list(re.finditer(r"\.", number))[1:])
+            yield _number_token(number)
+        if file := _FILE.search(chunk):
+            yield _token(file[1] + file[2])
+
+
+def _runs(chunk: str) -> list[str]:
+    return _WORD.findall(chunk) if chunk.isascii() else scripts.runs_in(chunk)
+
+
+def _spell_out_languages(text: str) -> str:
+    if "+" not in text and "#" not in text:
+        return text
+    return _LANGUAGE.sub(lambda found: f"{found[1]}pp " if found[1] else f"{found[2]}sharp ", text)
 
 
 def _parts(word: str) -> list[str]:
     """A hash or a blob of base64 is one word; its fragments would match anything."""
+    if word.isdigit() or (word.isalpha() and word[1:].islower()):
+        return [word]
     if len(word) > _MAX_WORD or _HASH.search(word) or not word.isalnum():
         return [word]
     return _PART.findall(word) or [word]
 
 
-def _pairs(run: str) -> list[str]:
-    return [run[start : start + 2] for start in range(len(run) - 1)]
+def _token(word: str) -> str:
+    return scripts.stem(scripts.fold(word) or word)
+
+
+def _number_token(number: str) -> str:
+    return number.replace("-", "").replace(".", "p")
 
 
 def date_words(timestamp: str) -> str:
@@ -77,14 +134,14 @@ def date_words(timestamp: str) -> str:
 def terms(query: str) -> list[Term]:
     """Any string is a valid query. One of nothing but common words has no terms."""
     text = _CONTRACTION.sub("", unicodedata.normalize("NFKC", without_colour(query[:_MAX_QUERY])))
-    found: dict[str, Term] = {}
-    for chunk in _CJK_RUN.sub(r" \1 ", text).split():
-        for word, *others in _spellings(chunk):
-            found.setdefault(word, Term(tuple(dict.fromkeys([word, *FORMS.get(word, ()), *others]))))
-    meaningful = [
-        term for word, term in found.items() if word not in STOPWORDS or (word == "may" and "May" in text[1:])
-    ]
-    return meaningful[:MAX_TERMS]
+    is_a_path = len(text) < _MAX_PATH and _PATH.fullmatch(text.strip()) is not None
+    found: dict[tuple[str, bool], Term] = {}
+    for chunk in text.split():
+        for term in _terms_in(chunk, is_a_path):
+            word = term.spellings[0]
+            if word not in STOPWORDS or (word == "may" and "May" in text[1:]):
+                found.setdefault((term.tokens[0], term.is_required), term)
+    return list(found.values())[:MAX_TERMS]
 
 
 def is_literal(query: str) -> bool:
@@ -92,12 +149,22 @@ def is_literal(query: str) -> bool:
     return _LITERAL.search(query[:_MAX_QUERY]) is not None
 
 
-def _spellings(chunk: str) -> list[list[str]]:
-    if _CJK_RUN.match(chunk):
-        return [[each] for each in _pairs(chunk) or [chunk]]
-    words = _WORD.findall(chunk)
-    if re.match(r"\W*\d{4}-\d\d-\d\d\W*$", chunk):
-        return [["".join(words), " ".join(words)]]
-    joined = ["".join(words).lower()] if 1 < len(words) < 4 else []
+def _terms_in(chunk: str, is_a_path: bool) -> Iterator[Term]:
+    languages = {_spell_out_languages(each[0]).strip().lower(): each[0] for each in _LANGUAGE.finditer(chunk)}
+    runs = _runs(_NUMBER.sub(" ", re.sub(r"\b[vV](?=\d+\.\d)", "", _spell_out_languages(chunk))))
     # `PostgreSQL` finds `postgresql`, and `lean-ctx` finds `leanctx`.
-    return [[part.lower(), word.lower(), *joined] for word in words for part in _parts(word)]
+    joined = ["".join(runs)] if 1 < len(runs) < 4 and not any(map(scripts.is_unspaced, runs)) else []
+    for run in runs:
+        if scripts.is_unspaced(run):
+            yield from (Term((gram,), (gram,)) for gram in scripts.sought_grams(run))
+        elif run.lower() in languages:
+            yield Term((languages[run.lower()].lower(),), (_token(run),))
+        else:
+            for part in _parts(run):
+                forms = (part, *FORMS.get(part.lower(), ()), run, *joined)
+                spellings = tuple(dict.fromkeys(each.lower() for each in forms))
+                yield Term(spellings, tuple(dict.fromkeys(map(_token, spellings))))
+    for number in _NUMBER.findall(chunk):
+        yield Term((number,), (_number_token(number),))
+    if is_a_path and (file := _FILE.search(chunk.strip("'\"`"))):
+        yield Term((file[0].lower(),), (_token(file[1] + file[2]),), is_required=True)

@@ -22,6 +22,21 @@ MEMORIES = {
     "korean": "배포는 금요일에 하지 않는다",
     "hindi": "उपयोगकर्ता हिन्दी पसंद करता है",
     "lower": "we chose postgresql over mysql",
+    **{version: f"The parser is pinned at {version}" for version in ("2.5.7", "5.2.7", "7.2.5")},
+    **{language: f"The plugin is written in {language}." for language in ("C", "C#", "C++", "F#")},
+    "thai": "เราเริ่มโครงการใหม่เมื่อวานนี้",
+    "lao": "ພວກເຮົາເລີ່ມໂຄງການໃໝ່",
+    "khmer": "យើងចាប់ផ្តើមគម្រោងថ្មី",
+    "particle": "서버는 서울에 있다",
+    "russian": "Причина ошибки найдена",
+    "german": "Die Größe ist begrenzt",
+    "polish": "Biuro w Łodzi",
+    "greek": "Το σφάλμα διορθώθηκε",
+    "hebrew": "שָׁלוֹם לכולם",
+    "arabic": "الْكِتَابُ جديد",
+    "vowels": "किताब और काम",
+    "file": "Totals are computed in src/cart.py",
+    "date": "The freeze began on 2025-11-03",
 }
 
 
@@ -68,6 +83,16 @@ def varied(archive, search):
             ("हिन्दी", "hindi"),
         ],
         *[("PostgreSQL", "lower"), ("what did we choose?", "lower")],
+        *[
+            ("โครงการ", "thai"),
+            ("ໂຄງການ", "lao"),
+            ("គម្រោង", "khmer"),
+            ("서버를", "particle"),
+            ("서버에서", "particle"),
+        ],
+        *[("ошибка", "russian"), ("Grösse", "german"), ("lodzi", "polish"), ("σφαλμα", "greek")],
+        *[("שלום", "hebrew"), ("كتاب", "arabic"), ("किताबें", "vowels"), ("ダークモードが好き", "japanese")],
+        *[("src/cart.py", "file"), ("cart.py", "file"), ("2025-11-03", "date")],
     ],
 )
 def test_it_knows_code_and_other_scripts(varied, search, query, name):
@@ -75,7 +100,20 @@ def test_it_knows_code_and_other_scripts(varied, search, query, name):
 
 
 @pytest.mark.parametrize(
-    "query", ["kubernetes autoscaler", "TS9999", "what is the", "?!", "cart abandonment emails rate"]
+    ("query", "name"),
+    [(each, each) for each in ("2.5.7", "5.2.7", "7.2.5", "C", "C#", "C++", "F#")]
+    + [("v5.2.7", "5.2.7"), ("5.2", "5.2.7"), ("c++", "C++")],
+)
+def test_punctuation_that_matters_tells_things_apart(varied, search, query, name):
+    assert [hit.text for hit in search(query)] == [MEMORIES[name]]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        *("kubernetes autoscaler", "TS9999", "what is the", "?!", "cart abandonment emails rate"),
+        *("src/retry.py", "retry.py", "5.7.2", "कीमत", "कम", "โรงแรม"),
+    ],
 )
 def test_a_miss_is_empty(varied, search, query):
     assert search(query) == []
