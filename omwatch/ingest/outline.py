@@ -9,7 +9,7 @@ from omwatch.archive.database import Database
 from omwatch.archive.entries import Slot
 from omwatch.archive.ledgers import Ledger
 from omwatch.ledger import pi
-from omwatch.ledger.entry import Entry
+from omwatch.ledger.entry import PREVIOUS, Entry
 from omwatch.ledger.file import LedgerFile
 from omwatch.ledger.tree import ROOT, Tree
 from omwatch.retention.admission import Admission
@@ -31,6 +31,7 @@ class Outline:
     def add(self, piece: list[Entry]) -> list[tuple[Entry, Slot]]:
         """Take in a piece of the file, and return the entries whose ids are new: the first with an id wins."""
         named = {id for entry in piece for id in (entry.id, entry.parent_id) if id}
+        named.add(self._ledger.last_id or "")
         self._slots, self._piece = entries.slots(self._db, self._ledger.id, named), {}
         added = []
         for entry in piece:
@@ -42,6 +43,8 @@ class Outline:
         return added
 
     def _place(self, entry: Entry) -> Slot:
+        if entry.parent_id == PREVIOUS:
+            entry.parent_id = self._ledger.last_id
         parent = self._slots.get(entry.parent_id or "")
         is_off = self._admission.is_off(entry, parent)
         self._ledger.last_id, self._ledger.last_off = entry.id, is_off

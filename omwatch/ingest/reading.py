@@ -15,7 +15,7 @@ from omwatch.archive.marks import Mark
 from omwatch.ingest.outline import Outline, Rewritten
 from omwatch.ingest.recorder import Recorder
 from omwatch.ledger import pi, tail
-from omwatch.ledger.entry import Entry, Flaw, Head, Header, Record
+from omwatch.ledger.entry import Entry, Flaw, Found, Head, Header, Record
 from omwatch.ledger.file import LedgerFile
 from omwatch.ledger.tree import ROOT, Tree
 from omwatch.retention.admission import Admission, Admitted, Refusal
@@ -82,8 +82,7 @@ class Reading:
 
     def run(self, file: LedgerFile, head: Head) -> Steps:
         ledger, before = self._ledger, replace(self._ledger)
-        ids_expected = head.header is None or head.header.has_ids
-        for found, position in tail.read_pieces(file, ledger.position, ids_expected):
+        for found, position in tail.read_pieces(file, head, ledger.position):
             ledger.state, ledger.position = State.READING, position
             ledger.fingerprint = tail.fingerprint(file, head, position)
             try:
@@ -101,7 +100,7 @@ class Reading:
         if ledger != before:
             ledgers.save(self._db, ledger)
 
-    def _take(self, found: list[Entry | Flaw]) -> None:
+    def _take(self, found: list[Found]) -> None:
         added = self._outline.add([each for each in found if isinstance(each, Entry)])
         flaws = [each for each in found if isinstance(each, Flaw)]
         self._result.entries = []

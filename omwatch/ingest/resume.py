@@ -17,7 +17,7 @@ from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Ledger, State
 from omwatch.ingest.outline import Outline, Rewritten
 from omwatch.ingest.reading import Reading, ReadRequest, ReadResult, Steps, twin_trees
-from omwatch.ledger import pi, tail
+from omwatch.ledger import formats, pi, tail
 from omwatch.ledger.entry import Head, Header
 from omwatch.ledger.file import LedgerFile, NotALedger, Stamp
 from omwatch.ledger.tree import Tree
@@ -71,7 +71,7 @@ class Ingest:
             # An append moves the mtime a moment before the size, and would then pass for a rewrite.
             time.sleep(0.002)
             file.restat()
-        if (head := pi.read_head(file)) is None:
+        if (head := formats.read_head(file)) is None:
             ledger.stamp = file.stamp
             result.changed = self._retire(ledger, State.SKIMMED)
             return

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
+
+
+class Agent(StrEnum):
+    PI = "pi"
+    OMP = "omp"
+    CLAUDE = "claude"
+    CODEX = "codex"
 
 
 @dataclass(frozen=True)
@@ -16,7 +24,10 @@ class Header:
     """The path of the ledger that this one was forked from."""
     created_at: str | None = None
     has_ids: bool = True
-    """False for a format whose entries have none."""
+    """False for Pi's version 1, whose entries have none."""
+    agent: Agent = Agent.PI
+    spawned_by: str | None = None
+    """The id of the session that started this one as its subagent."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,18 @@ class Head:
     header: Header | None
     line: bytes
     end: int
+    fields: dict[str, Any] = field(default_factory=dict)
+    """The parsed header, for its format's own functions to read."""
+    title: Entry | None = None
+    """One that is rewritten in place, above the entries."""
+
+    @property
+    def agent(self) -> Agent:
+        return self.header.agent if self.header else Agent.PI
+
+
+PREVIOUS = "\0"
+"""As a parent's id: whichever entry came last, in a format that is not a tree."""
 
 
 @dataclass(slots=True)  # not frozen: that would double the cost of making one per line
@@ -52,6 +75,19 @@ class Flaw:
     offset: int
     reason: str
     whole_line: bool = True
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A row of a type that this version has not heard of."""
+
+
+Found = Entry | Flaw | Unknown
+
+
+def id_from(line: bytes) -> str:
+    """For an entry that has no id of its own."""
+    return hashlib.blake2b(line, digest_size=6).hexdigest()
 
 
 MEMORY_ID = re.compile(r"[0-9a-f]{12}")

@@ -15,10 +15,14 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from omwatch.packing import zstd
+
+PACKED_SUFFIXES = (".gz", ".zst")
 MAX_UNPACKED_BYTES = 2 << 30
 
 _CHUNK = 1 << 20
 _HEAD_CHUNKS = 4
+_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5"
 
 
 class NotALedger(Exception):
@@ -41,6 +45,7 @@ class LedgerFile:
     """The bytes of a ledger as they were when it was opened; later appends are left for the next look."""
 
     def __init__(self, path: str) -> None:
+        self.path = path
         self._descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # opening a FIFO must not block
         self.restat()
 
@@ -60,11 +65,11 @@ class LedgerFile:
         return os.pread(self._descriptor, max(0, min(length, self.size - offset)), offset)
 
     def unpack(self, scratch: Path, head_only: bool = False) -> Generator[None, None, None]:
-        """Stand a plain UTF-8 copy, in a file with no name, in for a gzip or UTF-16 ledger. Works in steps."""
+        """Stand a plain UTF-8 copy, in a file with no name, in for a compressed or UTF-16 ledger. Works in steps."""
         if not self._regular:
             raise NotALedger("it is not a regular file")
         magic = self.read(0, 2)
-        if magic not in (b"\x1f\x8b", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        if magic not in (_GZIP, _ZSTD, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
             return
         size = 0
         for chunk in itertools.islice(
@@ -84,13 +89,16 @@ class LedgerFile:
     def _plain_chunks(self, magic: bytes) -> Iterator[bytes]:
         with open(self._descriptor, "rb", closefd=False) as file:
             file.seek(0)
-            if magic != b"\x1f\x8b":
+            if magic not in (_GZIP, _ZSTD):
                 text = io.TextIOWrapper(file, "utf-16", "replace", newline="")
                 yield from iter(lambda: text.read(_CHUNK).encode(), b"")
                 return
             try:
                 # A cut-off archive gives what it has, as a cut-off ledger does.
-                with gzip.open(file) as packed, contextlib.suppress(EOFError):
+                with (
+                    gzip.open(file) if magic == _GZIP else zstd.ZstdFile(file) as packed,
+                    contextlib.suppress(EOFError),
+                ):
                     yield from iter(lambda: packed.read1(_CHUNK), b"")
-            except (gzip.BadGzipFile, zlib.error):
-                raise NotALedger("it is a damaged gzip file") from None
+            except (gzip.BadGzipFile, zlib.error, zstd.ZstdError):
+                raise NotALedger(f"it is a damaged {'gzip' if magic == _GZIP else 'zstd'} file") from None

@@ -89,3 +89,16 @@ def last_object_start(line: bytes) -> int | None:
         if depth > MAX_NESTING:
             break
     return None
+
+
+def text_in(value: Any) -> str:
+    """What a field holds if it is text, as it should be. The next two do the same for objects."""
+    return value if isinstance(value, str) else ""
+
+
+def object_in(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def objects_in(value: Any) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

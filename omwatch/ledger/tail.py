@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from omwatch.ledger import pi
-from omwatch.ledger.entry import Entry, Flaw, Head
+from omwatch.ledger.entry import Entry, Flaw, Found, Head
 from omwatch.ledger.file import LedgerFile
 from omwatch.ledger.jsonl import trim
+from omwatch.ledger.lines import Lines
 
 MAX_LINE_BYTES = 96 << 20
 PIECE_BYTES = 128 << 10
@@ -49,38 +50,36 @@ def skim(file: LedgerFile, marks: tuple[bytes, ...]) -> Iterator[bool]:
         yield any(mark in chunk for mark in marks)
 
 
-def read_pieces(
-    file: LedgerFile, start: Position, ids_expected: bool
-) -> Iterator[tuple[list[Entry | Flaw], Position]]:
+def read_pieces(file: LedgerFile, head: Head, start: Position) -> Iterator[tuple[list[Found], Position]]:
     """What lies beyond `start`, in pieces, each with the position to store along with its results."""
-    offset, scanned = start.offset, start.scanned
+    offset, scanned, reader = start.offset, start.scanned, Lines(head)
     while chunk := file.read(scanned, PIECE_BYTES):
-        found: list[Entry | Flaw] = []
+        found: list[Found] = []
         *lines, rest = chunk.split(b"\n")
         if lines and offset < scanned:
             end = scanned + len(lines.pop(0))
-            found += _read_span(file, offset, end, ids_expected)
+            found += _read_span(file, reader, offset, end)
             offset = end + 1
         for line in lines:
-            found += pi.read_line(offset, line, ids_expected)
+            found += reader.read(offset, line)
             offset += len(line) + 1
         scanned += len(chunk)
         if scanned == file.size and rest:
-            found += _unfinished(file, offset, fresh=scanned - start.scanned)
+            found += _unfinished(file, reader, offset, fresh=scanned - start.scanned)
         yield found, Position(offset, scanned)
 
 
-def _read_span(file: LedgerFile, start: int, end: int, ids_expected: bool) -> list[Entry | Flaw]:
+def _read_span(file: LedgerFile, reader: Lines, start: int, end: int) -> list[Found]:
     """A line that spans pieces. It is loaded whole only if it could be an entry."""
     if end - start <= _RECOVERED_BYTES or _could_be_entry(file, start, end):
-        return pi.read_line(start, file.read(start, end - start), ids_expected)
+        return reader.read(start, file.read(start, end - start))
     too_long = end - start > MAX_LINE_BYTES
     reason = f"longer than {MAX_LINE_BYTES >> 20} MiB" if too_long else "not a JSON object"
     tail = end - _RECOVERED_BYTES
-    return [Flaw(start, reason), *pi.recover(tail, file.read(tail, _RECOVERED_BYTES).rstrip(b"\r"))]
+    return [Flaw(start, reason), *reader.recover(tail, file.read(tail, _RECOVERED_BYTES).rstrip(b"\r"))]
 
 
-def _unfinished(file: LedgerFile, start: int, fresh: int) -> list[Entry]:
+def _unfinished(file: LedgerFile, reader: Lines, start: int, fresh: int) -> list[Entry]:
     """The entry on a last line that has no LF, if it is whole."""
     length = file.size - start
     ending = file.read(max(start, file.size - 512), 512)
@@ -93,7 +92,7 @@ def _unfinished(file: LedgerFile, start: int, fresh: int) -> list[Entry]:
         if not any(mark in edges for mark in pi.RECORD_MARKS):
             return []
     skipped, line = trim(file.read(start, length))
-    entry = pi.maybe_entry(start + skipped, line)
+    entry = reader.maybe_entry(start + skipped, line)
     return [entry] if entry else []
 
 

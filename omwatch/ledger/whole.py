@@ -6,14 +6,14 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from omwatch.ledger import pi, tail
+from omwatch.ledger import formats, tail
 from omwatch.ledger.entry import Entry, Header
 from omwatch.ledger.file import LedgerFile, NotALedger
 
 
 def header_at(path: str, scratch: Path) -> Header | None:
     with contextlib.suppress(OSError, NotALedger), _opened(path, scratch, head_only=True) as file:
-        head = pi.read_head(file)
+        head = formats.read_head(file)
         return head.header if head else None
     return None
 
@@ -21,8 +21,8 @@ def header_at(path: str, scratch: Path) -> Header | None:
 def entries_at(path: str, scratch: Path, only_if: tuple[bytes, ...] = ()) -> Iterator[Entry]:
     """With `only_if`, nothing is parsed unless one of those marks is in the file."""
     with contextlib.suppress(OSError, NotALedger), _opened(path, scratch) as file:
-        if not only_if or any(tail.skim(file, only_if)):
-            for found, _ in tail.read_pieces(file, tail.Position(), ids_expected=False):
+        if (not only_if or any(tail.skim(file, only_if))) and (head := formats.read_head(file)):
+            for found, _ in tail.read_pieces(file, head, tail.Position()):
                 yield from (each for each in found if isinstance(each, Entry))
 
 

@@ -63,7 +63,7 @@ def test_frozen(home):
     assert (code, report["daemon"]) == ("unresponsive", {"running": True, "pid": home.daemon.pid})
 
 
-@pytest.mark.parametrize("stuck", ["pi.read_head", "watcher.Watcher._tick"])
+@pytest.mark.parametrize("stuck", ["pi.usual_head", "watcher.Watcher._tick"])
 def test_stalled_while_the_socket_answers(home, stuck):
     patch = f"""
 import threading

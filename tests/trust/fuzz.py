@@ -42,7 +42,7 @@ def read_ledger(scratch, data):
 
 def _read(file, head, piece):
     tail.PIECE_BYTES = piece
-    pieces = tail.read_pieces(file, tail.Position(head.end, head.end), ids_expected=True)
+    pieces = tail.read_pieces(file, head, tail.Position(head.end, head.end))
     return [each for found, _ in pieces for each in found]
 
 

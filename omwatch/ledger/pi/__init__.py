@@ -1,31 +1,45 @@
 """Pi's session format, with observational memory's entries. Other packages use only what is named here."""
 
-from omwatch.ledger.pi.entries import SWITCH, maybe_entry, read_head, read_line, recover, session_id_in_name
+from omwatch.ledger.pi.entries import (
+    ROW_KEY,
+    SWITCH,
+    is_row,
+    maybe_entry,
+    read_head,
+    read_row,
+    session_id_in_name,
+    usual_head,
+)
 from omwatch.ledger.pi.messages import HINT_TAG, actions_in, content_of, hint_in
-from omwatch.ledger.pi.places import is_named_by_pi, is_session_dir, roots
+from omwatch.ledger.pi.places import is_named_by_pi, is_session_dir, resume_command, roots
 from omwatch.ledger.pi.records import drops_in, records_in
+from omwatch.ledger.pi.speech import speech_in
 
 __all__ = [
     "HINT_TAG",
     "MARKS",
     "RECORD_MARKS",
+    "ROW_KEY",
     "SWITCH_MARKS",
     "actions_in",
     "content_of",
     "drops_in",
     "hint_in",
     "is_named_by_pi",
+    "is_row",
     "is_session_dir",
     "maybe_entry",
     "read_head",
-    "read_line",
+    "read_row",
     "records_in",
-    "recover",
+    "resume_command",
     "roots",
     "session_id_in_name",
+    "speech_in",
+    "usual_head",
 ]
 
 RECORD_MARKS = (b"om.observations.", b"om.reflections.")
 SWITCH_MARKS = (SWITCH.encode(),)
 MARKS = (*RECORD_MARKS, *SWITCH_MARKS, f"<{HINT_TAG}".encode())
-"""A ledger with none of these bytes in it has nothing to archive."""
+"""A ledger with none of these bytes in it has nothing to archive but its conversation."""

@@ -1,30 +1,42 @@
-"""Lines to a header and entries. A bad line never costs more than itself."""
+"""Rows to a header and entries, for Pi's versions 1 to 3 and for Oh-My-Pi."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from omwatch import clock
-from omwatch.ledger.entry import Entry, Flaw, Head, Header
+from omwatch.ledger.entry import PREVIOUS, Agent, Entry, Flaw, Found, Head, Header, Unknown, id_from
 from omwatch.ledger.file import LedgerFile, NotALedger
-from omwatch.ledger.jsonl import BadLine, last_object_start, parse_object, trim
+from omwatch.ledger.jsonl import BadLine, parse_object, trim
 
 SWITCH = "omwatch.persistence"
+ROW_KEY = "parentId"
 
 _SOURCE_TYPES = frozenset({"message", "custom_message", "branch_summary"})
+_SPEAKING_TYPES = frozenset({"message", "compaction", "branch_summary"})
+_KNOWN_TYPES = frozenset(
+    """
+    message custom_message branch_summary compaction custom label session_info model_change thinking_level_change
+    usage context_edit
+    title_change session_init mode_change service_tier_change ttsr_injection mcp_tool_selection
+    """.split()
+)
 _FIRST_HEAD_BYTES = 4096
 _HEAD_BYTES = 64 << 10
 _HEAD_LINES = 16
-_MAX_FUSED = 8
+
+
+def usual_head(file: LedgerFile) -> Head | None:
+    """A look at the first few lines, which settles nearly every file."""
+    start = file.read(0, _FIRST_HEAD_BYTES)
+    return _head_in(start[: start.rfind(b"\n") + 1], file.path)
 
 
 def read_head(file: LedgerFile) -> Head | None:
     """Find the header, below any title. None means that it is too early to tell."""
-    head = file.read(0, _FIRST_HEAD_BYTES)
-    if found := _head_in(head[: head.rfind(b"\n") + 1]) or _head_in(head := file.read(0, _HEAD_BYTES)):
+    if found := _head_in(head := file.read(0, _HEAD_BYTES), file.path):
         return found
     if b"\n" not in head and b"}\r{" in head:
         raise NotALedger("its lines end in CR alone; convert them to LF")
@@ -35,8 +47,13 @@ def read_head(file: LedgerFile) -> Head | None:
     raise NotALedger("it does not start with a session header")
 
 
-def _head_in(head: bytes) -> Head | None:
+def is_row(fields: dict[str, Any]) -> bool:
+    return fields.get("type") == "session" or ROW_KEY in fields
+
+
+def _head_in(head: bytes, path: str) -> Head | None:
     offset = seen = 0
+    title = None
     for raw in head.split(b"\n"):
         start, offset = offset, offset + len(raw) + 1
         if not (line := trim(raw)[1]).strip():
@@ -47,11 +64,20 @@ def _head_in(head: bytes) -> Head | None:
             fields = parse_object(line)
         except BadLine:
             continue
-        if header := header_of(fields):
-            return Head(header, line, offset if offset <= len(head) else start)
-        if "parentId" in fields:
+        if fields.get("type") == "title":
+            title = _title(start, fields)
+        elif header := header_of(fields):
+            if title or "/.omp/" in path:
+                header, title = replace(header, agent=Agent.OMP), title or _title(start, fields)
+            return Head(header, line, offset if offset <= len(head) else start, title=title)
+        elif ROW_KEY in fields:
             return Head(None, b"", 0)
     return None
+
+
+def _title(offset: int, fields: dict[str, Any]) -> Entry:
+    name = (_text(fields.get("title")) or "").encode()
+    return Entry(id_from(name), "title", None, None, False, None, offset, b"", fields)
 
 
 def session_id_in_name(path: str) -> str:
@@ -65,6 +91,7 @@ def header_of(fields: dict[str, Any]) -> Header | None:
         return None
     if not session_id or not cwd or "\0" in cwd:
         return None
+    parent = parent or fields.get("branchedFrom")  # its name in version 1
     return Header(
         session_id,
         cwd,
@@ -81,38 +108,26 @@ def maybe_entry(offset: int, line: bytes) -> Entry | None:
         return None
 
 
-def read_line(offset: int, raw: bytes, ids_expected: bool = True) -> list[Entry | Flaw]:
-    """What one complete line holds. Entries of version 1 ledgers have no ids, and are passed over."""
-    skipped, line = trim(raw)
-    try:
-        fields = parse_object(line)
-    except BadLine as bad:
-        return [Flaw(offset, str(bad)), *recover(offset + skipped, line)] if line.strip() else []
-    if entry := _entry(offset + skipped, line, fields):
-        if not _has_bad_role(entry):
-            return [entry]
-        # It keeps its place in the tree, so that the branch through it stays whole, and nothing else is read of it.
-        return [Flaw(offset, "a message whose role is not text"), replace(entry, is_source=False, fields={})]
-    if not ids_expected or fields.get("type") in ("session", "title"):
+def read_row(head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
+    if entry := _entry(offset, line, fields):
+        if _has_bad_role(entry):
+            # It keeps its place in the tree, so that the branch through it stays whole, and nothing else is read of it.
+            return [
+                Flaw(offset, "a message whose role is not text"),
+                replace(entry, is_source=False, fields={}),
+            ]
+        return [entry] if entry.type in _KNOWN_TYPES else [entry, Unknown()]
+    if (kind := _text(fields.get("type"))) in ("session", "title"):
         return []
-    return [Flaw(offset, "an entry without a type or an id")]
-
-
-def recover(offset: int, line: bytes) -> list[Entry]:
-    """The whole entries at the end of a bad line, as when an append follows a torn write."""
-    return list(_from_the_end(offset, line))[::-1]
-
-
-def _from_the_end(offset: int, line: bytes) -> Iterator[Entry]:
-    for _ in range(_MAX_FUSED):
-        if (start := last_object_start(line)) is None:
-            return
-        entry = maybe_entry(offset + start, line[start:])
-        # A torn line can end with a tool call, which has a type and an id too.
-        if entry is None or "parentId" not in entry.fields:
-            return
-        yield entry
-        line = line[:start]
+    if head.header is None or head.header.has_ids:
+        return [Flaw(offset, "an entry without a type or an id")]
+    if kind is None or kind not in _SPEAKING_TYPES:
+        return []
+    return [
+        Entry(
+            id_from(line), kind, PREVIOUS, _text(fields.get("timestamp")), False, None, offset, line, fields
+        )
+    ]
 
 
 def _entry(offset: int, line: bytes, fields: dict[str, Any]) -> Entry | None:

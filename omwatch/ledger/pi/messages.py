@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from omwatch.ledger.entry import Act, Action, Content, Entry, HintGiven
-from omwatch.ledger.jsonl import parse_object
+from omwatch.ledger.jsonl import object_in, objects_in, parse_object
 
 HINT_TAG = "omwatch_hint"
 
@@ -20,7 +20,7 @@ _ROLES = {"user": "User", "assistant": "Assistant", "system": "System", "bashExe
 def content_of(line: bytes) -> Content | None:
     """None for an entry that the user kept out of the model's context, as Pi's `!!` does."""
     fields = parse_object(line)
-    message = _object(fields.get("message"))
+    message = object_in(fields.get("message"))
     if fields.get("excludeFromContext") or message.get("excludeFromContext"):
         return None
     if fields.get("type") == "branch_summary":
@@ -41,15 +41,19 @@ def actions_in(entry: Entry) -> Iterator[Action]:
     message = _message(entry)
     if message.get("role") == "toolResult":
         act = Act.ERROR if message.get("isError") is True else Act.SUCCESS
-        text = "\n".join(each for each in _texts(message) if not _HINT.fullmatch(each))
+        text = "\n".join(each for each in _texts(message) if not is_hint(each))
         yield Action(act, _name(message.get("toolName")), _name(message.get("toolCallId")), text)
     elif message.get("role") == "assistant":
         calls = [block for block in _blocks(message.get("content")) if block.get("type") == "toolCall"]
         for call in calls:
-            arguments = _object(call.get("arguments"))
+            arguments = object_in(call.get("arguments"))
             yield Action(Act.CALL, _name(call.get("name")), _name(call.get("id")), arguments=arguments)
         if not calls:
             yield Action(Act.RUN_END)
+
+
+def is_hint(block: str) -> bool:
+    return _HINT.fullmatch(block) is not None
 
 
 def hint_in(entry: Entry) -> HintGiven | None:
@@ -61,13 +65,13 @@ def hint_in(entry: Entry) -> HintGiven | None:
 
 
 def _message(entry: Entry) -> dict[str, Any]:
-    return _object(entry.fields.get("message") if entry.type == "message" else None)
+    return object_in(entry.fields.get("message") if entry.type == "message" else None)
 
 
 def _blocks(content: Any) -> list[dict[str, Any]]:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
-    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    return objects_in(content)
 
 
 def _texts(holder: dict[str, Any]) -> list[str]:
@@ -103,7 +107,7 @@ def _render_shell(message: dict[str, Any]) -> str:
 def _render_system(message: dict[str, Any]) -> str:
     """Pi keeps the prompt in `sections`. A later message holds only the sections and tools that changed."""
     parts = [_render(message.get("content"))]
-    for name, text in _object(message.get("sections")).items():
+    for name, text in object_in(message.get("sections")).items():
         if text is None:
             parts.append(f"[section removed: {_name(name)}]")
         else:
@@ -120,10 +124,6 @@ def _render_arguments(arguments: Any) -> str:
         return json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
     except RecursionError:
         return "arguments nested too deeply to show"
-
-
-def _object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _name(value: Any) -> str:

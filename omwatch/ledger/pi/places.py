@@ -1,4 +1,4 @@
-"""Where Pi keeps its ledgers."""
+"""Where Pi and Oh-My-Pi keep their ledgers."""
 
 from __future__ import annotations
 
@@ -6,16 +6,19 @@ import os
 import re
 from pathlib import Path
 
+from omwatch.ledger.entry import Agent
+from omwatch.ledger.file import PACKED_SUFFIXES
 from omwatch.paths import Paths
 from omwatch.text import read_json
 
-_OWN_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_.+\.jsonl(\.gz)?")
+_OWN_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_.+\.jsonl(\.gz|\.zst)?")
+_OMP_SESSIONS = "~/.omp/agent/sessions"
 
 
 def roots(paths: Paths) -> list[str]:
     """As they are named, which may be relative or start with `~`."""
     configured = read_json(paths.agent / "settings.json").get("sessionDir")
-    named = (str(paths.sessions), os.environ.get("PI_CODING_AGENT_SESSION_DIR"), configured)
+    named = (str(paths.sessions), os.environ.get("PI_CODING_AGENT_SESSION_DIR"), configured, _OMP_SESSIONS)
     return [each for each in named if isinstance(each, str) and "\0" not in each]
 
 
@@ -32,3 +35,9 @@ def is_session_dir(folder: str, cwd: str, paths: Paths) -> bool:
 
 def is_named_by_pi(path: str) -> bool:
     return _OWN_NAME.fullmatch(os.path.basename(path)) is not None
+
+
+def resume_command(agent: Agent, session_id: str, path: str) -> list[str] | None:
+    if path.endswith(PACKED_SUFFIXES):
+        return None
+    return ["omp", "--resume", path] if agent is Agent.OMP else ["pi", "--session", path]

@@ -9,50 +9,17 @@ import contextlib
 import json
 import select
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
-import tokenizers
-from numpy.typing import NDArray
 
 from omwatch.archive import database
-from omwatch.search.semantic import files, vectors
+from omwatch.search.semantic import vectors
+from omwatch.search.semantic.encoder import Encoder, Matrix, unit
 
-Matrix = NDArray[np.float32]
-
-_LOOSE_SECONDS = 0.3
 _MEAN_PRIOR = 50  # the mean of a few memories says little about a project, so it is shrunk towards zero
-
-
-class Encoder:
-    def __init__(self, folder: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(
-            folder / files.WEIGHTS, options, ["CPUExecutionProvider"]
-        )
-        self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / files.TOKENIZER)).compile()
-        self._loose: dict[str, Matrix] = {}
-
-    def loose(self, texts: dict[str, str]) -> dict[str, Matrix]:
-        """Vectors for texts that have none stored: those seen before, and as many more as a query can wait for."""
-        deadline = time.monotonic() + _LOOSE_SECONDS
-        for text in texts.values():
-            if text not in self._loose and time.monotonic() < deadline:
-                self._loose[text] = self.encode(text)
-        return {id: self._loose[text] for id, text in texts.items() if text in self._loose}
-
-    def encode(self, text: str) -> Matrix:
-        """One text at a time: the int8 model scales by the batch, so a vector would depend on its company."""
-        tokens = self._tokenizer.encode(text, padding=None, truncation=tokenizers.Truncation(max_length=128))
-        ids = np.array([tokens.ids], dtype=np.int64)
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return _unit(self._session.run(None, inputs)[0][0].mean(axis=0))
 
 
 class Space:
@@ -69,7 +36,7 @@ class Space:
         if not (rows := vectors.after(db, self.project_ids, self._last_id)):
             return
         packed = np.frombuffer(b"".join(row.vector for row in rows), dtype=np.int8).reshape(len(rows), -1)
-        new = _unit(packed.astype(np.float32))
+        new = unit(packed.astype(np.float32))
         self._matrix = new if self._matrix is None else np.vstack([self._matrix, new])
         self._keys += [(row.project_id, row.memory_id) for row in rows]
         self._rows = {key: index for index, key in enumerate(self._keys)}
@@ -79,7 +46,7 @@ class Space:
 
     def compare(self, query: Matrix, vector: Matrix) -> tuple[float, float]:
         mean = 0 if self._matrix is None else self._mean
-        return float(query @ vector), float(_unit(query - mean) @ _unit(vector - mean))
+        return float(query @ vector), float(unit(query - mean) @ unit(vector - mean))
 
     def nearest(self, query: Matrix, limit: int, also: Sequence[tuple[str, str]]) -> list[list[Any]]:
         if self._matrix is None:
@@ -93,11 +60,6 @@ class Space:
         top = np.argpartition(-contrast, min(limit, len(contrast) - 1))[:limit].tolist()
         chosen = {*top, *(self._rows[key] for key in also if key in self._rows)}
         return [[*self._keys[row], float(cosine[row]), float(contrast[row])] for row in chosen]
-
-
-def _unit(vector: Matrix) -> Matrix:
-    scaled: Matrix = vector / np.maximum(np.linalg.norm(vector, axis=-1, keepdims=True), 1e-9)
-    return scaled
 
 
 def serve(folder: Path, archive: Path, idle_seconds: float) -> None:
@@ -118,7 +80,7 @@ def serve(folder: Path, archive: Path, idle_seconds: float) -> None:
                 if (space.project_ids, space.generation) != (request["projects"], vectors.generation(db)):
                     space = Space(request["projects"], vectors.generation(db))
                 space.load(db)
-            query = encoder.encode(request["query"])
+            query = encoder.encode_query(request["query"])
             reply = space.nearest(query, request["limit"], [*map(tuple, request["also"])])
             reply += [
                 [None, id, *space.compare(query, each)]

@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omwatch.ledger.entry import Entry, Flaw
+from omwatch.ledger.entry import Entry, Flaw, Head, Header
 from omwatch.ledger.jsonl import MAX_NESTING
-from omwatch.ledger.pi import read_line
+from omwatch.ledger.lines import Lines
+
+read_line = Lines(Head(Header("s", "/"), b"", 0)).read
 
 WHOLE = rb'{"type":"message","id":"b","parentId":"a","message":{"content":"a \"{quoted\\\" } \\"}}'
 
@@ -37,7 +39,9 @@ def test_a_bad_line_is_reported_with_its_offset(line):
 
 
 def test_version_1_entries_have_no_ids_and_are_not_bad():
-    assert read_line(0, b'{"type":"message","message":{}}', ids_expected=False) == []
+    lines = Lines(Head(Header("s", "/", has_ids=False), b"", 0))
+    first, other = (lines.read(0, b'{"type":"message","timestamp":"%d"}' % time)[0] for time in (1, 2))
+    assert (first.id != other.id, first.is_source) == (True, False)
 
 
 def test_a_whole_entry_is_recovered_after_a_torn_one_cut_at_any_byte():

@@ -1,0 +1,18 @@
+"""Where Claude Code keeps its transcripts."""
+
+from __future__ import annotations
+
+import os
+
+from omwatch.ledger.entry import Agent
+from omwatch.paths import Paths
+
+
+def roots(paths: Paths) -> list[str]:
+    return [os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "projects")]
+
+
+def resume_command(agent: Agent, session_id: str, path: str) -> list[str] | None:
+    """A subagent's file has its parent's session id, and cannot be resumed by itself."""
+    is_own_file = os.path.basename(path) == f"{session_id}.jsonl" and not session_id.startswith("-")
+    return ["claude", "--resume", session_id] if is_own_file else None

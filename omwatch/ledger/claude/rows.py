@@ -1,0 +1,52 @@
+"""Rows to a header and entries. Only rows of known types are read, since the others hold system prompts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from omwatch import clock
+from omwatch.ledger.entry import PREVIOUS, Agent, Entry, Found, Head, Header, Unknown, id_from
+from omwatch.ledger.jsonl import object_in, text_in
+
+ROW_KEY = "sessionId"
+MARKS = (b'"sessionId"', b'"parentUuid"', b'"leafUuid"', b'"file-history-snapshot"')
+"""One of these is near the start of every transcript."""
+
+_SPEAKING_TYPES = frozenset({"user", "assistant", "ai-title", "custom-title"})
+_SILENT_TYPES = frozenset(
+    """
+    agent-color agent-name agent-setting api-request api-request-blob api-request-route api-request-shape atis-latch
+    attachment attribution-snapshot bridge-session call-started cost-state file-history-snapshot last-prompt mode
+    permission-mode pr-link progress queue-operation summary system tag tools-used worktree-state
+    """.split()
+)
+
+
+def is_row(fields: dict[str, Any]) -> bool:
+    kind = text_in(fields.get("type"))
+    return kind in _SPEAKING_TYPES or kind in _SILENT_TYPES
+
+
+def header_of(fields: dict[str, Any]) -> Header | None:
+    """There is no header, but every message says whose it is."""
+    session_id, cwd = text_in(fields.get(ROW_KEY)), text_in(fields.get("cwd"))
+    if not (is_row(fields) and session_id and cwd) or "\0" in cwd:
+        return None
+    return Header(
+        session_id, cwd, None, clock.normalise(text_in(fields.get("timestamp"))), agent=Agent.CLAUDE
+    )
+
+
+def read_row(head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
+    """The rows are taken in the order of the file, which a rewind only adds to."""
+    kind = text_in(fields.get("type"))
+    if kind not in _SPEAKING_TYPES and not (kind == "attachment" and _is_queued_prompt(fields)):
+        return [] if kind in _SILENT_TYPES else [Unknown()]
+    id, timestamp = text_in(fields.get("uuid")) or id_from(line), text_in(fields.get("timestamp"))
+    return [Entry(id, kind, PREVIOUS, timestamp or None, False, None, offset, line, fields)]
+
+
+def _is_queued_prompt(fields: dict[str, Any]) -> bool:
+    """What the user types while the agent is working is in no `user` row."""
+    attachment = object_in(fields.get("attachment"))
+    return attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt"
