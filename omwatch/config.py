@@ -32,6 +32,12 @@ class SearchConfig:
 
 
 @dataclass(frozen=True)
+class SessionsConfig:
+    enabled: bool = True
+    keep_deleted: bool = True
+
+
+@dataclass(frozen=True)
 class ContextConfig:
     core_characters: int = field(default=4000, metadata={"least": 200, "most": 100_000})
 
@@ -62,6 +68,7 @@ class Config:
     file_events: bool = True
     sweep_seconds: float = 120.0
     lean_ctx: LeanContextConfig = field(default_factory=LeanContextConfig)
+    sessions: SessionsConfig = field(default_factory=SessionsConfig)
     search: SearchConfig = field(default_factory=SearchConfig)
     context: ContextConfig = field(default_factory=ContextConfig)
     hints: HintsConfig = field(default_factory=HintsConfig)

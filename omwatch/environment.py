@@ -10,7 +10,7 @@ LEAN_CTX_PLACES = (
     *("LEAN_CTX_DATA_DIR", "LEAN_CTX_CONFIG_DIR", "LEAN_CTX_STATE_DIR", "LEAN_CTX_CACHE_DIR"),
     *("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "HOME"),
 )
-PLACES = (*LEAN_CTX_PLACES, "PI_CODING_AGENT_DIR", "OMWATCH_STORE")
+PLACES = (*LEAN_CTX_PLACES, "PI_CODING_AGENT_DIR", "OMWATCH_STORE", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
 _SETTINGS = (
     *("PI_CODING_AGENT_SESSION_DIR", "LEAN_CTX_KNOWLEDGE_MAX_FACTS", "OMWATCH_DEBUG"),
     *("LEAN_CTX_NO_UPDATE_CHECK", "LEAN_CTX_EMBEDDINGS_AUTO_DOWNLOAD", "DO_NOT_TRACK"),
@@ -43,3 +43,9 @@ def shared() -> dict[str, str]:
     found |= {name: absolute(os.environ[name]) for name in PLACES if os.environ.get(name)}
     folders = map(absolute, filter(None, os.environ.get("PATH", os.defpath).split(os.pathsep)))
     return found | {"PATH": os.pathsep.join(dict.fromkeys(folders))}
+
+
+def agent_session_id() -> str | None:
+    """The session in whose shell this command runs."""
+    names = ("PI_SESSION_ID", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
+    return next(filter(None, map(os.environ.get, names)), None)

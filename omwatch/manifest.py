@@ -7,7 +7,8 @@ from pathlib import Path
 from omwatch.paths import Paths
 from omwatch.text import read_json
 
-PARTS = ("tools", "context", "guard", "semantic")
+AGENT_PARTS = ("claude", "codex")
+PARTS = ("tools", "context", "guard", "semantic", *AGENT_PARTS)
 DEFAULT_PARTS = ("tools",)
 
 

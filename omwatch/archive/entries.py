@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from omwatch.archive.database import Database, array, value
+from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.ledger.tree import Place, Run, Tree
 
 
@@ -16,6 +16,7 @@ class Slot(NamedTuple):
     length: int
     is_source: bool
     is_off: bool
+    exchange: int = 0
 
     @property
     def place(self) -> Place:
@@ -34,13 +35,13 @@ def clear(db: Database, ledger_id: int) -> None:
         "INSERT OR IGNORE INTO withheld SELECT ledger_id, entry_id FROM entries WHERE ledger_id = ? AND is_off",
         (ledger_id,),
     )
-    for table in ("entries", "runs", "marks", "awaited"):
+    for table in ("entries", "runs", "marks", "awaited", "compactions", "own_calls"):
         db.execute(f"DELETE FROM {table} WHERE ledger_id = ?", (ledger_id,))
 
 
 def slots(db: Database, ledger_id: int, entry_ids: Iterable[str]) -> dict[str, Slot]:
     rows = db.execute(
-        """SELECT entry_id, run, number, offset, length, is_source, is_off FROM entries
+        """SELECT entry_id, run, number, offset, length, is_source, is_off, exchange FROM entries
            WHERE ledger_id = ? AND entry_id IN (SELECT value FROM json_each(?))""",
         (ledger_id, array(entry_ids)),
     )
@@ -49,7 +50,7 @@ def slots(db: Database, ledger_id: int, entry_ids: Iterable[str]) -> dict[str, S
 
 def add(db: Database, ledger_id: int, new: Iterable[tuple[str, Slot]]) -> None:
     db.executemany(
-        "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [(ledger_id, entry_id, *slot) for entry_id, slot in new],
     )
 
@@ -98,3 +99,41 @@ def take_awaiting(db: Database, ledger_id: int, arrived_ids: Iterable[str]) -> s
         (ledger_id, array(arrived_ids)),
     )
     return {entry_id for (entry_id,) in rows}
+
+
+def note_compaction(db: Database, ledger_id: int, place: Place, first_kept: int) -> None:
+    db.execute(
+        "INSERT OR IGNORE INTO compactions VALUES (?, ?, ?, ?)",
+        (ledger_id, place.number, place.run, first_kept),
+    )
+
+
+def in_context(db: Database, ledger_id: int, leaf: Place) -> list[str]:
+    """The ids of the entries that the model still sees: those on the path to the leaf since its last compaction."""
+    tree = load_tree(db, ledger_id, leaf)
+    cuts = all_rows(
+        db, "SELECT run, number, first_kept FROM compactions WHERE ledger_id = ? ORDER BY 2", (ledger_id,)
+    )
+    first = [0, *(first_kept for run, number, first_kept in cuts if tree.on_path(Place(run, number), leaf))][
+        -1
+    ]
+    rows = db.execute(
+        "SELECT entry_id, run, number FROM entries WHERE ledger_id = ? AND number >= ?", (ledger_id, first)
+    )
+    return [entry_id for entry_id, run, number in rows if tree.on_path(Place(run, number), leaf)]
+
+
+def note_own_call(db: Database, ledger_id: int, call_id: str, is_own: bool) -> None:
+    change = (
+        "INSERT OR IGNORE INTO own_calls VALUES (?, ?)"
+        if is_own
+        else "DELETE FROM own_calls WHERE (ledger_id, call_id) = (?, ?)"
+    )
+    db.execute(change, (ledger_id, call_id))
+
+
+def own_calls(db: Database, ledger_id: int, call_ids: Iterable[str]) -> set[str]:
+    query = (
+        "SELECT call_id FROM own_calls WHERE ledger_id = ? AND call_id IN (SELECT value FROM json_each(?))"
+    )
+    return {call_id for (call_id,) in db.execute(query, (ledger_id, array(call_ids)))}

@@ -8,18 +8,20 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from omwatch.archive.database import Database, all_rows, value
+from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.ledger import whole
-from omwatch.ledger.entry import Flaw, Header
-from omwatch.ledger.file import Stamp
+from omwatch.ledger.entry import Agent, Flaw, Header
+from omwatch.ledger.file import PACKED_SUFFIXES, Stamp
 from omwatch.ledger.tail import Position
 from omwatch.ledger.tree import ROOT, Place
+from omwatch.policy import Policy
 
 MAX_FLAWS_KEPT = 100
 
 _COLUMNS = """
     ledger_id path name state reason size mtime_ns inode session_id cwd parent_session created_at project_id
     offset scanned fingerprint leaf_run leaf_number last_id last_off named_leaf named_after bad_lines bad_records
+    agent has_passages has_speech unknown_rows
 """.split()
 _SAVE = f"INSERT OR REPLACE INTO ledgers ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})"
 
@@ -33,6 +35,12 @@ class State(StrEnum):
     EXCLUDED = "excluded"
     """`reason` is the pattern that covers it."""
     GONE = "gone"
+
+
+_WANTED_AGAIN = f"""CASE state
+    WHEN '{State.EXCLUDED}' THEN reason NOT IN (SELECT value FROM json_each(:exclude))
+    WHEN '{State.IGNORED}' THEN agent IN (SELECT value FROM json_each(:agents)) OR (:passages AND NOT has_passages)
+    ELSE :passages AND NOT has_passages END"""
 
 
 @dataclass
@@ -53,6 +61,10 @@ class Ledger:
     named_after: str | None = None
     bad_lines: int = 0
     bad_records: int = 0
+    unknown_rows: int = 0
+    has_passages: bool = False
+    """Whether its conversation was kept as far as it has been read."""
+    has_speech: bool = False
 
     @property
     def session(self) -> Session | None:
@@ -112,7 +124,9 @@ def _select(db: Database, where: str, *values: str | bytes) -> list[Ledger]:
 def _ledger(row: dict[str, Any]) -> Ledger:
     header = None
     if row["session_id"] is not None:
-        header = Header(row["session_id"], row["cwd"], row["parent_session"], row["created_at"])
+        header = Header(
+            row["session_id"], row["cwd"], row["parent_session"], row["created_at"], agent=Agent(row["agent"])
+        )
     return Ledger(
         id=row["ledger_id"],
         path=os.fsdecode(row["path"]),
@@ -130,6 +144,9 @@ def _ledger(row: dict[str, Any]) -> Ledger:
         named_after=row["named_after"],
         bad_lines=row["bad_lines"],
         bad_records=row["bad_records"],
+        unknown_rows=row["unknown_rows"],
+        has_passages=bool(row["has_passages"]),
+        has_speech=bool(row["has_speech"]),
     )
 
 
@@ -164,12 +181,17 @@ def save(db: Database, ledger: Ledger) -> None:
         "named_after": ledger.named_after,
         "bad_lines": ledger.bad_lines,
         "bad_records": ledger.bad_records,
+        "agent": header.agent if header else Agent.PI,
+        "has_passages": ledger.has_passages,
+        "has_speech": ledger.has_speech,
+        "unknown_rows": ledger.unknown_rows,
     }
     db.execute(_SAVE, row)
 
 
 def _name(path: str) -> bytes:
-    return os.fsencode(os.path.basename(path).removesuffix(".gz"))
+    name = os.path.basename(path)
+    return os.fsencode(name.rpartition(".")[0] if name.endswith(PACKED_SUFFIXES) else name)
 
 
 def fill_in_names_and_ages(db: Database) -> None:
@@ -184,7 +206,8 @@ def fill_in_names_and_ages(db: Database) -> None:
 def rewind(db: Database, ledger: Ledger) -> None:
     ledger.position, ledger.fingerprint, ledger.reason = Position(), b"", None
     ledger.leaf, ledger.last_id = ROOT, None
-    ledger.bad_lines = ledger.bad_records = 0
+    ledger.bad_lines = ledger.bad_records = ledger.unknown_rows = 0
+    ledger.has_speech = False
     db.execute("DELETE FROM flaws WHERE ledger_id = ?", (ledger.id,))
 
 
@@ -197,19 +220,37 @@ def add_flaw(db: Database, ledger: Ledger, flaw: Flaw) -> None:
         ledger.bad_records += 1
 
 
-def stamps(db: Database) -> dict[str, Stamp | None]:
+def stamps(db: Database, policy: Policy) -> dict[str, Stamp | None]:
     """Every ledger ever seen that may still exist, with its stamp if there is nothing left to read."""
     rows = db.execute(
-        "SELECT path, state, size, mtime_ns, inode FROM ledgers WHERE state != ?", (State.GONE,)
+        f"SELECT path, state = :reading OR {_WANTED_AGAIN}, size, mtime_ns, inode FROM ledgers WHERE state != :gone",
+        _bindings(policy) | {"reading": State.READING},
     )
-    return {
-        os.fsdecode(path): None if state == State.READING else Stamp(*stamp) for path, state, *stamp in rows
-    }
+    return {os.fsdecode(path): None if is_unread else Stamp(*stamp) for path, is_unread, *stamp in rows}
 
 
-def no_longer_excluded(db: Database, patterns: tuple[str, ...]) -> list[str]:
-    rows = db.execute("SELECT path, reason FROM ledgers WHERE state = ?", (State.EXCLUDED,))
-    return [os.fsdecode(path) for path, pattern in rows if pattern not in patterns]
+def wanted_again(db: Database, policy: Policy) -> list[str]:
+    """Those of which an earlier policy kept less than this one does."""
+    rows = db.execute(f"SELECT path FROM ledgers WHERE state != :gone AND {_WANTED_AGAIN}", _bindings(policy))
+    return [os.fsdecode(path) for (path,) in rows]
+
+
+def _bindings(policy: Policy) -> dict[str, Any]:
+    lists = {"exclude": array(policy.exclude), "agents": array(policy.other_agents)}
+    return {"gone": State.GONE, "passages": policy.keeps_passages, **lists}
+
+
+def forget_passages_were_kept(db: Database) -> None:
+    db.execute("UPDATE ledgers SET has_passages = 0 WHERE has_passages")
+
+
+def speechless(db: Database, limit: int) -> list[str]:
+    """The files that were read to their end, and in which nothing is said."""
+    rows = db.execute(
+        "SELECT path FROM ledgers WHERE state IN (?, ?) AND has_passages AND NOT has_speech AND size LIMIT ?",
+        (State.READ, State.SKIMMED, limit),
+    )
+    return [os.fsdecode(path) for (path,) in rows]
 
 
 def gone(db: Database) -> list[str]:

@@ -135,6 +135,12 @@ def _keys(db: Database, where: str, *values: str) -> list[OccurrenceKey]:
     ]
 
 
+def sources_of(db: Database, occurrence_id: int) -> list[str]:
+    """The ids of the entries that it cites, whether or not their evidence is there."""
+    query = "SELECT value FROM occurrences, json_each(source_entry_ids) WHERE occurrence_id = ?"
+    return [entry_id for (entry_id,) in db.execute(query, (occurrence_id,))]
+
+
 def resting_on(db: Database, session: Session, memory_ids: Iterable[str]) -> list[tuple[int, str]]:
     """Each reflection's occurrence id, with each of these observations that supports it."""
     return all_rows(

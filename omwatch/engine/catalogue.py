@@ -64,7 +64,9 @@ class Catalogue:
 
     def mark_unread(self, paths: Iterable[str]) -> None:
         with self._lock:
-            self._known |= dict.fromkeys(paths)
+            for path in paths:
+                self._known[path] = None
+                self._current.pop(path, None)
 
     def note_named(self, path: str) -> None:
         with self._lock:

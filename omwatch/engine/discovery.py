@@ -8,11 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from omwatch.config import Config
-from omwatch.ledger import pi
-from omwatch.ledger.file import Stamp
+from omwatch.ledger import formats
+from omwatch.ledger.entry import Agent
+from omwatch.ledger.file import PACKED_SUFFIXES, Stamp
 from omwatch.paths import Paths
+from omwatch.policy import Policy
 
-SUFFIXES = (".jsonl", ".jsonl.gz")
+SUFFIXES = (".jsonl", *(f".jsonl{each}" for each in PACKED_SUFFIXES))
 
 Known = Mapping[str, Stamp | None]
 """By real path: the stamp at which each ledger was read to its end, or None if it was not."""
@@ -32,7 +34,9 @@ class Survey:
 
 def roots(paths: Paths, config: Config) -> list[str]:
     """The real paths of the folders, or single files, to look in."""
-    named = [os.path.expanduser(each) for each in (*pi.roots(paths), *config.watch)]
+    agents = (Agent.PI, *map(Agent, Policy.load(paths, config).other_agents))
+    usual = [root for each in agents for root in formats.of(each).roots(paths)]
+    named = [os.path.expanduser(each) for each in (*usual, *config.watch)]
     # A relative `sessionDir` is in a different place for each project. Flushes name those ledgers.
     return list(dict.fromkeys(os.path.realpath(each) for each in named if os.path.isabs(each)))
 

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
+from omwatch import manifest
 from omwatch.archive import database, ledgers, occurrences, projects
 from omwatch.archive.access import Readers
 from omwatch.archive.database import Database
@@ -40,11 +41,12 @@ from omwatch.knowledge.reconciler import Reconciler
 from omwatch.ledger.entry import Header
 from omwatch.ledger.file import Stamp
 from omwatch.paths import Paths
+from omwatch.policy import Policy
 from omwatch.privacy import Level
 from omwatch.retention import exclusion, levels, remains
 from omwatch.retention.erasure import ErasurePlan
 from omwatch.retention.tombstones import Tombstone
-from omwatch.search import index
+from omwatch.search import indexes
 from omwatch.search.semantic.embedder import Embedder
 from omwatch.threads import Threads
 
@@ -91,7 +93,8 @@ class Engine:
         self._readers = Readers(partial(database.open_for_reading, paths.archive))
         self._agenda = Agenda()
         self._catalogue = Catalogue(self._agenda)
-        self._writer = Writer(paths, self._agenda, lambda: self._settings.current.exclude, threads)
+        self._parts = manifest.parts(paths)
+        self._writer = Writer(paths, self._agenda, self._policy, threads)
         self._intake = Intake(
             paths, lambda: self._settings.current, self._catalogue, self._agenda, self._writer
         )
@@ -243,16 +246,17 @@ class Engine:
         self.wait_for_index()
         return self._cleanup.finish(_PATIENCE_SECONDS)
 
-    def apply_tombstones(self) -> None:
-        """Wait until any that were added to their file by hand have been applied."""
-        if self._writer.tombstones_changed() and not self._writer.failure:
-            self._writer.apply_tombstones()
+    def apply_rules(self) -> None:
+        """Wait until any edit of the tombstones or of the config has erased what it should."""
+        self._settings.reload()
+        if self._writer.rules_changed() and not self._writer.failure:
+            self._writer.apply_rules()
 
     def make_fit_to_read(self) -> None:
         """For a command that only reads: wait for what it needs, and leave the rest to the daemon."""
-        self._writer.apply_tombstones()
+        self._writer.apply_rules()
         with self._readers.snapshot() as db:
-            is_whole, is_owed = index.is_whole(db), remains.in_files(db) or remains.logged_sessions(db)
+            is_whole, is_owed = indexes.is_whole(db), remains.in_files(db) or remains.logged_sessions(db)
         if is_owed:
             self.finish_erasing()
         elif not is_whole:
@@ -335,6 +339,10 @@ class Engine:
 
     # Keeping up with files that others change
 
+    def _policy(self) -> Policy:
+        """`install` restarts the daemon when it changes which agents are read."""
+        return Policy.of(self._settings.current, self._parts)
+
     def _tick(self) -> Config:
         self._resume()
         if self._writer.tombstones_changed():
@@ -352,7 +360,7 @@ class Engine:
                 return
             with self._readers.snapshot() as db:
                 gone = [path for path in ledgers.gone(db) if not discovery.within(path, self._intake.roots)]
-                self._catalogue.resume(stamps := ledgers.stamps(db), gone)
+                self._catalogue.resume(stamps := ledgers.stamps(db, self._policy()), gone)
                 self._resume_session_dirs(db, [*gone, *stamps])
                 for each in progress.load(db):
                     if each.revision < each.wanted_revision or each.state.paused:
@@ -368,10 +376,11 @@ class Engine:
 
     def _apply_config(self) -> None:
         self._intake.find_roots()
-        exclude = self._settings.current.exclude
+        self._writer.wake()
+        policy = self._policy()
         with self._resuming:
             if self._inodes:
                 with self._readers.snapshot() as db:
-                    self._catalogue.mark_unread(ledgers.no_longer_excluded(db, exclude))
-                    for line in exclusion.advice(db, exclude, self._paths.state):
+                    self._catalogue.mark_unread(ledgers.wanted_again(db, policy))
+                    for line in exclusion.advice(db, policy.exclude, self._paths.state):
                         log.warning("%s", line)

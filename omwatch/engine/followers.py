@@ -1,6 +1,6 @@
 """All that derives from the archive, and when each part hears of a change.
 
-In the transaction, with SQL alone: the search index, hint trials, and the erasing of vectors.
+In the transaction, with SQL alone: the search indexes, hint trials, and the erasing of vectors.
 After the commit: signals and the audit log (`Activity`), Lean Context, and new vectors.
 """
 
@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from omwatch.archive import database, schema
+from omwatch.archive import database, schema, sessions
 from omwatch.archive.database import Database
+from omwatch.archive.ledgers import Session
 from omwatch.engine.activity import Activity, TimedAction
 from omwatch.engine.agenda import Priority, ReadJob
 from omwatch.engine.catalogue import Catalogue
@@ -17,9 +18,10 @@ from omwatch.hints import trials
 from omwatch.ingest.reading import ReadResult
 from omwatch.knowledge.reconciler import Reconciler
 from omwatch.paths import Paths
-from omwatch.retention import erasure, remains, tombstones
+from omwatch.policy import Policy
+from omwatch.retention import conversations, erasure, remains, tombstones
 from omwatch.retention.erasure import ErasurePlan
-from omwatch.search import index
+from omwatch.search import index, indexes, passage_index
 from omwatch.search.semantic import vectors
 from omwatch.search.semantic.embedder import Embedder
 
@@ -31,7 +33,7 @@ def prepare(db: Database) -> None:
     """Bring an archive that has just been opened up to this version."""
     schema.migrate(db)
     with database.transaction(db):
-        index.prepare(db)
+        indexes.prepare(db)
         index.add_new(db)  # whatever the bridge has added since
 
 
@@ -51,8 +53,15 @@ def apply_tombstones(db: Database, paths: Paths) -> ErasurePlan | None:
             erasure.carry_out(db, plan)
         for project_id, memory_ids in plan.memories.items():
             vectors.erase(db, project_id, memory_ids)
-        remains.note(db, plan)
     return plan
+
+
+def apply_policy(db: Database, policy: Policy) -> bool:
+    """Erase the passages that it does not keep. Returns whether there were any."""
+    with database.transaction(db), remains.giving_space_back(db):
+        if (erased := conversations.discard_unwanted(db, policy)) and not policy.keeps_passages:
+            passage_index.start_afresh(db)
+    return erased
 
 
 class Followers:
@@ -74,18 +83,25 @@ class Followers:
         )
         self._on_erasure = on_erasure
         self._uncommitted: list[TimedAction] = []
+        self._unindexed: set[Session] = set()
 
     def see(self, db: Database, result: ReadResult, live: bool) -> None:
         """Take the admitted entries of a step."""
         admitted, result.entries = result.entries, []
-        if admitted and (session := result.ledger and result.ledger.session):
+        session = result.ledger and result.ledger.session
+        if session and (result.passages or live):
+            self._unindexed.add(session)
+        if admitted and session:
             trials.follow(db, session.id, admitted)
             if live:
                 new = (each for each in admitted if each.offset + len(each.line) > result.read_before)
                 self._uncommitted += self._activity.actions_in(session, new)
 
     def before_commit(self, db: Database) -> None:
-        index.add_new(db)  # once a turn, since FTS5 writes a segment each time
+        """Once a turn, since FTS5 writes a segment each time."""
+        index.add_new(db)
+        passage_index.add_new(db, filter(None, (sessions.find(db, each) for each in self._unindexed)))
+        self._unindexed.clear()
 
     def rolled_back(self) -> None:
         self._uncommitted.clear()
@@ -97,8 +113,10 @@ class Followers:
         for job in jobs:
             result = job.result
             self._catalogue.note_commit(job)
-            if result.archived:
+            if result.archived or result.passages:
                 self._embedder.nudge()
+            if result.erased:
+                self._on_erasure()
             if result.changed and job.steps is None and result.ledger and result.ledger.project_id:
                 delay = _BACKFILL_DELAY if job.priority is Priority.BACKFILL else _LIVE_DELAY
                 self._reconciler.ask(result.ledger.project_id, delay)

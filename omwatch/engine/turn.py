@@ -15,7 +15,7 @@ from omwatch.engine.agenda import Agenda, Priority, ReadJob
 from omwatch.engine.followers import Followers
 from omwatch.ingest.reading import Steps
 from omwatch.ingest.resume import Ingest
-from omwatch.search import index
+from omwatch.search import index, indexes
 
 _LONG_SECONDS = 0.3
 _SHORT_SECONDS = 0.01
@@ -34,7 +34,7 @@ class Turns:
 
     def take(self, db: Database, ingest: Ingest) -> None:
         self._began, self._reading = time.monotonic(), None
-        while self._agenda.urgency() is None and index.work_off(db):
+        while self._agenda.urgency() is None and indexes.work_off(db):
             if self._is_over(Priority.BACKFILL):
                 return
         while self._read_next(db, ingest) and not self._single_turns_left:

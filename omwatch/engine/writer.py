@@ -29,10 +29,11 @@ from omwatch.errors import OmwatchError
 from omwatch.ingest.resume import Ingest
 from omwatch.ledger.file import Stamp
 from omwatch.paths import Paths
+from omwatch.policy import Policy
 from omwatch.retention import remains, tombstones
 from omwatch.retention.erasure import ErasurePlan
 from omwatch.retention.tombstones import DamagedTombstones, Tombstone
-from omwatch.search import index
+from omwatch.search import indexes
 from omwatch.threads import Threads
 
 log = logging.getLogger(__name__)
@@ -55,10 +56,8 @@ class _Open(NamedTuple):
 
 
 class Writer:
-    def __init__(
-        self, paths: Paths, agenda: Agenda, exclusions: Callable[[], tuple[str, ...]], threads: Threads
-    ) -> None:
-        self._paths, self._agenda, self._exclusions, self._threads = paths, agenda, exclusions, threads
+    def __init__(self, paths: Paths, agenda: Agenda, policy: Callable[[], Policy], threads: Threads) -> None:
+        self._paths, self._agenda, self._policy, self._threads = paths, agenda, policy, threads
         self._lock, self._wake = threading.Lock(), threading.Event()
         self._calls: deque[tuple[Callable[[_Open], Any], Future[Any]]] = deque()
         self._stop_at: float | None = None
@@ -68,7 +67,7 @@ class Writer:
         self._failure: Failure | None = None
         self._busy_since: float | None = None
         self._gives_way = False
-        self._excluded = exclusions()
+        self._policy_applied = policy()
         self._applied: Stamp | None = None
         """The tombstone file, as it was when it was last applied."""
 
@@ -109,6 +108,10 @@ class Writer:
     def tombstones_changed(self) -> bool:
         return discovery.stamp_of(str(self._paths.tombstones)) != self._applied
 
+    def rules_changed(self) -> bool:
+        """Whether the tombstones or the policy are not as they were last applied."""
+        return self.tombstones_changed() or self._policy_applied != self._policy()
+
     def wait_for_index(self, timeout: float) -> bool:
         """Whether the index has no work left. That is done when no ledger is waiting."""
         return self._indexed.wait(timeout)
@@ -122,8 +125,8 @@ class Writer:
 
         return self._call(transact)
 
-    def apply_tombstones(self) -> None:
-        self._call(lambda opened: self._apply_tombstones(opened.db))
+    def apply_rules(self) -> None:
+        self._call(lambda opened: self._apply_rules(opened.db))
 
     def forget(self, stones: Collection[Tombstone]) -> ErasurePlan:
         """Add tombstones to their file, and apply them with any that were added there by hand."""
@@ -154,7 +157,7 @@ class Writer:
 
         def clear(opened: _Open) -> bool:
             db = opened.db
-            if remains.needs_vacuum(db) or index.may_hold_erased(db):
+            if remains.needs_vacuum(db) or indexes.may_hold_erased(db):
                 return False
             if emptied := opened.checkpoints.empty_wal(_READER_PATIENCE_MS):
                 with database.transaction(db):
@@ -217,7 +220,7 @@ class Writer:
         urgency = self._agenda.urgency()
         if wal_is_long and urgency not in (Priority.FLUSH, Priority.LIVE):
             return _HOLD_SECONDS
-        is_idle = urgency is None and self._indexed.is_set() and not self.tombstones_changed()
+        is_idle = urgency is None and self._indexed.is_set() and not self.rules_changed()
         return next_retry if is_idle else 0
 
     def _attempt(self, work: Callable[[_Open], None]) -> None:
@@ -249,11 +252,7 @@ class Writer:
 
     def _turn(self, opened: _Open) -> None:
         db, ingest, _ = opened
-        if self.tombstones_changed():
-            self._apply_tombstones(db)
-        if self._excluded != self._exclusions():
-            self._excluded = self._exclusions()
-            self._agenda.restart_all()
+        self._apply_rules(db)
         try:
             with database.transaction(db):
                 self._turns.take(db, ingest)
@@ -268,6 +267,12 @@ class Writer:
         self._followers.committed(self._agenda.worked())
         self._agenda.commit()
 
+    def _apply_rules(self, db: Database) -> None:
+        if self.tombstones_changed():
+            self._apply_tombstones(db)
+        if self._policy_applied != self._policy():
+            self._apply_policy(db)
+
     def _apply_tombstones(self, db: Database) -> ErasurePlan:
         stamp = discovery.stamp_of(str(self._paths.tombstones))
         plan = followers.apply_tombstones(db, self._paths)
@@ -278,18 +283,27 @@ class Writer:
             self._followers.erased(plan)
         return plan or ErasurePlan()
 
+    def _apply_policy(self, db: Database) -> None:
+        policy = self._policy()
+        self._agenda.restart_all()
+        if followers.apply_policy(db, policy):
+            self._note_index(db)
+            self._followers.erased(ErasurePlan())
+        self._policy_applied = policy
+
     def _note_index(self, db: Database) -> None:
-        if index.has_work(db):
+        if indexes.has_work(db):
             self._indexed.clear()
         else:
             self._indexed.set()
 
     def _connect(self) -> _Open:
         db = database.open_for_writing(self._paths.archive)
-        ingest = Ingest(db, self._paths.state, self._exclusions)
+        ingest = Ingest(db, self._paths.state, lambda: self._policy_applied)
         self._open = _Open(db, ingest, Checkpoints(db, self._paths.archive, self._threads))
         db.set_progress_handler(self._on_progress, _PROGRESS_STEPS)
         followers.prepare(db)
+        self._apply_policy(db)
         self._apply_tombstones(db)
         return self._open
 

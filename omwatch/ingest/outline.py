@@ -2,33 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
 
 from omwatch.archive import entries
 from omwatch.archive.database import Database
 from omwatch.archive.entries import Slot
 from omwatch.archive.ledgers import Ledger
-from omwatch.ledger import pi
+from omwatch.ledger import passages, pi
 from omwatch.ledger.entry import PREVIOUS, Entry
 from omwatch.ledger.file import LedgerFile
+from omwatch.ledger.speech import SILENCE, Speech
 from omwatch.ledger.tree import ROOT, Tree
 from omwatch.retention.admission import Admission
+
+REPLAYED = -1
+"""In place of an exchange, for entries that repeat another session's history."""
 
 
 class Rewritten(Exception):
     """An entry is no longer where the outline says."""
 
 
+class Placed(NamedTuple):
+    entry: Entry
+    slot: Slot
+    speech: Speech
+
+
 class Outline:
     def __init__(
-        self, db: Database, ledger: Ledger, tree: Tree, file: LedgerFile, admission: Admission
+        self,
+        db: Database,
+        ledger: Ledger,
+        tree: Tree,
+        file: LedgerFile,
+        admission: Admission,
+        speech_in: Callable[[Entry], Speech] | None,
     ) -> None:
+        """Without `speech_in`, nothing is known of the exchanges."""
+        self._speech_in, self.has_exchanges = speech_in, speech_in is not None
         self._db, self._ledger, self._file, self._admission = db, ledger, file, admission
         self.tree = tree
         self._slots: dict[str, Slot] = {}
         self._piece: dict[str, Entry] = {}
 
-    def add(self, piece: list[Entry]) -> list[tuple[Entry, Slot]]:
+    def add(self, piece: list[Entry]) -> list[Placed]:
         """Take in a piece of the file, and return the entries whose ids are new: the first with an id wins."""
         named = {id for entry in piece for id in (entry.id, entry.parent_id) if id}
         named.add(self._ledger.last_id or "")
@@ -36,20 +55,28 @@ class Outline:
         added = []
         for entry in piece:
             if entry.id not in self._slots:
-                slot = self._slots[entry.id] = self._place(entry)
+                speech = self._speech_in(entry) if self._speech_in else SILENCE
+                slot = self._slots[entry.id] = self._place(entry, speech)
                 self._piece[entry.id] = entry
-                added.append((entry, slot))
-        entries.add(self._db, self._ledger.id, ((entry.id, slot) for entry, slot in added))
+                added.append(Placed(entry, slot, speech))
+        entries.add(self._db, self._ledger.id, ((entry.id, slot) for entry, slot, _ in added))
+        for _, slot, speech in added:
+            if first := speech.context_starts_at:
+                entries.note_compaction(
+                    self._db, self._ledger.id, slot.place, self.slots([first]).get(first, slot).number
+                )
         return added
 
-    def _place(self, entry: Entry) -> Slot:
+    def _place(self, entry: Entry, speech: Speech) -> Slot:
         if entry.parent_id == PREVIOUS:
             entry.parent_id = self._ledger.last_id
         parent = self._slots.get(entry.parent_id or "")
         is_off = self._admission.is_off(entry, parent)
+        before = parent or (self._slots.get(self._ledger.last_id or "") if entry.parent_id else None)
+        exchange = _exchange(entry, speech, before.exchange if before else None, is_off)
         self._ledger.last_id, self._ledger.last_off = entry.id, is_off
         run, number = self.tree.append(parent.place if parent else ROOT)
-        return Slot(run, number, entry.offset, len(entry.line), entry.is_source, is_off)
+        return Slot(run, number, entry.offset, len(entry.line), entry.is_source, is_off, exchange)
 
     def slots(self, entry_ids: Collection[str]) -> dict[str, Slot]:
         if unknown := [each for each in entry_ids if each not in self._slots]:
@@ -65,3 +92,15 @@ class Outline:
             if entry is None or entry.id != entry_id:
                 raise Rewritten
             yield entry, slot
+
+
+def _exchange(entry: Entry, speech: Speech, before: int | None, is_off: bool) -> int:
+    if speech.replays or (before == REPLAYED and speech.replays is None):
+        return REPLAYED
+    if speech.opens_exchange and not is_off:
+        return passages.exchange_opened_by(entry, speech)
+    if (
+        before is None or before == REPLAYED or speech.opens_exchange
+    ):  # of an off prompt, not even a hash is kept
+        return passages.number_from(entry.id, entry.timestamp or "")
+    return before

@@ -12,10 +12,11 @@ from omwatch.archive.database import Database
 from omwatch.archive.entries import Slot
 from omwatch.archive.ledgers import Ledger, Session, State
 from omwatch.archive.marks import Mark
+from omwatch.ingest.conversation import Conversation, Heard
 from omwatch.ingest.outline import Outline, Rewritten
 from omwatch.ingest.recorder import Recorder
-from omwatch.ledger import pi, tail
-from omwatch.ledger.entry import Entry, Flaw, Found, Head, Header, Record
+from omwatch.ledger import formats, passages, pi, tail
+from omwatch.ledger.entry import Entry, Flaw, Found, Head, Header, Record, Unknown
 from omwatch.ledger.file import LedgerFile
 from omwatch.ledger.tree import ROOT, Tree
 from omwatch.retention.admission import Admission, Admitted, Refusal
@@ -50,6 +51,9 @@ class ReadRequest:
 class ReadResult:
     ledger: Ledger | None = None
     archived: int = 0
+    passages: int = 0
+    erased: bool = False
+    """Whether any passages were."""
     changed: bool = False
     """Whether any memory was added or changed its status."""
     entries: list[Admitted] = field(default_factory=list)
@@ -79,6 +83,8 @@ class Reading:
         self._outline, self._admission, self._result = outline, admission, result
         self._recorder = Recorder(db, ledger.id, self._session, outline, admission)
         self._marks: list[Mark] = []
+        assert ledger.header
+        self._conversation = Conversation(db, ledger, self._session, ledger.header, admission)
 
     def run(self, file: LedgerFile, head: Head) -> Steps:
         ledger, before = self._ledger, replace(self._ledger)
@@ -94,6 +100,8 @@ class Reading:
             if position.scanned < file.size:
                 ledgers.save(self._db, ledger)
                 yield
+        if head.title and ledger.has_passages:
+            self._take_title(head)
         self._move_to_named_leaf()
         self._settle()
         ledger.state, ledger.fingerprint = State.READ, tail.fingerprint(file, head, ledger.position)
@@ -103,9 +111,11 @@ class Reading:
     def _take(self, found: list[Found]) -> None:
         added = self._outline.add([each for each in found if isinstance(each, Entry)])
         flaws = [each for each in found if isinstance(each, Flaw)]
-        self._result.entries = []
-        for entry, slot in added:
+        self._ledger.unknown_rows += sum(isinstance(each, Unknown) for each in found)
+        self._result.entries, heard = [], []
+        for entry, slot, speech in added:
             verdict = self._admission.admit(entry, slot)
+            heard.append(Heard(verdict, slot, speech))
             if not isinstance(verdict, Refusal):
                 self._result.entries.append(verdict)
             if not slot.is_source:
@@ -114,9 +124,26 @@ class Reading:
             if self._ledger.bad_lines + self._ledger.bad_records < 3:
                 log.warning("Skipped in %s at byte %d: %s", self._ledger.path, flaw.offset, flaw.reason)
             ledgers.add_flaw(self._db, self._ledger, flaw)
-        arrived = [entry.id for entry, _ in added] + [mark.memory_id for mark in self._marks]
+        arrived = [entry.id for entry, *_ in added] + [mark.memory_id for mark in self._marks]
         for entry, slot in self._outline.fetch(entries.take_awaiting(self._db, self._ledger.id, arrived)):
             self._archive(entry, slot, self._admission.admit(entry, slot))
+        if self._outline.has_exchanges:
+            forgotten = self._admission.exchanges_to_forget((entry, slot) for entry, slot, _ in added)
+            self._result.erased |= self._admission.forget_exchanges(
+                forgotten | self._recorder.forgotten_exchanges
+            )
+        self._recorder.forgotten_exchanges.clear()
+        if self._ledger.has_passages:
+            self._result.passages += self._conversation.take(heard)
+
+    def _take_title(self, head: Head) -> None:
+        """It has no place in the tree. It is read last, when any off span that it may tell of is known."""
+        assert head.title
+        slot = Slot(*ROOT, 0, 0, False, False, passages.number_from(self._session.id))
+        speech = formats.of(head.agent).speech_in(head.title)
+        self._result.passages += self._conversation.take(
+            [Heard(self._admission.admit(head.title, slot), slot, speech)]
+        )
 
     def _archive(self, entry: Entry, slot: Slot, verdict: Admitted | Refusal) -> list[Flaw]:
         found = pi.records_in(entry)

@@ -56,6 +56,8 @@ class Recorder:
         self._db, self._ledger_id, self._outline, self._admission = db, ledger_id, outline, admission
         self._key = (session.project_id, session.id)
         self.archived = 0
+        self.forgotten_exchanges: set[int] = set()
+        """Those that a forgotten memory cites."""
 
     def store(self, entry: Admitted, records: list[Record]) -> None:
         """Archive those of an entry's records that are new, and fill in what the others lack."""
@@ -68,6 +70,9 @@ class Recorder:
             if old and (old.is_whole or old.memory_id != record.id):
                 continue
             if refusal := self._refusal_of(record, provenance, kept):
+                if refusal is Refusal.FORGOTTEN:
+                    cited = self._outline.slots(provenance.sources).values()
+                    self.forgotten_exchanges.update(each.exchange for each in cited if each.is_source)
                 if old is None:
                     self._admission.note_refused(record, refusal)
             elif old:

@@ -6,10 +6,12 @@ position together with the rows that it produced.
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import logging
 import time
 from collections.abc import Callable, Generator
+from functools import partial
 from pathlib import Path
 
 from omwatch.archive import entries, ledgers, marks, memories, projects
@@ -21,6 +23,8 @@ from omwatch.ledger import formats, pi, tail
 from omwatch.ledger.entry import Head, Header
 from omwatch.ledger.file import LedgerFile, NotALedger, Stamp
 from omwatch.ledger.tree import Tree
+from omwatch.policy import Policy
+from omwatch.retention import conversations
 from omwatch.retention.admission import Admission
 from omwatch.retention.forks import Lineage
 
@@ -31,10 +35,8 @@ _NO_SUCH_FILE = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 
 
 class Ingest:
-    def __init__(
-        self, db: Database, scratch: Path, exclusions: Callable[[], tuple[str, ...]] = tuple
-    ) -> None:
-        self._db, self._scratch, self._exclusions = db, scratch, exclusions
+    def __init__(self, db: Database, scratch: Path, policy: Callable[[], Policy] = Policy) -> None:
+        self._db, self._scratch, self._policy = db, scratch, policy
         self._trees: dict[int, Tree] = {}
 
     def discard_cache(self) -> None:
@@ -50,6 +52,8 @@ class Ingest:
                 raise
             if ledger and ledger.state is not State.GONE:
                 result.changed = self._retire(ledger, State.GONE)
+                if ledger.session and not self._policy().keeps_deleted:
+                    result.erased = conversations.discard_deleted(self._db, ledger.session)
             elif ledger is None and request.remember:
                 ledgers.save(self._db, ledgers.new(self._db, request.path))
             return
@@ -76,8 +80,17 @@ class Ingest:
             result.changed = self._retire(ledger, State.SKIMMED)
             return
         header = head.header or self._stand_in(request, ledger)
+        policy = self._policy()
+        if not policy.reads(header.agent):
+            ledger.header = header
+            needs = (
+                f"`omwatch install --with {header.agent}`"
+                if policy.keeps_passages
+                else "`sessions.enabled = true`"
+            )
+            raise NotALedger(f"it is a session of {formats.NAMES[header.agent]}, and those need {needs}")
         lineage = Lineage.of_file(self._db, request.path, header, self._scratch)
-        admission = Admission(self._db, ledger, lineage, self._exclusions(), request.include_off)
+        admission = Admission(self._db, ledger, lineage, policy.exclude, request.include_off)
         if pattern := admission.excluded_by:
             # The header is kept, so that its forks stay out even after this file is deleted.
             ledger.project_id = ledger.project_id if _same_session(ledger.header, header) else None
@@ -85,20 +98,27 @@ class Ingest:
             result.changed = self._retire(ledger, State.EXCLUDED, pattern)
             return
         result.read_before = max(result.read_before, ledger.position.scanned)
-        if request.rescan or request.include_off or not self._resumable(ledger, file, head):
-            self._start_over(ledger, header, head)
-            ledger.stamp = file.stamp
-            if request.may_skim and not (yield from _of_interest(file)):
+        read = partial(self._read, request, ledger, file, head, admission, result)
+        is_whole = ledger.has_passages == policy.keeps_passages
+        if request.rescan or request.include_off or not (is_whole and self._resumable(ledger, file, head)):
+            self._start_over(ledger, header, head, file)
+            if not policy.keeps_passages and request.may_skim and not (yield from _of_interest(file)):
                 ledger.state = State.SKIMMED
                 ledgers.save(self._db, ledger)
                 return
-        ledger.stamp = file.stamp
+            if policy.keeps_passages and file.size > tail.PIECE_BYTES and admission.may_forget_exchanges():
+                # A prompt comes before the entry that shows it to be forgotten, so a first pass looks for those.
+                ledger.has_passages = False
+                with contextlib.suppress(Rewritten):
+                    yield from read()
+                self._start_over(ledger, header, head, file)
+        ledger.stamp, ledger.header = file.stamp, header
         try:
-            yield from self._read(request, ledger, file, head, admission, result)
+            yield from read()
         except Rewritten:
             log.info("Reading %s again: an entry is not where it was", ledger.path)
-            self._start_over(ledger, header, head)
-            yield from self._read(request, ledger, file, head, admission, result)
+            self._start_over(ledger, header, head, file)
+            yield from read()
 
     def _read(
         self,
@@ -111,7 +131,8 @@ class Ingest:
     ) -> Steps:
         # The tree is out of the cache while it is ahead of what is stored.
         tree = self._trees.pop(ledger.id, None) or entries.load_tree(self._db, ledger.id, ledger.leaf)
-        outline = Outline(self._db, ledger, tree, file, admission)
+        speech_in = formats.of(head.agent).speech_in if self._policy().keeps_passages else None
+        outline = Outline(self._db, ledger, tree, file, admission, speech_in)
         yield from Reading(self._db, request, ledger, outline, admission, result).run(file, head)
         self._trees[ledger.id] = tree
         if len(self._trees) > _CACHED_TREES:
@@ -136,14 +157,14 @@ class Ingest:
             )
         return not doubt
 
-    def _start_over(self, ledger: Ledger, header: Header, head: Head) -> None:
+    def _start_over(self, ledger: Ledger, header: Header, head: Head, file: LedgerFile) -> None:
         self._clear(ledger)
         if ledger.project_id is None or not _same_session(ledger.header, header):
             ledger.project_id, unregistered = projects.of_session(self._db, header)
             if unregistered:
                 projects.register(self._db, unregistered)
             ledger.named_leaf = None
-        ledger.header, ledger.state = header, State.READING
+        ledger.header, ledger.state, ledger.stamp = header, State.READING, file.stamp
         ledger.position = tail.Position(head.end, head.end)
         ledger.last_off = ledger.last_off and head.header is None
         if head.header is None and ledger.session:
@@ -167,6 +188,7 @@ class Ingest:
         if ledger.state in (State.READING, State.READ):
             entries.clear(self._db, ledger.id)
         ledgers.rewind(self._db, ledger)
+        ledger.has_passages = self._policy().keeps_passages
 
 
 def _same_session(known: Header | None, header: Header) -> bool:

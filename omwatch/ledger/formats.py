@@ -13,8 +13,6 @@ from omwatch.ledger.jsonl import BadLine, parse_object, trim
 from omwatch.ledger.speech import Speech
 from omwatch.paths import Paths
 
-OPTIONAL = (Agent.CLAUDE, Agent.CODEX)
-"""Read only once `install --with` has named them."""
 NAMES = {Agent.PI: "Pi", Agent.OMP: "Oh-My-Pi", Agent.CLAUDE: "Claude Code", Agent.CODEX: "Codex"}
 
 _SNIFFED_BYTES = 64 << 10

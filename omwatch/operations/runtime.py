@@ -16,6 +16,7 @@ from omwatch.errors import Refused
 from omwatch.lookup.view import View
 from omwatch.operations.requests import Placed, Sync
 from omwatch.paths import Paths
+from omwatch.policy import Policy
 from omwatch.privacy import Audience
 
 if TYPE_CHECKING:
@@ -43,6 +44,10 @@ class Runtime:
     def config(self) -> Config:
         return self.running.config if self.running else self.loaded
 
+    @property
+    def policy(self) -> Policy:
+        return Policy.load(self.paths, self.config)
+
     @functools.cached_property
     def embedder(self) -> Embedder:
         from omwatch.search.semantic.embedder import Embedder
@@ -56,7 +61,7 @@ class Runtime:
     def view(self, request: Placed[Any], audience: Audience) -> Iterator[View]:
         folder = project_folder(request) if request.scope == "project" else request.project or "/"
         if self.running:
-            self.running.apply_tombstones()
+            self.running.apply_rules()
         with self.readers.snapshot() as db:
             project = projects.for_folder(db, folder)
             yield View(db, self.store(request), self.paths.levels, project, audience, request.scope)

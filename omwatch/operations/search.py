@@ -12,7 +12,7 @@ from omwatch.notes.note import TYPES
 from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import Audience, AudienceKind
-from omwatch.search import index, words
+from omwatch.search import indexes, words
 from omwatch.search.hit import Hit
 from omwatch.wording import hits
 
@@ -38,7 +38,7 @@ def search(runtime: Runtime, request: requests.Search, audience: Audience) -> re
         found = lookup.search(view, query, limit, day, request.type or None, similarity)
         result: results.Searched = {
             "mode": found.mode,
-            "caught_up": index.is_whole(view.db)
+            "caught_up": indexes.is_whole(view.db)
             and not _has_unread(runtime, view.db, thorough=not found.hits),
             "terms": [spelling for term in words.terms(query) for spelling in term.spellings],
             "hits": [_as_result(view.db, each) for each in found.hits],
@@ -79,5 +79,7 @@ def _has_unread(runtime: Runtime, db: Database, thorough: bool) -> bool:
     if not thorough or (engine and engine.watching not in (None, "flushes only")):
         return False
     return any(
-        discovery.survey(discovery.roots(runtime.paths, runtime.config), ledgers.stamps(db)).changed.values()
+        discovery.survey(
+            discovery.roots(runtime.paths, runtime.config), ledgers.stamps(db, runtime.policy)
+        ).changed.values()
     )

@@ -23,7 +23,7 @@ from omwatch.paths import Paths
 from omwatch.privacy import Audience
 from omwatch.project import Project
 from omwatch.retention import exclusion, levels, remains, tombstones
-from omwatch.search import index
+from omwatch.search import indexes
 from omwatch.wording import changes
 from omwatch.wording import status as wording
 from omwatch.wording.status import Report, ThisProject
@@ -153,7 +153,7 @@ def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
     trouble = enabled and runtime.embedder.trouble()
     report["search"] = {
         "mode": "hybrid" if enabled and not trouble else "lexical",
-        "caught_up": index.is_whole(db),
+        "caught_up": indexes.is_whole(db),
     }
     if trouble:
         _add_problem(report, trouble)
@@ -195,7 +195,7 @@ def _describe_ledgers(runtime: Runtime, db: Database, report: Report) -> None:
         known, found = engine.look_around()
         queued, total = backlog.unread, backlog.total
     else:
-        known, queued, total = ledgers.stamps(db), {}, 0
+        known, queued, total = ledgers.stamps(db, runtime.policy), {}, 0
         found = discovery.survey(roots, known, known)
     if found.is_complete:
         report["ledgers"]["files"] = max(0, found.files - report["ledgers"]["ignored"])

@@ -9,13 +9,13 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NewType
 
-from omwatch.archive import entries, memories
+from omwatch.archive import entries, memories, messages, sessions
 from omwatch.archive.database import Database
 from omwatch.archive.entries import Slot
 from omwatch.archive.ledgers import Ledger
 from omwatch.ledger import pi, whole
 from omwatch.ledger.entry import Entry, Record
-from omwatch.retention import exclusion, tombstones
+from omwatch.retention import conversations, exclusion, tombstones
 from omwatch.retention.forks import Lineage
 from omwatch.retention.tombstone_rules import TombstoneRules
 
@@ -62,6 +62,43 @@ class Admission:
             entries.withhold(self._db, self._ledger.id, record.id)
         elif refusal is Refusal.FORGOTTEN and self._ledger.project_id:
             memories.note_forgotten(self._db, self._ledger.project_id, [record.id])
+
+    def exchanges_to_forget(self, heard: Iterable[tuple[Entry, Slot]]) -> set[int]:
+        """Those in which one of these entries was the evidence of a memory that has been forgotten."""
+        rules = self._forgotten
+        if rules is None:
+            return set()
+        return {
+            slot.exchange
+            for entry, slot in heard
+            if slot.is_source and rules.takes_its_exchange(entry.id, entry.timestamp)
+        }
+
+    def forget_exchanges(self, exchanges: Collection[int]) -> bool:
+        """Keep these out from now on. Returns whether any had passages stored already, which are erased."""
+        if not (exchanges and self._forgotten):
+            return False
+        tombstones.note_exchanges(self._db, [(each, self._ledger.project_id or "") for each in exchanges])
+        reached = self._forgotten.every_project
+        stored = [each for each in messages.in_exchanges(self._db, exchanges) if each.project_id in reached]
+        conversations.forget(self._db, conversations.with_retellings(self._db, stored))
+        return bool(stored)
+
+    def may_forget_exchanges(self) -> bool:
+        """Whether an entry further on may turn out to take its exchange with it."""
+        return self._forgotten is not None and tombstones.any_for(self._db, self._forgotten.every_project)
+
+    def admit_passages(self, exchange: int, key: int) -> bool:
+        """For an entry that was admitted. Its evidence may be kept where its passages may not."""
+        rules = self._forgotten
+        return not (rules and (rules.has_exchange(exchange) or rules.has_message(key)))
+
+    def admit_retelling(self) -> bool:
+        """A summary may repeat anything before it, also from a branch that only an ancestor has."""
+        session_ids = [each.session_id for each in self._lineage.generations]
+        return not (
+            sessions.any_gap(self._db, session_ids) or (self._off_in_ancestors and not self._include_off)
+        )
 
     def is_off(self, entry: Entry, parent: Slot | None) -> bool:
         if parent or entry.parent_id is None:

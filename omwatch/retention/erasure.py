@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from omwatch.archive import evidence, memories, occurrences
+from omwatch.archive import evidence, memories, messages, occurrences, passages, projects
 from omwatch.archive.database import Database
 from omwatch.archive.evidence import EvidenceKey
 from omwatch.archive.ledgers import Session
+from omwatch.archive.messages import Message
 from omwatch.archive.occurrences import OccurrenceKey
-from omwatch.retention import forks, tombstones
+from omwatch.retention import conversations, forks, remains, tombstones
 from omwatch.retention.forks import Lineage
 from omwatch.retention.tombstone_rules import TombstoneRules
 from omwatch.retention.tombstones import Covers, Tombstone
@@ -35,6 +36,11 @@ class ErasurePlan:
     bystanders: Sequence[Bystander] = ()
     session_ids: Collection[str] = ()
     """The sessions that lose anything, and those that are forgotten though nothing of theirs is archived."""
+    messages: Collection[Message] = ()
+    passages: Collection[int] = ()
+    """The numbers of those that no other session holds."""
+    exchanges: Collection[tuple[int, str]] = ()
+    """Those that go with a memory or its evidence, each with its project."""
 
     @property
     def memories(self) -> dict[str, set[str]]:
@@ -43,6 +49,9 @@ class ErasurePlan:
         for each in self.occurrences:
             found[each.session.project_id].add(each.memory_id)
         return dict(found)
+
+
+_Rules = Callable[[Session], TombstoneRules]
 
 
 def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> ErasurePlan:
@@ -73,8 +82,63 @@ def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> Eras
     }
     lost = {each for each in lines if forgotten_in(each.session).has_entry(each.entry_id, each.timestamp)}
     lost |= _cited_only_by(db, {each.id for each in going})
-    touched = {each.session for each in going} | {each.session for each in lost} | named
-    return ErasurePlan(going, lost, _bystanders(db, going, lost), {each.id for each in touched})
+    exchanges = _exchanges_behind(db, stones, going, forgotten_in)
+    said = _messages(db, stones, exchanges, cut_off, forgotten_in)
+    touched = {each.session for rows in (going, lost, said) for each in rows} | named
+    session_ids, bystanders = {each.id for each in touched}, _bystanders(db, going, lost)
+    return ErasurePlan(going, lost, bystanders, session_ids, said, passages.left_without(db, said), exchanges)
+
+
+def _exchanges_behind(
+    db: Database, stones: Collection[Tombstone], going: Sequence[OccurrenceKey], forgotten_in: _Rules
+) -> set[tuple[int, str]]:
+    """Those with an entry that a forgotten memory cites, now or when its tombstones were written."""
+    cited = [
+        message
+        for each in going
+        if forgotten_in(each.session).has_memory(each.memory_id)
+        for message in messages.of_entries(db, each.session, occurrences.sources_of(db, each.id))
+    ]
+    explained = {each.entry_id for each in cited}
+    others = [
+        each
+        for each in stones
+        if each.covers == Covers.ENTRY and not each.session_id and each.id not in explained
+    ]
+    named = messages.with_entry_ids(db, projects.roots(db), {each.id for each in others}) if others else []
+    cited += [
+        each for each in named if forgotten_in(each.session).takes_its_exchange(each.entry_id, each.time)
+    ]
+    return {(each.exchange, each.project_id) for each in cited}
+
+
+def _messages(
+    db: Database,
+    stones: Collection[Tombstone],
+    behind: Collection[tuple[int, str]],
+    cut_off: Iterable[Session],
+    forgotten_in: _Rules,
+) -> set[Message]:
+    exchanges, keys = (
+        {int(each.id, 16) for each in stones if each.covers == kind}
+        for kind in (Covers.EXCHANGE, Covers.MESSAGE)
+    )
+    whole = [
+        each
+        for each in messages.in_exchanges(db, exchanges | {exchange for exchange, _ in behind})
+        if any((each.exchange, id) in behind for id in forgotten_in(each.session).every_project)
+        or forgotten_in(each.session).has_exchange(each.exchange)
+    ]
+    single = [
+        each for each in messages.with_keys(db, keys) if forgotten_in(each.session).has_message(each.key)
+    ]
+    earlier = [
+        each
+        for session in cut_off
+        for each in messages.in_session(db, session)
+        if forgotten_in(session).cuts_off(each.entry_id, each.time)
+    ]
+    return {*conversations.with_retellings(db, whole), *single, *earlier}
 
 
 def _cited_only_by(db: Database, occurrence_ids: set[int]) -> set[EvidenceKey]:
@@ -108,3 +172,8 @@ def carry_out(db: Database, plan: ErasurePlan) -> None:
         evidence.erase(db, line)
     for project_id, memory_ids in plan.memories.items():
         memories.derive_after_erasure(db, project_id, memory_ids)
+    conversations.forget(db, plan.messages)
+    tombstones.note_exchanges(db, plan.exchanges)
+    remains.note_logged(db, plan.session_ids)
+    if plan.occurrences or plan.evidence:
+        remains.note_in_files(db)

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from omwatch.archive import ledgers, occurrences, projects
+from omwatch.archive import sessions as stored_sessions
 from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Session
 from omwatch.retention import forks
@@ -71,18 +72,19 @@ def _already_stored(
     def covered(place: str) -> bool:
         return any(_covers(each, place) for each in patterns)
 
+    def holds(project_id: str, session_id: str | None = None) -> bool:
+        return occurrences.any_in(db, project_id, session_id) or stored_sessions.any_in(
+            db, project_id, session_id
+        )
+
     roots = {id: str(root) for id, root in projects.roots(db).items() if covered(str(root))}
     sessions = {session for session, *places in ledgers.places(db) if any(map(covered, places))}
     sessions |= {
         fork for fork, lineage in forks.every_fork(db, scratch).items() if first_match(patterns, lineage)
     }
     return (
-        [root for id, root in roots.items() if occurrences.any_in(db, id)],
-        sorted(
-            each
-            for each in sessions
-            if each.project_id not in roots and occurrences.any_in(db, each.project_id, each.id)
-        ),
+        [root for id, root in roots.items() if holds(id)],
+        sorted(each for each in sessions if each.project_id not in roots and holds(each.project_id, each.id)),
     )
 
 

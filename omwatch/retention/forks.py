@@ -12,6 +12,7 @@ from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Session, State
 from omwatch.ledger import pi, whole
 from omwatch.ledger.entry import Header
+from omwatch.ledger.file import PACKED_SUFFIXES
 
 _MAX_GENERATIONS = 100
 
@@ -84,7 +85,8 @@ class Lineage:
         """From the archive where it knows the parent, and from its file where it does not."""
         known = ledgers.namesakes(self._db, path)
         headers = {each.path: each.header for each in known if each.header}
-        header = headers.get(path) or self._header_at(path) or self._header_at(f"{path}.gz")
+        spellings = [path, *(path + each for each in PACKED_SUFFIXES)]
+        header = headers.get(path) or next(filter(None, map(self._header_at, spellings)), None)
         others = {each.session_id: each for each in headers.values() if each.session_id != child.session_id}
         if header is None and len(others) == 1:
             [header] = others.values()
@@ -94,7 +96,7 @@ class Lineage:
         return Generation(
             header.session_id if header else pi.session_id_in_name(path),
             header,
-            tuple(dict.fromkeys([path, f"{path}.gz", *(each.path for each in same)])),
+            tuple(dict.fromkeys([*spellings, *(each.path for each in same)])),
             tuple(each.id for each in same),
             any(each.state is State.READ for each in same),
             child.created_at or "",

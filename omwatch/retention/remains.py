@@ -16,17 +16,18 @@ from omwatch import text
 from omwatch.archive import flags
 from omwatch.archive.database import Database, all_rows, value
 from omwatch.errors import OmwatchError
-from omwatch.retention.erasure import ErasurePlan
 
 _OWED = "unscrubbed"
 _INCREMENTAL = 2
 _VACUUM_COPIES = 2  # a temporary one, and another in the WAL
 
 
-def note(db: Database, plan: ErasurePlan) -> None:
-    db.executemany("INSERT INTO erased_sessions (session_id) VALUES (?)", [(id,) for id in plan.session_ids])
-    if plan.occurrences or plan.evidence:
-        flags.put(db, _OWED, "yes")
+def note_logged(db: Database, session_ids: Iterable[str]) -> None:
+    db.executemany("INSERT INTO erased_sessions (session_id) VALUES (?)", [(id,) for id in session_ids])
+
+
+def note_in_files(db: Database) -> None:
+    flags.put(db, _OWED, "yes")
 
 
 def logged_sessions(db: Database) -> dict[int, str]:

@@ -9,7 +9,9 @@ from pathlib import Path
 from omwatch import clock
 from omwatch.archive import entries, projects
 from omwatch.archive.database import Database
+from omwatch.archive.passages import as_id
 from omwatch.project import Project
+from omwatch.retention import tombstones
 from omwatch.retention.forks import Generation, Lineage
 from omwatch.retention.tombstones import Covers, Tombstone
 
@@ -22,19 +24,43 @@ class TombstoneRules:
         self._db, self._project_id, self._lineage, self._naming = db, project_id, lineage, naming
 
     def has_memory(self, memory_id: str) -> bool:
-        return any(each.covers == Covers.MEMORY and self._binds(each) for each in self._naming(memory_id))
+        return self._has(Covers.MEMORY, memory_id)
 
     def has_entry(self, entry_id: str, timestamp: str | None) -> bool:
-        named = [each for each in self._naming(entry_id) if each.covers == Covers.ENTRY]
-        if not named and not self.cutoffs:
-            return False
-        time = clock.normalise(timestamp) or ""
-        return any(each.timestamp == time and self._binds(each) for each in named) or any(
+        return bool(self._naming_entry(entry_id, timestamp)) or self.cuts_off(entry_id, timestamp)
+
+    def takes_its_exchange(self, entry_id: str, timestamp: str | None) -> bool:
+        """Whether the entry was forgotten as a memory's evidence, and not along with a session."""
+        stones = self._naming_entry(entry_id, timestamp)
+        return any(not each.session_id for each in stones) and not self.cuts_off(entry_id, timestamp)
+
+    def has_exchange(self, exchange: int) -> bool:
+        return self._has(Covers.EXCHANGE, as_id(exchange)) or not self.every_project.isdisjoint(
+            tombstones.projects_without(self._db, exchange)
+        )
+
+    def has_message(self, key: int) -> bool:
+        return self._has(Covers.MESSAGE, as_id(key))
+
+    def cuts_off(self, entry_id: str, timestamp: str | None) -> bool:
+        time = (clock.normalise(timestamp) or "") if self.cutoffs else ""
+        return any(
             time <= cutoff.timestamp
             and not self._came_later(entry_id, cutoff)
             and self._lineage.came_from(generation, entry_id, time)
             for generation, cutoff in self.cutoffs
         )
+
+    def _has(self, covers: Covers, id: str) -> bool:
+        return any(each.covers == covers and self._binds(each) for each in self._naming(id))
+
+    def _naming_entry(self, entry_id: str, timestamp: str | None) -> list[Tombstone]:
+        named = [each for each in self._naming(entry_id) if each.covers == Covers.ENTRY]
+        return [
+            each
+            for each in named
+            if each.timestamp == (clock.normalise(timestamp) or "") and self._binds(each)
+        ]
 
     @functools.cached_property
     def cutoffs(self) -> list[tuple[Generation, Tombstone]]:
@@ -53,12 +79,13 @@ class TombstoneRules:
 
     def _binds(self, stone: Tombstone) -> bool:
         if not stone.session_id:
-            return stone.project_id in self._every_project
+            return stone.project_id in self.every_project
         named = (each for each in self._lineage.generations if each.session_id == stone.session_id)
         return any(stone.project_id in self._projects[each] for each in named)
 
     @functools.cached_property
-    def _every_project(self) -> set[str]:
+    def every_project(self) -> set[str]:
+        """Those whose tombstones apply."""
         root = projects.root_of(self._db, self._project_id) or Path("/")
         worktrees = projects.with_worktrees(self._db, Project(root))
         return {*worktrees, *(id for each in self._lineage.generations for id in self._projects[each])}

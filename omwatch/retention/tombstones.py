@@ -15,8 +15,10 @@ from typing import NamedTuple
 
 from omwatch import clock, text
 from omwatch.archive import flags
-from omwatch.archive.database import Database, Unusable, value
+from omwatch.archive.database import Database, Unusable, array, value
 from omwatch.archive.ledgers import Session
+from omwatch.archive.passages import as_id
+from omwatch.ledger.entry import MEMORY_ID
 from omwatch.paths import write_atomically
 
 _MIRRORED = "tombstones_mirrored"
@@ -31,6 +33,8 @@ class Covers(StrEnum):
     MEMORY = "memory"
     ENTRY = "entry"
     SESSION = "session"
+    EXCHANGE = "exchange"
+    MESSAGE = "message"
 
 
 class Tombstone(NamedTuple):
@@ -55,6 +59,16 @@ class Tombstone(NamedTuple):
         """Every entry up to a time, archived or not, unless it was appended after the last entry named."""
         return cls(Covers.SESSION, session.project_id, session.id, session.id, until, last_entry_id)
 
+    @classmethod
+    def for_exchange(cls, project_id: str, exchange: int) -> Tombstone:
+        """The passages of a prompt and of all that follows it, in every session that has them."""
+        return cls(Covers.EXCHANGE, project_id, as_id(exchange))
+
+    @classmethod
+    def for_message(cls, project_id: str, key: int) -> Tombstone:
+        """The passages of one entry, by its time and words."""
+        return cls(Covers.MESSAGE, project_id, as_id(key))
+
 
 def read(path: Path) -> list[Tombstone]:
     found = []
@@ -72,6 +86,10 @@ def _parse(fields: dict[str, str]) -> Tombstone:
     "".join(fields.values()).encode()  # SQLite refuses a lone surrogate too, but without naming the line
     if "memory" in fields:
         return Tombstone.for_memory(fields["project"], fields["memory"])
+    if "exchange" in fields:
+        return Tombstone.for_exchange(fields["project"], _hash(fields["exchange"]))
+    if "message" in fields:
+        return Tombstone.for_message(fields["project"], _hash(fields["message"]))
     typed = fields["until"] if "until" in fields else fields["timestamp"]
     time = typed and clock.iso(datetime.fromisoformat(typed))
     if "until" in fields:
@@ -81,11 +99,17 @@ def _parse(fields: dict[str, str]) -> Tombstone:
     return Tombstone.for_entry(fields["project"], fields["entry"], time, fields.get("session", ""))
 
 
+def _hash(digits: str) -> int:
+    if not MEMORY_ID.fullmatch(digits.lower()):
+        raise ValueError
+    return int(digits, 16)
+
+
 def _line(stone: Tombstone) -> str:
     fields = {"project": stone.project_id} | ({"session": stone.session_id} if stone.session_id else {})
     match stone.covers:
-        case Covers.MEMORY:
-            fields["memory"] = stone.id
+        case Covers.MEMORY | Covers.EXCHANGE | Covers.MESSAGE:
+            fields[str(stone.covers)] = stone.id
         case Covers.ENTRY:
             fields |= {"entry": stone.id, "timestamp": stone.timestamp}
         case Covers.SESSION:
@@ -113,6 +137,8 @@ def mirror(db: Database, path: Path) -> set[Tombstone]:
     stamp, wanted, stored = _stamp(path), set(read(path)), _stored(db)
     db.executemany(f"DELETE FROM tombstones WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?)", stored - wanted)
     db.executemany(f"INSERT INTO tombstones ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", wanted - stored)
+    if stored - wanted:  # a line was taken out by hand, and what followed from it is found again by reading
+        db.execute("DELETE FROM forgotten_exchanges")
     applied = stored if flags.get(db, _MIRRORED) else set()
     flags.put(db, _MIRRORED, stamp)
     return wanted - applied
@@ -137,6 +163,26 @@ def any_stored(db: Database) -> bool:
 
 def naming(db: Database, id: str) -> list[Tombstone]:
     return list(map(Tombstone._make, db.execute(f"SELECT {_COLUMNS} FROM tombstones WHERE id = ?", (id,))))
+
+
+def note_exchanges(db: Database, exchanges: Iterable[tuple[int, str]]) -> None:
+    """Each with its project: those that go with a forgotten memory or entry."""
+    db.executemany("INSERT OR IGNORE INTO forgotten_exchanges VALUES (?, ?)", exchanges)
+
+
+def projects_without(db: Database, exchange: int) -> list[str]:
+    """In which `note_exchanges` has been told of it."""
+    return [
+        id
+        for (id,) in db.execute("SELECT project_id FROM forgotten_exchanges WHERE exchange = ?", (exchange,))
+    ]
+
+
+def any_for(db: Database, project_ids: Iterable[str]) -> bool:
+    query = (
+        "SELECT 1 FROM tombstones WHERE covers IN (?, ?) AND project_id IN (SELECT value FROM json_each(?))"
+    )
+    return bool(value(db, query, (Covers.MEMORY, Covers.ENTRY, array(project_ids))))
 
 
 def by_id(stones: Iterable[Tombstone]) -> Callable[[str], Iterable[Tombstone]]:

@@ -1,0 +1,85 @@
+"""Which entries each session holds, and the exchange of each. Their text is in `passages`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from omwatch.archive.database import Database, array
+from omwatch.archive.ledgers import Session
+
+_SELECT = """SELECT message, session, project, project_id, session_id, entry_id, time, key, exchange, retells
+             FROM messages JOIN sessions ON sessions.number = session"""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class Message(NamedTuple):
+    number: int
+    session_number: int
+    project: int
+    project_id: str
+    session_id: str
+    entry_id: str
+    time: str
+    """'' if it has none."""
+    key: int
+    exchange: int
+    retells: bool
+
+    @property
+    def session(self) -> Session:
+        return Session(self.project_id, self.session_id)
+
+
+class NewMessage(NamedTuple):
+    entry_id: str
+    time: str
+    key: int
+    exchange: int
+    retells: bool
+
+
+def add(db: Database, session_number: int, new: Sequence[NewMessage]) -> None:
+    query = "INSERT INTO messages (session, entry_id, time, key, exchange, retells) VALUES (?, ?, ?, ?, ?, ?)"
+    db.executemany(query, [(session_number, *each) for each in new])
+
+
+def rename(db: Database, message: Message, entry_id: str) -> None:
+    db.execute("UPDATE messages SET entry_id = ? WHERE message = ?", (entry_id, message.number))
+
+
+def with_keys(db: Database, keys: Iterable[int]) -> list[Message]:
+    """In every session of every project, as the next is."""
+    return _select(db, f"key {_AMONG}", array(keys))
+
+
+def in_exchanges(db: Database, exchanges: Iterable[int]) -> list[Message]:
+    return _select(db, f"exchange {_AMONG}", array(exchanges))
+
+
+def of_entries(db: Database, session: Session, entry_ids: Iterable[str]) -> list[Message]:
+    where = f"session_id = ? AND project_id = ? AND entry_id {_AMONG}"
+    return _select(db, where, session.id, session.project_id, array(entry_ids))
+
+
+def with_entry_ids(db: Database, project_ids: Iterable[str], entry_ids: Iterable[str]) -> list[Message]:
+    return _select(db, f"project_id {_AMONG} AND entry_id {_AMONG}", array(project_ids), array(entry_ids))
+
+
+def in_session(db: Database, session: Session) -> list[Message]:
+    """In order of time."""
+    return _select(
+        db, "session_id = ? AND project_id = ? ORDER BY time, message", session.id, session.project_id
+    )
+
+
+def retelling(db: Database, session_numbers: Iterable[int]) -> list[Message]:
+    return _select(db, f"session {_AMONG} AND retells", array(session_numbers))
+
+
+def _select(db: Database, where: str, *values: str) -> list[Message]:
+    return list(map(Message._make, db.execute(f"{_SELECT} WHERE {where}", values)))
+
+
+def erase(db: Database, going: Iterable[Message]) -> None:
+    db.execute(f"DELETE FROM messages WHERE message {_AMONG}", (array(each.number for each in going),))

@@ -1,0 +1,173 @@
+"""The text of the conversations, each piece stored once in a project.
+
+A passage's number packs its project, the session that it was first read in, its strand and its place in that. A
+session has two strands: its prose, and its tool calls and output. So a project is one range of numbers, and
+passages that follow one another have consecutive numbers, however many sessions are being written at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from omwatch.archive import messages
+from omwatch.archive.database import Database, all_rows, array, value
+from omwatch.archive.messages import Message
+from omwatch.archive.sessions import StoredSession
+from omwatch.errors import OmwatchError
+from omwatch.ledger.passages import Piece, id_of
+from omwatch.ledger.speech import PROSE, Role
+from omwatch.packing import zstd
+
+PROJECT_SHIFT, SESSION_SHIFT = 44, 22
+TOOL_STRAND = 1 << 21
+
+_PLAIN_CHARACTERS = 200  # less than this does not get smaller
+_SELECT = "SELECT number, id, key, position, role, continues, text FROM passages"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class Passage(NamedTuple):
+    number: int
+    id: str
+    key: int
+    position: int
+    role: Role
+    continues: bool
+    text: str
+
+    @property
+    def project(self) -> int:
+        return self.number >> PROJECT_SHIFT
+
+
+def first_number(session: StoredSession) -> int:
+    return session.project << PROJECT_SHIFT | session.number << SESSION_SHIFT
+
+
+def span_of(project: int) -> tuple[int, int]:
+    return project << PROJECT_SHIFT, (project + 1 << PROJECT_SHIFT) - 1
+
+
+def as_id(number: int) -> str:
+    return f"{number:012x}"
+
+
+def add(db: Database, session: StoredSession, said: Sequence[tuple[int, Sequence[Piece]]]) -> int:
+    """Store the pieces of each key, and return how many there were."""
+    prose = first_number(session)
+    sizes = {prose: 0, prose + TOOL_STRAND: 0}
+    sizes |= db.execute("SELECT first, size FROM strands WHERE first IN (?, ?)", tuple(sizes))
+    rows, touches, packer = [], [], zstd.ZstdCompressor(level=1)
+    for key, pieces in said:
+        for position, (role, text, continues, files) in enumerate(pieces):
+            is_prose = role in PROSE
+            strand = prose if is_prose else prose + TOOL_STRAND
+            number, sizes[strand] = strand + sizes[strand], sizes[strand] + 1
+            is_plain = is_prose or len(text) < _PLAIN_CHARACTERS
+            stored = text if is_plain else packer.compress(text.encode(), packer.FLUSH_FRAME)
+            rows.append((number, id_of(key, position), key, position, role.value, continues, stored))
+            touches += [(number, path) for path in files]
+    if max(sizes.values()) >= TOOL_STRAND:
+        cause = f"Its session has over {TOOL_STRAND:,} passages."
+        raise OmwatchError("too_long", cause, "Add the file to `exclude` in the config.")
+    db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT OR IGNORE INTO touches VALUES (?, ?)", touches)
+    db.executemany(
+        "INSERT INTO strands (first, size) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET size = ?2",
+        [each for each in sizes.items() if each[1]],
+    )
+    return len(rows)
+
+
+def unpacked(stored: str | bytes) -> str:
+    return stored if isinstance(stored, str) else zstd.decompress(stored).decode()
+
+
+def by_number(db: Database, numbers: Iterable[int]) -> list[Passage]:
+    return list(_select(db, f"number {_AMONG}", array(numbers)))
+
+
+def between(db: Database, low: int, high: int) -> Iterator[Passage]:
+    return _select(db, "number BETWEEN ? AND ?", low, high)
+
+
+def with_id(db: Database, id: str) -> list[Passage]:
+    """In every project."""
+    return list(_select(db, "id = ?", int(id, 16)))
+
+
+def of_messages(
+    db: Database, held: Sequence[Message], roles: Iterable[Role] = Role
+) -> list[tuple[Message, Passage]]:
+    """In the order of the messages."""
+    found: dict[tuple[int, int], list[Passage]] = {}
+    where = f"key {_AMONG} AND role {_AMONG} ORDER BY position"
+    for passage in _select(db, where, array(each.key for each in held), array(roles)):
+        found.setdefault((passage.project, passage.key), []).append(passage)
+    return [(each, passage) for each in held for passage in found.get((each.project, each.key), ())]
+
+
+def numbers_of(db: Database, held: Collection[Message]) -> set[int]:
+    wanted = {(each.project, each.key) for each in held}
+    rows = db.execute(
+        f"SELECT number, key FROM passages WHERE key {_AMONG}", (array(key for _, key in wanted),)
+    )
+    return {number for number, key in rows if (number >> PROJECT_SHIFT, key) in wanted}
+
+
+def ids_starting(db: Database, projects: Sequence[int], prefix: str) -> list[str]:
+    rows = db.execute(
+        f"SELECT DISTINCT id FROM passages WHERE id BETWEEN ? AND ? AND number >> {PROJECT_SHIFT} {_AMONG} LIMIT 6",
+        (int(prefix.ljust(12, "0"), 16), int(prefix.ljust(12, "f"), 16), array(projects)),
+    )
+    return [as_id(id) for (id,) in rows]
+
+
+def count(db: Database, projects: Sequence[int] | None = None) -> int:
+    """Of some projects it is a quick figure, in which erased passages still count."""
+    if projects is None:
+        return int(value(db, "SELECT count(*) FROM passages"))
+    query = "SELECT total(size) FROM strands WHERE first BETWEEN ? AND ?"
+    return int(sum(value(db, query, span_of(each)) for each in projects))
+
+
+def files_of(db: Database, numbers: Iterable[int]) -> list[tuple[int, str]]:
+    return all_rows(
+        db, f"SELECT passage, path FROM touches WHERE passage {_AMONG} ORDER BY 1", (array(numbers),)
+    )
+
+
+def touching(db: Database, projects: Sequence[int], path: str) -> list[Passage]:
+    """`path` is a file or a folder, or the end of one's path."""
+    where = """number IN (SELECT passage FROM touches WHERE passage BETWEEN ? AND ?
+                          AND instr('/' || path || '/', ?))"""
+    return [
+        each for project in projects for each in _select(db, where, *span_of(project), f"/{path.strip('/')}/")
+    ]
+
+
+def _select(db: Database, where: str, *values: str | int) -> Iterator[Passage]:
+    for number, id, key, position, role, continues, text in db.execute(f"{_SELECT} WHERE {where}", values):
+        yield Passage(number, as_id(id), key, position, Role(role), continues, unpacked(text))
+
+
+def left_without(db: Database, going: Collection[Message]) -> set[int]:
+    """The passages that no session holds once these messages are gone."""
+    numbers = {each.number for each in going}
+    holders = messages.with_keys(db, {each.key for each in going})
+    kept = {(each.project, each.key) for each in holders if each.number not in numbers}
+    return numbers_of(db, [each for each in going if (each.project, each.key) not in kept])
+
+
+def erase(db: Database, numbers: Collection[int]) -> None:
+    """Their text waits in `passage_removals` for the index, which needs it to take them out."""
+    given = (array(numbers),)
+    db.execute(
+        f"""INSERT INTO passage_removals SELECT number, text FROM passages
+            JOIN strands ON first = number - number % {TOOL_STRAND}
+            WHERE number {_AMONG} AND number < first + indexed""",
+        given,
+    )
+    for table, column in (("passages", "number"), ("touches", "passage"), ("passage_vectors", "passage")):
+        db.execute(f"DELETE FROM {table} WHERE {column} {_AMONG}", given)

@@ -1,0 +1,143 @@
+"""The sessions whose conversation is kept. No text is kept here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass
+
+from omwatch.archive.database import Database, array, value
+from omwatch.archive.ledgers import Session, State
+from omwatch.ledger.entry import Header
+
+_HAS_MESSAGES = "EXISTS (SELECT 1 FROM messages WHERE session = sessions.number)"
+
+
+@dataclass(slots=True)
+class StoredSession:
+    number: int
+    project: int
+    """A number for its project."""
+    project_id: str
+    id: str
+    agent: str
+    spawned_by: str | None
+    created_at: str
+    earliest: str
+    """Of all that it has ever held. A fork's copies are older than the fork."""
+    latest: str
+    has_gap: bool
+    """Whether something said in it was turned off or forgotten, which a summary could repeat."""
+
+    @property
+    def key(self) -> Session:
+        return Session(self.project_id, self.id)
+
+    @property
+    def seniority(self) -> tuple[str, str, int]:
+        """Of the sessions that hold a message, it was said in the one that sorts first."""
+        return self.created_at, self.latest, self.number
+
+
+def find(db: Database, session: Session) -> StoredSession | None:
+    return next(_select(db, "session_id = ? AND project_id = ?", session.id, session.project_id), None)
+
+
+def find_or_add(db: Database, session: Session, header: Header) -> StoredSession:
+    if found := find(db, session):
+        return found
+    number = value(db, "SELECT coalesce(max(number), 0) + 1 FROM sessions")
+    project = value(db, "SELECT project FROM sessions WHERE project_id = ?", (session.project_id,))
+    project = project or value(db, "SELECT coalesce(max(project), 0) + 1 FROM sessions")
+    created_at = header.created_at or ""
+    new = StoredSession(
+        number,
+        project,
+        session.project_id,
+        session.id,
+        header.agent,
+        header.spawned_by,
+        created_at,
+        "~",
+        "",
+        False,
+    )
+    db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(new))
+    return new
+
+
+def widen(db: Database, number: int, times: Sequence[str]) -> None:
+    if times:
+        query = """UPDATE sessions SET earliest = min(earliest, ?2), latest = max(latest, ?3),
+                       created_at = iif(created_at = '', ?2, created_at) WHERE number = ?1"""
+        db.execute(query, (number, min(times), max(times)))
+
+
+def note_gaps(db: Database, numbers: Iterable[int]) -> None:
+    query = "UPDATE sessions SET has_gap = 1 WHERE number IN (SELECT value FROM json_each(?)) AND NOT has_gap"
+    db.execute(query, (array(numbers),))
+
+
+def any_gap(db: Database, session_ids: Iterable[str]) -> bool:
+    query = "SELECT 1 FROM sessions WHERE session_id IN (SELECT value FROM json_each(?)) AND has_gap"
+    return bool(value(db, query, (array(session_ids),)))
+
+
+def by_number(db: Database, numbers: Iterable[int]) -> dict[int, StoredSession]:
+    return {
+        each.number: each
+        for each in _select(db, "number IN (SELECT value FROM json_each(?))", array(numbers))
+    }
+
+
+def project_numbers(db: Database, project_ids: Sequence[str]) -> list[int]:
+    query = "SELECT (SELECT project FROM sessions WHERE project_id = value) FROM json_each(?)"
+    return [number for (number,) in db.execute(query, (array(project_ids),)) if number]
+
+
+def newest_first(
+    db: Database, project_ids: Sequence[str], since: str = "", before: str = "~"
+) -> Iterator[StoredSession]:
+    """Those that may hold something from that span, and emptied ones too."""
+    where = "project_id IN (SELECT value FROM json_each(?)) AND latest >= ? AND (earliest < ?3 OR ?3 = '~')"
+    return _select(db, f"{where} ORDER BY latest DESC, number DESC", array(project_ids), since, before)
+
+
+def starting_with(db: Database, prefix: str) -> list[StoredSession]:
+    return list(
+        _select(db, f"session_id >= ?1 AND session_id < ?1 || char(1114111) AND {_HAS_MESSAGES}", prefix)
+    )
+
+
+def spawned_by(db: Database, session_ids: Iterable[str]) -> list[StoredSession]:
+    return list(_select(db, "spawned_by IN (SELECT value FROM json_each(?))", array(session_ids)))
+
+
+def without_a_file(db: Database, session: Session | None = None) -> list[StoredSession]:
+    """Among all that hold anything, or just one."""
+    where = f"""{_HAS_MESSAGES} AND NOT EXISTS (
+                    SELECT 1 FROM ledgers l
+                    WHERE l.session_id = sessions.session_id AND l.project_id = sessions.project_id AND l.state != ?)"""
+    if session is None:
+        return list(_select(db, where, State.GONE))
+    return list(
+        _select(
+            db, f"{where} AND session_id = ? AND project_id = ?", State.GONE, session.id, session.project_id
+        )
+    )
+
+
+def any_in(db: Database, project_id: str, session_id: str | None = None) -> bool:
+    query = (
+        f"SELECT 1 FROM sessions WHERE project_id = ? AND (?2 IS NULL OR session_id = ?2) AND {_HAS_MESSAGES}"
+    )
+    return bool(value(db, query, (project_id, session_id)))
+
+
+def count(db: Database, project_ids: Sequence[str] | None = None) -> int:
+    query = f"""SELECT count(*) FROM sessions
+                WHERE (?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1))) AND {_HAS_MESSAGES}"""
+    return int(value(db, query, (None if project_ids is None else array(project_ids),)))
+
+
+def _select(db: Database, where: str, *values: str) -> Iterator[StoredSession]:
+    return (StoredSession(*row) for row in db.execute(f"SELECT * FROM sessions WHERE {where}", values))

@@ -1,0 +1,125 @@
+"""Writing what is said in one session as passages. The first copy of each message wins."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from omwatch import clock
+from omwatch.archive import entries, messages, projects, sessions
+from omwatch.archive import passages as stored_passages
+from omwatch.archive.database import Database
+from omwatch.archive.entries import Slot
+from omwatch.archive.ledgers import Ledger, Session
+from omwatch.archive.messages import NewMessage
+from omwatch.archive.sessions import StoredSession
+from omwatch.ingest.outline import REPLAYED
+from omwatch.ledger import passages
+from omwatch.ledger.entry import Header
+from omwatch.ledger.speech import OUTPUT, PROSE, Part, Speech
+from omwatch.retention.admission import Admission, Admitted, Refusal
+
+
+class Heard(NamedTuple):
+    verdict: Admitted | Refusal
+    slot: Slot
+    speech: Speech
+
+
+class Conversation:
+    def __init__(
+        self, db: Database, ledger: Ledger, session: Session, header: Header, admission: Admission
+    ) -> None:
+        self._db, self._ledger, self._session, self._header = db, ledger, session, header
+        self._admission = admission
+
+    def take(self, piece: Sequence[Heard]) -> int:
+        """Returns how many passages were new."""
+        if not (said := list(self._admitted(piece))):
+            return 0
+        db, stored = self._db, self._stored
+        known = {
+            each.entry_id
+            for each in messages.of_entries(db, self._session, [each.entry_id for each, _ in said])
+        }
+        said = [(each, parts) for each, parts in said if each.entry_id not in known]
+        copies = [
+            each
+            for each in messages.with_keys(db, [each.key for each, _ in said])
+            if each.project == stored.project
+        ]
+        own = {each.key: each for each in copies if each.session_number == stored.number}
+        keys, new, pieces = {each.key for each in copies}, [], []
+        for message, parts in said:
+            # Pi gives a file of version 1 its ids when it opens it.
+            if (earlier := own.pop(message.key, None)) and not entries.slots(
+                db, self._ledger.id, [earlier.entry_id]
+            ):
+                messages.rename(db, earlier, message.entry_id)
+                continue
+            new.append(message)
+            if message.key not in keys:
+                keys.add(message.key)
+                pieces.append(
+                    (message.key, list(passages.cut([self._with_short_paths(each) for each in parts])))
+                )
+        messages.add(db, stored.number, new)
+        sessions.widen(db, stored.number, [each.time for each in new if each.time])
+        return stored_passages.add(db, stored, pieces) if pieces else 0
+
+    def _admitted(self, piece: Sequence[Heard]) -> Iterator[tuple[NewMessage, list[Part]]]:
+        """A source with nothing to say has a message too, to tell the exchange of a memory that cites it."""
+        call_ids = {part.call_id for each in piece for part in each.speech.parts}
+        own_calls = entries.own_calls(self._db, self._ledger.id, call_ids)
+        has_gap = False
+        for entry, slot, speech in piece:
+            self._ledger.has_speech |= bool(speech.parts)
+            parts = self._not_our_own(speech.parts, own_calls)
+            if slot.exchange == REPLAYED or not (parts or slot.is_source):
+                continue
+            key = 0 if isinstance(entry, Refusal) else passages.key_of(entry, speech.parts)
+            if isinstance(entry, Refusal) or not self._admission.admit_passages(slot.exchange, key):
+                if parts and not has_gap:
+                    has_gap = True
+                    sessions.note_gaps(self._db, [self._stored.number])
+                continue
+            if speech.retells and not self._admission.admit_retelling():
+                continue
+            time = clock.normalise(entry.timestamp) or ""
+            yield NewMessage(entry.id, time, key, slot.exchange, speech.retells), parts
+
+    def _not_our_own(self, parts: Sequence[Part], own_calls: set[str]) -> list[Part]:
+        """What omwatch prints repeats stored text, which may since have been forgotten or made private."""
+        kept = []
+        for part in parts:
+            is_call = part.role not in PROSE and part.role not in OUTPUT
+            if is_call and part.is_own != (part.call_id in own_calls):
+                own_calls ^= {part.call_id}
+                entries.note_own_call(self._db, self._ledger.id, part.call_id, part.is_own)
+            if (
+                part.text
+                and not part.text.isspace()
+                and (part.role in PROSE or part.call_id not in own_calls)
+            ):
+                kept.append(part)
+        return kept
+
+    @functools.cached_property
+    def _stored(self) -> StoredSession:
+        return sessions.find_or_add(self._db, self._session, self._header)
+
+    def _with_short_paths(self, part: Part) -> Part:
+        return part._replace(files=tuple(map(self._within_project, part.files))) if part.files else part
+
+    def _within_project(self, path: str) -> str:
+        cwd, real_cwd, root = self._folders
+        whole = os.path.normpath(os.path.join(real_cwd, path.removeprefix(f"{cwd}/")))
+        return path if path.startswith("~") else whole.removeprefix(f"{root}/")
+
+    @functools.cached_property
+    def _folders(self) -> tuple[str, str, str]:
+        cwd = self._header.cwd
+        root = projects.root_of(self._db, self._session.project_id)
+        return cwd, os.path.realpath(cwd) if os.path.isabs(cwd) else cwd, str(root)
