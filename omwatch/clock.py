@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import calendar
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 
 from omwatch.errors import Refused
+
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 
 
 def iso(moment: datetime) -> str:
@@ -38,3 +41,33 @@ def parse_day(typed: str, last: bool = False) -> date:
     except ValueError:
         pass
     raise Refused("bad_date", f"{typed[:40]!r} is not a real date.", "Write it as YYYY-MM-DD, or YYYY-MM.")
+
+
+def parse_date(typed: str, last: bool = False) -> date:
+    """As `parse_day`, and also a day that is named from today: `yesterday`, the latest `monday`, or `7d` ago."""
+    word, today = typed.strip().lower(), date.today()
+    if word in ("today", "yesterday"):
+        return today - timedelta(days=word == "yesterday")
+    for number, name in enumerate(_WEEKDAYS):
+        if word in (name, name[:3]):
+            return today - timedelta(days=(today.weekday() - number) % 7)
+    if age := re.fullmatch(r"([0-9]{1,5}) ?([hdwmy])", word):
+        hours = min(int(age[1]) * _HOURS[age[2]], 1000 * _HOURS["y"])
+        return (datetime.now() - timedelta(hours=hours)).date()
+    try:
+        return parse_day(typed, last)
+    except Refused as error:
+        fix = "Write it as YYYY-MM-DD, YYYY-MM, today, yesterday, a weekday, or an age such as 7d."
+        raise Refused(error.code, error.cause, fix) from None
+
+
+def start_of(day: date | None) -> str:
+    """On this machine's clock, in the stored form. Without a day, it sorts before every time."""
+    return iso(datetime.combine(min(day, date(9000, 1, 1)), time())) if day and day.year > 1970 else ""
+
+
+def end_of(day: date | None) -> str:
+    """The start of the next. Without a day, it sorts after every time."""
+    return (
+        "~" if day is None or day.year >= 9000 else start_of(max(day, date(1971, 1, 1)) + timedelta(days=1))
+    )

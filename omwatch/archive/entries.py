@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from omwatch.archive.database import Database, all_rows, array, value
@@ -121,6 +121,14 @@ def in_context(db: Database, ledger_id: int, leaf: Place) -> list[str]:
         "SELECT entry_id, run, number FROM entries WHERE ledger_id = ? AND number >= ?", (ledger_id, first)
     )
     return [entry_id for entry_id, run, number in rows if tree.on_path(Place(run, number), leaf)]
+
+
+def is_off_branch(db: Database, leaves: Mapping[int, Place], entry_id: str) -> bool:
+    """Whether these ledgers of one session have the entry, and none on the path to its leaf."""
+    found = [(id, slot) for id in leaves for slot in slots(db, id, [entry_id]).values()]
+    return bool(found) and not any(
+        load_tree(db, id, leaves[id]).on_path(slot.place, leaves[id]) for id, slot in found
+    )
 
 
 def note_own_call(db: Database, ledger_id: int, call_id: str, is_own: bool) -> None:

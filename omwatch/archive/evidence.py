@@ -77,6 +77,32 @@ def citing(db: Database, key: EvidenceKey) -> list[int]:
     return [id for (id,) in rows]
 
 
+def lines(db: Database, project_ids: Iterable[str]) -> Iterator[tuple[Session, str, bytes]]:
+    """Every line of these projects, with its session and its entry's id."""
+    rows = db.execute(
+        """SELECT project_id, session_id, source_entry_id, CAST(entry_json AS BLOB) FROM evidence_entries
+           WHERE project_id IN (SELECT value FROM json_each(?))""",
+        (array(project_ids),),
+    )
+    return (
+        (Session(project_id, session_id), entry_id, line) for project_id, session_id, entry_id, line in rows
+    )
+
+
+def memories_citing(db: Database, entry_ids: Iterable[str]) -> dict[tuple[Session, str], list[str]]:
+    """For each of these entries in each session, the ids of the memories that cite it, observations first."""
+    rows = db.execute(
+        """SELECT o.project_id, o.session_id, source_entry_id, memory_id
+           FROM occurrence_evidence JOIN occurrences o USING (occurrence_id)
+           WHERE source_entry_id IN (SELECT value FROM json_each(?)) ORDER BY kind""",
+        (array(entry_ids),),
+    )
+    found: dict[tuple[Session, str], list[str]] = {}
+    for project_id, session_id, entry_id, memory_id in rows:
+        found.setdefault((Session(project_id, session_id), entry_id), []).append(memory_id)
+    return found
+
+
 def erase(db: Database, key: EvidenceKey) -> None:
     db.execute(f"DELETE FROM occurrence_evidence WHERE {_IS_KEY}", _values(key))
     db.execute(f"DELETE FROM evidence_entries WHERE {_IS_KEY}", _values(key))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
@@ -24,7 +24,8 @@ The bridge kept no time for a drop, so the time of the record stands in for it.
 """
 
 _SELECT = """
-    SELECT m.project_id, m.memory_id, m.grade, m.status, m.recorded_at, m.first_at, o.content, o.memory_timestamp
+    SELECT m.project_id, m.memory_id, m.grade, m.status, m.recorded_at, m.first_at, o.content, o.memory_timestamp,
+           o.session_id, o.source_entry_ids ->> 0
     FROM memories m JOIN occurrences o USING (occurrence_id)"""
 
 
@@ -39,6 +40,8 @@ class Memory:
     first_at: str
     content: str
     timestamp: str | None
+    session_id: str
+    first_source: str | None
 
     @property
     def kind(self) -> Kind:
@@ -96,6 +99,16 @@ def newest_of_each_sort(db: Database, project_id: str, limit: int, first_before:
         for sort in sorts
         for each in _memories(db.execute(query, (project_id, *sort, first_before, limit)))
     ]
+
+
+def newest_where(
+    db: Database, project_id: str, condition: str, bindings: Mapping[str, Any], limit: int
+) -> list[Memory]:
+    """`condition` is SQL about `m`."""
+    query = (
+        f"{_SELECT} WHERE m.project_id = :project AND {condition} ORDER BY m.recorded_at DESC LIMIT :limit"
+    )
+    return _memories(db.execute(query, {**bindings, "project": project_id, "limit": limit}))
 
 
 def by_id(db: Database, project_id: str, memory_ids: Iterable[str]) -> list[Memory]:

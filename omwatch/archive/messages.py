@@ -73,11 +73,18 @@ def in_session(db: Database, session: Session) -> list[Message]:
     )
 
 
+def following(db: Database, message: Message, limit: int, from_the_end: bool = False) -> list[Message]:
+    """The rest of its exchange in its session: the first few, or the last few with the latest first."""
+    order = "DESC" if from_the_end else "ASC"
+    where = f"exchange = ? AND +session = ? AND message > ? AND NOT retells ORDER BY message {order} LIMIT ?"
+    return _select(db, where, message.exchange, message.session_number, message.number, limit)
+
+
 def retelling(db: Database, session_numbers: Iterable[int]) -> list[Message]:
     return _select(db, f"session {_AMONG} AND retells", array(session_numbers))
 
 
-def _select(db: Database, where: str, *values: str) -> list[Message]:
+def _select(db: Database, where: str, *values: str | int) -> list[Message]:
     return list(map(Message._make, db.execute(f"{_SELECT} WHERE {where}", values)))
 
 

@@ -135,6 +135,12 @@ def _keys(db: Database, where: str, *values: str) -> list[OccurrenceKey]:
     ]
 
 
+def contents(db: Database, project_ids: Sequence[str]) -> Iterable[Any]:
+    """The memory id and the text of each."""
+    query = "SELECT memory_id, content FROM occurrences WHERE project_id IN (SELECT value FROM json_each(?))"
+    return db.execute(query, (array(project_ids),))
+
+
 def sources_of(db: Database, occurrence_id: int) -> list[str]:
     """The ids of the entries that it cites, whether or not their evidence is there."""
     query = "SELECT value FROM occurrences, json_each(source_entry_ids) WHERE occurrence_id = ?"

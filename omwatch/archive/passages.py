@@ -124,18 +124,26 @@ def ids_starting(db: Database, projects: Sequence[int], prefix: str) -> list[str
     return [as_id(id) for (id,) in rows]
 
 
-def count(db: Database, projects: Sequence[int] | None = None) -> int:
+def count(db: Database, projects: Sequence[int] | None = None, prose_only: bool = False) -> int:
     """Of some projects it is a quick figure, in which erased passages still count."""
     if projects is None:
         return int(value(db, "SELECT count(*) FROM passages"))
-    query = "SELECT total(size) FROM strands WHERE first BETWEEN ? AND ?"
-    return int(sum(value(db, query, span_of(each)) for each in projects))
+    query = "SELECT total(size) FROM strands WHERE first BETWEEN ? AND ? AND NOT first & ?"
+    return int(sum(value(db, query, (*span_of(each), TOOL_STRAND * prose_only)) for each in projects))
 
 
-def files_of(db: Database, numbers: Iterable[int]) -> list[tuple[int, str]]:
-    return all_rows(
-        db, f"SELECT passage, path FROM touches WHERE passage {_AMONG} ORDER BY 1", (array(numbers),)
-    )
+def files_of(db: Database, held: Collection[Message]) -> tuple[list[str], list[str]]:
+    """The paths that these wrote, and those that they only read, each in the order of its first use."""
+    query = f"SELECT path, role FROM touches JOIN passages ON number = passage WHERE passage {_AMONG} ORDER BY passage"
+    rows = all_rows(db, query, (array(numbers_of(db, held)),))
+    written = dict.fromkeys(path for path, role in rows if role == Role.EDIT)
+    return list(written), list(dict.fromkeys(path for path, _ in rows if path not in written))
+
+
+def paths(db: Database, project: int) -> list[tuple[int, str]]:
+    """Every path that was touched, with the key of its message."""
+    query = "SELECT key, path FROM touches JOIN passages ON number = passage WHERE passage BETWEEN ? AND ?"
+    return all_rows(db, query, span_of(project))
 
 
 def touching(db: Database, projects: Sequence[int], path: str) -> list[Passage]:

@@ -15,6 +15,7 @@ _MODULES = {
     "status": "status",
     "search": "search",
     "recall": "recall",
+    "session": "session",
     "note": "note",
     "sync": "sync",
     "forget": "forget",
@@ -63,7 +64,7 @@ class _LazyGroup(click.Group):
 )
 @click.version_option(__version__, "-V", "--version", prog_name="omwatch", message="%(prog)s %(version)s")
 def omwatch() -> None:
-    """Keep what the Pi coding agent learns: every memory, with its evidence, across sessions."""
+    """Keep what is said and learnt in your coding sessions, and find it again."""
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TypeVar
+from typing import TypedDict, TypeVar
 
 from omwatch import environment, lock
 from omwatch.cli.screen import warn
@@ -42,5 +42,18 @@ def session_to_save_in() -> str | None:
         from omwatch.operations import consent
 
         raise consent.off_refusal()
+    return asker()["session_file"]
+
+
+class Asker(TypedDict):
+    session_file: str | None
+    session_id: str | None
+
+
+def asker() -> Asker:
+    """The session in whose shell this command runs, if any."""
     named = os.environ.get("PI_SESSION_FILE")
-    return os.path.abspath(named) if named else None
+    return {
+        "session_file": os.path.abspath(named) if named else None,
+        "session_id": environment.agent_session_id(),
+    }

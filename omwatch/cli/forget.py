@@ -12,17 +12,19 @@ from click.core import ParameterSource
 
 from omwatch.cli import first_read
 from omwatch.cli.asking import perform
+from omwatch.cli.filters import session_name
 from omwatch.cli.frame import Result, command, project_option, store_option, wants_json
 from omwatch.cli.screen import warn
 from omwatch.errors import Refused
 from omwatch.operations import requests
-from omwatch.paths import Paths, absolute, shorten
+from omwatch.paths import Paths, shorten
 from omwatch.text import count, inert
 
 if TYPE_CHECKING:
     from omwatch.operations.results import Forgotten
 
-_OUT_OF_REACH = "Out of reach: Pi's own session files, and any backups."
+_TARGETS = {"exchange": "the exchange of passage", "matching": "all that holds the text in"}
+_OUT_OF_REACH = "Out of reach: the agents' own session files, and any backups."
 _NEW_SESSIONS = (
     "New sessions in this project are archived again, unless you add it to `exclude` in the config. "
     "Its notes are kept; forget them one by one."
@@ -32,26 +34,37 @@ _NEW_SESSIONS = (
 @command(
     "omwatch forget 2cddcb613804",
     "omwatch forget --session 01a2abcc-8032",
+    "omwatch forget --matching 'Acme Holdings'",
     "omwatch forget --project ~/code/old --yes",
 )
 @click.argument("id", required=False)
 @click.option("--session", metavar="ID", help="Forget a session: its id, a prefix of that, or its file.")
+@click.option(
+    "--matching", metavar="TEXT", help="Forget every passage and memory whose text or evidence holds TEXT."
+)
 @project_option
 @store_option
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
-def forget(id: str | None, session: str | None, project: str, store: str | None, yes: bool) -> Result:
-    """Erase a memory, a session or a project for good, or hide a note.
+def forget(
+    id: str | None, session: str | None, matching: str | None, project: str, store: str | None, yes: bool
+) -> Result:
+    """Erase a memory, a passage's exchange, a session or a project for good, or hide a note.
 
     With --project alone, the whole project is erased. Shows what will go, and asks first.
     """
     named_project = click.get_current_context().get_parameter_source("project") is ParameterSource.COMMANDLINE
-    whole_project = id is None and session is None
-    if (id is not None and session is not None) or (whole_project and not named_project):
-        raise click.UsageError("Name one thing to forget: an ID, --session ID or --project DIR.")
-    if session and ("/" in session or session.endswith((".jsonl", ".gz"))):
-        session = absolute(session)
+    named = sum(each is not None for each in (id, session, matching))
+    if named > 1 or not (named or named_project):
+        raise click.UsageError(
+            "Name one thing to forget: an ID, --session ID, --matching TEXT or --project DIR."
+        )
     request = requests.Forget(
-        id=id, session=session, whole_project=whole_project, project=project, store=store
+        id=id,
+        session=session and session_name(session),
+        matching=matching,
+        whole_project=not named,
+        project=project,
+        store=store,
     )
     first_read.announce(Paths.from_environment())  # a forget first reads all that is unread
     if not yes:
@@ -65,7 +78,7 @@ def forget(id: str | None, session: str | None, project: str, store: str | None,
     for error in reply["errors"]:
         warn(error)
     notes = [*_caveats(reply)]
-    done = f"Forgot {count(reply['forgotten'], 'occurrence')}."
+    done = f"Forgot {count(reply['occurrences'], 'occurrence')} and {count(reply.get('passages', 0), 'passage')}."
     lines = [*(_preview(reply, "Erased") if yes else ()), done, *notes]
     return Result({**reply, "notes": notes}, lines, ok=not reply["errors"])
 
@@ -86,14 +99,21 @@ def _confirmed(preview: Forgotten) -> bool:
 
 
 def _preview(reply: Forgotten, verb: str) -> Iterator[str]:
+    what = _TARGETS.get(reply["kind"], f"the {reply['kind']}")
     yield (
-        f"{verb} the {reply['kind']} {shorten(reply['target'])}: {count(reply['occurrences'], 'occurrence')} of "
-        f"{count(reply['memories'], 'memory', 'memories')} in {count(reply['sessions'], 'session')}, with "
-        f"{count(reply['evidence'], 'line')} of evidence, their index rows and their Lean Context facts."
+        f"{verb} {what} {shorten(reply['target'])}: {count(reply['occurrences'], 'occurrence')} of "
+        f"{count(reply['memories'], 'memory', 'memories')} and {count(reply.get('passages', 0), 'passage')} in "
+        f"{count(reply['sessions'], 'session')}, with {count(reply['evidence'], 'line')} of evidence, "
+        "their index rows and their Lean Context facts."
     )
     yield from (f"  {each['id']}  {each['text']}" for each in reply["samples"])
     if more := reply["memories"] - len(reply["samples"]):
         yield f"  and {more:,} more"
+    yield from (
+        f"  {each['id']}  {' '.join(each['text'].split())}" for each in reply.get("passage_samples", ())
+    )
+    if notes := reply.get("notes_kept"):
+        yield f"These notes hold the text too, and are kept. Forget each by its id: {', '.join(notes)}"
     if reply["shared_evidence"]:
         yield f"These memories are kept, without the evidence that they shared: {', '.join(reply['shared_evidence'])}"
     if reply["reflections"]:
@@ -106,5 +126,7 @@ def _caveats(reply: Forgotten) -> Iterator[str]:
     yield _OUT_OF_REACH
     if reply["kind"] == "project":
         yield _NEW_SESSIONS
+    elif reply["kind"] == "matching":
+        yield "If the text is said again, it is archived again."
     elif reply["kind"] == "session":
         yield "If that session goes on, what it records from now is archived, unless you exclude its file."

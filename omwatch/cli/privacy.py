@@ -16,7 +16,7 @@ from omwatch.operations import requests
 @project_option
 @store_option
 def privacy(id: str, level: str, project: str, store: str | None) -> Result:
-    """Say who may see a memory or a note.
+    """Say who may see a memory, a note, or a passage and its exchange.
 
     \b
     public     any project

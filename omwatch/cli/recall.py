@@ -26,7 +26,7 @@ from omwatch.privacy import Audience
 @project_option
 @store_option
 def recall(id: str, raw: bool, **fields: Any) -> Result | None:
-    """Show a memory or a note, and its evidence. The first few digits of ID are enough."""
+    """Show a memory or a note with its evidence, or a passage in its exchange. The start of ID is enough."""
     request = requests.Recall(id=id, **fields)
     if not raw:
         reply = perform(request)

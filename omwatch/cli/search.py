@@ -12,13 +12,14 @@ import click
 
 from omwatch.cli import asking, screen
 from omwatch.cli.asking import perform
+from omwatch.cli.filters import filter_options, session_name
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.operations import requests
 from omwatch.paths import absolute, shorten
 
 if TYPE_CHECKING:
-    from omwatch.operations.results import Searched
+    from omwatch.operations.results import Hit, Searched
 
 _BEHIND = "The index is not caught up; `omwatch sync` waits until it is."
 
@@ -26,7 +27,8 @@ _BEHIND = "The index is not caught up; `omwatch sync` waits until it is."
 @command(
     'omwatch search "why did we drop Elasticsearch"',
     "omwatch search TS2345 --scope all --limit 3",
-    "omwatch search --as-of 2026-03-01",
+    "omwatch search flaky test --since 2w --kind passage",
+    "omwatch search --file src/cart.py",
     context_settings={"ignore_unknown_options": True},  # so that `search --force` or `-Werror` is a query
 )
 @click.argument("query", nargs=-1)
@@ -34,18 +36,29 @@ _BEHIND = "The index is not caught up; `omwatch sync` waits until it is."
     "--limit", type=click.IntRange(1, 1000), default=10, show_default=True, help="The most hits to show."
 )
 @scope_option
-@click.option("--as-of", metavar="DATE", help="Only what was known on that day: YYYY-MM-DD.")
+@click.option("--kind", type=click.Choice(["note", "memory", "passage"]), help="Only hits of this kind.")
+@filter_options
+@click.option("--session", metavar="ID", help="Only this session: its id, the start of that, or its file.")
+@click.option("--as-of", metavar="DATE", help="Only what was known on that day.")
 @click.option(
     "--type", help="Only notes about this type of subject, such as person or decision; `note` for any."
 )
 @project_option
 @store_option
-def search(query: tuple[str, ...], scope: requests.Scope, **fields: Any) -> Result:
-    """Search every memory and note. With no QUERY, list the newest. Exits 1 if nothing matches."""
+def search(query: tuple[str, ...], scope: requests.Scope, session: str | None, **fields: Any) -> Result:
+    """Search every note, memory and session. With no QUERY, list the newest. Exits 1 if nothing matches."""
     for word in query[1:]:
         if re.fullmatch(r"--[a-z-]+", word):
             screen.warn(f"{word} is not an option of `search`, so it is searched for.")
-    reply = perform(requests.Search(query=" ".join(query), scope=scope, **fields))
+    reply = perform(
+        requests.Search(
+            query=" ".join(query),
+            scope=scope,
+            session=session and session_name(session),
+            **asking.asker(),
+            **fields,
+        )
+    )
     for each in reply["unreadable"]:
         screen.warn(f"Cannot read {shorten(each)}. The line is kept.")
     return Result(reply, _lines(reply, scope), ok=bool(reply["hits"]))
@@ -55,20 +68,34 @@ def _lines(reply: Searched, scope: str) -> Iterator[Line]:
     for hit in reply["hits"]:
         labels = [
             hit["date"],
-            hit["kind"],
-            hit["relevance"],
-            hit["status"],
+            *(_place(hit) if hit["kind"] == "passage" else (hit["kind"], hit["relevance"], hit["status"])),
             shorten(hit["project"]) if scope == "all" and hit["project"] else None,
             "global" if hit["scope"] == "global" else None,
             hit["privacy"] if hit["privacy"] in ("sensitive", "secret") else None,
         ]
         yield [Styled(hit["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
-        for part in screen.wrap(hit["text"], 2):
+        for part in (part for each in _paragraphs(hit) for part in screen.wrap(each, 2)):
             yield ["  ", *_highlighted(part, reply["terms"])]
     if not reply["hits"]:
         yield f"No memory matches. {'The index is caught up.' if reply['caught_up'] else _BEHIND}"
     elif not reply["caught_up"]:
         yield [Styled(_BEHIND, dim=True)]
+
+
+def _place(hit: Hit) -> tuple[str | None, ...]:
+    return (
+        hit["role"],
+        hit["agent"],
+        f"session {hit['session_id']}",
+        None if hit["status"] == "active" else hit["status"],
+    )
+
+
+def _paragraphs(hit: Hit) -> list[str]:
+    """What came next starts a line of its own."""
+    excerpt = hit.get("excerpt")  # a daemon from before an upgrade has no such key
+    text = f"{hit['text']}\n[cites, {hit['role']}] {excerpt}" if excerpt else hit["text"]
+    return re.split(r"\n(?=\[(?:then|cites), )", text)
 
 
 def _highlighted(line: str, terms: list[str]) -> Iterator[str | Styled]:
@@ -87,7 +114,10 @@ def _highlighted(line: str, terms: list[str]) -> Iterator[str | Styled]:
 @project_option
 @store_option
 def eval(file: Path, project: str, store: str | None) -> Result:
-    """Score search against FILE: JSON lines, or TOML [[case]] tables, of query, expect and project."""
+    """Score search against FILE: JSON lines, or TOML [[case]] tables, of query, expect and project.
+
+    A case may name `entries` and `sessions` as well as `expect`, or instead of it.
+    """
     from omwatch.search import evaluation
 
     answers, modes, every = [], set(), evaluation.read(file)
@@ -98,11 +128,7 @@ def eval(file: Path, project: str, store: str | None) -> Result:
                 query=case.query, limit=evaluation.DEPTH, project=folder, store=store, timeout_ms=60_000
             )
             reply = dispatcher.perform(request, asking.audience())
-            answers.append(
-                evaluation.Answer(
-                    case, case.rank_in(reply["hits"]), len(reply["hits"]), time.perf_counter() - began
-                )
-            )
+            answers.append(case.answered_by(reply["hits"], time.perf_counter() - began))
             modes.add(reply["mode"])
     scores: dict[str, Any] = evaluation.summarise(answers) | {"mode": "+".join(sorted(modes))}
     lines = [
@@ -110,6 +136,15 @@ def eval(file: Path, project: str, store: str | None) -> Result:
         f"hit@1 {scores['hit@1']:.3f}   hit@5 {scores['hit@5']:.3f}   MRR {scores['mrr']:.3f}",
         f"latency p50 {scores['latency_ms']['p50']:.1f} ms, p95 {scores['latency_ms']['p95']:.1f} ms",
     ]
+    if sessions := scores.get("sessions"):
+        lines.append(
+            f"of {sessions['cases']} that name sessions, a right one is first for {sessions['first']} "
+            f"and in the first five hits for {sessions['first_five']}"
+        )
+    if phrases := scores.get("phrases"):
+        lines.append(
+            f"of {phrases['cases']} that expect words, {phrases['shown']} have them in the first 4,000 characters"
+        )
     if scores["unanswerable"]:
         lines.append(
             f"{scores['unanswerable_with_hits']} of the {scores['unanswerable']} that expect nothing got hits"

@@ -38,7 +38,7 @@ class ReadJob:
     mtime_ns: int = 0
     result: ReadResult = field(default_factory=ReadResult)
     archived: int = 0
-    """NoteChange so far, while `result` counts those of the open transaction."""
+    """Committed so far, while `result` counts those of the open transaction."""
     steps: Steps | None = None
     done: bool = False
     error: OmwatchError | None = None
@@ -47,7 +47,7 @@ class ReadJob:
         """Abandon the work in hand. What was committed is not repeated."""
         if self.steps is not None:
             self.steps.close()
-        self.steps, self.result.archived = None, 0
+        self.steps, self.result.archived, self.result.passages = None, 0, 0
 
 
 class Agenda:
@@ -136,6 +136,7 @@ class Agenda:
         with self._changed:
             for job in self._worked:
                 job.archived, job.result.archived = job.archived + job.result.archived, 0
+                job.result.passages, job.result.erased = 0, False
                 job.done = job.steps is None
                 if job.done and job.request.path in self._failures:
                     del self._failures[job.request.path]

@@ -39,6 +39,7 @@ class Backlog:
     """How many bytes there have been since it was last caught up."""
     archived: int
     """The records archived since the engine started."""
+    passages: int
 
 
 class Catalogue:
@@ -53,7 +54,7 @@ class Catalogue:
         """Ledgers that no walk of the roots would find, with the time each was last of interest."""
         self._unreadable_folders: dict[str, str] = {}
         self._unread: dict[str, int] = {}
-        self._total = self._archived = self._from_history = 0
+        self._total = self._passages = self._archived = self._from_history = 0
         self._reported_at = time.monotonic()
 
     def resume(self, stamps: Known, named: Iterable[str]) -> None:
@@ -119,7 +120,7 @@ class Catalogue:
 
     def backlog(self) -> Backlog:
         with self._lock:
-            return Backlog(dict(self._unread), self._total, self._archived)
+            return Backlog(dict(self._unread), self._total, self._archived, self._passages)
 
     def is_behind(self) -> bool:
         with self._lock:
@@ -132,6 +133,7 @@ class Catalogue:
             if not self._agenda.is_waiting(path):
                 self._unread.pop(path, None)
             self._archived += archived
+            self._passages += job.result.passages
             self._from_history += archived * is_history
             progress = self._progress_to_report()
         if archived and not is_history:

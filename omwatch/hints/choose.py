@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from omwatch.archive.evidence import evidence_of
@@ -11,7 +11,8 @@ from omwatch.archive.occurrences import Occurrence, occurrences_of
 from omwatch.hints import clues, trials
 from omwatch.hints.signals import Signal
 from omwatch.ledger import pi
-from omwatch.lookup.search import search
+from omwatch.ledger.speech import SPOKEN
+from omwatch.lookup.search import Question, search
 from omwatch.lookup.view import View
 from omwatch.search import words
 from omwatch.search.hit import Hit
@@ -33,34 +34,43 @@ class Hint:
     @property
     def text(self) -> str:
         opening = f'<{pi.HINT_TAG} id="{self.hit.id}" signal="{self.signal.kind}">'
-        return f"{opening}\n{_LEAD}\n{quote(self.hit.text, 400)}\n</{pi.HINT_TAG}>"
+        if self.hit.kind != "passage":
+            return f"{opening}\n{_LEAD}\n{quote(self.hit.text, 400)}\n</{pi.HINT_TAG}>"
+        said = f"{self.hit.role}, {self.hit.date}: {quote(self.hit.text, 800)}"
+        return f"{opening}\n{_LEAD}\n{said}\n</{pi.HINT_TAG}>"
+
+
+_Search = Callable[..., list[Hit]]
 
 
 def candidates(view: View, session_id: str, signal: Signal, least_weight: float) -> Iterator[Hint]:
     """The strong matches that this session may be given, best first."""
+    # Tool output is never hinted: whoever wrote it, it was neither the user nor the agent.
+    in_view = view.messages_in_view(session_id, None)
+
+    def find(text: str, limit: int = _CANDIDATES, strict: bool = True) -> list[Hit]:
+        question = Question(text, limit, roles=SPOKEN, in_view=in_view, strict=strict)
+        return search(view, question).hits if text.strip() else []
+
     for subject in signal.subjects[:_SUBJECTS]:
         for hit in (
-            _about_error(view, subject) if signal.kind.counts == "error" else _about_file(view, subject)
+            _about_error(find, subject) if signal.kind.counts == "error" else _about_file(find, subject)
         ):
             if trials.was_given(view.db, hit.id, session_id):
                 continue
             history = trials.history(view.db, hit.id)
-            recorded_at = "" if hit.kind == "note" else _last_learnt(view, hit.id)
+            recorded_at = hit.time or "" if hit.kind in ("note", "passage") else _last_learnt(view, hit.id)
             if recorded_at is not None and trials.deserves_a_hint(
                 history, signal.kind, recorded_at, least_weight
             ):
                 yield Hint(hit, signal, trials.weight(history))
 
 
-def _search(view: View, text: str, limit: int = _CANDIDATES, strict: bool = True) -> list[Hit]:
-    return search(view, text, limit, strict=strict).hits if text.strip() else []
-
-
-def _about_error(view: View, text: str) -> Iterator[Hit]:
+def _about_error(find: _Search, text: str) -> Iterator[Hit]:
     for clue in clues.in_error(text):
-        named = {hit.id for hit in _search(view, clue.names, 100) if hit.share == 1}
+        named = {hit.id for hit in find(clue.names, 100) if hit.share == 1}
         asked = len(words.terms(clue.sentence))
-        for hit in _search(view, clue.sentence, strict=False):
+        for hit in find(clue.sentence, strict=False):
             strong = (
                 hit.coverage >= _STRONG
                 or (hit.share >= _STRONG and asked >= 3)
@@ -70,14 +80,16 @@ def _about_error(view: View, text: str) -> Iterator[Hit]:
                 yield hit
 
 
-def _about_file(view: View, path: str) -> Iterator[Hit]:
-    """Only a memory that names the file itself; one whose sources touched it is too weak."""
+def _about_file(find: _Search, path: str) -> Iterator[Hit]:
+    """Only a memory that names the file itself; one whose sources touched it is too weak, as is any passage."""
     name = os.path.basename(path)
     tail = "/".join(path.split("/")[-2:])
-    for hit in _search(view, name):
+    for hit in find(name):
         mentions = [word.strip("`'\"(),:;").rstrip(".") for word in hit.text.split() if name in word]
-        if hit.status != "dropped" and any(
-            each == name or f"/{each}".endswith(f"/{tail}") for each in mentions
+        if (
+            hit.status != "dropped"
+            and hit.kind != "passage"
+            and any(each == name or f"/{each}".endswith(f"/{tail}") for each in mentions)
         ):
             yield hit
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from omwatch.archive import passages
 from omwatch.lookup.view import View
 from omwatch.retention.erasure import ErasurePlan
 
@@ -29,6 +30,8 @@ class Preview:
     """Those that are kept though they rested on what goes."""
     shared_evidence: list[str]
     """The other memories that lose evidence."""
+    passages: int
+    passage_samples: list[Sample]
 
 
 def sample_of(view: View, id: str) -> Sample:
@@ -38,12 +41,17 @@ def sample_of(view: View, id: str) -> Sample:
 def of_erasure(view: View, plan: ErasurePlan) -> Preview:
     going = list(dict.fromkeys(each.memory_id for each in plan.occurrences))
     resting = dict.fromkeys(each.key.memory_id for each in plan.bystanders if each.lost_supports)
+    first = sorted(plan.passages, key=lambda number: (number & passages.TOOL_STRAND, number))[: 10 * _SAMPLES]
     return Preview(
         occurrences=len(plan.occurrences),
         memories=len(going),
-        sessions=len({each.session for each in plan.occurrences}),
+        sessions=len({each.session for rows in (plan.occurrences, plan.messages) for each in rows}),
         evidence=len(plan.evidence),
         samples=[sample_of(view, id) for id in going[:_SAMPLES]],
         reflections=[sample_of(view, id) for id in resting],
         shared_evidence=sorted({each.key.memory_id for each in plan.bystanders} - resting.keys()),
+        passages=len(plan.passages),
+        passage_samples=[
+            sample_of(view, each.id) for each in passages.by_number(view.db, first) if not each.continues
+        ][:_SAMPLES],
     )

@@ -1,4 +1,4 @@
-"""A memory or a note with its evidence, gathered within bounds."""
+"""A memory or a note with its evidence, or a passage with its exchange, gathered within bounds."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from omwatch.ledger import pi
 from omwatch.ledger.entry import Content
 from omwatch.ledger.jsonl import BadLine
 from omwatch.ledger.standing import Status
+from omwatch.lookup.sessions import Exchange, exchange_of
 from omwatch.lookup.view import Held, View
 from omwatch.notes.note import Note
 from omwatch.paths import shorten
@@ -23,7 +24,7 @@ MAX_OCCURRENCES = 20
 MAX_CHARACTERS = 40_000
 
 _WITHHELD = Content("User shell", "(not shown: the user kept this out of the model's context)")
-_PRIVATE = Content("Entry", "(not shown: it is also evidence of a memory that the user marked private)")
+_PRIVATE = Content("Entry", "(not shown: the user marked it, or a memory that cites it, as private)")
 _UNREADABLE = Content("Entry", "(not shown: the stored line cannot be parsed)")
 
 
@@ -69,7 +70,7 @@ class Withheld:
     held: list[Held]
 
 
-def recall(view: View, typed: str) -> Recollection | RecalledNote | Withheld:
+def recall(view: View, typed: str) -> Recollection | RecalledNote | Exchange | Withheld:
     """`typed` is an id, a prefix of one, or a Lean Context key."""
     prefix = parse_prefix(typed)
     id = resolve_prefix(prefix, view.ids_starting(prefix), shorten(view.project.root))
@@ -78,6 +79,8 @@ def recall(view: View, typed: str) -> Recollection | RecalledNote | Withheld:
     if note := next((each for each in view.notes() if each.id == id), None):
         return RecalledNote(note, view.evidence_of(note))
     every = occurrences_of(view.db, view.homes_of(id), id)
+    if not every and (exchange := exchange_of(view, id)):
+        return exchange
     newest = _scrubbed(every[:MAX_OCCURRENCES])
     supports = [each for each in supports_of(view.db, newest) if view.sees(each.memory_id)]
     sources = _render(
@@ -86,12 +89,14 @@ def recall(view: View, typed: str) -> Recollection | RecalledNote | Withheld:
     return Recollection(id, status_of(every), len(every), newest, _scrubbed(supports), sources)
 
 
-def raw_lines(view: View, found: Recollection | RecalledNote) -> list[str] | None:
+def raw_lines(view: View, found: Recollection | RecalledNote | Exchange) -> list[str] | None:
     """The exact lines, with nothing masked or cut. None for any audience but the owner at a terminal."""
     if not view.audience.sees_raw:
         return None
     if isinstance(found, RecalledNote):
         return view.raw_lines_of(found.note)
+    if isinstance(found, Exchange):  # it was masked before it was stored
+        return [each.text for each in found.lines]
     every = occurrences_of(view.db, view.homes_of(found.id), found.id)
     cited = evidence_of(view.db, (each.id for each in every))
     return [each.line.decode(errors="surrogateescape") for each in cited]

@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
 
-from omwatch.archive import evidence, memories, occurrences, projects
+from omwatch.archive import entries, evidence, ledgers, memories, occurrences, passages, projects
+from omwatch.archive.ledgers import Session
+from omwatch.archive.messages import Message
+from omwatch.ledger.entry import Agent
+from omwatch.ledger.speech import Role
+from omwatch.ledger.standing import Status
+from omwatch.lookup import narrowing
+from omwatch.lookup.narrowing import Narrowing
 from omwatch.lookup.view import Held, View
 from omwatch.notes.note import GLOBAL, Note
 from omwatch.privacy import Level
-from omwatch.search import documents, hit, words
-from omwatch.search.find import Query, Similarity, find
+from omwatch.scrub import scrub
+from omwatch.search import documents, hit, places, words
+from omwatch.search.find import find
 from omwatch.search.hit import Hit
+from omwatch.search.newest import newest
 from omwatch.search.note_index import Loose
+from omwatch.search.query import KINDS, Filters, Query, Similarity
 
 _NOTE_CHARACTERS = 2000
 _NOTE_EVIDENCE_CHARACTERS = 600
@@ -27,32 +37,87 @@ class Findings(NamedTuple):
     mode: str
 
 
-def search(
-    view: View,
-    text: str,
-    limit: int,
-    as_of: date | None = None,
-    note_type: str | None = None,
-    similarity: Similarity | None = None,
-    strict: bool = True,
-) -> Findings:
-    """With `note_type`, only notes about that type of subject; `note` stands for any."""
+@dataclass(frozen=True)
+class Question:
+    text: str
+    limit: int
+    kind: str | None = None
+    note_type: str | None = None
+    """Only notes about that type of subject; `note` stands for any."""
+    as_of: date | None = None
+    narrowing: Narrowing = field(default_factory=Narrowing)
+    roles: Collection[Role] = frozenset(Role)
+    in_view: Collection[Message] = ()
+    """What the asker has in its context."""
+    strict: bool = True
+
+
+def search(view: View, asked: Question, similarity: Similarity | None = None) -> Findings:
+    db, narrowed = view.db, asked.narrowing
+    kind = "note" if asked.note_type else asked.kind
+    session_ids = narrowing.session_ids(view, narrowed)
     query = Query(
-        text,
-        [] if note_type else view.project_ids,
-        limit,
-        as_of,
-        levels=view.levels,
+        asked.text,
+        [] if kind == "note" else view.project_ids,
+        asked.limit,
+        Filters(kind, narrowed.since, narrowed.until, asked.as_of, session_ids, asked.roles),
+        without_passages=passages.numbers_of(db, {*view.hidden_messages, *asked.in_view}),
+        level_of=view.level_of,
         allows=lambda id, level: view.audience.sees(id, level) or view.may_ask_about(id),
-        strict=strict,
+        strict=asked.strict,
     )
-    loose = list(_notes(view, as_of or date.today(), note_type))
-    if not note_type and view.scope == "project":
+    loose = list(_notes(view, asked.as_of or date.today(), asked.note_type))
+    if kind != "note" and view.scope == "project":
         loose += _public_elsewhere(view, query)
-    without, siblings = _private(view, query) if text.strip() else (set(), [])
-    found = find(view.db, replace(query, loose=(*loose, *siblings), without=without), similarity)
-    shown = [each for each in found.hits if view.audience.sees(each.id, each.privacy)]
-    return Findings(shown, view.held(each.id for each in found.hits), found.mode)
+    if asked.text.strip():
+        without, siblings = _private(view, query)
+        loose += [*siblings, *_to_ask_about(view, query, asked.in_view)]
+        hits, mode = find(db, replace(query, loose=_filtered(loose, query), without=without), similarity)
+    else:
+        touching = narrowing.touching(view, narrowed.file) if narrowed.file else None
+        hits = newest(db, replace(query, loose=_filtered(loose, query)), len(view.levels), touching)
+        mode = "lexical"
+    shown = [_placed(view, each) for each in hits if view.audience.sees(each.id, each.privacy)]
+    return Findings(shown, view.held(each.id for each in hits), mode)
+
+
+def _filtered(loose: Iterable[Loose], query: Query) -> tuple[Loose, ...]:
+    filters, (first_day, last_day) = query.filters, query.filters.days
+    return tuple(
+        each
+        for each in loose
+        if filters.wants(each.hit.kind if each.hit.kind in KINDS else "memory")
+        and (filters.session_ids is None or each.hit.session_id in filters.session_ids)
+        and (not filters.narrows_place or first_day <= each.hit.date.replace("undated", "") <= last_day)
+    )
+
+
+def _placed(view: View, found: Hit) -> Hit:
+    """With its agent, and for a passage whether the session has left its branch. Masking may have improved, too."""
+    if not (found.session_id and found.project_id):
+        return found
+    known = ledgers.of_session(view.db, Session(found.project_id, found.session_id))
+    agent = found.agent or next((each.header.agent for each in known if each.header), Agent.PI)
+    found = replace(found, agent=agent, excerpt=found.excerpt and scrub(found.excerpt))
+    if found.kind != "passage":
+        return found
+    is_left = entries.is_off_branch(view.db, {each.id: each.leaf for each in known}, found.entry_id or "")
+    return replace(found, text=scrub(found.text), status=Status.OFF_BRANCH if is_left else Status.ACTIVE)
+
+
+def _to_ask_about(view: View, query: Query, in_view: Collection[Message]) -> list[Loose]:
+    """Sensitive passages, as documents of their own, so that they have no effect on any other."""
+    if not (view.audience.can_confirm or view.audience.confirmed):
+        return []
+    keys = {each.key for each in view.hidden_messages if view.restrictions[each.key].level is Level.SENSITIVE}
+    keys -= {each.key for each in in_view}
+    held = [
+        each for each in view.hidden_messages if each.key in keys and each.project_id in query.project_ids
+    ]
+    found = {passage for _, passage in passages.of_messages(view.db, held)}
+    return [
+        Loose(each.as_hit(Level.SENSITIVE)) for each in places.locate(view.db, sorted(found), query.filters)
+    ]
 
 
 def _notes(view: View, day: date, note_type: str | None) -> Iterator[Loose]:
@@ -83,8 +148,18 @@ def _public_elsewhere(view: View, query: Query) -> list[Loose]:
     ids = [id for id, level in view.levels.items() if level is Level.PUBLIC]
     others = [each for each in projects.roots(view.db) if each not in view.project_ids] if ids else []
     found = [memory for project_id in others for memory in memories.by_id(view.db, project_id, ids)]
+    said = [each for id in ids for each in passages.with_id(view.db, id) if view.level_of(id) is Level.PUBLIC]
     return [
-        Loose(hit.of_memory(each, Level.PUBLIC)) for each in found if each.first_at < query.recorded_before
+        *(
+            Loose(hit.of_memory(each, Level.PUBLIC))
+            for each in found
+            if each.first_at < query.filters.recorded_before
+        ),
+        *(
+            Loose(each.as_hit(Level.PUBLIC))
+            for each in places.locate(view.db, said, query.filters)
+            if each.message.project_id in others
+        ),
     ]
 
 
@@ -113,7 +188,9 @@ def _private(view: View, query: Query) -> tuple[set[int], list[Loose]]:
         without.add(each.id)
         if each.session.project_id in query.project_ids and each.memory_id not in stand_ins:
             [memory] = memories.by_id(db, each.session.project_id, [each.memory_id])
-            if memory.first_at < query.recorded_before:
+            if memory.first_at < query.filters.recorded_before:
                 sources = documents.text_of_sources(db, each.session, [key.entry_id for key in others])
-                stand_ins[memory.id] = Loose(hit.of_memory(memory, query.level_of(memory)), sources=sources)
+                stand_ins[memory.id] = Loose(
+                    hit.of_memory(memory, query.level_of(memory.id)), sources=sources
+                )
     return without, list(stand_ins.values())

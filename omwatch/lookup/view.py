@@ -1,4 +1,4 @@
-"""What one audience may see of the memories and notes in scope.
+"""What one audience may see of the memories, passages and notes in scope.
 
 Every text that leaves here has passed `Audience.disclosure` and has been masked.
 """
@@ -6,14 +6,28 @@ Every text that leaves here has passed `Audience.disclosure` and has been masked
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from omwatch.archive import evidence, memories, occurrences, projects
+from omwatch.archive import (
+    entries,
+    evidence,
+    ledgers,
+    memories,
+    messages,
+    occurrences,
+    passages,
+    projects,
+    sessions,
+)
 from omwatch.archive.database import Database
+from omwatch.archive.messages import Message
+from omwatch.lookup import restrictions
+from omwatch.lookup.restrictions import Restriction
 from omwatch.notes import shelf
 from omwatch.notes.note import GLOBAL, Note, Unreadable
 from omwatch.notes.scopes import Scopes
@@ -47,25 +61,27 @@ class View:
         return list(projects.roots(self.db)) if self.scope == "all" else []
 
     def ids_starting(self, prefix: str) -> list[str]:
-        """Of the memories and notes in reach. That a private memory exists is no secret."""
+        """Of the memories, passages and notes in reach. That a private memory exists is no secret."""
         tagged = [
-            id
-            for id in self.levels
-            if id.startswith(prefix) and memories.ids_starting(self.db, self.homes_of(id), id)
+            id for id in self.levels if id.startswith(prefix) and self.stored_ids(self.homes_of(id), id)
         ]
         notes = [
             note.id
             for note in self._shelf.notes
             if note.id.startswith(prefix) and self._disclosure_of(note) is not Disclosure.WITHHOLD
         ]
-        return list(
-            dict.fromkeys([*memories.ids_starting(self.db, self.project_ids, prefix), *tagged, *notes])
-        )
+        return list(dict.fromkeys([*self.stored_ids(self.project_ids, prefix), *tagged, *notes]))
+
+    def stored_ids(self, project_ids: Sequence[str], prefix: str) -> list[str]:
+        said = passages.ids_starting(self.db, sessions.project_numbers(self.db, project_ids), prefix)
+        return [*memories.ids_starting(self.db, project_ids, prefix), *said]
 
     def level_of(self, id: str) -> Level:
-        """Of a note or a memory."""
-        note = self._shelf.every.get(id)
-        return note.level if note else self.levels.get(id, Level.PROJECT)
+        """Of a note, a memory or a passage."""
+        if note := self._shelf.every.get(id):
+            return note.level
+        restriction = self.restriction_on(id)
+        return restriction.level if restriction else self.levels.get(id, Level.PROJECT)
 
     def sees(self, id: str) -> bool:
         """By its level alone, whatever the scope."""
@@ -75,7 +91,7 @@ class View:
         return self.audience.can_confirm and self.audience.disclosure(id, self.level_of(id)) is Disclosure.ASK
 
     def gist(self, id: str, limit: int) -> str | None:
-        """The start of a note's or a memory's own words. None if the audience may not see them."""
+        """The start of its own words. None if the audience may not see them."""
         return self._gist(id, limit) if self.sees(id) else None
 
     def held(self, ids: Iterable[str]) -> list[Held]:
@@ -85,6 +101,8 @@ class View:
     def _gist(self, id: str, limit: int) -> str:
         if note := self._shelf.every.get(id):
             return scrub(note.statement, limit)
+        if said := passages.with_id(self.db, id):
+            return scrub(said[0].text, limit)
         holders = {each.session.project_id for each in occurrences.keys_of_memories(self.db, [id])}
         return scrub(occurrences.occurrences_of(self.db, sorted(holders), id)[0].content, limit)
 
@@ -99,6 +117,7 @@ class View:
 
     @functools.cached_property
     def hidden_memories(self) -> list[str]:
+        """With the passages that were given such a level themselves."""
         return [id for id, level in self.levels.items() if not self.audience.sees(id, level)]
 
     def homes_of(self, memory_id: str) -> list[str]:
@@ -106,12 +125,52 @@ class View:
         travels = self.levels.get(memory_id) is Level.PUBLIC
         return list(projects.roots(self.db)) if travels else self.project_ids
 
-    def entries_behind(self, memory_ids: Iterable[str]) -> set[tuple[str, str]]:
-        """The id and time of each entry that these cite, which name it in every fork too."""
+    def entries_behind(self, memory_ids: Collection[str]) -> set[tuple[str, str]]:
+        """The id and time of each entry that these cite, which name it in every fork too.
+
+        A passage's id stands for its exchange.
+        """
         stored = occurrences.keys_of_memories(self.db, memory_ids)
-        return {
+        exchanges = {each.exchange for id in memory_ids for each in restrictions.said_as(self.db, id)}
+        said = {(each.entry_id, each.time) for each in messages.in_exchanges(self.db, exchanges)}
+        return said | {
             (key.entry_id, key.timestamp) for each in stored for key in evidence.cited_by(self.db, each.id)
         }
+
+    # Passages
+
+    @functools.cached_property
+    def restrictions(self) -> dict[int, Restriction]:
+        return restrictions.by_key(self.db, self.levels)
+
+    def restriction_on(self, passage_id: str) -> Restriction | None:
+        said = passages.with_id(self.db, passage_id) if self.restrictions else ()
+        return self.restrictions.get(said[0].key) if said else None
+
+    @functools.cached_property
+    def hidden_messages(self) -> set[Message]:
+        """Those whose passages the audience may not see, short of asking about one by its id."""
+        if self.audience.is_owner:
+            return set()
+        return {
+            message
+            for each in self.restrictions.values()
+            if not all(self.audience.sees(id, each.level) for id in each.given_to)
+            for message in each.messages
+        }
+
+    def messages_in_view(self, session_id: str | None, session_file: str | None) -> list[Message]:
+        """What the session that asks still has in its context."""
+        named = ledgers.find(self.db, os.path.realpath(session_file)) if session_file else None
+        known = [named] if named else ledgers.with_session_id(self.db, session_id) if session_id else []
+        return [
+            message
+            for each in known
+            if each.session
+            for message in messages.of_entries(
+                self.db, each.session, entries.in_context(self.db, each.id, each.leaf)
+            )
+        ]
 
     # Notes
 

@@ -9,7 +9,7 @@ from omwatch import audit as audit_log
 from omwatch import clock
 from omwatch.errors import Refused
 from omwatch.lookup import events
-from omwatch.lookup.search import search
+from omwatch.lookup.search import Question, search
 from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import UNATTENDED, Audience
@@ -32,7 +32,8 @@ def audit(runtime: Runtime, request: requests.Audit, audience: Audience) -> resu
 def brief(runtime: Runtime, request: requests.Brief, audience: Audience) -> results.Brief:
     today = str(date.today())
     with runtime.view(request, UNATTENDED) as view:  # the agent's tool prints what the user's command does
-        new = [each for each in search(view, "", _COUNTED).hits if each.date == today]
+        new = [each for each in search(view, Question("", _COUNTED)).hits if each.date == today]
+        new = [each for each in new if each.kind != "passage"]
         project_ids = view.project_ids
     logged = [
         each

@@ -1,4 +1,4 @@
-"""Forgetting a memory, a session or a project: first what would go, then, once confirmed, the deed."""
+"""Forgetting: first what would go, then, once confirmed, the deed."""
 
 from __future__ import annotations
 
@@ -22,14 +22,21 @@ from omwatch.operations.withdrawal import Withdrawal
 from omwatch.paths import Paths, shorten
 from omwatch.privacy import Audience
 from omwatch.project import Project
-from omwatch.retention import erasure, selection
+from omwatch.retention import erasure, matching, selection
 from omwatch.retention.tombstones import Tombstone
 from omwatch.wording import changes
 
 
 def forget(runtime: Runtime, request: requests.Forget, audience: Audience) -> results.Forgotten:
-    if (request.id is not None) + (request.session is not None) + request.whole_project != 1:
-        raise Refused("bad_request", "Name one thing to forget.", "Give `id`, `session` or `whole_project`.")
+    if (
+        sum(each is not None for each in (request.id, request.session, request.matching))
+        + request.whole_project
+        != 1
+    ):
+        raise Refused(
+            "bad_request", "Name one thing to forget.", "Give `id`, `session`, `matching` or `whole_project`."
+        )
+    needle = None if request.matching is None else matching.Needle(request.matching)
     engine, is_known = runtime.engine, False
     if request.id is not None:
         prefix = parse_prefix(request.id)
@@ -43,9 +50,18 @@ def forget(runtime: Runtime, request: requests.Forget, audience: Audience) -> re
     # What is still unread would otherwise arrive afterwards, with no tombstone.
     unread = [] if is_known and engine.is_up_to_date() else engine.read().errors
     with runtime.view(request, audience) as view:
-        kind, target, stones = _choose(view, request, runtime.paths)
+        kind, target, stones = (
+            _holding(view, needle, runtime.paths) if needle else _choose(view, request, runtime.paths)
+        )
         plan = erasure.plan_for(view.db, stones, runtime.paths.state)
         shown = _as_result(kind, target, preview.of_erasure(view, plan))
+        if needle:
+            holders = [
+                each
+                for each in view.notes()
+                if needle.is_in(f"{each.statement} {view.evidence_of(each) or ''}")
+            ]
+            shown["notes_kept"] = [each.id for each in holders]
         withdrawal = Withdrawal(view, plan.memories) if request.confirm else None
     if withdrawal is None:
         return shown
@@ -57,7 +73,7 @@ def forget(runtime: Runtime, request: requests.Forget, audience: Audience) -> re
         errors.append(changes.still_in_files(engine.health().cleanup_obstacle))
     return {
         **shown,
-        "forgotten": len(erased.occurrences),
+        "forgotten": len(erased.occurrences) + len(erased.passages) * (kind in ("exchange", "matching")),
         "scrubbed": scrubbed,
         "knowledge": knowledge,
         "errors": errors,
@@ -86,17 +102,35 @@ def _forget_note(
     return {**shown, "forgotten": 1, **notes.outcome(opened)}
 
 
+def _holding(view: View, needle: matching.Needle, paths: Paths) -> tuple[str, str, list[Tombstone]]:
+    """Its name does not repeat the text. An agent could guess at private text by whether anything matches."""
+    if not view.audience.is_owner and view.hides_anything():
+        cause = "Some memories or notes are withheld from the agent, so only the user can forget by text."
+        raise Refused("withheld", cause, "Run the command in a terminal of your own.")
+    family, root = projects.with_worktrees(view.db, view.project), view.project.root
+    if stones := matching.stones(view.db, family, needle, paths.state):
+        return "matching", str(root), stones
+    fix = "Notes are not looked at, and a recognised secret was masked before it became a passage."
+    raise OmwatchError("not_found", f"No passage or memory in {shorten(root)} holds that text.", fix)
+
+
 def _choose(view: View, request: requests.Forget, paths: Paths) -> tuple[str, str, list[Tombstone]]:
     """The kind of thing to forget, its name, and its tombstones."""
     db, family = view.db, projects.with_worktrees(view.db, view.project)
     if request.id is not None:
         prefix = parse_prefix(request.id)
-        id = resolve_prefix(prefix, memories.ids_starting(db, family, prefix), shorten(view.project.root))
+        id = resolve_prefix(prefix, view.stored_ids(family, prefix), shorten(view.project.root))
+        if not memories.ids_starting(db, family, id):
+            return "exchange", id, selection.for_exchange(db, family, id, paths.state)
         return "memory", id, selection.for_memory(db, family, id, paths.state)
     logged = [Session(*each) for each in audit.sessions(paths.audit)]
     if request.session is not None:
         session = selection.find_session(db, request.session, family, logged)
-        return "session", session.id, selection.for_sessions(db, [session], paths.state)
+        return (
+            "session",
+            session.id,
+            selection.for_sessions(db, selection.with_subagents(db, session), paths.state),
+        )
     # Only the very folder that was named: a mistyped one must not stand for the project around it.
     named = Project(Path(os.path.realpath(project_folder(request))))
     if sessions := selection.sessions_in(db, named, logged):
@@ -121,6 +155,8 @@ def _as_result(kind: str, target: str, found: Preview) -> results.Forgotten:
         "samples": _excerpts(found.samples),
         "reflections": _excerpts(found.reflections),
         "shared_evidence": found.shared_evidence,
+        "passages": found.passages,
+        "passage_samples": _excerpts(found.passage_samples),
         "forgotten": 0,
     }
 

@@ -15,7 +15,7 @@ from omwatch.privacy import Audience
 
 
 def note_list(runtime: Runtime, request: requests.NoteList, audience: Audience) -> results.NotesListed:
-    day = clock.parse_day(request.as_of, last=True) if request.as_of else date.today()
+    day = clock.parse_date(request.as_of, last=True) if request.as_of else date.today()
     kind = rules.choice("type", request.type, TYPES) if request.type else None
     about, name = (request.about or "").strip(), (request.name or "").strip()
     tags = {tag.lower().lstrip("#") for tag in request.tags}

@@ -1,4 +1,4 @@
-"""Giving a memory or a note a privacy level."""
+"""Giving a memory, a passage or a note a privacy level."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from omwatch.operations.runtime import Runtime
 from omwatch.operations.withdrawal import Withdrawal
 from omwatch.paths import shorten
 from omwatch.privacy import LEAN_CONTEXT, Audience
+from omwatch.wording import changes
 
 
 def privacy(runtime: Runtime, request: requests.Privacy, audience: Audience) -> results.LevelSet:
@@ -43,6 +44,10 @@ def privacy(runtime: Runtime, request: requests.Privacy, audience: Audience) -> 
         }
     knowledge, errors = runtime.engine.lean_context.catch_up(runtime.engine.set_level(id, level))
     left = withdrawal.check(runtime, knowledge)
+    with runtime.view(request, audience) as view:
+        if (restriction := view.restriction_on(id)) and restriction.level is not level:
+            level = restriction.level
+            left.out_of_reach.append(changes.level_inherited(restriction.given_to))
     return {
         "id": id,
         "privacy": level,

@@ -1,4 +1,4 @@
-"""Recalling a memory or a note by its id."""
+"""Recalling a memory, a passage or a note by its id."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from datetime import date
 from omwatch.hints import trials
 from omwatch.lookup import recall as lookup
 from omwatch.lookup.recall import RecalledNote, Recollection, Withheld
-from omwatch.operations import requests, results
+from omwatch.lookup.sessions import Exchange
+from omwatch.operations import requests, results, sessions
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import Audience, Level
-from omwatch.wording import om_details
+from omwatch.wording import conversation, om_details
 from omwatch.wording import recall as wording
 
 
@@ -22,7 +23,10 @@ def recall(runtime: Runtime, request: requests.Recall, audience: Audience) -> re
         id = found.note.id if isinstance(found, RecalledNote) else found.id
         level, history, lines = view.level_of(id), trials.history(view.db, id), lookup.raw_lines(view, found)
     remarks = trials.describe(history)
-    result = _note(found, remarks) if isinstance(found, RecalledNote) else _memory(found, level, remarks)
+    if isinstance(found, Exchange):
+        result = _exchange(found, level, audience)
+    else:
+        result = _note(found, remarks) if isinstance(found, RecalledNote) else _memory(found, level, remarks)
     result["privacy"], result["weight"] = level, trials.weight(history)
     result["history"] = [
         {"at": each.given_at, "session": each.session_id, "signal": each.signal, "outcome": each.outcome}
@@ -43,6 +47,22 @@ def _memory(found: Recollection, level: Level, remarks: list[str]) -> results.Re
         "truncated": truncated,
         "text": text,
         "details": om_details.of(found),
+    }
+
+
+def _exchange(found: Exchange, level: Level, audience: Audience) -> results.Recalled:
+    text, truncated = conversation.exchange(found, not audience.is_owner, wording.privacy_remarks(level))
+    return {
+        "id": found.id,
+        "kind": "passage",
+        "status": "active",
+        "occurrences": 1,
+        "truncated": truncated,
+        "text": text,
+        "details": om_details.empty(found.id, "A passage in omwatch's archive."),
+        "session_id": found.session_id,
+        "agent": found.agent,
+        "passages": sessions.passages(found.lines),
     }
 
 

@@ -42,6 +42,8 @@ def _from_the_archive(runtime: Runtime, request: requests.Relay, audience: Audie
         project=request.project,
         store=request.store,
         scope=request.scope,
+        session_file=request.session_file,
+        session_id=request.session_id,
         query=request.query,
         limit=request.limit,
         has_recall=request.has_recall,

@@ -98,6 +98,20 @@ class Placed(Request[R]):
     scope: Scope = "project"
 
 
+class Asked(Placed[R]):
+    """The session that asks, by its file or else by its id. What it has in its context is not offered back."""
+
+    session_file: AbsolutePath | None = None
+    session_id: str | None = None
+
+
+class Narrowed(Asked[R]):
+    since: str | None = None
+    until: str | None = None
+    agent_name: str | None = field(default=None, metadata={"on the socket": "by"})
+    file: str | None = None
+
+
 @_operation("flush", "flush", Runs.WITH_THE_LOCK)
 class Flush(Request["results.Flushed"]):
     session_file: AbsolutePath
@@ -133,6 +147,7 @@ class Forget(Placed["results.Forgotten"]):
     id: str | None = None
     session: str | None = None
     whole_project: bool = False
+    matching: str | None = None
     confirm: bool = False
 
 
@@ -143,7 +158,9 @@ class Privacy(Placed["results.LevelSet"]):
 
 
 @_operation("search", "search")
-class Search(Placed["results.Searched"]):
+class Search(Narrowed["results.Searched"]):
+    kind: str | None = None
+    session: str | None = None
     query: str | None = None
     limit: int | None = None
     as_of: str | None = None
@@ -152,13 +169,24 @@ class Search(Placed["results.Searched"]):
     timeout_ms: Milliseconds = DEFAULT_TIMEOUT_MS
 
 
+@_operation("session_list", "sessions")
+class SessionList(Narrowed["results.SessionsListed"]):
+    limit: int | None = None
+
+
+@_operation("session_show", "sessions")
+class SessionShow(Placed["results.SessionShown"]):
+    id: str
+    around: str | None = None
+
+
 @_operation("recall", "recall")
 class Recall(Placed["results.Recalled"]):
     id: str
 
 
 @_operation("relay", "relay")
-class Relay(Placed["results.Relayed"]):
+class Relay(Asked["results.Relayed"]):
     tool: str
     id: str | None = None
     text: str | None = None

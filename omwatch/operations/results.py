@@ -23,6 +23,7 @@ class IgnoredFile(TypedDict):
 
 class Synced(TypedDict):
     archived: int
+    passages: int
     ledgers: int
     excluded: int
     bad_lines: int
@@ -66,6 +67,9 @@ class Forgotten(NoteChange, total=False):
     evidence: int
     reflections: list[Excerpt]
     shared_evidence: list[str]
+    passages: int
+    passage_samples: list[Excerpt]
+    notes_kept: list[str]
     scrubbed: bool
     knowledge: str
     errors: list[str]
@@ -95,6 +99,12 @@ class Hit(TypedDict):
     score: float
     coverage: float
     share: float
+    session_id: str | None
+    entry_id: str | None
+    agent: str | None
+    role: str | None
+    time: str | None
+    excerpt: str | None
 
 
 class Searched(TypedDict):
@@ -105,6 +115,42 @@ class Searched(TypedDict):
     unreadable: list[str]
     confirm: NotRequired[list[Excerpt]]
     text: NotRequired[str]
+
+
+class Session(TypedDict):
+    id: str
+    agent: str
+    title: str
+    started: str | None
+    ended: str | None
+    file: str | None
+    exists: bool
+    resume: str | None
+    project: str
+    written: list[str]
+    read: list[str]
+    spawned_by: str | None
+
+
+class SessionsListed(TypedDict):
+    sessions: list[Session]
+    caught_up: bool
+    enabled: bool
+
+
+class Passage(TypedDict):
+    id: str
+    role: str
+    text: str
+    entry_id: str
+    time: str | None
+    continues: bool
+
+
+class SessionShown(Session):
+    passages: list[Passage]
+    total: int
+    withheld: int
 
 
 class HintTried(TypedDict):
@@ -140,6 +186,9 @@ class Recalled(TypedDict):
     weight: NotRequired[float]
     history: NotRequired[list[HintTried]]
     lines: NotRequired[list[str]]
+    session_id: NotRequired[str]
+    agent: NotRequired[str]
+    passages: NotRequired[list[Passage]]
 
 
 class Context(TypedDict):

@@ -1,55 +1,73 @@
-"""Searching the memories and the notes."""
+"""Searching the notes, the memories and the passages."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from omwatch import clock
-from omwatch.archive import ledgers, projects
+from omwatch.archive import projects
 from omwatch.archive.database import Database
-from omwatch.engine import discovery
-from omwatch.errors import Refused, nearest
 from omwatch.lookup import search as lookup
+from omwatch.lookup import sessions
+from omwatch.lookup.narrowing import Narrowing
+from omwatch.lookup.view import View
 from omwatch.notes.note import TYPES
-from omwatch.operations import requests, results
+from omwatch.operations import asking, requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import Audience, AudienceKind
-from omwatch.search import indexes, words
+from omwatch.search import words
 from omwatch.search.hit import Hit
-from omwatch.wording import hits
-
-MAX_LIMIT = 1000
+from omwatch.search.query import KINDS
+from omwatch.wording import conversation, hits
 
 _DEFAULT_LIMIT = 10
+_SESSIONS_SHOWN = 12
+_OUTLINE_FACTOR = 3
 _MODEL_SHARE = 0.7  # of the deadline; the rest is kept for answering with words alone
 
 
 def search(runtime: Runtime, request: requests.Search, audience: Audience) -> results.Searched:
     settings, is_tool = runtime.config.search, audience.kind is AudienceKind.AGENT
-    query, limit = request.query or "", request.limit
-    if limit is not None and not 1 <= limit <= MAX_LIMIT:
-        raise Refused("bad_request", f"The limit cannot be {limit}.", f"Use 1 to {MAX_LIMIT}.")
-    if request.type and request.type not in (types := (*TYPES, "note")):
-        raise Refused(
-            "bad_request", f"Unknown type {request.type[:40]!r}.", nearest(request.type[:40], types)
-        )
-    limit = limit or (settings.hits if is_tool else _DEFAULT_LIMIT)
-    day = clock.parse_day(request.as_of, last=True) if request.as_of else None
+    question = lookup.Question(
+        request.query or "",
+        asking.limit_of(request.limit, settings.hits if is_tool else _DEFAULT_LIMIT),
+        asking.one_of(KINDS, request.kind, "kind"),
+        asking.one_of((*TYPES, "note"), request.type, "type"),
+        clock.parse_date(request.as_of, last=True) if request.as_of else None,
+        asking.narrowing_of(request, request.session),
+    )
     similarity = runtime.embedder.similarity(request.timeout_ms / 1000 * _MODEL_SHARE)
     with runtime.view(request, audience) as view:
-        found = lookup.search(view, query, limit, day, request.type or None, similarity)
+        question = replace(question, in_view=view.messages_in_view(request.session_id, request.session_file))
+        found = lookup.search(view, question, similarity)
         result: results.Searched = {
             "mode": found.mode,
-            "caught_up": indexes.is_whole(view.db)
-            and not _has_unread(runtime, view.db, thorough=not found.hits),
-            "terms": [spelling for term in words.terms(query) for spelling in term.spellings],
+            "caught_up": asking.is_caught_up(runtime, view.db, thorough=not found.hits),
+            "terms": [spelling for term in words.terms(question.text) for spelling in term.spellings],
             "hits": [_as_result(view.db, each) for each in found.hits],
             "unreadable": [str(each) for each in view.unreadable()],
         }
+        if is_tool:
+            advice = hits.how_to_recall(request.has_recall, request.scope)
+            answer = hits.answer(found.hits, result["caught_up"], advice, settings.characters)
+            result["text"] = _with_sessions(view, question, answer, _OUTLINE_FACTOR * settings.characters)
     if found.held:
         result["confirm"] = results.excerpts(found.held)
-    if is_tool:
-        advice = hits.how_to_recall(request.has_recall, request.scope)
-        result["text"] = hits.answer(found.hits, result["caught_up"], advice, settings.characters)
     return result
+
+
+def _with_sessions(view: View, question: lookup.Question, answer: str, room: int) -> str:
+    """An agent that gives filters and no words is asking what went on: in one session, or in several."""
+    narrowed, folder = question.narrowing, str(view.project.root)
+    if question.text.strip() or question.kind or question.note_type or narrowed == Narrowing():
+        return answer
+    if not (listed := sessions.listed(view, narrowed, _SESSIONS_SHOWN, folder, question.in_view)):
+        return answer
+    if narrowed.session:
+        return conversation.outline(
+            sessions.transcript(view, narrowed.session, folder, question.in_view), room
+        )
+    return f"{conversation.listing(listed)}\n\nThe newest of it:\n{answer}"
 
 
 def _as_result(db: Database, found: Hit) -> results.Hit:
@@ -67,19 +85,11 @@ def _as_result(db: Database, found: Hit) -> results.Hit:
         "score": found.score,
         "coverage": found.coverage,
         "share": found.share,
+        "session_id": found.session_id,
+        "entry_id": found.entry_id,
+        "agent": found.agent,
+        "role": found.role,
+        "time": found.time,
+        "excerpt": found.excerpt,
         "project": str(projects.root_of(db, found.project_id)) if found.project_id else None,
     }
-
-
-def _has_unread(runtime: Runtime, db: Database, thorough: bool) -> bool:
-    """Where no watcher keeps track, this takes a stat of every ledger, which only a miss is worth."""
-    engine = runtime.running
-    if engine and engine.is_behind():
-        return True
-    if not thorough or (engine and engine.watching not in (None, "flushes only")):
-        return False
-    return any(
-        discovery.survey(
-            discovery.roots(runtime.paths, runtime.config), ledgers.stamps(db, runtime.policy)
-        ).changed.values()
-    )

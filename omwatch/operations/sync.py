@@ -17,7 +17,7 @@ from omwatch.wording import changes
 
 
 def sync(runtime: Runtime, request: requests.Sync, audience: Audience) -> results.Synced:
-    engine, before = runtime.engine, runtime.engine.progress().archived
+    engine, before = runtime.engine, runtime.engine.progress()
     files = [os.path.realpath(each) for each in request.files]
     for file in files:
         if not os.path.exists(file):
@@ -38,7 +38,8 @@ def sync(runtime: Runtime, request: requests.Sync, audience: Audience) -> result
     if not is_erased:
         notices.append(changes.still_in_files(engine.health().cleanup_obstacle))
     return {
-        "archived": engine.progress().archived - before,
+        "archived": engine.progress().archived - before.archived,
+        "passages": engine.progress().passages - before.passages,
         "ledgers": sum(each.state not in (State.IGNORED, State.EXCLUDED, State.GONE) for each in read),
         "excluded": sum(each.state is State.EXCLUDED for each in read),
         "bad_lines": sum(each.bad_lines for each in read),

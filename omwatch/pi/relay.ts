@@ -5,7 +5,7 @@ import { withConsent } from "./consent.ts";
 import { ask } from "./daemon.ts";
 import { asObject, type JsonObject } from "./json.ts";
 import { recovered, warnOfFailure } from "./notices.ts";
-import { describePlace } from "./session.ts";
+import { describePlace, describeSession } from "./session.ts";
 import { classifyCall, knowledgeArguments, recalledId } from "./tool-calls.ts";
 
 // JSON takes up to six bytes for a character, and a request may have 1 MiB.
@@ -40,7 +40,8 @@ async function askDaemon(event: ToolResultEvent, ctx: ExtensionContext, leftover
   const fields = describeResult(event);
   if (fields === undefined || (leftoverMs ?? Infinity) < SHORTEST_USEFUL_MS) return undefined;
   const options = { signal: ctx.signal, timeoutMs: leftoverMs };
-  const send = ({ confirmed }: JsonObject) => ask(ctx, "relay", { ...fields, confirmed, ...describePlace(ctx) }, options);
+  const asker = { session_file: describeSession(ctx)?.session_file, ...describePlace(ctx) };
+  const send = ({ confirmed }: JsonObject) => ask(ctx, "relay", { ...fields, confirmed, ...asker }, options);
   const reply = await withConsent(ctx, send, ctx.signal);
   if (leftoverMs === undefined) {
     if (reply.ok) {

@@ -7,7 +7,7 @@ import { parts, runOmwatch } from "./installation.ts";
 import { asObject, type JsonObject, readObject } from "./json.ts";
 import { recovered, REINSTALL, warnOfFailure, warnOnce } from "./notices.ts";
 import { isOff } from "./off-switch.ts";
-import { describePlace } from "./session.ts";
+import { describePlace, describeSession } from "./session.ts";
 import { flushAndWait } from "./sync.ts";
 
 /** An entry of tools.json. */
@@ -85,7 +85,9 @@ function definition(name: string, { title, description, guidelines, inputSchema 
 function search(pi: ExtensionAPI): Handler {
   return ({ id, ...fields }, ctx, signal) => {
     if (id) return afterFlush(ctx, "recall", { id, scope: fields.scope }, signal);
-    return afterFlush(ctx, "search", { ...fields, has_recall: pi.getActiveTools().includes("recall") }, signal);
+    const asker = { session_file: describeSession(ctx)?.session_file, has_recall: pi.getActiveTools().includes("recall") };
+    // On the socket, `agent` says who is asking.
+    return afterFlush(ctx, "search", { ...fields, by: fields.agent, ...asker }, signal);
   };
 }
 

@@ -1,18 +1,20 @@
-"""Choosing the tombstones for a memory, a session or a project."""
+"""Choosing the tombstones for a memory, an exchange, a session or a project."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from omwatch import clock
-from omwatch.archive import evidence, ledgers, occurrences, projects
+from omwatch.archive import evidence, ledgers, messages, occurrences, passages, projects
+from omwatch.archive import sessions as stored_sessions
 from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Session
 from omwatch.errors import OmwatchError, Refused
 from omwatch.ledger import whole
+from omwatch.ledger.entry import Agent
 from omwatch.project import Project
 from omwatch.retention import erasure, forks, tombstones
 from omwatch.retention.forks import Lineage
@@ -33,6 +35,8 @@ def for_memory(db: Database, project_ids: Sequence[str], memory_id: str, scratch
     names = sorted(
         {(key.entry_id, key.timestamp) for each in stored for key in evidence.cited_by(db, each.id)}
     )
+    cited = (messages.of_entries(db, each.session, occurrences.sources_of(db, each.id)) for each in stored)
+    exchanges = sorted({message.exchange for said in cited for message in said})
 
     def stones_in(ids: Iterable[str]) -> list[Tombstone]:
         return [
@@ -41,11 +45,45 @@ def for_memory(db: Database, project_ids: Sequence[str], memory_id: str, scratch
             for stone in (
                 Tombstone.for_memory(id, memory_id),
                 *(Tombstone.for_entry(id, *name) for name in names),
+                *(Tombstone.for_exchange(id, each) for each in exchanges),
             )
         ]
 
+    return _wherever_they_reach(db, project_ids, stones_in, scratch)
+
+
+def for_exchange(db: Database, project_ids: Sequence[str], passage_id: str, scratch: Path) -> list[Tombstone]:
+    """The exchange of a passage, and whatever of it is evidence."""
+    holders = messages.with_keys(db, {each.key for each in passages.with_id(db, passage_id)})
+    exchanges = {each.exchange for each in holders if each.project_id in project_ids}
+    said = [each for each in messages.in_exchanges(db, exchanges) if each.project_id in project_ids]
+    names = sorted({(each.entry_id, each.time) for each in said})
+
+    def stones_in(ids: Iterable[str]) -> list[Tombstone]:
+        whole = [Tombstone.for_exchange(id, each) for id in sorted(ids) for each in sorted(exchanges)]
+        cited = {each.entry_id for each in evidence.with_ids(db, [entry_id for entry_id, _ in names])}
+        return whole + [
+            Tombstone.for_entry(id, *name) for id in sorted(ids) for name in names if name[0] in cited
+        ]
+
+    return _wherever_they_reach(db, project_ids, stones_in, scratch)
+
+
+def _wherever_they_reach(
+    db: Database,
+    project_ids: Sequence[str],
+    stones_in: Callable[[Iterable[str]], list[Tombstone]],
+    scratch: Path,
+) -> list[Tombstone]:
+    """Also in the projects that a fork has carried them to. Summaries are named, since a fork may have only one."""
     plan = erasure.plan_for(db, stones_in(project_ids), scratch)
-    return stones_in({*project_ids, *plan.memories, *(each.session.project_id for each in plan.evidence)})
+    reached = {
+        *project_ids,
+        *plan.memories,
+        *(each.session.project_id for rows in (plan.evidence, plan.messages) for each in rows),
+    }
+    retold = {Tombstone.for_message(each.project_id, each.key) for each in plan.messages if each.retells}
+    return stones_in(reached) + sorted(retold)
 
 
 def for_sessions(db: Database, sessions: Collection[Session], scratch: Path) -> list[Tombstone]:
@@ -73,13 +111,38 @@ def for_sessions(db: Database, sessions: Collection[Session], scratch: Path) -> 
             for name in _stored_entries(db, session)
             for holder in holders[session]
         )
-    return sorted(stones)
+    return sorted(stones | _own_exchanges(db, sessions))
+
+
+def _own_exchanges(db: Database, going: Collection[Session]) -> set[Tombstone]:
+    """Those that began in these sessions. A fork in Claude Code names no parent, so only they tell its copies."""
+    exchanges = {each.exchange for session in going for each in messages.in_session(db, session)}
+    said = messages.in_exchanges(db, exchanges)
+    known = stored_sessions.by_number(db, {each.session_number for each in said})
+    first = {
+        each.exchange: each
+        for each in sorted(said, key=lambda each: known[each.session_number].seniority, reverse=True)
+    }
+    return {
+        Tombstone.for_exchange(each.project_id, each.exchange)
+        for each in first.values()
+        if each.session in going and known[each.session_number].agent == Agent.CLAUDE
+    }
+
+
+def with_subagents(db: Database, session: Session) -> list[Session]:
+    found = [session]
+    while more := {each.key for each in stored_sessions.spawned_by(db, [each.id for each in found])} - {
+        *found
+    }:
+        found += sorted(more)
+    return found
 
 
 def _cutoff(db: Database, session: Session, scratch: Path) -> Tombstone:
     """Up to the ledger's newest entry. The clock may be wrong, so it has a say only if there is no ledger to read."""
     written = _entries_in_file(db, session, scratch)
-    times = [time for _, time in (*_stored_entries(db, session), *(written or ()))]
+    times = [time for _, time in (*_stored_entries(db, session), *_said(db, session), *(written or ()))]
     if written is None:
         times.append(clock.iso(datetime.now(UTC)))
     return Tombstone.for_session(session, max(times, default=""), written[-1][0] if written else "")
@@ -105,7 +168,16 @@ def _entries_in_file(db: Database, session: Session, scratch: Path) -> list[_Ent
 def _inherited(db: Database, session: Session, going: Collection[Session], scratch: Path) -> set[_EntryName]:
     headers = [each.header for each in Lineage.of_session(db, session, scratch).ancestors if each.header]
     ancestors = {Session(projects.of_session(db, each)[0], each.session_id) for each in headers}
-    return {name for each in ancestors if each not in going for name in _stored_entries(db, each)}
+    return {
+        name
+        for each in ancestors
+        if each not in going
+        for name in _stored_entries(db, each) | _said(db, each)
+    }
+
+
+def _said(db: Database, session: Session) -> set[_EntryName]:
+    return {(each.entry_id, each.time) for each in messages.in_session(db, session)}
 
 
 def _stored_entries(db: Database, session: Session) -> set[_EntryName]:
@@ -143,7 +215,7 @@ def find_session(db: Database, typed: str, preferred: Sequence[str], logged: Ite
         raise OmwatchError(
             "not_found",
             f"Nothing is archived for a session {typed!r}.",
-            "`omwatch recall` shows session ids.",
+            "`omwatch session list` shows session ids.",
         )
     if len(found) > 1:
         cause = f"{typed!r} could be any of {len(found)} sessions."

@@ -16,7 +16,9 @@ from omwatch.errors import Refused, nearest
 
 DEPTH = 10
 
-_KEYS = ("query", "expect", "project")
+_SHOWN_CHARACTERS = 4000
+_LISTS = ("expect", "entries", "sessions")
+_KEYS = ("query", *_LISTS, "project")
 _TABLE = re.compile(r"\s*\[\[\s*case\s*\]\]")
 _ID = re.compile(r"[0-9a-f]{12}")
 _SHAPE = 'A case looks like {"query": "...", "expect": ["2cddcb613804"]}.'
@@ -27,23 +29,50 @@ class Case:
     line: int
     query: str
     expect: tuple[str, ...]
+    """Ids, or else words that a right hit's text contains."""
+    entries: tuple[str, ...]
+    sessions: tuple[str, ...]
     project: str | None
 
-    def rank_in(self, hits: Sequence[Mapping[str, Any]]) -> int | None:
-        """An expectation is an id, or else words that the hit's text contains."""
-        for rank, hit in enumerate(hits, 1):
-            if any(
-                each == hit["id"] if _ID.fullmatch(each) else each in hit["text"].lower()
-                for each in self.expect
-            ):
-                return rank
-        return None
+    @property
+    def is_answerable(self) -> bool:
+        return bool(self.expect or self.entries or self.sessions)
+
+    @property
+    def phrases(self) -> list[str]:
+        return [each for each in self.expect if not _ID.fullmatch(each)]
+
+    def answered_by(self, hits: Sequence[Mapping[str, Any]], seconds: float) -> Answer:
+        shown = "\n".join(map(_text_of, hits))[:_SHOWN_CHARACTERS]
+        rank, session_rank = (
+            next((rank for rank, hit in enumerate(hits, 1) if test(hit)), None)
+            for test in (self._is_right, self._is_in_session)
+        )
+        return Answer(
+            self, rank, session_rank, any(each in shown for each in self.phrases), len(hits), seconds
+        )
+
+    def _is_right(self, hit: Mapping[str, Any]) -> bool:
+        """Its session is enough only for a case that names nothing closer."""
+        if not (self.expect or self.entries):
+            return self._is_in_session(hit)
+        is_named = hit["id"] in self.expect or (hit.get("entry_id") or "").lower() in self.entries
+        return is_named or any(each in _text_of(hit) for each in self.phrases)
+
+    def _is_in_session(self, hit: Mapping[str, Any]) -> bool:
+        return (hit.get("session_id") or "").lower() in self.sessions
+
+
+def _text_of(hit: Mapping[str, Any]) -> str:
+    return f"{hit['text']} {hit.get('excerpt') or ''}".rstrip().lower()
 
 
 @dataclass(frozen=True)
 class Answer:
     case: Case
     rank: int | None
+    session_rank: int | None
+    shows_phrase: bool
     hits: int
     seconds: float
 
@@ -80,28 +109,40 @@ def _case(path: Path, line: int, fields: Any) -> Case:
     if not isinstance(fields, dict):
         raise bad("not an object")
     for key in ("query", "expect"):
-        if key not in fields:
+        if key not in fields and (key == "query" or fields.keys().isdisjoint(_LISTS)):
             unknown = [each for each in fields if each not in _KEYS]
             raise bad(
                 f"no `{key}`", f"It has {unknown[0]!r}. {nearest(unknown[0], [key])}" if unknown else _SHAPE
             )
-    query, expect, project = map(fields.get, _KEYS)
-    expect = [expect] if isinstance(expect, str) else expect
+    query, project = fields["query"], fields.get("project")
     if not isinstance(query, str) or not query.strip():
         raise bad("`query` must be text")
-    if not isinstance(expect, list) or not all(isinstance(each, str) and each.strip() for each in expect):
-        raise bad("`expect` must be a list of ids in quotes")
+    lists = []
+    for key in _LISTS:
+        given = [fields[key]] if isinstance(fields.get(key), str) else fields.get(key, [])
+        if not isinstance(given, list) or not all(isinstance(each, str) and each.strip() for each in given):
+            raise bad(f"`{key}` must be a list of ids in quotes")
+        lists.append(tuple(each.strip().lower() for each in given))
     if project is not None and (not isinstance(project, str) or "\0" in project):
         raise bad("`project` must be a folder")
-    return Case(line, query, tuple(each.strip().lower() for each in expect), project or None)
+    return Case(line, query, lists[0], lists[1], lists[2], project or None)
 
 
 def summarise(answers: Sequence[Answer]) -> dict[str, Any]:
     """A case that expects nothing counts as a miss in the three scores, and is also reported apart."""
     ranks = [answer.rank for answer in answers if answer.rank]
-    unanswerable = [answer for answer in answers if not answer.case.expect]
+    unanswerable = [answer for answer in answers if not answer.case.is_answerable]
     milliseconds = sorted(answer.seconds * 1000 for answer in answers)
+    placed = [answer.session_rank or DEPTH + 1 for answer in answers if answer.case.sessions]
+    shown = [answer.shows_phrase for answer in answers if answer.case.phrases]
+    sessions = {
+        "cases": len(placed),
+        "first": placed.count(1),
+        "first_five": sum(rank <= 5 for rank in placed),
+    }
     return {
+        "sessions": sessions if placed else None,
+        "phrases": {"cases": len(shown), "shown": sum(shown)} if shown else None,
         "cases": len(answers),
         "hit@1": round(ranks.count(1) / len(answers), 4),
         "hit@5": round(sum(rank <= 5 for rank in ranks) / len(answers), 4),
@@ -115,6 +156,6 @@ def summarise(answers: Sequence[Answer]) -> dict[str, Any]:
         "missed_lines": [
             answer.case.line
             for answer in answers
-            if answer.case.expect and not (answer.rank and answer.rank <= 5)
+            if answer.case.is_answerable and not (answer.rank and answer.rank <= 5)
         ],
     }

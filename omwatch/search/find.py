@@ -1,72 +1,28 @@
-"""A search, from the words asked to the hits shown."""
+"""A search, from the words asked to one list of notes, memories and passages."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import date, datetime, time, timedelta
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from omwatch import clock
-from omwatch.archive import memories
-from omwatch.archive.database import Database, all_rows, array
+from omwatch.archive import evidence, passages
+from omwatch.archive.database import Database
 from omwatch.archive.memories import Memory
 from omwatch.ledger.entry import MEMORY_ID
-from omwatch.privacy import Level
-from omwatch.search import documents, hit, index, matching, note_index, ranking, words
+from omwatch.search import excerpt, hit, memory_search, note_index, places, ranking, words
 from omwatch.search.hit import Hit
-from omwatch.search.matching import Corpus
-from omwatch.search.note_index import Loose
+from omwatch.search.matching import Matches
+from omwatch.search.passage_search import PassageSearch
+from omwatch.search.places import Said
+from omwatch.search.query import Key, Nearest, Query, Similarity
 from omwatch.search.ranking import MatchScore
 
 _CANDIDATES = 50
-
-
-class Key(NamedTuple):
-    project_id: str | None
-    """None for a loose document."""
-    id: str
-
-
-class Nearest(NamedTuple):
-    """A question for the model: the `limit` nearest memories in some projects, and how near these others are."""
-
-    query: str
-    projects: Sequence[str]
-    limit: int
-    also: Sequence[Key]
-    loose: Mapping[str, str]
-    """By id, texts that have no stored vector, the most wanted first."""
-
-
-Similarity = Callable[[Nearest], dict[Key, tuple[float, float]] | None]
-"""Answers with the cosine and the contrast of each; None if the model is unavailable."""
-
-
-@dataclass(frozen=True)
-class Query:
-    text: str
-    project_ids: Sequence[str]
-    limit: int
-    as_of: date | None = None
-    loose: tuple[Loose, ...] = ()
-    without: Collection[int] = ()
-    """Occurrences whose words the asker may not match."""
-    levels: Mapping[str, Level] = field(default_factory=dict)
-    """The privacy of each memory that has been given one."""
-    allows: Callable[[str, Level], bool] = lambda _id, _level: True
-    strict: bool = True
-    """Without it, weak hits are kept, for a caller that has a test of its own."""
-
-    @property
-    def recorded_before(self) -> str:
-        """The end of the `as_of` day on this machine's clock."""
-        if self.as_of is None or self.as_of.year == date.max.year:
-            return "~"
-        return clock.iso(datetime.combine(max(self.as_of, date(1971, 1, 1)) + timedelta(days=1), time()))
-
-    def level_of(self, found: Memory | Hit) -> Level:
-        return found.privacy if isinstance(found, Hit) else self.levels.get(found.id, Level.PROJECT)
+_AGREEMENT = 0.3  # of the lower score, when a memory and a passage that it cites both match
+_REPEAT_FACTOR = 0.92  # for each better passage from the same session
+_EXACT = MatchScore(11, 1, 1, is_strong=True)
 
 
 class Found(NamedTuple):
@@ -74,118 +30,162 @@ class Found(NamedTuple):
     mode: str
 
 
+class _Candidate(NamedTuple):
+    why: MatchScore
+    hit: Hit
+    when: str
+    said: Said | None = None
+    """The passage that it is, or that it is shown in place of."""
+
+    @property
+    def order(self) -> tuple[float, str, str]:
+        return self.why.score(self.hit.status), self.when, self.hit.id
+
+
 def find(db: Database, query: Query, similarity: Similarity | None = None) -> Found:
-    if not query.text.strip():
-        return Found(_newest(db, query), "lexical")
-    wanted = max(_CANDIDATES, 3 * query.limit)
-    scores = _by_words(db, query, wanted)
-    nearest = None
-    if similarity:
-        loose = sorted((each.hit for each in query.loose), key=lambda each: Key(None, each.id) not in scores)
-        nearest = similarity(
-            Nearest(
-                query.text, query.project_ids, wanted, list(scores), {each.id: each.text for each in loose}
-            )
+    wanted, terms = max(_CANDIDATES, 3 * query.limit), query.terms
+    recorded, loose = memory_search.match(db, query, wanted), note_index.match(query.loose, terms, wanted)
+    said = PassageSearch(db, query if query.filters.kind != "note" else replace(query, project_ids=()))
+    shares, frequencies = _weigh_terms(said, recorded, loose)
+    shortlist = said.shortlist(shares)
+    scores = memory_search.by_memory(
+        db, ranking.weigh(recorded, terms, shares, query.style, said.best_coverage)
+    )
+    for id, why in ranking.weigh(loose, terms, shares, query.style, None).items():
+        scores[Key(None, query.loose[id // note_index.SPACING].hit.id)] = why
+    near = similarity(_question(query, wanted, scores, said.projects, shortlist)) if similarity else None
+    for key, (cosine, contrast) in (
+        near.memories.items() if near and not any(each.is_required for each in terms) else ()
+    ):
+        why = scores.get(key, MatchScore())
+        scores[key] = replace(
+            why, contrast=contrast, is_close=ranking.is_close(cosine, why.terms > 0, query.style)
         )
-    for key, (cosine, contrast) in (nearest or {}).items():
-        scores[key] = replace(scores.get(key, MatchScore()), cosine=cosine, contrast=contrast)
+    matching = said.scores(near.passages if near else {})
+    if any(term.is_name and not count for term, count in zip(terms, frequencies, strict=True)):
+        # It asks about something that nobody ever named, and the rest of its words are in any long history.
+        matching = [
+            (replace(why, is_strong=why.coverage >= 0.6, is_close=False), each) for why, each in matching
+        ]
     if MEMORY_ID.fullmatch(typed := query.text.strip().lower()):
-        scores |= {Key(owner, typed): MatchScore(9, 1, 1) for owner in (None, *query.project_ids)}
-    return Found(_rank(db, query, scores), "lexical" if nearest is None else "hybrid")
+        scores |= {Key(owner, typed): _EXACT for owner in (None, *query.project_ids)}
+        named = [each for each in passages.with_id(db, typed) if each.project in said.projects]
+        matching += [(_EXACT, each) for each in places.visible(db, query, named)]
+    chosen = _choose(query, _candidates(db, query, scores, matching))
+    return Found([_as_hit(db, query, shares, each) for each in chosen], "hybrid" if near else "lexical")
 
 
-def _by_words(db: Database, query: Query, wanted: int) -> dict[Key, MatchScore]:
-    terms = words.terms(query.text)
-    archived, others = ranking.weigh(
-        terms,
-        [matching.match(_corpus(db, query), terms, wanted), note_index.match(query.loose, terms, wanted)],
+def _weigh_terms(said: PassageSearch, *others: Matches) -> tuple[list[float], list[int]]:
+    """Each term's share of the query, and how many texts hold it.
+
+    Most passages are tool output, in which the everyday words of a question are rare. So rarity is judged among
+    all texts and among prose, and the two are averaged.
+    """
+    size, counts = (
+        sum(each.size for each in others),
+        [sum(each) for each in zip(*(m.frequencies for m in others), strict=True)],
     )
-    owners = db.execute(
-        """SELECT occurrence_id, project_id, memory_id FROM occurrences
-           WHERE occurrence_id IN (SELECT value FROM json_each(?))""",
-        (array(archived),),
-    )
-    worst_first = sorted(owners, key=lambda row: archived[row[0]].score("active"))
-    scores = {Key(project_id, memory_id): archived[id] for id, project_id, memory_id in worst_first}
-    # BM25 is relative to the best of its own index, which among a few notes may be a poor match.
-    for id, why in others.items():
-        scores[Key(None, query.loose[id // note_index.SPACING].hit.id)] = replace(
-            why, bm25=why.bm25 * why.coverage
-        )
-    return scores
-
-
-def _corpus(db: Database, query: Query) -> Corpus:
-    rows = all_rows(
-        db,
-        "SELECT number, documents FROM search_projects WHERE project_id IN (SELECT value FROM json_each(?))",
-        (array(query.project_ids),),
-    )
-    numbers, size = [number for number, _ in rows], sum(size for _, size in rows)
-    corpus = Corpus(
-        db,
-        numbers,
-        size,
-        without=query.without,
-        has_erased=index.may_hold_erased(db),
-        is_outdated=index.is_outdated(db),
-    )
-    if query.as_of is None:
-        return corpus
-    join = f"""CROSS JOIN occurrences o ON o.occurrence_id = {documents.OCCURRENCE_SQL}
-               CROSS JOIN memories m ON m.project_id = o.project_id AND m.memory_id = o.memory_id
-                                    AND m.first_at < :day"""
-    return replace(corpus, join=join, day=query.recorded_before)
-
-
-def _rank(db: Database, query: Query, scores: dict[Key, MatchScore]) -> list[Hit]:
-    candidates: list[tuple[MatchScore, Memory | Hit]] = [
-        (scores[Key(owner, memory.id)], memory)
-        for owner in {owner for owner, _ in scores if owner}
-        for memory in memories.by_id(db, owner, [id for its_owner, id in scores if its_owner == owner])
-        if memory.first_at < query.recorded_before
+    prose_size, in_prose = said.prose()
+    rarities = [
+        ranking.rarity(count + anywhere, size + said.size) + ranking.rarity(count + spoken, size + prose_size)
+        for count, anywhere, spoken in zip(counts, said.frequencies, in_prose, strict=True)
     ]
-    candidates += [(why, each.hit) for each in query.loose if (why := scores.get(Key(None, each.hit.id)))]
-    candidates.sort(key=lambda each: (each[0].score(each[1].status), _when(each[1])))
-    best = {
-        found.id: (why, found) for why, found in candidates if query.allows(found.id, query.level_of(found))
-    }
-    ranked = sorted(
-        best.values(), key=lambda each: (each[0].score(each[1].status), _when(each[1])), reverse=True
+    return ranking.as_shares(rarities), [sum(each) for each in zip(counts, said.frequencies, strict=True)]
+
+
+def _question(
+    query: Query, limit: int, scores: dict[Key, MatchScore], projects: Sequence[int], shortlist: Sequence[int]
+) -> Nearest:
+    loose = sorted((each.hit for each in query.loose), key=lambda each: Key(None, each.id) not in scores)
+    texts = {each.id: each.text for each in loose}
+    return Nearest(query.text, limit, query.project_ids, list(scores), projects, shortlist, texts)
+
+
+def _candidates(
+    db: Database, query: Query, scores: dict[Key, MatchScore], matching: list[tuple[MatchScore, Said]]
+) -> Iterator[_Candidate]:
+    """A passage that memories cite adds to the one that matches best, and is shown as that."""
+    shows_memories = query.filters.wants("memory")
+    entry_ids = {copy.entry_id for _, each in matching for copy in each.copies} if shows_memories else ()
+    citing = evidence.memories_citing(db, entry_ids)
+    keys = {*scores, *(Key(session.project_id, id) for (session, _), ids in citing.items() for id in ids)}
+    stored = memory_search.fetch(db, keys if shows_memories else (), query.filters)
+    stored = {key: each for key, each in stored.items() if query.allows(key.id, query.level_of(key.id))}
+    behind: dict[Key, tuple[MatchScore, Said]] = {}
+    for why, said in sorted(matching, key=lambda each: each[0].score(), reverse=True):
+        cited_by = [
+            Key(copy.project_id, id)
+            for copy in said.copies
+            for id in citing.get((copy.session, copy.entry_id), ())
+        ]
+        if cited_by := [key for key in cited_by if key in stored]:
+            behind.setdefault(
+                max(cited_by, key=lambda key: scores.get(key, MatchScore()).score()), (why, said)
+            )
+        elif query.filters.wants("passage"):
+            yield _Candidate(why, said.as_hit(query.level_of(said.passage.id)), said.time, said)
+    for key in stored.keys() & {*scores, *behind}:
+        yield _of_memory(query, stored[key], scores.get(key, MatchScore()), behind.get(key))
+    for each in query.loose:
+        if (own := scores.get(Key(None, each.hit.id))) and query.allows(each.hit.id, each.hit.privacy):
+            yield _Candidate(own, each.hit, hit.when(each.hit))
+
+
+def _of_memory(
+    query: Query, memory: Memory, own: MatchScore, cited: tuple[MatchScore, Said] | None
+) -> _Candidate:
+    shown = hit.of_memory(memory, query.level_of(memory.id))
+    if cited is None:
+        return _Candidate(own, shown, memory.recorded_at)
+    lower, higher = sorted((own, cited[0]), key=MatchScore.score)
+    both = MatchScore(
+        higher.words + _AGREEMENT * max(0, lower.score()),
+        max(own.coverage, cited[0].coverage),
+        max(own.terms, cited[0].terms),
+        lower.is_strong or higher.is_strong,
+        higher.contrast,
+        lower.is_close or higher.is_close,
     )
-    asked, literal = len(words.terms(query.text)), words.is_literal(query.text)
-    if query.strict and not any(why.answers(asked, literal) for why, _ in ranked):
+    return _Candidate(both, shown, memory.recorded_at, cited[1])
+
+
+def _choose(query: Query, candidates: Iterator[_Candidate]) -> list[_Candidate]:
+    """One hit for each memory and each message, and no long run from one session."""
+    ranked = sorted(candidates, key=lambda each: each.order, reverse=True)
+    if query.strict and not any(each.why.is_strong or each.why.is_close for each in ranked):
         return []
-    shown = [each for each in ranked if each[0].keeps_up_with(ranked[0][0])][: query.limit]
-    return [
-        replace(
-            _as_hit(query, found),
-            score=round(why.score(found.status), 3),
-            coverage=round(why.coverage, 3),
-            share=round(why.terms / max(asked, 1), 3),
-        )
-        for why, found in shown
-    ]
+    seen: set[object] = set()
+    repeats: Counter[str | None] = Counter()
+    kept = []
+    for each in ranked:
+        passage = each.said.passage if each.said and each.hit.kind == "passage" else None
+        names = {each.hit.id, *((passage.text,) if passage else ())}
+        if seen.isdisjoint(names) and each.why.keeps_up_with(ranked[0].why):
+            seen |= names
+            if passage:
+                factor = _REPEAT_FACTOR ** repeats[each.hit.session_id]
+                each = each._replace(why=replace(each.why, words=each.why.words * factor))
+                repeats[each.hit.session_id] += 1
+            kept.append(each)
+    return sorted(kept, key=lambda each: each.order, reverse=True)[: query.limit]
 
 
-def _newest(db: Database, query: Query) -> list[Hit]:
-    found: list[Memory | Hit] = [each.hit for each in query.loose]
-    for project_id in query.project_ids:
-        found += memories.newest_of_each_sort(
-            db, project_id, query.limit + len(query.levels), query.recorded_before
-        )
-    unique = {
-        each.id: each for each in sorted(found, key=_when) if query.allows(each.id, query.level_of(each))
-    }
-    return [_as_hit(query, each) for each in sorted(unique.values(), key=_when, reverse=True)[: query.limit]]
+def _as_hit(db: Database, query: Query, shares: Sequence[float], found: _Candidate) -> Hit:
+    why, shown, _, said = found
+    if said and shown.kind == "passage":
+        shown = replace(shown, text=excerpt.of(db, said, query, shares))
+    elif said:
+        shown = replace(shown, session_id=said.message.session_id, entry_id=said.message.entry_id)
+        if _terms_in(said.passage.text, query) - _terms_in(shown.text, query):
+            shown = replace(shown, role=said.passage.role, excerpt=excerpt.of(db, said, query, shares))
+    return replace(
+        shown,
+        score=round(why.score(shown.status), 3),
+        coverage=round(why.coverage, 3),
+        share=round(why.terms / max(len(query.terms), 1), 3),
+    )
 
 
-def _when(found: Memory | Hit) -> tuple[str, str]:
-    """A note has only a day, and sorts as the last of it."""
-    if isinstance(found, Memory):
-        return found.recorded_at, found.id
-    return f"{found.date}~" if found.date[0].isdigit() else "", found.id
-
-
-def _as_hit(query: Query, found: Memory | Hit) -> Hit:
-    return found if isinstance(found, Hit) else hit.of_memory(found, query.level_of(found))
+def _terms_in(text: str, query: Query) -> set[words.Term]:
+    tokens = set(words.indexable(text).split())
+    return {term for term in query.terms if not tokens.isdisjoint(term.tokens)}

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 from omwatch import clock
 from omwatch.archive.memories import Memory
+from omwatch.archive.messages import Message
+from omwatch.archive.passages import Passage
 from omwatch.ledger.entry import Kind
+from omwatch.ledger.standing import Status
 from omwatch.privacy import Level
 from omwatch.scrub import scrub
 from omwatch.search import words
@@ -31,6 +34,15 @@ class Hit:
     coverage: float = 0.0
     share: float = 0.0
     """Of the query's terms, how many it holds; `coverage` weighs them by rarity."""
+    session_id: str | None = None
+    entry_id: str | None = None
+    """For a memory, an entry that it cites."""
+    agent: str | None = None
+    role: str | None = None
+    time: str | None = None
+    """Of a passage, in the stored form."""
+    excerpt: str | None = None
+    """For a memory: what matched in a passage that it cites, where its own words say less."""
 
 
 def of_memory(memory: Memory, privacy: Level) -> Hit:
@@ -40,8 +52,37 @@ def of_memory(memory: Memory, privacy: Level) -> Hit:
         kind=memory.kind,
         text=scrub(memory.content, _SHOWN_CHARACTERS),
         status=memory.status,
-        date=day[:10] if day and day[0].isdigit() else "undated",
+        date=_date(day),
         relevance=memory.grade if memory.kind is Kind.OBSERVATION else None,
         project_id=memory.project_id,
         privacy=privacy,
+        session_id=memory.session_id,
+        entry_id=memory.first_source,
     )
+
+
+def of_passage(passage: Passage, message: Message, agent: str, time: str, privacy: Level) -> Hit:
+    return Hit(
+        id=passage.id,
+        kind="passage",
+        text=passage.text,
+        status=Status.ACTIVE,
+        date=_date(clock.local(time)),
+        relevance=None,
+        project_id=message.project_id,
+        privacy=privacy,
+        session_id=message.session_id,
+        entry_id=message.entry_id,
+        agent=agent,
+        role=passage.role,
+        time=time or None,
+    )
+
+
+def when(found: Hit) -> str:
+    """A note has only a day, and sorts as the last of it."""
+    return found.time or (f"{found.date}~" if found.date[0].isdigit() else "")
+
+
+def _date(time: str | None) -> str:
+    return time[:10] if time and time[0].isdigit() else "undated"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from omwatch.archive.database import Database, array
 from omwatch.search import documents
@@ -23,8 +23,8 @@ class Corpus:
     numbers: Sequence[int]
     size: int
     join: str = ""
-    """SQL that keeps a document from being a candidate, with `:day` for `day`."""
-    day: str | None = None
+    """SQL that keeps a document from being a candidate."""
+    bindings: Mapping[str, str | None] = field(default_factory=dict)
     without: Collection[int] = ()
     """Occurrences whose documents must have no effect, not even on the score of another."""
     has_erased: bool = False
@@ -64,7 +64,7 @@ def match(corpus: Corpus, terms: Sequence[Term], limit: int) -> Matches:
         where += f" AND {documents.OCCURRENCE_SQL} NOT IN (SELECT value FROM json_each(:without))"
     if corpus.has_erased:
         where += f" AND EXISTS (SELECT 1 FROM occurrences WHERE occurrence_id = {documents.OCCURRENCE_SQL})"
-    shared = {"limit": limit, "day": corpus.day, "without": array(corpus.without)}
+    shared = {"limit": limit, "without": array(corpus.without), **corpus.bindings}
     rows = corpus.db.execute(
         f"SELECT {documents.OCCURRENCE_SQL}, bm25(search, {_WEIGHTS}) FROM search {corpus.join} "
         f"WHERE {where} ORDER BY 2, search.rowid DESC LIMIT :limit",

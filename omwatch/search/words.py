@@ -6,10 +6,12 @@ each thing whose punctuation matters, which is a version, a date, a file's name 
 
 from __future__ import annotations
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from omwatch.search import scripts
 from omwatch.search.english import FORMS, STOPWORDS
@@ -32,7 +34,8 @@ _LANGUAGE = re.compile(r"(?<![A-Za-z0-9#+.-])(?:([cCgG])\+\+|([cCfFjJqQ])#)(?![#
 _NUMBER = re.compile(r"(?<![0-9])(?:[0-9]{1,9}(?:\.[0-9]{1,9}){1,4}|[0-9]{4}-[0-9]{2}-[0-9]{2})(?![0-9])")
 _FILE = re.compile(r"(?<![A-Za-z0-9])([A-Za-z0-9]{1,48})\.([a-z][a-z0-9]{0,4})\.*$")
 _PATH = re.compile(r"""['"`]?(?:\S*/[^\s/]*|[a-z_][\w.-]*)\.[a-z][a-z0-9]{0,4}['"`]?""")
-_LITERAL = re.compile(r"\w[_/.]\w|[a-z][A-Z]|[A-Za-z]\d|\w: ")
+_CODE = re.compile(r"\w[_/.]\w|[a-z][A-Z]|[A-Za-z]\d|\w: ")
+_ERROR = re.compile(r"\w: ")
 _CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
 _MONTHS = "January February March April May June July August September October November December".split()
 
@@ -46,6 +49,8 @@ class Term:
     tokens: tuple[str, ...]
     is_required: bool = False
     """Whether nothing can be an answer without it."""
+    is_name: bool = False
+    """Whether the query has it with a capital, where a sentence does not need one."""
 
     @property
     def expression(self) -> str:
@@ -136,17 +141,39 @@ def terms(query: str) -> list[Term]:
     text = _CONTRACTION.sub("", unicodedata.normalize("NFKC", without_colour(query[:_MAX_QUERY])))
     is_a_path = len(text) < _MAX_PATH and _PATH.fullmatch(text.strip()) is not None
     found: dict[tuple[str, bool], Term] = {}
-    for chunk in text.split():
+    for before, chunk in itertools.pairwise([".", *text.split()]):
+        is_name = chunk[:1].isupper() and not before.endswith((".", "?", "!", ":")) and not text.isupper()
         for term in _terms_in(chunk, is_a_path):
+            term = replace(term, is_name=is_name)
             word = term.spellings[0]
             if word not in STOPWORDS or (word == "may" and "May" in text[1:]):
                 found.setdefault((term.tokens[0], term.is_required), term)
     return list(found.values())[:MAX_TERMS]
 
 
-def is_literal(query: str) -> bool:
-    """Whether it has an identifier, a path, a code or the colon of an error message."""
-    return _LITERAL.search(query[:_MAX_QUERY]) is not None
+class Style(Enum):
+    """How many spare words a query is likely to have, from the most to the fewest."""
+
+    SENTENCE = auto()
+    KEYWORDS = auto()
+    CODE = auto()
+    """It has an identifier, a path or a code."""
+    ERROR = auto()
+    """It has the colon of an error message."""
+
+    @property
+    def is_literal(self) -> bool:
+        return self in (Style.CODE, Style.ERROR)
+
+
+def style_of(query: str) -> Style:
+    text = query[:_MAX_QUERY]
+    if _ERROR.search(text) and not text.rstrip().endswith("?"):
+        return Style.ERROR
+    if _CODE.search(text):
+        return Style.CODE
+    is_sentence = not text.isascii() or not STOPWORDS.isdisjoint(_WORD.findall(text.lower()))
+    return Style.SENTENCE if is_sentence else Style.KEYWORDS
 
 
 def _terms_in(chunk: str, is_a_path: bool) -> Iterator[Term]:

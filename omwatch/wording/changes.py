@@ -50,3 +50,7 @@ def left_in_lean_context(path: Path, advice: str | None) -> str:
 def still_in_files(obstacle: OmwatchError | None) -> str:
     why = obstacle or "The daemon or `omwatch sync` clears it once no other program is reading them."
     return f"Forgotten text is still in omwatch's files. {why}"
+
+
+def level_inherited(ids: list[str]) -> str:
+    return f"Its exchange has that stricter level from {', '.join(ids)}."

@@ -4,40 +4,70 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from omwatch.search.excerpt import THEN
 from omwatch.search.hit import Hit
+from omwatch.text import inert
+from omwatch.wording.conversation import QUOTED
+from omwatch.wording.quoting import quote_whole
 
 _CERTAIN_MISS = (
     "No memory matches, and the index is up to date. Try other words, or say that you found nothing."
 )
 _UNCERTAIN_MISS = "No memory matches so far, but the index is still catching up, so one may turn up later."
 _BEHIND = "The index is still catching up, so there may be more."
+_SHORTEST_LINE = 120
 
 
 def answer(hits: Sequence[Hit], caught_up: bool, how_to_recall: str, room: int) -> str:
     if not hits:
         return _CERTAIN_MISS if caught_up else _UNCERTAIN_MISS
-    footer = how_to_recall if caught_up else f"{_BEHIND} {how_to_recall}"
-    return "\n".join([*_fit([line(hit) for hit in hits], room - len(footer)), footer])
+    is_quoting = any(each.kind == "passage" or each.excerpt for each in hits)
+    footer = " ".join([QUOTED] * is_quoting + [_BEHIND] * (not caught_up) + [how_to_recall])
+    return "\n".join([*_fit(hits, room - len(footer)), footer])
 
 
-def line(hit: Hit) -> str:
-    labels = " ".join(
-        filter(
-            None, (hit.date, "global" if hit.scope == "global" else None, hit.kind, hit.relevance, hit.status)
+def line(hit: Hit, room: int | None = None) -> str:
+    if hit.kind == "passage":
+        branch = ", on a branch that was left" if hit.status != "active" else ""
+        start = (
+            f"[{hit.id}] {hit.date} {hit.role} in {hit.agent} session {inert(hit.session_id or '')}{branch}: "
         )
-    )
-    return f"[{hit.id}] {labels}: {' '.join(hit.text.split())}"
+        return start + _quoted(hit.text, room and room - len(start))
+    labels = (hit.date, "global" if hit.scope == "global" else None, hit.kind, hit.relevance, hit.status)
+    own = f"[{hit.id}] {' '.join(filter(None, labels))}: {' '.join(hit.text.split())}"
+    if not hit.excerpt or (room and room < 2 * _SHORTEST_LINE):
+        return _cut(own, room)
+    start = f"{_cut(own, room and room // 2)} Its evidence ({hit.role}): "
+    return start + _quoted(hit.excerpt, room and room - len(start))
 
 
-def _fit(lines: list[str], room: int) -> list[str]:
+def _quoted(text: str, room: int | None) -> str:
+    """The passage and what came next share the room."""
+    own, mark, later = text.partition(THEN)
+    parts = [" ".join(own.split()), " ".join((mark + later).split())]
+    while (
+        room is not None
+        and (excess := len(quote_whole(" ".join(parts))) - room) > 0
+        and len(max(parts, key=len)) > 1
+    ):
+        longer = len(parts[1]) > len(parts[0])
+        parts[longer] = _cut(parts[longer], max(1, len(parts[longer]) - min(excess, 40)))
+    return quote_whole(" ".join(parts))
+
+
+def _cut(text: str, room: int | None) -> str:
+    return text if room is None or len(text) <= room else text[: room - 1] + "…"
+
+
+def _fit(hits: Sequence[Hit], room: int) -> list[str]:
     """Shorten the longest lines, so that one long memory does not push out the others."""
-    lines = lines[: max(1, room // 120)]
+    hits = hits[: max(1, room // (_SHORTEST_LINE * (1 + any(each.kind == "passage" for each in hits))))]
     share = room
-    for index, length in enumerate(sorted(len(each) + 1 for each in lines)):
-        if length > (share := room // (len(lines) - index)):
+    for index, length in enumerate(sorted(len(line(each)) + 1 for each in hits)):
+        if length > (share := room // (len(hits) - index)):
             break
         room -= length
-    return [each if len(each) < share else each[: share - 2] + "…" for each in lines]
+    return [line(each, share - 1) for each in hits]
 
 
 def how_to_recall(has_recall: bool, scope: str) -> str:

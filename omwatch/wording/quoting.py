@@ -8,6 +8,10 @@ from omwatch.scrub import scrub
 
 
 def quote(text: str, limit: int) -> str:
+    """Its start, on one line."""
+    return quote_whole(" ".join(scrub(text, limit).split()))
+
+
+def quote_whole(text: str) -> str:
     """One JSON string with no angle bracket in it, so that it can close neither its quotes nor a marker around it."""
-    quoted = json.dumps(" ".join(scrub(text, limit).split()), ensure_ascii=False)
-    return quoted.replace("<", "\\u003c").replace(">", "\\u003e")
+    return json.dumps(text.strip(), ensure_ascii=False).replace("<", "\\u003c").replace(">", "\\u003e")

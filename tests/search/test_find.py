@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from omwatch.archive import database, flags
 from omwatch.project import Project
 from omwatch.search import index
-from omwatch.search.find import Query, find
+from omwatch.search.find import find
+from omwatch.search.newest import newest
+from omwatch.search.query import Filters, Query
 from tests.support.ledgers import observation
 
 MEMORIES = {
@@ -50,7 +52,8 @@ def search(archive):
             index.add_new(archive.db)
             while index.work_off(archive.db):
                 pass
-        return find(archive.db, Query(text, [Project(archive.project).id], limit, **options)).hits
+        query = Query(text, [Project(archive.project).id], limit, Filters("memory", **options))
+        return find(archive.db, query).hits if text.strip() else newest(archive.db, query, 0)
 
     return search
 

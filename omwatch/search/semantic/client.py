@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from omwatch.errors import OmwatchError
-from omwatch.search.find import Key, Nearest
+from omwatch.search.query import Closeness, Key, Nearest, Neighbourhood
 
 _FIX = "Search uses words alone meanwhile. Run `omwatch install --with semantic`."
 _BATCH_SECONDS = 120.0
@@ -38,10 +38,14 @@ class Model:
             self.close()
             raise OmwatchError("semantic", "The model stopped answering.", _FIX) from None
 
-    def nearest(self, question: Nearest, timeout: float) -> dict[Key, tuple[float, float]]:
+    def nearest(self, question: Nearest, timeout: float) -> Neighbourhood:
         """Raises `TimeoutError` if the model is too slow for this query."""
         request = question._replace(query=question.query[:1000].encode(errors="replace").decode())._asdict()
-        return {Key(row[0], row[1]): (row[2], row[3]) for row in self._ask(request, timeout)}
+        memories, passages = self._ask(request, timeout)
+        return Neighbourhood(
+            {Key(*key): Closeness(*near) for key, *near in memories},
+            {number: Closeness(*near) for number, *near in passages},
+        )
 
     def close(self) -> None:
         if process := self._process:

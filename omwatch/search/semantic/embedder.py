@@ -13,7 +13,7 @@ from omwatch.backoff import Failure
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths
 from omwatch.scrub import scrub
-from omwatch.search.find import Key, Nearest, Similarity
+from omwatch.search.query import Nearest, Neighbourhood, Similarity
 from omwatch.search.semantic import files, vectors
 from omwatch.search.semantic.client import Model
 
@@ -56,7 +56,7 @@ class Embedder:
         if not self.enabled or ((failure := self._failure) and time.monotonic() < failure.retry_at):
             return None
 
-        def nearest(question: Nearest) -> dict[Key, tuple[float, float]] | None:
+        def nearest(question: Nearest) -> Neighbourhood | None:
             try:
                 identity, model = self._current()
                 with self._readers.snapshot() as db:
@@ -89,11 +89,11 @@ class Embedder:
         write(lambda db: vectors.use_model(db, identity))
         while not self._closed.is_set():
             with self._readers.snapshot() as db:
-                batch = vectors.next_batch(db, _BATCH)
+                batch = vectors.next_memories(db, _BATCH) or vectors.next_passages(db, _BATCH)
             if batch is None:
                 return
-            encoded = model.embed([scrub(text, 1000) for text in batch.texts.values()]) if batch.texts else []
-            write(functools.partial(vectors.save, batch=batch, vectors=encoded))
+            encoded = model.embed([scrub(text, 1000) for text in batch.texts]) if batch.texts else []
+            write(functools.partial(batch.save, vectors=encoded))
 
     def follow(self, write: Write) -> None:
         """Catch up after each `nudge`, until closed."""

@@ -9,15 +9,17 @@ import contextlib
 import json
 import select
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from omwatch.archive import database
+from omwatch.archive.database import Database
 from omwatch.search.semantic import vectors
 from omwatch.search.semantic.encoder import Encoder, Matrix, unit
+from omwatch.search.semantic.vectors import Stored
 
 _MEAN_PRIOR = 50  # the mean of a few memories says little about a project, so it is shrunk towards zero
 
@@ -25,20 +27,27 @@ _MEAN_PRIOR = 50  # the mean of a few memories says little about a project, so i
 class Space:
     """The stored vectors of the projects last searched, topped up as more arrive."""
 
-    def __init__(self, project_ids: Sequence[str], generation: str | None) -> None:
-        self.project_ids, self.generation = project_ids, generation
-        self._rows: dict[tuple[str, str], int] = {}
-        self._keys: list[tuple[str, str]] = []
+    def __init__(self, stored: Callable[[Database, Any, int], list[Stored]]) -> None:
+        """`stored` gives those of some projects that came after an id."""
+        self._stored = stored
+        self._empty(None)
+
+    def _empty(self, contents: object) -> None:
+        self._contents = contents
+        self._rows: dict[Hashable, int] = {}
+        self._keys: list[Hashable] = []
         self._last_id = 0
         self._matrix: Matrix | None = None
 
-    def load(self, db: database.Database) -> None:
-        if not (rows := vectors.after(db, self.project_ids, self._last_id)):
+    def load(self, db: Database, projects: object) -> None:
+        if self._contents != (contents := (projects, vectors.generation(db))):
+            self._empty(contents)
+        if not (rows := self._stored(db, projects, self._last_id)):
             return
         packed = np.frombuffer(b"".join(row.vector for row in rows), dtype=np.int8).reshape(len(rows), -1)
         new = unit(packed.astype(np.float32))
         self._matrix = new if self._matrix is None else np.vstack([self._matrix, new])
-        self._keys += [(row.project_id, row.memory_id) for row in rows]
+        self._keys += [row.key for row in rows]
         self._rows = {key: index for index, key in enumerate(self._keys)}
         self._last_id = max(row.id for row in rows)
         self._mean = self._matrix.sum(axis=0) / (len(self._keys) + _MEAN_PRIOR)
@@ -48,7 +57,7 @@ class Space:
         mean = 0 if self._matrix is None else self._mean
         return float(query @ vector), float(unit(query - mean) @ unit(vector - mean))
 
-    def nearest(self, query: Matrix, limit: int, also: Sequence[tuple[str, str]]) -> list[list[Any]]:
+    def nearest(self, query: Matrix, limit: int, also: Iterable[Hashable]) -> list[list[Any]]:
         if self._matrix is None:
             return []
         cosine, square = self._matrix @ query, float(self._mean @ self._mean)
@@ -59,11 +68,11 @@ class Space:
         )
         top = np.argpartition(-contrast, min(limit, len(contrast) - 1))[:limit].tolist()
         chosen = {*top, *(self._rows[key] for key in also if key in self._rows)}
-        return [[*self._keys[row], float(cosine[row]), float(contrast[row])] for row in chosen]
+        return [[self._keys[row], float(cosine[row]), float(contrast[row])] for row in chosen]
 
 
 def serve(folder: Path, archive: Path, idle_seconds: float) -> None:
-    encoder, space = Encoder(folder), Space([], None)
+    encoder, memories, passages = Encoder(folder), Space(vectors.of_memories), Space(vectors.of_passages)
     while select.select([sys.stdin], [], [], idle_seconds)[0] and (line := sys.stdin.readline()):
         request = json.loads(line)
         reply: list[Any]
@@ -77,14 +86,14 @@ def serve(folder: Path, archive: Path, idle_seconds: float) -> None:
                 contextlib.closing(database.open_for_reading(archive)) as db,
                 database.transaction(db, "DEFERRED"),
             ):
-                if (space.project_ids, space.generation) != (request["projects"], vectors.generation(db)):
-                    space = Space(request["projects"], vectors.generation(db))
-                space.load(db)
+                memories.load(db, request["projects"])
+                passages.load(db, request["passage_projects"])
             query = encoder.encode_query(request["query"])
-            reply = space.nearest(query, request["limit"], [*map(tuple, request["also"])])
-            reply += [
-                [None, id, *space.compare(query, each)]
-                for id, each in encoder.loose(request["loose"]).items()
+            loose = encoder.loose(request["loose"])
+            reply = [
+                memories.nearest(query, request["limit"], map(tuple, request["memories"]))
+                + [[(None, id), *memories.compare(query, each)] for id, each in loose.items()],
+                passages.nearest(query, request["limit"], request["passages"]),
             ]
         print(json.dumps(reply), flush=True)
 

@@ -1,12 +1,14 @@
-"""The stored vectors, one for each memory."""
+"""The stored vectors: one for each memory, and for each passage that the user or the assistant said."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from omwatch.archive import flags
+from omwatch.archive import flags, passages
 from omwatch.archive.database import Database, array
+from omwatch.archive.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND
+from omwatch.ledger.speech import SPOKEN
 
 _MODEL = "vector_model"
 _EMBEDDED_UP_TO = "embedded_up_to"
@@ -15,14 +17,39 @@ _SCANNED = 2000
 
 class Stored(NamedTuple):
     id: int
-    project_id: str
-    memory_id: str
+    key: Hashable
+    """A memory's project and id, or a passage's number."""
     vector: bytes
 
 
-class Batch(NamedTuple):
-    texts: dict[tuple[str, str], str]
+class MemoryBatch(NamedTuple):
+    keys: list[tuple[str, str]]
+    texts: list[str]
     up_to: int
+
+    def save(self, db: Database, vectors: Sequence[bytes]) -> None:
+        # A memory may have been forgotten while its vector was being computed.
+        db.executemany(
+            """INSERT OR IGNORE INTO vectors (project_id, memory_id, vector)
+               SELECT project_id, memory_id, ?3 FROM memories WHERE project_id = ?1 AND memory_id = ?2""",
+            [(*key, vector) for key, vector in zip(self.keys, vectors, strict=True)],
+        )
+        flags.put(db, _EMBEDDED_UP_TO, str(self.up_to))
+
+
+class PassageBatch(NamedTuple):
+    numbers: list[int]
+    texts: list[str]
+    strand: int
+    up_to: int
+
+    def save(self, db: Database, vectors: Sequence[bytes]) -> None:
+        db.executemany(
+            """INSERT OR IGNORE INTO passage_vectors (passage, vector)
+               SELECT number, ?3 FROM passages WHERE number = ?1 AND text = ?2""",
+            zip(self.numbers, self.texts, vectors, strict=True),
+        )
+        db.execute("UPDATE strands SET embedded = min(?, size) WHERE first = ?", (self.up_to, self.strand))
 
 
 def generation(db: Database) -> str | None:
@@ -31,12 +58,12 @@ def generation(db: Database) -> str | None:
 
 def use_model(db: Database, identity: str) -> None:
     if generation(db) != identity:
-        db.execute("DELETE FROM vectors")
+        db.execute("DELETE FROM vectors; DELETE FROM passage_vectors; UPDATE strands SET embedded = 0")
         flags.put(db, _EMBEDDED_UP_TO, None)
         flags.put(db, _MODEL, identity)
 
 
-def next_batch(db: Database, size: int) -> Batch | None:
+def next_memories(db: Database, size: int) -> MemoryBatch | None:
     """The next memories with no vector. None when every occurrence has been considered."""
     rows = db.execute(
         """SELECT occurrence_id, project_id, memory_id, iif(v.vector_id IS NULL, content, NULL)
@@ -50,22 +77,34 @@ def next_batch(db: Database, size: int) -> Batch | None:
             texts[project_id, memory_id] = content
         if len(texts) == size:
             break
-    return None if up_to is None else Batch(texts, up_to)
+    return None if up_to is None else MemoryBatch(list(texts), list(texts.values()), up_to)
 
 
-def save(db: Database, batch: Batch, vectors: Sequence[bytes]) -> None:
-    # A memory may have been forgotten while its vector was being computed.
-    db.executemany(
-        """INSERT OR IGNORE INTO vectors (project_id, memory_id, vector)
-           SELECT project_id, memory_id, ?3 FROM memories WHERE project_id = ?1 AND memory_id = ?2""",
-        [(*key, vector) for key, vector in zip(batch.texts, vectors, strict=True)],
-    )
-    flags.put(db, _EMBEDDED_UP_TO, str(batch.up_to))
+def next_passages(db: Database, size: int) -> PassageBatch | None:
+    """From the newest session that has any with no vector."""
+    strand = db.execute(
+        f"""SELECT first, embedded, min(size, embedded + ?) FROM strands
+            CROSS JOIN sessions ON number = first % {1 << PROJECT_SHIFT} >> {SESSION_SHIFT}
+            WHERE embedded < size AND NOT first & {TOOL_STRAND} ORDER BY latest DESC LIMIT 1""",
+        (size,),
+    ).fetchone()
+    if strand is None:
+        return None
+    first, start, end = strand
+    spoken = [each for each in passages.between(db, first + start, first + end - 1) if each.role in SPOKEN]
+    return PassageBatch([each.number for each in spoken], [each.text for each in spoken], first, end)
 
 
-def after(db: Database, project_ids: Sequence[str], vector_id: int) -> list[Stored]:
+def of_memories(db: Database, project_ids: Sequence[str], after: int) -> list[Stored]:
     query = "SELECT * FROM vectors WHERE vector_id > ? AND +project_id IN (SELECT value FROM json_each(?))"
-    return [Stored(*row) for row in db.execute(query, (vector_id, array(project_ids)))]
+    rows = db.execute(query, (after, array(project_ids)))
+    return [Stored(id, (project_id, memory_id), vector) for id, project_id, memory_id, vector in rows]
+
+
+def of_passages(db: Database, projects: Sequence[int], after: int) -> list[Stored]:
+    query = f"""SELECT * FROM passage_vectors
+                WHERE vector_id > ? AND passage >> {PROJECT_SHIFT} IN (SELECT value FROM json_each(?))"""
+    return [Stored(*row) for row in db.execute(query, (after, array(projects)))]
 
 
 def erase(db: Database, project_id: str, memory_ids: Iterable[str]) -> None:

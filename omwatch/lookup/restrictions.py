@@ -1,0 +1,49 @@
+"""The privacy level that each passage has from the levels which the user has given.
+
+A level covers a whole exchange, whether it was given to one of its passages or to a memory that cites one of its
+entries. It also covers the summaries that were written afterwards.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from omwatch.archive import messages, occurrences, passages
+from omwatch.archive.database import Database
+from omwatch.archive.messages import Message
+from omwatch.privacy import Level
+from omwatch.retention import conversations
+
+
+class Restriction(NamedTuple):
+    level: Level
+    given_to: list[str]
+    """The ids that have that level."""
+    messages: set[Message]
+
+
+def by_key(db: Database, levels: Mapping[str, Level]) -> dict[int, Restriction]:
+    """For each message key that is sensitive or secret."""
+    found: dict[int, Restriction] = {}
+    for id, level in levels.items():
+        if not Level.PROJECT.is_looser_than(level):
+            continue
+        exchanges = {each.exchange for each in (*_cited_by(db, id), *said_as(db, id))}
+        for message in conversations.with_retellings(db, messages.in_exchanges(db, exchanges)):
+            known = found.setdefault(message.key, Restriction(level, [], set()))
+            if known.level.is_looser_than(level):
+                known = found[message.key] = Restriction(level, [], known.messages)
+            known.messages.add(message)
+            if known.level is level and id not in known.given_to:
+                known.given_to.append(id)
+    return found
+
+
+def said_as(db: Database, passage_id: str) -> list[Message]:
+    return messages.with_keys(db, {each.key for each in passages.with_id(db, passage_id)})
+
+
+def _cited_by(db: Database, memory_id: str) -> Iterable[Message]:
+    for each in occurrences.keys_of_memories(db, [memory_id]):
+        yield from messages.of_entries(db, each.session, occurrences.sources_of(db, each.id))

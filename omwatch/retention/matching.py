@@ -1,0 +1,97 @@
+"""Choosing the tombstones for everything that holds some text. It reads all that the projects have stored."""
+
+from __future__ import annotations
+
+import itertools
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from omwatch.archive import evidence, messages, occurrences, passages, sessions
+from omwatch.archive.database import Database
+from omwatch.errors import Refused
+from omwatch.ledger.jsonl import BadLine, parse_object
+from omwatch.retention import selection
+from omwatch.retention.tombstones import Tombstone
+from omwatch.text import without_colour
+
+SHORTEST, LONGEST = 3, 4000
+
+# Fields of Pi's entries that nobody wrote. A name such as "Claude" or "Max" would otherwise match every line.
+_FRAMING = frozenset(
+    """
+    type id parentId timestamp role api provider model usage stopReason toolCallId toolName mimeType responseId
+    thinkingSignature textSignature
+    """.split()
+)
+
+
+class Needle:
+    """Case, the kind and amount of space, and how an accent is encoded make no difference."""
+
+    def __init__(self, typed: str) -> None:
+        self._text = _plain(typed)
+        if len(typed) > LONGEST or len(self._text.encode(errors="replace")) < SHORTEST:
+            cause = f"The text to forget must have {SHORTEST} to {LONGEST:,} characters."
+            raise Refused("bad_request", cause, "Give the name or the key, or a telling part of it.")
+
+    def is_in(self, text: str) -> bool:
+        return self._text in _plain(text)
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", without_colour(text)).casefold().split())
+
+
+def stones(db: Database, project_ids: Sequence[str], needle: Needle, scratch: Path) -> list[Tombstone]:
+    """A memory goes with its exchanges, as always. Of any other exchange only the messages that hold the text go."""
+    found = [
+        stone
+        for memory_id in sorted(_memories(db, project_ids, needle))
+        for stone in selection.for_memory(db, project_ids, memory_id, scratch)
+    ]
+    keys = set(_keys(db, project_ids, needle))
+    said = [each for each in messages.with_keys(db, keys) if each.project_id in project_ids]
+    return list(dict.fromkeys([*found, *(Tombstone.for_message(each.project_id, each.key) for each in said)]))
+
+
+def _memories(db: Database, project_ids: Sequence[str], needle: Needle) -> set[str]:
+    ids = {memory_id for memory_id, content in occurrences.contents(db, project_ids) if needle.is_in(content)}
+    lines = [
+        (session, entry_id)
+        for session, entry_id, line in evidence.lines(db, project_ids)
+        if _holds(line, needle)
+    ]
+    citing = evidence.memories_citing(db, {entry_id for _, entry_id in lines})
+    return ids.union(*(citing.get(each, ()) for each in lines))
+
+
+def _holds(line: bytes, needle: Needle) -> bool:
+    """In any value, and not in the names of fields, which every line has."""
+    try:
+        return any(map(needle.is_in, _strings(parse_object(line))))
+    except BadLine:
+        return needle.is_in(line.decode(errors="replace"))
+
+
+def _strings(fields: dict[str, Any]) -> Iterator[str]:
+    pending: list[Any] = [fields]
+    while pending:
+        if isinstance(value := pending.pop(), dict):
+            pending += [each for name, each in value.items() if name not in _FRAMING]
+        elif isinstance(value, list):
+            pending += value
+        elif type(value) in (str, int):
+            yield str(value)
+
+
+def _keys(db: Database, project_ids: Sequence[str], needle: Needle) -> Iterator[int]:
+    """A message's pieces are joined again, since the text may lie across a cut."""
+    for project in sessions.project_numbers(db, project_ids):
+        for key, pieces in itertools.groupby(
+            passages.between(db, *passages.span_of(project)), lambda each: each.key
+        ):
+            if needle.is_in("".join(each.text if each.continues else f"\n{each.text}" for each in pieces)):
+                yield key
+        yield from (key for key, path in passages.paths(db, project) if needle.is_in(path))

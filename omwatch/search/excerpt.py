@@ -1,0 +1,87 @@
+"""The part of a passage that a hit shows, with what came next where that is the answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from omwatch.archive import messages, passages
+from omwatch.archive.database import Database
+from omwatch.archive.passages import Passage
+from omwatch.ledger.speech import OUTPUT, SPOKEN, Role
+from omwatch.search import words
+from omwatch.search.places import Said
+from omwatch.search.query import Query
+from omwatch.search.words import Style, Term
+
+CHARACTERS = 520
+THEN = "\n[then, "
+
+_NEXT_CHARACTERS = 220
+_LOOKAHEAD = 8
+_CLAUSE = re.compile(r"[^\n]{1,160}?(?:[.!?:] |\n+|$)|[^\n]{1,160} |[^\n]{1,160}|\n+")
+_NEXT = (Role.ASSISTANT, Role.COMMAND, Role.EDIT)
+
+
+def of(
+    db: Database, said: Said, query: Query, shares: Sequence[float], also: Collection[Passage] = ()
+) -> str:
+    """`also` are other passages of its exchange to show after it."""
+    shown = best_part(said.passage.text, query.terms, shares)
+    later = [
+        each
+        for each in (*also, *_what_came_next(db, said, query))
+        if each.number not in query.without_passages
+    ]
+    return shown + "".join(f"{THEN}{each.role}] {_start_of(each.text)}" for each in dict.fromkeys(later))
+
+
+def best_part(text: str, terms: Sequence[Term], shares: Sequence[float]) -> str:
+    """The run of whole clauses that holds the most of the query. Of equals the last, since answers follow matches."""
+    if len(text := text.strip()) <= CHARACTERS:
+        return text
+    clauses = _CLAUSE.findall(text)
+    tokens = [set(words.indexable(each).split()) for each in clauses]
+    held = [{at for at, term in enumerate(terms) if not each.isdisjoint(term.tokens)} for each in tokens]
+
+    def worth(span: tuple[int, int]) -> tuple[float, float, int]:
+        covered = sum(shares[at] for at in set().union(*held[slice(*span)]))
+        return (
+            round(covered, 6),
+            sum(shares[at] for each in held[slice(*span)] for at in each),
+            span[0] * bool(covered),
+        )
+
+    start, end = max(_spans(clauses), key=worth)
+    return "…" * (start > 0) + "".join(clauses[start:end]).strip() + "…" * (end < len(clauses))
+
+
+def _spans(clauses: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Each longest run that fits, up to the one that reaches the end."""
+    end = length = 0
+    for start, first in enumerate(clauses):
+        while end < len(clauses) and length + len(clauses[end]) <= CHARACTERS:
+            length, end = length + len(clauses[end]), end + 1
+        yield start, end
+        if end == len(clauses):
+            return
+        length -= len(first)
+
+
+def _what_came_next(db: Database, said: Said, query: Query) -> list[Passage]:
+    """After an error, the next things that were run or said. After a prompt, the reply that it ended in."""
+    role, roles = said.passage.role, [each for each in _NEXT if each in query.filters.roles]
+    if role is Role.ERROR or (role in OUTPUT and query.style is Style.ERROR):
+        later = passages.of_messages(db, messages.following(db, said.message, _LOOKAHEAD), roles)
+        return [each for _, each in later if not each.continues][:2]
+    if role is Role.USER:
+        later = passages.of_messages(
+            db, messages.following(db, said.message, _LOOKAHEAD, from_the_end=True), SPOKEN
+        )
+        return [each for _, each in later if not each.continues][:1]
+    return []
+
+
+def _start_of(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _NEXT_CHARACTERS else line[:_NEXT_CHARACTERS].rsplit(" ", 1)[0] + "…"

@@ -1,0 +1,86 @@
+"""Finding the memories that match a query, or the newest, among those that its filters let through."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from omwatch.archive import memories
+from omwatch.archive.database import Database, all_rows, array
+from omwatch.archive.memories import Memory
+from omwatch.search import documents, index, matching
+from omwatch.search.matching import Corpus, Matches
+from omwatch.search.query import Filters, Key, Query
+from omwatch.search.ranking import MatchScore
+
+# An observation's day is the one that it names, as in its hit.
+_PLACED = """EXISTS (
+    SELECT 1 FROM occurrences placed INDEXED BY occurrences_memory_idx
+    WHERE placed.project_id = m.project_id AND placed.memory_id = m.memory_id
+      AND (:sessions IS NULL OR placed.session_id IN (SELECT value FROM json_each(:sessions)))
+      AND coalesce(date(substr(placed.memory_timestamp, 1, 10)), date(placed.recorded_at, 'localtime'), '')
+          BETWEEN :first_day AND :last_day)"""
+
+
+def match(db: Database, query: Query, limit: int) -> Matches:
+    rows = all_rows(
+        db,
+        "SELECT number, documents FROM search_projects WHERE project_id IN (SELECT value FROM json_each(?))",
+        (array(query.project_ids if query.filters.wants("memory") else ()),),
+    )
+    numbers, size = [number for number, _ in rows], sum(size for _, size in rows)
+    corpus = Corpus(
+        db,
+        numbers,
+        size,
+        without=query.without,
+        has_erased=index.may_hold_erased(db),
+        is_outdated=index.is_outdated(db),
+    )
+    if query.filters.as_of or query.filters.narrows_place:
+        condition, bindings = _condition(query.filters)
+        join = f"""CROSS JOIN occurrences o ON o.occurrence_id = {documents.OCCURRENCE_SQL}
+                   CROSS JOIN memories m ON m.project_id = o.project_id AND m.memory_id = o.memory_id AND {condition}"""
+        corpus = replace(corpus, join=join, bindings=bindings)
+    return matching.match(corpus, query.terms, limit)
+
+
+def by_memory(db: Database, scores: Mapping[int, MatchScore]) -> dict[Key, MatchScore]:
+    """From the scores of occurrences, the best of each memory's."""
+    owners = db.execute(
+        """SELECT occurrence_id, project_id, memory_id FROM occurrences
+           WHERE occurrence_id IN (SELECT value FROM json_each(?))""",
+        (array(scores),),
+    )
+    worst_first = sorted(owners, key=lambda row: scores[row[0]].words)
+    return {Key(project_id, memory_id): scores[id] for id, project_id, memory_id in worst_first}
+
+
+def fetch(db: Database, keys: Collection[Key], filters: Filters) -> dict[Key, Memory]:
+    condition, bindings = _condition(filters)
+    condition += " AND m.memory_id IN (SELECT value FROM json_each(:ids))"
+    found = {}
+    for owner in {each.project_id for each in keys if each.project_id}:
+        ids = array(each.id for each in keys if each.project_id == owner)
+        for memory in memories.newest_where(db, owner, condition, {**bindings, "ids": ids}, len(keys)):
+            found[Key(owner, memory.id)] = memory
+    return found
+
+
+def newest(db: Database, project_id: str, filters: Filters, limit: int) -> list[Memory]:
+    """At least the newest `limit`, in no order."""
+    if filters.narrows_place:
+        return memories.newest_where(db, project_id, *_condition(filters), limit)
+    return memories.newest_of_each_sort(db, project_id, limit, filters.recorded_before)
+
+
+def _condition(filters: Filters) -> tuple[str, dict[str, str | None]]:
+    sessions = None if filters.session_ids is None else array(filters.session_ids)
+    first_day, last_day = filters.days
+    bindings = {
+        "before": filters.recorded_before,
+        "sessions": sessions,
+        "first_day": first_day,
+        "last_day": last_day,
+    }
+    return "m.first_at < :before" + (f" AND {_PLACED}" if filters.narrows_place else ""), bindings
