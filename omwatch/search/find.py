@@ -21,7 +21,7 @@ from omwatch.search.ranking import MatchScore
 
 _CANDIDATES = 50
 _AGREEMENT = 0.3  # of the lower score, when a memory and a passage that it cites both match
-_REPEAT_FACTOR = 0.92  # for each better passage from the same session
+_REPEAT_FACTOR = 0.88  # for each passage of a session after its best two
 _EXACT = MatchScore(11, 1, 1, is_strong=True)
 
 
@@ -163,7 +163,7 @@ def _choose(query: Query, candidates: Iterator[_Candidate]) -> list[_Candidate]:
         if seen.isdisjoint(names) and each.why.keeps_up_with(ranked[0].why):
             seen |= names
             if passage:
-                factor = _REPEAT_FACTOR ** repeats[each.hit.session_id]
+                factor = _REPEAT_FACTOR ** max(0, repeats[each.hit.session_id] - 1)
                 each = each._replace(why=replace(each.why, words=each.why.words * factor))
                 repeats[each.hit.session_id] += 1
             kept.append(each)

@@ -44,7 +44,7 @@ _SESSION_NEXT_BEST = 0.4
 _SUBSTANCE = 0.04  # for each time that its length grows by a factor of e
 _IS_QUESTION = -0.1
 _TOOL_FACTOR = 0.7
-_SCALE = 1.0
+_SCALE = 1.5  # so that a passage weighs about as much as a memory that matches as well
 
 _CLOSE_COSINE = 0.55  # among thousands of passages, some are always as close as a memory needs to be
 
