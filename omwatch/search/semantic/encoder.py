@@ -6,26 +6,24 @@ import time
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import tokenizers
-from numpy.typing import NDArray
 
-from omwatch.search.semantic import files
-
-Matrix = NDArray[np.float32]
+from omwatch.search.semantic import dense, files
+from omwatch.search.semantic.graph import Graph
+from omwatch.search.semantic.graph import Matrix as Matrix
+from omwatch.search.semantic.recipe import Recipe
 
 _LOOSE_SECONDS = 0.3
 
 
 class Encoder:
     def __init__(self, folder: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(
-            folder / files.WEIGHTS, options, ["CPUExecutionProvider"]
-        )
+        folder = files.location(folder)
+        self._recipe = Recipe.load(folder)
+        self._graph = Graph(folder / files.WEIGHTS, self._recipe)
         self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / files.TOKENIZER)).compile()
+        self._layers = dense.load(folder)
+        self._common = np.load(folder / files.COMMON) if (folder / files.COMMON).exists() else None
         self._loose: dict[str, Matrix] = {}
 
     def loose(self, texts: dict[str, str]) -> dict[str, Matrix]:
@@ -37,14 +35,33 @@ class Encoder:
         return {id: self._loose[text] for id, text in texts.items() if text in self._loose}
 
     def encode_query(self, text: str) -> Matrix:
-        return self.encode(text)
+        return self._encode(self._recipe.query_prefix, text)
 
     def encode(self, text: str) -> Matrix:
-        """One text at a time: the int8 model scales by the batch, so a vector would depend on its company."""
-        tokens = self._tokenizer.encode(text, padding=None, truncation=tokenizers.Truncation(max_length=128))
-        ids = np.array([tokens.ids], dtype=np.int64)
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return unit(self._session.run(None, inputs)[0][0].mean(axis=0))
+        return self._encode(self._recipe.passage_prefix, text)
+
+    def _encode(self, prefix: str, text: str) -> Matrix:
+        vector = self._graph.run(self._tokens(prefix + text) or [0])
+        if vector.ndim == 2:
+            skipped = len(self._tokens(prefix)) - 1 if prefix and not self._recipe.pool_prefix else 0
+            vector = _pool(vector, self._recipe.pooling, min(skipped, len(vector) - 1))
+            for layer in self._layers:
+                vector = layer.apply(vector)
+        return unit(vector if self._common is None else vector - self._common @ vector @ self._common)
+
+    def _tokens(self, text: str) -> list[int]:
+        text = text.lower() if self._recipe.lowercase else text
+        limit = tokenizers.Truncation(max_length=self._recipe.max_tokens)
+        return list(self._tokenizer.encode(text, padding=None, truncation=limit).ids)
+
+
+def _pool(states: Matrix, pooling: str, skipped: int) -> Matrix:
+    pooled: Matrix
+    if pooling in ("cls", "lasttoken"):
+        pooled = states[0 if pooling == "cls" else -1]
+    else:
+        pooled = states[skipped:].max(axis=0) if pooling == "max" else states[skipped:].mean(axis=0)
+    return pooled
 
 
 def unit(vector: Matrix) -> Matrix:

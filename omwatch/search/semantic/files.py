@@ -1,22 +1,30 @@
-"""The model's files. Fetching them is the only time that omwatch uses the network."""
+"""The model's files. Fetching them is the only time that omwatch uses the network.
+
+The default model lies beside the file `identity`. Any other lies in a folder named by its identity, so that
+replacing that one file changes from one whole model to another.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import importlib.util
+import re
 import shutil
-import tempfile
 from pathlib import Path
 
 from omwatch.errors import OmwatchError, Refused
 from omwatch.paths import write_atomically
 
 WEIGHTS, TOKENIZER, IDENTITY = "model.onnx", "tokenizer.json", "identity"
+COMMON = "common.npy"
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _HUB_WEIGHTS = "onnx/model_quantized.onnx"
-_WEIGHTS_NAMES = (_HUB_WEIGHTS, "model_quantized.onnx", "onnx/model_int8.onnx", "onnx/model.onnx", WEIGHTS)
+_DIGESTS = {
+    WEIGHTS: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+}
 _LIBRARIES = ("onnxruntime", "tokenizers", "numpy", "huggingface_hub")
 
 
@@ -28,28 +36,51 @@ def identity(folder: Path) -> str | None:
         return None
 
 
+def location(folder: Path) -> Path:
+    """Where the files of the model installed in `folder` are."""
+    own = folder / (identity(folder) or "")
+    return own if own.is_dir() else folder
+
+
 def require_libraries() -> None:
     if missing := [name for name in _LIBRARIES if importlib.util.find_spec(name) is None]:
         fix = "Install omwatch with its extra, for example `pipx install --force '.[semantic]'` in a clone."
         raise Refused("no_extra", f"Semantic search needs {', '.join(missing)}.", fix)
 
 
-def stage(source: Path | None, into: Path) -> None:
-    """Put the model in the empty folder `into`, from `source` or else from the model hub."""
-    with tempfile.TemporaryDirectory(dir=into) as scratch:
-        source = source or _download(Path(scratch))
-        weights = next((source / name for name in _WEIGHTS_NAMES if (source / name).is_file()), None)
-        if weights is None or not (source / TOKENIZER).is_file():
-            fix = f"It needs {TOKENIZER} and {_HUB_WEIGHTS}, from {_REPOSITORY} on huggingface.co."
-            raise Refused("no_model", f"{source} does not hold the model.", fix)
-        shutil.copyfile(weights, into / WEIGHTS)
-        shutil.copyfile(source / TOKENIZER, into / TOKENIZER)
-    write_atomically(
-        into / IDENTITY, hashlib.sha256((into / WEIGHTS).read_bytes()).hexdigest().encode(), 0o644
-    )
+def is_default(staged: Path) -> bool:
+    return {name: _digest(staged / name) for name in _names(staged)} == _DIGESTS
 
 
-def _download(folder: Path) -> Path:
+def adopt(staged: Path, folder: Path) -> list[Path]:
+    """Move a staged model into `folder`, and remove the one that it replaces. Returns the files written."""
+    digests = {name: _digest(staged / name) for name in _names(staged)}
+    default = digests == _DIGESTS
+    new = digests[WEIGHTS] if default else hashlib.sha256(repr(digests).encode()).hexdigest()
+    place = folder if default else folder / new
+    written = []
+    for name in digests:
+        (place / name).parent.mkdir(parents=True, exist_ok=True)
+        written.append((staged / name).replace(place / name))
+    write_atomically(folder / IDENTITY, new.encode(), 0o644)
+    for old in folder.iterdir():
+        if old.name in _DIGESTS and not default:
+            old.unlink()
+        elif re.fullmatch("[0-9a-f]{64}", old.name) and old != place:
+            shutil.rmtree(old)
+    return [*written, folder / IDENTITY]
+
+
+def _names(folder: Path) -> list[str]:
+    return sorted(str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file())
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def download(folder: Path) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
