@@ -56,12 +56,9 @@ class Encoder:
 
 
 def _pool(states: Matrix, pooling: str, skipped: int) -> Matrix:
-    pooled: Matrix
     if pooling in ("cls", "lasttoken"):
-        pooled = states[0 if pooling == "cls" else -1]
-    else:
-        pooled = states[skipped:].max(axis=0) if pooling == "max" else states[skipped:].mean(axis=0)
-    return pooled
+        return np.asarray(states[0 if pooling == "cls" else -1])
+    return np.asarray(states[skipped:].max(axis=0) if pooling == "max" else states[skipped:].mean(axis=0))
 
 
 def unit(vector: Matrix) -> Matrix:

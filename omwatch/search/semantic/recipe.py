@@ -65,7 +65,7 @@ def choices_in(source: Path) -> dict[str, Any]:
     for key, value in choices.items():
         if key not in _CHOICE_TYPES:
             raise Refused("bad_model", f"{file} has no key {key!r}.", errors.nearest(key, _CHOICE_TYPES))
-        if type(value) is not _CHOICE_TYPES[key] or (key == "max_tokens" and value < 16):
+        if (isinstance(value, int) and value < 16) or type(value) is not _CHOICE_TYPES[key]:
             fix = "Use a whole number, 16 or more." if key == "max_tokens" else "Use a string in quotes."
             raise Refused("bad_model", f"{key} in {file} cannot be {value!r}.", fix)
     if (pooling := choices.get("pooling", "mean")) not in POOLINGS:
