@@ -20,9 +20,10 @@ from omwatch.search.query import Key, Nearest, Query, Similarity
 from omwatch.search.ranking import MatchScore
 
 _CANDIDATES = 50
-_AGREEMENT = 0.3  # of the lower score, when a memory and a passage that it cites both match
-_REPEAT_FACTOR = 0.88  # for each passage of a session after its best two
-_EXACT = MatchScore(11, 1, 1, is_strong=True)
+_AGREEMENT = 0.25  # of the lower score, when a memory and a passage that it cites both match
+_REPEAT_FACTOR = 0.92  # for each better passage from the same session
+_NOTE_FACTOR = 1.8
+_EXACT = MatchScore(20, 1, 1, is_strong=True)
 
 
 class Found(NamedTuple):
@@ -52,7 +53,10 @@ def find(db: Database, query: Query, similarity: Similarity | None = None) -> Fo
         db, ranking.weigh(recorded, terms, shares, query.style, said.best_coverage)
     )
     for id, why in ranking.weigh(loose, terms, shares, query.style, None).items():
-        scores[Key(None, query.loose[id // note_index.SPACING].hit.id)] = why
+        found = query.loose[id // note_index.SPACING].hit
+        # It has no passage behind it to add to its score.
+        factor = _NOTE_FACTOR if shortlist else 1
+        scores[Key(None, found.id)] = replace(why, words=why.words * factor)
     near = similarity(_question(query, wanted, scores, said.projects, shortlist)) if similarity else None
     for key, (cosine, contrast) in (
         near.memories.items() if near and not any(each.is_required for each in terms) else ()
@@ -163,7 +167,7 @@ def _choose(query: Query, candidates: Iterator[_Candidate]) -> list[_Candidate]:
         if seen.isdisjoint(names) and each.why.keeps_up_with(ranked[0].why):
             seen |= names
             if passage:
-                factor = _REPEAT_FACTOR ** max(0, repeats[each.hit.session_id] - 1)
+                factor = _REPEAT_FACTOR ** repeats[each.hit.session_id]
                 each = each._replace(why=replace(each.why, words=each.why.words * factor))
                 repeats[each.hit.session_id] += 1
             kept.append(each)

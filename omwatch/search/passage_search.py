@@ -44,8 +44,9 @@ _SESSION_NEXT_BEST = 0.4
 _SUBSTANCE = 0.04  # for each time that its length grows by a factor of e
 _IS_QUESTION = -0.1
 _TOOL_FACTOR = 0.7
-_SCALE = 1.5  # so that a passage weighs about as much as a memory that matches as well
+_SCALE = 1.8  # so that a passage weighs about as much as a memory that matches as well
 
+_MEANING, _MEANING_BEFORE = 0.9, 0.2
 _CLOSE_COSINE = 0.55  # among thousands of passages, some are always as close as a memory needs to be
 
 
@@ -225,9 +226,10 @@ def _with_company(scores: dict[int, MatchScore]) -> dict[int, MatchScore]:
 def _with_meaning(scores: dict[int, MatchScore], nearest: Mapping[int, Closeness]) -> dict[int, MatchScore]:
     """One that has no vector, such as tool output, is taken to be as close as its words are."""
     best = max((each.contrast for number, each in nearest.items() if number in scores), default=0)
-    return {
-        number: replace(why, contrast=near.contrast, is_close=near.cosine >= _CLOSE_COSINE)
-        if (near := nearest.get(number))
-        else replace(why, contrast=best * why.coverage * _TOOL_FACTOR)
-        for number, why in scores.items()
-    }
+    found = {}
+    for number, why in scores.items():
+        near = nearest.get(number) or Closeness(0, best * why.coverage * _TOOL_FACTOR)
+        before = max(0, nearest.get(number - 1, Closeness(0, 0)).contrast)
+        contrast = _MEANING * near.contrast + _MEANING_BEFORE * before
+        found[number] = replace(why, contrast=contrast, is_close=near.cosine >= _CLOSE_COSINE)
+    return found

@@ -61,6 +61,7 @@ class Embedder:
                 identity, model = self._current()
                 with self._readers.snapshot() as db:
                     if vectors.generation(db) != identity:
+                        self.nudge()  # another model has been installed
                         return None
                 found = model.nearest(question, timeout)
             except TimeoutError:
