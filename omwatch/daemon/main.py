@@ -82,13 +82,14 @@ def _run(paths: Paths) -> None:
         engine.watch()
         runtime = Runtime(paths, settings, engine.readers, engine, Vitals())
         server = stack.enter_context(Server(paths.prepare_socket, partial(_answer, runtime), threads))
-        stack.callback(_unpublish, paths)
-        _publish(paths, server.path, build)
+        endpoint = _Endpoint(paths.endpoint, build)
+        stack.callback(endpoint.withdraw)
+        endpoint.publish(server.path)
         _tell_systemd_ready()
         for beat in _heartbeats():
             engine.check_in_place()
             _keep_listening(server)
-            _publish(paths, server.path, build)
+            endpoint.publish(server.path)
             if beat % _BEATS_PER_COMMIT_RETRY == 0:
                 _catch_up_on_commits(paths.store(runtime.config.store), threads)
     log.info("Stopped")
@@ -128,21 +129,43 @@ def _tell_systemd_ready() -> None:
             manager.sendto(b"READY=1", re.sub("^@", "\0", address))
 
 
-def _publish(paths: Paths, address: Path, build: str) -> None:
-    """Tell clients where the socket is, unless the file says so already. On a full disk this fails."""
-    endpoint = {
-        "socket": str(address),
-        "pid": os.getpid(),
-        "protocol": protocol.VERSION,
-        "version": __version__,
-        "build": build,
-    }
-    if read_json(paths.endpoint) == endpoint:
-        return
-    try:
-        write_atomically(paths.endpoint, protocol.encode(endpoint))
-    except OSError as error:
-        log.error("Cannot write %s, so no client can connect yet: %s", paths.endpoint, error.strerror)
+class _Endpoint:
+    """The file that tells clients where the socket is."""
+
+    def __init__(self, path: Path, build: str) -> None:
+        self._path, self._build = path, build
+        self._checked: tuple[Path, int, int, int] | None = None
+        """The socket that the file was last seen to name, with the file's inode, size and ctime then."""
+
+    def publish(self, address: Path) -> None:
+        """Costs one stat while the file says so already. On a full disk it cannot be written."""
+        try:
+            found = os.stat(self._path)
+            now = address, found.st_ino, found.st_size, found.st_ctime_ns
+        except OSError:
+            now = None
+        if now and now == self._checked:
+            return
+        fields = {
+            "socket": str(address),
+            "pid": os.getpid(),
+            "protocol": protocol.VERSION,
+            "version": __version__,
+            "build": self._build,
+            "package": upgrades.PACKAGE,
+        }
+        if read_json(self._path) == fields:
+            self._checked = now
+            return
+        try:
+            write_atomically(self._path, protocol.encode(fields))
+        except OSError as error:
+            log.error("Cannot write %s, so no client can connect yet: %s", self._path, error.strerror)
+
+    def withdraw(self) -> None:
+        with contextlib.suppress(OSError):
+            if read_json(self._path).get("pid") == os.getpid():
+                self._path.unlink()
 
 
 def _heartbeats() -> Iterator[int]:
@@ -160,12 +183,6 @@ def _stop(*_: object) -> None:
     for number in _ENDINGS:
         signal.signal(number, signal.SIG_IGN)
     raise _Stop
-
-
-def _unpublish(paths: Paths) -> None:
-    with contextlib.suppress(OSError):
-        if read_json(paths.endpoint).get("pid") == os.getpid():
-            paths.endpoint.unlink()
 
 
 def _announce_wait(holder: lock.Holder) -> None:

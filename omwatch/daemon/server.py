@@ -136,7 +136,7 @@ class Server:
 
 
 def _identity_of(path: Path) -> tuple[int, int, int]:
-    found = path.lstat()
+    found = os.lstat(path)
     return found.st_dev, found.st_ino, found.st_mode
 
 

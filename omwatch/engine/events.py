@@ -6,9 +6,11 @@ import contextlib
 import errno
 import logging
 import os
+import stat
 import sys
 import time
 from collections.abc import Callable, Sequence
+from threading import Thread
 
 from watchdog import events
 from watchdog.observers import Observer
@@ -68,11 +70,15 @@ class FileEvents(events.FileSystemEventHandler):
     def follow(self, roots: Sequence[str]) -> bool:
         """Keep the watches on the folders that are now at these paths. Returns whether they were set anew."""
         inodes = {}
-        for root in filter(os.path.isdir, roots):
-            with contextlib.suppress(OSError):
-                inodes[root] = os.stat(root).st_ino
+        for root in roots:
+            try:
+                found = os.stat(root)
+            except OSError:
+                continue
+            if stat.S_ISDIR(found.st_mode):
+                inodes[root] = found.st_ino
         if self._observer:
-            self._stale |= not all(thread.is_alive() for thread in (self._observer, *self._observer.emitters))
+            self._stale |= not all(map(Thread.is_alive, (self._observer, *self._observer.emitters)))
         retry = self._trouble is not None and time.monotonic() >= self._retry_at
         if inodes == self._inodes and not self._stale and not retry:
             return False

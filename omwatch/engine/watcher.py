@@ -28,6 +28,7 @@ from omwatch.threads import Threads
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
+_RESTING_TICK_SECONDS = 2.0  # waking up is most of what an idle daemon costs
 _SETTLE_SECONDS = 0.1  # lets a burst of appends become one read
 _POLLING_SWEEP_SECONDS = 15.0
 _RECENT_SECONDS = 6 * 3600
@@ -110,22 +111,26 @@ class Watcher:
         self._wake.set()
 
     def _run(self) -> None:
+        may_rest = False
         while not self._stop.is_set():
-            woken = self._wake.wait(_TICK_SECONDS) and not self._stop.wait(_SETTLE_SECONDS)
+            pause = _RESTING_TICK_SECONDS if may_rest else _TICK_SECONDS
+            woken = self._wake.wait(pause) and not self._stop.wait(_SETTLE_SECONDS)
             self._busy_since = time.monotonic()
             if woken:
                 self._wake.clear()
             try:
-                self._tick()
+                may_rest = self._tick() and not woken
                 self._error = None
             except Exception as error:
+                may_rest = False
                 previous, self._error = self._error, database.explain(error, self._paths.archive)
                 if str(previous) != str(self._error):
                     log.error("%s", self._error)
             finally:
                 self._busy_since = None
 
-    def _tick(self) -> None:
+    def _tick(self) -> bool:
+        """Returns whether events will tell of all that comes next: nothing is polled, and no sweep is near."""
         previous, self._config = self._config, self._on_tick()
         rewatched = self._follow() or self._config is not previous
         polling = self.method == "polling"
@@ -137,8 +142,10 @@ class Watcher:
         paths = [os.path.realpath(path) for path in hinted]
         if polling or self._config.sweep_seconds:
             paths += self._recent + self._catalogue.named_since(time.time() - _RECENT_SECONDS)[-_MAX_POLLED:]
-        if changed := discovery.survey((), self._catalogue.known(paths), paths).changed:
+        if paths and (changed := discovery.survey((), self._catalogue.known(paths), paths).changed):
             self._intake.notice(changed)
+        is_polled = paths or folders or not self._events.covered
+        return not is_polled and self._sweep_at - time.monotonic() > _RESTING_TICK_SECONDS
 
     def _any_changed(self, folders: Iterable[str]) -> bool:
         for folder in folders:

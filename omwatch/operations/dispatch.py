@@ -103,7 +103,7 @@ class Dispatcher:
             return status.without_daemon(self._paths, silence, lambda: self._perform_here(request, audience))
         # Only this side can know that the daemon is of another installation, or too old to notice an upgrade.
         has_noticed = any(each["code"] in upgrades.CODES for each in report["problems"])
-        if not has_noticed and (trouble := upgrades.trouble(self._paths)):
+        if not has_noticed and (trouble := upgrades.trouble(self._paths, daemon_saw_none=True)):
             report["problems"].insert(0, {"code": trouble.code, "cause": trouble.cause, "fix": trouble.fix})
             report["healthy"] = False
         return report

@@ -6,7 +6,6 @@ import functools
 import os
 import sys
 import zlib
-from pathlib import Path
 
 from omwatch import __version__, lock, manifest
 from omwatch.errors import OmwatchError
@@ -14,8 +13,8 @@ from omwatch.paths import Paths, shorten
 from omwatch.text import read_json
 
 CODES = ("python_gone", "outdated")
+PACKAGE = os.path.dirname(os.path.dirname(__file__))
 
-_PACKAGE = str(Path(__file__).parents[1])
 _SOURCES = (".py", ".sql", ".ts", ".json")
 _REINSTALL = (
     "If `omwatch` no longer runs, install it again (with pipx: `pipx reinstall omwatch`). "
@@ -23,17 +22,21 @@ _REINSTALL = (
 )
 
 
-def trouble(paths: Paths) -> OmwatchError | None:
-    """The daemon and a command can both ask this, and each compares with its own package on the disk."""
+def trouble(paths: Paths, daemon_saw_none: bool = False) -> OmwatchError | None:
+    """The daemon and a command can both ask this, and each compares with its own package on the disk.
+
+    A command need not read that package again if the daemon has just looked at the very same folder.
+    """
     for python in (sys.executable, *manifest.strings(paths, "command")[:1]):
         if not os.path.exists(python):
             return python_gone(python)
     running, holder = read_json(paths.endpoint), lock.holder(paths)
     if holder is None or running.get("pid") != holder.pid:
         return None
+    is_vouched_for = daemon_saw_none and running.get("package") == PACKAGE
     if (version := running.get("version")) != __version__:
         cause = f"The daemon runs omwatch {version}, but {__version__} is installed."
-    elif running.get("build") != build():
+    elif not is_vouched_for and running.get("build") != build():
         cause = "The installed omwatch is not the one that the daemon runs: its files have changed."
     else:
         return None
@@ -48,7 +51,7 @@ def python_gone(python: str) -> OmwatchError:
 def build() -> str:
     """A checksum of the package as it is on the disk now. Installing the same files again does not change it."""
     total = 0
-    for folder, inner, names in os.walk(_PACKAGE):
+    for folder, inner, names in os.walk(PACKAGE):
         inner[:] = sorted(set(inner) - {"__pycache__"})
         for name in sorted(names):
             if name.endswith(_SOURCES) and not name.startswith("."):
