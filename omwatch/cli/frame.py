@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import json
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -32,6 +33,7 @@ def command(
     def decorate(function: Callable[..., Result | None]) -> click.Command:
         @functools.wraps(function)
         def run(as_json: bool, **arguments: Any) -> None:
+            gc.freeze()  # or Python walks all that was imported at exit, which is a tenth of a short command
             click.get_current_context().meta["json"] = as_json
             try:
                 _show(function(**arguments), as_json)
