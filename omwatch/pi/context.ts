@@ -41,7 +41,7 @@ export function registerContext(pi: ExtensionAPI): void {
     const { hint } = await fetchContext(ctx, { ...trouble, call_id: toolCallId });
     return typeof hint === "string" ? { content: [...content, { type: "text", text: hint }], structuredContent } : undefined;
   });
-  pi.on("turn_end", () => insideScripts.clear());
+  pi.on("turn_start", () => insideScripts.clear());
 }
 
 /** A failure, or output that may show one, as when a command is piped to `tail`. The daemon decides whether it does. */

@@ -47,7 +47,8 @@ function registerToolHooks(pi: ExtensionAPI): void {
   });
   pi.on("tool_result", (event, ctx) => relay(event, ctx, additions, leftoverMs.get(event.toolCallId)));
   // A call that another extension blocks has no result, so entries cannot be removed one by one there.
-  pi.on("turn_end", () => {
+  // Not at `turn_end`: while that has any handler, Pi copies and indexes the whole branch on every turn.
+  pi.on("turn_start", () => {
     leftoverMs.clear();
     additions.clear();
   });
