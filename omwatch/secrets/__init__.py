@@ -19,6 +19,8 @@ _LONGEST_KEY = 16384
 
 def find(text: str) -> list[Secret]:
     """The secrets in `text`, in order and without overlaps."""
+    if not text:
+        return []
     raw = text.encode("ascii", "replace")
     found = _find_in(raw)
     # Both forms are read, since undoing an escape inside a value can end that value early.

@@ -45,11 +45,13 @@ def end_of(pattern: str, raw: bytes, start: int, stop: int | None = None) -> int
 def long_runs(raw: bytes) -> list[tuple[int, int]]:
     """Where 20 or more word characters stand in a row, as in every token and key. Hashes and names are left out."""
     marked = raw.translate(_RUNS)
-    runs, end = [], 0
-    while (start := marked.find(_LONG_RUN, end)) >= 0:
-        if plain := compiled(_HASH_OR_NAME).match(raw, start):
-            end = plain.end()
-        else:
-            end = end_of("w*+", marked, start)
+    if (start := marked.find(_LONG_RUN)) < 0:
+        return []
+    runs, is_plain = [], compiled(_HASH_OR_NAME).match
+    while start >= 0:
+        if (end := marked.find(b" ", start)) < 0:
+            end = len(marked)
+        if not is_plain(raw, start):
             runs.append((start, end))
+        start = marked.find(_LONG_RUN, end)
     return runs
