@@ -33,7 +33,8 @@ def without_colour(text: str) -> str:
 
 def inert(text: str) -> str:
     """Spell out whatever a terminal would obey."""
-    if text.isascii() and not text.encode().translate(None, _HARMLESS):
+    rest = text.encode(errors="surrogatepass").translate(None, _HARMLESS)
+    if not rest or not _CONTROL.search(rest.decode(errors="surrogatepass")):
         return text
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 

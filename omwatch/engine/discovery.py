@@ -54,17 +54,25 @@ def stamp_of(path: str) -> Stamp | None:
 
 def survey(folders: Iterable[str], known: Known, also: Iterable[str] = ()) -> Survey:
     """Compare the ledgers under `folders`, and those in `also`, with what is known."""
-    found = Survey()
-    stamps: dict[str, Stamp | None] = {}
+    # Only what changed is kept, since a second copy of the rest costs megabytes.
+    found, unseen = Survey(), set(known)
+
+    def is_new(path: str) -> bool:
+        return path in unseen or not (path in known or path in found.changed)
+
+    def compare(path: str, stamp: Stamp | None) -> None:
+        unseen.discard(path)
+        found.files += stamp is not None
+        if stamp is None or stamp != known.get(path):
+            found.changed[path] = stamp
+
     for folder in folders:
-        stamps.update(_walk(folder, found))
+        for path, stamp in _walk(folder, found):
+            if is_new(path):
+                compare(path, stamp)
     for path in also:
-        if path not in stamps and ((stamp := stamp_of(path)) or path in known or _denied(path)):
-            stamps[path] = stamp
-    found.files = sum(stamp is not None for stamp in stamps.values())
-    found.changed = {
-        path: stamp for path, stamp in stamps.items() if stamp is None or stamp != known.get(path)
-    }
+        if is_new(path) and ((stamp := stamp_of(path)) or path in known or _denied(path)):
+            compare(path, stamp)
     return found
 
 
