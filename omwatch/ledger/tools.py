@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import shlex
 from collections.abc import Iterator
@@ -10,58 +11,68 @@ from typing import Any
 from omwatch.ledger.jsonl import objects_in, text_in
 from omwatch.ledger.speech import Part, Role
 
-_OWN_TOOL = re.compile(
-    r"(?:^|_)(?:memory_(?:search|note|close)|guard_(?:check|brief|next|integrity)|ctx_knowledge)$|^recall$"
-)
-_OWN_IN_SCRIPT = re.compile(r"(?:memory_(?:search|note|close)|ctx_knowledge|tools\.recall)\W{0,3}\(")
+_OWN_NAMES = r"(?:memory_(?:search|note|close)|guard_(?:check|brief|next|integrity)|ctx_knowledge)"
+_OWN_TOOL = re.compile(rf"(?:^|[_./]){_OWN_NAMES}$|(?:^|/|omwatch_+)recall$")
+_OWN_IN_SCRIPT = re.compile(rf"(?:{_OWN_NAMES}|(?:tools?\W{{1,2}}|omwatch_+)recall)\W{{0,3}}\(")
 _OWN_COMMAND = re.compile(
-    r"""omwatch['"]?\s+(?:search|recall|note|session|forget|privacy|context|guard|eval|logs)\b|lean-ctx\s+knowledge\b"""
+    r"""(?:omwatch|lean-ctx)[\s'",\\]+"""
+    r"(?:search|recall|note|session|forget|privacy|context|guard|eval|logs|knowledge)\b"
 )
-_EDITING_TOOL = re.compile(r"(?i)(?:^|_)(?:(?:multi|notebook)?edit|write|(?:apply_)?patch)$")
+_EDITING_TOOL = re.compile(r"(?i)(?:^|_)(?:(?:multi|notebook)?edit|write|(?:apply_)?patch)(?:_file)?$")
 _READING_TOOL = re.compile(r"(?i)(?:^|_)(?:read|read_file|view_image)$")
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_PATCHED_FILE = re.compile(
+    r"\n(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)|\[(.+)#[0-9A-Fa-f]{4}\]$)", re.MULTILINE
+)
+_SHOWN_FILES = re.compile(
+    r"(?:cat(?: -n)?|nl -ba|(?:head|tail)(?: -n)?(?: [-+]?\d+)?|sed -n \S+)((?: [\w./~][\w./@+-]*)+) ?(?:$|[|;&])"
+)
+_NEXT_COMMAND = re.compile(r" && |; ")
+_LINE_RANGE = re.compile(r":(?:raw|[\d,+-]+)(?::(?:raw|[\d,+-]+))?$")
 _PATH_KEYS = ("path", "file_path", "notebook_path")
 _PLAIN_KEYS = frozenset(
     (
         *_PATH_KEYS,
-        *"content input code prompt message description old_string new_string oldText newText".split(),
+        *"content input code prompt message description old_string new_string oldText newText i".split(),
     )
 )
+_DEVICE = "xd://"  # Oh-My-Pi calls the tools that it does not list by writing to such a path
 _MAX_DEPTH = 6
 
 
+@functools.lru_cache(maxsize=256)
 def is_own(name: str) -> bool:
     return _OWN_TOOL.search(name) is not None
 
 
+@functools.lru_cache(maxsize=256)
 def is_edit(name: str) -> bool:
     return _EDITING_TOOL.search(name) is not None
 
 
 def call(name: str, arguments: dict[str, Any], call_id: str) -> Part:
-    if is_own(name) or (name.endswith("ctx_call") and is_own(text_in(arguments.get("name")))):
-        return Part(Role.COMMAND, "", call_id, is_own=True)
+    if is_own(name) or _passes_to_own(arguments):
+        return unkept(call_id)
     if line := command_line(arguments.get("command") or arguments.get("cmd")):
-        return command(line, call_id)
-    text = "\n".join(_values(arguments, _MAX_DEPTH))
-    paths = tuple(filter(None, (text_in(arguments.get(key)) for key in _PATH_KEYS)))
-    if is_edit(name):
-        files = paths or tuple(each.strip() for each in _PATCHED_FILE.findall(text))
-        body = "\n".join(
-            _values({key: each for key, each in arguments.items() if key not in _PATH_KEYS}, _MAX_DEPTH)
-        )
-        return edit(files, body, call_id)
-    runs_own = _OWN_COMMAND.search(text) or _OWN_IN_SCRIPT.search(text_in(arguments.get("code")))
-    files = paths if _READING_TOOL.search(name) else ()
-    return Part(Role.COMMAND, f"{name} {text}", call_id, files, bool(runs_own), is_long_winded=True)
+        return command(line, call_id, text_in(arguments.get("workdir") or arguments.get("cwd")))
+    paths = tuple(path for key in _PATH_KEYS if (path := text_in(arguments.get(key))))
+    if is_edit(name) and not any(each.startswith(_DEVICE) for each in paths):
+        change = described({key: each for key, each in arguments.items() if key not in _PATH_KEYS})
+        if files := paths or _patched_files(change):
+            return edit(files, change, call_id)
+    reads = tuple(_LINE_RANGE.sub("", each) for each in paths) if paths and _READING_TOOL.search(name) else ()
+    text = described(arguments)
+    if _are_skills(reads) or runs_own(text):
+        return unkept(call_id)
+    files = tuple(each for each in reads if "://" not in each)
+    return Part(Role.COMMAND, f"{name} {text}", call_id, files, is_long_winded=True)
 
 
-def command(line: str, call_id: str, reads: tuple[str, ...] = ()) -> Part:
-    if line.startswith("apply_patch") and (
-        files := tuple(each.strip() for each in _PATCHED_FILE.findall(line))
-    ):
+def command(line: str, call_id: str, folder: str = "") -> Part:
+    if line.startswith("apply_patch") and (files := _patched_files(line)):
         return edit(files, line, call_id)
-    return Part(Role.COMMAND, line, call_id, reads, _OWN_COMMAND.search(line) is not None)
+    if _OWN_COMMAND.search(line) or _are_skills(reads := _shown_files(line, folder)):
+        return unkept(call_id)
+    return Part(Role.COMMAND, line, call_id, reads)
 
 
 def edit(files: tuple[str, ...], change: str, call_id: str) -> Part:
@@ -71,6 +82,15 @@ def edit(files: tuple[str, ...], change: str, call_id: str) -> Part:
 def output(text: str, call_id: str, failed: bool, exit_code: object = None) -> Part:
     ending = f"\n[exit code {exit_code}]" if type(exit_code) is int and exit_code else ""
     return Part(Role.ERROR if failed or ending else Role.TOOL, text.rstrip() + ending, call_id)
+
+
+def unkept(call_id: str) -> Part:
+    """A call whose output is left out as omwatch's own is: a skill's text, or the agent's bookkeeping."""
+    return Part(Role.COMMAND, "", call_id, is_own=True)
+
+
+def runs_own(script: str) -> bool:
+    return bool(_OWN_COMMAND.search(script) or ("(" in script and _OWN_IN_SCRIPT.search(script)))
 
 
 def command_line(given: object) -> str:
@@ -88,13 +108,48 @@ def texts_in(content: object) -> list[str]:
     return [text for block in objects_in(content) if (text := text_in(block.get("text")))]
 
 
-def _values(value: object, depth: int, name: str = "") -> Iterator[str]:
+def described(value: object) -> str:
+    return "\n".join(_values(value, _MAX_DEPTH, "content"))
+
+
+def _values(value: object, depth: int, name: str) -> Iterator[str]:
     """Each keeps its name, which may be what marks it as a secret, unless that is one of the usual few."""
-    if isinstance(value, dict) and depth:
+    if isinstance(value, str):
+        if value:
+            yield value if name in _PLAIN_KEYS else f"{name}: {value}"
+    elif isinstance(value, dict) and depth:
         for key, each in value.items():
             yield from _values(each, depth - 1, key)
     elif isinstance(value, list) and depth:
         for each in value:
             yield from _values(each, depth - 1, name)
-    elif isinstance(value, str) and value:
-        yield value if name in _PLAIN_KEYS else f"{name}: {value}"
+
+
+def _passes_to_own(arguments: dict[str, Any]) -> bool:
+    """Whether it is a tool that calls another by name, and names one of ours."""
+    path = text_in(arguments.get("path"))
+    named = path if path.startswith(_DEVICE) else text_in(arguments.get("name") or arguments.get("tool"))
+    return bool(named) and _OWN_TOOL.search(named) is not None
+
+
+def _patched_files(patch: str) -> tuple[str, ...]:
+    found = ((one or other).strip() for one, other in _PATCHED_FILE.findall(f"\n{patch}"))
+    return tuple(dict.fromkeys(found))
+
+
+def _shown_files(line: str, folder: str) -> tuple[str, ...]:
+    """Codex has no tool for reading, and other agents often do without theirs."""
+    files: list[str] = []
+    for each in _NEXT_COMMAND.split(line.partition("\n")[0]):
+        if each.startswith("cd "):
+            break
+        if found := _SHOWN_FILES.match(each):
+            files += found[1].split()
+    return tuple(f"{folder}/{each}" if folder and each[0] not in "/~" else each for each in files)
+
+
+def _are_skills(paths: tuple[str, ...]) -> bool:
+    """Most agents load a skill by having the model read it."""
+    return bool(paths) and all(
+        each.endswith("/SKILL.md") or each.startswith(("skill://", "rule://")) for each in paths
+    )

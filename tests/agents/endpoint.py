@@ -46,9 +46,11 @@ class Endpoint:
 
 def _user_texts(request):
     for message in request.get("messages") or request["input"]:
-        if message.get("role") == "user":
+        if message.get("role") == "user" or message.get("type") == "agent_message":
             content = message["content"]
-            yield from [content] if isinstance(content, str) else (each.get("text", "") for each in content)
+            for block in [{"text": content}] if isinstance(content, str) else content:
+                # OpenAI's models encrypt a subagent's task. This one leaves it readable.
+                yield block.get("text") or block.get("encrypted_content", "")
 
 
 def _id(prefix):
@@ -116,7 +118,8 @@ class _Handler(BaseHTTPRequestHandler):
     def refuse(self):
         if not self.path.startswith("/"):
             self.server.endpoint.strays.append(self.path)
-        self.send_error(404)
+        with contextlib.suppress(ConnectionError):
+            self.send_error(404)
 
     do_CONNECT = do_GET = do_HEAD = refuse
 

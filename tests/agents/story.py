@@ -87,31 +87,63 @@ def in_claude(claude):
     return {"session": session, "fork": fork}
 
 
-def in_codex(codex, model="gpt-5.5", is_old=False):
-    """`is_old` is for 0.130.0, which has no namespaces, and forks only in its own interface."""
+def in_codex(codex, uses_scripts=False, is_old=False):
+    """The newest models call tools from JavaScript. 0.130.0 has no namespaces, and forks only in its own interface."""
     furnish(codex.home)
-    codex.configure(model=model)
+    codex.configure(model="gpt-6.3-astra" if uses_scripts else "gpt-5.5")
 
     def call(tool, arguments):
-        if model.startswith("gpt-6"):  # these call their tools from JavaScript
-            return Call("exec", f"text(await tools.{tool.replace('/', '__')}({json.dumps(arguments)}))")
+        if uses_scripts:
+            return Call("exec", f"text(await tools.{tool}({json.dumps(arguments)}))")
         return Call(tool.rpartition("/")[2] if is_old else tool, arguments)
 
     def shell(command):
         return call("exec_command", {"cmd": command})
 
-    def wait(request):
-        helper = re.findall(r'agent_id\\*":\\*"([\w-]+)', json.dumps(request["input"]))[-1]
+    def wait_by_id(request):
+        [helper] = re.findall(r'agent_id\\":\\"([\w-]+)', json.dumps(request["input"]))
         return call("multi_agent_v1/wait_agent", {"targets": [helper], "timeout_ms": 60_000})
 
-    edit = call("apply_patch", f"*** Begin Patch\n*** Update File: fees.sh\n-{BEFORE}\n+{AFTER}\n*** End Patch")
-    work = [shell(OWN_COMMAND), shell(CHECK), shell("cat fees.sh"), edit, shell(CHECK)]
+    patch = f"*** Begin Patch\n*** Update File: fees.sh\n-{BEFORE}\n+{AFTER}\n*** End Patch"
+    work = [shell(OWN_COMMAND), shell(CHECK), shell("cat fees.sh"), call("apply_patch", patch), shell(CHECK)]
     session = codex.ask(f"{ASK} $tidy", *work, ANSWER)
     codex.ask(ASK_AGAIN, ANSWER_AGAIN, resume=session)
     fork = codex.ask(ASK_IN_FORK, ANSWER_IN_FORK, **{"resume" if is_old else "fork": session})
     codex.will_answer(TASK, shell(HELPER_COMMAND), REPORT)
-    spawn = call("multi_agent_v1/spawn_agent", {"message": TASK, "fork_context": True})
+    if uses_scripts:
+        spawn = Call(
+            "collaboration/spawn_agent", {"message": TASK, "task_name": "depots", "fork_turns": "all"}
+        )
+        wait = Call("collaboration/wait_agent", {"timeout_ms": 60_000})
+    else:
+        spawn, wait = call("multi_agent_v1/spawn_agent", {"message": TASK, "fork_context": True}), wait_by_id
     codex.ask(DELEGATE, spawn, wait, DELEGATED, resume=session)
     codex.will_answer("COMPACTION", SUMMARY)
     codex.ask(ASK_LAST, ANSWER_LAST, resume=session, options=["-c", "model_auto_compact_token_limit=100"])
     return {"session": session, "fork": fork}
+
+
+def in_oh_my_pi(omp):
+    furnish(omp.home)
+
+    def shell(command):
+        return Call("bash", {"command": command})
+
+    def edit(request):
+        heading = re.findall(r"\[fees.sh#\w+\]", json.dumps(request))[-1]
+        return Call("edit", {"input": f"{heading}\nPUT 1.=1:\n+{AFTER}"})
+
+    omp.start()
+    skill, read = Call("read", {"path": "skill://tidy"}), Call("read", {"path": "fees.sh:1-2"})
+    omp.ask(f"/skill:tidy {ASK}", shell(OWN_COMMAND), skill, shell(CHECK), read, edit, shell(CHECK), ANSWER)
+    omp.rpc.call("set_session_name", name=TITLE)
+    omp.ask(f"{ASK_AGAIN} @AGENTS.md", ANSWER_AGAIN)
+    task = Call("task", {"context": "None.", "tasks": [{"name": "Depots", "agent": "task", "task": TASK}]})
+    omp.ask(DELEGATE, task, shell(HELPER_COMMAND), Call("yield", {"data": REPORT}), DELEGATED)
+    omp.rpc.call("compact")
+    omp.ask(ASK_LAST, ANSWER_LAST)
+    session = omp.rpc.state()["sessionId"]
+    [at] = [each for each in omp.rpc.call("get_branch_messages")["messages"] if each["text"] == DELEGATE]
+    omp.rpc.call("branch", entryId=at["entryId"])
+    omp.ask(ASK_IN_FORK, ANSWER_IN_FORK)
+    return {"session": session, "fork": omp.rpc.state()["sessionId"]}

@@ -1,4 +1,4 @@
-"""`make fuzz`: atheris on the ledger reader or the request parser.
+"""`make fuzz`: atheris on the readers of every format or the request parser.
 
 Usage: python -m tests.trust.fuzz ledger|request SECONDS. An input that fails is saved under .venv/, and
 giving its path in place of SECONDS runs it again.
@@ -15,11 +15,15 @@ import atheris
 with atheris.instrument_imports(include=["omwatch"]):
     from omwatch import protocol
     from omwatch.errors import Refused
-    from omwatch.ledger import pi, tail
+    from omwatch.ledger import formats, passages, pi, tail
     from omwatch.ledger.entry import Entry, Record
     from omwatch.ledger.file import LedgerFile, NotALedger
 
-from tests.support.ledgers import Ledger
+from tests.ledger.claude import cases as claude_cases
+from tests.ledger.codex import cases as codex_cases
+from tests.ledger.pi import cases as pi_cases
+from tests.ledger.rows import PI_HEADER, claude_row, codex_meta
+from tests.support.ledgers import Ledger, encode
 
 
 def read_ledger(scratch, data):
@@ -27,7 +31,7 @@ def read_ledger(scratch, data):
     (path := scratch / "fuzzed").write_bytes(data)
     with contextlib.suppress(NotALedger), LedgerFile(str(path)) as file:
         list(file.unpack(scratch))
-        if (head := pi.read_head(file)) is None:
+        if (head := formats.read_head(file)) is None:
             return
         found = _read(file, head, 1 << 17)
         assert found == _read(file, head, 7 + file.size // 9)
@@ -37,6 +41,10 @@ def read_ledger(scratch, data):
             texts += [each.content for each in pi.records_in(entry) if isinstance(each, Record)]
             if said := pi.content_of(entry.line):
                 texts += [said.origin, said.text]
+            speech = formats.of(head.agent).speech_in(entry)
+            passages.key_of(entry, speech.parts), passages.exchange_opened_by(entry, speech)
+            texts += [text for piece in passages.cut(speech.parts) for text in (piece.text, *piece.files)]
+            texts += [each.call_id for each in speech.parts]
             "".join(texts).encode()  # SQLite refuses what this refuses
 
 
@@ -70,7 +78,23 @@ def ledger_seeds(scratch):
     ledger.switch(False)
     data = ledger.path.read_bytes()
     deep = data.replace(b"[[1]]", b"[" * 1100 + b"]" * 1100)
-    return [data, deep, data.partition(b"\n")[2], gzip.compress(data), data.decode().encode("utf-16")]
+    saved = [data, deep, data.partition(b"\n")[2], gzip.compress(data), data.decode().encode("utf-16")]
+    return saved + [b"".join(map(encode, rows)) for rows in _short_files()]
+
+
+def _short_files():
+    """Each kind of row, under each kind of head that its format has."""
+    heads = [
+        (pi_cases, [PI_HEADER]),
+        (pi_cases, [{"type": "title", "title": "Fees"}, PI_HEADER]),
+        (claude_cases, [claude_row("user", "Go.")]),
+        (codex_cases, [codex_meta()]),
+        (codex_cases, [codex_meta(source=codex_cases.SPAWNED, forked_from_id="0b")]),
+    ]
+    for cases, head in heads:
+        for row in [*(row for row, _ in cases.SPOKEN), *cases.SILENT]:
+            yield [*head, row]
+    yield [PI_HEADER | {"version": 1}, {"type": "message", "message": {"role": "user", "content": "Go."}}]
 
 
 def request_seeds(scratch):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+from datetime import datetime, timedelta
 from typing import Any
 
 from omwatch import clock
@@ -16,8 +18,9 @@ _SPEAKING_TYPES = frozenset({"user", "assistant", "ai-title", "custom-title"})
 _SILENT_TYPES = frozenset(
     """
     agent-color agent-name agent-setting api-request api-request-blob api-request-route api-request-shape atis-latch
-    attachment attribution-snapshot bridge-session call-started cost-state file-history-snapshot last-prompt mode
-    permission-mode pr-link progress queue-operation summary system tag tools-used worktree-state
+    attachment attribution-snapshot bridge-session call-started content-replacement cost-state declined-call
+    file-history-snapshot fork-context-ref last-prompt mode permission-mode pr-link progress queue-operation summary
+    system tag tools-used worktree-state
     """.split()
 )
 
@@ -30,23 +33,35 @@ def is_row(fields: dict[str, Any]) -> bool:
 def header_of(fields: dict[str, Any]) -> Header | None:
     """There is no header, but every message says whose it is."""
     session_id, cwd = text_in(fields.get(ROW_KEY)), text_in(fields.get("cwd"))
-    if not (is_row(fields) and session_id and cwd) or "\0" in cwd:
+    if not (fields.get("type") in ("user", "assistant") and session_id and cwd) or "\0" in cwd:
         return None
-    return Header(
-        session_id, cwd, None, clock.normalise(text_in(fields.get("timestamp"))), agent=Agent.CLAUDE
+    created_at = clock.normalise(text_in(fields.get("timestamp")))
+    if created_at and _is_copy(fields):
+        # Nothing says when a fork was made, but it has to sort after the session that it copied.
+        with contextlib.suppress(OverflowError):
+            created_at = clock.iso(datetime.fromisoformat(created_at) + timedelta(milliseconds=1))
+    return Header(session_id, cwd, None, created_at, agent=Agent.CLAUDE)
+
+
+def _is_copy(fields: dict[str, Any]) -> bool:
+    """`/branch` says so. `/fork` and `--fork-session` drop or replace one of the prompt's two ids."""
+    return "forkedFrom" in fields or fields.get("turnPromptId", fields.get("promptId")) != fields.get(
+        "promptId"
     )
 
 
 def read_row(head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
     """The rows are taken in the order of the file, which a rewind only adds to."""
     kind = text_in(fields.get("type"))
-    if kind not in _SPEAKING_TYPES and not (kind == "attachment" and _is_queued_prompt(fields)):
+    if kind not in _SPEAKING_TYPES and not _speaks_for_once(kind, fields):
         return [] if kind in _SILENT_TYPES else [Unknown()]
     id, timestamp = text_in(fields.get("uuid")) or id_from(line), text_in(fields.get("timestamp"))
     return [Entry(id, kind, PREVIOUS, timestamp or None, False, None, offset, line, fields)]
 
 
-def _is_queued_prompt(fields: dict[str, Any]) -> bool:
-    """What the user types while the agent is working is in no `user` row."""
+def _speaks_for_once(kind: str, fields: dict[str, Any]) -> bool:
+    """A recap, or what the user types while the agent is working, which is in no `user` row."""
+    if kind != "attachment":
+        return kind == "system" and fields.get("subtype") == "away_summary"
     attachment = object_in(fields.get("attachment"))
     return attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt"

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import os
+import re
 
 from omwatch.ledger.entry import Agent
 from omwatch.paths import Paths
 
+_ARCHIVE = "archived_sessions"
+_ID = re.compile(r"[0-9a-f][0-9a-f-]*")
+
 
 def roots(paths: Paths) -> list[str]:
     home = os.environ.get("CODEX_HOME") or "~/.codex"
-    return [os.path.join(home, each) for each in ("sessions", "archived_sessions")]
+    return [os.path.join(home, each) for each in ("sessions", _ARCHIVE)]
 
 
 def resume_command(agent: Agent, session_id: str, path: str) -> list[str] | None:
-    return None if session_id.startswith("-") else ["codex", "resume", session_id]
+    if not _ID.fullmatch(session_id):
+        return None
+    if os.path.basename(os.path.dirname(path)) == _ARCHIVE:  # Codex refuses to resume from there
+        return ["sh", "-c", f"codex unarchive {session_id} && codex resume {session_id}"]
+    return ["codex", "resume", session_id]

@@ -15,12 +15,12 @@ SWITCH = "omwatch.persistence"
 ROW_KEY = "parentId"
 
 _SOURCE_TYPES = frozenset({"message", "custom_message", "branch_summary"})
-_SPEAKING_TYPES = frozenset({"message", "compaction", "branch_summary"})
+_SPEAKING_TYPES = frozenset({"message", "compaction", "branch_summary", "session_info"})
 _KNOWN_TYPES = frozenset(
     """
     message custom_message branch_summary compaction custom label session_info model_change thinking_level_change
     usage context_edit
-    title_change session_init mode_change service_tier_change ttsr_injection mcp_tool_selection
+    credential_pin mode_change model_usage reset_boundary service_tier_change session_init title_change ttsr_injection
     """.split()
 )
 _FIRST_HEAD_BYTES = 4096
@@ -68,11 +68,19 @@ def _head_in(head: bytes, path: str) -> Head | None:
             title = _title(start, fields)
         elif header := header_of(fields):
             if title or "/.omp/" in path:
-                header, title = replace(header, agent=Agent.OMP), title or _title(start, fields)
+                header = replace(header, agent=Agent.OMP, spawned_by=_spawner(header, path))
+                title = title or _title(start, fields)
             return Head(header, line, offset if offset <= len(head) else start, title=title)
         elif ROW_KEY in fields:
             return Head(None, b"", 0)
     return None
+
+
+def _spawner(header: Header, path: str) -> str | None:
+    """A subagent's file lies in a folder that is named after the file of the session that started it."""
+    parent = os.path.basename(header.parent_session or "")
+    is_nested = parent == f"{os.path.basename(os.path.dirname(path))}.jsonl"
+    return (is_nested and session_id_in_name(parent)) or None
 
 
 def _title(offset: int, fields: dict[str, Any]) -> Entry:

@@ -1,4 +1,4 @@
-"""What Pi's entries add to the conversation."""
+"""What the entries of Pi and Oh-My-Pi add to the conversation."""
 
 from __future__ import annotations
 
@@ -6,13 +6,16 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from omwatch.ledger import tools
+from omwatch.ledger import injected, tools
 from omwatch.ledger.entry import Entry
 from omwatch.ledger.jsonl import object_in, objects_in, text_in
 from omwatch.ledger.pi.messages import is_hint
 from omwatch.ledger.speech import SILENCE, Part, Role, Speech
 
-_SKILL = re.compile(r'\A<skill name="([^"]*)" location="[^"]*">.*</skill>\s*', re.DOTALL)
+# Pi puts a skill's whole file in place of `/skill:name`, and any file in place of an argument `@path`.
+_SKILL = re.compile(r'\A<skill name="([^"]*)" location="[^"]*">\n.*\n</skill>(?:\n\n|\Z)', re.DOTALL)
+_FILE, _FILE_END = re.compile(r'<file name="(/[^"\n]*)">'), "</file>"
+_ASSIGNMENT = "Complete assignment thoroughly:"
 
 
 def speech_in(entry: Entry) -> Speech:
@@ -22,14 +25,18 @@ def speech_in(entry: Entry) -> Speech:
     match entry.type:
         case "message":
             return _message(object_in(fields.get("message")))
+        case "custom_message" if fields.get("customType") == "skill-prompt":
+            return _skill_prompt(fields)
         case "compaction":
             first_kept = text_in(fields.get("firstKeptEntryId")) or entry.id
             return Speech(_summary(fields), retells=True, context_starts_at=first_kept)
+        case "reset_boundary":
+            return Speech(context_starts_at=entry.id)
         case "branch_summary":
             return Speech(_summary(fields), retells=True)
         case "session_info":
             return Speech([Part(Role.TITLE, text_in(fields.get("name")))])
-        case "title" | "title_change":
+        case "title":  # a `title_change` says the same again
             return Speech([Part(Role.TITLE, text_in(fields.get("title")))], retells=True)
     return SILENCE
 
@@ -40,38 +47,81 @@ def _summary(fields: dict[str, Any]) -> list[Part]:
     return [] if is_folded else [Part(Role.SUMMARY, text_in(fields.get("summary")))]
 
 
+def _skill_prompt(fields: dict[str, Any]) -> Speech:
+    if fields.get("attribution") != "user":
+        return SILENCE
+    details = object_in(fields.get("details"))
+    typed = (
+        text_in(details.get("prompt"))
+        or f"/skill:{text_in(details.get('name'))} {text_in(details.get('args'))}"
+    )
+    return Speech([Part(Role.USER, typed)], opens_exchange=True)
+
+
 def _message(message: dict[str, Any]) -> Speech:
     if message.get("excludeFromContext"):
         return SILENCE
     match message.get("role"):
         case "user" if not message.get("synthetic"):
-            # Pi puts a skill's whole file in place of the command that named it.
-            text = _SKILL.sub(r"/skill:\1 ", _said(message))
-            return Speech([Part(Role.USER, text)], opens_exchange=True)
+            return _prompt(message)
         case "assistant":
             return Speech(list(_reply(message)))
-        case "toolResult":
-            name, failed = text_in(message.get("toolName")), message.get("isError") is True
-            if tools.is_own(name) or (tools.is_edit(name) and not failed):
-                return SILENCE
-            return Speech([tools.output(_said(message), text_in(message.get("toolCallId")), failed)])
-        case "bashExecution":
-            if (command := tools.command(text_in(message.get("command")), "")).is_own:
-                return SILENCE
-            return Speech(
-                [command, tools.output(text_in(message.get("output")), "", False, message.get("exitCode"))]
-            )
+        case "toolResult" if not message.get(
+            "prunedAt"
+        ):  # Oh-My-Pi later leaves a note in the output's place
+            return Speech(_result(message))
+        case "bashExecution" | "pythonExecution":
+            command = tools.command(text_in(message.get("command") or message.get("code")), "")
+            output = tools.output(text_in(message.get("output")), "", False, message.get("exitCode"))
+            return SILENCE if command.is_own else Speech([command, output])
     return SILENCE
 
 
+def _prompt(message: dict[str, Any]) -> Speech:
+    text = _with_paths_for_files(_SKILL.sub(r"/skill:\1 ", "\n".join(_texts(message))))
+    if not (text := injected.without_context(text).strip()):
+        return Speech(opens_exchange=True)
+    if message.get("attribution") == "agent":
+        return Speech([Part(Role.ASSISTANT, text.removeprefix(_ASSIGNMENT).lstrip())], opens_exchange=True)
+    return Speech([Part(Role.USER, text)], opens_exchange=True)
+
+
+def _with_paths_for_files(text: str) -> str:
+    """Up to the last closing tag, since a file may hold one too."""
+    attached, found, after = text.rpartition(_FILE_END)
+    if not (found and (first := _FILE.search(attached))):
+        return text
+    return attached[: first.start()] + " ".join(f"@{each}" for each in _FILE.findall(attached)) + after
+
+
 def _reply(message: dict[str, Any]) -> Iterator[Part]:
-    yield Part(Role.ASSISTANT, _said(message))
+    if text := "\n".join(_texts(message)):
+        yield Part(Role.ASSISTANT, injected.without_thought(text))
     for block in objects_in(message.get("content")):
-        if block.get("type") == "toolCall":
-            yield tools.call(
-                text_in(block.get("name")), object_in(block.get("arguments")), text_in(block.get("id"))
-            )
+        if block.get("type") != "toolCall":
+            continue
+        name, id = text_in(block.get("name")), text_in(block.get("id"))
+        arguments = object_in(block.get("arguments"))
+        if name == "yield":  # how a subagent of Oh-My-Pi reports
+            yield Part(Role.ASSISTANT, tools.described(arguments.get("data") or arguments))
+        yield tools.unkept(id) if name in ("think", "yield") else tools.call(name, arguments, id)
 
 
-def _said(message: dict[str, Any]) -> str:
-    return "\n".join(each for each in tools.texts_in(message.get("content")) if not is_hint(each))
+def _result(message: dict[str, Any]) -> list[Part]:
+    name, id = text_in(message.get("toolName")), text_in(message.get("toolCallId"))
+    failed, is_device = message.get("isError") is True, "xdev" in object_in(message.get("details"))
+    if tools.is_own(name) or (tools.is_edit(name) and not failed and not is_device):
+        return []
+    # A script's text may not show what it went on to call.
+    inner = [
+        tools.call(text_in(each.get("name")), object_in(each.get("arguments")), id)
+        for each in objects_in(object_in(message.get("nestedCalls")).get("calls"))
+    ]
+    if any(each.is_own for each in inner):
+        return []
+    touched = [Part(each.role, " ".join(each.files), "", each.files) for each in inner if each.files]
+    return [*touched, tools.output(injected.without_context("\n".join(_texts(message))), id, failed)]
+
+
+def _texts(message: dict[str, Any]) -> list[str]:
+    return [each for each in tools.texts_in(message.get("content")) if not is_hint(each)]

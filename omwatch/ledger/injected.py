@@ -1,0 +1,30 @@
+"""Taking out what an agent's own program put between the words of its user, its model or its tools."""
+
+from __future__ import annotations
+
+import re
+
+_OPENING = re.compile(
+    r"<(system-(?:reminder|notice)|ide_(?:selection|opened_file|diagnostics)|user-prompt-submit-hook"
+    r"|fork-boilerplate)(?: [^<>\n]{0,500})?>"
+)
+_THOUGHT = re.compile(r"\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
+
+
+def without_context(text: str) -> str:
+    """A tag that is never closed is only being talked about."""
+    kept, unclosed, start = [], set(), 0
+    for found in _OPENING.finditer(text):
+        if found.start() < start or found[1] in unclosed:
+            continue
+        if (end := text.find(closing := f"</{found[1]}>", found.end())) < 0:
+            unclosed.add(found[1])
+        else:
+            kept.append(text[start : found.start()])
+            start = end + len(closing)
+    return "".join(kept) + text[start:]
+
+
+def without_thought(reply: str) -> str:
+    """Some servers leave a model's thinking at the start of its reply."""
+    return reply[found.end() :].lstrip() if (found := _THOUGHT.match(reply)) else reply

@@ -1,0 +1,25 @@
+import contextlib
+
+import pytest
+
+from tests.agents.drivers import Claude, Codex
+from tests.e2e.conftest import pi
+
+__all__ = ["pi"]
+
+
+def _driving(driver, home):
+    if driver.installed() is None:
+        pytest.skip(f"{driver.__name__} is not installed. `make test` installs it.")
+    with contextlib.closing(driver(home)) as agent:
+        yield agent
+
+
+@pytest.fixture
+def claude(home):
+    yield from _driving(Claude, home)
+
+
+@pytest.fixture
+def codex(home):
+    yield from _driving(Codex, home)

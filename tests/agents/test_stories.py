@@ -1,0 +1,64 @@
+"""Each agent writes the story, and omwatch reads it."""
+
+import pytest
+
+from tests.agents import asking, record, story
+
+TELLINGS = {
+    "claude": lambda home, fixture: story.in_claude(fixture("claude")),
+    "codex": lambda home, fixture: story.in_codex(fixture("codex")),
+    "codex-scripts": lambda home, fixture: story.in_codex(fixture("codex"), uses_scripts=True),
+    "codex-0.130.0": lambda home, fixture: record.lay_out("codex-0.130.0", home),
+    "omp-18.2.3": lambda home, fixture: record.lay_out("omp-18.2.3", home),
+}
+# The markers that an agent's files do not hold, because its story has no such step.
+UNWRITTEN = {"claude": set(), "codex": {"hook"}, "omp": {"hook", "thinking"}}
+
+
+@pytest.mark.parametrize("name", TELLINGS)
+def test_what_was_said_is_kept_once_and_what_was_injected_never(home, request, name):
+    ids, agent = TELLINGS[name](home, request.getfixturevalue), name.partition("-")[0]
+    asking.read_all(home)
+    kept = list(asking.everything(home).values())
+
+    expected = set(story.SAID_ONCE)
+    if name == "codex-scripts":  # the task is encrypted
+        expected.remove(("assistant", story.TASK))
+    times = {(role, words): sum(role == r and words in text for r, text in kept) for role, words in expected}
+    assert times == dict.fromkeys(expected, 1)
+    assert kept.count(("command", story.CHECK)) == 2
+    assert sum(story.ASK in text for _, text in kept) == 1
+    assert all(text.startswith(story.SUMMARY) for role, text in kept if role == "summary")
+
+    written = "".join(each.read_text() for each in home.root.glob(f".{agent}/**/*.jsonl"))
+    assert {kind for kind, word in story.NEVER_KEPT.items() if word not in written} == UNWRITTEN[agent]
+    assert [text for _, text in kept if any(word in text for word in story.NEVER_KEPT.values())] == []
+    assert [word for word in story.NEVER_KEPT.values() if word.encode() in home.stored_bytes()] == []
+
+    for query, role, session in [
+        ("Pelican Post", "assistant", ids["session"]),
+        ("charge by volume", "user", ids["fork"]),
+        (story.FAILURE, "error", ids["session"]),
+    ]:
+        best = asking.hits(home, query)[0]
+        assert (best["agent"], best["role"], best["session_id"]) == (agent, role, session)
+    assert len(asking.hits(home, "Pelican")) == 1
+
+    shown = home.json("session", "show", ids["session"])
+    assert (shown["agent"], shown["written"], "fees.sh" in shown["read"]) == (agent, ["fees.sh"], True)
+    assert (story.ASK if agent == "codex" else story.TITLE) in shown["title"]
+    helpers = [each["spawned_by"] for each in asking.sessions(home).values() if each["spawned_by"]]
+    assert helpers == ([] if agent == "claude" else [ids["session"]])
+    assert home.rows("SELECT sum(unknown_rows), sum(bad_lines) FROM ledgers") == [(0, 0)]
+
+
+@pytest.mark.parametrize("parts", [(), ("claude",), ("codex",)], ids=str)
+def test_an_agent_is_read_only_once_it_is_named(home, claude, codex, parts):
+    claude.ask("Tell me of the lemur.")
+    codex.ask("Tell me of the tapir.")
+    home.json("install", "--no-service", *(("--with", *parts) if parts else ()))
+    home.json("sync")
+    assert tuple(each["agent"] for each in asking.sessions(home).values()) == parts
+    assert tuple(each["agent"] for each in asking.hits(home, "tell")) == parts
+    for agent, word in (("claude", b"lemur"), ("codex", b"tapir")):
+        assert agent in parts or word not in home.stored_bytes()
