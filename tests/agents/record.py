@@ -63,7 +63,7 @@ class OhMyPi(Driver):
     def close(self):
         self.rpc.quit()
         self.model.close()
-        self.endpoint.close()
+        self.endpoint.close()  # it asks for several makers' lists of models, which the proxy refuses
 
 
 def lay_out(name, home):

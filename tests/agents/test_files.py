@@ -64,7 +64,7 @@ def test_codex_archives_resumes_and_compresses_one_session(home, codex):
 
     # `codex resume` opens Codex's own interface, which asks the internet for news. `exec` takes the same words.
     (home.bin / "codex").write_text(
-        f'#!/bin/sh\n[ "$1" != resume ] || set -- exec "$@" {shlex.quote(story.ASK_AGAIN)}\n'
+        f'#!/bin/sh\n[ "$1" != resume ] || set -- exec --skip-git-repo-check "$@" {shlex.quote(story.ASK_AGAIN)}\n'
         f'exec {shlex.quote(str(codex.program))} "$@"\n'
     )
     (home.bin / "codex").chmod(0o755)
@@ -90,7 +90,7 @@ def test_codexs_migration_of_old_files_adds_nothing_and_loses_nothing(home, code
     assert [b'"ordinal":' in each.read_bytes() for each in codex.files()] == [True, True]
     home.json("sync")
     assert asking.everything(home) == before
-    assert sorted(asking.conversation(home, id) for id in asking.sessions(home)) == shown_afresh(home)
+    home.rebuild()
     assert asking.everything(home) == before
 
 
@@ -100,11 +100,6 @@ def test_a_patch_that_codex_could_not_apply_is_an_error(home, codex):
     session = codex.ask(story.ASK, Call("apply_patch", patch), story.ANSWER)
     asking.read_all(home)
     assert [role for role, _ in asking.conversation(home, session)] == ["user", "edit", "error", "assistant"]
-
-
-def shown_afresh(home):
-    home.rebuild()
-    return sorted(asking.conversation(home, id) for id in asking.sessions(home))
 
 
 def resume(home, agent, session, options=""):

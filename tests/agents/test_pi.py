@@ -43,7 +43,6 @@ def test_what_is_kept_of_each_thing_that_a_user_can_do(home, pi):
         ("assistant", story.ANSWER),
         ("command", story.CHECK),
         ("tool", story.SUCCESS),
-        ("title", story.TITLE),
         ("user", story.ASK_AGAIN),
         ("assistant", story.ANSWER_AGAIN),
     ]
@@ -52,7 +51,9 @@ def test_what_is_kept_of_each_thing_that_a_user_can_do(home, pi):
         assert (word in file.read_text(), word in str([*said, summary])) == (True, False)
     assert home.rows("SELECT unknown_rows FROM ledgers") == [(0,)]
 
-    words = shlex.split(asking.sessions(home)[id]["resume"])
+    listed = asking.sessions(home)[id]
+    assert listed["title"] == story.TITLE
+    words = shlex.split(listed["resume"])
     assert pi(*words[words.index("pi") + 1 :], extension=False).state()["sessionId"] == id
 
 

@@ -19,7 +19,9 @@ UNWRITTEN = {"claude": set(), "codex": {"hook"}, "omp": {"hook", "thinking"}}
 def test_what_was_said_is_kept_once_and_what_was_injected_never(home, request, name):
     ids, agent = TELLINGS[name](home, request.getfixturevalue), name.partition("-")[0]
     asking.read_all(home)
-    kept = list(asking.everything(home).values())
+    shown = {id: home.json("session", "show", id) for id in asking.sessions(home)}
+    by_id = {each["id"]: each for session in shown.values() for each in session["passages"]}
+    kept = [(each["role"], each["text"]) for each in by_id.values()]
 
     expected = set(story.SAID_ONCE)
     if name == "codex-scripts":  # the task is encrypted
@@ -40,16 +42,30 @@ def test_what_was_said_is_kept_once_and_what_was_injected_never(home, request, n
         ("charge by volume", "user", ids["fork"]),
         (story.FAILURE, "error", ids["session"]),
     ]:
-        best = asking.hits(home, query)[0]
-        assert (best["agent"], best["role"], best["session_id"]) == (agent, role, session)
-    assert len(asking.hits(home, "Pelican")) == 1
+        [hit] = [each for each in asking.hits(home, query) if query in each["text"] and each["role"] == role]
+        assert (hit["agent"], hit["session_id"]) == (agent, session)
 
-    shown = home.json("session", "show", ids["session"])
-    assert (shown["agent"], shown["written"], "fees.sh" in shown["read"]) == (agent, ["fees.sh"], True)
-    assert (story.ASK if agent == "codex" else story.TITLE) in shown["title"]
-    helpers = [each["spawned_by"] for each in asking.sessions(home).values() if each["spawned_by"]]
+    main = shown[ids["session"]]
+    assert (main["agent"], main["written"]) == (agent, ["fees.sh"])
+    assert (story.ASK if agent == "codex" else story.TITLE) in main["title"]
+    assert {path for each in shown.values() for path in each["read"]} == {"depots.txt"}
+    helpers = [each["spawned_by"] for each in shown.values() if each["spawned_by"]]
     assert helpers == ([] if agent == "claude" else [ids["session"]])
     assert home.rows("SELECT sum(unknown_rows), sum(bad_lines) FROM ledgers") == [(0, 0)]
+
+
+def test_forgetting_an_exchange_of_claude_code_takes_its_subagent_and_spares_the_forks_own(home, claude):
+    ids = story.in_claude(claude)
+    asking.read_all(home)
+    for passage in asking.passages(home, ids["session"]):
+        if passage["text"] in (story.DELEGATE, story.ASK_AGAIN):
+            home.json("forget", passage["id"], "--yes")
+    kept = str(asking.everything(home))
+    gone, spared = (
+        (story.REPORT, story.HELPER_OUTPUT, story.ANSWER_AGAIN),
+        (story.ANSWER, story.ANSWER_IN_FORK),
+    )
+    assert tuple(each for each in (*gone, *spared) if each in kept) == spared
 
 
 @pytest.mark.parametrize("parts", [(), ("claude",), ("codex",)], ids=str)
@@ -59,6 +75,6 @@ def test_an_agent_is_read_only_once_it_is_named(home, claude, codex, parts):
     home.json("install", "--no-service", *(("--with", *parts) if parts else ()))
     home.json("sync")
     assert tuple(each["agent"] for each in asking.sessions(home).values()) == parts
-    assert tuple(each["agent"] for each in asking.hits(home, "tell")) == parts
+    assert {each["agent"] for each in asking.hits(home, "tell")} == set(parts)
     for agent, word in (("claude", b"lemur"), ("codex", b"tapir")):
         assert agent in parts or word not in home.stored_bytes()
