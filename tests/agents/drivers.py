@@ -5,7 +5,7 @@ import subprocess
 import uuid
 
 from tests.agents.endpoint import Endpoint
-from tests.support.pi import PATIENCE, ROOT, Terminal
+from tests.support.pi import PATIENCE, ROOT
 
 
 class Driver:
@@ -31,9 +31,6 @@ class Driver:
         done = subprocess.run(**invocation, input="", capture_output=True, text=True, timeout=PATIENCE)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
-
-    def terminal(self, *args):
-        return Terminal(self.invocation(*args))
 
     def will_answer(self, words, *turns):
         self.endpoint.script[words].extend(turns)

@@ -25,6 +25,7 @@ _NOT_OUTPUT = (
     '{"agent_id":',
     '{"submission_id":',
 )
+_MCP_BLOCKS = ('[{"type":"text"', '[{"type":"image"')
 _SCRIPT_ERROR = "Script error:\n"
 
 
@@ -83,7 +84,8 @@ def _function(namespace: str, name: str, encoded: object, call_id: str) -> list[
     arguments = _parsed(text_in(encoded))
     if name in _WAITING and not arguments.get("chars"):
         return []
-    return [tools.call(f"{namespace}__{name}" if namespace.startswith("mcp") else name, arguments, call_id)]
+    prefix = f"{namespace.rstrip('_')}__" if namespace.startswith("mcp") else ""
+    return [tools.call(prefix + name, arguments, call_id)]
 
 
 def _output(text: str, call_id: str) -> list[Part]:
@@ -101,6 +103,8 @@ def _output(text: str, call_id: str) -> list[Part]:
         text, exit_code = text[heading.end() :], int(heading[1] or 0)
     else:
         failed = _FAILURE.match(text) is not None
+    if text.startswith(_MCP_BLOCKS) and (wrapped := _parsed(f'{{"content":{text}}}')):
+        text = "\n".join(tools.texts_in(wrapped.get("content")))
     return [] if text.startswith(_NOT_OUTPUT) else [tools.output(text, call_id, failed, exit_code)]
 
 

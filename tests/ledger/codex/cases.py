@@ -63,6 +63,7 @@ SPOKEN = [
     ),
     (output('{"output":"no","metadata":{"exit_code":1}}'), [("error", "no\n[exit code 1]")]),
     (output("apply_patch verification failed: x"), [("error", "apply_patch verification failed: x")]),
+    (output('Wall time: 1\nOutput:\n[{"type":"text","text":"a\\nb"},{"data":"AAAA"}]'), [("tool", "a\nb")]),
     (output('{"answers":{"db":{"answers":["Pg"]}}}'), [("user", "Pg")]),
     (ran("exec-1", exit_code=2), [("command", "make"), ("error", "no\n[exit code 2]")]),
     (ran("1", source="user_shell", exit_code=0), [("command", "make"), ("tool", "no")]),
