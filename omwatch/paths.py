@@ -99,6 +99,11 @@ class Paths:
         return _settled(_platform().user_data_path, "XDG_DATA_HOME", "model")
 
     @property
+    def told_marker(self) -> Path:
+        """Left by the first `status` that says, after an upgrade, that conversations are now kept."""
+        return self.state / "omwatch.told"
+
+    @property
     def stop_marker(self) -> Path:
         """Left by `omwatch stop`, so that Pi does not start the daemon again."""
         return self.state / "omwatch.stopped"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from omwatch import clock
+from omwatch.archive import flags, passages
 from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.archive.ledgers import State
 from omwatch.archive.memories import GRADES
@@ -29,16 +30,18 @@ class Census:
     ignored: int
     bad_lines: int
     bad_records: int
+    unknown_rows: int
     skipped: list[Skipped]
     last_append: float | None
     occurrences: int
+    passages: int
     projects: int
 
 
 def take(db: Database) -> Census:
-    [(files, ignored, bad_lines, bad_records, mtime_ns)] = db.execute(
+    [(files, ignored, bad_lines, bad_records, unknown_rows, mtime_ns)] = db.execute(
         """SELECT total(state != :ignored), total(state = :ignored), total(bad_lines), total(bad_records),
-                  max(iif(state != :ignored, mtime_ns, NULL))
+                  total(unknown_rows), max(iif(state != :ignored, mtime_ns, NULL))
            FROM ledgers WHERE state != :gone""",
         {"ignored": State.IGNORED, "gone": State.GONE},
     )
@@ -52,12 +55,16 @@ def take(db: Database) -> Census:
         ignored=int(ignored),
         bad_lines=int(bad_lines),
         bad_records=int(bad_records),
+        unknown_rows=int(unknown_rows),
+        passages=passages.count(db),
         skipped=[Skipped(os.fsdecode(path), offset, reason) for path, offset, reason in skipped],
         last_append=mtime_ns and mtime_ns / 1e9,
         occurrences=value(db, "SELECT count(*) FROM occurrences"),
         projects=value(
             db,
-            "SELECT count(*) FROM projects p WHERE EXISTS (SELECT 1 FROM memories WHERE project_id = p.project_id)",
+            """SELECT count(*) FROM projects p
+               WHERE EXISTS (SELECT 1 FROM memories WHERE project_id = p.project_id)
+                  OR EXISTS (SELECT 1 FROM sessions JOIN messages ON session = number WHERE project_id = p.project_id)""",
         ),
     )
 
@@ -80,3 +87,7 @@ def memories_per_day(db: Database, days: int) -> list[int]:
 def memories_in(db: Database, project_ids: list[str]) -> int:
     query = "SELECT count(*) FROM memories WHERE project_id IN (SELECT value FROM json_each(?))"
     return int(value(db, query, (array(project_ids),)))
+
+
+def began_without_passages(db: Database) -> bool:
+    return flags.get(db, "began_without_passages") is not None

@@ -244,11 +244,12 @@ def forget_passages_were_kept(db: Database) -> None:
     db.execute("UPDATE ledgers SET has_passages = 0 WHERE has_passages")
 
 
-def speechless(db: Database, limit: int) -> list[str]:
-    """The files that were read to their end, and in which nothing is said."""
+def barren(db: Database) -> list[str]:
+    """The files that are no ledger, or in which nothing is said. Those with rows that were skipped come first."""
     rows = db.execute(
-        "SELECT path FROM ledgers WHERE state IN (?, ?) AND has_passages AND NOT has_speech AND size LIMIT ?",
-        (State.READ, State.SKIMMED, limit),
+        """SELECT path FROM ledgers WHERE state IN (?, ?, ?) AND has_passages AND NOT has_speech AND size
+           ORDER BY unknown_rows + bad_lines > 0 DESC, mtime_ns DESC""",
+        (State.READ, State.SKIMMED, State.IGNORED),
     )
     return [os.fsdecode(path) for (path,) in rows]
 

@@ -7,6 +7,7 @@ passages that follow one another have consecutive numbers, however many sessions
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -125,11 +126,9 @@ def ids_starting(db: Database, projects: Sequence[int], prefix: str) -> list[str
 
 
 def count(db: Database, projects: Sequence[int] | None = None, prose_only: bool = False) -> int:
-    """Of some projects it is a quick figure, in which erased passages still count."""
-    if projects is None:
-        return int(value(db, "SELECT count(*) FROM passages"))
-    query = "SELECT total(size) FROM strands WHERE first BETWEEN ? AND ? AND NOT first & ?"
-    return int(sum(value(db, query, (*span_of(each), TOOL_STRAND * prose_only)) for each in projects))
+    query = "SELECT total(size - erased) FROM strands WHERE first BETWEEN ? AND ? AND NOT first & ?"
+    spans = [(0, 2**63 - 1)] if projects is None else map(span_of, projects)
+    return int(sum(value(db, query, (*span, TOOL_STRAND * prose_only)) for span in spans))
 
 
 def files_of(db: Database, held: Collection[Message]) -> tuple[list[str], list[str]]:
@@ -177,5 +176,7 @@ def erase(db: Database, numbers: Collection[int]) -> None:
             WHERE number {_AMONG} AND number < first + indexed""",
         given,
     )
+    by_strand = Counter(each - each % TOOL_STRAND for each in numbers)
+    db.executemany("UPDATE strands SET erased = erased + ?2 WHERE first = ?1", by_strand.items())
     for table, column in (("passages", "number"), ("touches", "passage"), ("passage_vectors", "passage")):
         db.execute(f"DELETE FROM {table} WHERE {column} {_AMONG}", given)

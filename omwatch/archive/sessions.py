@@ -44,6 +44,10 @@ def find(db: Database, session: Session) -> StoredSession | None:
 
 def find_or_add(db: Database, session: Session, header: Header) -> StoredSession:
     if found := find(db, session):
+        if header.created_at and header.created_at < found.created_at:  # a subagent's file was read first
+            db.execute(
+                "UPDATE sessions SET created_at = ? WHERE number = ?", (header.created_at, found.number)
+            )
         return found
     number = value(db, "SELECT coalesce(max(number), 0) + 1 FROM sessions")
     project = value(db, "SELECT project FROM sessions WHERE project_id = ?", (session.project_id,))
@@ -133,10 +137,9 @@ def any_in(db: Database, project_id: str, session_id: str | None = None) -> bool
     return bool(value(db, query, (project_id, session_id)))
 
 
-def count(db: Database, project_ids: Sequence[str] | None = None) -> int:
-    query = f"""SELECT count(*) FROM sessions
-                WHERE (?1 IS NULL OR project_id IN (SELECT value FROM json_each(?1))) AND {_HAS_MESSAGES}"""
-    return int(value(db, query, (None if project_ids is None else array(project_ids),)))
+def count(db: Database, project_ids: Sequence[str]) -> int:
+    query = f"SELECT count(*) FROM sessions WHERE project_id IN (SELECT value FROM json_each(?)) AND {_HAS_MESSAGES}"
+    return int(value(db, query, (array(project_ids),)))
 
 
 def _select(db: Database, where: str, *values: str) -> Iterator[StoredSession]:

@@ -22,7 +22,11 @@ def _parts(_context: click.Context, _option: click.Parameter, values: tuple[str,
     return named
 
 
-@command("omwatch install", "omwatch install --with semantic", "omwatch install --no-service --without tools")
+@command(
+    "omwatch install",
+    "omwatch install --with claude,codex,semantic",
+    "omwatch install --no-service --without tools",
+)
 @click.option(
     "--with", "add", multiple=True, metavar="PARTS", callback=_parts, help=f"Add parts: {', '.join(PARTS)}."
 )
@@ -38,7 +42,7 @@ def _parts(_context: click.Context, _option: click.Parameter, values: tuple[str,
     "--model",
     metavar="DIR",
     type=click.Path(),
-    help="Take the semantic model from this folder, not the network.",
+    help="Search by meaning with the ONNX sentence model in this folder.",
 )
 @click.option(
     "--agents-md", is_flag=True, help="Keep the memory rule in the AGENTS.md or CLAUDE.md that Pi loads."

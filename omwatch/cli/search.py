@@ -74,7 +74,7 @@ def _lines(reply: Searched, scope: str) -> Iterator[Line]:
             hit["privacy"] if hit["privacy"] in ("sensitive", "secret") else None,
         ]
         yield [Styled(hit["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
-        for part in (part for each in _paragraphs(hit) for part in screen.wrap(each, 2)):
+        for part in (part for each in _paragraphs(hit) for part in screen.wrap(" ".join(each.split()), 2)):
             yield ["  ", *_highlighted(part, reply["terms"])]
     if not reply["hits"]:
         yield f"No memory matches. {'The index is caught up.' if reply['caught_up'] else _BEHIND}"

@@ -71,7 +71,8 @@ def sync(
 
 
 def _summary(reply: results.Synced) -> Iterator[str]:
-    yield f"Archived {count(reply['archived'], 'new record')}; {count(reply['ledgers'], 'ledger')} read."
+    passages = f" and {count(said, 'passage')}" if (said := reply.get("passages")) else ""
+    yield f"Archived {count(reply['archived'], 'new record')}{passages}; {count(reply['ledgers'], 'ledger')} read."
     if reply["bad_lines"] or reply["bad_records"]:
         skipped = f"{count(reply['bad_lines'], 'bad line')} and {count(reply['bad_records'], 'bad record')}"
         yield f"Skipped {skipped}; `omwatch status` shows where."

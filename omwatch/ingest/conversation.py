@@ -18,7 +18,7 @@ from omwatch.archive.sessions import StoredSession
 from omwatch.ingest.outline import REPLAYED
 from omwatch.ledger import passages
 from omwatch.ledger.entry import Header
-from omwatch.ledger.speech import OUTPUT, PROSE, Part, Speech
+from omwatch.ledger.speech import OUTPUT, PROSE, Part, Role, Speech
 from omwatch.retention.admission import Admission, Admitted, Refusal
 
 
@@ -71,7 +71,7 @@ class Conversation:
 
     def _admitted(self, piece: Sequence[Heard]) -> Iterator[tuple[NewMessage, list[Part]]]:
         """A source with nothing to say has a message too, to tell the exchange of a memory that cites it."""
-        call_ids = {part.call_id for each in piece for part in each.speech.parts}
+        call_ids = {id for each in piece for part in each.speech.parts for id in (part.call_id, part.process)}
         own_calls = entries.own_calls(self._db, self._ledger.id, call_ids)
         has_gap = False
         for entry, slot, speech in piece:
@@ -92,12 +92,18 @@ class Conversation:
 
     def _not_our_own(self, parts: Sequence[Part], own_calls: set[str]) -> list[Part]:
         """What omwatch prints repeats stored text, which may since have been forgotten or made private."""
+
+        def note(id: str, is_own: bool) -> None:
+            if is_own != (id in own_calls):
+                own_calls.symmetric_difference_update([id])
+                entries.note_own_call(self._db, self._ledger.id, id, is_own)
+
         kept = []
         for part in parts:
-            is_call = part.role not in PROSE and part.role not in OUTPUT
-            if is_call and part.is_own != (part.call_id in own_calls):
-                own_calls ^= {part.call_id}
-                entries.note_own_call(self._db, self._ledger.id, part.call_id, part.is_own)
+            if part.role in OUTPUT and part.process:
+                note(part.process, part.call_id in own_calls)
+            elif part.role not in PROSE and part.role not in OUTPUT:
+                note(part.call_id, part.is_own or (bool(part.process) and part.process in own_calls))
             if (
                 part.text
                 and not part.text.isspace()
@@ -111,7 +117,16 @@ class Conversation:
         return sessions.find_or_add(self._db, self._session, self._header)
 
     def _with_short_paths(self, part: Part) -> Part:
-        return part._replace(files=tuple(map(self._within_project, part.files))) if part.files else part
+        if not part.files:
+            return part
+        files = tuple(map(self._within_project, part.files))
+        # An edit's first line names its files, and the project's own path would be in every one.
+        text = (
+            part.text.replace(" ".join(part.files), " ".join(files), 1)
+            if part.role is Role.EDIT
+            else part.text
+        )
+        return part._replace(text=text, files=files)
 
     def _within_project(self, path: str) -> str:
         cwd, real_cwd, root = self._folders

@@ -12,6 +12,7 @@ from omwatch.ledger.file import LedgerFile
 from omwatch.ledger.jsonl import BadLine, parse_object, trim
 from omwatch.ledger.speech import Speech
 from omwatch.paths import Paths
+from omwatch.policy import Policy
 
 NAMES = {Agent.PI: "Pi", Agent.OMP: "Oh-My-Pi", Agent.CLAUDE: "Claude Code", Agent.CODEX: "Codex"}
 
@@ -43,6 +44,10 @@ _FORMATS: dict[Agent, Format] = {Agent.PI: pi, Agent.OMP: pi, Agent.CLAUDE: clau
 
 def of(agent: Agent) -> Format:
     return _FORMATS[agent]
+
+
+def names_read_under(policy: Policy) -> list[str]:
+    return [name for agent, name in NAMES.items() if policy.reads(agent)]
 
 
 def read_head(file: LedgerFile) -> Head | None:

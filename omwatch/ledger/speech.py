@@ -34,9 +34,11 @@ class Part(NamedTuple):
     files: tuple[str, ...] = ()
     """The paths that a command read, or that an edit wrote."""
     is_own: bool = False
-    """Whether it calls omwatch, or Lean Context's copy of the memories. Neither it nor its output is kept."""
+    """Whether it calls omwatch, loads a skill or is the agent's bookkeeping. Neither it nor its output is kept."""
     is_long_winded: bool = False
     """Whether a head and a tail are enough, as they always are of edits and output."""
+    process: str = ""
+    """Names a command that is still running: in its first output, and in each call that asks for more."""
 
 
 class Speech(NamedTuple):

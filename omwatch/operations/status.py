@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import shutil
 from collections.abc import Callable
 from datetime import date
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING
 import apsw
 
 from omwatch import __version__, client, lock, manifest, pi_settings
-from omwatch.archive import census, database, ledgers, projects
+from omwatch.archive import census, database, ledgers, projects, sessions
 from omwatch.archive.database import Database
 from omwatch.engine import discovery
 from omwatch.errors import OmwatchError, Refused
@@ -24,7 +26,7 @@ from omwatch.privacy import Audience
 from omwatch.project import Project
 from omwatch.retention import exclusion, levels, remains, tombstones
 from omwatch.search import indexes
-from omwatch.wording import changes
+from omwatch.wording import changes, keeping
 from omwatch.wording import status as wording
 from omwatch.wording.status import Report, ThisProject
 
@@ -56,6 +58,8 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
             view = View(db, runtime.store(request), runtime.paths.levels, project, audience, "project")
             report["notices"] += [f"Cannot read {each}." for each in view.unreadable()[:_SHOWN]]
             report["project"] = _project(view) if request.project else None
+            if request.project and audience.is_owner and census.began_without_passages(db):
+                _tell_once(runtime, report)
             # Reading these raises if they are damaged.
             levels.read(runtime.paths.levels)
             if runtime.paths.tombstones.exists() and not tombstones.is_mirrored(db, runtime.paths.tombstones):
@@ -90,6 +94,13 @@ def without_daemon(paths: Paths, silence: OmwatchError, from_the_files: Callable
     return report
 
 
+def _tell_once(runtime: Runtime, report: Report) -> None:
+    if runtime.config.sessions.enabled and not runtime.paths.told_marker.exists():
+        report["notices"].insert(0, f"New: {keeping.notice(runtime.policy, runtime.paths.config)}")
+        with contextlib.suppress(OSError):  # it is then said again
+            runtime.paths.told_marker.touch(0o600)
+
+
 def _blank() -> Report:
     """These keys are present whatever goes wrong."""
     return {
@@ -103,10 +114,11 @@ def _blank() -> Report:
             "bytes_behind": 0,
             "bad_lines": 0,
             "bad_records": 0,
+            "unknown_rows": 0,
             "ignored": 0,
             "skipped": [],
         },
-        "archive": {"occurrences": 0, "projects": 0, "bytes": 0},
+        "archive": {"occurrences": 0, "passages": 0, "projects": 0, "bytes": 0},
         "knowledge": {"installed": False, "pending": 0, "last_error": None},
         "search": {"mode": "lexical", "caught_up": False},
         "signals": [],
@@ -161,6 +173,7 @@ def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
     report["archive"] = {
         "path": files[0],
         "occurrences": counts.occurrences,
+        "passages": counts.passages,
         "projects": counts.projects,
         "last_7_days": census.memories_per_day(db, 7),
         "bytes": sum(stamp.size for stamp in map(discovery.stamp_of, files) if stamp),
@@ -169,6 +182,7 @@ def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
         "ignored": counts.ignored,
         "bad_lines": counts.bad_lines,
         "bad_records": counts.bad_records,
+        "unknown_rows": counts.unknown_rows,
         "skipped": [
             {"path": each.path, "offset": each.offset, "reason": each.reason} for each in counts.skipped
         ],
@@ -204,7 +218,10 @@ def _describe_ledgers(runtime: Runtime, db: Database, report: Report) -> None:
     } | queued
     behind = sum(unread.values())
     report["ledgers"] |= {
-        "roots": roots,
+        "roots": [
+            roots[0],
+            *(each for each in roots[1:] if each in runtime.config.watch or os.path.exists(each)),
+        ],
         "watching": engine.watching if engine else None,
         "bytes_behind": behind,
         "percent": min(99, int(100 - 100 * behind / max(total, behind))) if behind else 100,
@@ -248,6 +265,7 @@ def _project(view: View) -> ThisProject:
         "id": view.project.id,
         "root": str(view.project.root),
         "memories": census.memories_in(view.db, view.project_ids),
+        "sessions": sessions.count(view.db, view.project_ids),
         "notes": view.count_own_notes(date.today()),
         "in_lean_context": known.present if known else 0,
         "budget": known.budget if known else None,

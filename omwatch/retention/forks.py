@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import glob
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,7 +59,7 @@ class Lineage:
         """The session itself, then its parent, and so on."""
         found = [self.own]
         while (header := found[-1].header) and header.parent_session and len(found) <= _MAX_GENERATIONS:
-            path = os.path.realpath(header.parent_session)
+            path = self._path_of(header.parent_session)
             if any(path in each.paths for each in found):
                 break
             found.append(self._parent(path, header))
@@ -80,6 +81,15 @@ class Lineage:
         return is_there or (
             "" < time <= generation.forked_at and not any(map(self._header_at, generation.paths))
         )
+
+    def _path_of(self, parent: str) -> str:
+        """Oh-My-Pi may name the parent by its id, and keeps a fork beside it."""
+        if "/" in parent or ".jsonl" in parent or not self.own.paths:
+            return os.path.realpath(parent)
+        folder = os.path.dirname(self.own.paths[0])
+        known = [each.path for each in ledgers.with_session_id(self._db, parent)]
+        beside = glob.glob(f"{glob.escape(folder)}/*_{glob.escape(parent)}.jsonl*")
+        return [*known, *beside, f"{folder}/_{parent}.jsonl"][0]
 
     def _parent(self, path: str, child: Header) -> Generation:
         """From the archive where it knows the parent, and from its file where it does not."""

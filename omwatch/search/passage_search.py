@@ -128,6 +128,7 @@ class PassageSearch:
                 said, tokens[number], mean_length, by_session.get(number >> SESSION_SHIFT, 0)
             ):
                 scores[number] = why
+        scores = {number: why for number, why in scores.items() if why.words or number in nearest}
         return [
             (why, self._shortlist[number])
             for number, why in _with_meaning(_with_company(scores), nearest).items()
@@ -166,7 +167,11 @@ class PassageSearch:
         phrases, longest = self._phrases(tokens)
         before, after = self._coverage.get(number - 1, 0), self._coverage.get(number + 1, 0)
         score = _BM25 * bm25 + _PHRASES * phrases + _CONTEXT * context + _NEIGHBOUR * (before + after)
-        score += _QUESTION_BEFORE * before * _is_question(self._shortlist.get(number - 1))
+        asked = self._shortlist.get(number - 1)
+        score += _QUESTION_BEFORE * before * _is_question(asked)
+        is_reply = before and asked and asked.passage.role is not said.passage.role and _is_question(asked)
+        if not (held or (is_reply and not number & TOOL_STRAND)):
+            return MatchScore()
         score += _SESSION_COVERAGE * in_session + _IS_QUESTION * _is_question(said)
         score += _SUBSTANCE * math.log1p(len(tokens))
         if number & TOOL_STRAND and not (
@@ -174,11 +179,7 @@ class PassageSearch:
         ):
             score *= _TOOL_FACTOR
         is_strong = _answers(self._query.style, coverage, nearby, held, longest)
-        return (
-            MatchScore(score * _SCALE, coverage, held, is_strong)
-            if held or before or not terms
-            else MatchScore()
-        )
+        return MatchScore(score * _SCALE, coverage, held, is_strong)
 
     def _phrases(self, tokens: list[str]) -> tuple[float, int]:
         """The share of the query that stands in the query's own order, and the most terms that do so in a row."""

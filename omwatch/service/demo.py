@@ -63,7 +63,8 @@ def tour() -> Generator[Step, None, None]:
             reply = client.request(paths, "flush", 30.0, session_file=str(ledger), timeout_ms=29_000)
             yield Step("Before a lookup, Pi's hook sends a flush and waits", json.dumps(reply))
             ledger.unlink()
-            yield Step("The session file is deleted", "The memory and its evidence stay.")
+            yield Step("The session file is deleted", "The conversation, the memory and its evidence stay.")
+            yield omwatch("search", "batch size", "--kind", "passage")
             yield omwatch("recall", memory_id)
             yield omwatch("status")
     yield Step(

@@ -16,14 +16,15 @@ from typing import Literal
 import apsw
 
 from omwatch import __version__, client, config, environment, manifest, pi_settings, text
-from omwatch.archive import database, integrity
+from omwatch.archive import database, integrity, ledgers
 from omwatch.engine import discovery
 from omwatch.errors import OmwatchError
 from omwatch.knowledge.leanctx import LeanContext
-from omwatch.ledger import pi, whole
+from omwatch.ledger import formats, pi, whole
 from omwatch.notes import journal, shelf
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, shorten
+from omwatch.policy import Policy
 from omwatch.privacy import Audience
 from omwatch.project import Project
 from omwatch.protocol import Reply
@@ -35,6 +36,7 @@ _PACKAGE_MARKERS = ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")
 _INOTIFY = Path("/proc/sys/fs/inotify")
 _OLDEST_SQLITE = 3_051_003  # earlier ones can corrupt a WAL that one connection folds in while another writes
 _SKIMMED_BYTES = 256 << 20  # of the newest ledgers, for a sign of observational memory
+_NAMED = 5
 _REINSTALL = "Run `omwatch install`."
 
 
@@ -100,7 +102,8 @@ def _observational_memory(patient: Patient) -> Finding:
     if ledger := _ledger_with_records(patient):
         return Finding("ok", f"not under its usual name, but {shorten(ledger)} has its records")
     fix = "Install it: pi install git:github.com/elpapi42/pi-observational-memory"
-    return Finding("warn", "Not installed in Pi, so sessions make no memories to archive.", fix)
+    kept = "Conversations are kept, but" if patient.settings.sessions.enabled else "So"
+    return Finding("warn", f"Not installed in Pi. {kept} sessions make no memories to archive.", fix)
 
 
 def _archive_has_records(paths: Paths) -> bool:
@@ -276,6 +279,21 @@ def _archive(patient: Patient) -> Finding:
     return Finding("ok", f"format {version}" if patient.paths.archive.exists() else "none yet")
 
 
+def _sessions(patient: Patient) -> Finding:
+    if not patient.settings.sessions.enabled:
+        return Finding("ok", "no conversation is kept, as the config says")
+    barren = []
+    if database.stored_version(patient.paths.archive) == database.VERSION:
+        with contextlib.closing(database.open_for_reading(patient.paths.archive)) as db:
+            barren = ledgers.barren(db)
+    if barren:
+        named = ", ".join(map(shorten, barren[:_NAMED])) + (" and more" if len(barren) > _NAMED else "")
+        fix = "That is right if nothing was said in them. Otherwise their format is new: upgrade omwatch, then run `omwatch sync --rescan`."
+        return Finding("warn", f"Nothing could be read from {text.count(len(barren), 'file')}: {named}.", fix)
+    agents = formats.names_read_under(Policy.load(patient.paths, patient.settings))
+    return Finding("ok", f"kept for {', '.join(agents)}")
+
+
 def _reading_all(find: Callable[[database.Database], list[str]], fine: str) -> Callable[[Patient], Finding]:
     def check(patient: Patient) -> Finding:
         if not patient.paths.archive.exists():
@@ -306,6 +324,7 @@ _CHECKS: dict[str, Callable[[Patient], Finding]] = {
     "notes": _notes,
     "semantic": _semantic,
     "archive": _archive,
+    "sessions": _sessions,
 }
 _DEEP_CHECKS = {
     "integrity": _reading_all(integrity.structural_faults, "every page and reference is sound"),

@@ -10,8 +10,10 @@ from omwatch import client, config, environment, manifest, pi_settings
 from omwatch.errors import OmwatchError, Refused
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, shorten, write_atomically
+from omwatch.policy import Policy
 from omwatch.service import agents_md, bridge, control, extension, model, supervisors
 from omwatch.service.supervisors import Supervisor
+from omwatch.wording import keeping
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,11 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
             _refuse_foreign_service(supervisor)
     # Before the extension is there, since Pi can then start a daemon.
     told = listener.announce_first_read() or bool(manifest.read(paths).get(bridge.TOLD))
-    parts = sorted({*manifest.parts(paths), *choices.add} - {*choices.remove})
+    earlier, parts = (
+        Policy.load(paths, settings),
+        sorted({*manifest.parts(paths), *choices.add} - {*choices.remove}),
+    )
+    policy = Policy.of(settings, parts)
     for file in model.install(paths, choices.model) if "semantic" in choices.add else ():
         listener.wrote(file)
     if choices.agents_md or agents_md.holders(paths):
@@ -63,12 +69,15 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
             listener.say(notice)
     for file in extension.install(paths, parts, {"config": str(paths.config), bridge.TOLD: told}):
         listener.wrote(file)
+    listener.say(keeping.notice(policy, paths.config))
     if as_service:
         return Installation(parts, *_run_as_service(paths, supervisor, listener))
     if choices.service:
         _stop(paths, listener)
         return Installation(parts, None, control.start(paths))
-    return Installation(parts, None, _do_without_service(paths, supervisor, listener))
+    return Installation(
+        parts, None, _do_without_service(paths, supervisor, listener, restart=policy != earlier)
+    )
 
 
 def _run_as_service(paths: Paths, supervisor: Supervisor, listener: Listener) -> tuple[str | None, int]:
@@ -89,12 +98,14 @@ def _run_as_service(paths: Paths, supervisor: Supervisor, listener: Listener) ->
     return None, pid
 
 
-def _do_without_service(paths: Paths, supervisor: Supervisor, listener: Listener) -> int | None:
+def _do_without_service(
+    paths: Paths, supervisor: Supervisor, listener: Listener, restart: bool
+) -> int | None:
     """Starts no daemon, but one that was running is kept or replaced."""
     was_running = control.running_pid(paths) is not None
     if files := supervisors.written_by_install(supervisor):
         _remove_service(paths, supervisor, files, listener)
-    elif was_running and not _is_current(paths):
+    elif was_running and (restart or not _is_current(paths)):
         _stop(paths, listener)
     paths.stop_marker.unlink(missing_ok=True)
     return control.start(paths) if was_running else None

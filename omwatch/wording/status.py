@@ -38,6 +38,7 @@ class Ledgers(TypedDict, total=False):
     percent: int
     bad_lines: int
     bad_records: int
+    unknown_rows: int
     ignored: int
     skipped: list[Skipped]
     last_append: float | None
@@ -49,6 +50,7 @@ class Ledgers(TypedDict, total=False):
 class Archive(TypedDict, total=False):
     path: str
     occurrences: int
+    passages: int
     projects: int
     last_7_days: list[int]
     bytes: int
@@ -78,6 +80,7 @@ class ThisProject(TypedDict):
     id: str
     root: str
     memories: int
+    sessions: int
     notes: int
     in_lean_context: int
     budget: int | None
@@ -156,15 +159,15 @@ def _ledgers(ledgers: Ledgers) -> str:
     flaws = {
         "bad line": ledgers["bad_lines"],
         "bad record": ledgers["bad_records"],
+        "unknown row": ledgers.get("unknown_rows", 0),
         "ignored file": ledgers["ignored"],
     }
     return ", ".join(parts + [text.count(number, noun) for noun, number in flaws.items() if number])
 
 
 def _archive(archive: Archive) -> str:
-    counts = (
-        f"{text.count(archive['occurrences'], 'occurrence')} in {text.count(archive['projects'], 'project')}"
-    )
+    passages = f" and {text.count(number, 'passage')}" if (number := archive.get("passages")) else ""
+    counts = f"{text.count(archive['occurrences'], 'occurrence')}{passages} in {text.count(archive['projects'], 'project')}"
     days = archive["last_7_days"]
     bars = "".join(_BARS[-(-day * (len(_BARS) - 1) // max(days))] for day in days) if any(days) else ""
     return f"{counts}, {text.size(archive['bytes'])}" + (f"   {bars} last 7 days" if bars else "")
@@ -186,6 +189,8 @@ def _project(project: ThisProject, with_knowledge: bool) -> str:
     parts = [text.count(project["memories"], "memory", "memories")]
     if with_knowledge and project["budget"] is not None:
         parts.append(f"{project['in_lean_context']} in Lean Context (budget {project['budget']})")
+    if sessions := project.get("sessions"):
+        parts.append(text.count(sessions, "session"))
     if project["notes"]:
         parts.append(text.count(project["notes"], "note"))
     return f"{shorten(project['root'])}: {', '.join(parts)}"

@@ -42,6 +42,7 @@ CREATE INDEX sessions_newest_idx ON sessions (project_id, latest);
 CREATE TABLE strands (
     first    INTEGER PRIMARY KEY,
     size     INTEGER NOT NULL,
+    erased   INTEGER NOT NULL DEFAULT 0,
     indexed  INTEGER NOT NULL DEFAULT 0,
     embedded INTEGER NOT NULL DEFAULT 0
 );
@@ -95,3 +96,6 @@ CREATE TABLE forgotten_exchanges (
     project_id TEXT NOT NULL,
     PRIMARY KEY (exchange, project_id)
 ) WITHOUT ROWID;
+
+-- Its user knows omwatch as keeping only what observational memory recorded, and is told by `status`.
+INSERT INTO flags SELECT 'began_without_passages', 'yes' WHERE EXISTS (SELECT 1 FROM ledgers);

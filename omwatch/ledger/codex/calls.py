@@ -17,6 +17,7 @@ _HEADING = re.compile(
     r"(?:(?:Chunk ID:|Wall time|Original token count:|Total output lines:|Process running with|Script [a-z]{6}).*\n"
     r"|(?:Process exited with code|Exit code:) (-?\d{1,9})\n){1,8}Output:\n?"
 )
+_RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
 _FAILURE = re.compile(r"[\w /]{1,30} failed\b|failed to |unsupported call|aborted by user|patch rejected")
 _NOT_OUTPUT = (
     "Success. Updated the following files",
@@ -83,14 +84,15 @@ def _function(namespace: str, name: str, encoded: object, call_id: str) -> list[
         return [tools.unkept(call_id)]
     arguments = _parsed(text_in(encoded))
     if name in _WAITING and not arguments.get("chars"):
-        return []
+        process = arguments.get("session_id")
+        return [Part(Role.COMMAND, "", call_id, process=f"process {process}")] if type(process) is int else []
     prefix = f"{namespace.rstrip('_')}__" if namespace.startswith("mcp") else ""
     return [tools.call(prefix + name, arguments, call_id)]
 
 
 def _output(text: str, call_id: str) -> list[Part]:
     """The exit code is in lines above the output, or beside it in JSON. A call that never ran has neither."""
-    exit_code, failed = None, False
+    exit_code, failed, running = None, False, _RUNNING.search(text, 0, 2000)
     if text.startswith('{"answers":'):
         answers = object_in(_parsed(text).get("answers")).values()
         return [Part(Role.USER, tools.described([object_in(each).get("answers") for each in answers]))]
@@ -105,7 +107,10 @@ def _output(text: str, call_id: str) -> list[Part]:
         failed = _FAILURE.match(text) is not None
     if text.startswith(_MCP_BLOCKS) and (wrapped := _parsed(f'{{"content":{text}}}')):
         text = "\n".join(tools.texts_in(wrapped.get("content")))
-    return [] if text.startswith(_NOT_OUTPUT) else [tools.output(text, call_id, failed, exit_code)]
+    output = tools.output(text, call_id, failed, exit_code)._replace(
+        process=f"process {running[1]}" if running else ""
+    )
+    return [] if text.startswith(_NOT_OUTPUT) else [output]
 
 
 def _parsed(text: str) -> dict[str, Any]:

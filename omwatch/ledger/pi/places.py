@@ -12,14 +12,18 @@ from omwatch.paths import Paths
 from omwatch.text import read_json
 
 _OWN_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_.+\.jsonl(\.gz|\.zst)?")
-_OMP_SESSIONS = "~/.omp/agent/sessions"
 
 
 def roots(paths: Paths) -> list[str]:
     """As they are named, which may be relative or start with `~`."""
     configured = read_json(paths.agent / "settings.json").get("sessionDir")
-    named = (str(paths.sessions), os.environ.get("PI_CODING_AGENT_SESSION_DIR"), configured, _OMP_SESSIONS)
+    named = (str(paths.sessions), os.environ.get("PI_CODING_AGENT_SESSION_DIR"), configured, *_omp_roots())
     return [each for each in named if isinstance(each, str) and "\0" not in each]
+
+
+def _omp_roots() -> list[str]:
+    data = os.environ.get("XDG_DATA_HOME")
+    return ["~/.omp/agent/sessions", *([os.path.join(data, "omp", "sessions")] if data else ())]
 
 
 def is_session_dir(folder: str, cwd: str, paths: Paths) -> bool:
