@@ -64,7 +64,8 @@ def take(db: Database) -> Census:
             db,
             """SELECT count(*) FROM projects p
                WHERE EXISTS (SELECT 1 FROM memories WHERE project_id = p.project_id)
-                  OR EXISTS (SELECT 1 FROM sessions JOIN messages ON session = number WHERE project_id = p.project_id)""",
+                  OR EXISTS (SELECT 1 FROM sessions JOIN messages ON session = number
+                             WHERE project_id = p.project_id)""",
         ),
     )
 

@@ -28,7 +28,7 @@ class Draft:
     """Whether its dates come from its source, and so tell it from another note with the same words."""
 
 
-def _day(typed: str) -> str:
+def day(typed: str) -> str:
     """A file holds only real dates, so `yesterday` is stored as one."""
     return markdown.day(typed) if typed.strip()[-1:].isdigit() else str(clock.parse_date(typed))
 
@@ -46,8 +46,8 @@ def checked(draft: Draft) -> Draft:
         text=_line("The text", note.text, MAX_TEXT),
         subject=subject,
         trust=choice("trust", note.trust, TRUSTS),
-        since=None if note.since is None else _day(note.since),
-        until=None if note.until is None else _day(note.until),
+        since=None if note.since is None else day(note.since),
+        until=None if note.until is None else day(note.until),
         tags=tuple(dict.fromkeys(map(_tag, note.tags))),
     )
     if len(note.tags) > _MAX_LISTED or len(subject.aliases) > _MAX_LISTED:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from omwatch import clock
 from omwatch.errors import Refused
-from omwatch.notes import front_matter, inline, journal, markdown, scopes, shelf
+from omwatch.notes import front_matter, inline, journal, markdown, rules, scopes, shelf
 from omwatch.notes.journal import Journal
 from omwatch.notes.note import GLOBAL, Change, Note, Subject
 from omwatch.notes.rules import Draft
@@ -86,7 +86,7 @@ class Store:
         return self.shelf.every[note.id]
 
     def close(self, note: Note, until: str | None) -> Note:
-        day = markdown.day(until) if until else max(str(date.today()), note.since or "")
+        day = rules.day(until) if until else max(str(date.today()), note.since or "")
         if note.since and clock.parse_day(day) < clock.parse_day(note.since):
             raise Refused("bad_date", f"The note starts on {note.since}, after {day}.", "Give a later date.")
         brings_forward = note.until and note.until > day and note.status_on(date.today()) != "closed"

@@ -288,7 +288,7 @@ def _sessions(patient: Patient) -> Finding:
             barren = ledgers.barren(db)
     if barren:
         named = ", ".join(map(shorten, barren[:_NAMED])) + (" and more" if len(barren) > _NAMED else "")
-        fix = "That is right if nothing was said in them. Otherwise their format is new: upgrade omwatch, then run `omwatch sync --rescan`."
+        fix = "If anything was said in them, their format is new: upgrade, then run `omwatch sync --rescan`."
         return Finding("warn", f"Nothing could be read from {text.count(len(barren), 'file')}: {named}.", fix)
     agents = formats.names_read_under(Policy.load(patient.paths, patient.settings))
     return Finding("ok", f"kept for {', '.join(agents)}")

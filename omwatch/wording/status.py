@@ -167,7 +167,8 @@ def _ledgers(ledgers: Ledgers) -> str:
 
 def _archive(archive: Archive) -> str:
     passages = f" and {text.count(number, 'passage')}" if (number := archive.get("passages")) else ""
-    counts = f"{text.count(archive['occurrences'], 'occurrence')}{passages} in {text.count(archive['projects'], 'project')}"
+    projects = text.count(archive["projects"], "project")
+    counts = f"{text.count(archive['occurrences'], 'occurrence')}{passages} in {projects}"
     days = archive["last_7_days"]
     bars = "".join(_BARS[-(-day * (len(_BARS) - 1) // max(days))] for day in days) if any(days) else ""
     return f"{counts}, {text.size(archive['bytes'])}" + (f"   {bars} last 7 days" if bars else "")

@@ -6,6 +6,7 @@ import random
 from tests.support.ledgers import encode, memory_id, observation
 
 MB = 1_000_000
+RECORDS_ONLY = "[sessions]\nenabled = false\n"
 
 _USAGE = dict.fromkeys(("input", "output", "cacheRead", "cacheWrite"), 0)
 _BY_ROLE = {

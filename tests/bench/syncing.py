@@ -1,4 +1,4 @@
-"""What it costs to read history for the first time, and how much room the result takes."""
+"""What it costs to read records for the first time, and how much room the result takes."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ import time
 
 import orjson
 
-from tests.bench.generate import MB, Prose, fill
+from tests.bench.generate import MB, RECORDS_ONLY, Prose, fill
 from tests.bench.measuring import Row, medians, ratio, timed
 from tests.support.home import OMWATCH
 
@@ -38,6 +38,8 @@ def cold_sync(home, command=()):
 
 def rows(new_home):
     home, plain, prose = new_home(), new_home(), Prose()
+    for each in (home, plain):
+        each.configure(RECORDS_ONLY)
     records = fill(home.ledger(), prose, 100 * MB)
     sync, parse = medians(3, lambda: cold_sync(home)[0], lambda: timed(parse_all, home))
     assert len(home.archived()) == records

@@ -54,3 +54,23 @@ def test_without_tools_the_model_is_offered_none_of_ours(home, pi):
     home.start()
     pi(extension=False).prompt("hello")
     assert "memory_" not in json.dumps(pi.model.requests[-1]["tools"])
+
+
+@pytest.mark.parametrize("stubs", [("recall",), ()], ids=["with recall", "without recall"])
+def test_with_no_records_it_answers_from_a_short_session_whose_file_was_deleted(home, pi, stubs):
+    home.start(flush_only=True)
+    session = pi(stubs=stubs)
+    session.prompt("Why does the cart test fail at times?", "The flaky test came from a leaked timer.")
+    old = session.file()
+    session.call("new_session")
+    old.unlink()
+    session.prompt("What was the real cause of that flaky test?", "Let me look.")
+    answer = session.tool("memory_search", query="real cause of the flaky test", agent="pi", since="today")
+    assert ("a leaked timer" in answer, "real cause" in answer) == (True, False)
+    exchange = session.tool("recall" if stubs else "memory_search", id=answer[1:13])
+    assert "fail at times?" in exchange
+    assert "No memory matches" in session.tool("memory_search", query="flaky test", agent="codex")
+    session.call("new_session")
+    assert [each for each in home.said() if "leaked timer" in each] == [
+        "The flaky test came from a leaked timer."
+    ]

@@ -34,11 +34,15 @@ class Planted:
     def __init__(self, home):
         self.home, ledger = home, home.ledger()
         source = ledger.say(f"the {SECRET} deal, in full")
+        ledger.call("write", path=f"{SECRET}/deal.md", content=f"the {SECRET} deal")
+        ledger.append("session_info", name=f"the {SECRET} deal")
+        ledger.compact(f"we made the {SECRET} deal", source)
         secret, sharing = observation(f"the {SECRET} deal", [source]), observation("a deal was met", [source])
         ledger.record(secret, sharing)
         reflection = ledger.reflect("a deal takes time", [secret["id"]])
         with_token = ledger.observe(f"the deal bot signs in with {TOKEN}")
         home.json("sync"), home.json("privacy", secret["id"], "secret")
+        passage = home.found(SECRET, "--kind", "passage")[0]
         private = ["--name", f"{SENSITIVE} ltd", "--evidence", f"{SENSITIVE} said so", "--core"]
         note = home.json("note", "add", f"a deal with {SENSITIVE}", *private, "--privacy", "sensitive")["id"]
         page = home.json("note", "add", "an open deal", "--core")["file"]
@@ -49,7 +53,17 @@ class Planted:
         home.json("guard", "test", f"echo {SECRET} {SENSITIVE} {TOKEN}", "--session", ledger.session_id)
         (home.root / "cases.jsonl").write_text('{"query": "deal", "expect": ["deal"]}')
         (home.root / "export.jsonl").write_text('{"text": "an imported deal"}')
-        self.ids = [secret["id"], note, sharing["id"], reflection, with_token, "abcdef012345", plain]
+        self.ids = [
+            secret["id"],
+            note,
+            passage,
+            sharing["id"],
+            reflection,
+            with_token,
+            "abcdef012345",
+            plain,
+            ledger.session_id,
+        ]
         self.words = ["deal", *self.ids[:2]]
         # For the names whose values a type does not suggest. An `id` gets `ids`, and other text `words`.
         self.by_name = {
@@ -61,7 +75,10 @@ class Planted:
             "privacy": ["public"],
             "tool": ["recall", "ctx_knowledge"],
             "source": [str(home.root / "export.jsonl")],
-            "file": [str(home.root / "cases.jsonl")],
+            "file": [str(home.root / "cases.jsonl"), "deal.md"],
+            "since": ["2026-03"],
+            "kind": ["passage"],
+            "matching": ["deal"],
             "folder": [str(home.root / "backup")],
         }
         home.start(), home.stop()  # so that there is a log

@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from omwatch.archive import database
+from omwatch.archive import database, passages
 from omwatch.archive.evidence import evidence_of
 from omwatch.archive.occurrences import occurrences_of
 from omwatch.engine import followers
@@ -11,6 +11,7 @@ from omwatch.ingest.reading import NamedLeaf, ReadRequest, ReadResult
 from omwatch.ingest.resume import Ingest
 from omwatch.lookup.recall import recall
 from omwatch.lookup.view import View
+from omwatch.policy import Policy
 from omwatch.privacy import OWNER
 from omwatch.project import Project
 from omwatch.wording import om_details
@@ -28,12 +29,12 @@ class Archive:
         self.db = None
         self.reopen()
 
-    def reopen(self):
+    def reopen(self, **policy):
         if self.db:
             self.db.close()
         self.db = database.open_for_writing(self.path)
         followers.prepare(self.db)
-        self.ingest = Ingest(self.db, self.root)
+        self.ingest = Ingest(self.db, self.root, lambda: Policy(**policy))
 
     def ledger(self, cwd=None, **header):
         return Ledger(self.root / f"{next(self._names)}.jsonl", cwd or self.project, **header)
@@ -53,6 +54,10 @@ class Archive:
 
     def ids(self):
         return [id for (id,) in self.rows("SELECT memory_id FROM occurrences ORDER BY occurrence_id")]
+
+    def said(self):
+        """The role and text of each passage, prose first."""
+        return [(each.role, each.text) for each in passages.between(self.db, 0, 2**62)]
 
     def status(self, memory_id):
         return self.rows("SELECT status FROM memories WHERE memory_id = ?", memory_id)[0][0]

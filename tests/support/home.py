@@ -14,12 +14,23 @@ from pathlib import Path
 
 import psutil
 
+from omwatch.archive.passages import unpacked
+from omwatch.packing import zstd
 from tests.support.ledgers import Ledger
 from tests.support.waiting import until
 
 OMWATCH = str(Path(sys.executable).with_name("omwatch"))
 # The wheel's own entry point is a Python launcher that adds a quarter of a second to each call.
 LEAN_CTX = Path(importlib.util.find_spec("thinkery_leanctx_engine").origin).parent / "bin" / "lean-ctx"
+
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+def _unpacked(after_magic):
+    with contextlib.suppress(zstd.ZstdError):
+        return zstd.ZstdDecompressor().decompress(ZSTD_MAGIC + after_magic[:8192])
+    return b""
 
 
 class Home:
@@ -134,9 +145,17 @@ class Home:
         return [id for (id,) in self.rows("SELECT memory_id FROM occurrences ORDER BY occurrence_id")]
 
     def stored_bytes(self):
-        """All that is in the files beside the archive, and in the logs."""
+        """All that is in the files beside the archive, and in the logs, with whatever is compressed in them."""
         files = [*self.state.iterdir(), *self.root.glob(".local/state/omwatch/**/*")]
-        return b"".join(file.read_bytes() for file in files if file.is_file())
+        stored = b"".join(file.read_bytes() for file in files if file.is_file())
+        return stored + b"".join(map(_unpacked, stored.split(ZSTD_MAGIC)[1:]))
+
+    def said(self):
+        """The text of every passage, in the order of storing within each session."""
+        return [unpacked(text) for (text,) in self.rows("SELECT text FROM passages ORDER BY number")]
+
+    def hits(self, *arguments, **options):
+        return json.loads(self.run("search", *arguments, "--json", **options).stdout)["hits"]
 
     def rebuild(self):
         for file in self.state.glob("evidence.sqlite*"):
@@ -145,7 +164,7 @@ class Home:
 
     def found(self, *arguments):
         """The ids that `search` gives."""
-        return [hit["id"] for hit in json.loads(self.run("search", *arguments, "--json").stdout)["hits"]]
+        return [hit["id"] for hit in self.hits(*arguments)]
 
     # Lean Context
 

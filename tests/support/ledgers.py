@@ -69,6 +69,23 @@ class Ledger:
         message = {"role": role, "content": [{"type": "text", "text": text}]}
         return self.append("message", message=message, **fields)
 
+    def chat(self, prompt, reply="ok", **fields):
+        """One exchange. Returns the ids of its two entries."""
+        return self.say(prompt, **fields), self.say(reply, "assistant", **fields)
+
+    def call(self, tool, output="done", failed=False, **arguments):
+        """A tool call and, unless `output` is None, its result."""
+        call = {"type": "toolCall", "id": f"call_{next(_ticks)}", "name": tool, "arguments": arguments}
+        self.append("message", message={"role": "assistant", "content": [call]})
+        return call["id"] if output is None else self.result(call["id"], tool, output, failed)
+
+    def result(self, call_id, tool, output, failed=False):
+        message = {"role": "toolResult", "toolCallId": call_id, "toolName": tool, "isError": failed}
+        return self.append("message", message=message | {"content": [{"type": "text", "text": output}]})
+
+    def compact(self, summary, first_kept):
+        return self.append("compaction", summary=summary, firstKeptEntryId=first_kept, tokensBefore=1)
+
     def custom(self, custom_type, data, **fields):
         return self.append("custom", customType=custom_type, data=data, **fields)
 

@@ -25,6 +25,8 @@ class Model:
     def __init__(self):
         self.occurrences = {}
         self.evidence = {}
+        self.said = defaultdict(set)
+        """The sessions that hold each message, by its id."""
         self._off = defaultdict(set)
         self._named = {}
 
@@ -41,6 +43,8 @@ class Model:
             ]
             if switches and not switches[0]:
                 off.add(id)
+            elif entry["type"] == "message":
+                self.said[id].add(session)
             for index, record in enumerate(_data(entry, "observations") or _data(entry, "reflections") or ()):
                 self._record((session, id, index), record, entries, lines, off)
         if leaf is None or leaf in entries:

@@ -12,6 +12,7 @@ import time
 
 import pytest
 
+from omwatch.archive import database
 from omwatch.archive.database import VERSION
 from tests.support.faults import daemon_with
 from tests.support.ledgers import SAMPLES
@@ -71,9 +72,13 @@ def test_during_ingest(home, archive):
         "SELECT session_id, source_entry_id, ordinal FROM occurrence_evidence",
         "SELECT * FROM evidence_entries",
         "SELECT memory_id, status FROM memories",
-        "PRAGMA integrity_check",
+        "SELECT id, role, text FROM passages",
+        "SELECT entry_id, key, exchange FROM messages",
     ):
         assert sorted(home.rows(query)) == sorted(archive.rows(query))
+    with contextlib.closing(database.open_for_reading(home.archive)) as db:
+        assert db.execute("PRAGMA integrity_check").get == "ok"
+        assert db.execute("SELECT count(*) FROM passage_index('fact')").get == 6000
 
 
 def test_with_a_line_cut_at_any_byte(home):
@@ -87,7 +92,11 @@ def test_with_a_line_cut_at_any_byte(home):
         ledger.write(lines[-from_the_end:])
         memories.append(memory)
         home.start()
-        assert (home.flush(ledger)["ok"], home.archived()) == (True, memories)
+        assert (home.flush(ledger)["ok"], home.archived(), len(home.said())) == (
+            True,
+            memories,
+            len(memories),
+        )
     assert caught_up(home)["ledgers"]["bad_lines"] == 0
 
 

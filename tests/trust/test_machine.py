@@ -197,6 +197,10 @@ class Histories(RuleBasedStateMachine):
             )
             assert {(session_id, id): line for session_id, id, line in rows} == self.model.evidence
             assert dict(db.execute("SELECT memory_id, status FROM memories")) == self.model.statuses()
+            rows = db.execute("SELECT entry_id, session_id FROM messages JOIN sessions ON number = session")
+            assert sorted(rows) == sorted((id, each) for id, held in self.model.said.items() for each in held)
+            assert db.execute("SELECT count(*) FROM passages").get == len(self.model.said)
+            assert db.execute("SELECT total(indexed) FROM strands").get == len(self.model.said)
 
     def age(self, session):
         """Steps follow each other within one tick of the file system's clock, as no real rewrite does."""

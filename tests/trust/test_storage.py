@@ -1,6 +1,7 @@
 """Each fault of the disk shows in status, loses nothing, and heals with no restart."""
 
 import contextlib
+import json
 import sqlite3
 
 import pytest
@@ -77,6 +78,10 @@ def assert_heals(home, ledger):
     add(ledger, "after")
     holds(home, ledger.memories)
     assert home.rows("SELECT count(*) FROM occurrence_evidence") == [(len(ledger.memories),)]
+    entries = [json.loads(line) for line in ledger.path.read_bytes().splitlines()]
+    assert "".join(home.said()) == "".join(
+        each["message"]["content"][0]["text"] for each in entries if "message" in each
+    )
     assert home.rows("PRAGMA integrity_check") == [("ok",)]
 
 
