@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from omwatch.errors import Refused
 
+_STORED = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 
@@ -19,7 +20,8 @@ def iso(moment: datetime) -> str:
 def normalise(timestamp: str | None) -> str | None:
     """Any ISO timestamp in the stored form; None if it is not one."""
     try:
-        return iso(datetime.fromisoformat(timestamp or ""))
+        moment = datetime.fromisoformat(timestamp or "")
+        return timestamp if _STORED.fullmatch(timestamp or "") else iso(moment)
     except (ValueError, OverflowError):
         return None
 

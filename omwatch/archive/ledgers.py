@@ -71,6 +71,11 @@ class Ledger:
         return Session(self.project_id, self.header.session_id) if self.header and self.project_id else None
 
     @property
+    def is_pi(self) -> bool:
+        """Whether it is in Pi's format, which alone has hints, signals and records."""
+        return self.header is None or self.header.agent in (Agent.PI, Agent.OMP)
+
+    @property
     def leaf_id(self) -> str | None:
         """The id of the leaf; '' is the root."""
         still_named = self.named_leaf is not None and self.named_after == self.last_id

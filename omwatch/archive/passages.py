@@ -7,9 +7,13 @@ passages that follow one another have consecutive numbers, however many sessions
 
 from __future__ import annotations
 
+import functools
+import threading
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+import zstandard
 
 from omwatch.archive import messages
 from omwatch.archive.database import Database, all_rows, array, value
@@ -18,7 +22,6 @@ from omwatch.archive.sessions import StoredSession
 from omwatch.errors import OmwatchError
 from omwatch.ledger.passages import Piece, id_of
 from omwatch.ledger.speech import PROSE, Role
-from omwatch.packing import zstd
 
 PROJECT_SHIFT, SESSION_SHIFT = 44, 22
 TOOL_STRAND = 1 << 21
@@ -26,6 +29,21 @@ TOOL_STRAND = 1 << 21
 _PLAIN_CHARACTERS = 200  # less than this does not get smaller
 _SELECT = "SELECT number, id, key, position, role, continues, text FROM passages"
 _AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class _Zstd(threading.local):
+    """Making a context costs several times what a passage does, and one cannot be shared between threads."""
+
+    @functools.cached_property
+    def pack(self) -> Callable[[bytes], bytes]:
+        return zstandard.ZstdCompressor(level=1).compress
+
+    @functools.cached_property
+    def unpack(self) -> Callable[[bytes], bytes]:
+        return zstandard.ZstdDecompressor().decompress
+
+
+_zstd = _Zstd()
 
 
 class Passage(NamedTuple):
@@ -59,14 +77,14 @@ def add(db: Database, session: StoredSession, said: Sequence[tuple[int, Sequence
     prose = first_number(session)
     sizes = {prose: 0, prose + TOOL_STRAND: 0}
     sizes |= db.execute("SELECT first, size FROM strands WHERE first IN (?, ?)", tuple(sizes))
-    rows, touches, packer = [], [], zstd.ZstdCompressor(level=1)
+    rows, touches = [], []
     for key, pieces in said:
         for position, (role, text, continues, files) in enumerate(pieces):
             is_prose = role in PROSE
             strand = prose if is_prose else prose + TOOL_STRAND
             number, sizes[strand] = strand + sizes[strand], sizes[strand] + 1
             is_plain = is_prose or len(text) < _PLAIN_CHARACTERS
-            stored = text if is_plain else packer.compress(text.encode(), packer.FLUSH_FRAME)
+            stored = text if is_plain else _zstd.pack(text.encode())
             rows.append((number, id_of(key, position), key, position, role.value, continues, stored))
             touches += [(number, path) for path in files]
     if max(sizes.values()) >= TOOL_STRAND:
@@ -82,7 +100,7 @@ def add(db: Database, session: StoredSession, said: Sequence[tuple[int, Sequence
 
 
 def unpacked(stored: str | bytes) -> str:
-    return stored if isinstance(stored, str) else zstd.decompress(stored).decode()
+    return stored if isinstance(stored, str) else _zstd.unpack(stored).decode()
 
 
 def by_number(db: Database, numbers: Iterable[int]) -> list[Passage]:

@@ -91,7 +91,7 @@ class Followers:
         session = result.ledger and result.ledger.session
         if session and (result.passages or live):
             self._unindexed.add(session)
-        if admitted and session:
+        if admitted and session and result.ledger and result.ledger.is_pi:
             trials.follow(db, session.id, admitted)
             if live:
                 new = (each for each in admitted if each.offset + len(each.line) > result.read_before)

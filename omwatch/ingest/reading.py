@@ -112,13 +112,13 @@ class Reading:
         added = self._outline.add([each for each in found if isinstance(each, Entry)])
         flaws = [each for each in found if isinstance(each, Flaw)]
         self._ledger.unknown_rows += sum(isinstance(each, Unknown) for each in found)
-        self._result.entries, heard = [], []
+        self._result.entries, heard, is_pi = [], [], self._ledger.is_pi
         for entry, slot, speech in added:
             verdict = self._admission.admit(entry, slot)
             heard.append(Heard(verdict, slot, speech))
             if not isinstance(verdict, Refusal):
                 self._result.entries.append(verdict)
-            if not slot.is_source:
+            if not slot.is_source and is_pi:
                 flaws += self._archive(entry, slot, verdict)
         for flaw in flaws:
             if self._ledger.bad_lines + self._ledger.bad_records < 3:

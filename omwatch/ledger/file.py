@@ -15,7 +15,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from omwatch.packing import zstd
+import zstandard
 
 PACKED_SUFFIXES = (".gz", ".zst")
 MAX_UNPACKED_BYTES = 2 << 30
@@ -96,9 +96,11 @@ class LedgerFile:
             try:
                 # A cut-off archive gives what it has, as a cut-off ledger does.
                 with (
-                    gzip.open(file) if magic == _GZIP else zstd.ZstdFile(file) as packed,
+                    gzip.open(file)
+                    if magic == _GZIP
+                    else zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True) as packed,
                     contextlib.suppress(EOFError),
                 ):
                     yield from iter(lambda: packed.read1(_CHUNK), b"")
-            except (gzip.BadGzipFile, zlib.error, zstd.ZstdError):
+            except (gzip.BadGzipFile, zlib.error, zstandard.ZstdError):
                 raise NotALedger(f"it is a damaged {'gzip' if magic == _GZIP else 'zstd'} file") from None

@@ -72,6 +72,8 @@ def fold(word: str) -> str:
 
 
 def stem(folded: str) -> str:
+    if folded[-1].isdigit():
+        return folded
     script = "LATIN" if folded.isascii() else unicodedata.name(folded[-1], "").partition(" ")[0]
     if (language := _LANGUAGES.get(script)) is None:
         return folded

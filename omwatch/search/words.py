@@ -62,7 +62,7 @@ class _Lexicon(dict[bytes, str]):
     """The tokens of each chunk of text that was seen lately. Most chunks recur, and a lookup costs next to nothing."""
 
     def __missing__(self, chunk: bytes) -> str:
-        tokens = " ".join(_tokens_in(chunk.decode()))
+        tokens = " ".join(_tokens_in(chunk.decode(), self))
         if len(chunk) <= _REMEMBERED_BYTES:
             if len(self) >= _REMEMBERED_CHUNKS:
                 self.clear()
@@ -82,24 +82,27 @@ def _chunks(text: str) -> list[bytes]:
     return text.encode(errors="replace").translate(_SEPARATORS).split()
 
 
-def _tokens_in(chunk: str) -> Iterator[str]:
+def _tokens_in(chunk: str, known: _Lexicon) -> list[str]:
     if not chunk.isascii():
         chunk = unicodedata.normalize("NFKC", chunk)
-    is_plain = chunk.isalnum()
-    for run in _runs(chunk if is_plain else _spell_out_languages(chunk)):
-        if scripts.is_unspaced(run):
-            yield from scripts.every_gram(run)
-            continue
-        parts = _parts(run)
-        for word in map(scripts.fold, [run, *parts] if len(parts) > 1 else parts):
-            if word and (word not in STOPWORDS or word == "may"):
-                yield scripts.stem(word)
-    if not is_plain:
-        for number in _NUMBER.findall(chunk):  # `5.2` finds `5.2.7`
-            yield from (_number_token(number[: dot.start()]) for dot in list(re.finditer(r"\.", number))[1:])
-            yield _number_token(number)
-        if file := _FILE.search(chunk):
-            yield _token(file[1] + file[2])
+    elif chunk.isalnum():
+        return _tokens_of_run(chunk)
+    runs = _runs(_spell_out_languages(chunk))
+    tokens = [known[run.encode()] if run.isascii() else " ".join(_tokens_of_run(run)) for run in runs]
+    for number in _NUMBER.findall(chunk):  # `5.2` finds `5.2.7`
+        parts = number.split(".")
+        tokens += [_number_token(".".join(parts[:end])) for end in range(min(2, len(parts)), len(parts) + 1)]
+    if file := _FILE.search(chunk):
+        tokens.append(_token(file[1] + file[2]))
+    return tokens
+
+
+def _tokens_of_run(run: str) -> list[str]:
+    if scripts.is_unspaced(run):
+        return list(scripts.every_gram(run))
+    parts = _parts(run)
+    folded = map(scripts.fold, [run, *parts] if len(parts) > 1 else parts)
+    return [scripts.stem(word) for word in folded if word and (word not in STOPWORDS or word == "may")]
 
 
 def _runs(chunk: str) -> list[str]:

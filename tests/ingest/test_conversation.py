@@ -4,12 +4,12 @@ import gzip
 import json
 
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
 from omwatch.ledger import passages, tail
 from omwatch.ledger.speech import Part, Role
-from omwatch.packing import zstd
 from tests.support.ledgers import encode
 
 TOKEN = "gh" + "p_" + "R7mQ2xV9kL4tB8nW3cY6dF1hJ5sZ0aE2uG7p"
@@ -80,7 +80,7 @@ def test_the_same_words_said_again_are_another_passage(archive):
     assert len({id for (id,) in archive.rows("SELECT id FROM passages")}) == 4
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstandard.compress])
 def test_a_copy_that_is_moved_or_compressed_adds_nothing(archive, pack):
     ledger = archive.ledger()
     ledger.chat("hello")

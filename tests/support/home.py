@@ -13,9 +13,9 @@ import sys
 from pathlib import Path
 
 import psutil
+import zstandard
 
 from omwatch.archive.passages import unpacked
-from omwatch.packing import zstd
 from tests.support.ledgers import Ledger
 from tests.support.waiting import until
 
@@ -28,8 +28,8 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def _unpacked(after_magic):
-    with contextlib.suppress(zstd.ZstdError):
-        return zstd.ZstdDecompressor().decompress(ZSTD_MAGIC + after_magic[:8192])
+    with contextlib.suppress(zstandard.ZstdError):
+        return zstandard.ZstdDecompressor().decompressobj().decompress(ZSTD_MAGIC + after_magic[:8192])
     return b""
 
 
