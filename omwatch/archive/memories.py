@@ -40,8 +40,8 @@ class Memory:
     first_at: str
     content: str
     timestamp: str | None
-    session_id: str
-    first_source: str | None
+    session_id: str | None = None
+    first_source: str | None = None
 
     @property
     def kind(self) -> Kind:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from omwatch.operations.results import Forgotten
 
 _TARGETS = {"exchange": "the exchange of passage", "matching": "all that holds the text in"}
-_OUT_OF_REACH = "Out of reach: the agents' own session files, and any backups."
+_OUT_OF_REACH = "Out of reach: Pi's own session files, those of other agents, and any backups."
 _NEW_SESSIONS = (
     "New sessions in this project are archived again, unless you add it to `exclude` in the config. "
     "Its notes are kept; forget them one by one."

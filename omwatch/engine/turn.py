@@ -15,6 +15,7 @@ from omwatch.engine.agenda import Agenda, Priority, ReadJob
 from omwatch.engine.followers import Followers
 from omwatch.ingest.reading import Steps
 from omwatch.ingest.resume import Ingest
+from omwatch.retention import remains
 from omwatch.search import index, indexes
 
 _LONG_SECONDS = 0.3
@@ -34,13 +35,20 @@ class Turns:
 
     def take(self, db: Database, ingest: Ingest) -> None:
         self._began, self._reading = time.monotonic(), None
-        while self._agenda.urgency() is None and indexes.work_off(db):
-            if self._is_over(Priority.BACKFILL):
-                return
+        if self._agenda.urgency() is None and self._work_on_indexes(db):
+            return
         while self._read_next(db, ingest) and not self._single_turns_left:
             pass
         self._followers.before_commit(db)
         self._single_turns_left = max(0, self._single_turns_left - 1)
+
+    def _work_on_indexes(self, db: Database) -> bool:
+        """Returns whether that has used up the turn."""
+        with remains.giving_space_back(db):
+            while self._agenda.urgency() is None and indexes.work_off(db):
+                if self._is_over(Priority.BACKFILL):
+                    return True
+        return False
 
     def blame(self, worked: Sequence[ReadJob]) -> ReadJob | None:
         """After a turn has failed: the job at fault. If any of several could be, the next turns tell them apart."""

@@ -114,6 +114,13 @@ def _to_ask_about(view: View, query: Query, in_view: Collection[Message]) -> lis
     held = [
         each for each in view.hidden_messages if each.key in keys and each.project_id in query.project_ids
     ]
+    if query.filters.wants("memory"):  # one that a sensitive memory cites is shown as that
+        citing = evidence.memories_citing(view.db, {each.entry_id for each in held})
+        standing_for = {
+            place for place, ids in citing.items() if Level.SENSITIVE in map(view.levels.get, ids)
+        }
+        cited = {each.key for each in held if (each.session, each.entry_id) in standing_for}
+        held = [each for each in held if each.key not in cited]
     found = {passage for _, passage in passages.of_messages(view.db, held)}
     return [
         Loose(each.as_hit(Level.SENSITIVE)) for each in places.locate(view.db, sorted(found), query.filters)

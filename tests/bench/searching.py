@@ -3,7 +3,7 @@
 import contextlib
 
 from omwatch.archive import database
-from tests.bench.generate import Prose, fill
+from tests.bench.generate import RECORDS_ONLY, Prose, fill
 from tests.bench.measuring import medians, ratio, timed
 
 MEMORIES = 100_000
@@ -11,6 +11,7 @@ MEMORIES = 100_000
 
 def rows(new_home):
     home, prose = new_home(), Prose()
+    home.configure(RECORDS_ONLY)
     ledger, count = home.ledger(), 0
     while count < MEMORIES:
         count += fill(ledger, prose, 1_000_000, words=60, messages=8)

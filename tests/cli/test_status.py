@@ -38,7 +38,7 @@ def test_a_healthy_status_has_its_rows(home):
     for expected in (
         f"pid {home.daemon.pid}",
         "Ledgers        1 file in ~/.pi/agent/sessions",
-        "Archive        1 occurrence in 1 project",
+        "Archive        1 occurrence and 1 passage in 1 project",
         "Lean Context   3.11.4, in sync",
         "This project   ~/shop: 1 memory, 1 in Lean Context (budget 100)",
         "Flush          p50",

@@ -15,7 +15,9 @@ def test_sync_archives_what_is_new_and_says_how_much(home):
     ledger = home.ledger()
     ledger.observe("one"), ledger.observe("two")
     ledger.write(b"junk\n")
-    assert home.run("sync").stdout.startswith("Archived 2 new records; 1 ledger read.\nSkipped 1 bad line")
+    assert home.run("sync").stdout.startswith(
+        "Archived 2 new records and 2 passages; 1 ledger read.\nSkipped 1 bad line"
+    )
     assert home.json("sync")["archived"] == 0
 
 

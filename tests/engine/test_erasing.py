@@ -25,12 +25,12 @@ remains._VACUUM_COPIES = 100
 FULL_WHILE_ERASING = """
 import apsw, os
 from omwatch.retention import remains
-note = remains.note
-def refusing(db, plan):
+note = remains.note_logged
+def refusing(db, session_ids):
     if os.path.exists(os.path.expanduser("~/full")):
         raise apsw.FullError
-    note(db, plan)
-remains.note = refusing
+    note(db, session_ids)
+remains.note_logged = refusing
 """
 # The index stays as it is while ~/held exists, but for what a flush asks of it.
 HELD_INDEX = """

@@ -220,6 +220,7 @@ def test_a_ledger_deleted_while_open_goes_on_under_its_session(archive):
 
 
 def test_a_skimmed_ledger_is_read_whole_once_it_gains_a_record(archive):
+    archive.reopen(keeps_passages=False)
     ledger = archive.ledger()
     source = ledger.say("early")
     assert archive.read(ledger, may_skim=True).ledger.state is State.SKIMMED

@@ -185,5 +185,5 @@ def test_a_damaged_tombstone_file_is_refused_and_a_missing_or_resaved_one_is_not
     home.rebuild()
     assert story[1] not in home.archived()
     file.write_bytes(clean + b"{torn")
-    assert "Line 3 of" in home.run("sync").stderr
+    assert "Line 4 of" in home.run("sync").stderr
     assert home.json("status", code=1)["problems"][0]["code"] == "bad_tombstones"

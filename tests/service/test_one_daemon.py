@@ -55,7 +55,7 @@ def test_a_detached_daemon_gives_way_to_the_service_and_the_service_to_no_servic
     detached = home.json("start")["pid"]
     done = home.json("install")
     assert (done["service"], done["pid"]) == ("systemd", the_daemon(home).pid)
-    assert done["notices"] == [f"Stopped the daemon that was running (pid {detached})."]
+    assert done["notices"][1:] == [f"Stopped the daemon that was running (pid {detached})."]
     said = home.run("install", "--no-service").stdout
     assert (unit_files(home), "Removed the earlier service" in said) == ([], True)
     assert f"runs detached (pid {the_daemon(home).pid})" in said

@@ -61,6 +61,7 @@ CREATE TABLE messages (
 );
 CREATE INDEX messages_key_idx ON messages (key);
 CREATE INDEX messages_exchange_idx ON messages (exchange);
+CREATE INDEX messages_retelling_idx ON messages (session) WHERE retells;
 
 CREATE TABLE passages (
     number    INTEGER PRIMARY KEY,
