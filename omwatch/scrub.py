@@ -5,6 +5,8 @@ from __future__ import annotations
 from omwatch import secrets
 from omwatch.text import inert, without_colour
 
+REACH = 2048
+
 
 def scrub(text: str, limit: int | None = None) -> str:
     """With `limit`, only that many characters, and the rest is not searched for secrets."""
@@ -14,5 +16,11 @@ def scrub(text: str, limit: int | None = None) -> str:
 
 
 def scrub_end(text: str, limit: int) -> str:
-    """The last `limit` characters. All is read, since what shows them to be secret may stand anywhere before."""
-    return scrub(text)[-limit:] if limit > 0 else ""
+    """The last `limit` characters. What shows them to be secret may stand before them, so more is read.
+
+    That is from the start of a line `REACH` earlier, or from the header of a key that is still open there.
+    """
+    start = text.rfind("\n", 0, max(0, len(text) - limit - REACH)) + 1
+    if (header := text.rfind("-----BEGIN", 0, start)) > text.rfind("-----END", 0, start):
+        start = text.rfind("\n", 0, header) + 1
+    return scrub(text[start:])[-limit:] if limit > 0 else ""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from omwatch.ledger.entry import Entry
 from omwatch.ledger.speech import OUTPUT, Part, Role, Speech
-from omwatch.scrub import scrub
+from omwatch.scrub import REACH, scrub, scrub_end
 
 CHARACTERS = 800
 MAX_WHOLE = 2_000_000
@@ -16,6 +16,7 @@ MAX_WHOLE = 2_000_000
 GAP = "\n[…]\n"
 
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
+_STRIDE = 0x9E3779B97F4B  # by the golden ratio, so that the ids of one message do not start alike
 _MAX_PATH = 500
 _MAX_FILES = 200
 
@@ -38,7 +39,7 @@ def exchange_opened_by(entry: Entry, speech: Speech) -> int:
 
 
 def id_of(key: int, position: int) -> int:
-    return number_from(str(key), str(position))
+    return (key + (position + 1) * _STRIDE) % (1 << 48)
 
 
 def number_from(*texts: str) -> int:
@@ -50,17 +51,20 @@ def cut(parts: Sequence[Part]) -> Iterator[Piece]:
     for part in parts:
         is_bounded = part.is_long_winded or part.role is Role.EDIT or part.role in OUTPUT
         files = tuple(scrub(each, _MAX_PATH) for each in part.files[:_MAX_FILES])
-        masked = scrub(part.text).strip()
-        for number, text in enumerate(_pieces(masked, CHARACTERS if is_bounded else MAX_WHOLE // 2)):
+        for number, text in enumerate(
+            _pieces(part.text.strip(), CHARACTERS if is_bounded else MAX_WHOLE // 2)
+        ):
             yield Piece(part.role, text, number > 0, () if number else files)
 
 
 def _pieces(text: str, from_each_end: int) -> Iterator[str]:
-    if len(text) <= 2 * from_each_end:
-        yield from _split(text)
+    if len(text) > 2 * (from_each_end + REACH):
+        head, tail = scrub(text, from_each_end), scrub_end(text, from_each_end)
+    elif len(head := (tail := scrub(text))) <= 2 * from_each_end:
+        yield from _split(head)
         return
-    yield from _split(text[: _last_break(text, 0, from_each_end)])
-    tail = text[len(GAP) - from_each_end :]
+    yield from _split(head[: _last_break(head, 0, from_each_end)])
+    tail = tail[len(GAP) - from_each_end :]
     first_break = tail.find("\n", 0, CHARACTERS // 4) + 1 or tail.find(" ", 0, CHARACTERS // 4) + 1
     yield from _split(GAP + tail[first_break:])
 

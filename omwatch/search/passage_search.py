@@ -47,6 +47,7 @@ _TOOL_FACTOR = 0.7
 _SCALE = 1.8  # so that a passage weighs about as much as a memory that matches as well
 
 _MEANING, _MEANING_BEFORE = 0.9, 0.2
+_LEAST_OF_A_SENTENCE = 0.2
 _CLOSE_COSINE = 0.55  # among thousands of passages, some are always as close as a memory needs to be
 
 
@@ -207,7 +208,7 @@ def _answers(style: Style, coverage: float, nearby: float, held: int, longest_ph
             return coverage >= 0.7 or longest_phrase >= 4 or (longest_phrase == 3 and coverage >= 0.4)
         case Style.CODE | Style.KEYWORDS:
             return nearby >= 0.5 or longest_phrase >= 4
-    return nearby >= 0.5 or (held >= 2 and nearby >= 0.2)
+    return nearby >= 0.5 or (held >= 2 and nearby >= _LEAST_OF_A_SENTENCE)
 
 
 def _with_company(scores: dict[int, MatchScore]) -> dict[int, MatchScore]:

@@ -85,6 +85,8 @@ def _chunks(text: str) -> list[bytes]:
 def _tokens_in(chunk: str, known: _Lexicon) -> list[str]:
     if not chunk.isascii():
         chunk = unicodedata.normalize("NFKC", chunk)
+    elif chunk.isdigit():
+        return [chunk]
     elif chunk.isalnum():
         return _tokens_of_run(chunk)
     runs = _runs(_spell_out_languages(chunk))

@@ -61,6 +61,15 @@ def test_a_secret_is_masked_wherever_a_cut_falls(role):
             assert TOKEN[4:12] not in kept and TOKEN[-8:] not in kept
 
 
+def test_a_key_whose_header_is_in_the_part_that_is_left_out_is_masked_too():
+    lines = "\n".join("Zm9vYmFy" * 2 for _ in range(400))  # too short to be known without the header
+    text = (
+        f"{'log line ' * 900}\n-----BEGIN RSA PRIVATE KEY-----\n{lines}\n-----END RSA PRIVATE KEY-----\ndone"
+    )
+    kept = "".join(each.text for each in passages.cut([Part(Role.TOOL, text)]))
+    assert ("Zm9v" in kept, kept.endswith("done")) == (False, True)
+
+
 @pytest.mark.parametrize("first", [0, 1], ids=["parent first", "fork first"])
 def test_a_forks_copy_is_stored_once(archive, first):
     parent = archive.ledger()
