@@ -7,6 +7,8 @@ from omwatch.text import inert, without_colour
 
 REACH = 2048
 
+_LONGEST_LINE = 64 << 10
+
 
 def scrub(text: str, limit: int | None = None) -> str:
     """With `limit`, only that many characters, and the rest is not searched for secrets."""
@@ -18,9 +20,10 @@ def scrub(text: str, limit: int | None = None) -> str:
 def scrub_end(text: str, limit: int) -> str:
     """The last `limit` characters. What shows them to be secret may stand before them, so more is read.
 
-    That is from the start of a line `REACH` earlier, or from the header of a key that is still open there.
+    That is from the start of the line `REACH` earlier, or from the header of a key that is still open there.
     """
-    start = text.rfind("\n", 0, max(0, len(text) - limit - REACH)) + 1
+    near = max(0, len(text) - limit - REACH)
+    start = max(text.rfind("\n", 0, near) + 1, near - _LONGEST_LINE)
     if (header := text.rfind("-----BEGIN", 0, start)) > text.rfind("-----END", 0, start):
-        start = text.rfind("\n", 0, header) + 1
+        start = max(text.rfind("\n", 0, header) + 1, start - _LONGEST_LINE)
     return scrub(text[start:])[-limit:] if limit > 0 else ""

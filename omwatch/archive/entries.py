@@ -108,8 +108,8 @@ def note_compaction(db: Database, ledger_id: int, place: Place, first_kept: int)
     )
 
 
-def in_context(db: Database, ledger_id: int, leaf: Place) -> list[str]:
-    """The ids of the entries that the model still sees: those on the path to the leaf since its last compaction."""
+def in_context(db: Database, ledger_id: int, leaf: Place) -> tuple[list[str], bool]:
+    """The ids of the entries on the path to the leaf since its last compaction, and whether there was one."""
     tree = load_tree(db, ledger_id, leaf)
     cuts = all_rows(
         db, "SELECT run, number, first_kept FROM compactions WHERE ledger_id = ? ORDER BY 2", (ledger_id,)
@@ -120,7 +120,7 @@ def in_context(db: Database, ledger_id: int, leaf: Place) -> list[str]:
     rows = db.execute(
         "SELECT entry_id, run, number FROM entries WHERE ledger_id = ? AND number >= ?", (ledger_id, first)
     )
-    return [entry_id for entry_id, run, number in rows if tree.on_path(Place(run, number), leaf)]
+    return [entry_id for entry_id, run, number in rows if tree.on_path(Place(run, number), leaf)], first > 0
 
 
 def is_off_branch(db: Database, leaves: Mapping[int, Place], entry_id: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from omwatch.archive.database import Database, array
+from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.archive.ledgers import Session
 
 _SELECT = """SELECT message, session, project, project_id, session_id, entry_id, time, key, exchange, retells
@@ -90,3 +90,21 @@ def _select(db: Database, where: str, *values: str | int) -> list[Message]:
 
 def erase(db: Database, going: Iterable[Message]) -> None:
     db.execute(f"DELETE FROM messages WHERE message {_AMONG}", (array(each.number for each in going),))
+
+
+def exchange_of(db: Database, key: int) -> int:
+    return int(value(db, "SELECT exchange FROM messages WHERE key = ?", (key,)))
+
+
+def note_private(db: Database, exchange: int) -> None:
+    query = "INSERT OR IGNORE INTO private_entries SELECT exchange, entry_id, time FROM messages WHERE exchange = ?"
+    db.execute(query, (exchange,))
+
+
+def entries_in(db: Database, exchanges: Iterable[int]) -> set[tuple[str, str]]:
+    """The id and time of each, also of those that were in an exchange when it was made private."""
+    query = " UNION ".join(
+        f"SELECT entry_id, time FROM {table} WHERE exchange IN (SELECT value FROM json_each(?1))"
+        for table in ("messages", "private_entries")
+    )
+    return set(all_rows(db, query, (array(exchanges),)))

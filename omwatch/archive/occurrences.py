@@ -52,6 +52,7 @@ class OccurrenceKey(NamedTuple):
     memory_id: str
     entry_id: str
     recorded_at: str
+    is_observation: bool
 
 
 def occurrences_of(db: Database, project_ids: Sequence[str], memory_id: str) -> list[Occurrence]:
@@ -125,13 +126,20 @@ def keys_by_id(db: Database, occurrence_ids: Iterable[int]) -> list[OccurrenceKe
 
 def _keys(db: Database, where: str, *values: str) -> list[OccurrenceKey]:
     rows = db.execute(
-        f"""SELECT occurrence_id, project_id, session_id, memory_id, ledger_entry_id, recorded_at
+        f"""SELECT occurrence_id, project_id, session_id, memory_id, ledger_entry_id, recorded_at, kind
             FROM occurrences WHERE {where}""",
         values,
     )
     return [
-        OccurrenceKey(id, Session(project_id, session_id), memory_id, entry_id, recorded_at or "")
-        for id, project_id, session_id, memory_id, entry_id, recorded_at in rows
+        OccurrenceKey(
+            id,
+            Session(project_id, session_id),
+            memory_id,
+            entry_id,
+            recorded_at or "",
+            kind == Kind.OBSERVATION,
+        )
+        for id, project_id, session_id, memory_id, entry_id, recorded_at, kind in rows
     ]
 
 

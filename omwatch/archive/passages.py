@@ -163,13 +163,12 @@ def paths(db: Database, project: int) -> list[tuple[int, str]]:
     return all_rows(db, query, span_of(project))
 
 
-def touching(db: Database, projects: Sequence[int], path: str) -> list[Passage]:
-    """`path` is a file or a folder, or the end of one's path."""
-    where = """number IN (SELECT passage FROM touches WHERE passage BETWEEN ? AND ?
-                          AND instr('/' || path || '/', ?))"""
-    return [
-        each for project in projects for each in _select(db, where, *span_of(project), f"/{path.strip('/')}/")
-    ]
+def touching(db: Database, projects: Sequence[int], path: str, is_whole: bool) -> list[Passage]:
+    """`path` is a file or a folder, and '' is the project. Unless it `is_whole`, it may be the end of a path."""
+    where = f"""number IN (SELECT passage FROM touches WHERE passage BETWEEN ? AND ?
+                           AND instr('/' || path || '/', ?) {"= 1" if is_whole else ""})"""
+    sought = f"/{path.rstrip('/')}/" if path else "/"
+    return [each for project in projects for each in _select(db, where, *span_of(project), sought)]
 
 
 def _select(db: Database, where: str, *values: str | int) -> Iterator[Passage]:

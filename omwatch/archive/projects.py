@@ -9,7 +9,8 @@ from pathlib import Path
 from omwatch import clock
 from omwatch.archive import ledgers
 from omwatch.archive.database import Database
-from omwatch.ledger.entry import Header
+from omwatch.ledger import whole
+from omwatch.ledger.entry import Agent, Header
 from omwatch.project import Project
 
 
@@ -43,9 +44,13 @@ def of_session(db: Database, header: Header) -> tuple[str, Project | None]:
     The project itself comes too if no ledger has it yet, so that the caller can register it.
     """
     seen = ledgers.with_session_id(db, header.session_id)
-    here = (each.project_id for each in seen if each.header and each.header.cwd == header.cwd)
+    # In Claude Code a subagent has its parent's id, and may have a worktree of its own.
+    is_claude = header.agent is Agent.CLAUDE
+    here = (each.project_id for each in seen if each.header and (is_claude or each.header.cwd == header.cwd))
     if known := next(filter(None, here), None):
         return known, None
+    if is_claude and header.parent_session:
+        header = whole.header_at(header.parent_session, Path(db.filename).parent) or header
     if not os.path.isabs(header.cwd):
         # A path from another system, such as C:\code, must not be resolved against this process's own folder.
         return Project(Path(header.cwd)).id, Project(Path(header.cwd))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 
 from omwatch.archive.database import Database, array, value
@@ -20,13 +20,15 @@ class StoredSession:
     project_id: str
     id: str
     agent: str
-    spawned_by: str | None
+    parent_id: str | None
+    """Of the session that it was forked from or started by, where the agent names that by its id."""
+    is_spawned: bool
     created_at: str
     earliest: str
     """Of all that it has ever held. A fork's copies are older than the fork."""
     latest: str
-    has_gap: bool
-    """Whether something said in it was turned off or forgotten, which a summary could repeat."""
+    gap_at: str | None
+    """When something was first said in it that is off or forgotten, which a later summary could repeat."""
 
     @property
     def key(self) -> Session:
@@ -59,13 +61,14 @@ def find_or_add(db: Database, session: Session, header: Header) -> StoredSession
         session.project_id,
         session.id,
         header.agent,
-        header.spawned_by,
+        header.spawned_by or (None if "/" in (header.parent_session or "") else header.parent_session),
+        header.spawned_by is not None,
         created_at,
         "~",
         "",
-        False,
+        None,
     )
-    db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(new))
+    db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(new))
     return new
 
 
@@ -76,14 +79,15 @@ def widen(db: Database, number: int, times: Sequence[str]) -> None:
         db.execute(query, (number, min(times), max(times)))
 
 
-def note_gaps(db: Database, numbers: Iterable[int]) -> None:
-    query = "UPDATE sessions SET has_gap = 1 WHERE number IN (SELECT value FROM json_each(?)) AND NOT has_gap"
-    db.execute(query, (array(numbers),))
+def note_gaps(db: Database, times: Mapping[int, str]) -> None:
+    db.executemany(
+        "UPDATE sessions SET gap_at = ?2 WHERE number = ?1 AND coalesce(gap_at, '~') > ?2", times.items()
+    )
 
 
-def any_gap(db: Database, session_ids: Iterable[str]) -> bool:
-    query = "SELECT 1 FROM sessions WHERE session_id IN (SELECT value FROM json_each(?)) AND has_gap"
-    return bool(value(db, query, (array(session_ids),)))
+def any_gap(db: Database, session_ids: Iterable[str], until: str) -> bool:
+    query = "SELECT 1 FROM sessions WHERE session_id IN (SELECT value FROM json_each(?)) AND gap_at <= ?"
+    return bool(value(db, query, (array(session_ids), until)))
 
 
 def by_number(db: Database, numbers: Iterable[int]) -> dict[int, StoredSession]:
@@ -112,8 +116,18 @@ def starting_with(db: Database, prefix: str) -> list[StoredSession]:
     )
 
 
-def spawned_by(db: Database, session_ids: Iterable[str]) -> list[StoredSession]:
-    return list(_select(db, "spawned_by IN (SELECT value FROM json_each(?))", array(session_ids)))
+def descendants(db: Database, session_id: str, spawned_only: bool = False) -> list[StoredSession]:
+    """Its children by `parent_id`, and theirs."""
+    found: dict[int, StoredSession] = {}
+    parents = [session_id]
+    while parents:
+        children = _select(db, "parent_id IN (SELECT value FROM json_each(?))", array(parents))
+        new = [
+            each for each in children if each.number not in found and (each.is_spawned or not spawned_only)
+        ]
+        found |= {each.number: each for each in new}
+        parents = [each.id for each in new]
+    return list(found.values())
 
 
 def without_a_file(db: Database, session: Session | None = None) -> list[StoredSession]:

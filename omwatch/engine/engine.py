@@ -17,10 +17,11 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from omwatch import manifest
-from omwatch.archive import database, ledgers, occurrences, projects
+from omwatch.archive import database, ledgers, messages, occurrences, projects
 from omwatch.archive.access import Readers
 from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Ledger
+from omwatch.archive.passages import as_id
 from omwatch.client import RESTART
 from omwatch.config import Config
 from omwatch.engine import discovery
@@ -273,6 +274,17 @@ class Engine:
             return holders
 
         return self._writer.write(tag)
+
+    def set_passage_level(self, passage_id: str, exchange: int, level: Level) -> None:
+        """A strict level is its whole exchange's, and `public` its own."""
+
+        def tag(db: Database) -> None:
+            is_strict = Level.PROJECT.is_looser_than(level)
+            messages.note_private(db, exchange)
+            levels.put(self._paths.levels, as_id(exchange), level if is_strict else Level.PROJECT)
+            levels.put(self._paths.levels, passage_id, Level.PROJECT if is_strict else level)
+
+        self._writer.write(tag)
 
     # How it is going
 

@@ -23,6 +23,7 @@ from omwatch.retention.admission import Admission, Admitted, Refusal
 
 
 class Heard(NamedTuple):
+    timestamp: str | None
     verdict: Admitted | Refusal
     slot: Slot
     speech: Speech
@@ -73,22 +74,23 @@ class Conversation:
         """A source with nothing to say has a message too, to tell the exchange of a memory that cites it."""
         call_ids = {id for each in piece for part in each.speech.parts for id in (part.call_id, part.process)}
         own_calls = entries.own_calls(self._db, self._ledger.id, call_ids)
-        has_gap = False
-        for entry, slot, speech in piece:
+        for timestamp, verdict, slot, speech in piece:
             self._ledger.has_speech |= bool(speech.parts)
             parts = self._not_our_own(speech.parts, own_calls)
             if slot.exchange == REPLAYED or not (parts or slot.is_source):
                 continue
-            key = 0 if isinstance(entry, Refusal) else passages.key_of(entry, speech.parts)
-            if isinstance(entry, Refusal) or not self._admission.admit_passages(slot.exchange, key):
-                if parts and not has_gap:
-                    has_gap = True
-                    sessions.note_gaps(self._db, [self._stored.number])
-                continue
-            if speech.retells and not self._admission.admit_retelling():
-                continue
-            time = clock.normalise(entry.timestamp) or ""
-            yield NewMessage(entry.id, time, key, slot.exchange, speech.retells), parts
+            time = clock.normalise(timestamp) or ""
+            if isinstance(verdict, Refusal) or not self._admission.admit_passages(slot.exchange):
+                self._note_gap((time or self._stored.latest or "0") if parts else "")
+            elif not self._admission.admit_passages(key := passages.key_of(verdict, speech.parts)):
+                self._note_gap(time if speech.retells else "")
+            elif not speech.retells or self._admission.admit_retelling(key, time):
+                yield NewMessage(verdict.id, time, key, slot.exchange, speech.retells), parts
+
+    def _note_gap(self, time: str) -> None:
+        if "" < time < (self._stored.gap_at or "~"):
+            self._stored.gap_at = time
+            self._admission.note_gap(self._stored.number, time)
 
     def _not_our_own(self, parts: Sequence[Part], own_calls: set[str]) -> list[Part]:
         """What omwatch prints repeats stored text, which may since have been forgotten or made private."""

@@ -115,7 +115,7 @@ class Reading:
         self._result.entries, heard, is_pi = [], [], self._ledger.is_pi
         for entry, slot, speech in added:
             verdict = self._admission.admit(entry, slot)
-            heard.append(Heard(verdict, slot, speech))
+            heard.append(Heard(entry.timestamp, verdict, slot, speech))
             if not isinstance(verdict, Refusal):
                 self._result.entries.append(verdict)
             if not slot.is_source and is_pi:
@@ -129,12 +129,11 @@ class Reading:
             self._archive(entry, slot, self._admission.admit(entry, slot))
         if self._outline.has_exchanges:
             forgotten = self._admission.exchanges_to_forget((entry, slot) for entry, slot, _ in added)
-            self._result.erased |= self._admission.forget_exchanges(
-                forgotten | self._recorder.forgotten_exchanges
-            )
+            self._admission.forget_exchanges(forgotten | self._recorder.forgotten_exchanges)
         self._recorder.forgotten_exchanges.clear()
         if self._ledger.has_passages:
             self._result.passages += self._conversation.take(heard)
+        self._result.erased |= self._admission.has_erased
 
     def _take_title(self, head: Head) -> None:
         """It has no place in the tree. It is read last, when any off span that it may tell of is known."""
@@ -142,7 +141,7 @@ class Reading:
         slot = Slot(*ROOT, 0, 0, False, False, passages.number_from(self._session.id))
         speech = formats.of(head.agent).speech_in(head.title)
         self._result.passages += self._conversation.take(
-            [Heard(self._admission.admit(head.title, slot), slot, speech)]
+            [Heard(None, self._admission.admit(head.title, slot), slot, speech)]
         )
 
     def _archive(self, entry: Entry, slot: Slot, verdict: Admitted | Refusal) -> list[Flaw]:

@@ -63,24 +63,29 @@ class Recorder:
         """Archive those of an entry's records that are new, and fill in what the others lack."""
         earlier = self._earlier(entry.id)
         traced = [(record, self._cited_by(record)) for record in records]
-        kept = self._kept({source for _, provenance in traced for source in provenance.sources})
+        cited = {source for _, provenance in traced for source in provenance.sources}
+        kept, unsaid = self._kept(cited), self._admission.forgotten_words(lambda: self._outline.fetch(cited))
         new, amended = [], []
         for record, provenance in traced:
             old = earlier.get((record.index, record.kind))
             if old and (old.is_whole or old.memory_id != record.id):
                 continue
             if refusal := self._refusal_of(record, provenance, kept):
-                if refusal is Refusal.FORGOTTEN:
-                    cited = self._outline.slots(provenance.sources).values()
-                    self.forgotten_exchanges.update(each.exchange for each in cited if each.is_source)
+                if refusal is Refusal.FORGOTTEN and record.kind is Kind.OBSERVATION:
+                    slots = self._outline.slots(provenance.sources).values()
+                    self.forgotten_exchanges.update(each.exchange for each in slots if each.is_source)
                 if old is None:
                     self._admission.note_refused(record, refusal)
+            elif record.kind is Kind.OBSERVATION and not unsaid.isdisjoint(provenance.sources):
+                self._admission.note_refused(record, Refusal.FORGOTTEN)
             elif old:
                 amended.append((old.occurrence_id, provenance))
             else:
                 new.append((record, provenance))
         provenances = [each for _, each in (*new, *amended)]
-        kept |= self._keep_evidence({source for each in provenances for source in each.sources} - kept)
+        kept |= self._keep_evidence(
+            {source for each in provenances for source in each.sources} - kept - unsaid
+        )
         for each in provenances:
             self._sort_sources(each, kept)
         ids = self._insert(entry, new)

@@ -21,7 +21,7 @@ class Header:
     session_id: str
     cwd: str
     parent_session: str | None = None
-    """The path of the ledger that this one was forked from."""
+    """The path of the ledger that this one was forked from or started by, or else its session's id."""
     created_at: str | None = None
     has_ids: bool = True
     """False for Pi's version 1, whose entries have none."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Protocol
 
 from omwatch.ledger import claude, codex, pi
@@ -30,6 +31,9 @@ class Format(Protocol):
 
     def roots(self, paths: Paths) -> list[str]:
         """The folders of its ledgers, which may be relative or start with `~`."""
+
+    def files_of(self, session_id: str, near: str) -> list[str]:
+        """Where another session is, going by the path of one that names it."""
 
     def read_row(self, head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]: ...
 
@@ -58,7 +62,10 @@ def read_head(file: LedgerFile) -> Head | None:
     is_other = False
     if any(mark in start for mark in (*claude.MARKS, *codex.MARKS)):
         for line, fields in _first_rows(file):
-            if header := claude.header_of(fields) or codex.header_of(fields):
+            if header := claude.header_of(fields):
+                own_file = next(iter(claude.files_of(header.session_id, file.path)), None)
+                return Head(replace(header, parent_session=own_file), line, 0, fields)
+            if header := codex.header_of(fields):
                 return Head(header, line, 0, fields)
             if pi.is_row(fields):
                 break

@@ -31,11 +31,13 @@ class Piece(NamedTuple):
 
 def key_of(entry: Entry, parts: Sequence[Part]) -> int:
     """Names what an entry says by its time and words, which stay the same in a fork, and when ids change."""
-    return number_from(entry.timestamp or entry.id, *(each.call_id + each.text for each in parts))
+    return number_from(
+        entry.timestamp or entry.id, *([each.call_id + each.text for each in parts] or [entry.id])
+    )
 
 
 def exchange_opened_by(entry: Entry, speech: Speech) -> int:
-    return number_from(speech.exchange_name) if speech.exchange_name else key_of(entry, speech.parts)
+    return number_from("exchange", speech.exchange_name or str(key_of(entry, speech.parts)))
 
 
 def id_of(key: int, position: int) -> int:

@@ -65,14 +65,16 @@ def resolve_session(view: View, typed: str) -> str:
 def touching(view: View, path: str) -> list[Passage]:
     """The commands and edits on a file, or in a folder. A relative path may be the end of a longer one."""
     path = os.path.normpath(os.path.expanduser(path.encode(errors="replace").decode()))
-    spellings = {path}
-    if os.path.isabs(path):
+    spellings, is_whole = {path}, os.path.isabs(path)
+    if is_whole:
         real = os.path.realpath(path)
         roots = [str(projects.root_of(view.db, id)) for id in view.project_ids]
-        spellings |= {real.removeprefix(f"{root}/") for root in roots}
+        spellings |= {f"{real}/".removeprefix(f"{root}/") for root in roots}
     numbers, hidden = (
         sessions.project_numbers(view.db, view.project_ids),
         {each.key for each in view.hidden_messages},
     )
-    found = {each for spelling in spellings for each in passages.touching(view.db, numbers, spelling)}
+    found = {
+        each for spelling in spellings for each in passages.touching(view.db, numbers, spelling, is_whole)
+    }
     return [each for each in found if each.key not in hidden]

@@ -41,16 +41,20 @@ def sample_of(view: View, id: str) -> Sample:
 def of_erasure(view: View, plan: ErasurePlan) -> Preview:
     going = list(dict.fromkeys(each.memory_id for each in plan.occurrences))
     resting = dict.fromkeys(each.key.memory_id for each in plan.bystanders if each.lost_supports)
-    first = sorted(plan.passages, key=lambda number: (number & passages.TOOL_STRAND, number))[: 10 * _SAMPLES]
+    first = sorted(plan.conversation.passages, key=lambda number: (number & passages.TOOL_STRAND, number))[
+        : 10 * _SAMPLES
+    ]
     return Preview(
         occurrences=len(plan.occurrences),
         memories=len(going),
-        sessions=len({each.session for rows in (plan.occurrences, plan.messages) for each in rows}),
+        sessions=len(
+            {each.session for rows in (plan.occurrences, plan.conversation.messages) for each in rows}
+        ),
         evidence=len(plan.evidence),
         samples=[sample_of(view, id) for id in going[:_SAMPLES]],
         reflections=[sample_of(view, id) for id in resting],
         shared_evidence=sorted({each.key.memory_id for each in plan.bystanders} - resting.keys()),
-        passages=len(plan.passages),
+        passages=len(plan.conversation.passages),
         passage_samples=[
             sample_of(view, each.id) for each in passages.by_number(view.db, first) if not each.continues
         ][:_SAMPLES],

@@ -1,7 +1,7 @@
 """The privacy level that each passage has from the levels which the user has given.
 
-A level covers a whole exchange, whether it was given to one of its passages or to a memory that cites one of its
-entries. It also covers the summaries that were written afterwards.
+A level covers a whole exchange, whether it was given to that, through one of its passages, or to a memory that cites
+one of its entries. It also covers the subagents that it started, and the summaries that were written afterwards.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from omwatch.archive import messages, occurrences, passages
+from omwatch.archive import messages, occurrences
 from omwatch.archive.database import Database
 from omwatch.archive.messages import Message
 from omwatch.privacy import Level
@@ -29,8 +29,8 @@ def by_key(db: Database, levels: Mapping[str, Level]) -> dict[int, Restriction]:
     for id, level in levels.items():
         if not Level.PROJECT.is_looser_than(level):
             continue
-        exchanges = {each.exchange for each in (*_cited_by(db, id), *said_as(db, id))}
-        for message in conversations.with_retellings(db, messages.in_exchanges(db, exchanges)):
+        exchanges = {int(id, 16), *(each.exchange for each in _cited_by(db, id))}
+        for message in conversations.with_what_follows(db, messages.in_exchanges(db, exchanges)):
             known = found.setdefault(message.key, Restriction(level, [], set()))
             if known.level.is_looser_than(level):
                 known = found[message.key] = Restriction(level, [], known.messages)
@@ -38,10 +38,6 @@ def by_key(db: Database, levels: Mapping[str, Level]) -> dict[int, Restriction]:
             if known.level is level and id not in known.given_to:
                 known.given_to.append(id)
     return found
-
-
-def said_as(db: Database, passage_id: str) -> list[Message]:
-    return messages.with_keys(db, {each.key for each in passages.with_id(db, passage_id)})
 
 
 def _cited_by(db: Database, memory_id: str) -> Iterable[Message]:

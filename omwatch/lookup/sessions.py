@@ -165,7 +165,7 @@ def _summary(view: View, session: StoredSession, held: Sequence[Message], folder
         *_file_of(view, session, folder),
         written,
         read,
-        session.spawned_by,
+        session.parent_id if session.is_spawned else None,
     )
 
 

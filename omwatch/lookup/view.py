@@ -6,7 +6,6 @@ Every text that leaves here has passed `Audience.disclosure` and has been masked
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
@@ -14,9 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from omwatch.archive import (
-    entries,
     evidence,
-    ledgers,
     memories,
     messages,
     occurrences,
@@ -26,7 +23,7 @@ from omwatch.archive import (
 )
 from omwatch.archive.database import Database
 from omwatch.archive.messages import Message
-from omwatch.lookup import restrictions
+from omwatch.lookup import context, restrictions
 from omwatch.lookup.restrictions import Restriction
 from omwatch.notes import shelf
 from omwatch.notes.note import GLOBAL, Note, Unreadable
@@ -117,7 +114,7 @@ class View:
 
     @functools.cached_property
     def hidden_memories(self) -> list[str]:
-        """With the passages that were given such a level themselves."""
+        """With the exchanges that were given such a level themselves."""
         return [id for id, level in self.levels.items() if not self.audience.sees(id, level)]
 
     def homes_of(self, memory_id: str) -> list[str]:
@@ -128,11 +125,10 @@ class View:
     def entries_behind(self, memory_ids: Collection[str]) -> set[tuple[str, str]]:
         """The id and time of each entry that these cite, which name it in every fork too.
 
-        A passage's id stands for its exchange.
+        An exchange's hash stands for all of its entries.
         """
         stored = occurrences.keys_of_memories(self.db, memory_ids)
-        exchanges = {each.exchange for id in memory_ids for each in restrictions.said_as(self.db, id)}
-        said = {(each.entry_id, each.time) for each in messages.in_exchanges(self.db, exchanges)}
+        said = messages.entries_in(self.db, [int(id, 16) for id in memory_ids])
         return said | {
             (key.entry_id, key.timestamp) for each in stored for key in evidence.cited_by(self.db, each.id)
         }
@@ -147,6 +143,10 @@ class View:
         said = passages.with_id(self.db, passage_id) if self.restrictions else ()
         return self.restrictions.get(said[0].key) if said else None
 
+    def exchange_of(self, passage_id: str) -> int | None:
+        said = passages.with_id(self.db, passage_id)
+        return messages.exchange_of(self.db, said[0].key) if said else None
+
     @functools.cached_property
     def hidden_messages(self) -> set[Message]:
         """Those whose passages the audience may not see, short of asking about one by its id."""
@@ -160,17 +160,7 @@ class View:
         }
 
     def messages_in_view(self, session_id: str | None, session_file: str | None) -> list[Message]:
-        """What the session that asks still has in its context."""
-        named = ledgers.find(self.db, os.path.realpath(session_file)) if session_file else None
-        known = [named] if named else ledgers.with_session_id(self.db, session_id) if session_id else []
-        return [
-            message
-            for each in known
-            if each.session
-            for message in messages.of_entries(
-                self.db, each.session, entries.in_context(self.db, each.id, each.leaf)
-            )
-        ]
+        return context.of_session(self.db, session_id, session_file)
 
     # Notes
 

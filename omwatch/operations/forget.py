@@ -73,7 +73,8 @@ def forget(runtime: Runtime, request: requests.Forget, audience: Audience) -> re
         errors.append(changes.still_in_files(engine.health().cleanup_obstacle))
     return {
         **shown,
-        "forgotten": len(erased.occurrences) + len(erased.passages) * (kind in ("exchange", "matching")),
+        "forgotten": len(erased.occurrences)
+        + len(erased.conversation.passages) * (kind in ("exchange", "matching")),
         "scrubbed": scrubbed,
         "knowledge": knowledge,
         "errors": errors,
@@ -110,7 +111,7 @@ def _holding(view: View, needle: matching.Needle, paths: Paths) -> tuple[str, st
     family, root = projects.with_worktrees(view.db, view.project), view.project.root
     if stones := matching.stones(view.db, family, needle, paths.state):
         return "matching", str(root), stones
-    fix = "Notes are not looked at, and a recognised secret was masked before it became a passage."
+    fix = "Check its spelling. Notes are forgotten one by one, by their ids."
     raise OmwatchError("not_found", f"No passage or memory in {shorten(root)} holds that text.", fix)
 
 

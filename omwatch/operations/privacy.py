@@ -24,6 +24,7 @@ def privacy(runtime: Runtime, request: requests.Privacy, audience: Audience) -> 
         if not view.sees(id) and level.is_looser_than(view.level_of(id)):
             cause = f"{id} is withheld from the agent, so only the user can loosen its level."
             raise Refused("withheld", cause, "Run the command in a terminal of your own.")
+        exchange = view.exchange_of(id)
         holders = [] if LEAN_CONTEXT.sees(id, level) else projects.roots(view.db)
         withdrawal = Withdrawal(
             view, {each: [id] for each in holders if memories.ids_starting(view.db, [each], id)}
@@ -42,12 +43,20 @@ def privacy(runtime: Runtime, request: requests.Privacy, audience: Audience) -> 
             "knowledge": SyncState.OFF,
             **notes.outcome(opened),
         }
+    if exchange is not None:
+        runtime.engine.set_passage_level(id, exchange, level)
+        with runtime.view(request, audience) as view:
+            restriction = view.restriction_on(id)
+        inherited = restriction if restriction and restriction.level is not level else None
+        return {
+            "id": id,
+            "privacy": inherited.level if inherited else level,
+            "errors": [],
+            "out_of_reach": [changes.level_inherited(inherited.given_to)] if inherited else [],
+            "knowledge": SyncState.OFF,
+        }
     knowledge, errors = runtime.engine.lean_context.catch_up(runtime.engine.set_level(id, level))
     left = withdrawal.check(runtime, knowledge)
-    with runtime.view(request, audience) as view:
-        if (restriction := view.restriction_on(id)) and restriction.level is not level:
-            level = restriction.level
-            left.out_of_reach.append(changes.level_inherited(restriction.given_to))
     return {
         "id": id,
         "privacy": level,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from enum import Enum, auto
 from pathlib import Path
 from typing import NewType
@@ -13,11 +13,13 @@ from omwatch.archive import entries, memories, messages, sessions
 from omwatch.archive.database import Database
 from omwatch.archive.entries import Slot
 from omwatch.archive.ledgers import Ledger
-from omwatch.ledger import pi, whole
+from omwatch.archive.messages import Message
+from omwatch.ledger import passages, pi, whole
 from omwatch.ledger.entry import Entry, Record
 from omwatch.retention import conversations, exclusion, tombstones
 from omwatch.retention.forks import Lineage
 from omwatch.retention.tombstone_rules import TombstoneRules
+from omwatch.retention.tombstones import Covers
 
 Admitted = NewType("Admitted", Entry)
 """An entry that may be kept. Only `Admission.admit` makes one."""
@@ -38,6 +40,7 @@ class Admission:
         self._db, self._ledger, self._lineage, self._include_off = db, ledger, lineage, include_off
         self.excluded_by = exclusion.first_match(exclude, lineage)
         """The pattern that keeps the whole ledger out, so that it need not be read."""
+        self.has_erased = False
 
     def admit(self, entry: Entry, slot: Slot) -> Admitted | Refusal:
         if self.excluded_by:
@@ -74,30 +77,74 @@ class Admission:
             if slot.is_source and rules.takes_its_exchange(entry.id, entry.timestamp)
         }
 
-    def forget_exchanges(self, exchanges: Collection[int]) -> bool:
-        """Keep these out from now on. Returns whether any had passages stored already, which are erased."""
-        if not (exchanges and self._forgotten):
-            return False
-        tombstones.note_exchanges(self._db, [(each, self._ledger.project_id or "") for each in exchanges])
-        reached = self._forgotten.every_project
-        stored = [each for each in messages.in_exchanges(self._db, exchanges) if each.project_id in reached]
-        conversations.forget(self._db, conversations.with_retellings(self._db, stored))
-        return bool(stored)
+    def forget_exchanges(self, exchanges: Collection[int]) -> None:
+        """Keep their passages out from now on, and erase those that are stored already."""
+        if exchanges and self._forgotten:
+            self._imply(exchanges)
+            stored = self._within_reach(messages.in_exchanges(self._db, exchanges))
+            going = conversations.with_what_follows(self._db, stored)
+            self._erase(going, conversations.first_times(going))
+
+    def note_gap(self, session_number: int, time: str) -> None:
+        """Something said then is not kept. A fork that was read earlier may have summed it up."""
+        gaps = {session_number: time}
+        self._erase(conversations.retelling(self._db, gaps), gaps)
 
     def may_forget_exchanges(self) -> bool:
         """Whether an entry further on may turn out to take its exchange with it."""
-        return self._forgotten is not None and tombstones.any_for(self._db, self._forgotten.every_project)
+        return self._any_tombstone(Covers.MEMORY, Covers.ENTRY)
 
-    def admit_passages(self, exchange: int, key: int) -> bool:
-        """For an entry that was admitted. Its evidence may be kept where its passages may not."""
-        rules = self._forgotten
-        return not (rules and (rules.has_exchange(exchange) or rules.has_message(key)))
+    def admit_passages(self, hash: int) -> bool:
+        """Of the exchange or the message of an entry that was admitted."""
+        return not (self._forgotten and self._forgotten.has_passages(hash))
 
-    def admit_retelling(self) -> bool:
-        """A summary may repeat anything before it, also from a branch that only an ancestor has."""
+    def forgotten_words(self, fetch: Callable[[], Iterable[tuple[Entry, Slot]]]) -> set[str]:
+        """The ids of those of some entries whose words were forgotten, which no memory may bring back."""
+        if not (self._forgotten and self._has_forgotten_words):
+            return set()
+        return {
+            entry.id
+            for entry, slot in fetch()
+            if slot.is_source
+            and any(
+                map(
+                    self._forgotten.has_words,
+                    (slot.exchange, passages.key_of(entry, pi.speech_in(entry).parts)),
+                )
+            )
+        }
+
+    def admit_retelling(self, key: int, time: str) -> bool:
+        """A summary may repeat anything before it, also from a branch that only an ancestor has.
+
+        A fork may have copied one that is refused, and nothing else, so it is kept out everywhere.
+        """
         session_ids = [each.session_id for each in self._lineage.generations]
-        return not (
-            sessions.any_gap(self._db, session_ids) or (self._off_in_ancestors and not self._include_off)
+        if not sessions.any_gap(self._db, session_ids, time or "~"):
+            return self._include_off or not self._off_in_ancestors
+        if self._forgotten and time:
+            self._imply([key])
+            copies = self._within_reach(messages.with_keys(self._db, [key]))
+            self._erase(copies, conversations.first_times(copies))
+        return False
+
+    def _imply(self, hashes: Iterable[int]) -> None:
+        tombstones.imply(self._db, [(each, self._ledger.project_id or "") for each in hashes])
+
+    def _within_reach(self, said: Iterable[Message]) -> list[Message]:
+        return [each for each in said if self._forgotten and each.project_id in self._forgotten.every_project]
+
+    def _erase(self, going: Collection[Message], gaps: Mapping[int, str]) -> None:
+        conversations.forget(self._db, going, gaps)
+        self.has_erased |= bool(going)
+
+    @functools.cached_property
+    def _has_forgotten_words(self) -> bool:
+        return self._any_tombstone(Covers.WORDS)
+
+    def _any_tombstone(self, *kinds: Covers) -> bool:
+        return self._forgotten is not None and tombstones.any_for(
+            self._db, self._forgotten.every_project, *kinds
         )
 
     def is_off(self, entry: Entry, parent: Slot | None) -> bool:

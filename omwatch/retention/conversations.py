@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 
 from omwatch.archive import ledgers, messages, passages, sessions
 from omwatch.archive.database import Database, value
@@ -12,21 +12,49 @@ from omwatch.policy import Policy
 from omwatch.retention import remains
 
 
-def with_retellings(db: Database, going: Collection[Message]) -> set[Message]:
-    """Adds the summaries and titles that a model wrote afterwards, in every session that has a copy of them."""
-    since: dict[int, str] = {}
-    for each in going:
-        since[each.session_number] = min(each.time, since.get(each.session_number, "~"))
+def with_what_follows(db: Database, said: Collection[Message]) -> set[Message]:
+    """Whole exchanges, with the subagents that they started and the summaries that may repeat either."""
+    spans: dict[tuple[str, int], list[str]] = {}
+    for each in said:
+        spans.setdefault((each.session_id, each.exchange), []).extend([each.time] if each.time else ())
+    found = set(said)
+    for parent_id in {session_id for session_id, _ in spans}:
+        for child in sessions.descendants(db, parent_id, spawned_only=True):
+            if any(
+                id == parent_id and times and min(times) <= child.created_at <= max(times)
+                for (id, _), times in spans.items()
+            ):
+                found.update(messages.in_session(db, child.key))
+    return found | retelling(db, first_times(found), found)
+
+
+def first_times(said: Iterable[Message]) -> dict[int, str]:
+    """By the number of each session."""
+    found: dict[int, str] = {}
+    for each in said:
+        found[each.session_number] = min(each.time or "~", found.get(each.session_number, "~"))
+    return {number: time for number, time in found.items() if time != "~"}
+
+
+def retelling(db: Database, gaps: Mapping[int, str], but_for: Collection[Message] = ()) -> set[Message]:
+    """The summaries and titles that a model wrote after these times, in these sessions and their forks."""
+    since = dict(gaps)
+    for number, session in sessions.by_number(db, gaps).items():
+        for child in sessions.descendants(db, session.id):
+            since[child.number] = min(gaps[number], since.get(child.number, "~"))
     later = [
         each for each in messages.retelling(db, since) if (each.time or "~") >= since[each.session_number]
     ]
-    places = {(each.project, each.key) for each in later}
-    copies = messages.with_keys(db, {key for _, key in places})
-    return {*going, *(each for each in copies if (each.project, each.key) in places)}
+    places = {(each.project, each.key) for each in later if each not in but_for}
+    return {
+        each
+        for each in messages.with_keys(db, {key for _, key in places})
+        if (each.project, each.key) in places
+    }
 
 
-def forget(db: Database, going: Collection[Message]) -> None:
-    sessions.note_gaps(db, {each.session_number for each in going})
+def forget(db: Database, going: Collection[Message], gaps: Mapping[int, str]) -> None:
+    sessions.note_gaps(db, gaps)
     _erase(db, going)
 
 

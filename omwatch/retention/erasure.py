@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from omwatch.archive import evidence, memories, messages, occurrences, passages, projects
+from omwatch.archive import evidence, memories, occurrences
 from omwatch.archive.database import Database
 from omwatch.archive.evidence import EvidenceKey
 from omwatch.archive.ledgers import Session
-from omwatch.archive.messages import Message
 from omwatch.archive.occurrences import OccurrenceKey
-from omwatch.retention import conversations, forks, remains, tombstones
+from omwatch.retention import conversations, forks, remains, silencing, tombstones
 from omwatch.retention.forks import Lineage
+from omwatch.retention.silencing import Silenced
 from omwatch.retention.tombstone_rules import TombstoneRules
 from omwatch.retention.tombstones import Covers, Tombstone
 
@@ -36,11 +36,7 @@ class ErasurePlan:
     bystanders: Sequence[Bystander] = ()
     session_ids: Collection[str] = ()
     """The sessions that lose anything, and those that are forgotten though nothing of theirs is archived."""
-    messages: Collection[Message] = ()
-    passages: Collection[int] = ()
-    """The numbers of those that no other session holds."""
-    exchanges: Collection[tuple[int, str]] = ()
-    """Those that go with a memory or its evidence, each with its project."""
+    conversation: Silenced = field(default_factory=Silenced)
 
     @property
     def memories(self) -> dict[str, set[str]]:
@@ -49,9 +45,6 @@ class ErasurePlan:
         for each in self.occurrences:
             found[each.session.project_id].add(each.memory_id)
         return dict(found)
-
-
-_Rules = Callable[[Session], TombstoneRules]
 
 
 def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> ErasurePlan:
@@ -70,11 +63,14 @@ def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> Eras
     cut_off = named and named | {each for each in forks.every_fork(db, scratch) if forgotten_in(each).cutoffs}
     stored = {*occurrences.keys_of_memories(db, memory_ids), *occurrences.keys_in_entries(db, entry_ids)}
     stored.update(key for session in cut_off for key in occurrences.keys_in_session(db, session))
+    forgotten = {each for each in stored if forgotten_in(each.session).has_memory(each.memory_id)}
+    said = silencing.plan_for(db, stones, forgotten, cut_off, forgotten_in)
+    unsaid = {EvidenceKey(each.session, each.entry_id, each.time) for each in said.words}
+    citing = {id for key in unsaid for id in evidence.citing(db, key)}
     going = sorted(
-        each
-        for each in stored
-        if forgotten_in(each.session).has_memory(each.memory_id)
-        or forgotten_in(each.session).has_entry(each.entry_id, each.recorded_at)
+        forgotten
+        | {each for each in stored if forgotten_in(each.session).has_entry(each.entry_id, each.recorded_at)}
+        | {each for each in occurrences.keys_by_id(db, citing) if each.is_observation}
     )
     lines = {
         *evidence.with_ids(db, entry_ids),
@@ -82,63 +78,10 @@ def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> Eras
     }
     lost = {each for each in lines if forgotten_in(each.session).has_entry(each.entry_id, each.timestamp)}
     lost |= _cited_only_by(db, {each.id for each in going})
-    exchanges = _exchanges_behind(db, stones, going, forgotten_in)
-    said = _messages(db, stones, exchanges, cut_off, forgotten_in)
-    touched = {each.session for rows in (going, lost, said) for each in rows} | named
+    lost |= {key for key in unsaid if evidence.citing(db, key)}
+    touched = {each.session for rows in (going, lost, said.messages) for each in rows} | named
     session_ids, bystanders = {each.id for each in touched}, _bystanders(db, going, lost)
-    return ErasurePlan(going, lost, bystanders, session_ids, said, passages.left_without(db, said), exchanges)
-
-
-def _exchanges_behind(
-    db: Database, stones: Collection[Tombstone], going: Sequence[OccurrenceKey], forgotten_in: _Rules
-) -> set[tuple[int, str]]:
-    """Those with an entry that a forgotten memory cites, now or when its tombstones were written."""
-    cited = [
-        message
-        for each in going
-        if forgotten_in(each.session).has_memory(each.memory_id)
-        for message in messages.of_entries(db, each.session, occurrences.sources_of(db, each.id))
-    ]
-    explained = {each.entry_id for each in cited}
-    others = [
-        each
-        for each in stones
-        if each.covers == Covers.ENTRY and not each.session_id and each.id not in explained
-    ]
-    named = messages.with_entry_ids(db, projects.roots(db), {each.id for each in others}) if others else []
-    cited += [
-        each for each in named if forgotten_in(each.session).takes_its_exchange(each.entry_id, each.time)
-    ]
-    return {(each.exchange, each.project_id) for each in cited}
-
-
-def _messages(
-    db: Database,
-    stones: Collection[Tombstone],
-    behind: Collection[tuple[int, str]],
-    cut_off: Iterable[Session],
-    forgotten_in: _Rules,
-) -> set[Message]:
-    exchanges, keys = (
-        {int(each.id, 16) for each in stones if each.covers == kind}
-        for kind in (Covers.EXCHANGE, Covers.MESSAGE)
-    )
-    whole = [
-        each
-        for each in messages.in_exchanges(db, exchanges | {exchange for exchange, _ in behind})
-        if any((each.exchange, id) in behind for id in forgotten_in(each.session).every_project)
-        or forgotten_in(each.session).has_exchange(each.exchange)
-    ]
-    single = [
-        each for each in messages.with_keys(db, keys) if forgotten_in(each.session).has_message(each.key)
-    ]
-    earlier = [
-        each
-        for session in cut_off
-        for each in messages.in_session(db, session)
-        if forgotten_in(session).cuts_off(each.entry_id, each.time)
-    ]
-    return {*conversations.with_retellings(db, whole), *single, *earlier}
+    return ErasurePlan(going, lost, bystanders, session_ids, said)
 
 
 def _cited_only_by(db: Database, occurrence_ids: set[int]) -> set[EvidenceKey]:
@@ -172,8 +115,8 @@ def carry_out(db: Database, plan: ErasurePlan) -> None:
         evidence.erase(db, line)
     for project_id, memory_ids in plan.memories.items():
         memories.derive_after_erasure(db, project_id, memory_ids)
-    conversations.forget(db, plan.messages)
-    tombstones.note_exchanges(db, plan.exchanges)
+    conversations.forget(db, plan.conversation.messages, plan.conversation.gaps)
+    tombstones.imply(db, plan.conversation.implied)
     remains.note_logged(db, plan.session_ids)
     if plan.occurrences or plan.evidence:
         remains.note_in_files(db)

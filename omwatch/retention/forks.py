@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import glob
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +10,8 @@ from pathlib import Path
 from omwatch.archive import entries, ledgers
 from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Session, State
-from omwatch.ledger import pi, whole
-from omwatch.ledger.entry import Header
+from omwatch.ledger import formats, pi, whole
+from omwatch.ledger.entry import Agent, Header
 from omwatch.ledger.file import PACKED_SUFFIXES
 
 _MAX_GENERATIONS = 100
@@ -59,7 +58,7 @@ class Lineage:
         """The session itself, then its parent, and so on."""
         found = [self.own]
         while (header := found[-1].header) and header.parent_session and len(found) <= _MAX_GENERATIONS:
-            path = self._path_of(header.parent_session)
+            path = self._path_of(header.parent_session, header.agent)
             if any(path in each.paths for each in found):
                 break
             found.append(self._parent(path, header))
@@ -82,14 +81,12 @@ class Lineage:
             "" < time <= generation.forked_at and not any(map(self._header_at, generation.paths))
         )
 
-    def _path_of(self, parent: str) -> str:
-        """Oh-My-Pi may name the parent by its id, and keeps a fork beside it."""
+    def _path_of(self, parent: str, agent: Agent) -> str:
+        """For a parent that is named by its id and has no file, a name that at least gives the id."""
         if "/" in parent or ".jsonl" in parent or not self.own.paths:
             return os.path.realpath(parent)
-        folder = os.path.dirname(self.own.paths[0])
         known = [each.path for each in ledgers.with_session_id(self._db, parent)]
-        beside = glob.glob(f"{glob.escape(folder)}/*_{glob.escape(parent)}.jsonl*")
-        return [*known, *beside, f"{folder}/_{parent}.jsonl"][0]
+        return (known or formats.of(agent).files_of(parent, self.own.paths[0]) or [f"/_{parent}.jsonl"])[0]
 
     def _parent(self, path: str, child: Header) -> Generation:
         """From the archive where it knows the parent, and from its file where it does not."""

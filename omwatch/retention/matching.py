@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from omwatch.archive import evidence, messages, occurrences, passages, sessions
+from omwatch.archive import evidence, ledgers, messages, occurrences, passages, sessions
 from omwatch.archive.database import Database
 from omwatch.errors import Refused
+from omwatch.ledger import pi, whole
 from omwatch.ledger.jsonl import BadLine, parse_object
-from omwatch.retention import selection
+from omwatch.ledger.passages import key_of
+from omwatch.retention import selection, tombstones
 from omwatch.retention.tombstones import Tombstone
 from omwatch.text import without_colour
 
@@ -45,15 +47,34 @@ def _plain(text: str) -> str:
 
 
 def stones(db: Database, project_ids: Sequence[str], needle: Needle, scratch: Path) -> list[Tombstone]:
-    """A memory goes with its exchanges, as always. Of any other exchange only the messages that hold the text go."""
-    found = [
-        stone
-        for memory_id in sorted(_memories(db, project_ids, needle))
-        for stone in selection.for_memory(db, project_ids, memory_id, scratch)
+    """An observation goes with its exchanges, as always. Of any other exchange only the messages with the text go."""
+    stored = occurrences.keys_of_memories(db, _memories(db, project_ids, needle))
+    is_observed = {
+        each.memory_id: each.is_observation for each in stored if each.session.project_id in project_ids
+    }
+    found = []
+    for id, is_observation in sorted(is_observed.items()):
+        if is_observation:
+            found += selection.for_memory(db, project_ids, id, scratch)
+        else:  # its evidence is that of all its observations, and most of those have nothing to do with the text
+            found += [Tombstone.for_memory(project_id, id) for project_id in project_ids]
+    said = messages.with_keys(db, set(_keys(db, project_ids, needle)))
+    held = {(each.project_id, each.key) for each in said if each.project_id in project_ids}
+    found += [
+        Tombstone.for_words(*each) for each in sorted({*held, *_citable(db, project_ids, needle, scratch)})
     ]
-    keys = set(_keys(db, project_ids, needle))
-    said = [each for each in messages.with_keys(db, keys) if each.project_id in project_ids]
-    return list(dict.fromkeys([*found, *(Tombstone.for_message(each.project_id, each.key) for each in said)]))
+    return [each for each in dict.fromkeys(found) if each not in tombstones.naming(db, each.id)]
+
+
+def _citable(
+    db: Database, project_ids: Sequence[str], needle: Needle, scratch: Path
+) -> Iterator[tuple[str, int]]:
+    """Entries that a memory could yet bring in whole, with what their passages left out or masked."""
+    for session, path, _ in ledgers.places(db):
+        if session.project_id in project_ids and (ledger := ledgers.find(db, path)) and ledger.is_pi:
+            for entry in whole.entries_at(path, scratch):
+                if entry.is_source and any(map(needle.is_in, _strings(entry.fields))):
+                    yield session.project_id, key_of(entry, pi.speech_in(entry).parts)
 
 
 def _memories(db: Database, project_ids: Sequence[str], needle: Needle) -> set[str]:

@@ -17,6 +17,7 @@ from omwatch.ledger import whole
 from omwatch.ledger.entry import Agent
 from omwatch.project import Project
 from omwatch.retention import erasure, forks, tombstones
+from omwatch.retention.erasure import ErasurePlan
 from omwatch.retention.forks import Lineage
 from omwatch.retention.tombstone_rules import TombstoneRules
 from omwatch.retention.tombstones import Tombstone
@@ -45,7 +46,7 @@ def for_memory(db: Database, project_ids: Sequence[str], memory_id: str, scratch
             for stone in (
                 Tombstone.for_memory(id, memory_id),
                 *(Tombstone.for_entry(id, *name) for name in names),
-                *(Tombstone.for_exchange(id, each) for each in exchanges),
+                *(Tombstone.for_passages(id, each) for each in exchanges),
             )
         ]
 
@@ -53,18 +54,16 @@ def for_memory(db: Database, project_ids: Sequence[str], memory_id: str, scratch
 
 
 def for_exchange(db: Database, project_ids: Sequence[str], passage_id: str, scratch: Path) -> list[Tombstone]:
-    """The exchange of a passage, and whatever of it is evidence."""
+    """The exchange of a passage. Its evidence is named too, for an archive that knows no exchanges."""
     holders = messages.with_keys(db, {each.key for each in passages.with_id(db, passage_id)})
     exchanges = {each.exchange for each in holders if each.project_id in project_ids}
     said = [each for each in messages.in_exchanges(db, exchanges) if each.project_id in project_ids]
-    names = sorted({(each.entry_id, each.time) for each in said})
+    cited = {each.entry_id for each in evidence.with_ids(db, {each.entry_id for each in said})}
+    names = sorted({(each.entry_id, each.time) for each in said if each.entry_id in cited})
 
     def stones_in(ids: Iterable[str]) -> list[Tombstone]:
-        whole = [Tombstone.for_exchange(id, each) for id in sorted(ids) for each in sorted(exchanges)]
-        cited = {each.entry_id for each in evidence.with_ids(db, [entry_id for entry_id, _ in names])}
-        return whole + [
-            Tombstone.for_entry(id, *name) for id in sorted(ids) for name in names if name[0] in cited
-        ]
+        whole = [Tombstone.for_words(id, each) for id in sorted(ids) for each in sorted(exchanges)]
+        return whole + [Tombstone.for_entry(id, *name) for id in sorted(ids) for name in names]
 
     return _wherever_they_reach(db, project_ids, stones_in, scratch)
 
@@ -75,15 +74,24 @@ def _wherever_they_reach(
     stones_in: Callable[[Iterable[str]], list[Tombstone]],
     scratch: Path,
 ) -> list[Tombstone]:
-    """Also in the projects that a fork has carried them to. Summaries are named, since a fork may have only one."""
+    """Also in the projects that a fork has carried them to. What only follows from them is named too."""
     plan = erasure.plan_for(db, stones_in(project_ids), scratch)
     reached = {
         *project_ids,
         *plan.memories,
-        *(each.session.project_id for rows in (plan.evidence, plan.messages) for each in rows),
+        *(each.session.project_id for rows in (plan.evidence, plan.conversation.messages) for each in rows),
     }
-    retold = {Tombstone.for_message(each.project_id, each.key) for each in plan.messages if each.retells}
-    return stones_in(reached) + sorted(retold)
+    stones = stones_in(reached)
+    return stones + _following(plan, stones)
+
+
+def _following(plan: ErasurePlan, stones: Collection[Tombstone]) -> list[Tombstone]:
+    """A fork may have only the summary, and a subagent's file may outlast its parent's."""
+    named = {each.id for each in stones}
+    hashes = {
+        (each.project_id, each.key if each.retells else each.exchange) for each in plan.conversation.messages
+    }
+    return sorted(Tombstone.for_passages(*each) for each in hashes if passages.as_id(each[1]) not in named)
 
 
 def for_sessions(db: Database, sessions: Collection[Session], scratch: Path) -> list[Tombstone]:
@@ -124,19 +132,14 @@ def _own_exchanges(db: Database, going: Collection[Session]) -> set[Tombstone]:
         for each in sorted(said, key=lambda each: known[each.session_number].seniority, reverse=True)
     }
     return {
-        Tombstone.for_exchange(each.project_id, each.exchange)
+        Tombstone.for_passages(each.project_id, each.exchange)
         for each in first.values()
         if each.session in going and known[each.session_number].agent == Agent.CLAUDE
     }
 
 
 def with_subagents(db: Database, session: Session) -> list[Session]:
-    found = [session]
-    while more := {each.key for each in stored_sessions.spawned_by(db, [each.id for each in found])} - {
-        *found
-    }:
-        found += sorted(more)
-    return found
+    return [session, *(each.key for each in stored_sessions.descendants(db, session.id, spawned_only=True))]
 
 
 def _cutoff(db: Database, session: Session, scratch: Path) -> Tombstone:

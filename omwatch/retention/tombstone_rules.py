@@ -34,13 +34,13 @@ class TombstoneRules:
         stones = self._naming_entry(entry_id, timestamp)
         return any(not each.session_id for each in stones) and not self.cuts_off(entry_id, timestamp)
 
-    def has_exchange(self, exchange: int) -> bool:
-        return self._has(Covers.EXCHANGE, as_id(exchange)) or not self.every_project.isdisjoint(
-            tombstones.projects_without(self._db, exchange)
-        )
+    def has_words(self, hash: int) -> bool:
+        """Of an exchange or a message, as the next."""
+        return self._has(Covers.WORDS, as_id(hash))
 
-    def has_message(self, key: int) -> bool:
-        return self._has(Covers.MESSAGE, as_id(key))
+    def has_passages(self, hash: int) -> bool:
+        is_named = self.has_words(hash) or self._has(Covers.PASSAGES, as_id(hash))
+        return is_named or not self.every_project.isdisjoint(tombstones.implied_in(self._db, hash))
 
     def cuts_off(self, entry_id: str, timestamp: str | None) -> bool:
         time = (clock.normalise(timestamp) or "") if self.cutoffs else ""

@@ -33,8 +33,8 @@ class Covers(StrEnum):
     MEMORY = "memory"
     ENTRY = "entry"
     SESSION = "session"
-    EXCHANGE = "exchange"
-    MESSAGE = "message"
+    WORDS = "words"
+    PASSAGES = "passages"
 
 
 class Tombstone(NamedTuple):
@@ -60,14 +60,14 @@ class Tombstone(NamedTuple):
         return cls(Covers.SESSION, session.project_id, session.id, session.id, until, last_entry_id)
 
     @classmethod
-    def for_exchange(cls, project_id: str, exchange: int) -> Tombstone:
-        """The passages of a prompt and of all that follows it, in every session that has them."""
-        return cls(Covers.EXCHANGE, project_id, as_id(exchange))
+    def for_words(cls, project_id: str, hash: int) -> Tombstone:
+        """An exchange or a message, in any session: as passages, as evidence, and the observations that cite it."""
+        return cls(Covers.WORDS, project_id, as_id(hash))
 
     @classmethod
-    def for_message(cls, project_id: str, key: int) -> Tombstone:
-        """The passages of one entry, by its time and words."""
-        return cls(Covers.MESSAGE, project_id, as_id(key))
+    def for_passages(cls, project_id: str, hash: int) -> Tombstone:
+        """Only the passages of an exchange or a message. Other memories keep what they cite of it."""
+        return cls(Covers.PASSAGES, project_id, as_id(hash))
 
 
 def read(path: Path) -> list[Tombstone]:
@@ -86,10 +86,10 @@ def _parse(fields: dict[str, str]) -> Tombstone:
     "".join(fields.values()).encode()  # SQLite refuses a lone surrogate too, but without naming the line
     if "memory" in fields:
         return Tombstone.for_memory(fields["project"], fields["memory"])
-    if "exchange" in fields:
-        return Tombstone.for_exchange(fields["project"], _hash(fields["exchange"]))
-    if "message" in fields:
-        return Tombstone.for_message(fields["project"], _hash(fields["message"]))
+    if "words" in fields:
+        return Tombstone.for_words(fields["project"], _hash(fields["words"]))
+    if "passages" in fields:
+        return Tombstone.for_passages(fields["project"], _hash(fields["passages"]))
     typed = fields["until"] if "until" in fields else fields["timestamp"]
     time = typed and clock.iso(datetime.fromisoformat(typed))
     if "until" in fields:
@@ -108,7 +108,7 @@ def _hash(digits: str) -> int:
 def _line(stone: Tombstone) -> str:
     fields = {"project": stone.project_id} | ({"session": stone.session_id} if stone.session_id else {})
     match stone.covers:
-        case Covers.MEMORY | Covers.EXCHANGE | Covers.MESSAGE:
+        case Covers.MEMORY | Covers.WORDS | Covers.PASSAGES:
             fields[str(stone.covers)] = stone.id
         case Covers.ENTRY:
             fields |= {"entry": stone.id, "timestamp": stone.timestamp}
@@ -138,7 +138,7 @@ def mirror(db: Database, path: Path) -> set[Tombstone]:
     db.executemany(f"DELETE FROM tombstones WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?)", stored - wanted)
     db.executemany(f"INSERT INTO tombstones ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", wanted - stored)
     if stored - wanted:  # a line was taken out by hand, and what followed from it is found again by reading
-        db.execute("DELETE FROM forgotten_exchanges")
+        db.execute("DELETE FROM implied_tombstones")
     applied = stored if flags.get(db, _MIRRORED) else set()
     flags.put(db, _MIRRORED, stamp)
     return wanted - applied
@@ -165,24 +165,20 @@ def naming(db: Database, id: str) -> list[Tombstone]:
     return list(map(Tombstone._make, db.execute(f"SELECT {_COLUMNS} FROM tombstones WHERE id = ?", (id,))))
 
 
-def note_exchanges(db: Database, exchanges: Iterable[tuple[int, str]]) -> None:
-    """Each with its project: those that go with a forgotten memory or entry."""
-    db.executemany("INSERT OR IGNORE INTO forgotten_exchanges VALUES (?, ?)", exchanges)
+def imply(db: Database, hashes: Iterable[tuple[int, str]]) -> None:
+    """Each with its project: the exchanges and summaries whose passages go with something else that is forgotten."""
+    db.executemany("INSERT OR IGNORE INTO implied_tombstones VALUES (?, ?)", hashes)
 
 
-def projects_without(db: Database, exchange: int) -> list[str]:
-    """In which `note_exchanges` has been told of it."""
-    return [
-        id
-        for (id,) in db.execute("SELECT project_id FROM forgotten_exchanges WHERE exchange = ?", (exchange,))
-    ]
+def implied_in(db: Database, hash: int) -> list[str]:
+    """The projects for which `imply` has been told of it."""
+    return [id for (id,) in db.execute("SELECT project_id FROM implied_tombstones WHERE hash = ?", (hash,))]
 
 
-def any_for(db: Database, project_ids: Iterable[str]) -> bool:
-    query = (
-        "SELECT 1 FROM tombstones WHERE covers IN (?, ?) AND project_id IN (SELECT value FROM json_each(?))"
-    )
-    return bool(value(db, query, (Covers.MEMORY, Covers.ENTRY, array(project_ids))))
+def any_for(db: Database, project_ids: Iterable[str], *kinds: Covers) -> bool:
+    query = """SELECT 1 FROM tombstones
+               WHERE covers IN (SELECT value FROM json_each(?)) AND project_id IN (SELECT value FROM json_each(?))"""
+    return bool(value(db, query, (array(kinds), array(project_ids))))
 
 
 def by_id(stones: Iterable[Tombstone]) -> Callable[[str], Iterable[Tombstone]]:

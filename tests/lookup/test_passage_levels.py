@@ -71,3 +71,15 @@ def test_only_a_public_passage_is_found_from_another_project_and_without_its_exc
     home.json("privacy", talk.prompt, "public")
     assert [hit["text"] for hit in home.hits("quokka", cwd=other)] == ["the quokka merger"]
     assert [each["id"] for each in home.json("recall", talk.prompt, cwd=other)["passages"]] == [talk.prompt]
+
+
+def test_a_level_outlasts_the_passage_that_it_was_given_to(home, talk):
+    home.json("privacy", talk.prompt, "secret")
+    home.json("forget", "--matching", "the quokka merger", "--yes")
+    assert (len(home.hits("merger plan")) > 1, as_agent(home, "search", query="quokka plan")["hits"]) == (
+        True,
+        [],
+    )
+    home.configure("[sessions]\nenabled = false")
+    assert ("noted" in home.json("recall", talk.memory)["text"], home.said()) == (True, [])
+    assert "noted" not in as_agent(home, "recall", id=talk.memory)["text"]

@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from omwatch.project import Project
-from tests.support.ledgers import observation
+from tests.support.ledgers import memory_id, observation
 from tests.support.waiting import until
 from tests.trust.health import caught_up
 
@@ -82,12 +82,27 @@ def test_what_is_added_to_a_forgotten_exchange_or_summed_up_later_stays_out(home
     stays_out(home, KEPT[:2])
 
 
-def test_a_memory_that_cites_a_forgotten_exchange_loses_that_evidence(home, talk):
-    memory = talk.observe("a fact", [talk.cited])
+@pytest.mark.parametrize("is_later", [False, True], ids=["recorded before", "recorded after"])
+def test_an_observation_of_a_forgotten_exchange_goes_with_it(home, talk, is_later):
+    def record():
+        talk.reflect("a lesson", [talk.observe("the aardvark is mentioned", [talk.cited])])
+
+    is_later or record()
     home.json("sync")
-    reply = home.json("forget", home.found("quokka", "--kind", "passage")[0], "--yes")
-    assert (reply["shared_evidence"], home.archived()) == ([memory], [memory])
+    home.json("forget", home.found("what of the quokka", "--kind", "passage")[0], "--yes")
+    is_later and record()
+    home.json("sync")
     stays_out(home)
+    assert home.archived() == [memory_id("a lesson")]
+
+
+def test_forgetting_a_memory_leaves_others_what_they_cite_of_its_exchange(home):
+    ledger = home.ledger()
+    prompt, reply = ledger.chat("the quokka", "the harvest")
+    going, staying = ledger.observe("one fact", [prompt]), ledger.observe("another", [reply])
+    home.json("forget", going, "--yes")
+    stays_out(home, [])
+    assert "the harvest" in home.json("recall", staying)["text"]
 
 
 def test_forgetting_a_memory_takes_the_exchanges_that_it_cites(home, talk):
@@ -165,6 +180,38 @@ def test_matching_takes_whatever_holds_the_text_and_nothing_else(home):
     assert home.json("forget", "--matching", name, "--yes")["forgotten"] == 8
     stays_out(home, ["it is sunny", "and the harvest?", "it was good", "git log", "Zoë is another"])
     assert home.json("forget", "--matching", name, "--yes", code=1)["error"]["code"] == "not_found"
+
+
+def test_a_key_that_was_masked_or_cut_out_cannot_come_back_as_evidence(home):
+    ledger, key = home.ledger(), "gh" + "p_" + "R7mQ2xV9kL4tB8nW3cY6dF1hJ5sZ0aE2uG7p"
+    typed = ledger.say(f"use {key}")
+    printed = ledger.call("bash", f"{LONG * 9} {key} {LONG * 9}", command="env")
+    home.json("forget", "--matching", key, "--yes")
+    ledger.observe("a key was given", [typed]), ledger.observe("it is set", [printed])
+    home.json("sync")
+    assert (key.encode() in home.stored_bytes(), home.archived(), home.said()) == (False, [], ["env"])
+
+
+def test_matching_spares_the_other_exchanges_under_a_reflection_and_later_summaries(home):
+    ledger = home.ledger()
+    observed = [
+        ledger.observe(f"fact {number}", [ledger.say(text)]) for number, text in enumerate(["quokka", "hay"])
+    ]
+    ledger.reflect("a lesson", observed)
+    other = home.ledger()
+    other.compact("about the harvest", other.say("a quokka in passing"))
+    home.json("forget", "--matching", "quokka", "--yes")
+    stays_out(home, ["hay", "about the harvest"])
+    assert (home.archived(), "hay" in home.json("recall", observed[1])["text"]) == (observed[1:], True)
+
+
+def test_forgetting_a_session_takes_the_summaries_that_its_forks_made_of_it(home):
+    parent = home.ledger()
+    first = parent.say("the quokka")
+    fork = parent.fork(home.sessions / "fork.jsonl")
+    fork.say("its own"), fork.compact("we spoke of the quokka", first)
+    home.json("forget", "--session", parent.session_id, "--yes")
+    stays_out(home, ["its own"])
 
 
 @pytest.mark.parametrize("text", ["", " a ", "x" * 5000])

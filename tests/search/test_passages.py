@@ -103,6 +103,8 @@ def test_filters_narrow_every_kind(home):
         ("--file", "cart.py"): [warm],
         ("--file", f"{home.project}/src"): [cold, slow, warm],
         ("--file", "try.py"): [],
+        ("--file", "./cart.py"): [],
+        ("--file", "."): [cold, slow, warm],
         ("--agent", "pi"): [cold, slow, warm],
         ("--agent", "codex"): [],
     }.items():

@@ -29,14 +29,16 @@ CREATE TABLE sessions (
     project_id TEXT NOT NULL,
     session_id TEXT NOT NULL,
     agent      TEXT NOT NULL,
-    spawned_by TEXT,
+    parent_id  TEXT,
+    is_spawned INTEGER NOT NULL,
     created_at TEXT NOT NULL,
     earliest   TEXT NOT NULL,
     latest     TEXT NOT NULL,
-    has_gap    INTEGER NOT NULL,
+    gap_at     TEXT,
     UNIQUE (session_id, project_id)
 );
 CREATE INDEX sessions_newest_idx ON sessions (project_id, latest);
+CREATE INDEX sessions_parent_idx ON sessions (parent_id) WHERE parent_id IS NOT NULL;
 
 -- A session's prose, or its tool calls and output: passages with consecutive numbers. See archive.passages.
 CREATE TABLE strands (
@@ -91,11 +93,19 @@ CREATE TABLE passage_vectors (
     vector    BLOB NOT NULL
 );
 
--- Exchanges that go with a forgotten memory or entry, though no tombstone names them.
-CREATE TABLE forgotten_exchanges (
-    exchange   INTEGER NOT NULL,
+-- Exchanges and summaries, by their hash, whose passages go with something else though no tombstone names them.
+CREATE TABLE implied_tombstones (
+    hash       INTEGER NOT NULL,
     project_id TEXT NOT NULL,
-    PRIMARY KEY (exchange, project_id)
+    PRIMARY KEY (hash, project_id)
+) WITHOUT ROWID;
+
+-- The entries of each exchange that was given a privacy level. They may be evidence after its passages are gone.
+CREATE TABLE private_entries (
+    exchange INTEGER NOT NULL,
+    entry_id TEXT NOT NULL,
+    time     TEXT NOT NULL,
+    PRIMARY KEY (exchange, entry_id, time)
 ) WITHOUT ROWID;
 
 -- Its user knows omwatch as keeping only what observational memory recorded, and is told by `status`.

@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Any
 
 from omwatch import clock
+from omwatch.ledger.codex.places import SESSION_ID
 from omwatch.ledger.entry import PREVIOUS, Agent, Entry, Found, Head, Header, Unknown, id_from
 from omwatch.ledger.jsonl import object_in, text_in
 
@@ -39,12 +40,15 @@ def header_of(fields: dict[str, Any]) -> Header | None:
     if fields.get("type") != "session_meta" or not (session_id and cwd) or "\0" in cwd:
         return None
     spawn = object_in(object_in(object_in(payload.get("source")).get("subagent")).get("thread_spawn"))
+    spawned_by = text_in(payload.get("parent_thread_id") or spawn.get("parent_thread_id"))
+    parent_id = text_in(payload.get("forked_from_id")) or spawned_by
     return Header(
         session_id,
         cwd,
+        parent_id if SESSION_ID.fullmatch(parent_id) else None,
         created_at=clock.normalise(text_in(payload.get("timestamp"))),
         agent=Agent.CODEX,
-        spawned_by=text_in(payload.get("parent_thread_id") or spawn.get("parent_thread_id")) or None,
+        spawned_by=spawned_by or None,
     )
 
 

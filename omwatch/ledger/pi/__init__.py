@@ -11,7 +11,7 @@ from omwatch.ledger.pi.entries import (
     usual_head,
 )
 from omwatch.ledger.pi.messages import HINT_TAG, actions_in, content_of, hint_in
-from omwatch.ledger.pi.places import is_named_by_pi, is_session_dir, resume_command, roots
+from omwatch.ledger.pi.places import files_of, is_named_by_pi, is_session_dir, resume_command, roots
 from omwatch.ledger.pi.records import drops_in, records_in
 from omwatch.ledger.pi.speech import speech_in
 
@@ -24,6 +24,7 @@ __all__ = [
     "actions_in",
     "content_of",
     "drops_in",
+    "files_of",
     "hint_in",
     "is_named_by_pi",
     "is_row",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from pathlib import Path
@@ -24,6 +25,11 @@ def roots(paths: Paths) -> list[str]:
 def _omp_roots() -> list[str]:
     data = os.environ.get("XDG_DATA_HOME")
     return ["~/.omp/agent/sessions", *([os.path.join(data, "omp", "sessions")] if data else ())]
+
+
+def files_of(session_id: str, near: str) -> list[str]:
+    """Oh-My-Pi may name a fork's parent by its id, and keeps the two side by side."""
+    return glob.glob(f"{glob.escape(os.path.dirname(near))}/*_{glob.escape(session_id)}.jsonl*")
 
 
 def is_session_dir(folder: str, cwd: str, paths: Paths) -> bool:
