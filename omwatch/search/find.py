@@ -16,13 +16,13 @@ from omwatch.search.hit import Hit
 from omwatch.search.matching import Matches
 from omwatch.search.passage_search import PassageSearch
 from omwatch.search.places import Said
-from omwatch.search.query import Key, Nearest, Query, Similarity
+from omwatch.search.query import Closeness, Key, Nearest, Query, Similarity
 from omwatch.search.ranking import MatchScore
 
 _CANDIDATES = 50
 _AGREEMENT = 0.25  # of the lower score, when a memory and a passage that it cites both match
 _REPEAT_FACTOR = 0.92  # for each better passage from the same session
-_NOTE_FACTOR = 1.8
+_NOTE_FACTOR = 1.8  # beside passages: a note has none behind it to add to its score, as a memory has
 _EXACT = MatchScore(20, 1, 1, is_strong=True)
 
 
@@ -46,28 +46,18 @@ class _Candidate(NamedTuple):
 def find(db: Database, query: Query, similarity: Similarity | None = None) -> Found:
     wanted, terms = max(_CANDIDATES, 3 * query.limit), query.terms
     recorded, loose = memory_search.match(db, query, wanted), note_index.match(query.loose, terms, wanted)
-    said = PassageSearch(db, query if query.filters.kind != "note" else replace(query, project_ids=()))
-    shares, frequencies = _weigh_terms(said, recorded, loose)
+    said = PassageSearch(db, query)
+    shares = _shares(said, recorded, loose)
     shortlist = said.shortlist(shares)
     scores = memory_search.by_memory(
         db, ranking.weigh(recorded, terms, shares, query.style, said.best_coverage)
     )
-    for id, why in ranking.weigh(loose, terms, shares, query.style, None).items():
-        found = query.loose[id // note_index.SPACING].hit
-        # It has no passage behind it to add to its score.
-        factor = _NOTE_FACTOR if shortlist else 1
-        scores[Key(None, found.id)] = replace(why, words=why.words * factor)
+    scores |= _loose_scores(query, loose, shares, _NOTE_FACTOR if shortlist else 1)
     near = similarity(_question(query, wanted, scores, said.projects, shortlist)) if similarity else None
-    for key, (cosine, contrast) in (
-        near.memories.items() if near and not any(each.is_required for each in terms) else ()
-    ):
-        why = scores.get(key, MatchScore())
-        scores[key] = replace(
-            why, contrast=contrast, is_close=ranking.is_close(cosine, why.terms > 0, query.style)
-        )
+    if near and not any(each.is_required for each in terms):
+        scores |= {key: _with_meaning(query, scores.get(key), each) for key, each in near.memories.items()}
     matching = said.scores(near.passages if near else {})
-    if any(term.is_name and not count for term, count in zip(terms, frequencies, strict=True)):
-        # It asks about something that nobody ever named, and the rest of its words are in any long history.
+    if _names_a_stranger(query, said, recorded, loose):
         matching = [
             (replace(why, is_strong=why.coverage >= 0.6, is_close=False), each) for why, each in matching
         ]
@@ -79,22 +69,42 @@ def find(db: Database, query: Query, similarity: Similarity | None = None) -> Fo
     return Found([_as_hit(db, query, shares, each) for each in chosen], "hybrid" if near else "lexical")
 
 
-def _weigh_terms(said: PassageSearch, *others: Matches) -> tuple[list[float], list[int]]:
-    """Each term's share of the query, and how many texts hold it.
+def _shares(said: PassageSearch, recorded: Matches, loose: Matches) -> list[float]:
+    """Each term's share of the query.
 
     Most passages are tool output, in which the everyday words of a question are rare. So rarity is judged among
     all texts and among prose, and the two are averaged.
     """
-    size, counts = (
-        sum(each.size for each in others),
-        [sum(each) for each in zip(*(m.frequencies for m in others), strict=True)],
+    size, (prose_size, in_prose) = recorded.size + loose.size, said.prose()
+    counts = zip(recorded.frequencies, loose.frequencies, said.frequencies, in_prose, strict=True)
+    return ranking.as_shares(
+        [
+            ranking.rarity(memories + notes + anywhere, size + said.size)
+            + ranking.rarity(memories + notes + spoken, size + prose_size)
+            for memories, notes, anywhere, spoken in counts
+        ]
     )
-    prose_size, in_prose = said.prose()
-    rarities = [
-        ranking.rarity(count + anywhere, size + said.size) + ranking.rarity(count + spoken, size + prose_size)
-        for count, anywhere, spoken in zip(counts, said.frequencies, in_prose, strict=True)
-    ]
-    return ranking.as_shares(rarities), [sum(each) for each in zip(counts, said.frequencies, strict=True)]
+
+
+def _names_a_stranger(query: Query, said: PassageSearch, recorded: Matches, loose: Matches) -> bool:
+    """Whether it asks about something that nobody ever named. The rest of its words are in any long history."""
+    counts = zip(query.terms, said.frequencies, recorded.frequencies, loose.frequencies, strict=True)
+    return any(term.is_name and not any(found) for term, *found in counts)
+
+
+def _loose_scores(
+    query: Query, loose: Matches, shares: Sequence[float], factor: float
+) -> dict[Key, MatchScore]:
+    weighed = ranking.weigh(loose, query.terms, shares, query.style, None)
+    return {
+        Key(None, query.loose[id // note_index.SPACING].hit.id): replace(why, words=why.words * factor)
+        for id, why in weighed.items()
+    }
+
+
+def _with_meaning(query: Query, why: MatchScore | None, near: Closeness) -> MatchScore:
+    is_close = ranking.is_close(near.cosine, why is not None, query.style)
+    return replace(why or MatchScore(), contrast=near.contrast, is_close=is_close)
 
 
 def _question(

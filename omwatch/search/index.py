@@ -87,7 +87,7 @@ def work_off(db: Database) -> bool:
         id for (id,) in db.execute("SELECT occurrence_id FROM unindexed ORDER BY 1 DESC LIMIT ?", (_BATCH,))
     ]:
         _redo(db, batch)
-    elif _is_being_replaced(db):
+    elif is_being_replaced(db):
         _take_over(db)
     else:
         return False
@@ -96,7 +96,7 @@ def work_off(db: Database) -> bool:
 
 def work_off_session(db: Database, session: Session) -> bool:
     """Index one batch of what the session's memories lack. A fork's are indexed under the session it copied."""
-    if not _has_backlog(db) or (_is_being_replaced(db) and is_whole(db)):
+    if not _has_backlog(db) or (is_being_replaced(db) and is_whole(db)):
         return False
     rows = db.execute(
         """SELECT DISTINCT same.occurrence_id FROM occurrences own
@@ -148,15 +148,10 @@ def is_whole(db: Database) -> bool:
 
 def may_hold_erased(db: Database) -> bool:
     """Whether documents of erased occurrences may still be in it, for a search to pass over."""
-    return _is_being_replaced(db) or bool(value(db, "SELECT 1 FROM search_removals"))
+    return is_being_replaced(db) or bool(value(db, "SELECT 1 FROM search_removals"))
 
 
-def is_outdated(db: Database) -> bool:
-    """Whether the table that is searched may be of a version that stemmed words itself."""
-    return _is_being_replaced(db)
-
-
-def _is_being_replaced(db: Database) -> bool:
+def is_being_replaced(db: Database) -> bool:
     return bool(value(db, "SELECT 1 FROM sqlite_schema WHERE name = ?", (_REPLACEMENT,)))
 
 
@@ -166,7 +161,7 @@ def _has_backlog(db: Database) -> bool:
 
 def _listed_table(db: Database) -> str:
     """The one that `search_documents` and the backlog describe."""
-    return _REPLACEMENT if _is_being_replaced(db) else _SEARCHED
+    return _REPLACEMENT if is_being_replaced(db) else _SEARCHED
 
 
 def _take_over(db: Database) -> None:
@@ -193,7 +188,7 @@ def _redo(db: Database, occurrence_ids: Collection[int]) -> None:
 def _add(db: Database, occurrence_ids: Collection[int]) -> None:
     recipes = documents.recipes_for(db, occurrence_ids)
     made = list(documents.made_from(db, recipes))
-    is_replaced = _is_being_replaced(db)
+    is_replaced = is_being_replaced(db)
     rows = _rows(db, recipes, made, counted=0 if is_replaced else 1)
     insert = "INSERT INTO {} (rowid, text, sources, dates) VALUES (?, ?, ?, ?)"
     if is_replaced:
@@ -231,7 +226,7 @@ def _unlist(db: Database, occurrence_ids: Collection[int]) -> list[_Row]:
         "DELETE FROM search_documents WHERE occurrence_id IN (SELECT value FROM json_each(?))",
         (array(occurrence_ids),),
     )
-    return _rows(db, recipes, made, counted=0 if _is_being_replaced(db) else -1)
+    return _rows(db, recipes, made, counted=0 if is_being_replaced(db) else -1)
 
 
 def _take_out(db: Database, rows: list[_Row]) -> None:

@@ -30,6 +30,7 @@ class Corpus:
     has_erased: bool = False
     """Whether it may have documents whose occurrence is gone."""
     is_outdated: bool = False
+    """Whether it may be of an earlier version, which stemmed words itself and so needs them as they were typed."""
 
     def expression(self, term: Term) -> str:
         if not self.is_outdated:

@@ -35,7 +35,7 @@ def match(db: Database, query: Query, limit: int) -> Matches:
         size,
         without=query.without,
         has_erased=index.may_hold_erased(db),
-        is_outdated=index.is_outdated(db),
+        is_outdated=index.is_being_replaced(db),
     )
     if query.filters.as_of or query.filters.narrows_place:
         condition, bindings = _condition(query.filters)

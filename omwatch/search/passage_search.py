@@ -44,11 +44,10 @@ _SESSION_NEXT_BEST = 0.4
 _SUBSTANCE = 0.04  # for each time that its length grows by a factor of e
 _IS_QUESTION = -0.1
 _TOOL_FACTOR = 0.7
-_SCALE = 1.8  # so that a passage weighs about as much as a memory that matches as well
+_SCALE = 1.8  # to the scale of memories
 
 _MEANING, _MEANING_BEFORE = 0.9, 0.2
 _LEAST_OF_A_SENTENCE = 0.2
-_CLOSE_COSINE = 0.55  # among thousands of passages, some are always as close as a memory needs to be
 
 
 class PassageSearch:
@@ -122,18 +121,29 @@ class PassageSearch:
             number: words.indexable(each.passage.text).split() for number, each in self._shortlist.items()
         }
         mean_length = sum(map(len, tokens.values())) / max(1, len(tokens)) or 1
-        by_session = self._session_coverage()
-        scores = {}
+        by_session, scores = self._session_coverage(), {}
         for number, said in self._shortlist.items():
-            if why := self._score(
-                said, tokens[number], mean_length, by_session.get(number >> SESSION_SHIFT, 0)
-            ):
+            why = self._score(said, tokens[number], mean_length, by_session[number >> SESSION_SHIFT])
+            if why and (why.words or number in nearest):
                 scores[number] = why
-        scores = {number: why for number, why in scores.items() if why.words or number in nearest}
-        return [
-            (why, self._shortlist[number])
-            for number, why in _with_meaning(_with_company(scores), nearest).items()
-        ]
+        scores = self._with_meaning(_with_company(scores), nearest) if nearest else _with_company(scores)
+        return [(why, self._shortlist[number]) for number, why in scores.items()]
+
+    def _with_meaning(
+        self, scores: dict[int, MatchScore], nearest: Mapping[int, Closeness]
+    ) -> dict[int, MatchScore]:
+        """One that has no vector, such as tool output, is taken to be as close as its words are."""
+        best = max((each.contrast for number, each in nearest.items() if number in scores), default=0)
+        among, found = passages.count(self._db, self.projects, prose_only=True), {}
+        for number, why in scores.items():
+            near = nearest.get(number) or Closeness(0, best * why.coverage * _TOOL_FACTOR)
+            before = max(0, nearest.get(number - 1, Closeness(0, 0)).contrast)
+            found[number] = replace(
+                why,
+                contrast=_MEANING * near.contrast + _MEANING_BEFORE * before,
+                is_close=ranking.is_close(near.cosine, why.terms > 0, self._query.style, among),
+            )
+        return found
 
     def _session_coverage(self) -> dict[int, float]:
         """The share of the query that each session holds anywhere, by how few sessions hold each term."""
@@ -223,15 +233,3 @@ def _with_company(scores: dict[int, MatchScore]) -> dict[int, MatchScore]:
         number: replace(why, words=why.words + bonus[number >> SESSION_SHIFT])
         for number, why in scores.items()
     }
-
-
-def _with_meaning(scores: dict[int, MatchScore], nearest: Mapping[int, Closeness]) -> dict[int, MatchScore]:
-    """One that has no vector, such as tool output, is taken to be as close as its words are."""
-    best = max((each.contrast for number, each in nearest.items() if number in scores), default=0)
-    found = {}
-    for number, why in scores.items():
-        near = nearest.get(number) or Closeness(0, best * why.coverage * _TOOL_FACTOR)
-        before = max(0, nearest.get(number - 1, Closeness(0, 0)).contrast)
-        contrast = _MEANING * near.contrast + _MEANING_BEFORE * before
-        found[number] = replace(why, contrast=contrast, is_close=near.cosine >= _CLOSE_COSINE)
-    return found

@@ -12,6 +12,7 @@ from omwatch.search.words import Style, Term
 _SMALLEST_CORPUS = 50  # among a handful of memories, every word that one holds would look common
 _WEAKEST_SHARE = 0.45
 _MEANING_WEIGHT = 4.0
+_CHANCE = 0.05
 _STATUS_FACTOR = {"off-branch": 0.93, "dropped": 0.87}
 
 
@@ -91,6 +92,10 @@ def _answers(coverage: float, held: int, asked: int, style: Style) -> bool:
     return not style.is_literal and (half or (held >= 3 and coverage >= 0.1))
 
 
-def is_close(cosine: float, shares_a_word: bool, style: Style) -> bool:
-    """For a memory or a note. A shared word raises the cosine by itself, so a paraphrase with none needs less."""
-    return cosine >= (0.48 if shares_a_word or style.is_literal else 0.35)
+def is_close(cosine: float, shares_a_word: bool, style: Style, among: int = 0) -> bool:
+    """A shared word raises the cosine by itself, so a paraphrase with none needs less.
+
+    The more passages it is `among`, the closer one of them is by chance.
+    """
+    by_chance = _CHANCE * math.log10(max(1, among / _SMALLEST_CORPUS))
+    return cosine - by_chance >= (0.48 if shares_a_word or style.is_literal else 0.35)

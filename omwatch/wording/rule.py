@@ -6,7 +6,8 @@ RULE = """\
 You have a memory that outlasts this session. Use the `memory_*` tools if you have them, and otherwise the
 `omwatch` command.
 
-- Search before you answer about the user or this project's past: `memory_search`, or `omwatch search "..."`.
+- Search before you answer about the user or this project's past: `memory_search`, or `omwatch search "..."`. It covers
+  notes, memories and all that was said in earlier sessions, and takes `--since` and `--file`.
   `ctx_knowledge` (`recall` or `search`) holds the best of the same memories.
 - Read the ranked hits, then get the evidence of the single best one: `recall`, or `omwatch recall ID`. Favour the
   newest reflection, then the most relevant observation. Fetch another only if that one leaves the question open.

@@ -10,6 +10,7 @@ import pytest
 
 from tests.release import bundle, history
 from tests.release.history import BLOG, KEPT_OUT, PRIVATE, SHOP, TO_FORGET, TOKEN
+from tests.support.waiting import until
 
 BRIDGE_TABLES = ("projects", "occurrences", "evidence_entries", "occurrence_evidence")
 IN_PI = {"PI_CODING_AGENT": "true"}
@@ -197,3 +198,15 @@ def test_a_new_forget_leaves_the_text_in_no_file(home, release, recorded, daemon
     home.json("sync", "--rescan")
     assert on_disk(home, [word for words in TO_FORGET.values() for word in words]) == []
     assert ids["low"] in hit_ids(home, "staging banner")
+
+
+def test_its_conversations_are_filled_in_and_the_first_status_says_so(home, release, recorded):
+    bring_back_the_ledgers(home, release)
+    home.start()
+    first, second = (home.run("status", *IN_SHOP).stdout for _ in range(2))
+    assert ["keeps the conversation" in each for each in (first, second)] == [True, False]
+    until(lambda: not home.request("progress")["bytes_behind"])
+    assert hits(home, "which colour", "--kind", "passage")
+    assert [
+        word for words in KEPT_OUT.values() for word in words if word in " ".join(home.said()).lower()
+    ] == []

@@ -79,12 +79,14 @@ def test_the_agents_answer_is_short_and_says_how_to_get_evidence(home):
         assert (len(text.splitlines()), 2300 < len(text) <= 2400, call in text) == (5, True, True)
 
 
-def test_the_model_labelled_coding_questions(home, coding):
+@pytest.mark.parametrize(("passages", "chance_hits"), [("false", 0.1), ("true", 0.2)])
+def test_the_model_labelled_coding_questions(home, coding, passages, chance_hits):
+    home.configure(f"sessions.enabled = {passages}")
     home.json("sync")
     scores = home.json("eval", coding)
     answerable = scores["cases"] - scores["unanswerable"]
     assert len(scores["missed_lines"]) / answerable < 0.3
-    assert scores["unanswerable_with_hits"] / scores["unanswerable"] < 0.1
+    assert scores["unanswerable_with_hits"] / scores["unanswerable"] < chance_hits
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -109,6 +109,7 @@ def test_without_a_sound_model_search_uses_words_and_says_so(home, installed, mo
 
 
 def test_the_model_answers_more_of_the_coding_questions(home, coding, model):
+    home.configure("sessions.enabled = false")
     home.json("sync")
     words = home.json("eval", coding)
     home.json("install", "--no-service", "--model", model)
@@ -116,3 +117,24 @@ def test_the_model_answers_more_of_the_coding_questions(home, coding, model):
     both = home.json("eval", coding)
     assert (both["mode"], both["hit@5"] > words["hit@5"]) == ("hybrid", True)
     assert both["unanswerable_with_hits"] / both["unanswerable"] < 0.2
+
+
+def test_what_was_said_gets_a_vector_newest_session_first_and_loses_it_when_forgotten(home, installed):
+    old, new = home.ledger(), home.ledger()
+    old.chat("We had lunch in the park", "It was sunny")
+    new.chat("Why were you late?", FACT), new.call("bash", "battery: flat", command="check")
+    home.json("sync"), home.start()
+    query = "SELECT text FROM passage_vectors JOIN passages ON number = passage ORDER BY vector_id"
+    assert [text for (text,) in home.rows(query)] == [
+        "Why were you late?",
+        FACT,
+        "We had lunch in the park",
+        "It was sunny",
+    ]
+    mode, [best, *_] = search(home, PARAPHRASE)
+    assert (mode, FACT in home.json("recall", best)["text"]) == ("hybrid", True)
+    home.json("forget", best, "--yes")
+    assert (home.rows("SELECT count(*) FROM passage_vectors"), search(home, PARAPHRASE)[1]) == (
+        [(2,)],
+        [],
+    )
