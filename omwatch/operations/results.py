@@ -105,6 +105,10 @@ class Hit(TypedDict):
     role: str | None
     time: str | None
     excerpt: str | None
+    count: int
+    later_than: str | None
+    replaces: list[str]
+    rests_on_closed: list[str]
 
 
 class Searched(TypedDict):

@@ -91,5 +91,9 @@ def _as_result(db: Database, found: Hit) -> results.Hit:
         "role": found.role,
         "time": found.time,
         "excerpt": found.excerpt,
+        "count": found.count,
+        "later_than": found.later_than,
+        "replaces": list(found.replaces),
+        "rests_on_closed": list(found.rests_on_closed),
         "project": str(projects.root_of(db, found.project_id)) if found.project_id else None,
     }

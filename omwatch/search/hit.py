@@ -43,6 +43,14 @@ class Hit:
     """Of a passage, in the stored form."""
     excerpt: str | None = None
     """For a memory: what matched in a passage that it cites, where its own words say less."""
+    count: int = 1
+    """How many near-duplicates it stands for, itself included."""
+    later_than: str | None = None
+    """The id of an earlier hit that names the same thing."""
+    replaces: tuple[str, ...] = ()
+    """For a note: the closed notes and memories that it took the place of."""
+    rests_on_closed: tuple[str, ...] = ()
+    """For a reflection: those of its observations that have been closed."""
 
 
 def of_memory(memory: Memory, privacy: Level) -> Hit:
