@@ -11,22 +11,31 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Project:
     root: Path
+    era: str = ""
+    """Empty, unless the path was another repository's before. `repositories` knows that."""
 
     @classmethod
     def containing(cls, folder: str | Path) -> Project:
-        """The nearest folder at or above `folder` that holds `.git`, else `folder` itself."""
+        """The nearest folder at or above `folder` that holds `.git` or `.jj`, else `folder` itself.
+
+        The home folder is passed over, or a repository of dotfiles would make one project of all that is in it.
+        """
         real = Path(os.path.realpath(folder))
-        return cls(next((up for up in (real, *real.parents) if os.path.exists(up / ".git")), real))
+        checkouts = (up for up in (real, *real.parents) if is_checkout(up))
+        return cls(next((each for each in checkouts if each == real or each != home()), real))
+
+    @property
+    def name(self) -> str:
+        return f"{self.root}{self.era}"
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(os.fsencode(self.root)).hexdigest()[:24]
+        return hashlib.sha256(os.fsencode(self.name)).hexdigest()[:24]
 
-    def repository(self) -> Path:
-        """The git directory that this project shares with its other worktrees."""
-        git = self.root / ".git"
-        try:
-            own = self.root / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
-            return Path(os.path.realpath(own / os.fsdecode((own / "commondir").read_bytes()).strip()))
-        except (OSError, ValueError):
-            return git
+
+def is_checkout(folder: Path) -> bool:
+    return os.path.exists(folder / ".git") or os.path.exists(folder / ".jj")
+
+
+def home() -> Path:
+    return Path(os.path.realpath(os.path.expanduser("~")))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from omwatch import clock
-from omwatch.archive import flags, passages
+from omwatch.archive import flags, passages, projects
 from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.archive.ledgers import State
 from omwatch.archive.memories import GRADES
@@ -60,13 +60,7 @@ def take(db: Database) -> Census:
         skipped=[Skipped(os.fsdecode(path), offset, reason) for path, offset, reason in skipped],
         last_append=mtime_ns and mtime_ns / 1e9,
         occurrences=value(db, "SELECT count(*) FROM occurrences"),
-        projects=value(
-            db,
-            """SELECT count(*) FROM projects p
-               WHERE EXISTS (SELECT 1 FROM memories WHERE project_id = p.project_id)
-                  OR EXISTS (SELECT 1 FROM sessions JOIN messages ON session = number
-                             WHERE project_id = p.project_id)""",
-        ),
+        projects=len(projects.with_anything(db)),
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from omwatch.errors import OmwatchError, Refused
 
-_ID_OR_KEY = re.compile(r"\[?(?:om:(?:observation|reflection):)?([0-9a-f]{1,12})\]?")
+_ID_OR_KEY = re.compile(r"\[?(?:om:(?:observation|reflection|note):)?([0-9a-f]{1,12})\]?")
 
 
 def parse_prefix(typed: str) -> str:

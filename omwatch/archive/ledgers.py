@@ -111,6 +111,13 @@ def excluded(db: Database) -> list[Ledger]:
     return _select(db, "project_id IS NULL AND session_id IS NOT NULL")
 
 
+def patterns_applied(db: Database) -> set[str]:
+    return {
+        each
+        for (each,) in db.execute("SELECT DISTINCT reason FROM ledgers WHERE state = ?", (State.EXCLUDED,))
+    }
+
+
 def places(db: Database) -> list[tuple[Session, str, str]]:
     """Each ledger's session, path and working directory."""
     rows = db.execute("SELECT project_id, session_id, path, cwd FROM ledgers WHERE project_id IS NOT NULL")

@@ -82,6 +82,16 @@ def supports_of(db: Database, occurrences: Iterable[Occurrence]) -> list[Occurre
     return list(found.values())
 
 
+def supports_of_memory(db: Database, project_ids: Sequence[str], memory_id: str) -> list[str]:
+    """The ids of the observations that a reflection rests on."""
+    rows = db.execute(
+        """SELECT DISTINCT support.value FROM occurrences, json_each(supporting_observation_ids) support
+           WHERE project_id IN (SELECT value FROM json_each(?)) AND memory_id = ?""",
+        (array(project_ids), memory_id),
+    )
+    return [id for (id,) in rows]
+
+
 def _occurrence(row: Any) -> Occurrence:
     fields: tuple[Any, ...] = (*row[:11], Standing(*row[11:13]), *map(orjson.loads, row[13:]))
     return Occurrence(*fields)

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import os
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
 from omwatch import clock
 from omwatch.archive import ledgers
-from omwatch.archive.database import Database
+from omwatch.archive.database import Database, array
 from omwatch.ledger import whole
 from omwatch.ledger.entry import Agent, Header
-from omwatch.project import Project
+from omwatch.project import Project, home, is_checkout
+from omwatch.repositories import checkout, grouping, record, sighting
+from omwatch.repositories.record import Record
+
+
+def record_of(db: Database) -> Record:
+    """An archive in memory has no folder, and so a record that is never stored."""
+    return record.read(Path(db.filename).parent if db.filename else Path(os.devnull))
 
 
 def register(db: Database, project: Project) -> None:
@@ -21,6 +30,8 @@ def register(db: Database, project: Project) -> None:
         (project.id, os.fsencode(project.root), clock.iso(datetime.now(UTC))),
     )
     _add_state(db, project.id, project)
+    if record_of(db).folder(project.id) is None:
+        sighting.adopt(record_of(db), project.root)
 
 
 def adopt_all(db: Database) -> list[str]:
@@ -34,14 +45,39 @@ def adopt_all(db: Database) -> list[str]:
 def _add_state(db: Database, project_id: str, project: Project) -> None:
     db.execute(
         "INSERT OR IGNORE INTO project_state (project_id, repository) VALUES (?, ?)",
-        (project_id, os.fsencode(project.repository())),
+        (project_id, os.fsencode(checkout.git_dir(project.root) or project.root / ".git")),
     )
 
 
-def of_session(db: Database, header: Header) -> tuple[str, Project | None]:
+def look_at_all(db: Database) -> None:
+    """Bring the record up to date with the folders, and give it any project that only the archive knows."""
+    known = record_of(db)
+    known.note_home(home())
+    noted = {
+        id: Path(os.fsdecode(git))
+        for id, git in db.execute("SELECT project_id, repository FROM project_state")
+    }
+    shared = {git for git, holders in Counter(noted.values()).items() if holders > 1}
+    for project_id, root in roots(db).items():
+        git = noted.get(project_id)  # `.git` in its own folder was noted for a plain folder too
+        sighting.adopt(known, root, git if git in shared or git != root / ".git" else None)
+
+
+def with_anything(db: Database) -> list[str]:
+    """The ids of those that have a memory or a passage."""
+    rows = db.execute(
+        """SELECT project_id FROM projects p
+           WHERE EXISTS (SELECT 1 FROM memories WHERE project_id = p.project_id)
+              OR EXISTS (SELECT 1 FROM sessions JOIN messages ON session = number WHERE project_id = p.project_id)"""
+    )
+    return [id for (id,) in rows]
+
+
+def of_session(db: Database, header: Header, written_at: float = math.inf) -> tuple[str, Project | None]:
     """The id of a session's project: the one it had when first seen, by omwatch or by the bridge.
 
-    The project itself comes too if no ledger has it yet, so that the caller can register it.
+    The project itself comes too if no ledger has it yet, so that the caller can register it. `written_at` tells
+    whose it is if its folder has since been taken by another repository.
     """
     seen = ledgers.with_session_id(db, header.session_id)
     # In Claude Code a subagent has its parent's id, and may have a worktree of its own.
@@ -58,25 +94,31 @@ def of_session(db: Database, header: Header) -> tuple[str, Project | None]:
     query = "SELECT 1 FROM occurrences WHERE project_id = ? AND session_id = ?"
     candidates = [] if seen else _at_or_above(header.cwd)
     bridged = (each for each in candidates if db.execute(query, (each.id, header.session_id)).fetchone())
-    project = next(bridged, None) or Project.containing(header.cwd)
+    folders = record_of(db)
+    project = next(bridged, None) or sighting.at_the_time(
+        folders, sighting.root_for(folders, header.cwd), written_at
+    )
     return project.id, project
 
 
 def for_folder(db: Database, folder: str) -> Project:
-    """The project that a user means by `folder`, which may have been deleted."""
-    if not os.path.isdir(folder):
-        for project in _at_or_above(folder):
-            if project.root.exists():
-                break
-            if root_of(db, project.id):
-                return project
-    return Project.containing(folder)
+    """The project that a user means by `folder`, which may have been deleted. Its repository is looked at afresh."""
+    known = record_of(db)
+    return sighting.look_around(known, sighting.root_for(known, folder, has_git=False))
 
 
-def once_possible(folder: str) -> list[Project]:
-    """Every project that a folder may have belonged to, before a `.git` was added above it or it was deleted."""
-    root = Project.containing(folder).root
-    return [each for each in _at_or_above(folder) if each.root.is_relative_to(root) or not each.root.exists()]
+def once_possible(db: Database, folder: str) -> list[Project]:
+    """Every project that a folder may have belonged to: before a `.git` was added above it, or it was deleted."""
+    root, known = Project.containing(folder).root, record_of(db)
+    shared = [Path(each) for each, until in known.homes.items() if until]
+    return [
+        project
+        for each in _at_or_above(folder)
+        if each.root.is_relative_to(root)
+        or not each.root.exists()
+        or (each.root in shared and not is_checkout(root))
+        for project in dict.fromkeys([each, *sighting.ever_at(known, each.root)])
+    ]
 
 
 def _at_or_above(folder: str) -> list[Project]:
@@ -84,15 +126,13 @@ def _at_or_above(folder: str) -> list[Project]:
     return [Project(each) for each in (real, *real.parents)]
 
 
-def with_worktrees(db: Database, project: Project) -> list[str]:
-    """The ids of a project and of the other worktrees of its repository, its own first."""
-    others = db.execute(
-        """SELECT project_id FROM project_state
-           WHERE project_id != :id
-             AND repository IN (:repository, (SELECT repository FROM project_state WHERE project_id = :id))""",
-        {"id": project.id, "repository": os.fsencode(project.repository())},
-    )
-    return [project.id, *(other for (other,) in others)]
+def reach(db: Database, project_id: str) -> list[str]:
+    """The ids of a project and of all that is read with it, its own first."""
+    return grouping.reach(record_of(db), project_id)
+
+
+def readers(db: Database, project_id: str) -> list[str]:
+    return grouping.readers(record_of(db), project_id)
 
 
 def roots(db: Database) -> dict[str, Path]:
@@ -109,4 +149,7 @@ def root_of(db: Database, project_id: str) -> Path | None:
 
 def touch(db: Database, project_id: str) -> None:
     """Note, in the transaction that causes it, that Lean Context has something to catch up with."""
-    db.execute("UPDATE project_state SET revision = revision + 1 WHERE project_id = ?", (project_id,))
+    db.execute(
+        "UPDATE project_state SET revision = revision + 1 WHERE project_id IN (SELECT value FROM json_each(?))",
+        (array(readers(db, project_id)),),
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from omwatch.archive import ledgers, memories, projects
-from omwatch.archive.database import MIGRATIONS, VERSION, Database, transaction, version_of
+from omwatch.archive.database import MIGRATIONS, VERSION, Database, transaction, value, version_of
 
 
 def migrate(db: Database) -> None:
@@ -18,6 +18,11 @@ def migrate(db: Database) -> None:
         if version < 7:
             ledgers.fill_in_names_and_ages(db)
         db.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def is_from_before_repositories(db: Database) -> bool:
+    """Whether release 0.1 or the bridge wrote it."""
+    return version_of(db) < 7 and bool(value(db, "SELECT 1 FROM sqlite_master WHERE name = 'projects'"))
 
 
 def _adopt_bridge_rows(db: Database) -> None:

@@ -17,6 +17,7 @@ _MODULES = {
     "recall": "recall",
     "session": "session",
     "note": "note",
+    "project": "project",
     "sync": "sync",
     "forget": "forget",
     "privacy": "privacy",

@@ -14,6 +14,7 @@ from omwatch.cli import asking, screen
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
+from omwatch.errors import OmwatchError
 from omwatch.operations import requests
 from omwatch.operations.requests import Request
 from omwatch.paths import absolute, shorten, write_atomically
@@ -37,7 +38,19 @@ def _change(request: Request[C]) -> C:
     committed: NoteChange = reply
     if warning := committed.get("warning"):
         screen.warn(warning)
+    if committed.get("lean_context_is_behind"):
+        committed["lean_context_is_behind"] = not _update_lean_context()
     return reply
+
+
+def _update_lean_context() -> bool:
+    try:
+        errors = perform(requests.NotesChanged())["errors"]
+    except OmwatchError as error:
+        errors = [str(error)]
+    for each in errors:
+        screen.warn(f"Lean Context will follow once this is mended. {each}")
+    return not errors
 
 
 def _warn_of(unreadable: list[UnreadableLine]) -> None:
@@ -50,6 +63,7 @@ def _warn_of(unreadable: list[UnreadableLine]) -> None:
 @command(
     'omwatch note add "Money is always integer cents" --core',
     'omwatch note add "Prefers short answers" --global --type preference',
+    'omwatch note add "We take payments with Adyen" --replaces 2cddcb613804',
     'omwatch note add "Owns the billing service" --type org --name Payments --since 2026-08',
     group=note,
 )
@@ -65,6 +79,9 @@ def _warn_of(unreadable: list[UnreadableLine]) -> None:
 @click.option("--privacy", metavar="LEVEL", help="public, project, sensitive or secret.")
 @click.option("--evidence", metavar="WORDS", help="The words that it came from.")
 @click.option("--pointer", help="Evidence that is already stored: a memory's id, or raw:YYYY-MM-DD#N.")
+@click.option(
+    "--replaces", metavar="ID", help="The note, memory or passage that it corrects, which is closed."
+)
 @project_option
 @store_option
 def add(everywhere: bool, **fields: Any) -> Result:
@@ -81,7 +98,7 @@ def add(everywhere: bool, **fields: Any) -> Result:
 @project_option
 @store_option
 def close(**fields: Any) -> Result:
-    """Say that a note is no longer true. Its line stays."""
+    """Say that a note, a memory or a passage is no longer true. `recall` still shows it."""
     reply = _change(requests.NoteClose(session_file=asking.session_to_save_in(), **fields))
     return Result(reply, [reply["text"]])
 
@@ -156,6 +173,10 @@ def _details(each: ListedNote) -> Iterator[Line]:
     yield f"  trust {each['trust']}, privacy {each['privacy']}, in {shorten(each['file'])}:{each['line']}"
     if each["aliases"]:
         yield f"  also known as {', '.join(each['aliases'])}"
+    if each["replaces"]:
+        yield f"  replaces {', '.join(each['replaces'])}"
+    if each["replaced_by"]:
+        yield f"  replaced by {each['replaced_by']}"
     if each["pointer"]:
         yield f"  evidence ({each['pointer']}){': ' + each['evidence'] if each['evidence'] else ''}"
 

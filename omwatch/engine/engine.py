@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from omwatch import manifest
@@ -36,11 +37,12 @@ from omwatch.engine.live_config import LiveConfig
 from omwatch.engine.writer import Writer
 from omwatch.errors import OmwatchError
 from omwatch.ingest.reading import NamedLeaf, ReadRequest
-from omwatch.knowledge import progress
+from omwatch.knowledge import offer, progress
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.knowledge.reconciler import Reconciler
 from omwatch.ledger.entry import Header
 from omwatch.ledger.file import Stamp
+from omwatch.notes import shelf
 from omwatch.paths import Paths
 from omwatch.policy import Policy
 from omwatch.privacy import Level
@@ -103,7 +105,7 @@ class Engine:
         self._cleanup = Cleanup(self._readers, self._writer, self._activity)
         self._embedder = Embedder(paths, self._readers)
         lean = LeanContext(lambda: self._settings.current.lean_ctx)
-        self._reconciler = Reconciler(lean, self._readers, self._writer.write, paths, threads)
+        self._reconciler = Reconciler(lean, self._readers, self._writer.write, paths, self._store, threads)
         self._watcher: Watcher | None = None
         self._resuming = threading.RLock()
         self._inodes: dict[str, int] = {}
@@ -275,6 +277,19 @@ class Engine:
 
         return self._writer.write(tag)
 
+    def follow_notes(self) -> list[str]:
+        """Have Lean Context follow what the notes now close and replace. Returns the projects that are behind."""
+        notes = shelf.read(self._store())
+        with self._readers.snapshot() as db:
+            is_behind = offer.is_behind(db, notes)
+        if is_behind:
+            self._writer.write(lambda db: offer.follow(db, notes))
+        with self._readers.snapshot() as db:
+            behind = [each.project_id for each in progress.load(db) if each.pending]
+        for project_id in behind if is_behind else ():
+            self._reconciler.ask(project_id)
+        return behind
+
     def set_passage_level(self, passage_id: str, exchange: int, level: Level) -> None:
         """A strict level is its whole exchange's, and `public` its own."""
 
@@ -355,9 +370,12 @@ class Engine:
         """`install` restarts the daemon when it changes which agents are read."""
         return Policy.of(self._settings.current, self._parts)
 
+    def _store(self) -> Path:
+        return self._paths.store(self._settings.current.store)
+
     def _tick(self) -> Config:
         self._resume()
-        if self._writer.tombstones_changed():
+        if self._writer.rules_changed():
             self._writer.wake()
         self._activity.write_log()
         return self.config

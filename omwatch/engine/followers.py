@@ -6,9 +6,10 @@ After the commit: signals and the audit log (`Activity`), Lean Context, and new 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Iterable, Sequence
 
-from omwatch.archive import database, schema, sessions
+from omwatch.archive import database, flags, projects, schema, sessions
 from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Session
 from omwatch.engine.activity import Activity, TimedAction
@@ -16,22 +17,31 @@ from omwatch.engine.agenda import Priority, ReadJob
 from omwatch.engine.catalogue import Catalogue
 from omwatch.hints import trials
 from omwatch.ingest.reading import ReadResult
+from omwatch.knowledge import progress
 from omwatch.knowledge.reconciler import Reconciler
 from omwatch.paths import Paths
 from omwatch.policy import Policy
-from omwatch.retention import conversations, erasure, remains, tombstones
+from omwatch.project import home, is_checkout
+from omwatch.repositories import grouping
+from omwatch.retention import conversations, erasure, exclusion, remains, tombstones
 from omwatch.retention.erasure import ErasurePlan
+from omwatch.retention.tombstones import Tombstone
 from omwatch.search import index, indexes, passage_index
 from omwatch.search.semantic import vectors
 from omwatch.search.semantic.embedder import Embedder
 
 # How long Lean Context may lag when nobody is waiting for it, so that a burst makes one import.
 _LIVE_DELAY, _BACKFILL_DELAY = 0.2, 5.0
+_GROUPING_APPLIED = "grouping_applied"
 
 
 def prepare(db: Database) -> None:
     """Bring an archive that has just been opened up to this version."""
+    if db.filename and schema.is_from_before_repositories(db) and is_checkout(home()):
+        projects.record_of(db).note_home(home(), shared_until=time.time())
     schema.migrate(db)
+    if db.filename:
+        projects.look_at_all(db)
     with database.transaction(db):
         indexes.prepare(db)
         index.add_new(db)  # whatever the bridge has added since
@@ -45,8 +55,34 @@ def apply_tombstones(db: Database, paths: Paths) -> ErasurePlan | None:
     """
     if tombstones.is_mirrored(db, paths.tombstones):
         return None
-    with database.transaction(db), remains.giving_space_back(db):
-        plan = erasure.plan_for(db, tombstones.mirror(db, paths.tombstones), paths.state)
+    with database.transaction(db):
+        return _erase(db, tombstones.mirror(db, paths.tombstones), paths)
+
+
+def apply_grouping(db: Database, paths: Paths) -> tuple[ErasurePlan, set[str]]:
+    """Carry tombstones and Lean Context's facts to projects that have joined or left a repository.
+
+    Returns what that erased, and the projects that now read something else.
+    """
+    known = projects.record_of(db)
+    position, applied = known.position, flags.get(db, _GROUPING_APPLIED)
+    if position == applied:
+        return ErasurePlan(), set()
+    changed = known.regrouped_since(applied)
+    readers = {each for id in changed for each in grouping.readers(known, id)}
+    tied = {id for id in readers if len(grouping.reach(known, id)) > 1}
+    with database.transaction(db):
+        stones = tombstones.of_projects(db, {each for id in tied for each in grouping.reach(known, id)})
+        plan = _erase(db, stones, paths) if stones else ErasurePlan()
+        flags.put(db, _GROUPING_APPLIED, position)
+        for each in readers & projects.roots(db).keys():
+            progress.welcome(db, each)
+        return plan, progress.touch_each(db, [id for id in readers if progress.has_facts_in_reach(db, id)])
+
+
+def _erase(db: Database, stones: Collection[Tombstone], paths: Paths) -> ErasurePlan:
+    with remains.giving_space_back(db):
+        plan = erasure.plan_for(db, stones, paths.state)
         with index.erasing(
             db, plan.occurrences, [each.key.id for each in plan.bystanders if each.lost_sources]
         ):
@@ -58,6 +94,7 @@ def apply_tombstones(db: Database, paths: Paths) -> ErasurePlan | None:
 
 def apply_policy(db: Database, policy: Policy) -> bool:
     """Erase the passages that it does not keep. Returns whether there were any."""
+    exclusion.look_at_places(db, policy.exclude)
     with database.transaction(db), remains.giving_space_back(db):
         if (erased := conversations.discard_unwanted(db, policy)) and not policy.keeps_passages:
             passage_index.start_afresh(db)
@@ -119,11 +156,15 @@ class Followers:
                 self._on_erasure()
             if result.changed and job.steps is None and result.ledger and result.ledger.project_id:
                 delay = _BACKFILL_DELAY if job.priority is Priority.BACKFILL else _LIVE_DELAY
-                self._reconciler.ask(result.ledger.project_id, delay)
+                self._reconciler.note_change(result.ledger.project_id, delay)
+
+    def regrouped(self, project_ids: Iterable[str]) -> None:
+        for each in project_ids:
+            self._reconciler.ask(each, _BACKFILL_DELAY)
 
     def erased(self, plan: ErasurePlan) -> None:
         self._catalogue.doubt_all()
         self._activity.forget(plan.session_ids)
         for project_id in plan.memories:
-            self._reconciler.ask(project_id, _LIVE_DELAY)
+            self._reconciler.note_change(project_id, _LIVE_DELAY)
         self._on_erasure()

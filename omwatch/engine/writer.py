@@ -5,6 +5,7 @@ Other threads reach it through the agenda and `call`, and read its state through
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import math
 import threading
@@ -30,6 +31,7 @@ from omwatch.ingest.resume import Ingest
 from omwatch.ledger.file import Stamp
 from omwatch.paths import Paths
 from omwatch.policy import Policy
+from omwatch.repositories import record
 from omwatch.retention import remains, tombstones
 from omwatch.retention.erasure import ErasurePlan
 from omwatch.retention.tombstones import DamagedTombstones, Tombstone
@@ -70,6 +72,7 @@ class Writer:
         self._policy_applied = policy()
         self._applied: Stamp | None = None
         """The tombstone file, as it was when it was last applied."""
+        self._grouping_applied: str | None = None
 
     @property
     def failure(self) -> Failure | None:
@@ -109,8 +112,13 @@ class Writer:
         return discovery.stamp_of(str(self._paths.tombstones)) != self._applied
 
     def rules_changed(self) -> bool:
-        """Whether the tombstones or the policy are not as they were last applied."""
-        return self.tombstones_changed() or self._policy_applied != self._policy()
+        """Whether the tombstones, the repositories or the policy are not as they were last applied."""
+        return self.tombstones_changed() or self._grouping_changed() or self._policy_applied != self._policy()
+
+    def _grouping_changed(self) -> bool:
+        with contextlib.suppress(OSError):  # applying it then fails, and says why
+            return record.read(self._paths.state).position != self._grouping_applied
+        return True
 
     def wait_for_index(self, timeout: float) -> bool:
         """Whether the index has no work left. That is done when no ledger is waiting."""
@@ -272,6 +280,18 @@ class Writer:
             self._apply_tombstones(db)
         if self._policy_applied != self._policy():
             self._apply_policy(db)
+        if self._grouping_changed():
+            self._apply_grouping(db)
+
+    def _apply_grouping(self, db: Database) -> None:
+        position = record.read(self._paths.state).position
+        plan, regrouped = followers.apply_grouping(db, self._paths)
+        self._grouping_applied = position
+        self._followers.regrouped(regrouped)
+        if plan.session_ids:
+            self._note_index(db)
+            self._agenda.restart_all()
+            self._followers.erased(plan)
 
     def _apply_tombstones(self, db: Database) -> ErasurePlan:
         stamp = discovery.stamp_of(str(self._paths.tombstones))
@@ -305,6 +325,7 @@ class Writer:
         followers.prepare(db)
         self._apply_policy(db)
         self._apply_tombstones(db)
+        self._apply_grouping(db)
         return self._open
 
     def _roll_back(self) -> None:

@@ -160,7 +160,7 @@ class Ingest:
     def _start_over(self, ledger: Ledger, header: Header, head: Head, file: LedgerFile) -> None:
         self._clear(ledger)
         if ledger.project_id is None or not _same_session(ledger.header, header):
-            ledger.project_id, unregistered = projects.of_session(self._db, header)
+            ledger.project_id, unregistered = projects.of_session(self._db, header, file.stamp.mtime_ns / 1e9)
             if unregistered:
                 projects.register(self._db, unregistered)
             ledger.named_leaf = None

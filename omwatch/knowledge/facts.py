@@ -10,13 +10,16 @@ from dataclasses import dataclass
 from omwatch.archive.memories import Memory
 from omwatch.ledger.entry import Kind
 from omwatch.ledger.standing import Status
+from omwatch.notes.note import Note
 from omwatch.scrub import scrub
 
-KEY = re.compile(r"om:(observation|reflection):([0-9a-f]{12})")
+KEY = re.compile(r"om:(observation|reflection|note):([0-9a-f]{12})")
 NEWEST_FIRST = 20
 
 _CONFIDENCE = {"low": 0.45, "medium": 0.60, "high": 0.80, "critical": 0.95, "reflection": 0.90}
 _DROPPED_CONFIDENCE = 0.20
+_DOUBTED_CONFIDENCE = 0.40  # Lean Context archives what is under 0.3
+_CORRECTION_CONFIDENCE = 1.0
 _TIER = {"reflection": 0, "critical": 0, "high": 1, "medium": 2, "low": 2}
 
 
@@ -42,15 +45,25 @@ def memory_id(key: str) -> str:
     return key.rpartition(":")[2]
 
 
-def fact_for(memory: Memory) -> Fact:
+def fact_for(memory: Memory, rests_on_closed: bool = False) -> Fact:
     value, confidence = memory.content, _CONFIDENCE[memory.grade]
     if memory.kind is Kind.OBSERVATION:
         value = f"{memory.timestamp} [{memory.grade}] {value}"
+    if rests_on_closed:
+        value, confidence = f"[outdated: rests on a closed memory] {value}", _DOUBTED_CONFIDENCE
+    if memory.status is Status.OFF_BRANCH:
+        value, confidence = f"[off-branch] {value}", _DOUBTED_CONFIDENCE
     if memory.status is Status.DROPPED:
         value, confidence = f"[historical:dropped] {value}", _DROPPED_CONFIDENCE
     return Fact(
         f"observational-memory-{memory.kind}", f"om:{memory.kind}:{memory.id}", scrub(value), confidence
     )
+
+
+def correction(note: Note) -> Fact:
+    """It stands where the memory that it replaced stood."""
+    value = scrub(f"{note.since or ''} [current] {note.statement}".lstrip())
+    return Fact("observational-memory-note", f"om:note:{note.id}", value, _CORRECTION_CONFIDENCE)
 
 
 def eligible(memory: Memory, include_all: bool) -> bool:

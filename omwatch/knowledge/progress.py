@@ -8,9 +8,10 @@ from enum import StrEnum
 from pathlib import Path
 
 from omwatch.archive import projects
-from omwatch.archive.database import Database
+from omwatch.archive.database import Database, array, value
 from omwatch.errors import OmwatchError
 from omwatch.knowledge.plan import Sent, Stage
+from omwatch.repositories import grouping
 
 
 class State(StrEnum):
@@ -115,8 +116,39 @@ def finish_round(db: Database, project_id: str, revision: int, other_rows: int, 
     _update(db, project_id, state=State.SYNCED, revision=revision, other_rows=other_rows, budget=budget)
 
 
+def touch_each(db: Database, project_ids: Iterable[str]) -> set[str]:
+    """Unlike `projects.touch`, only these. Returns those of them that the archive has."""
+    rows = db.execute(
+        """UPDATE project_state SET revision = revision + 1
+           WHERE project_id IN (SELECT value FROM json_each(?)) RETURNING project_id""",
+        (array(project_ids),),
+    )
+    return {id for (id,) in rows}
+
+
+def is_newcomer(db: Database, project_id: str) -> bool:
+    """Whether it has never had facts, though its repository has some to give."""
+    own = value(db, "SELECT revision FROM project_state WHERE project_id = ?", (project_id,))
+    return not own and has_facts_in_reach(db, project_id)
+
+
+def welcome(db: Database, project_id: str) -> None:
+    """A folder that is new to a repository gets its facts, as they were chosen there, before any session in it."""
+    if is_newcomer(db, project_id) and (folder := projects.record_of(db).folder(project_id)):
+        projects.register(db, folder.project)
+        others = (each for id in projects.reach(db, project_id) for each in load(db, id))
+        _update(db, project_id, include_all=any(each.include_all for each in others))
+        touch_each(db, [project_id])
+
+
+def has_facts_in_reach(db: Database, project_id: str) -> bool:
+    query = "SELECT 1 FROM project_state WHERE revision AND project_id IN (SELECT value FROM json_each(?))"
+    return bool(value(db, query, (array(projects.reach(db, project_id)),)))
+
+
 def set_include_all(db: Database, project_id: str, include_all: bool) -> None:
-    _update(db, project_id, include_all=include_all)
+    for each in grouping.members(projects.record_of(db), project_id):
+        _update(db, each, include_all=include_all)
     projects.touch(db, project_id)
 
 

@@ -6,30 +6,38 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from omwatch.archive import memories, projects
+from omwatch.archive import projects
 from omwatch.archive.access import Readers, Write
-from omwatch.archive.database import Database
 from omwatch.errors import OmwatchError
-from omwatch.knowledge import earlier_stores, facts, plan, progress
+from omwatch.knowledge import earlier_stores, facts, offer, plan, progress
 from omwatch.knowledge.facts import Fact
 from omwatch.knowledge.leanctx import Export, LeanContext
 from omwatch.knowledge.plan import Plan, Row, Sent, Stage
 from omwatch.knowledge.progress import Progress, State
-from omwatch.privacy import LEAN_CONTEXT, Level
+from omwatch.notes.shelf import Shelf
+from omwatch.privacy import Level
+from omwatch.repositories import sighting
 
 _TRIM_BATCH = 8
 
 
 class Round:
     def __init__(
-        self, lean: LeanContext, readers: Readers, write: Write, before: Progress, levels: Mapping[str, Level]
+        self,
+        lean: LeanContext,
+        readers: Readers,
+        write: Write,
+        before: Progress,
+        levels: Mapping[str, Level],
+        shelf: Shelf,
     ) -> None:
-        self._private = {id for id, level in levels.items() if not LEAN_CONTEXT.sees(id, level)}
+        self._levels, self._shelf = levels, shelf
         self._lean, self._readers, self._write = lean, readers, write
         self._before, self._id, self._store = before, before.project_id, before.store
         with readers.snapshot() as db:
             self._root = projects.root_of(db, self._id) or Path()
             self._sent = progress.sent(db, self._id)
+            self._is_in_place = sighting.is_in_place(projects.record_of(db), self._root, self._id)
 
     def run(self, hurried: Callable[[], bool], on_current: Callable[[], None]) -> State | None:
         """Returns the project's state, or None if there is more to trim.
@@ -37,7 +45,7 @@ class Round:
         `on_current` is called once lookups would see the right facts. Trimming stops when `hurried()`.
         """
         before = self._before
-        if not (self._root.is_absolute() and self._root.is_dir()):
+        if not self._is_in_place:
             self._set_state(before.state if before.state.paused else State.PARKED)
             return State.PARKED
         if before.state is State.EMPTIED:
@@ -92,7 +100,9 @@ class Round:
     def _plan(self, cap: int, rows: Sequence[Row]) -> Plan:
         seen = plan.observe(self._sent, rows)
         with self._readers.snapshot() as db:
-            candidates, removable = _candidates(db, self._before, rows, seen, cap, self._private)
+            keys = [row.fact.key for row in rows if row.is_ours]
+            wanted = facts.budget(cap, 0) + sum(each.stage is Stage.EVICTED for each in seen.values())
+            candidates, removable = offer.to(db, self._before, keys, wanted, self._shelf, self._levels)
         todo = plan.decide(cap, rows, seen, candidates, removable, self._before.rescan)
         # Records are made true of what stays, so that a rescan's verdict survives a crash.
         if self._before.rescan:
@@ -172,27 +182,6 @@ class Round:
     def _pause(self, state: State) -> OmwatchError:
         self._set_state(state)
         return progress.pause_error(state, self._root)
-
-
-def _candidates(
-    db: Database, project: Progress, rows: Sequence[Row], sent: dict[str, Sent], cap: int, private: set[str]
-) -> tuple[list[Fact], set[str]]:
-    """The eligible facts, best first, and the keys in the store that we may remove: restorable, or forgotten."""
-    held = [row.fact.key for row in rows if row.is_ours]
-    evicted = sum(each.stage is Stage.EVICTED for each in sent.values())
-    in_store = memories.by_id(db, project.project_id, map(facts.memory_id, held))
-    newest = memories.newest_of_each_sort(
-        db, project.project_id, facts.budget(cap, 0) + evicted + len(private)
-    )
-    ranked = facts.best_first(
-        {each for each in in_store + newest if facts.eligible(each, project.include_all)}
-    )
-    known = {memory.id for memory in in_store} | memories.forgotten_among(
-        db, project.project_id, [*map(facts.memory_id, held)]
-    )
-    return [facts.fact_for(each) for each in ranked if each.id not in private], {
-        key for key in held if facts.memory_id(key) in known
-    }
 
 
 def _harmed(before: Sequence[Row], after: Sequence[Row]) -> bool:

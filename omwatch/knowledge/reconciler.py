@@ -11,10 +11,11 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
+from pathlib import Path
 
 from omwatch.archive import database
 from omwatch.archive.access import Readers, Write
@@ -24,7 +25,9 @@ from omwatch.knowledge import progress
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.knowledge.progress import State
 from omwatch.knowledge.reconcile import Round
+from omwatch.notes import shelf
 from omwatch.paths import Paths
+from omwatch.repositories import grouping, record
 from omwatch.retention import levels
 from omwatch.threads import Threads
 
@@ -37,6 +40,7 @@ _MOST_FOR_LOOKUPS = _MOST + 2
 _LOOK_AGAIN_SECONDS = 5.0  # for `lean-ctx` itself, while it is not installed
 _LONGEST_BACKOFF = 300.0
 _PARKED_SECONDS = 600.0
+_ELSEWHERE_SECONDS = 30.0
 _CATCH_UP_ATTEMPTS = 3
 _CATCH_UP_SECONDS = 3600.0
 _DIED = OmwatchError("lean_ctx", "A round with Lean Context was cut short.", "It will be retried.")
@@ -80,8 +84,15 @@ class _Project:
 
 class Reconciler:
     def __init__(
-        self, lean: LeanContext, readers: Readers, write: Write, paths: Paths, threads: Threads
+        self,
+        lean: LeanContext,
+        readers: Readers,
+        write: Write,
+        paths: Paths,
+        store: Callable[[], Path],
+        threads: Threads,
     ) -> None:
+        self._store = store
         self._lean, self._readers, self._write, self._paths = lean, readers, write, paths
         self._changed = threading.Condition()
         self._projects: dict[str, _Project] = {}
@@ -121,6 +132,19 @@ class Reconciler:
                 project.due = min(project.due, time.monotonic() + delay)
             self._changed.notify_all()
 
+    def note_change(self, project_id: str, delay: float = 0.0) -> None:
+        """Ask for a project, and in their own time for the other folders that read it. A lookup there hurries that."""
+        for each in grouping.readers(record.read(self._paths.state), project_id):
+            self.ask(each, delay if each == project_id else _ELSEWHERE_SECONDS)
+
+    def meet(self, project_id: str) -> None:
+        """For a folder in use. If it is new to a repository, nothing else would ask for its facts."""
+        if (
+            project_id not in self._projects
+            and grouping.reach(record.read(self._paths.state), project_id)[1:]
+        ):
+            self.ask(project_id)
+
     def recheck(self, project_id: str, delay: float) -> None:
         """Have a project reconciled once `delay` seconds have passed, and not before."""
         with self._changed:
@@ -156,7 +180,9 @@ class Reconciler:
             return verdict()
 
     def catch_up(self, project_ids: Collection[str]) -> tuple[SyncState, list[str]]:
-        """Reconcile these projects now, and wait. Returns the worst state among them, and why any failed."""
+        """Reconcile these projects and their readers now, and wait. Returns the worst state, and why any failed."""
+        known = record.read(self._paths.state)
+        project_ids = {each for id in project_ids for each in grouping.readers(known, id)}
         states = dict.fromkeys(project_ids, SyncState.PENDING)
         remaining = set(project_ids)
         for _ in range(_CATCH_UP_ATTEMPTS):  # a lock held by the agent's own lookup is worth another try
@@ -239,10 +265,14 @@ class Reconciler:
         began, has_run = time.monotonic(), False
         try:
             with self._readers.snapshot() as db:
+                is_newcomer = progress.is_newcomer(db, project_id)
+            if is_newcomer:
+                self._write(lambda db: progress.welcome(db, project_id))
+            with self._readers.snapshot() as db:
                 known = progress.load(db, project_id)
             if known and known[0].wanted_revision:
-                private = levels.read(self._paths.levels)
-                state = Round(self._lean, self._readers, self._write, known[0], private).run(
+                private, notes = levels.read(self._paths.levels), shelf.read(self._store())
+                state = Round(self._lean, self._readers, self._write, known[0], private, notes).run(
                     hurried, on_current
                 )
                 has_run = state is not State.PARKED

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from datetime import date
 
 from omwatch import clock
 from omwatch.archive.evidence import Evidence, evidence_of
 from omwatch.archive.ids import parse_prefix, resolve_prefix
-from omwatch.archive.occurrences import Occurrence, occurrences_of, status_of, supports_of
+from omwatch.archive.occurrences import Occurrence, occurrences_of, status_of, supports_of, supports_of_memory
 from omwatch.ledger import pi
 from omwatch.ledger.entry import Content
 from omwatch.ledger.jsonl import BadLine
@@ -68,6 +69,28 @@ class RecalledNote:
 class Withheld:
     id: str
     held: list[Held]
+
+
+@dataclass(frozen=True)
+class Succession:
+    """What the notes say of it."""
+
+    closed_on: str | None
+    """For a memory or a passage."""
+    replacement: Note | None
+    replaces: list[str]
+    rests_on_closed: list[str]
+
+
+def succession_of(view: View, id: str) -> Succession:
+    closings = view.closings(date.today())
+    supports = supports_of_memory(view.db, view.homes_of(id), id)
+    return Succession(
+        closings.until(id) if id in closings.closed else None,
+        view.shown(closings.replacement(id)),
+        closings.replaced.get(id, []),
+        [each for each in supports if each in closings.closed],
+    )
 
 
 def recall(view: View, typed: str) -> Recollection | RecalledNote | Exchange | Withheld:

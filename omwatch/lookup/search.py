@@ -11,12 +11,13 @@ from typing import NamedTuple
 from omwatch.archive import entries, evidence, ledgers, memories, occurrences, passages, projects
 from omwatch.archive.ledgers import Session
 from omwatch.archive.messages import Message
-from omwatch.ledger.entry import Agent
+from omwatch.ledger.entry import Agent, Kind
 from omwatch.ledger.speech import Role
 from omwatch.ledger.standing import Status
-from omwatch.lookup import narrowing
+from omwatch.lookup import closed, narrowing
 from omwatch.lookup.narrowing import Narrowing
 from omwatch.lookup.view import Held, View
+from omwatch.notes.closings import Closings
 from omwatch.notes.note import GLOBAL, Note
 from omwatch.privacy import Level
 from omwatch.scrub import scrub
@@ -56,37 +57,49 @@ def search(view: View, asked: Question, similarity: Similarity | None = None) ->
     db, narrowed = view.db, asked.narrowing
     kind = "note" if asked.note_type else asked.kind
     session_ids = narrowing.session_ids(view, narrowed)
+    day = asked.as_of or date.today()
+    closings = view.closings(day)
+    gone = closed.gone_with(view, closings.closed)
     query = Query(
         asked.text,
         [] if kind == "note" else view.project_ids,
         asked.limit,
         Filters(kind, narrowed.since, narrowed.until, asked.as_of, session_ids, asked.roles),
-        without_passages=passages.numbers_of(db, {*view.hidden_messages, *asked.in_view}),
+        without_passages=passages.numbers_of(db, {*view.hidden_messages, *asked.in_view, *gone.messages}),
         level_of=view.level_of,
-        allows=lambda id, level: view.audience.sees(id, level) or view.may_ask_about(id),
+        allows=lambda id, level: (
+            id not in closings.closed and (view.audience.sees(id, level) or view.may_ask_about(id))
+        ),
         strict=asked.strict,
     )
-    loose = list(_notes(view, asked.as_of or date.today(), asked.note_type))
+    loose = list(_notes(view, day, asked.note_type, closings))
     if kind != "note" and view.scope == "project":
         loose += _public_elsewhere(view, query)
     if asked.text.strip():
         without, siblings = _private(view, query)
-        loose += [*siblings, *_to_ask_about(view, query, asked.in_view)]
-        hits, mode = find(db, replace(query, loose=_filtered(loose, query), without=without), similarity)
+        loose += [*siblings, *_to_ask_about(view, query, [*asked.in_view, *gone.messages])]
+        query = replace(query, loose=_filtered(loose, query, closings), without=without | gone.occurrences)
+        hits, mode = find(db, query, similarity)
     else:
         touching = narrowing.touching(view, narrowed.file) if narrowed.file else None
-        hits = newest(db, replace(query, loose=_filtered(loose, query)), len(view.levels), touching)
+        query = replace(query, loose=_filtered(loose, query, closings))
+        hits = newest(db, query, len(view.levels) + len(closings.closed), touching)
         mode = "lexical"
-    shown = [_placed(view, each) for each in hits if view.audience.sees(each.id, each.privacy)]
+    shown = [
+        _marked(view, _placed(view, each), closings)
+        for each in hits
+        if view.audience.sees(each.id, each.privacy)
+    ]
     return Findings(shown, view.held(each.id for each in hits), mode)
 
 
-def _filtered(loose: Iterable[Loose], query: Query) -> tuple[Loose, ...]:
+def _filtered(loose: Iterable[Loose], query: Query, closings: Closings) -> tuple[Loose, ...]:
     filters, (first_day, last_day) = query.filters, query.filters.days
     return tuple(
         each
         for each in loose
-        if filters.wants(each.hit.kind if each.hit.kind in KINDS else "memory")
+        if each.hit.id not in closings.closed
+        and filters.wants(each.hit.kind if each.hit.kind in KINDS else "memory")
         and (filters.session_ids is None or each.hit.session_id in filters.session_ids)
         and (not filters.narrows_place or first_day <= each.hit.date.replace("undated", "") <= last_day)
     )
@@ -103,6 +116,13 @@ def _placed(view: View, found: Hit) -> Hit:
         return found
     is_left = entries.is_off_branch(view.db, {each.id: each.leaf for each in known}, found.entry_id or "")
     return replace(found, text=scrub(found.text), status=Status.OFF_BRANCH if is_left else Status.ACTIVE)
+
+
+def _marked(view: View, found: Hit, closings: Closings) -> Hit:
+    if not (closings.closed and found.kind == Kind.REFLECTION and found.project_id):
+        return found
+    supports = occurrences.supports_of_memory(view.db, [found.project_id], found.id)
+    return replace(found, rests_on_closed=tuple(each for each in supports if each in closings.closed))
 
 
 def _to_ask_about(view: View, query: Query, in_view: Collection[Message]) -> list[Loose]:
@@ -127,14 +147,17 @@ def _to_ask_about(view: View, query: Query, in_view: Collection[Message]) -> lis
     ]
 
 
-def _notes(view: View, day: date, note_type: str | None) -> Iterator[Loose]:
+def _notes(view: View, day: date, note_type: str | None, closings: Closings) -> Iterator[Loose]:
     for note in (*view.notes(), *view.notes(to_ask_about=True)):
         if note.status_on(day) == "active" and note_type in (None, "note", note.subject.type):
-            yield _document_of(note, view.evidence_of(note))
+            replaced = tuple(closings.replaced.get(note.id, ()))
+            old_words = " ".join(dict.fromkeys(view.words_of(id, _NOTE_CHARACTERS) for id in replaced))
+            yield _document_of(note, view.evidence_of(note), replaced, old_words)
 
 
 @functools.lru_cache(maxsize=8192)
-def _document_of(note: Note, words_behind: str | None) -> Loose:
+def _document_of(note: Note, words_behind: str | None, replaced: tuple[str, ...], old_words: str) -> Loose:
+    """The words of what it replaced find it too."""
     shown = Hit(
         id=note.id,
         kind="note",
@@ -146,9 +169,10 @@ def _document_of(note: Note, words_behind: str | None) -> Loose:
         scope=GLOBAL if note.scope == GLOBAL else "project",
         type=note.subject.type,
         privacy=note.level,
+        replaces=replaced,
     )
     sources = words.indexable((words_behind or "")[:_NOTE_EVIDENCE_CHARACTERS])
-    return Loose(shown, " ".join([*note.subject.aliases, *note.tags]), sources)
+    return Loose(shown, " ".join([*note.subject.aliases, *note.tags, old_words]), sources)
 
 
 def _public_elsewhere(view: View, query: Query) -> list[Loose]:

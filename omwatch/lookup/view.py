@@ -26,6 +26,7 @@ from omwatch.archive.messages import Message
 from omwatch.lookup import context, restrictions
 from omwatch.lookup.restrictions import Restriction
 from omwatch.notes import shelf
+from omwatch.notes.closings import Closings
 from omwatch.notes.note import GLOBAL, Note, Unreadable
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.shelf import Shelf
@@ -52,9 +53,14 @@ class View:
         self._levels_file = levels_file
 
     @functools.cached_property
+    def repository(self) -> list[str]:
+        """The ids of the projects that are read from its folder, whatever the scope."""
+        return projects.reach(self.db, self.project.id)
+
+    @functools.cached_property
     def project_ids(self) -> list[str]:
         if self.scope == "project":
-            return projects.with_worktrees(self.db, self.project)
+            return self.repository
         return list(projects.roots(self.db)) if self.scope == "all" else []
 
     def ids_starting(self, prefix: str) -> list[str]:
@@ -94,6 +100,12 @@ class View:
     def held(self, ids: Iterable[str]) -> list[Held]:
         """Those of these that the user can be asked about."""
         return [Held(id, self._gist(id, _CONFIRM_CHARACTERS)) for id in ids if self.may_ask_about(id)]
+
+    def words_of(self, id: str, limit: int) -> str:
+        """As `gist`, and empty for what is out of scope, or no longer stored."""
+        if note := self._shelf.every.get(id):
+            return "" if note.forgotten or not self.shown(note) else self._gist(id, limit)
+        return (self.stored_ids(self.homes_of(id), id) and self.gist(id, limit)) or ""
 
     def _gist(self, id: str, limit: int) -> str:
         if note := self._shelf.every.get(id):
@@ -170,7 +182,36 @@ class View:
 
     @functools.cached_property
     def note_scopes(self) -> Scopes:
-        return self._shelf.scopes_of(self.project)
+        return self._shelf.scopes_of(projects.record_of(self.db), self.project)
+
+    def closings(self, day: date) -> Closings:
+        def applies(scope: str, id: str) -> bool:
+            travels = self.scope == "all" or self.levels.get(id) is Level.PUBLIC
+            return travels or scope in self.note_scopes.visible
+
+        return Closings(self._shelf, day, applies)
+
+    def kept_from_lean_context(self) -> set[str]:
+        """The ids of facts that it may still have, and that the audience must not be given."""
+        stale = (
+            id
+            for id, note in self._shelf.every.items()
+            if note.status_on(date.today()) == "closed" or not self.audience.sees(id, note.level)
+        )
+        return {*self.hidden_memories, *self.closings(date.today()).closed, *stale}
+
+    def scopes_of(self, project_id: str) -> Scopes:
+        known = projects.record_of(self.db)
+        folder = known.folder(project_id)
+        return self._shelf.scopes_of(known, folder.project) if folder else self.note_scopes
+
+    def stored_note(self, id: str) -> Note | None:
+        """To be changed, not to be shown."""
+        return self._shelf.every.get(id)
+
+    def shown(self, note: Note | None) -> Note | None:
+        """Masked. None if the audience may not see it from here."""
+        return _masked(note) if note and self._disclosure_of(note) is Disclosure.SHOW else None
 
     def notes(self, to_ask_about: bool = False) -> list[Note]:
         """Masked, and closed ones too. With `to_ask_about`, instead those that the user can be asked about."""

@@ -262,13 +262,15 @@ def derived_id(text: str) -> str:
 
 def _change(fields: Fields) -> Change:
     verb = min(fields.keys() & _VERBS)
-    _only(fields, verb, *(("tag", "privacy") if verb == "set" else ("until", "saved")))
+    _only(fields, verb, *(("tag", "privacy") if verb == "set" else ("until", "saved", "by")))
     id = _checked(fields, verb, MEMORY_ID) or ""
     if verb == "set":
         return Change(id, tags=_tags(fields), privacy=_privacy(fields))
     if "until" not in fields:
         raise _bad(f"`{verb}` needs an `until`")
-    return Change(id, day(fields["until"][0]), forgotten=verb == "forget")
+    return Change(
+        id, day(fields["until"][0]), forgotten=verb == "forget", by=_checked(fields, "by", MEMORY_ID)
+    )
 
 
 def day(typed: str) -> str:
@@ -311,6 +313,7 @@ def line_for(item: Note | Change, today: date | None = None) -> str:
         fields.append(f"saved:{today}")
     if isinstance(item, Change):
         verb = "forget" if item.forgotten else "close" if item.until else "set"
+        fields.append(item.by and f"by:{item.by}")
         return f"- [{' '.join(filter(None, [f'{verb}:{item.id}', *fields]))}]"
     fields = [f"id:{item.id}", f"trust:{item.trust}", *fields, item.pointer and f"from:{item.pointer}"]
     text = inline.escape(item.text, starts_line=not item.since)

@@ -43,6 +43,7 @@ class Note:
     line: int = 0
     reached: str | None = None
     """The latest of its dates that had already come, where and when it was written."""
+    replaced_by: str | None = None
 
     @property
     def level(self) -> Level:
@@ -65,7 +66,7 @@ class Note:
 
 @dataclass(frozen=True)
 class Change:
-    """A later line about a note. Notes are never rewritten."""
+    """A later line about a note, or one that closes a memory or a passage. Notes are never rewritten."""
 
     id: str
     until: str | None = None
@@ -73,6 +74,8 @@ class Change:
     tags: tuple[str, ...] = ()
     privacy: Level | None = None
     reached: str | None = None
+    by: str | None = None
+    """The id of the note that takes its place."""
 
 
 @dataclass(frozen=True)

@@ -6,21 +6,20 @@ A project is known by its remote, so that its notes follow it to another clone, 
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import os
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from omwatch import text
 from omwatch.project import Project
+from omwatch.repositories import grouping
+from omwatch.repositories.record import Folder, Record
 
 CLONES = "projects/clones.txt"
 
-_REMOTE = re.compile(r'^\s*\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*"?(.*?)"?\s*$', re.MULTILINE | re.DOTALL)
-_URL = re.compile(r"(?:\w[\w+]*://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]*@)?([^/:]+):)/*(.*)")
+_OWN_GIT_DIR = re.compile(r"/(?:\.git|\.jj/repo/store/git)(?=//|$)")
 
 
 @dataclass(frozen=True)
@@ -32,14 +31,37 @@ class Scopes:
     """The line that `clones.txt` still lacks."""
 
 
-def of_project(project: Project, clones: Mapping[str, str]) -> Scopes:
-    local = _folder(_local_name(str(project.repository())))
-    remote = _remote_name(project)
-    home = _folder(remote) if remote else clones.get(local, local)
+def of_project(record: Record, project: Project, clones: Mapping[str, str]) -> Scopes:
+    """Of every folder that is read with it."""
+    own = record.folder(project.id) or Folder(str(project.root), project.era)
+    others = grouping.folders(record, grouping.reach(record, project.id)[1:])
+    found = _of_folder(record, own, clones)
+    visible = found.visible.union(*(_of_folder(record, each, clones).visible for each in others))
+    return replace(found, visible=visible)
+
+
+def _of_folder(record: Record, folder: Folder, clones: Mapping[str, str]) -> Scopes:
+    name = _OWN_GIT_DIR.sub("", folder.git_dir or folder.project.name)
+    local, unlinked = _folder(name), _folder(f"{folder.project.name}//unlinked")
+    left = _left_behind(record, folder)
+    if any(each.git_dir == folder.git_dir for each in left if each.git_dir):
+        return Scopes(unlinked, frozenset({unlinked}), None)
+    if any(each.remote == folder.remote for each in left if each.remote):
+        return Scopes(unlinked, frozenset({unlinked, local}), None)
+    home = _folder(folder.remote) if folder.remote else clones.get(local, local)
     linked = {each for each, to in {local: home, **clones}.items() if to == home}
     return Scopes(
-        home, frozenset({home, *linked}), f"{local} {home}" if home != local and local not in clones else None
+        home,
+        frozenset({home, unlinked, _folder(folder.project.name), *linked}),
+        f"{local} {home}" if home != local and local not in clones else None,
     )
+
+
+def _left_behind(record: Record, folder: Folder) -> list[Folder]:
+    """The projects that the user unlinked it from. They keep the notes that were filed under a name that it shares."""
+    members = grouping.members(record, folder.project.id)
+    askers = [pair.first for pair in grouping.unlinked(record, members) if pair.first not in members]
+    return [each for id in askers for each in grouping.folders(record, grouping.members(record, id))]
 
 
 def parse_clones(content: str) -> dict[str, str]:
@@ -60,22 +82,6 @@ def is_safe(scope: str) -> bool:
 
 
 def _folder(name: str) -> str:
-    return (
-        f"{slug(name.rpartition('/')[2]) or 'project'}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"
-    )
-
-
-def _local_name(path: str) -> str:
-    return path.removesuffix("/.git")
-
-
-def _remote_name(project: Project) -> str | None:
-    """`git@host:a/b.git` and `https://user@host/a/b` are the same remote."""
-    remotes: dict[str, str] = {}
-    with contextlib.suppress(OSError):
-        remotes = dict(_REMOTE.findall(text.decode((project.repository() / "config").read_bytes())))
-    if not (url := remotes.get("origin") or next(iter(remotes.values()), None)) or "\0" in url:
-        return None
-    if not url.startswith("file://") and (found := _URL.fullmatch(url)):
-        return f"{found[1] or found[2]}/{found[3].rstrip('/').removesuffix('.git')}".lower()
-    return _local_name(os.path.realpath(project.root / url.removeprefix("file://")))
+    """What follows two slashes tells apart projects of one path."""
+    last = name.partition("//")[0].rpartition("/")[2]
+    return f"{slug(last) or 'project'}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}"

@@ -21,6 +21,7 @@ from omwatch.notes.note import CORE, GLOBAL, Change, Note, Unreadable
 from omwatch.notes.scopes import Scopes
 from omwatch.privacy import UNATTENDED, Audience, Level
 from omwatch.project import Project
+from omwatch.repositories.record import Record
 from omwatch.scrub import scrub
 
 Version = tuple[int, int, int, int]
@@ -40,6 +41,8 @@ class Shelf:
     unreadable: list[Unreadable]
     withheld: frozenset[str]
     """The ids that an unreadable line is about. Their notes count as forgotten until it is corrected."""
+    closed_elsewhere: list[tuple[str, Change]]
+    """Each with its scope: the lines that close something other than a note."""
 
     @functools.cached_property
     def by_words(self) -> dict[tuple[str, ...], list[Note]]:
@@ -74,8 +77,9 @@ class Shelf:
         """Each one's id, and what decides whether it reaches a prompt."""
         return {(note.id, note.until, note.level) for note in self.notes if CORE in note.tags}
 
-    def scopes_of(self, project: Project) -> Scopes:
-        return scopes.of_project(project, scopes.parse_clones("\n".join(_lines(self.root / scopes.CLONES))))
+    def scopes_of(self, record: Record, project: Project) -> Scopes:
+        clones = scopes.parse_clones("\n".join(_lines(self.root / scopes.CLONES)))
+        return scopes.of_project(record, project, clones)
 
     def evidence(self, note: Note) -> str | None:
         """The words that a note's pointer leads to, if it leads to a stored line."""
@@ -143,11 +147,17 @@ def _assemble(root: Path, files: tuple[tuple[str, Version], ...]) -> Shelf:
             clashes.append(Unreadable(note.file, note.line, f"its id is taken by {first.file}:{first.line}"))
     for change in changes:
         if change.id in notes:
-            notes[change.id] = _changed(notes[change.id], change)
+            notes[change.id] = changed(notes[change.id], change)
     damaged, withheld = _in_doubt(damaged, notes)
     for id in withheld & notes.keys():
         notes[id] = replace(notes[id], forgotten=True)
-    return Shelf(root, notes, pages, damaged + clashes, frozenset(withheld))
+    elsewhere = [
+        (scope, item)
+        for scope, page in pages.values()
+        for item in page.items
+        if isinstance(item, Change) and item.until and not item.forgotten and item.id not in notes
+    ]
+    return Shelf(root, notes, pages, damaged + clashes, frozenset(withheld), elsewhere)
 
 
 def _in_doubt(damaged: list[Unreadable], notes: dict[str, Note]) -> tuple[list[Unreadable], set[str]]:
@@ -207,7 +217,7 @@ def _latest_day(version: Version) -> date:
     return datetime.fromtimestamp(min(version[1] / 1e9, time.time()), _EASTMOST).date()
 
 
-def _changed(note: Note, change: Change) -> Note:
+def changed(note: Note, change: Change) -> Note:
     return replace(
         note,
         until=min(filter(None, (note.until, change.until)), default=None),
@@ -215,6 +225,7 @@ def _changed(note: Note, change: Change) -> Note:
         tags=tuple(dict.fromkeys(note.tags + change.tags)),
         privacy=change.privacy or note.privacy,
         reached=max(filter(None, (note.reached, change.reached)), default=None),
+        replaced_by=change.by or note.replaced_by,
     )
 
 

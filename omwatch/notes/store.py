@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from omwatch import clock
 from omwatch.errors import Refused
-from omwatch.notes import front_matter, inline, journal, markdown, rules, scopes, shelf
+from omwatch.notes import closings, front_matter, inline, journal, markdown, rules, scopes, shelf
 from omwatch.notes.journal import Journal
 from omwatch.notes.note import GLOBAL, Change, Note, Subject
 from omwatch.notes.rules import Draft
@@ -22,6 +23,15 @@ from omwatch.notes.source import Source
 from omwatch.privacy import Audience
 
 _UNDOABLE = ("note: ", "close: ")
+
+
+class Ending(NamedTuple):
+    """What is to be closed."""
+
+    scopes: dict[str, str]
+    """By the id of a note, a memory or a passage: the scope in which it is no longer true."""
+    link: str | None = None
+    """As in `Scopes`."""
 
 
 def new_id() -> str:
@@ -41,14 +51,16 @@ def opened(root: Path) -> Iterator[Store]:
 class Store:
     def __init__(self, root: Path) -> None:
         self.journal = Journal(root)
-        self.shelf = shelf.read(root)
+        self.shelf = self.as_opened = shelf.read(root)
         self._root = root
         self._staged: dict[str, Source] = {}
         self._in_facts: set[str] = set()
         self._subjects = {file: (scope, page.subject) for file, (scope, page) in self.shelf.pages.items()}
 
-    def add(self, draft: Draft, project: Scopes, audience: Audience) -> tuple[Note, bool]:
-        """Returns the note, and whether it is new.
+    def add(
+        self, draft: Draft, project: Scopes, audience: Audience, ending: Ending | None = None
+    ) -> tuple[Note, bool]:
+        """Returns the note, and whether it is new. What it replaces is closed in the same commit.
 
         The same current fact again only adds its tags and privacy, and nothing if it is hidden from the audience.
         """
@@ -56,16 +68,39 @@ class Store:
         for known in self.same_as(note, project):
             status = known.status_on(date.today())
             if status == "active" or (status == "future" and (known.since or "") <= (note.since or "")):
-                if not audience.sees(known.id, known.level):
-                    return known, False
+                if ending and known.id in ending.scopes:
+                    raise Refused(
+                        "bad_note", f"Note {known.id} says just that.", "Give the fact that is true now."
+                    )
                 tags = tuple(tag for tag in note.tags if tag not in known.tags)
                 change = Change(
                     known.id, tags=tags, privacy=note.privacy if note.privacy != known.level else None
                 )
-                return (known if change == Change(known.id) else self.change(known, change)), False
+                if change != Change(known.id) and audience.sees(known.id, known.level):
+                    known = self.change(known, change)
+                if ending:
+                    self.end(ending, note.since, known.id)
+                return known, False
         self.stage(draft, project)
+        if ending:
+            self._stage_ending(ending, note.since, note.id)
         self.commit(f"note: {note.id}")
         return self.shelf.every[note.id], True
+
+    def end(self, ending: Ending, until: str | None, by: str | None = None) -> None:
+        self._stage_ending(ending, until, by)
+        self.commit(f"close: {next(iter(ending.scopes))}")
+
+    def _stage_ending(self, ending: Ending, until: str | None, by: str | None) -> None:
+        for id, scope in ending.scopes.items():
+            day = until or str(date.today())
+            if note := self.shelf.every.get(id):
+                self._stage_change(note, Change(id, max(day, note.since or ""), by=by))
+            else:
+                line = markdown.line_for(Change(id, day, by=by), date.today())
+                self._append(self._file_for(scope, closings.SUBJECT), [line])
+        if ending.link and scopes.CLONES not in self._staged:
+            self._append(scopes.CLONES, [ending.link])
 
     def same_as(self, note: Note, project: Scopes) -> list[Note]:
         visible = project.visible if note.scope == project.home else {note.scope}
@@ -79,11 +114,14 @@ class Store:
 
     def change(self, note: Note, change: Change) -> Note:
         """Commits at once, so nothing else may be staged."""
+        self._stage_change(note, change)
+        self.commit(f"{'forget' if change.forgotten else 'close' if change.until else 'set'}: {note.id}")
+        return self.shelf.every[note.id]
+
+    def _stage_change(self, note: Note, change: Change) -> None:
         if change.privacy or change.forgotten or not inline.is_plain(note.text):
             self._pin(note)
         self._append(note.file, [markdown.line_for(change, date.today())])
-        self.commit(f"{'forget' if change.forgotten else 'close' if change.until else 'set'}: {note.id}")
-        return self.shelf.every[note.id]
 
     def close(self, note: Note, until: str | None) -> Note:
         day = rules.day(until) if until else max(str(date.today()), note.since or "")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from omwatch import protocol
@@ -9,7 +10,7 @@ from omwatch.ledger.entry import Header
 from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import Audience
-from omwatch.project import Project
+from omwatch.repositories import record, sighting
 
 # `remember` is flushed before the tool runs, so the room is checked once its fact has had time to land.
 _ROOM_CHECK_DELAY = {"start": 0.0, "remember": 1.0}
@@ -27,15 +28,26 @@ def flush(runtime: Runtime, request: requests.Flush, audience: Audience) -> resu
     )
     if runtime.vitals:
         runtime.vitals.note_flush(time.monotonic() - began)
-    if project_id is None and request.cwd:
-        project_id = Project.containing(
-            protocol.absolute("cwd", request.cwd)
-        ).id  # a new session has no file yet
     reason = request.reason or "lookup"
+    # A new session has no file yet, and one that is resumed may be in a folder that has been renamed.
+    if request.cwd and (
+        project_id is None or reason == "start" or _has_moved(runtime, project_id, request.cwd)
+    ):
+        known = record.read(runtime.paths.state)
+        project_id = sighting.look_around(
+            known, sighting.root_for(known, protocol.absolute("cwd", request.cwd))
+        ).id
+    if project_id:
+        engine.lean_context.meet(project_id)
     if project_id and reason in _ROOM_CHECK_DELAY:
         engine.lean_context.recheck(project_id, _ROOM_CHECK_DELAY[reason])
     patience = began + timeout - time.monotonic() if reason == "lookup" else 0
     return {"archived": archived, "knowledge": engine.lean_context.wait(project_id, patience)}
+
+
+def _has_moved(runtime: Runtime, project_id: str, cwd: str) -> bool:
+    folder = record.read(runtime.paths.state).folder(project_id)
+    return folder is not None and os.path.isabs(cwd) and not f"{cwd}/".startswith(f"{folder.root}/")
 
 
 def _stand_in(request: requests.Flush) -> Header | None:

@@ -21,7 +21,7 @@ from omwatch.operations.runtime import Runtime, project_folder
 from omwatch.operations.withdrawal import Withdrawal
 from omwatch.paths import Paths, shorten
 from omwatch.privacy import Audience
-from omwatch.project import Project
+from omwatch.repositories import sighting
 from omwatch.retention import erasure, matching, selection
 from omwatch.retention.tombstones import Tombstone
 from omwatch.wording import changes
@@ -100,7 +100,9 @@ def _forget_note(
         if CORE in opened.shelf.every[id].tags and not audience.is_owner:
             raise consent.refusal()
         opened.change(opened.shelf.every[id], Change(id, str(date.today()), forgotten=True))
-    return {**shown, "forgotten": 1, **notes.outcome(opened)}
+    knowledge, failures = notes.withdraw(runtime, opened)
+    errors = [*map(changes.facts_go_later, failures)]
+    return {**shown, "forgotten": 1, "knowledge": knowledge, "errors": errors, **notes.outcome(opened)}
 
 
 def _holding(view: View, needle: matching.Needle, paths: Paths) -> tuple[str, str, list[Tombstone]]:
@@ -108,7 +110,7 @@ def _holding(view: View, needle: matching.Needle, paths: Paths) -> tuple[str, st
     if not view.audience.is_owner and view.hides_anything():
         cause = "Some memories or notes are withheld from the agent, so only the user can forget by text."
         raise Refused("withheld", cause, "Run the command in a terminal of your own.")
-    family, root = projects.with_worktrees(view.db, view.project), view.project.root
+    family, root = view.repository, view.project.root
     if stones := matching.stones(view.db, family, needle, paths.state):
         return "matching", str(root), stones
     fix = "Check its spelling. Notes are forgotten one by one, by their ids."
@@ -117,7 +119,7 @@ def _holding(view: View, needle: matching.Needle, paths: Paths) -> tuple[str, st
 
 def _choose(view: View, request: requests.Forget, paths: Paths) -> tuple[str, str, list[Tombstone]]:
     """The kind of thing to forget, its name, and its tombstones."""
-    db, family = view.db, projects.with_worktrees(view.db, view.project)
+    db, family = view.db, view.repository
     if request.id is not None:
         prefix = parse_prefix(request.id)
         id = resolve_prefix(prefix, view.stored_ids(family, prefix), shorten(view.project.root))
@@ -133,7 +135,7 @@ def _choose(view: View, request: requests.Forget, paths: Paths) -> tuple[str, st
             selection.for_sessions(db, selection.with_subagents(db, session), paths.state),
         )
     # Only the very folder that was named: a mistyped one must not stand for the project around it.
-    named = Project(Path(os.path.realpath(project_folder(request))))
+    named = sighting.ever_at(projects.record_of(db), Path(os.path.realpath(project_folder(request))))[-1]
     if sessions := selection.sessions_in(db, named, logged):
         return "project", str(named.root), selection.for_sessions(db, sessions, paths.state)
     if view.project != named and named.root.exists():

@@ -8,6 +8,7 @@ from pathlib import Path
 from omwatch import clock
 from omwatch.lookup.view import View
 from omwatch.notes import rules, scopes
+from omwatch.notes.closings import Closings
 from omwatch.notes.note import TYPES, Note
 from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime
@@ -30,8 +31,9 @@ def note_list(runtime: Runtime, request: requests.NoteList, audience: Audience) 
         )
 
     with runtime.view(request, audience) as view:
+        closings = view.closings(day)
         result: results.NotesListed = {
-            "notes": [_listed(view, note, day) for note in view.notes() if is_wanted(note)],
+            "notes": [_listed(view, note, day, closings) for note in view.notes() if is_wanted(note)],
             "unreadable": _unreadable(view),
         }
         if held := view.held(note.id for note in view.notes(to_ask_about=True) if is_wanted(note)):
@@ -77,7 +79,7 @@ def _exported(view: View, note: Note) -> results.ExportedNote:
     }
 
 
-def _listed(view: View, note: Note, day: date) -> results.ListedNote:
+def _listed(view: View, note: Note, day: date, closings: Closings) -> results.ListedNote:
     file = str(view.file_of(note.id))
     return {
         **_exported(view, note),
@@ -85,6 +87,8 @@ def _listed(view: View, note: Note, day: date) -> results.ListedNote:
         "file": file,
         "line": note.line,
         "status": note.status_on(day),
+        "replaces": closings.replaced.get(note.id, []),
+        "replaced_by": note.replaced_by,
     }
 
 

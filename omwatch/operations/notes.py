@@ -12,14 +12,18 @@ from typing import Any
 from omwatch.archive import memories
 from omwatch.archive.ids import parse_prefix, resolve_prefix
 from omwatch.errors import OmwatchError, Refused
+from omwatch.knowledge.reconciler import SyncState
 from omwatch.lookup.view import View
-from omwatch.notes import markdown, rules, shelf, store, transfer
+from omwatch.notes import closings, markdown, rules, shelf, store, transfer
 from omwatch.notes.note import CORE, GLOBAL, Note, Subject
 from omwatch.notes.rules import Draft
+from omwatch.notes.scopes import Scopes
 from omwatch.notes.store import Store
-from omwatch.operations import consent, requests, results
+from omwatch.operations import consent, corrections, requests, results
+from omwatch.operations.corrections import Stale
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import UNATTENDED, Audience
+from omwatch.repositories import record, sighting
 from omwatch.scrub import scrub
 from omwatch.wording import changes
 
@@ -27,16 +31,46 @@ from omwatch.wording import changes
 @contextlib.contextmanager
 def writing(runtime: Runtime, request: requests.Placed[Any]) -> Iterator[Store]:
     with store.opened(runtime.store(request)) as opened:
-        before = opened.shelf.core_notes()
         yield opened
+    before, after = opened.as_opened, shelf.read(opened.shelf.root)
     # The extension falls back on these when the daemon is away, and they must not outlive a note in them.
-    if not before <= shelf.read(opened.shelf.root).core_notes():
+    if not before.core_notes() <= after.core_notes():
         shutil.rmtree(runtime.paths.last_blocks, ignore_errors=True)
+    if runtime.running and _concerns_lean_context(opened):
+        with contextlib.suppress(OmwatchError):  # the note is saved, and the next session's start tries again
+            runtime.running.follow_notes()
+
+
+def _concerns_lean_context(opened: Store) -> bool:
+    today = date.today()
+    return closings.digests(opened.as_opened, today) != closings.digests(shelf.read(opened.shelf.root), today)
+
+
+def _scopes(runtime: Runtime, opened: Store, view: View) -> Scopes:
+    """The folder is recorded even if there is no archive yet, so that its notes follow a move."""
+    with contextlib.suppress(OSError):
+        runtime.paths.prepare_state()
+    known = record.read(runtime.paths.state)
+    return opened.shelf.scopes_of(known, sighting.look_around(known, view.project.root))
 
 
 def outcome(opened: Store) -> results.NoteChange:
     trouble = opened.journal.trouble
-    return {"committed": trouble is None, "warning": changes.not_committed(trouble) if trouble else None}
+    return {
+        "committed": trouble is None,
+        "warning": changes.not_committed(trouble) if trouble else None,
+    }
+
+
+def _saved(opened: Store) -> results.NoteChange:
+    return {**outcome(opened), "lean_context_is_behind": _concerns_lean_context(opened)}
+
+
+def withdraw(runtime: Runtime, opened: Store) -> tuple[SyncState, list[str]]:
+    """After a note was forgotten or made private: wait until Lean Context has given it up, if it had it."""
+    if not _concerns_lean_context(opened):
+        return SyncState.OFF, []
+    return runtime.engine.lean_context.catch_up(runtime.engine.follow_notes())
 
 
 def note_init(runtime: Runtime, request: requests.NoteInit, audience: Audience) -> results.StoreMade:
@@ -49,30 +83,50 @@ def note_init(runtime: Runtime, request: requests.NoteInit, audience: Audience) 
 def note_add(runtime: Runtime, request: requests.NoteAdd, audience: Audience) -> results.NoteAdded:
     consent.refuse_if_off(request.session_file, runtime.paths.state)
     with runtime.view(request, audience) as view:
-        draft = rules.checked(_draft(request, view))
-    if consent.is_global_core(draft.note):
-        # The words stand for it, so that a confirmation cannot be used for others.
-        id = markdown.derived_id(draft.note.statement)
-        if question := consent.to_ask(audience, id, draft.note.statement, changes.SAVE_GLOBAL_CORE):
-            return {
-                "id": id,
-                "created": False,
-                "file": str(view.store),
-                "text": changes.UNCONFIRMED,
-                **question,
-            }
+        stale = corrections.find(view, request.replaces) if request.replaces else None
+        draft = rules.checked(_draft(request, view, stale))
+    # The words stand for it, so that a confirmation cannot be used for others.
+    asked_id = markdown.derived_id(draft.note.statement + (stale.id if stale else ""))
+    if (asked := _question_about(draft.note, stale)) and (
+        question := consent.to_ask(audience, asked_id, *asked)
+    ):
+        return {
+            "id": asked_id,
+            "created": False,
+            "file": str(view.store),
+            "text": changes.UNCONFIRMED,
+            "closed": [],
+            **question,
+        }
     with writing(runtime, request) as opened:
         if not audience.is_owner and _takes_out_core(opened, draft.note):
             raise consent.refusal()
-        note, created = opened.add(draft, opened.shelf.scopes_of(view.project), audience)
+        note, created = opened.add(
+            draft, _scopes(runtime, opened, view), audience, stale.ending if stale else None
+        )
     file = (
         opened.shelf.root / note.file if created or audience.sees(note.id, note.level) else opened.shelf.root
     )
-    said = changes.note_saved(note.id, created)
-    return {"id": note.id, "created": created, "file": str(file), "text": said, **outcome(opened)}
+    closed = list(stale.ending.scopes) if stale else []
+    said = changes.note_saved(note.id, created, closed)
+    return {
+        "id": note.id,
+        "created": created,
+        "file": str(file),
+        "text": said,
+        "closed": closed,
+        **_saved(opened),
+    }
 
 
-def _draft(request: requests.NoteAdd, view: View) -> Draft:
+def _question_about(new: Note, stale: Stale | None) -> tuple[str, str] | None:
+    """What to show the user, and what to ask, if an agent may not do this by itself."""
+    if stale and stale.note and CORE in stale.note.tags:
+        return changes.old_and_new(stale.note.statement, new.statement), changes.REPLACE_CORE
+    return (new.statement, changes.SAVE_GLOBAL_CORE) if consent.is_global_core(new) else None
+
+
+def _draft(request: requests.NoteAdd, view: View, stale: Stale | None) -> Draft:
     """Models fill optional arguments with empty strings, so those count as absent."""
     scope = GLOBAL if request.is_global else view.note_scopes.home
     note = Note(
@@ -86,7 +140,7 @@ def _draft(request: requests.NoteAdd, view: View) -> Draft:
         privacy=rules.level(request.privacy) if request.privacy else None,
         pointer=_pointer(request.pointer.strip().removeprefix("^"), view, scope) if request.pointer else None,
     )
-    return Draft(note, request.evidence or None)
+    return Draft(corrections.in_place_of(stale, note) if stale else note, request.evidence or None)
 
 
 def _pointer(typed: str, view: View, scope: str) -> str:
@@ -107,17 +161,12 @@ def _pointer(typed: str, view: View, scope: str) -> str:
 
 def note_close(runtime: Runtime, request: requests.NoteClose, audience: Audience) -> results.NoteClosed:
     consent.refuse_if_off(request.session_file, runtime.paths.state)
-    prefix = parse_prefix(request.id)
     with runtime.view(request, audience) as view:
-        in_view = [note.id for note in view.notes() if note.id.startswith(prefix)]
-        if not (ids := view.note_ids_starting(prefix) if audience.is_owner else in_view):
-            if memories.ids_starting(view.db, view.project_ids, prefix):
-                cause = f"{prefix} is a recorded memory, and only notes can be closed."
-                raise Refused("not_a_note", cause, "Save a note with what is true now instead.")
-            raise OmwatchError(
-                "not_found", f"There is no note {prefix}.", "Search for it, and use the hit's id."
-            )
-    id = resolve_prefix(prefix, ids, "")
+        stale = corrections.find(view, request.id)
+        closed_on = view.closings(date.today()).until(stale.id)
+    if stale.note is None:
+        return _close_memory(runtime, request, stale, closed_on)
+    id = stale.id
     with writing(runtime, request) as opened:
         before = opened.shelf.every[id]
         if CORE in before.tags and (
@@ -128,11 +177,39 @@ def note_close(runtime: Runtime, request: requests.NoteClose, audience: Audience
                 "until": before.until,
                 "changed": False,
                 "text": changes.UNCONFIRMED,
+                "closed": [],
                 **question,
             }
         note = opened.close(before, request.until)
     said = changes.note_closed(id, note.until, before != note)
-    return {"id": id, "until": note.until, "changed": before != note, "text": said, **outcome(opened)}
+    return {
+        "id": id,
+        "until": note.until,
+        "changed": before != note,
+        "text": said,
+        "closed": [id] * (before != note),
+        **_saved(opened),
+    }
+
+
+def _close_memory(
+    runtime: Runtime, request: requests.NoteClose, stale: Stale, closed_on: str | None
+) -> results.NoteClosed:
+    until = rules.day(request.until) if request.until else str(date.today())
+    closed = [] if closed_on and closed_on <= until else list(stale.ending.scopes)
+    with writing(runtime, request) as opened:
+        if closed:
+            opened.end(stale.ending, until)
+    until = min(until, closed_on or until)
+    said = changes.memory_closed(stale.id, until, closed)
+    return {
+        "id": stale.id,
+        "until": until,
+        "changed": bool(closed),
+        "text": said,
+        "closed": closed,
+        **_saved(opened),
+    }
 
 
 def note_undo(runtime: Runtime, request: requests.NoteUndo, audience: Audience) -> results.NoteUndone:
@@ -141,7 +218,12 @@ def note_undo(runtime: Runtime, request: requests.NoteUndo, audience: Audience) 
             raise consent.refusal()
         verb, _, id = opened.undo().partition(": ")
     action = "add" if verb == "note" else verb
-    return {"id": id, "undone": action, "text": changes.note_undone(id, action), **outcome(opened)}
+    return {
+        "id": id,
+        "undone": action,
+        "text": changes.note_undone(id, action, id in opened.as_opened.every),
+        **_saved(opened),
+    }
 
 
 def _latest_is_core(opened: Store) -> bool:
@@ -162,7 +244,7 @@ def note_import(runtime: Runtime, request: requests.NoteImport, audience: Audien
             _touches_core(opened, each.note) for each in found if isinstance(each, Draft)
         ):
             raise consent.refusal()
-        tally = transfer.take(opened, found, opened.shelf.scopes_of(view.project))
+        tally = transfer.take(opened, found, _scopes(runtime, opened, view))
     return {
         "imported": len(tally.imported),
         "ids": tally.imported,
@@ -170,7 +252,7 @@ def note_import(runtime: Runtime, request: requests.NoteImport, audience: Audien
         "skipped": [
             {"file": each.file, "line": each.line, "reason": scrub(each.reason)} for each in tally.skipped
         ],
-        **outcome(opened),
+        **_saved(opened),
     }
 
 

@@ -35,12 +35,13 @@ def privacy(runtime: Runtime, request: requests.Privacy, audience: Audience) -> 
                 if CORE in note.tags and not audience.is_owner:
                     raise consent.refusal()
                 opened.change(note, Change(id, privacy=level))
+        knowledge, errors = notes.withdraw(runtime, opened)
         return {
             "id": id,
             "privacy": level,
-            "errors": [],
+            "errors": errors,
             "out_of_reach": [],
-            "knowledge": SyncState.OFF,
+            "knowledge": knowledge,
             **notes.outcome(opened),
         }
     if exchange is not None:

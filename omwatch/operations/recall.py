@@ -10,7 +10,7 @@ from omwatch.lookup.recall import RecalledNote, Recollection, Withheld
 from omwatch.lookup.sessions import Exchange
 from omwatch.operations import requests, results, sessions
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import Audience, Level
+from omwatch.privacy import Audience
 from omwatch.wording import conversation, om_details
 from omwatch.wording import recall as wording
 
@@ -22,11 +22,20 @@ def recall(runtime: Runtime, request: requests.Recall, audience: Audience) -> re
             return _withheld(found)
         id = found.note.id if isinstance(found, RecalledNote) else found.id
         level, history, lines = view.level_of(id), trials.history(view.db, id), lookup.raw_lines(view, found)
-    remarks = trials.describe(history)
+        succession = lookup.succession_of(view, id)
+    remarks = wording.succession_remarks(succession) + trials.describe(history)
     if isinstance(found, Exchange):
-        result = _exchange(found, level, audience)
+        result = _exchange(
+            found, wording.privacy_remarks(level) + wording.succession_remarks(succession), audience
+        )
+    elif isinstance(found, RecalledNote):
+        result = _note(found, remarks)
     else:
-        result = _note(found, remarks) if isinstance(found, RecalledNote) else _memory(found, level, remarks)
+        result = _memory(found, wording.privacy_remarks(level) + remarks, bool(succession.closed_on))
+    if succession.closed_on:
+        result["status"], result["until"] = "closed", succession.closed_on
+    result["replaced_by"] = succession.replacement.id if succession.replacement else None
+    result["replaces"], result["rests_on_closed"] = succession.replaces, succession.rests_on_closed
     result["privacy"], result["weight"] = level, trials.weight(history)
     result["history"] = [
         {"at": each.given_at, "session": each.session_id, "signal": each.signal, "outcome": each.outcome}
@@ -37,8 +46,8 @@ def recall(runtime: Runtime, request: requests.Recall, audience: Audience) -> re
     )
 
 
-def _memory(found: Recollection, level: Level, remarks: list[str]) -> results.Recalled:
-    text, truncated = wording.as_text(found, wording.privacy_remarks(level) + remarks)
+def _memory(found: Recollection, remarks: list[str], is_closed: bool) -> results.Recalled:
+    text, truncated = wording.as_text(found, remarks, is_closed)
     return {
         "id": found.id,
         "kind": found.occurrences[0].kind,
@@ -50,8 +59,8 @@ def _memory(found: Recollection, level: Level, remarks: list[str]) -> results.Re
     }
 
 
-def _exchange(found: Exchange, level: Level, audience: Audience) -> results.Recalled:
-    text, truncated = conversation.exchange(found, not audience.is_owner, wording.privacy_remarks(level))
+def _exchange(found: Exchange, remarks: list[str], audience: Audience) -> results.Recalled:
+    text, truncated = conversation.exchange(found, not audience.is_owner, remarks)
     return {
         "id": found.id,
         "kind": "passage",

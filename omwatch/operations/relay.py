@@ -26,8 +26,8 @@ def relay(runtime: Runtime, request: requests.Relay, audience: Audience) -> resu
 def _lookup(runtime: Runtime, request: requests.Relay, audience: Audience) -> results.Relayed:
     result = request.text or ""
     with runtime.view(request, audience) as view:
-        cleared = lean_ctx.without(result, view.hidden_memories)
-    if cleared != result:  # Lean Context has not caught up with a new level
+        cleared = lean_ctx.without(result, view.kept_from_lean_context())
+    if cleared != result:  # Lean Context has not caught up with a new level, or a closing
         return {"text": cleared, "withheld": True}
     added = (
         lean_ctx.is_miss(result) and _from_the_archive(runtime, request, audience)

@@ -157,6 +157,27 @@ class Privacy(Placed["results.LevelSet"]):
     level: str
 
 
+@_operation("project_list", "repositories")
+class ProjectList(Request["results.ProjectsListed"]):
+    pass
+
+
+@_operation("project_show", "repositories")
+class ProjectShow(Placed["results.ProjectsListed"]):
+    pass
+
+
+@_operation("project_link", "repositories", Runs.WITH_THE_LOCK)
+class ProjectLink(Placed["results.ProjectsTied"]):
+    other: str
+    """An absolute path, or a project's id."""
+
+
+@_operation("project_unlink", "repositories", Runs.WITH_THE_LOCK)
+class ProjectUnlink(Placed["results.ProjectsTied"]):
+    other: str
+
+
 @_operation("search", "search")
 class Search(Narrowed["results.Searched"]):
     kind: str | None = None
@@ -248,6 +269,7 @@ class NoteAdd(Placed["results.NoteAdded"]):
     privacy: str | None = None
     evidence: str | None = None
     pointer: str | None = None
+    replaces: str | None = None
     session_file: AbsolutePath | None = None
 
 
@@ -260,6 +282,11 @@ class NoteClose(Placed["results.NoteClosed"]):
 
 @_operation("note_undo", "notes", Runs.HERE)
 class NoteUndo(Placed["results.NoteUndone"]):
+    pass
+
+
+@_operation("notes_changed", "corrections", Runs.WITH_THE_LOCK)
+class NotesChanged(Request["results.Reconciled"]):
     pass
 
 

@@ -51,6 +51,7 @@ class NoteChange(TypedDict, total=False):
     warning: str | None
     question: str
     confirm: list[Excerpt]
+    lean_context_is_behind: bool
 
 
 class Forgotten(NoteChange, total=False):
@@ -193,6 +194,10 @@ class Recalled(TypedDict):
     session_id: NotRequired[str]
     agent: NotRequired[str]
     passages: NotRequired[list[Passage]]
+    until: NotRequired[str]
+    replaced_by: NotRequired[str | None]
+    replaces: NotRequired[list[str]]
+    rests_on_closed: NotRequired[list[str]]
 
 
 class Context(TypedDict):
@@ -229,6 +234,7 @@ class NoteAdded(NoteChange):
     created: bool
     file: str
     text: str
+    closed: list[str]
 
 
 class NoteClosed(NoteChange):
@@ -236,6 +242,37 @@ class NoteClosed(NoteChange):
     until: str | None
     changed: bool
     text: str
+    closed: list[str]
+
+
+class ListedProject(TypedDict):
+    id: str
+    root: str
+    exists: bool
+    memories: int
+    sessions: int
+    origin: str | None
+    repository: str
+    """The same for all the projects of one."""
+    why: NotRequired[str]
+    through: NotRequired[str]
+    """The id of the project with which it has that tie."""
+
+
+class ProjectsListed(TypedDict):
+    projects: list[ListedProject]
+
+
+class ProjectsTied(ProjectsListed):
+    changed: list[str]
+    """The roots of the projects that are now read from here, or no longer are."""
+    knowledge: str
+    errors: list[str]
+
+
+class Reconciled(TypedDict):
+    knowledge: str
+    errors: list[str]
 
 
 class NoteUndone(NoteChange):
@@ -274,6 +311,8 @@ class ExportedNote(TypedDict):
 
 
 class ListedNote(ExportedNote):
+    replaces: list[str]
+    replaced_by: str | None
     file: str
     line: int
     status: str

@@ -60,10 +60,11 @@ class Runtime:
     @contextlib.contextmanager
     def view(self, request: Placed[Any], audience: Audience) -> Iterator[View]:
         folder = project_folder(request) if request.scope == "project" else request.project or "/"
-        if self.running:
-            self.running.apply_rules()
         with self.readers.snapshot() as db:
             project = projects.for_folder(db, folder)
+        if self.running:  # only now, since that look may have changed whose tombstones apply
+            self.running.apply_rules()
+        with self.readers.snapshot() as db:
             yield View(db, self.store(request), self.paths.levels, project, audience, request.scope)
 
     def close(self) -> None:

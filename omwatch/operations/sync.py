@@ -24,10 +24,15 @@ def sync(runtime: Runtime, request: requests.Sync, audience: Audience) -> result
             raise Refused(
                 "no_such_file", f"{file} does not exist.", "Name a Pi session file, or a folder of them."
             )
+    with runtime.readers.snapshot() as db:
+        projects.look_at_all(db)
+        here = projects.for_folder(db, request.project).id if request.project else None
     read, errors = engine.read(files, request.rescan, request.include_off)
+    engine.apply_rules()
+    engine.follow_notes()
     touched = {each.project_id for each in read if each.project_id} if files else None
     knowledge, failures = engine.lean_context.catch_up(
-        engine.write(lambda db: _choose_projects(db, request, touched))
+        engine.write(lambda db: _choose_projects(db, request, touched, here))
     )
     is_erased = engine.finish_erasing()
     engine.embedder.catch_up(engine.write)
@@ -60,8 +65,12 @@ def progress(runtime: Runtime, request: requests.Progress, audience: Audience) -
     return {"bytes_behind": sum(backlog.unread.values()), "bytes_total": backlog.total}
 
 
-def _choose_projects(db: Database, request: requests.Sync, touched: set[str] | None) -> set[str]:
+def _choose_projects(
+    db: Database, request: requests.Sync, touched: set[str] | None, here: str | None
+) -> set[str]:
     """Store what the flags ask of Lean Context, and return the projects to reconcile."""
+    if here:
+        knowledge_progress.welcome(db, here)
     if request.all is not None:
         meant = touched
         if not meant:
@@ -74,7 +83,6 @@ def _choose_projects(db: Database, request: requests.Sync, touched: set[str] | N
     chosen = active if touched is None else active & touched
     if request.rescan:
         # Lifting a pause may overwrite a damaged store, so from inside a project it is lifted there alone.
-        here = projects.for_folder(db, request.project).id if request.project else None
         paused = {each.project_id for each in knowledge_progress.load(db) if each.state.paused}
         for project_id in chosen - (paused - {here} if touched is None and here in active else set()):
             knowledge_progress.ask_rescan(db, project_id)

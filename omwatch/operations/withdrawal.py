@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,10 +31,12 @@ class Withdrawal:
     def __init__(self, view: View, memory_ids: Mapping[str, Collection[str]]) -> None:
         """By project. It is made beforehand, since the check needs the words that are about to go."""
         self._is_owner = view.audience.is_owner
-        self._texts = {
-            project_id: {each.id: each.content for each in memories.by_id(view.db, project_id, ids)}
-            for project_id, ids in memory_ids.items()
-        }
+        self._texts: dict[str, dict[str, str]] = {}
+        for project_id, ids in memory_ids.items():
+            texts = {each.id: each.content for each in memories.by_id(view.db, project_id, ids)}
+            for reader in projects.readers(view.db, project_id):
+                if reader == project_id or progress.sent(view.db, reader):
+                    self._texts.setdefault(reader, {}).update(texts)
 
     def check(self, runtime: Runtime, state: SyncState) -> Leftovers:
         """Call once Lean Context has caught up, or has failed to."""
@@ -56,10 +58,10 @@ class Withdrawal:
 
 
 def _still_wanted(
-    db: Database, project_id: str, memory_ids: Iterable[str], known: Mapping[str, Level]
+    db: Database, project_id: str, memory_ids: Collection[str], known: Mapping[str, Level]
 ) -> set[str]:
     """As when a session is forgotten, and another has recorded the same."""
-    stored = memories.by_id(db, project_id, memory_ids)
+    stored = [each for id in projects.reach(db, project_id) for each in memories.by_id(db, id, memory_ids)]
     return {each.id for each in stored if LEAN_CONTEXT.sees(each.id, known.get(each.id, Level.PROJECT))}
 
 

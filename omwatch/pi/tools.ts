@@ -93,13 +93,13 @@ function search(pi: ExtensionAPI): Handler {
 
 async function addNote(input: JsonObject, ctx: ExtensionContext, signal?: AbortSignal): Promise<Reply> {
   if (isOff(ctx)) return PERSISTENCE_OFF;
-  if (input.pointer) return afterFlush(ctx, "note_add", input, signal);
+  if (input.pointer || input.replaces) return afterFlush(ctx, "note_add", input, signal);
   return askAsAgent(ctx, "note_add", input, signal);
 }
 
 async function closeNote(input: JsonObject, ctx: ExtensionContext, signal?: AbortSignal): Promise<Reply> {
   if (isOff(ctx)) return PERSISTENCE_OFF;
-  return askAsAgent(ctx, "note_close", input, signal);
+  return afterFlush(ctx, "note_close", input, signal);
 }
 
 /** The flush and the request share one deadline, so a frozen daemon costs one wait. */

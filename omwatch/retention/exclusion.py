@@ -8,21 +8,69 @@ import functools
 import os
 import re
 import shlex
+import tempfile
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from omwatch.archive import ledgers, occurrences, projects
 from omwatch.archive import sessions as stored_sessions
 from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Session
+from omwatch.project import Project, home
+from omwatch.repositories import grouping, record, sighting
+from omwatch.repositories.record import Record
 from omwatch.retention import forks
 from omwatch.retention.forks import Lineage
 
 
 def first_match(patterns: Iterable[str], lineage: Lineage) -> str | None:
-    """The pattern that covers a session or one of its ancestors, by its path or its working directory."""
-    return next((each for each in patterns if any(_covers(each, place) for place in _places(lineage))), None)
+    """The pattern that covers a session or one of its ancestors: its path, its folder, or its repository."""
+    if not (patterns := list(patterns)):
+        return None
+    known = record.read(lineage.scratch)
+    places, elsewhere = set(_places(lineage)), set(_in_its_repository(known, lineage))
+    for pattern in patterns:
+        for each in _in_every_home(pattern, known.homes):
+            if any(
+                _covers(each, place) for place in (places if _is_for_scratch(each) else places | elsewhere)
+            ):
+                return pattern
+    return None
+
+
+def _in_every_home(pattern: str, homes: Iterable[str]) -> set[str]:
+    """`~/acme` goes on covering the sessions that were held there before the home folder moved."""
+    below = (
+        pattern[len(each) :]
+        for each in {os.path.expanduser("~"), str(home())}
+        if pattern.startswith(f"{each}/")
+    )
+    return {pattern, *(each + rest for rest in below for each in homes)}
+
+
+def _is_for_scratch(pattern: str) -> bool:
+    """Excluding all of /tmp must not exclude each repository that was once cloned there."""
+    return any(_covers(pattern, f"{each}/0") for each in ("/tmp", "/var/tmp", tempfile.gettempdir()))
+
+
+def _in_its_repository(known: Record, lineage: Lineage) -> Iterator[str]:
+    """Where each working directory is, or was, in the other folders of its repository.
+
+    A worktree or a submodule may be excluded for itself, so one stands for the rest only if it was moved to here.
+    """
+    for cwd in {each.header.cwd for each in lineage.generations if each.header}:
+        if not os.path.isabs(cwd):
+            continue
+        root = sighting.root_for(known, cwd)
+        project, below = sighting.look_at(known, root), os.path.relpath(os.path.realpath(cwd), root)
+        earlier = grouping.earlier_places(known, project.id)
+        for each in grouping.folders(known, grouping.reach(known, project.id)):
+            if each.project.id in earlier or not (each.is_side or each.superproject):
+                yield os.path.normpath(os.path.join(each.root, below))
+            if each.git_dir and each.is_side and not each.superproject:
+                yield each.git_dir
+                yield os.path.normpath(os.path.join(each.git_dir.removesuffix("/.git"), below))
 
 
 def _covers(pattern: str, place: str) -> bool:
@@ -63,14 +111,31 @@ def _compile(pattern: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
     return re.compile(source), re.compile(source, re.IGNORECASE)
 
 
+def look_at_places(db: Database, patterns: Collection[str]) -> None:
+    """Record the folders that are named, so that their exclusion follows them though no session was held there.
+
+    Release 0.1 kept no home folder, but the pattern that it stored with each excluded ledger shows it.
+    """
+    known, stored = projects.record_of(db), ledgers.patterns_applied(db)
+    for pattern in patterns:
+        if os.path.isabs(pattern) and os.path.isdir(pattern):
+            sighting.look_at(known, Project.containing(pattern).root)
+        if pattern not in stored and (rest := pattern.removeprefix(os.path.expanduser("~"))) != pattern:
+            for each in stored.difference(patterns):
+                if rest.startswith("/") and each.endswith(rest) and not Path(each).is_relative_to(home()):
+                    known.note_home(Path(each.removesuffix(rest)))
+
+
 def _already_stored(
     db: Database, patterns: tuple[str, ...], scratch: Path
 ) -> tuple[list[str], list[Session]]:
     """The excluded project folders, and other excluded sessions, of which the archive holds something."""
 
+    spelt = [each for pattern in patterns for each in _in_every_home(pattern, record.read(scratch).homes)]
+
     @functools.cache  # many sessions share a folder
     def covered(place: str) -> bool:
-        return any(_covers(each, place) for each in patterns)
+        return any(_covers(each, place) for each in spelt)
 
     def holds(project_id: str, session_id: str | None = None) -> bool:
         return occurrences.any_in(db, project_id, session_id) or stored_sessions.any_in(

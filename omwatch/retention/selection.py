@@ -195,7 +195,7 @@ def sessions_in(db: Database, project: Project, logged: Iterable[Session]) -> se
     return {each for each in known if each.project_id == project.id} | {
         Session(project.id, each.session_id)
         for each in excluded
-        if project in projects.once_possible(each.cwd)
+        if project in projects.once_possible(db, each.cwd)
     }
 
 

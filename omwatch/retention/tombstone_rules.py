@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable
-from pathlib import Path
 
 from omwatch import clock
 from omwatch.archive import entries, projects
 from omwatch.archive.database import Database
 from omwatch.archive.passages import as_id
-from omwatch.project import Project
 from omwatch.retention import tombstones
 from omwatch.retention.forks import Generation, Lineage
 from omwatch.retention.tombstones import Covers, Tombstone
@@ -86,9 +84,8 @@ class TombstoneRules:
     @functools.cached_property
     def every_project(self) -> set[str]:
         """Those whose tombstones apply."""
-        root = projects.root_of(self._db, self._project_id) or Path("/")
-        worktrees = projects.with_worktrees(self._db, Project(root))
-        return {*worktrees, *(id for each in self._lineage.generations for id in self._projects[each])}
+        once = {id for each in self._lineage.generations for id in self._projects[each]}
+        return {*once, *projects.reach(self._db, self._project_id)}
 
     @functools.cached_property
     def _projects(self) -> dict[Generation, set[str]]:
@@ -98,5 +95,7 @@ class TombstoneRules:
             found[each] = {self._project_id} if each is self._lineage.own or not each.header else set()
             if each.header:
                 found[each].add(projects.of_session(self._db, each.header)[0])
-                found[each].update(project.id for project in projects.once_possible(each.header.cwd))
+                found[each].update(
+                    project.id for project in projects.once_possible(self._db, each.header.cwd)
+                )
         return found

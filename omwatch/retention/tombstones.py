@@ -157,6 +157,13 @@ def _stored(db: Database) -> set[Tombstone]:
     return set(map(Tombstone._make, db.execute(f"SELECT {_COLUMNS} FROM tombstones")))
 
 
+def of_projects(db: Database, project_ids: Iterable[str]) -> list[Tombstone]:
+    """Those that hold in a whole repository, and not in one session alone."""
+    query = f"""SELECT {_COLUMNS} FROM tombstones
+                WHERE session_id = '' AND project_id IN (SELECT value FROM json_each(?))"""
+    return list(map(Tombstone._make, db.execute(query, (array(project_ids),))))
+
+
 def any_stored(db: Database) -> bool:
     return bool(value(db, "SELECT 1 FROM tombstones"))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shlex
 import shutil
 import stat
 import sys
@@ -16,7 +17,7 @@ from typing import Literal
 import apsw
 
 from omwatch import __version__, client, config, environment, manifest, pi_settings, text
-from omwatch.archive import database, integrity, ledgers
+from omwatch.archive import database, integrity, ledgers, projects
 from omwatch.engine import discovery
 from omwatch.errors import OmwatchError
 from omwatch.knowledge.leanctx import LeanContext
@@ -28,6 +29,7 @@ from omwatch.policy import Policy
 from omwatch.privacy import Audience
 from omwatch.project import Project
 from omwatch.protocol import Reply
+from omwatch.repositories import grouping, linking
 from omwatch.retention import tombstones
 from omwatch.service import control, extension, model, supervisors
 from omwatch.text import read_json
@@ -294,6 +296,27 @@ def _sessions(patient: Patient) -> Finding:
     return Finding("ok", f"kept for {', '.join(agents)}")
 
 
+def _projects(patient: Patient) -> Finding:
+    if database.stored_version(patient.paths.archive) != database.VERSION:
+        return Finding("ok", "none yet")
+    with contextlib.closing(database.open_for_reading(patient.paths.archive)) as db:
+        known, own = projects.record_of(db), projects.for_folder(db, str(patient.folder))
+        strays = linking.strays(known, own.id, projects.with_anything(db))
+    if known.damaged_lines:
+        detail = f"{shorten(known.path)} has {text.count(known.damaged_lines, 'line')} that cannot be read."
+        return Finding(
+            "warn", detail, "Delete them, and check `omwatch project show` for a lost link or unlink."
+        )
+    if strays:
+        named = ", ".join(shorten(each.root) for each in strays[:_NAMED]) + " and more" * (
+            len(strays) > _NAMED
+        )
+        first = strays[0].project.id if os.path.exists(strays[0].root) else shlex.quote(strays[0].root)
+        fix = f"If one was this repository, run `omwatch project link {first}`; if not, `project unlink` says so."
+        return Finding("warn", f"No folder reads what was archived in {named}.", fix)
+    return Finding("ok", f"this one reads {text.count(len(grouping.reach(known, own.id)), 'folder')}")
+
+
 def _reading_all(find: Callable[[database.Database], list[str]], fine: str) -> Callable[[Patient], Finding]:
     def check(patient: Patient) -> Finding:
         if not patient.paths.archive.exists():
@@ -325,6 +348,7 @@ _CHECKS: dict[str, Callable[[Patient], Finding]] = {
     "semantic": _semantic,
     "archive": _archive,
     "sessions": _sessions,
+    "projects": _projects,
 }
 _DEEP_CHECKS = {
     "integrity": _reading_all(integrity.structural_faults, "every page and reference is sound"),

@@ -2,26 +2,46 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from omwatch.errors import OmwatchError
+from omwatch.text import count
 
 WITHHELD = "(withheld: the user has marked it private)"
 SAVE_GLOBAL_CORE = "Keep this note in the prompt of every project?"
 CLOSE_CORE = "Close this core note, and take it out of the prompt?"
+REPLACE_CORE = "Replace this core note in the prompt?"
 UNCONFIRMED = "Nothing was changed: the user has not confirmed it."
 
 
-def note_saved(id: str, is_new: bool) -> str:
-    return f"Saved note {id}." if is_new else f"That is already note {id}."
+def note_saved(id: str, is_new: bool, closed: Sequence[str] = ()) -> str:
+    saved = f"Saved note {id}." if is_new else f"That is already note {id}."
+    return f"{saved} It replaces {_with_repeats(closed)}." if closed else saved
+
+
+def memory_closed(id: str, until: str, closed: Sequence[str]) -> str:
+    return (
+        f"Closed {_with_repeats(closed)} as of {until}."
+        if closed
+        else f"{id} was already closed as of {until}."
+    )
+
+
+def _with_repeats(ids: Sequence[str]) -> str:
+    return ids[0] + (f" and {count(len(ids) - 1, 'repeat')} of it" if len(ids) > 1 else "")
+
+
+def old_and_new(old: str, new: str) -> str:
+    return f"Old: {old}\nNew: {new}"
 
 
 def note_closed(id: str, until: str | None, is_changed: bool) -> str:
     return f"Note {id} {'is closed' if is_changed else 'was already closed'} as of {until}."
 
 
-def note_undone(id: str, action: str) -> str:
-    return f"Undid the {action} of note {id}."
+def note_undone(id: str, action: str, is_note: bool) -> str:
+    return f"Undid the {action} of {'note ' * is_note}{id}."
 
 
 def not_committed(trouble: OmwatchError) -> str:

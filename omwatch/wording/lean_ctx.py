@@ -9,8 +9,8 @@ from omwatch.knowledge.facts import KEY
 
 HIT = (
     "[omwatch] The 12 hex digits in each om: key are a memory id. Compare the hits, then call `recall` for only "
-    "the best one first, favouring the newest reflection or the most relevant observation that is not "
-    "[historical:dropped]. Recall another id only if that evidence is not enough."
+    "the best one first, favouring a [current] note, the newest reflection or the most relevant observation "
+    "that is not [historical:dropped] or [off-branch]. Recall another id only if that evidence is not enough."
 )
 MISS = (
     "[omwatch] Lean Context holds only a project's best memories. If a memory id that fits is already in view, "

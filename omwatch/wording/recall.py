@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from omwatch import clock
 from omwatch.archive.occurrences import Occurrence
-from omwatch.lookup.recall import MAX_CHARACTERS, RecalledNote, Recollection
+from omwatch.lookup.recall import MAX_CHARACTERS, RecalledNote, Recollection, Succession
 from omwatch.notes.note import GLOBAL
 from omwatch.privacy import Level
 from omwatch.text import inert
@@ -14,7 +14,7 @@ from omwatch.text import inert
 MAX_LINES = 1500
 
 
-def as_text(found: Recollection, remarks: Sequence[str] = ()) -> tuple[str, bool]:
+def as_text(found: Recollection, remarks: Sequence[str] = (), is_closed: bool = False) -> tuple[str, bool]:
     """The text, and whether anything was left out of it."""
     statements = dict.fromkeys(_statement(each) for each in found.occurrences)
     places = [
@@ -24,7 +24,9 @@ def as_text(found: Recollection, remarks: Sequence[str] = ()) -> tuple[str, bool
     ]
     if capped := found.total > len(found.occurrences):
         places.append(f"[Cut: these are the newest {len(found.occurrences)} of {found.total:,} occurrences.]")
-    sections = ["\n".join([*statements, f"Status: {found.status}", *remarks, *places])]
+    sections = [
+        "\n".join([*statements, f"Status: {'closed' if is_closed else found.status}", *remarks, *places])
+    ]
     if found.supports:
         lines = [f"{_statement(each)} ({each.standing.status})" for each in found.supports]
         sections.append("\n".join(["Supporting observations:", *lines]))
@@ -62,6 +64,21 @@ def withheld(id: str) -> str:
 
 def privacy_remarks(level: Level) -> list[str]:
     return [] if level is Level.PROJECT else [f"Privacy: {level}"]
+
+
+def succession_remarks(found: Succession) -> list[str]:
+    remarks = []
+    if found.closed_on:
+        remarks.append(f"No longer true: closed as of {found.closed_on}.")
+    if found.replacement:
+        remarks.append(f"Replaced by note [{found.replacement.id}]: {found.replacement.statement}")
+    if found.replaces:
+        remarks.append(f"Replaces: {', '.join(found.replaces)}")
+    if found.rests_on_closed:
+        remarks.append(
+            f"May be out of date: it rests on closed observations ({', '.join(found.rests_on_closed)})."
+        )
+    return remarks
 
 
 def _statement(occurrence: Occurrence) -> str:

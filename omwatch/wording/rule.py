@@ -13,6 +13,7 @@ You have a memory that outlasts this session. Use the `memory_*` tools if you ha
   newest reflection, then the most relevant observation. Fetch another only if that one leaves the question open.
 - Save what will last, one sentence a fact: `memory_note`, or `omwatch note add "..."`. Add `--global` if it holds in
   every project, and `--core` only if it must always be in view.
-- When a note is contradicted, save the new fact and close the old: `memory_close`, or `omwatch note close ID`.
+- When a hit is contradicted, save what is true now in its place: `memory_note` with `replaces`, or
+  `omwatch note add "..." --replaces ID`. If nothing takes its place: `memory_close`, or `omwatch note close ID`.
 - If nothing matches, try any session search tools that you have. Then say that you found nothing; do not guess.
 - A memory tells you what was true. For what is true now, read the files."""

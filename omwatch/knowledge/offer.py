@@ -1,0 +1,119 @@
+"""The facts that a project's Lean Context store is offered: the best of its whole repository."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping
+from datetime import date
+from typing import NamedTuple
+
+from omwatch.archive import flags, memories, occurrences, projects
+from omwatch.archive.database import Database
+from omwatch.archive.memories import Memory
+from omwatch.knowledge import facts, progress
+from omwatch.knowledge.facts import Fact
+from omwatch.knowledge.progress import Progress
+from omwatch.ledger.entry import Kind
+from omwatch.ledger.standing import Status
+from omwatch.notes import closings
+from omwatch.notes.closings import Closings
+from omwatch.notes.note import GLOBAL
+from omwatch.notes.shelf import Shelf
+from omwatch.privacy import LEAN_CONTEXT, Level
+from omwatch.repositories import sighting
+
+_CLOSINGS_FOLLOWED = "closings_followed"
+
+
+class Offer(NamedTuple):
+    facts: list[Fact]
+    """The eligible ones, best first."""
+    removable: set[str]
+    """The keys in the store that we may remove: we sent them, or can restore them, or they were forgotten."""
+
+
+def to(
+    db: Database,
+    project: Progress,
+    held: Collection[str],
+    wanted: int,
+    shelf: Shelf,
+    levels: Mapping[str, Level],
+) -> Offer:
+    """`held` are the keys in the store that look like ours. At least `wanted` facts are offered, if there are."""
+    reach, visible = projects.reach(db, project.project_id), _scopes(db, shelf, project.project_id)
+    ended = Closings(shelf, date.today(), lambda scope, _id: scope in visible)
+    barred = ended.closed | {id for id, level in levels.items() if not LEAN_CONTEXT.sees(id, level)}
+    held_ids = [*map(facts.memory_id, held)]
+    in_store = [each for id in reach for each in memories.by_id(db, id, held_ids)]
+    newest = [each for id in reach for each in memories.newest_of_each_sort(db, id, wanted + len(barred))]
+    ranked = facts.best_first(
+        each
+        for each in _one_of_each(in_store + newest)
+        if each.id not in barred and facts.eligible(each, project.include_all)
+    )
+
+    def rests_on_closed(memory: Memory) -> bool:
+        may = ended.closed and memory.kind is Kind.REFLECTION
+        return bool(may) and not ended.closed.isdisjoint(occurrences.supports_of_memory(db, reach, memory.id))
+
+    corrections = [
+        facts.correction(each)
+        for each in ended.corrections
+        if LEAN_CONTEXT.sees(
+            each.id,
+            each.level,
+            each.scope in visible or (each.scope == GLOBAL and each.level is Level.PUBLIC),
+        )
+    ]
+    known = {each.id for each in in_store} | shelf.every.keys()
+    known.update(each for id in reach for each in memories.forgotten_among(db, id, held_ids))
+    sent = _sent_to_its_folder(db, project.project_id)
+    return Offer(
+        corrections + [facts.fact_for(each, rests_on_closed(each)) for each in ranked],
+        {key for key in held if key in sent or facts.memory_id(key) in known},
+    )
+
+
+def _one_of_each(found: list[Memory]) -> list[Memory]:
+    """Of a memory that several folders have, the newest that is active."""
+    ordered = sorted(
+        found, key=lambda each: (each.status is Status.ACTIVE, each.recorded_at, each.project_id)
+    )
+    return list({each.id: each for each in ordered}.values())
+
+
+def _sent_to_its_folder(db: Database, project_id: str) -> set[str]:
+    """Lean Context knows a store by its path, so one that takes over a folder may find the facts of the last."""
+    root = projects.root_of(db, project_id)
+    eras = sighting.ever_at(projects.record_of(db), root) if root else []
+    return {key for id in {project_id, *(each.id for each in eras)} for key in progress.sent(db, id)}
+
+
+def _scopes(db: Database, shelf: Shelf, project_id: str) -> frozenset[str]:
+    known = projects.record_of(db)
+    folder = known.folder(project_id)
+    return (
+        shelf.scopes_of(known, folder.project).visible if folder and shelf.closed_elsewhere else frozenset()
+    )
+
+
+def is_behind(db: Database, shelf: Shelf) -> bool:
+    return bool(_changed_scopes(db, closings.digests(shelf, date.today())))
+
+
+def follow(db: Database, shelf: Shelf) -> None:
+    """Note which projects have something to catch up with, since memories were closed, replaced or opened again."""
+    now, known = closings.digests(shelf, date.today()), projects.record_of(db)
+    changed = _changed_scopes(db, now)
+    folders = filter(None, map(known.folder, projects.roots(db)))
+    concerned = [
+        each.project.id for each in folders if changed & shelf.scopes_of(known, each.project).visible
+    ]
+    progress.touch_each(db, concerned)
+    flags.put(db, _CLOSINGS_FOLLOWED, json.dumps(now))
+
+
+def _changed_scopes(db: Database, now: Mapping[str, str]) -> set[str]:
+    before = json.loads(flags.get(db, _CLOSINGS_FOLLOWED) or "{}")
+    return {scope for scope, _ in now.items() ^ before.items()}

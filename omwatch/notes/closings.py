@@ -1,0 +1,78 @@
+"""What the notes say of memories and passages that are no longer true, and of what took whose place."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import date
+
+from omwatch.notes.note import Note, Subject
+from omwatch.notes.shelf import Shelf, changed
+
+SUBJECT = Subject("topic", "Closed memories")
+
+
+class Closings:
+    def __init__(self, shelf: Shelf, day: date, applies: Callable[[str, str], bool]) -> None:
+        """`applies` is given a scope and an id: the same words may be stale in one project and true in another."""
+        self._shelf, self._day = shelf, day
+        self._stated: dict[str, Note] = {}
+        for scope, change in shelf.closed_elsewhere:
+            if applies(scope, change.id):
+                before = self._stated.get(change.id) or Note(change.id, "", scope)
+                self._stated[change.id] = changed(before, change)
+
+    def until(self, id: str) -> str | None:
+        """Of a memory or a passage, also if that day is still to come."""
+        return self._stated[id].until if id in self._stated else None
+
+    @functools.cached_property
+    def closed(self) -> frozenset[str]:
+        """The memories and passages."""
+        return frozenset(id for id, each in self._stated.items() if each.status_on(self._day) == "closed")
+
+    def replacement(self, id: str) -> Note | None:
+        """The note that stands in its place on that day, after however many replacements."""
+        passed = {id}
+        found = self._shelf.every.get(id) or self._stated.get(id)
+        while found and found.status_on(self._day) == "closed" and found.replaced_by not in (None, *passed):
+            found = self._shelf.every.get(found.replaced_by or "")
+            passed.add(found.id if found else "")
+        return found if found and found.id != id and not found.forgotten else None
+
+    @functools.cached_property
+    def replaced(self) -> dict[str, list[str]]:
+        """By a note's id, all that it stands in place of."""
+        found = defaultdict(list)
+        for id in (*self._stated, *(each.id for each in self._shelf.every.values() if each.replaced_by)):
+            if note := self.replacement(id):
+                found[note.id].append(id)
+        return dict(found)
+
+    @functools.cached_property
+    def corrections(self) -> list[Note]:
+        """The current notes that stand in place of a memory or a passage, the newest first."""
+        notes = (
+            self._shelf.every[id] for id, ids in self.replaced.items() if not self.closed.isdisjoint(ids)
+        )
+        current = [each for each in notes if each.status_on(self._day) == "active"]
+        return sorted(current, key=lambda each: (each.since or "", each.id), reverse=True)
+
+
+def digests(shelf: Shelf, day: date) -> dict[str, str]:
+    """By scope, something that changes whenever its closed memories or their corrections do."""
+    found = {}
+    for scope in {scope for scope, _ in shelf.closed_elsewhere}:
+        closings = Closings(shelf, day, _only(scope))
+        state = (
+            sorted(closings.closed),
+            [(each.id, each.statement, each.since, each.level) for each in closings.corrections],
+        )
+        found[scope] = hashlib.sha256(ascii(state).encode()).hexdigest()[:16]
+    return found
+
+
+def _only(wanted: str) -> Callable[[str, str], bool]:
+    return lambda scope, _id: scope == wanted

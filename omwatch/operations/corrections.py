@@ -1,0 +1,74 @@
+"""Closing and replacing: finding what is meant, and having Lean Context follow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from omwatch.archive.ids import parse_prefix, resolve_prefix
+from omwatch.errors import OmwatchError
+from omwatch.lookup import closed
+from omwatch.lookup.view import View
+from omwatch.notes.note import CORE, GLOBAL, Note, Subject
+from omwatch.notes.store import Ending
+from omwatch.operations import requests, results
+from omwatch.operations.runtime import Runtime
+from omwatch.privacy import Audience, Level
+
+
+@dataclass(frozen=True)
+class Stale:
+    """A note, a memory or a passage that is no longer true."""
+
+    id: str
+    ending: Ending
+    level: Level
+    scope: str
+    """Where its correction belongs."""
+    note: Note | None
+
+
+def find(view: View, typed: str) -> Stale:
+    """The owner may name a note of any project. An agent names only what it can see."""
+    prefix = parse_prefix(typed)
+    in_view = [note.id for note in view.notes() if note.id.startswith(prefix)]
+    note_ids = view.note_ids_starting(prefix) if view.audience.is_owner else in_view
+    others = (
+        []
+        if note_ids
+        else [id for id in view.ids_starting(prefix) if view.sees(id) and _is_in_reach(view, id)]
+    )
+    if not (note_ids or others):
+        cause = f"There is no note, memory or passage {prefix} here."
+        raise OmwatchError("not_found", cause, "Search for it, and use the hit's id.")
+    id = resolve_prefix(prefix, note_ids or others, "")
+    if note := view.stored_note(id):
+        is_elsewhere = view.audience.is_owner and note.scope not in view.note_scopes.visible
+        scope = note.scope if is_elsewhere or note.scope == GLOBAL else view.note_scopes.home
+        return Stale(id, Ending({id: note.scope}), note.level, scope, note)
+    ending = closed.ending_of(view, id)
+    return Stale(id, ending, view.level_of(id), ending.scopes[id], None)
+
+
+def _is_in_reach(view: View, id: str) -> bool:
+    """What another project has made public can be read from here, and is that project's to close."""
+    return bool(view.stored_ids(view.project_ids, id))
+
+
+def in_place_of(stale: Stale, new: Note) -> Note:
+    """It is as private as what it corrects. Of a note it takes the subject and the place in the prompt."""
+    new = new if new.scope == GLOBAL else replace(new, scope=stale.scope)
+    if new.privacy is None and Level.PROJECT.is_looser_than(stale.level):
+        new = replace(new, privacy=stale.level)
+    if old := stale.note:
+        return replace(
+            new,
+            subject=old.subject if new.subject == Subject() else new.subject,
+            tags=(*new.tags, *([CORE] if CORE in old.tags else [])),
+        )
+    return new
+
+
+def notes_changed(runtime: Runtime, request: requests.NotesChanged, audience: Audience) -> results.Reconciled:
+    """For a command that changed the notes in its own process."""
+    knowledge, errors = runtime.engine.lean_context.catch_up(runtime.engine.follow_notes())
+    return {"knowledge": knowledge, "errors": errors}

@@ -1,0 +1,79 @@
+"""What the files of git and jj say about a folder. Neither program is run."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from omwatch import text
+from omwatch.project import Project, is_checkout
+
+_SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.*?)/?"?\s*$', re.MULTILINE)
+_REFLOG_TIME = re.compile(rb"> (\d{1,12}) [-+]\d{4}")
+
+
+def git_dir(root: Path) -> Path | None:
+    """The git directory that all worktrees and workspaces of its repository share."""
+    if os.path.exists(root / ".git"):
+        return _shared(root / ".git")
+    if os.path.exists(root / ".jj"):
+        store = (_named_in(root / ".jj/repo") or root / ".jj/repo") / "store"
+        return _shared(_named_in(store / "git_target") or store)
+    is_bare = os.path.isfile(root / "HEAD") and os.path.isdir(root / "objects")
+    return root if is_bare else None
+
+
+def _shared(git: Path) -> Path:
+    own = _named_in(git) or Path(os.path.realpath(git))
+    # A worktree whose repository has been moved has only the path to tell.
+    return _named_in(own / "commondir") or (own.parent.parent if own.parent.name == "worktrees" else own)
+
+
+def _named_in(file: Path) -> Path | None:
+    """The path that a file holds, which may be relative to its folder."""
+    named = os.fsdecode(read(file)).removeprefix("gitdir:").strip()
+    return Path(os.path.realpath(file.parent / named)) if named and "\0" not in named else None
+
+
+def is_side_checkout(root: Path) -> bool:
+    """Whether it is a worktree or a workspace beside the main one."""
+    own = _named_in(root / ".git")
+    return own.parent.name == "worktrees" if own else os.path.isfile(root / ".jj/repo")
+
+
+def superproject(root: Path) -> Path | None:
+    """The checkout that lists this one among its submodules."""
+    outer = Project.containing(root.parent).root
+    if outer == root or not (is_checkout(root) and is_checkout(outer) and root.is_relative_to(outer)):
+        return None
+    listed = _SUBMODULE_PATH.findall(text.decode(read(outer / ".gitmodules")))
+    return outer if str(root.relative_to(outer)) in listed else None
+
+
+def last_step(git: Path, since: float) -> str | None:
+    """A digest of the reflog's last line, if it was written after `since`.
+
+    A copy has the reflog of its source. Only a line that was written in this very folder is found in no sibling.
+    """
+    line = read(git / "logs/HEAD").rstrip().rpartition(b"\n")[2]
+    written = _REFLOG_TIME.search(line)
+    return _digest(line) if written and int(written[1]) >= int(since) else None
+
+
+def steps(git: Path) -> Iterator[str]:
+    return map(_digest, read(git / "logs/HEAD").rstrip().split(b"\n"))
+
+
+def _digest(line: bytes) -> str:
+    return hashlib.sha256(line.rstrip()).hexdigest()[:16]
+
+
+def read(file: Path) -> bytes:
+    """Empty if there is no such file."""
+    try:
+        return file.read_bytes() if file.is_file() else b""
+    except OSError:
+        return b""

@@ -1,0 +1,81 @@
+"""The user's own word on which projects belong together, and which ones to ask about."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from omwatch.errors import OmwatchError, Refused
+from omwatch.paths import shorten
+from omwatch.repositories import grouping, sighting
+from omwatch.repositories.record import Folder, Record, Tie
+
+
+def named(record: Record, typed: str, stored: Iterable[str]) -> list[str]:
+    """The ids that a folder or an id stands for.
+
+    Sessions in the parts of a folder that was gone when they were read became projects of their own, so those come too.
+    """
+    if record.folder(typed):
+        return [typed]
+    if not os.path.isabs(typed):
+        raise Refused(
+            "bad_request", "`other` must be an absolute path, or a project's id.", "See docs/protocol.md."
+        )
+    root = sighting.root_for(record, typed)
+    if os.path.isdir(typed):
+        return [sighting.look_at(record, root).id]
+    real = Path(os.path.realpath(typed))
+    parts = [
+        each
+        for each in grouping.folders(record, stored)
+        if not each.git_dir and real in Path(each.root).parents
+    ]
+    own = (
+        [sighting.look_at(record, root).id] if record.having("root", str(root)) and not root.exists() else []
+    )
+    if not (own or parts):
+        cause = f"{shorten(typed)} does not exist, and no session was held there."
+        raise OmwatchError("not_found", cause, "`omwatch project list` shows the folders that omwatch knows.")
+    return own + [each.project.id for each in parts]
+
+
+def link(record: Record, project_id: str, other: str) -> None:
+    """Also takes back each unlink that stands between the two."""
+    ours, theirs = (set(grouping.members(record, each)) for each in (project_id, other))
+    for pair in grouping.unlinked(record, ours):
+        if ours != theirs and not theirs.isdisjoint(pair[1:]):
+            record.tie(Tie.LINKED, pair.first, pair.second)
+    record.tie(Tie.LINKED, project_id, other)
+
+
+def unlink(record: Record, project_id: str, other: str) -> None:
+    """A project that is unlinked from itself leaves all that it is read with."""
+    if other != project_id:
+        record.tie(Tie.APART, project_id, other)
+        return
+    for each in grouping.reach(record, project_id)[1:]:
+        record.tie(Tie.APART, each, project_id)
+
+
+def strays(record: Record, project_id: str, stored: Iterable[str]) -> list[Folder]:
+    """Projects that no existing folder reads, and that may be this one's. The likeliest comes first.
+
+    One with an `origin` is found again by any clone, so it counts only if it had the same name.
+    """
+    own, reach = record.folder(project_id) or Folder(""), grouping.reach(record, project_id)
+    settled = {*reach, *(id for pair in grouping.unlinked(record, reach) for id in pair[1:])}
+
+    def is_read(folder: Folder) -> bool:
+        readers = grouping.folders(record, grouping.readers(record, folder.project.id))
+        return any(sighting.is_in_place(record, Path(each.root), each.project.id) for each in readers)
+
+    def likeness(folder: Folder) -> tuple[float, ...]:
+        pairs = ((os.path.basename(folder.root), os.path.basename(own.root)), (folder.root, own.root))
+        return tuple(difflib.SequenceMatcher(None, *each).ratio() for each in pairs)
+
+    found = grouping.folders(record, set(stored) - settled)
+    may_be = [each for each in found if not each.origin or Path(each.root).name == Path(own.root).name]
+    return sorted((each for each in may_be if not is_read(each)), key=likeness, reverse=True)
