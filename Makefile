@@ -11,6 +11,7 @@ run: .venv/installed-run
 	@exec $(BIN)/omwatch run
 
 test: lint
+	scripts/install-jj
 	$(BIN)/pytest -n 3
 
 quick: .venv/installed-dev

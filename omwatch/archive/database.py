@@ -82,6 +82,11 @@ def in_memory() -> Database:
     return apsw.Connection(":memory:")
 
 
+def stand_in_for(path: Path) -> Database:
+    """For an archive that does not exist yet. It is in memory, but its name leads to the files beside it."""
+    return apsw.Connection(f"{path.as_uri()}?vfs=memdb", apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)
+
+
 def set_durability(db: Database) -> None:
     """For a connection that may checkpoint.
 

@@ -19,8 +19,7 @@ from omwatch.repositories.record import Record
 
 
 def record_of(db: Database) -> Record:
-    """An archive in memory has no folder, and so a record that is never stored."""
-    return record.read(Path(db.filename).parent if db.filename else Path(os.devnull))
+    return record.read(Path(db.filename).parent)
 
 
 def register(db: Database, project: Project) -> None:

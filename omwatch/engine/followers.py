@@ -37,11 +37,10 @@ _GROUPING_APPLIED = "grouping_applied"
 
 def prepare(db: Database) -> None:
     """Bring an archive that has just been opened up to this version."""
-    if db.filename and schema.is_from_before_repositories(db) and is_checkout(home()):
+    if schema.is_from_before_repositories(db) and is_checkout(home()):
         projects.record_of(db).note_home(home(), shared_until=time.time())
     schema.migrate(db)
-    if db.filename:
-        projects.look_at_all(db)
+    projects.look_at_all(db)
     with database.transaction(db):
         indexes.prepare(db)
         index.add_new(db)  # whatever the bridge has added since

@@ -21,7 +21,7 @@ from omwatch.operations.runtime import Runtime, project_folder
 from omwatch.operations.withdrawal import Withdrawal
 from omwatch.paths import Paths, shorten
 from omwatch.privacy import Audience
-from omwatch.repositories import sighting
+from omwatch.repositories import grouping, sighting
 from omwatch.retention import erasure, matching, selection
 from omwatch.retention.tombstones import Tombstone
 from omwatch.wording import changes
@@ -136,7 +136,13 @@ def _choose(view: View, request: requests.Forget, paths: Paths) -> tuple[str, st
         )
     # Only the very folder that was named: a mistyped one must not stand for the project around it.
     named = sighting.ever_at(projects.record_of(db), Path(os.path.realpath(project_folder(request))))[-1]
-    if sessions := selection.sessions_in(db, named, logged):
+    known = projects.record_of(db)
+    before_moves = (
+        each.project for each in grouping.folders(known, grouping.earlier_places(known, named.id))
+    )
+    if sessions := {
+        each for place in {named, *before_moves} for each in selection.sessions_in(db, place, logged)
+    }:
         return "project", str(named.root), selection.for_sessions(db, sessions, paths.state)
     if view.project != named and named.root.exists():
         raise Refused(

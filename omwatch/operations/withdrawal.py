@@ -14,6 +14,7 @@ from omwatch.knowledge.reconciler import SyncState
 from omwatch.lookup.view import View
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import LEAN_CONTEXT, Level
+from omwatch.repositories import sighting
 from omwatch.retention import levels
 from omwatch.wording import changes
 
@@ -46,7 +47,7 @@ class Withdrawal:
                 root = projects.root_of(db, project_id) or Path("/")
                 wanted = _still_wanted(db, project_id, texts, levels.read(runtime.paths.levels))
                 gone = {id: text for id, text in texts.items() if id not in wanted}
-                is_owed = _is_owed(db, project_id, gone)
+                is_owed = _is_owed(db, project_id, gone) and not _was_left(db, project_id, root)
             if is_owed and state is not SyncState.FAILED:
                 owed.append(changes.facts_stranded(root))
             out_of_reach += [
@@ -63,6 +64,12 @@ def _still_wanted(
     """As when a session is forgotten, and another has recorded the same."""
     stored = [each for id in projects.reach(db, project_id) for each in memories.by_id(db, id, memory_ids)]
     return {each.id for each in stored if LEAN_CONTEXT.sees(each.id, known.get(each.id, Level.PROJECT))}
+
+
+def _was_left(db: Database, project_id: str, root: Path) -> bool:
+    """Whether its repository goes on in other folders. Nobody will bring back an old name or a removed worktree."""
+    known = projects.record_of(db)
+    return not sighting.is_in_place(known, root, project_id) and sighting.is_read(known, project_id)
 
 
 def _is_owed(db: Database, project_id: str, memory_ids: Collection[str]) -> bool:

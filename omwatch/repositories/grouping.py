@@ -98,14 +98,15 @@ def _are_apart(record: Record, ones: Iterable[str], others: Iterable[str]) -> bo
 def _one_way(record: Record, project_id: str) -> Iterator[Edge]:
     """A library can be a submodule of two clients' projects, so only this folder's own superproject counts."""
     own = record.folder(project_id)
-    group = members(record, project_id)
-    kin = [each for each in folders(record, group) if own and each.git_dir == own.git_dir]
+    kin = [
+        each for each in folders(record, _group(record, project_id)) if own and each.git_dir == own.git_dir
+    ]
     for each in kin:
         if each.superproject and (each is own or (own and not own.superproject)):
             yield Edge(Why.SUPERPROJECT, project_id, each.superproject)
-    for pair in (pair for id in group for pair in record.pairs(id)):
-        if pair.tie is Tie.EARLIER and pair.first in group:
-            yield Edge(Why.EARLIER, project_id, pair.second)
+    for id in earlier_places(record, project_id):
+        earlier = (each for each in record.pairs(id) if each.tie is Tie.EARLIER and each.first == id)
+        yield from (Edge(Why.EARLIER, project_id, each.second) for each in earlier)
 
 
 def _edges(record: Record, project_id: str, done: set[tuple[str, str | None]]) -> Iterator[Edge]:

@@ -68,14 +68,12 @@ def strays(record: Record, project_id: str, stored: Iterable[str]) -> list[Folde
     own, reach = record.folder(project_id) or Folder(""), grouping.reach(record, project_id)
     settled = {*reach, *(id for pair in grouping.unlinked(record, reach) for id in pair[1:])}
 
-    def is_read(folder: Folder) -> bool:
-        readers = grouping.folders(record, grouping.readers(record, folder.project.id))
-        return any(sighting.is_in_place(record, Path(each.root), each.project.id) for each in readers)
-
     def likeness(folder: Folder) -> tuple[float, ...]:
         pairs = ((os.path.basename(folder.root), os.path.basename(own.root)), (folder.root, own.root))
         return tuple(difflib.SequenceMatcher(None, *each).ratio() for each in pairs)
 
     found = grouping.folders(record, set(stored) - settled)
     may_be = [each for each in found if not each.origin or Path(each.root).name == Path(own.root).name]
-    return sorted((each for each in may_be if not is_read(each)), key=likeness, reverse=True)
+    return sorted(
+        (each for each in may_be if not sighting.is_read(record, each.project.id)), key=likeness, reverse=True
+    )

@@ -81,6 +81,7 @@ class Record:
         self._homes: dict[str, float] = {}
         self._regrouped: list[tuple[int, str]] = []
         self._damaged = 0
+        self._unsaved: list[bytes] = []
         self.groups: dict[str, frozenset[str]] = {}
         """For `grouping` to remember. It is replaced whenever they could change."""
 
@@ -122,6 +123,9 @@ class Record:
         if self.folder(folder.project.id) != folder:
             facts = {name: value for name, value in folder._asdict().items() if value}
             self._append({"project": folder.project.id, **facts}, self._folders.get(folder.project.id))
+        elif self._unsaved:
+            with self._lock, contextlib.suppress(OSError):
+                self._write([])
 
     def tie(self, tie: Tie, first: str, second: str) -> None:
         """Raises if the user's own word cannot be stored."""
@@ -137,7 +141,7 @@ class Record:
         with self._lock:
             known = {b"", *(self.path.read_bytes().split(b"\n") if self.path.exists() else ())}
             if new := [each for each in dict.fromkeys(map(bytes.strip, lines)) if each not in known]:
-                self._write(b"\n".join(new))
+                self._write(new)
 
     def _append(
         self, fields: dict[str, Any], outdated: tuple[float, object] | None, must: bool = False
@@ -147,19 +151,21 @@ class Record:
         line = json.dumps({**fields, "at": at}).encode()
         with self._lock:
             try:
-                self._write(line)
+                self._write([line])
             except OSError:
                 if must:
                     raise
                 self._take(line)  # it holds in this process, and the next one looks for itself
+                self._unsaved.append(line)
 
-    def _write(self, lines: bytes) -> None:
+    def _write(self, lines: list[bytes]) -> None:
         with open(
             os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), "rb+", buffering=0
         ) as file:
             size = file.seek(0, os.SEEK_END)
             is_torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-            file.write(b"\n" * is_torn + lines + b"\n")
+            file.write(b"\n" * is_torn + b"".join(each + b"\n" for each in (*self._unsaved, *lines)))
+        self._unsaved = []
         self.catch_up()
 
     def catch_up(self) -> None:

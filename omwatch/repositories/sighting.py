@@ -22,7 +22,7 @@ def look_at(record: Record, root: Path) -> Project:
     seen = _facts(record, root)
     marked = record.having("mark", seen.mark)
     before = next((each for each in eras if each.project.id in marked), eras[-1] if eras else None)
-    if before and before.project.id not in marked and _is_another(before, seen):
+    if before and before.project.id not in marked and _is_another(record, before, seen):
         seen = _successor(record, before, seen)
     elif before:
         seen = seen._replace(era=before.era, since=before.since)
@@ -71,6 +71,12 @@ def is_in_place(record: Record, root: Path, project_id: str) -> bool:
     return root.is_absolute() and os.path.isdir(root) and look_at(record, root).id == project_id
 
 
+def is_read(record: Record, project_id: str) -> bool:
+    """Whether any folder that exists reads it."""
+    readers = grouping.folders(record, grouping.readers(record, project_id))
+    return any(is_in_place(record, Path(each.root), each.project.id) for each in readers)
+
+
 def adopt(record: Record, root: Path, git_dir: Path | None = None) -> None:
     """For a project that the archive has, whose folder may be gone. `git_dir` is what the archive noted of it."""
     if not record.having("root", str(root)) and (git_dir or not os.path.isdir(root)):
@@ -111,14 +117,17 @@ def _era_of(record: Record, git: Path) -> str:
     return look_at(record, main).era if its_own and its_own.is_relative_to(main) else ""
 
 
-def _is_another(before: Folder, seen: Folder) -> bool:
+def _is_another(record: Record, before: Folder, seen: Folder) -> bool:
     """For a folder that is new at a known path. A fresh clone or a restored copy carries on as the same project."""
     if before.origin:
         return seen.origin != before.origin and bool(seen.mark or seen.origin)
     was_elsewhere = before.git_dir and not before.git_dir.startswith(f"{before.root}/")
     if was_elsewhere and seen.git_dir != before.git_dir:
         return True
-    return _lives_beside(before)
+    id = before.project.id
+    moved_to = [pair.second for pair in record.pairs(id) if pair.tie is Tie.MOVED and pair.first == id]
+    elsewhere = grouping.folders(record, {*moved_to, *record.having("mark", before.mark)} - {id})
+    return any(os.path.isdir(each.root) for each in elsewhere) or _lives_beside(before)
 
 
 def _lives_beside(before: Folder) -> bool:

@@ -27,6 +27,7 @@ pytestmark = pytest.mark.slow
 
 TOKEN = "gh" + "p_" + "R7mQ2xV9kL4tB8nW3cY6dF1hJ5sZ0aE2uG7p"
 SECRET, SENSITIVE = "quokka", "wombat"
+USERS_ALONE = {"project_link", "project_unlink"}
 ENDLESS = {"run", "--follow"}
 
 
@@ -79,6 +80,8 @@ class Planted:
             "since": ["2026-03"],
             "kind": ["passage"],
             "matching": ["deal"],
+            "replaces": self.ids[:4],
+            "other": [str(home.root)],
             "folder": [str(home.root / "backup")],
         }
         home.start(), home.stop()  # so that there is a log
@@ -158,7 +161,9 @@ def test_no_operation_gives_anything_away(planted, op, who):
             if who.get("can_confirm") or op == "relay":
                 assert leaks(json.dumps([each.pop("confirm", None) for each in replies])) in ([], [SENSITIVE])
             assert leaks(json.dumps(replies)) == [], fields
-    assert answered, f"every {op} was refused, so give `Planted.by_name` values that it takes"
+    assert answered or op in USERS_ALONE, (
+        f"every {op} was refused, so give `Planted.by_name` values that it takes"
+    )
 
 
 @pytest.mark.parametrize("op", OPERATIONS)
