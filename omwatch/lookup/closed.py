@@ -7,25 +7,29 @@ from typing import NamedTuple
 
 from omwatch.archive import memories, messages, occurrences, passages, projects
 from omwatch.archive.messages import Message
+from omwatch.ledger.speech import SPOKEN
 from omwatch.lookup.view import View
 from omwatch.notes.store import Ending
 from omwatch.repositories import grouping
-from omwatch.search import duplicates
+from omwatch.search import duplicates, words
 
 _COMPARED = 5000  # of a project's memories, the newest
+_CHARACTERS = 2000
+_ECHO_SHARE = 0.5  # of its terms
 
 
 class Gone(NamedTuple):
     """From search."""
 
     occurrences: set[int]
-    messages: list[Message]
+    passages: set[int]
+    cited: list[Message]
 
 
 def gone_with(view: View, ids: Collection[str]) -> Gone:
     """An observation takes the passages that it cites. A reflection leaves its observations, and so theirs."""
     if not ids:
-        return Gone(set(), [])
+        return Gone(set(), set(), [])
     db, stored = view.db, occurrences.keys_of_memories(view.db, ids)
     cited = [
         message
@@ -33,12 +37,12 @@ def gone_with(view: View, ids: Collection[str]) -> Gone:
         if each.is_observation and each.session.project_id in view.project_ids
         for message in messages.of_entries(db, each.session, occurrences.sources_of(db, each.id))
     ]
-    named = messages.with_keys(db, {each.key for id in ids for each in passages.with_id(db, id)})
-    return Gone({each.id for each in stored}, [*cited, *named])
+    named = {each.number for id in ids for each in passages.with_id(db, id)}
+    return Gone({each.id for each in stored}, named | passages.numbers_of(db, cited), cited)
 
 
 def ending_of(view: View, id: str) -> Ending:
-    """Of a memory or a passage, with the memories that say the same: search shows them as one hit."""
+    """Of a memory or a passage, with whatever would go on telling the same in its place."""
     db, members = view.db, grouping.members(projects.record_of(view.db), view.project.id)
     holder = next((each for each in view.project_ids if view.stored_ids([each], id)), view.project.id)
     scopes = view.note_scopes if holder in members else view.scopes_of(holder)
@@ -49,4 +53,22 @@ def ending_of(view: View, id: str) -> Ending:
         for other in memories.newest_where(db, project_id, "TRUE", {}, _COMPARED)
         if view.sees(other.id) and duplicates.are_same(memory.content, other.content)
     ]
-    return Ending(dict.fromkeys([id, *same], scopes.home), scopes.link)
+    ids = [id, *same]
+    return Ending(dict.fromkeys([*ids, *_echoes(view, id, ids)], scopes.home), scopes.link)
+
+
+def _echoes(view: View, id: str, ids: Collection[str]) -> list[str]:
+    """Where the user or the assistant says it again, in the exchanges that these come from."""
+    db, terms = view.db, words.terms(view.words_of(id, _CHARACTERS))
+    cited = gone_with(view, ids).cited
+    said = messages.with_keys(db, {each.key for each in passages.with_id(db, id)})
+    around = messages.in_exchanges(db, {each.exchange for each in (*cited, *said)})
+    others = [each for each in {*around} - {*cited} if each.project_id in view.project_ids]
+
+    def says_it(text: str) -> bool:
+        tokens = f" {words.indexable(text)} "
+        held = sum(any(f" {token} " in tokens for token in term.tokens) for term in terms)
+        return held > _ECHO_SHARE * len(terms)
+
+    found = {each.id for _, each in passages.of_messages(db, others, SPOKEN) if says_it(each.text)}
+    return sorted(filter(view.sees, found))

@@ -65,7 +65,7 @@ def search(view: View, asked: Question, similarity: Similarity | None = None) ->
         [] if kind == "note" else view.project_ids,
         asked.limit,
         Filters(kind, narrowed.since, narrowed.until, asked.as_of, session_ids, asked.roles),
-        without_passages=passages.numbers_of(db, {*view.hidden_messages, *asked.in_view, *gone.messages}),
+        without_passages=passages.numbers_of(db, {*view.hidden_messages, *asked.in_view}) | gone.passages,
         level_of=view.level_of,
         allows=lambda id, level: (
             id not in closings.closed and (view.audience.sees(id, level) or view.may_ask_about(id))
@@ -77,7 +77,7 @@ def search(view: View, asked: Question, similarity: Similarity | None = None) ->
         loose += _public_elsewhere(view, query)
     if asked.text.strip():
         without, siblings = _private(view, query)
-        loose += [*siblings, *_to_ask_about(view, query, [*asked.in_view, *gone.messages])]
+        loose += [*siblings, *_to_ask_about(view, query, [*asked.in_view, *gone.cited])]
         query = replace(query, loose=_filtered(loose, query, closings), without=without | gone.occurrences)
         hits, mode = find(db, query, similarity)
     else:
@@ -151,7 +151,9 @@ def _notes(view: View, day: date, note_type: str | None, closings: Closings) -> 
     for note in (*view.notes(), *view.notes(to_ask_about=True)):
         if note.status_on(day) == "active" and note_type in (None, "note", note.subject.type):
             replaced = tuple(closings.replaced.get(note.id, ()))
-            old_words = " ".join(dict.fromkeys(view.words_of(id, _NOTE_CHARACTERS) for id in replaced))
+            # A passage says much else, so it counts only if nothing but passages was replaced.
+            terse = [id for id in replaced if view.exchange_of(id) is None] or replaced[:1]
+            old_words = " ".join(dict.fromkeys(view.words_of(id, _NOTE_CHARACTERS) for id in terse))
             yield _document_of(note, view.evidence_of(note), replaced, old_words)
 
 

@@ -47,10 +47,8 @@ def test_closing_takes_the_repeats_along_and_not_what_differs(home, stale):
     home.json("sync")
     assert home.json("note", "close", id)["closed"] == [id, repeat]
     assert (home.found("payments"), home.json("note", "close", id)["changed"]) == ([other], False)
-    assert (
-        home.json("note", "undo")["undone"],
-        id in home.found("payments", "--kind", "memory") or repeat in home.found("payments"),
-    ) == ("close", True)
+    home.json("note", "undo")
+    assert [home.json("recall", each)["status"] for each in (id, repeat)] == ["active"] * 2
 
 
 def test_a_closing_that_lies_ahead_waits_for_its_day(home, stale):
@@ -175,3 +173,13 @@ def test_a_memory_that_shares_the_evidence_stays(home):
     ledger.record(*records)
     home.json("sync"), home.json("note", "close", records[0]["id"])
     assert home.found("invoices monthly") == [records[1]["id"]]
+
+
+def test_a_reply_that_repeats_the_memory_goes_with_it_and_the_rest_of_the_exchange_stays(home):
+    ledger = home.ledger()
+    prompt, _ = ledger.chat("which provider? use Stripe", "Understood: payments are taken with Stripe.")
+    ledger.say("I also renamed the invoices table.", "assistant")
+    id = ledger.observe(OLD, [prompt])
+    home.json("sync")
+    assert "and 1 repeat of it" in home.run("note", "close", id).stdout
+    assert (home.found("Stripe"), len(home.found("invoices table"))) == ([], 1)
