@@ -102,7 +102,7 @@ def test_stuck_rounds_are_bounded_and_leave_room_for_a_lookup(monkeypatch):
     started = []
     threads = SimpleNamespace(start=lambda _, round: started.append(round.args[0]) or True)
     lean = LeanContext(lambda: LeanContextConfig(command="/bin/sh"))
-    rounds = reconciler.Reconciler(lean, None, None, None, threads)
+    rounds = reconciler.Reconciler(lean, None, None, None, None, threads)
     for number in range(300):
         rounds.ask(str(number))
     for _ in range(300):

@@ -26,13 +26,13 @@ def theirs(count, live=True):
     [
         ("low", "active", "observation", "2026-03-01 09:00 [low] text", 0.45),
         ("medium", "active", "observation", "2026-03-01 09:00 [medium] text", 0.60),
-        ("high", "off-branch", "observation", "2026-03-01 09:00 [high] text", 0.80),
+        ("high", "off-branch", "observation", "[off-branch] 2026-03-01 09:00 [high] text", 0.40),
         ("critical", "active", "observation", "2026-03-01 09:00 [critical] text", 0.95),
         ("low", "dropped", "observation", "[historical:dropped] 2026-03-01 09:00 [low] text", 0.20),
         ("reflection", "active", "reflection", "text", 0.90),
     ],
 )
-def test_the_mapping_is_the_bridges(grade, status, kind, value, confidence):
+def test_the_mapping_is_the_bridges_with_off_branch_labelled(grade, status, kind, value, confidence):
     expected = Fact(f"observational-memory-{kind}", f"om:{kind}:000000000001", value, confidence)
     assert ours(1, grade=grade, status=status) == expected
 

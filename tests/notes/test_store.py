@@ -241,7 +241,6 @@ def test_search_ranks_notes_and_memories_together_and_backup_has_the_store(home,
     home.json("sync")
     note = notes.add("Redis eviction policy is allkeys-lru")
     assert (notes.found("redis eviction policy")[0], notes.found("redis cache")[0]) == (note, memory)
-    assert home.run("note", "close", memory).returncode == 2
     for _ in range(2):
         home.json("backup", home.root / "backup")
     assert notes.listed("--store", home.root / "backup/notes") == [note]

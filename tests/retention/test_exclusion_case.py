@@ -1,4 +1,5 @@
 import unicodedata
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -8,7 +9,10 @@ from omwatch.retention import exclusion
 
 def is_excluded(pattern, cwd):
     generation = SimpleNamespace(paths=[], header=SimpleNamespace(cwd=cwd))
-    return exclusion.first_match([pattern], SimpleNamespace(generations=[generation])) == pattern
+    return (
+        exclusion.first_match([pattern], SimpleNamespace(generations=[generation], scratch=Path("/nowhere")))
+        == pattern
+    )
 
 
 @pytest.mark.parametrize("sensitive", [True, False])

@@ -59,7 +59,8 @@ def test_a_detached_daemon_gives_way_to_the_service_and_the_service_to_no_servic
     said = home.run("install", "--no-service").stdout
     assert (unit_files(home), "Removed the earlier service" in said) == ([], True)
     assert f"runs detached (pid {the_daemon(home).pid})" in said
-    assert home.json("install", "--no-service")["notices"] == []
+    [what_is_kept] = home.json("install", "--no-service")["notices"]
+    assert what_is_kept.startswith("omwatch keeps")
 
 
 def test_a_detached_start_that_wins_the_lock_during_install_is_not_taken_for_the_service(home):

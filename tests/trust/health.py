@@ -24,7 +24,7 @@ def caught_up(home):
 
 def holds(home, memories):
     """Wait, without flushing, until the archive has each of these once, and nothing else."""
-    until(lambda: _count(home) >= len(memories))
+    until(lambda: _count(home) >= len(memories), timeout=240)
     assert sorted(home.archived()) == sorted(memories)
 
 

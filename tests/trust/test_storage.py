@@ -72,13 +72,15 @@ def assert_blocked(home, ledger, problem):
     assert not home.flush(ledger, timeout_ms=100)["ok"]
 
 
-def assert_heals(home, ledger):
+def assert_heals(home, ledger, read_first=()):
     holds(home, ledger.memories)
     caught_up(home)
     add(ledger, "after")
     holds(home, ledger.memories)
     assert home.rows("SELECT count(*) FROM occurrence_evidence") == [(len(ledger.memories),)]
-    entries = [json.loads(line) for line in ledger.path.read_bytes().splitlines()]
+    entries = [
+        json.loads(line) for each in (*read_first, ledger) for line in each.path.read_bytes().splitlines()
+    ]
     assert "".join(home.said()) == "".join(
         each["message"]["content"][0]["text"] for each in entries if "message" in each
     )
@@ -165,4 +167,4 @@ def test_an_unreadable_ledger_holds_up_no_other(home, ledger, closed):
         holds(home, ledger.memories[1:])
         if closed == "file":
             assert home.flush(ledger)["error"]["code"] == "unreadable"
-    assert_heals(home, ledger)
+    assert_heals(home, ledger, read_first=[other])
