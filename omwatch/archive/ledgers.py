@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -109,6 +110,15 @@ def with_session_id(db: Database, session_id: str) -> list[Ledger]:
 def excluded(db: Database) -> list[Ledger]:
     """Those that never had a project, since they were excluded from the start."""
     return _select(db, "project_id IS NULL AND session_id IS NOT NULL")
+
+
+def reconsider_excluded(db: Database, is_meant: Callable[[str], bool]) -> list[str]:
+    """Of the working directories that are meant. Returns their paths; the next read decides afresh."""
+    meant = [
+        each for each in _select(db, "state = ?", State.EXCLUDED) if each.header and is_meant(each.header.cwd)
+    ]
+    db.executemany("UPDATE ledgers SET reason = '' WHERE ledger_id = ?", [(each.id,) for each in meant])
+    return [each.path for each in meant]
 
 
 def patterns_applied(db: Database) -> set[str]:

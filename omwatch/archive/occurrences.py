@@ -82,6 +82,12 @@ def supports_of(db: Database, occurrences: Iterable[Occurrence]) -> list[Occurre
     return list(found.values())
 
 
+def recorded_since(db: Database, project_ids: Sequence[str], memory_id: str, time: str) -> bool:
+    query = """SELECT 1 FROM occurrences
+               WHERE project_id IN (SELECT value FROM json_each(?)) AND memory_id = ? AND recorded_at >= ?"""
+    return bool(value(db, query, (array(project_ids), memory_id, time)))
+
+
 def supports_of_memory(db: Database, project_ids: Sequence[str], memory_id: str) -> list[str]:
     """The ids of the observations that a reflection rests on."""
     rows = db.execute(

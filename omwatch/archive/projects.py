@@ -13,7 +13,7 @@ from omwatch.archive import ledgers
 from omwatch.archive.database import Database, array
 from omwatch.ledger import whole
 from omwatch.ledger.entry import Agent, Header
-from omwatch.project import Project, home, is_checkout
+from omwatch.project import Project, home
 from omwatch.repositories import checkout, grouping, record, sighting
 from omwatch.repositories.record import Record
 
@@ -109,13 +109,11 @@ def for_folder(db: Database, folder: str) -> Project:
 def once_possible(db: Database, folder: str) -> list[Project]:
     """Every project that a folder may have belonged to: before a `.git` was added above it, or it was deleted."""
     root, known = Project.containing(folder).root, record_of(db)
-    shared = [Path(each) for each, until in known.homes.items() if until]
+    released = sighting.as_first_released(root) if sighting.upgraded_at(known) else root
     return [
         project
         for each in _at_or_above(folder)
-        if each.root.is_relative_to(root)
-        or not each.root.exists()
-        or (each.root in shared and not is_checkout(root))
+        if each.root.is_relative_to(root) or not each.root.exists() or each.root == released
         for project in dict.fromkeys([each, *sighting.ever_at(known, each.root)])
     ]
 

@@ -16,7 +16,7 @@ from omwatch.cli.frame import Result, command, project_option, scope_option, sto
 from omwatch.cli.screen import Line, Styled
 from omwatch.errors import OmwatchError
 from omwatch.operations import requests
-from omwatch.operations.requests import Request
+from omwatch.operations.requests import Placed
 from omwatch.paths import absolute, shorten, write_atomically
 from omwatch.text import count
 
@@ -33,19 +33,19 @@ def note() -> None:
     """Save facts on purpose, in Markdown and git."""
 
 
-def _change(request: Request[C]) -> C:
+def _change(request: Placed[C]) -> C:
     reply = perform(request)
     committed: NoteChange = reply
     if warning := committed.get("warning"):
         screen.warn(warning)
     if committed.get("lean_context_is_behind"):
-        committed["lean_context_is_behind"] = not _update_lean_context()
+        committed["lean_context_is_behind"] = not _update_lean_context(request.project)
     return reply
 
 
-def _update_lean_context() -> bool:
+def _update_lean_context(project: str | None) -> bool:
     try:
-        errors = perform(requests.NotesChanged())["errors"]
+        errors = perform(requests.NotesChanged(project=project))["errors"]
     except OmwatchError as error:
         errors = [str(error)]
     for each in errors:

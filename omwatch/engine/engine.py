@@ -287,7 +287,7 @@ class Engine:
         with self._readers.snapshot() as db:
             behind = [each.project_id for each in progress.load(db) if each.pending]
         for project_id in behind if is_behind else ():
-            self._reconciler.ask(project_id)
+            self._reconciler.ask(project_id, _RESUME_DELAY * len(behind))
         return behind
 
     def set_passage_level(self, passage_id: str, exchange: int, level: Level) -> None:

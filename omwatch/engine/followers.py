@@ -21,7 +21,7 @@ from omwatch.knowledge import progress
 from omwatch.knowledge.reconciler import Reconciler
 from omwatch.paths import Paths
 from omwatch.policy import Policy
-from omwatch.project import home, is_checkout
+from omwatch.project import home
 from omwatch.repositories import grouping
 from omwatch.retention import conversations, erasure, exclusion, remains, tombstones
 from omwatch.retention.erasure import ErasurePlan
@@ -37,8 +37,8 @@ _GROUPING_APPLIED = "grouping_applied"
 
 def prepare(db: Database) -> None:
     """Bring an archive that has just been opened up to this version."""
-    if schema.is_from_before_repositories(db) and is_checkout(home()):
-        projects.record_of(db).note_home(home(), shared_until=time.time())
+    if schema.is_from_before_repositories(db):
+        projects.record_of(db).note_home(home(), upgraded_at=time.time())
     schema.migrate(db)
     projects.look_at_all(db)
     with database.transaction(db):

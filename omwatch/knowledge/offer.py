@@ -18,6 +18,7 @@ from omwatch.ledger.standing import Status
 from omwatch.notes import closings
 from omwatch.notes.closings import Closings
 from omwatch.notes.note import GLOBAL
+from omwatch.notes.scopes import Scopes
 from omwatch.notes.shelf import Shelf
 from omwatch.privacy import LEAN_CONTEXT, Level
 from omwatch.repositories import sighting
@@ -41,8 +42,12 @@ def to(
     levels: Mapping[str, Level],
 ) -> Offer:
     """`held` are the keys in the store that look like ours. At least `wanted` facts are offered, if there are."""
-    reach, visible = projects.reach(db, project.project_id), _scopes(db, shelf, project.project_id)
-    ended = Closings(shelf, date.today(), lambda scope, _id: scope in visible)
+    reach, scopes = projects.reach(db, project.project_id), _scopes(db, shelf, project.project_id)
+    ended = Closings(
+        shelf,
+        date.today(),
+        lambda scope, line: scope in scopes.ever and not closings.is_overtaken(db, reach, line),
+    )
     barred = ended.closed | {id for id, level in levels.items() if not LEAN_CONTEXT.sees(id, level)}
     held_ids = [*map(facts.memory_id, held)]
     in_store = [each for id in reach for each in memories.by_id(db, id, held_ids)]
@@ -63,7 +68,7 @@ def to(
         if LEAN_CONTEXT.sees(
             each.id,
             each.level,
-            each.scope in visible or (each.scope == GLOBAL and each.level is Level.PUBLIC),
+            each.scope in scopes.visible,
         )
     ]
     known = {each.id for each in in_store} | shelf.every.keys()
@@ -90,12 +95,10 @@ def _sent_to_its_folder(db: Database, project_id: str) -> set[str]:
     return {key for id in {project_id, *(each.id for each in eras)} for key in progress.sent(db, id)}
 
 
-def _scopes(db: Database, shelf: Shelf, project_id: str) -> frozenset[str]:
+def _scopes(db: Database, shelf: Shelf, project_id: str) -> Scopes:
     known = projects.record_of(db)
-    folder = known.folder(project_id)
-    return (
-        shelf.scopes_of(known, folder.project).visible if folder and shelf.closed_elsewhere else frozenset()
-    )
+    folder = known.folder(project_id) if shelf.closed_elsewhere else None
+    return shelf.scopes_of(known, folder.project) if folder else Scopes(GLOBAL, frozenset(), None)
 
 
 def is_behind(db: Database, shelf: Shelf) -> bool:
@@ -107,9 +110,7 @@ def follow(db: Database, shelf: Shelf) -> None:
     now, known = closings.digests(shelf, date.today()), projects.record_of(db)
     changed = _changed_scopes(db, now)
     folders = filter(None, map(known.folder, projects.roots(db)))
-    concerned = [
-        each.project.id for each in folders if changed & shelf.scopes_of(known, each.project).visible
-    ]
+    concerned = [each.project.id for each in folders if changed & shelf.scopes_of(known, each.project).ever]
     progress.touch_each(db, concerned)
     flags.put(db, _CLOSINGS_FOLLOWED, json.dumps(now))
 

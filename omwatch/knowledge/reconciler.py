@@ -40,7 +40,9 @@ _MOST_FOR_LOOKUPS = _MOST + 2
 _LOOK_AGAIN_SECONDS = 5.0  # for `lean-ctx` itself, while it is not installed
 _LONGEST_BACKOFF = 300.0
 _PARKED_SECONDS = 600.0
-_ELSEWHERE_SECONDS = 30.0
+_SECONDS_PER_FOLDER = (
+    10.0  # so that following costs the same share of a core however many worktrees there are
+)
 _CATCH_UP_ATTEMPTS = 3
 _CATCH_UP_SECONDS = 3600.0
 _DIED = OmwatchError("lean_ctx", "A round with Lean Context was cut short.", "It will be retried.")
@@ -134,8 +136,9 @@ class Reconciler:
 
     def note_change(self, project_id: str, delay: float = 0.0) -> None:
         """Ask for a project, and in their own time for the other folders that read it. A lookup there hurries that."""
-        for each in grouping.readers(record.read(self._paths.state), project_id):
-            self.ask(each, delay if each == project_id else _ELSEWHERE_SECONDS)
+        readers = grouping.readers(record.read(self._paths.state), project_id)
+        for each in readers:
+            self.ask(each, delay if each == project_id else _SECONDS_PER_FOLDER * len(readers))
 
     def meet(self, project_id: str) -> None:
         """For a folder in use. If it is new to a repository, nothing else would ask for its facts."""
@@ -179,10 +182,13 @@ class Reconciler:
                 project.waiting -= not trimmed
             return verdict()
 
-    def catch_up(self, project_ids: Collection[str]) -> tuple[SyncState, list[str]]:
+    def catch_up(
+        self, project_ids: Collection[str], with_readers: bool = True
+    ) -> tuple[SyncState, list[str]]:
         """Reconcile these projects and their readers now, and wait. Returns the worst state, and why any failed."""
-        known = record.read(self._paths.state)
-        project_ids = {each for id in project_ids for each in grouping.readers(known, id)}
+        if with_readers:
+            known = record.read(self._paths.state)
+            project_ids = {each for id in project_ids for each in grouping.readers(known, id)}
         states = dict.fromkeys(project_ids, SyncState.PENDING)
         remaining = set(project_ids)
         for _ in range(_CATCH_UP_ATTEMPTS):  # a lock held by the agent's own lookup is worth another try

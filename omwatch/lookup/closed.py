@@ -15,7 +15,7 @@ from omwatch.search import duplicates, words
 
 _COMPARED = 5000  # of a project's memories, the newest
 _CHARACTERS = 2000
-_ECHO_SHARE = 0.5  # of its terms
+_MAY_LACK = 0.5  # of its terms
 
 
 class Gone(NamedTuple):
@@ -67,8 +67,9 @@ def _echoes(view: View, id: str, ids: Collection[str]) -> list[str]:
 
     def says_it(text: str) -> bool:
         tokens = f" {words.indexable(text)} "
-        held = sum(any(f" {token} " in tokens for token in term.tokens) for term in terms)
-        return held > _ECHO_SHARE * len(terms)
+        lacking = [term for term in terms if not any(f" {token} " in tokens for token in term.tokens)]
+        lacks_a_particular = any(each.is_name or not each.spellings[0].isalpha() for each in lacking)
+        return len(lacking) < _MAY_LACK * len(terms) and not lacks_a_particular
 
     found = {each.id for _, each in passages.of_messages(db, others, SPOKEN) if says_it(each.text)}
     return sorted(filter(view.sees, found))

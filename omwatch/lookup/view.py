@@ -26,8 +26,8 @@ from omwatch.archive.messages import Message
 from omwatch.lookup import context, restrictions
 from omwatch.lookup.restrictions import Restriction
 from omwatch.notes import shelf
-from omwatch.notes.closings import Closings
-from omwatch.notes.note import GLOBAL, Note, Unreadable
+from omwatch.notes.closings import Closings, is_overtaken
+from omwatch.notes.note import GLOBAL, Change, Note, Unreadable
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.shelf import Shelf
 from omwatch.privacy import Audience, Disclosure, Level
@@ -185,9 +185,11 @@ class View:
         return self._shelf.scopes_of(projects.record_of(self.db), self.project)
 
     def closings(self, day: date) -> Closings:
-        def applies(scope: str, id: str) -> bool:
-            travels = self.scope == "all" or self.levels.get(id) is Level.PUBLIC
-            return travels or scope in self.note_scopes.visible
+        def applies(scope: str, line: Change) -> bool:
+            travels = self.scope == "all" or self.levels.get(line.id) is Level.PUBLIC
+            return (travels or scope in self.note_scopes.ever) and not is_overtaken(
+                self.db, self.homes_of(line.id), line
+            )
 
         return Closings(self._shelf, day, applies)
 

@@ -5,22 +5,25 @@ from __future__ import annotations
 import functools
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 
-from omwatch.notes.note import Note, Subject
+from omwatch import clock
+from omwatch.archive import occurrences
+from omwatch.archive.database import Database
+from omwatch.notes.note import Change, Note, Subject
 from omwatch.notes.shelf import Shelf, changed
 
 SUBJECT = Subject("topic", "Closed memories")
 
 
 class Closings:
-    def __init__(self, shelf: Shelf, day: date, applies: Callable[[str, str], bool]) -> None:
-        """`applies` is given a scope and an id: the same words may be stale in one project and true in another."""
+    def __init__(self, shelf: Shelf, day: date, applies: Callable[[str, Change], bool]) -> None:
+        """`applies` is given a line and its scope: the same words may be stale in one project and true in another."""
         self._shelf, self._day = shelf, day
         self._stated: dict[str, Note] = {}
         for scope, change in shelf.closed_elsewhere:
-            if applies(scope, change.id):
+            if applies(scope, change):
                 before = self._stated.get(change.id) or Note(change.id, "", scope)
                 self._stated[change.id] = changed(before, change)
 
@@ -61,6 +64,12 @@ class Closings:
         return sorted(current, key=lambda each: (each.since or "", each.id), reverse=True)
 
 
+def is_overtaken(db: Database, project_ids: Sequence[str], closing: Change) -> bool:
+    """Whether the same was observed anew after it was closed, and so is true again."""
+    last_day = clock.parse_day(max(closing.until or "", closing.saved or ""), last=True)
+    return occurrences.recorded_since(db, project_ids, closing.id, clock.end_of(last_day))
+
+
 def digests(shelf: Shelf, day: date) -> dict[str, str]:
     """By scope, something that changes whenever its closed memories or their corrections do."""
     found = {}
@@ -74,5 +83,5 @@ def digests(shelf: Shelf, day: date) -> dict[str, str]:
     return found
 
 
-def _only(wanted: str) -> Callable[[str, str], bool]:
-    return lambda scope, _id: scope == wanted
+def _only(wanted: str) -> Callable[[str, Change], bool]:
+    return lambda scope, _change: scope == wanted

@@ -268,9 +268,8 @@ def _change(fields: Fields) -> Change:
         return Change(id, tags=_tags(fields), privacy=_privacy(fields))
     if "until" not in fields:
         raise _bad(f"`{verb}` needs an `until`")
-    return Change(
-        id, day(fields["until"][0]), forgotten=verb == "forget", by=_checked(fields, "by", MEMORY_ID)
-    )
+    by, saved = _checked(fields, "by", MEMORY_ID), day(fields["saved"][0]) if "saved" in fields else None
+    return Change(id, day(fields["until"][0]), forgotten=verb == "forget", by=by, saved=saved)
 
 
 def day(typed: str) -> str:
@@ -309,7 +308,9 @@ def line_for(item: Note | Change, today: date | None = None) -> str:
     fields = [*(f"tag:{tag}" for tag in item.tags), item.privacy and f"privacy:{item.privacy}"]
     fields.append(item.until and f"until:{item.until}")
     days = (item.until, item.since if isinstance(item, Note) else None)
-    if today and any(each and each > str(today) for each in days):
+    if isinstance(item, Change) and item.saved:
+        fields.append(f"saved:{item.saved}")
+    elif today and any(each and each > str(today) for each in days):
         fields.append(f"saved:{today}")
     if isinstance(item, Change):
         verb = "forget" if item.forgotten else "close" if item.until else "set"

@@ -76,6 +76,8 @@ class Change:
     reached: str | None = None
     by: str | None = None
     """The id of the note that takes its place."""
+    saved: str | None = None
+    """The day on which a memory was closed."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from omwatch.project import Project
@@ -29,32 +29,49 @@ class Scopes:
     visible: frozenset[str]
     link: str | None
     """The line that `clones.txt` still lacks."""
+    ever: frozenset[str] = frozenset()
+    """With those that it could read once. A memory that was closed there stays closed."""
 
 
 def of_project(record: Record, project: Project, clones: Mapping[str, str]) -> Scopes:
     """Of every folder that is read with it."""
     own = record.folder(project.id) or Folder(str(project.root), project.era)
-    others = grouping.folders(record, grouping.reach(record, project.id)[1:])
-    found = _of_folder(record, own, clones)
-    visible = found.visible.union(*(_of_folder(record, each, clones).visible for each in others))
-    return replace(found, visible=visible)
+    reach = grouping.reach(record, project.id)
+    folders = [own, *grouping.folders(record, reach[1:])]
+    found = [_of_folder(record, each, clones) for each in folders]
+    remotes = {remote for id in reach for remote in record.remotes_of(id)}
+    # After a repository is renamed on its host. A template's address is other repositories' too.
+    only_ours = (each for each in remotes if not _is_shared(record, each, reach))
+    visible = frozenset(map(_folder, only_ours)).union(*(each.visible for each in found))
+    ever = visible.union(map(_folder, remotes), map(_local, folders))
+    return replace(found[0], visible=visible, ever=ever)
 
 
 def _of_folder(record: Record, folder: Folder, clones: Mapping[str, str]) -> Scopes:
-    name = _OWN_GIT_DIR.sub("", folder.git_dir or folder.project.name)
-    local, unlinked = _folder(name), _folder(f"{folder.project.name}//unlinked")
+    """`own` is a scope that `clones.txt` never links, for a folder that must not write where others read."""
+    id, local, own = folder.project.id, _local(folder), _folder(f"{folder.project.name}//own")
     left = _left_behind(record, folder)
     if any(each.git_dir == folder.git_dir for each in left if each.git_dir):
-        return Scopes(unlinked, frozenset({unlinked}), None)
-    if any(each.remote == folder.remote for each in left if each.remote):
-        return Scopes(unlinked, frozenset({unlinked, local}), None)
+        return Scopes(own, frozenset({own}), None)
+    former = [] if folder.remote else record.remotes_of(id)
+    if any(each.remote == folder.remote for each in left if each.remote) or any(
+        _is_shared(record, each, grouping.members(record, id)) for each in former
+    ):
+        return Scopes(own, frozenset({own, local}), None)
     home = _folder(folder.remote) if folder.remote else clones.get(local, local)
     linked = {each for each, to in {local: home, **clones}.items() if to == home}
-    return Scopes(
-        home,
-        frozenset({home, unlinked, _folder(folder.project.name), *linked}),
-        f"{local} {home}" if home != local and local not in clones else None,
-    )
+    visible = frozenset({home, own, _folder(folder.project.name), *linked})
+    if folder.remote and not folder.origin:  # such as an `upstream`, which unrelated repositories may have
+        return Scopes(own, visible, None)
+    return Scopes(home, visible, f"{local} {home}" if home != local and local not in clones else None)
+
+
+def _local(folder: Folder) -> str:
+    return _folder(_OWN_GIT_DIR.sub("", folder.git_dir or folder.project.name))
+
+
+def _is_shared(record: Record, remote: str, ours: Collection[str]) -> bool:
+    return not set(record.having("remote", remote)).issubset(ours)
 
 
 def _left_behind(record: Record, folder: Folder) -> list[Folder]:

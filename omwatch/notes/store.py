@@ -97,7 +97,7 @@ class Store:
             if note := self.shelf.every.get(id):
                 self._stage_change(note, Change(id, max(day, note.since or ""), by=by))
             else:
-                line = markdown.line_for(Change(id, day, by=by), date.today())
+                line = markdown.line_for(Change(id, day, by=by, saved=str(date.today())))
                 self._append(self._file_for(scope, closings.SUBJECT), [line])
         if ending.link and scopes.CLONES not in self._staged:
             self._append(scopes.CLONES, [ending.link])

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from datetime import date
 
+from omwatch.archive import projects
 from omwatch.archive.ids import parse_prefix, resolve_prefix
-from omwatch.errors import OmwatchError
+from omwatch.errors import OmwatchError, Refused
 from omwatch.lookup import closed
 from omwatch.lookup.view import View
 from omwatch.notes.note import CORE, GLOBAL, Note, Subject
 from omwatch.notes.store import Ending
 from omwatch.operations import requests, results
-from omwatch.operations.runtime import Runtime
+from omwatch.operations.runtime import Runtime, project_folder
 from omwatch.privacy import Audience, Level
 
 
@@ -42,8 +44,8 @@ def find(view: View, typed: str) -> Stale:
         raise OmwatchError("not_found", cause, "Search for it, and use the hit's id.")
     id = resolve_prefix(prefix, note_ids or others, "")
     if note := view.stored_note(id):
-        is_elsewhere = view.audience.is_owner and note.scope not in view.note_scopes.visible
-        scope = note.scope if is_elsewhere or note.scope == GLOBAL else view.note_scopes.home
+        may_write_there = view.audience.is_owner or note.scope in (GLOBAL, *view.note_scopes.visible)
+        scope = note.scope if may_write_there else view.note_scopes.home
         return Stale(id, Ending({id: note.scope}), note.level, scope, note)
     ending = closed.ending_of(view, id)
     return Stale(id, ending, view.level_of(id), ending.scopes[id], None)
@@ -52,6 +54,18 @@ def find(view: View, typed: str) -> Stale:
 def _is_in_reach(view: View, id: str) -> bool:
     """What another project has made public can be read from here, and is that project's to close."""
     return bool(view.stored_ids(view.project_ids, id))
+
+
+def refuse_if_replaced(view: View, stale: Stale, text: str) -> None:
+    """Or both corrections would be current. Saying the same again is no second one."""
+    current = view.shown(view.closings(date.today()).replacement(stale.id))
+    if (
+        current
+        and current.status_on(date.today()) == "active"
+        and current.text.casefold().split() != text.casefold().split()
+    ):
+        cause = f"{stale.id} has been replaced already, by note {current.id}."
+        raise Refused("replaced", cause, f"Replace {current.id} instead.")
 
 
 def in_place_of(stale: Stale, new: Note) -> Note:
@@ -69,6 +83,9 @@ def in_place_of(stale: Stale, new: Note) -> Note:
 
 
 def notes_changed(runtime: Runtime, request: requests.NotesChanged, audience: Audience) -> results.Reconciled:
-    """For a command that changed the notes in its own process."""
-    knowledge, errors = runtime.engine.lean_context.catch_up(runtime.engine.follow_notes())
+    """For a command that changed the notes in its own process. Other folders follow before their next lookup."""
+    runtime.engine.follow_notes()
+    with runtime.readers.snapshot() as db:
+        project = projects.for_folder(db, project_folder(request))
+    knowledge, errors = runtime.engine.lean_context.catch_up([project.id], with_readers=False)
     return {"knowledge": knowledge, "errors": errors}

@@ -85,6 +85,8 @@ def note_add(runtime: Runtime, request: requests.NoteAdd, audience: Audience) ->
     with runtime.view(request, audience) as view:
         stale = corrections.find(view, request.replaces) if request.replaces else None
         draft = rules.checked(_draft(request, view, stale))
+        if stale:
+            corrections.refuse_if_replaced(view, stale, draft.note.text)
     # The words stand for it, so that a confirmation cannot be used for others.
     asked_id = markdown.derived_id(draft.note.statement + (stale.id if stale else ""))
     if (asked := _question_about(draft.note, stale)) and (

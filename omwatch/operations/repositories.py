@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
-from omwatch.archive import census, projects, sessions
+from omwatch.archive import census, ledgers, projects, sessions
 from omwatch.archive.database import Database
 from omwatch.errors import Refused
 from omwatch.operations import requests, results
@@ -49,7 +50,7 @@ def project_unlink(
     runtime: Runtime, request: requests.ProjectUnlink, audience: Audience
 ) -> results.ProjectsTied:
     def unlink(record: Record, project_id: str, other: str) -> None:
-        """What was forgotten while they were one stays forgotten in each."""
+        """What was forgotten while they were one stays forgotten in each. Only the other's exclusion ends."""
         reach = grouping.reach(record, project_id)
         with runtime.readers.snapshot() as db:
             stones = tombstones.of_projects(db, reach) if other in reach else []
@@ -57,6 +58,14 @@ def project_unlink(
             sides = reach[:2] if other == project_id else (project_id, other)
             runtime.engine.forget([each._replace(project_id=id) for id in sides for each in stones])
         linking.unlink(record, project_id, other)
+        roots = {each.root for each in grouping.folders(record, reach)}
+        held_back = runtime.engine.write(
+            lambda db: ledgers.reconsider_excluded(
+                db, lambda cwd: str(sighting.root_for(record, cwd)) in roots
+            )
+        )
+        if held_back := list(filter(os.path.exists, held_back)):
+            runtime.engine.read(held_back)
 
     return _tie(runtime, request, audience, unlink)
 

@@ -286,7 +286,7 @@ class NoteUndo(Placed["results.NoteUndone"]):
 
 
 @_operation("notes_changed", "corrections", Runs.WITH_THE_LOCK)
-class NotesChanged(Request["results.Reconciled"]):
+class NotesChanged(Placed["results.Reconciled"]):
     pass
 
 

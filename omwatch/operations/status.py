@@ -57,6 +57,10 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
             project = projects.for_folder(db, request.project or "/")
             view = View(db, runtime.store(request), runtime.paths.levels, project, audience, "project")
             report["notices"] += [f"Cannot read {each}." for each in view.unreadable()[:_SHOWN]]
+            if request.project and (
+                excluded := exclusion.notice(db, runtime.config.exclude, request.project, runtime.paths.state)
+            ):
+                report["notices"].insert(0, excluded)
             report["project"] = _project(view) if request.project else None
             if request.project and audience.is_owner and census.began_without_passages(db):
                 _tell_once(runtime, report)

@@ -61,7 +61,7 @@ class Pair(NamedTuple):
     second: str
 
 
-_KEYS = ("root", "git_dir", "origin", "mark", "last_step", "superproject")
+_KEYS = ("root", "git_dir", "origin", "remote", "mark", "last_step", "superproject")
 _FIELD_TYPES = {"is_side": (bool,), "since": (int, float)}
 
 
@@ -78,6 +78,7 @@ class Record:
         self._folders: dict[str, tuple[float, Folder]] = {}
         self._index: dict[tuple[str, str], dict[str, None]] = {}
         self._pairs: dict[str, dict[str, tuple[float, Pair]]] = {}
+        self._remotes: dict[str, tuple[str, ...]] = {}
         self._homes: dict[str, float] = {}
         self._regrouped: list[tuple[int, str]] = []
         self._damaged = 0
@@ -90,10 +91,16 @@ class Record:
         return found[1] if found else None
 
     def having(self, key: str, value: str | None) -> list[str]:
-        """The ids of the projects with this fact. A mark counts once seen, since each machine has its own."""
+        """The ids of the projects with this fact. For `mark` and `remote`, of those that ever had it."""
         with self._lock:
             ids = list(self._index.get((key, value or ""), ()))
-            return [id for id in ids if key == "mark" or getattr(self._folders[id][1], key) == value]
+            return [
+                id for id in ids if key in ("mark", "remote") or getattr(self._folders[id][1], key) == value
+            ]
+
+    def remotes_of(self, project_id: str) -> list[str]:
+        """All that it has had."""
+        return list(self._remotes.get(project_id, ()))
 
     def pairs(self, project_id: str) -> list[Pair]:
         with self._lock:
@@ -101,7 +108,7 @@ class Record:
 
     @property
     def homes(self) -> dict[str, float]:
-        """Each home folder there has been, and until when all folders in it were one project, else 0."""
+        """Each home folder there has been, and when an archive of release 0.1 was first opened in it, else 0."""
         return self._homes.copy()
 
     @property
@@ -132,9 +139,9 @@ class Record:
         line = {"tie": tie, "first": first, "second": second}
         self._append(line, self._pairs.get(first, {}).get(second), must=tie in (Tie.LINKED, Tie.APART))
 
-    def note_home(self, home: Path, shared_until: float = 0.0) -> None:
-        if self._homes.get(str(home), -1) < shared_until:
-            self._append({"home": str(home), "shared_until": shared_until}, None)
+    def note_home(self, home: Path, upgraded_at: float = 0.0) -> None:
+        if self._homes.get(str(home), -1) < upgraded_at:
+            self._append({"home": str(home), "upgraded_at": upgraded_at}, None)
 
     def merge(self, lines: Iterable[bytes]) -> None:
         """Add those of another record's lines that this one lacks."""
@@ -191,7 +198,7 @@ class Record:
             fields = json.loads(line)
             if "home" in fields:
                 self._homes[fields["home"]] = max(
-                    float(fields["shared_until"]), self._homes.get(fields["home"], 0)
+                    float(fields["upgraded_at"]), self._homes.get(fields["home"], 0)
                 )
             elif "tie" in fields:
                 self._take_pair(
@@ -215,6 +222,8 @@ class Record:
             self._folders[id] = at, folder
             if before is None or before._replace(mark=folder.mark, last_step=folder.last_step) != folder:
                 self._note_regrouped(id)
+        if folder.remote and folder.remote not in self._remotes.get(id, ()):
+            self._remotes[id] = (*self._remotes.get(id, ()), folder.remote)
         for key in _KEYS:
             if value := getattr(folder, key):
                 self._index.setdefault((key, value), {})[id] = None

@@ -9,7 +9,7 @@ import os
 import time
 from pathlib import Path
 
-from omwatch.project import Project
+from omwatch.project import Project, home
 from omwatch.repositories import birth, checkout, grouping, remotes
 from omwatch.repositories.record import Folder, Record, Tie
 
@@ -28,12 +28,24 @@ def look_at(record: Record, root: Path) -> Project:
         seen = seen._replace(era=before.era, since=before.since)
     if seen.git_dir and seen.git_dir.startswith(f"{root}/"):
         seen = seen._replace(git_dir=seen.git_dir + seen.era)
-    elif before and before.era == seen.era and not seen.git_dir:  # deleting `.git` does not disown its past
-        seen = seen._replace(git_dir=before.git_dir, origin=before.origin, remote=before.remote)
-    if seen.project.id not in marked and (seen.mark or record.folder(seen.project.id) is None):
+    elif before and before.era == seen.era and not seen.git_dir:  # what is left of a worktree
+        seen = seen._replace(git_dir=before.git_dir)
+    known = record.folder(seen.project.id)
+    if seen.project.id not in marked and (seen.mark or known is None):
         _tie_newcomer(record, seen)
     record.put(seen)
+    if (known is None or known.origin != seen.origin) and checkout.git_dir(root):
+        _pass_on_origin(record, seen)
     return seen.project
+
+
+def _pass_on_origin(record: Record, seen: Folder) -> None:
+    """To its earlier names and its removed worktrees, or they would tie it to the remote that it has left."""
+    places = grouping.folders(record, grouping.earlier_places(record, seen.project.id))
+    kin = {id for each in places for id in (each.project.id, *record.having("git_dir", each.git_dir))}
+    for each in grouping.folders(record, kin - {seen.project.id}):
+        if each.origin and (each.git_dir == seen.git_dir or not os.path.isdir(each.root)):
+            record.put(each._replace(origin=seen.origin, remote=seen.remote))
 
 
 def root_for(record: Record, folder: str, has_git: bool = True) -> Path:
@@ -84,6 +96,16 @@ def adopt(record: Record, root: Path, git_dir: Path | None = None) -> None:
     look_at(record, root)
 
 
+def upgraded_at(record: Record) -> float:
+    """When an archive of release 0.1 was first opened here. 0 if there never was one."""
+    return record.homes.get(str(home()), 0)
+
+
+def as_first_released(folder: Path) -> Path:
+    """The root that release 0.1 gave a folder: it knew no jj, and did not pass over the home folder."""
+    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), folder)
+
+
 def _eras(record: Record, root: Path) -> list[Folder]:
     """The oldest first."""
     known = filter(None, map(record.folder, record.having("root", str(root))))
@@ -121,6 +143,8 @@ def _is_another(record: Record, before: Folder, seen: Folder) -> bool:
     """For a folder that is new at a known path. A fresh clone or a restored copy carries on as the same project."""
     if before.origin:
         return seen.origin != before.origin and bool(seen.mark or seen.origin)
+    if seen.origin and before.mark:  # it would take the old folder's past to every clone
+        return (before.last_step or "") not in checkout.steps(Path(seen.root, ".git"))
     was_elsewhere = before.git_dir and not before.git_dir.startswith(f"{before.root}/")
     if was_elsewhere and seen.git_dir != before.git_dir:
         return True
@@ -156,11 +180,11 @@ def _tie_newcomer(record: Record, seen: Folder) -> None:
     decided = {other for pair in record.pairs(id) for other in pair[1:]}
     for source in sorted(_moved_from(record, seen) - decided - {id}):
         record.tie(Tie.MOVED, source, id)
-    born = birth.of(root)
-    for home, until in record.homes.items():
-        was_in_it = Path(home) in root.parents and (born.seconds if born else 0) < until
-        if was_in_it and not os.path.exists(root / ".git") and Project(Path(home)).id not in decided:
-            record.tie(Tie.EARLIER, id, Project(Path(home)).id)
+    born, earlier = birth.of(root), Project(as_first_released(root))
+    is_parted = earlier.root not in (root, Project.containing(root).root)
+    if is_parted and earlier.id not in decided and (born.seconds if born else 0) < upgraded_at(record):
+        adopt(record, earlier.root)
+        record.tie(Tie.EARLIER, id, earlier.id)
 
 
 def _moved_from(record: Record, seen: Folder) -> set[str]:

@@ -35,10 +35,12 @@ class Admission:
     """For one pass over one ledger. It is out of date once the tombstones or the exclusions change."""
 
     def __init__(
-        self, db: Database, ledger: Ledger, lineage: Lineage, exclude: Iterable[str], include_off: bool
+        self, db: Database, ledger: Ledger, lineage: Lineage, exclude: Collection[str], include_off: bool
     ) -> None:
         self._db, self._ledger, self._lineage, self._include_off = db, ledger, lineage, include_off
-        self.excluded_by = exclusion.first_match(exclude, lineage)
+        self.excluded_by = exclusion.still_applying(exclude, ledger, lineage) or exclusion.first_match(
+            exclude, lineage
+        )
         """The pattern that keeps the whole ledger out, so that it need not be read."""
         self.has_erased = False
 

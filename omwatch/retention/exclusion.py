@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import fnmatch
 import functools
+import glob
+import itertools
 import os
 import re
 import shlex
@@ -16,12 +18,16 @@ from pathlib import Path
 from omwatch.archive import ledgers, occurrences, projects
 from omwatch.archive import sessions as stored_sessions
 from omwatch.archive.database import Database
-from omwatch.archive.ledgers import Session
+from omwatch.archive.ledgers import Ledger, Session, State
+from omwatch.ledger.entry import Header
+from omwatch.paths import shorten
 from omwatch.project import Project, home
 from omwatch.repositories import grouping, record, sighting
 from omwatch.repositories.record import Record
 from omwatch.retention import forks
 from omwatch.retention.forks import Lineage
+
+_MOST_NAMED = 500
 
 
 def first_match(patterns: Iterable[str], lineage: Lineage) -> str | None:
@@ -37,6 +43,24 @@ def first_match(patterns: Iterable[str], lineage: Lineage) -> str | None:
             ):
                 return pattern
     return None
+
+
+def still_applying(patterns: Collection[str], ledger: Ledger, lineage: Lineage) -> str | None:
+    """Once excluded, a session stays so while the pattern stands, whatever becomes of its folder or its remote."""
+    is_same = ledger.header is not None and ledger.header.session_id == lineage.own.session_id
+    return ledger.reason if is_same and ledger.state is State.EXCLUDED and ledger.reason in patterns else None
+
+
+def notice(db: Database, patterns: Collection[str], folder: str, scratch: Path) -> str | None:
+    """A folder can be excluded through a clone somewhere else, which its user must not have to guess."""
+    lineage = Lineage.of_file(db, folder, Header("", folder), scratch)
+    pattern = first_match(patterns, lineage)
+    if pattern is None or any(_covers(pattern, each) for each in _places(lineage)):
+        return None
+    return (
+        f"Sessions here are not archived: `exclude` has {shorten(pattern)}, which covers another folder of this "
+        "repository. `omwatch project show` lists them, and `omwatch project unlink DIR` parts one from this."
+    )
 
 
 def _in_every_home(pattern: str, homes: Iterable[str]) -> set[str]:
@@ -118,12 +142,23 @@ def look_at_places(db: Database, patterns: Collection[str]) -> None:
     """
     known, stored = projects.record_of(db), ledgers.patterns_applied(db)
     for pattern in patterns:
-        if os.path.isabs(pattern) and os.path.isdir(pattern):
-            sighting.look_at(known, Project.containing(pattern).root)
+        for folder in _named_by(pattern):
+            sighting.look_at(known, Project.containing(folder).root)
         if pattern not in stored and (rest := pattern.removeprefix(os.path.expanduser("~"))) != pattern:
             for each in stored.difference(patterns):
                 if rest.startswith("/") and each.endswith(rest) and not Path(each).is_relative_to(home()):
                     known.note_home(Path(each.removesuffix(rest)))
+
+
+def _named_by(pattern: str) -> Iterator[str]:
+    """The folders that it names, and the checkouts that lie just below those."""
+    if os.path.isabs(pattern) and not _is_for_scratch(pattern):
+        for named in itertools.islice(filter(os.path.isdir, {pattern, *glob.iglob(pattern)}), _MOST_NAMED):
+            yield named
+            below = (
+                each for depth in ("*", "*/*") for each in glob.iglob(f"{glob.escape(named)}/{depth}/.git")
+            )
+            yield from map(os.path.dirname, itertools.islice(below, _MOST_NAMED))
 
 
 def _already_stored(

@@ -183,3 +183,27 @@ def test_a_reply_that_repeats_the_memory_goes_with_it_and_the_rest_of_the_exchan
     home.json("sync")
     assert "and 1 repeat of it" in home.run("note", "close", id).stdout
     assert (home.found("Stripe"), len(home.found("invoices table"))) == ([], 1)
+
+
+def test_a_reply_with_another_number_is_no_repeat(home):
+    ledger = home.ledger()
+    prompt, _ = ledger.chat("staging is 5433", "Staging noted. The production database is on port 6432.")
+    id = ledger.observe("Staging database is on port 5433", [prompt])
+    home.json("sync")
+    assert home.json("note", "close", id)["closed"] == [id]
+
+
+def test_a_memory_is_replaced_once_and_then_its_replacement_is(home, stale):
+    first = home.json("note", "add", NEW, "--replaces", stale[1])["id"]
+    assert home.json("note", "add", NEW, "--replaces", stale[1])["id"] == first
+    refusal = home.json("note", "add", "It is Mollie", "--replaces", stale[1], code=2)["error"]
+    assert f"Replace {first} instead" in refusal["message"]
+
+
+def test_what_is_recorded_anew_after_its_closing_is_true_again(home, stale):
+    ledger, id = stale
+    home.json("note", "close", id, "--until", "2026-02-01")
+    assert home.found("Stripe") == []
+    ledger.observe(OLD, timestamp=f"{date.today() + timedelta(days=1)}T09:00:00.000Z")
+    home.json("sync")
+    assert home.found("Stripe") == [id]

@@ -156,3 +156,39 @@ def test_what_cannot_be_linked_is_refused_with_the_reason(home):
     home.env["PI_SESSION_ID"] = "s"
     for verb in ("link", "unlink"):
         assert home.json("project", verb, home.root, code=2)["error"]["code"] == "needs_user"
+
+
+@pytest.mark.parametrize("leaving", ["move", "worktree", "rm .git"])
+def test_a_template_does_not_join_those_that_have_left_it(home, learn, mascots, leaving):
+    clients = []
+    for word in ("adder", "robin"):
+        folder = checkout(home, f"new-{word}", SHOP)
+        learn(worktree(home, folder, f"try-{word}") if leaving == "worktree" else folder, word)
+        home.json("note", "add", "Started from the template", cwd=folder)
+        if leaving == "rm .git":
+            shutil.rmtree(folder / ".git")
+        else:
+            shutil.rmtree(home.root / f"try-{word}", ignore_errors=True)
+            folder = folder.rename(home.root / word) if leaving == "move" else folder
+            git(home, folder, "remote", "set-url", "origin", f"git@github.com:{word}/site.git")
+        home.json("note", "add", f"The noted mascot is the {word}s", cwd=folder)
+        clients.append(folder)
+    assert mascots(clients[1]) == {"robin", "robins"}
+    assert mascots(clients[0]) - {"adders"} == {"adder"}
+
+
+def test_a_shared_upstream_shares_no_note(home, mascots):
+    one, other = checkout(home, "one"), checkout(home, "other")
+    for each in (one, other):
+        git(home, each, "remote", "add", "upstream", SHOP)
+    home.json("note", "add", "The noted mascot is the owl", cwd=one)
+    assert [mascots(one), mascots(other)] == [{"owl"}, set()]
+
+
+def test_a_correction_from_a_submodule_stays_with_its_superproject(home, mascots):
+    library, clients = checkout(home, "library"), [checkout(home, "acme"), checkout(home, "rival")]
+    for each in clients:
+        git(home, each, "submodule", "add", library, "lib")
+    old = home.json("note", "add", "The mascot is the adder", cwd=clients[0])["id"]
+    home.json("note", "add", "The mascot is the asp", "--replaces", old, cwd=clients[0] / "lib")
+    assert [mascots(clients[0]), mascots(clients[1] / "lib")] == [{"asp"}, set()]

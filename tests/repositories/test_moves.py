@@ -160,3 +160,33 @@ def test_lean_context_has_the_facts_of_the_whole_repository_in_each_folder(home,
     assert home.facts(new).keys() == home.facts(side).keys() == keys - {f"om:observation:{first}"}
     home.json("project", "unlink", side, cwd=new)
     assert (home.facts(new), len(home.facts(side))) == ({}, 1)
+
+
+def test_a_clone_in_the_place_of_a_deleted_folder_does_not_take_its_past_to_other_clones(
+    home, learn, mascots
+):
+    learn(checkout(home, "review"), "quokka")
+    shutil.rmtree(home.root / "review")
+    learn(checkout(home, "other", SHOP).rename(home.root / "review"), "robin")
+    assert mascots(checkout(home, "shop-2", SHOP)) == {"robin"}
+
+
+def test_notes_and_corrections_outlast_a_new_address_and_closings_an_unlink(home, learn, mascots):
+    folder = checkout(home, "web", SHOP)
+    home.json("note", "add", "The mascot is the newt", "--replaces", learn(folder, "owl"), cwd=folder)
+    git(home, folder, "remote", "set-url", "origin", "git@github.com:acme/store.git")
+    assert mascots(folder) == {"newt"}
+    home.json("project", "unlink", folder, cwd=checkout(home, "clone", "git@github.com:acme/store.git"))
+    assert "owl" not in mascots(folder)
+
+
+def test_an_exclusion_through_a_clone_is_told_and_holds_until_an_unlink(home, learn):
+    copy, real = checkout(home, "trials/copy", SHOP), checkout(home, "real", SHOP)
+    home.configure('exclude = ["~/trials"]\n')
+    id = learn(real, "owl")
+    assert "exclude` has ~/trials" in home.json("status", cwd=real, code=1)["notices"][0]
+    git(home, copy, "remote", "set-url", "origin", "git@github.com:me/fork.git")
+    home.json("sync", "--rescan")
+    assert home.archived() == []
+    home.json("project", "unlink", copy, cwd=real)
+    assert home.archived() == [id]

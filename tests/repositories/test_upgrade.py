@@ -69,3 +69,10 @@ def test_worktrees_that_are_gone_or_were_taken_over_are_still_found(home, releas
     reused = worktree(home, rival, "fix")
     released((home.root / "gone", main / ".git", "gecko"), (reused, main / ".git", "ferret"))
     assert (mascots(main), "ferret" in mascots(reused), mascots(rival)) == ({"gecko", "ferret"}, True, set())
+
+
+def test_a_jj_repository_inside_a_git_one_still_reads_it(home, released, mascots):
+    outer = checkout(home, "outer")
+    jj(home, outer, "git", "init", "--no-colocate", "inner")
+    released((outer, outer / ".git", "oryx"))
+    assert mascots(outer / "inner") == {"oryx"}
