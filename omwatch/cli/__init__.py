@@ -21,6 +21,7 @@ _MODULES = {
     "forget": "forget",
     "privacy": "privacy",
     "backup": "backup",
+    "restore": "backup",
     "rule": "context",
     "context": "context",
     "guard": "guard",

@@ -157,6 +157,16 @@ class Privacy(Placed["results.LevelSet"]):
     level: str
 
 
+@_operation("restore", "restore", Runs.WITH_THE_LOCK)
+class Restore(Placed["results.Restored"]):
+    folder: AbsolutePath
+
+
+@_operation("restore_progress", "restore")
+class RestoreProgress(Request["results.RestoreProgress"]):
+    pass
+
+
 @_operation("search", "search")
 class Search(Narrowed["results.Searched"]):
     kind: str | None = None

@@ -84,6 +84,22 @@ class LevelSet(NoteChange):
     out_of_reach: list[str]
 
 
+class Restored(NoteChange):
+    """The counts are by kind."""
+
+    added: dict[str, int]
+    left_out: dict[str, int]
+    erased: dict[str, int]
+    knowledge: str
+    errors: list[str]
+    notices: list[str]
+
+
+class RestoreProgress(TypedDict):
+    done: int
+    total: int
+
+
 class Hit(TypedDict):
     id: str
     kind: str
