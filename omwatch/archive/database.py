@@ -24,8 +24,8 @@ MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 VERSION = len(MIGRATIONS)
 
 RESTORE = (
-    "Stop the daemon. Then restore a backup, or move it aside (with its -wal and -shm files) "
-    "and run `omwatch sync` to rebuild it from the ledgers that still exist."
+    "Stop the daemon and move it aside (with its -wal and -shm files). Then restore a backup with "
+    "`omwatch restore`, and run `omwatch sync` to rebuild the rest from the ledgers that still exist."
 )
 
 _PAGE_BYTES = 16384  # evidence lines run to a few kB; 4 kB pages take twice the time and a third more space

@@ -75,6 +75,13 @@ def withhold(db: Database, ledger_id: int, id: str) -> None:
     db.execute("INSERT OR IGNORE INTO withheld VALUES (?, ?)", (ledger_id, id))
 
 
+def off_ids(db: Database, ledger_id: int) -> list[str]:
+    """All for which `any_off` is true."""
+    query = """SELECT id FROM withheld WHERE ledger_id = ?1
+               UNION SELECT entry_id FROM entries WHERE ledger_id = ?1 AND is_off"""
+    return [id for (id,) in db.execute(query, (ledger_id,))]
+
+
 def any_off(db: Database, ledger_id: int, ids: Iterable[str]) -> bool:
     """Whether the off switch covered any of these entries or observations, now or before a rewrite."""
     query = """SELECT 1 FROM json_each(?2) cited

@@ -17,6 +17,8 @@ from omwatch.ledger.tree import ROOT, Place
 from omwatch.policy import Policy
 
 MAX_FLAWS_KEPT = 100
+RESTORED = "restored"
+"""The `reason` of a ledger that is known only from a backup. It counts as gone, and its path is not watched."""
 
 _COLUMNS = """
     ledger_id path name state reason size mtime_ns inode session_id cwd parent_session created_at project_id
@@ -76,6 +78,11 @@ class Ledger:
         return self.header is None or self.header.agent in (Agent.PI, Agent.OMP)
 
     @property
+    def extent(self) -> int:
+        """Its size in bytes. That of a compressed file shows only as it is read."""
+        return max(self.stamp.size, self.position.offset)
+
+    @property
     def leaf_id(self) -> str | None:
         """The id of the leaf; '' is the root."""
         still_named = self.named_leaf is not None and self.named_after == self.last_id
@@ -104,6 +111,10 @@ def of_session(db: Database, session: Session) -> list[Ledger]:
 def with_session_id(db: Database, session_id: str) -> list[Ledger]:
     """In any project, and excluded ones too."""
     return _select(db, "session_id = ?", session_id)
+
+
+def with_a_header(db: Database) -> list[Ledger]:
+    return _select(db, "session_id IS NOT NULL")
 
 
 def excluded(db: Database) -> list[Ledger]:
@@ -260,7 +271,7 @@ def barren(db: Database) -> list[str]:
 
 
 def gone(db: Database) -> list[str]:
-    rows = db.execute("SELECT path FROM ledgers WHERE state = ?", (State.GONE,))
+    rows = db.execute("SELECT path FROM ledgers WHERE state = ? AND reason IS NOT ?", (State.GONE, RESTORED))
     return [os.fsdecode(path) for (path,) in rows]
 
 

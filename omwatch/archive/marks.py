@@ -59,7 +59,8 @@ def settle(db: Database, trees: Mapping[int, Tree], memory_ids: Collection[str])
         db,
         """SELECT o.occurrence_id, kind = 'observation', observation_status, s.off_branch, s.dropped_at
             FROM occurrences o LEFT JOIN standings s USING (occurrence_id)
-            WHERE o.occurrence_id IN (SELECT value FROM json_each(?))""",
+            WHERE o.occurrence_id IN (SELECT value FROM json_each(?))
+              AND o.occurrence_id NOT IN (SELECT occurrence_id FROM restored_standings)""",
         (array(standings),),
     )
     for occurrence_id, is_observation, status, off_branch, dropped_at in rows:
@@ -101,3 +102,4 @@ def erase(db: Database, session_id: str, memory_id: str, occurrence_id: int) -> 
         (session_id, memory_id, occurrence_id),
     )
     db.execute("DELETE FROM standings WHERE occurrence_id = ?", (occurrence_id,))
+    db.execute("DELETE FROM restored_standings WHERE occurrence_id = ?", (occurrence_id,))

@@ -157,6 +157,16 @@ def files_of(db: Database, held: Collection[Message]) -> tuple[list[str], list[s
     return list(written), list(dict.fromkeys(path for path, _ in rows if path not in written))
 
 
+def touched_by(db: Database, numbers: Iterable[int]) -> dict[int, list[str]]:
+    """The paths of each of these passages that has any."""
+    found: dict[int, list[str]] = {}
+    for number, path in db.execute(
+        f"SELECT passage, path FROM touches WHERE passage {_AMONG}", (array(numbers),)
+    ):
+        found.setdefault(number, []).append(path)
+    return found
+
+
 def paths(db: Database, project: int) -> list[tuple[int, str]]:
     """Every path that was touched, with the key of its message."""
     query = "SELECT key, path FROM touches JOIN passages ON number = passage WHERE passage BETWEEN ? AND ?"

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
-from omwatch.cli import asking, first_read
+from omwatch.cli import asking, first_read, progress
 from omwatch.cli.frame import Result, command, project_option
+from omwatch.cli.progress import Stage
 from omwatch.cli.screen import warn
 from omwatch.operations import requests
 from omwatch.paths import Paths, absolute, shorten
@@ -21,7 +18,7 @@ from omwatch.text import count
 if TYPE_CHECKING:
     from omwatch.operations import results
 
-_KNOWLEDGE = {
+KNOWLEDGE = {
     "synced": "Lean Context is in sync.",
     "off": "Lean Context was skipped: it is not installed, is turned off, or has no project folder to serve.",
     "failed": "Lean Context is behind. Nothing is lost, and it will be retried.",
@@ -56,12 +53,12 @@ def sync(
     first_read.announce(Paths.from_environment())
     with asking.dispatcher() as dispatcher:
         dispatcher.prepare_to_write()
-        future = _in_background(lambda: dispatcher.perform(request, asking.audience()))
-        with _progress_bar() as show:
-            while not wait([future], 0.2).done:
-                # This also notices a daemon that has frozen.
-                show(dispatcher.perform(requests.Progress(), asking.audience()))
-        reply = future.result()
+        reply = progress.showing(
+            lambda: dispatcher.perform(request, asking.audience()),
+            # This also notices a daemon that has frozen.
+            lambda: _stage(dispatcher.perform(requests.Progress(), asking.audience())),
+            "Reading ledgers",
+        )
     refused = reply["ignored"] if files else []
     for error in reply["errors"]:
         warn(error)
@@ -78,40 +75,10 @@ def _summary(reply: results.Synced) -> Iterator[str]:
         yield f"Skipped {skipped}; `omwatch status` shows where."
     if reply["excluded"]:
         yield f"Left out {count(reply['excluded'], 'ledger')} that the config excludes."
-    yield _KNOWLEDGE[reply["knowledge"]]
+    yield KNOWLEDGE[reply["knowledge"]]
     yield from reply["notices"]
 
 
-def _in_background(work: Callable[[], results.Synced]) -> Future[results.Synced]:
-    """An executor's thread would be joined at exit, and make Ctrl-C wait for the whole sync."""
-    future: Future[results.Synced] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
-
-
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[Callable[[results.Progress], None]]:
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Reading ledgers", total=None)
-
-        def show(state: results.Progress) -> None:
-            behind, total = state["bytes_behind"], state["bytes_total"]
-            if behind:
-                bar.update(task, description="Reading ledgers", total=total, completed=total - behind)
-            else:
-                bar.update(task, description="Finishing", total=100, completed=99)
-
-        yield show
+def _stage(state: results.Progress) -> Stage:
+    behind, total = state["bytes_behind"], state["bytes_total"]
+    return Stage("Reading ledgers", total - behind, total) if behind else Stage("Finishing", 99, 100)

@@ -7,7 +7,7 @@ from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 
 from omwatch import clock
-from omwatch.archive import entries, ledgers, marks, memories
+from omwatch.archive import entries, ledgers, marks, memories, restored_standings
 from omwatch.archive.database import Database
 from omwatch.archive.entries import Slot
 from omwatch.archive.ledgers import Ledger, Session, State
@@ -180,6 +180,7 @@ class Reading:
         ledger.leaf = tree.leaf
         marks.add(db, ledger.id, self._marks)
         memory_ids = {mark.memory_id for mark in self._marks} | marks.ids_within(db, ledger.id, crossed)
+        memory_ids |= restored_standings.release(db, self._session, ledger.extent)
         self._marks = []
         if memory_ids:
             marks.settle(db, {ledger.id: tree, **twin_trees(db, ledger, self._session)}, memory_ids)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Collection
 from pathlib import Path
@@ -76,6 +77,13 @@ class Git:
         ).split(b"\0")
         names = [os.fsdecode(file).strip("\n") for file in files if file.strip()]
         return (subject.decode(errors="replace"), names) if email.decode(errors="replace") == _EMAIL else None
+
+    def removed_lines(self) -> list[str]:
+        """Each run of lines that a commit, or an edit since the last, took out of a file."""
+        options = ("--no-ext-diff", "--no-textconv", "--no-color", "-U0", "--diff-filter=M")
+        patches = self._run("log", "--format=", *options) + self._run("diff", *options, "HEAD")
+        runs = re.findall(r"(?m)^@@ .*\n((?:-.*\n)+)", patches.decode(errors="replace"))
+        return [re.sub(r"(?m)^-|\r$", "", each) for each in runs]
 
     def restore_parent(self, files: Collection[str]) -> None:
         self._run("restore", "--source=HEAD~", "--worktree", "--", *files)

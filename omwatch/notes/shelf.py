@@ -125,7 +125,11 @@ def _version(path: str | Path) -> Version:
 
 @functools.lru_cache(maxsize=2)
 def _assemble(root: Path, files: tuple[tuple[str, Version], ...]) -> Shelf:
-    pages = _pages(root, files)
+    return of_pages(root, _pages(root, files))
+
+
+def of_pages(root: Path, pages: dict[str, tuple[str, Page]]) -> Shelf:
+    """`pages` are in the order of their files' names."""
     items = [item for _, page in pages.values() for item in page.items]
     changes = [item for item in items if isinstance(item, Change)]
     damaged = [item for item in items if isinstance(item, Unreadable)]

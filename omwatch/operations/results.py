@@ -93,9 +93,11 @@ class Restored(NoteChange):
     knowledge: str
     errors: list[str]
     notices: list[str]
+    out_of_reach: list[str]
 
 
 class RestoreProgress(TypedDict):
+    stage: str
     done: int
     total: int
 

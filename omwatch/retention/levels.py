@@ -19,13 +19,18 @@ from omwatch.privacy import Level
 
 def read(path: Path) -> Mapping[str, Level]:
     try:
-        given = json.loads(text.decode(path.read_bytes())).items()
+        return parse(path.read_bytes(), path)
+    except FileNotFoundError:
+        return {}
+
+
+def parse(data: bytes, path: Path) -> Mapping[str, Level]:
+    try:
+        given = json.loads(text.decode(data)).items()
         levels = {id.strip().lower(): Level(level.strip().lower()) for id, level in given}
         if not all(map(MEMORY_ID.fullmatch, levels)):
             raise ValueError
         return levels
-    except FileNotFoundError:
-        return {}
     except (ValueError, AttributeError, RecursionError):
         cause = f"{path} cannot be read, so nothing is given out that it might protect."
         raise OmwatchError(
@@ -34,6 +39,9 @@ def read(path: Path) -> Mapping[str, Level]:
 
 
 def put(path: Path, memory_id: str, level: Level) -> None:
-    levels = {**read(path), memory_id: level}
+    write(path, {**read(path), memory_id: level})
+
+
+def write(path: Path, levels: Mapping[str, Level]) -> None:
     kept = {id: each for id, each in levels.items() if each is not Level.PROJECT}
     write_atomically(path, json.dumps(kept, indent=1).encode() + b"\n")

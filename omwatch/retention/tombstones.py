@@ -71,8 +71,12 @@ class Tombstone(NamedTuple):
 
 
 def read(path: Path) -> list[Tombstone]:
+    return parse(path.read_bytes(), path)
+
+
+def parse(data: bytes, path: Path) -> list[Tombstone]:
     found = []
-    for number, line in enumerate(text.decode(path.read_bytes()).split("\n"), 1):
+    for number, line in enumerate(text.decode(data).split("\n"), 1):
         try:
             if line.strip():
                 found.append(_parse({name: each.strip() for name, each in json.loads(line).items()}))
@@ -168,6 +172,10 @@ def naming(db: Database, id: str) -> list[Tombstone]:
 def imply(db: Database, hashes: Iterable[tuple[int, str]]) -> None:
     """Each with its project: the exchanges and summaries whose passages go with something else that is forgotten."""
     db.executemany("INSERT OR IGNORE INTO implied_tombstones VALUES (?, ?)", hashes)
+
+
+def implied(db: Database) -> set[tuple[int, str]]:
+    return set(db.execute("SELECT hash, project_id FROM implied_tombstones"))
 
 
 def implied_in(db: Database, hash: int) -> list[str]:

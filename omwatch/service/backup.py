@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,12 +12,13 @@ import apsw
 from omwatch import __version__, clock, config
 from omwatch.archive import database
 from omwatch.errors import OmwatchError, Refused
-from omwatch.notes import journal
+from omwatch.notes import journal, rewording
 from omwatch.paths import Paths, write_atomically
+from omwatch.privacy import Audience
+from omwatch.restoring import manifest
+from omwatch.restoring.backup import Backup
+from omwatch.restoring.manifest import DRAFT, NOTES, Manifest
 from omwatch.service import drafts
-
-_NOTES = "notes"
-_MARKER = "omwatch-backup.json"
 
 
 def back_up(paths: Paths, folder: Path, store: Path | None) -> list[Path]:
@@ -31,27 +31,56 @@ def back_up(paths: Paths, folder: Path, store: Path | None) -> list[Path]:
     _refuse_unfit(paths, folder, store)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with drafts.folder_in(folder, _put_back_notes) as scratch:
-        draft = scratch / "new"
+        draft = scratch / DRAFT
         draft.mkdir()
         if paths.archive.exists():
             _copy_database(paths.archive, draft / paths.archive.name)
         # After the archive: a forget in between then leaves a tombstone that erases it on restoring.
-        for file, empty in ((paths.tombstones, b""), (paths.levels, b"{}\n")):
+        for file, empty in _beside_the_archive(paths).items():
             write_atomically(draft / file.name, file.read_bytes() if file.exists() else empty)
+        reworded: set[str] = set()
         if store.is_dir():
             with journal.locked(store):
-                shutil.copytree(store, draft / _NOTES, symlinks=True)
-        marker = {"version": __version__, "made": clock.iso(datetime.now(UTC))}
-        write_atomically(folder / _MARKER, json.dumps(marker).encode() + b"\n")
-        if (draft / _NOTES).exists() and (folder / _NOTES).exists():
-            (folder / _NOTES).rename(scratch / "old")
-        return [*(each.replace(folder / each.name) for each in sorted(draft.iterdir())), folder / _MARKER]
+                shutil.copytree(store, draft / NOTES, symlinks=True)
+                reworded = rewording.former(store)
+        made, files = clock.iso(datetime.now(UTC)), _checksums(paths, draft, folder)
+        manifest.write(folder, Manifest(__version__, made, files, tuple(sorted(reworded))))
+        if (draft / NOTES).exists() and (folder / NOTES).exists():
+            (folder / NOTES).rename(scratch / "old")
+        return [
+            *(each.replace(folder / each.name) for each in sorted(draft.iterdir())),
+            folder / manifest.NAME,
+        ]
+
+
+def refuse_unless_restorable(paths: Paths, folder: Path, audience: Audience) -> None:
+    """Before the lock is taken, which would make an archive or upgrade one for a restore that is then refused."""
+    Backup(folder, paths, audience)
+
+
+def _beside_the_archive(paths: Paths) -> dict[Path, bytes]:
+    """Each with what stands for it while it does not exist."""
+    return {paths.tombstones: b"", paths.levels: b"{}\n"}
+
+
+def _parts(paths: Paths) -> list[str]:
+    return [paths.archive.name, *(each.name for each in _beside_the_archive(paths)), NOTES]
+
+
+def _checksums(paths: Paths, draft: Path, folder: Path) -> dict[str, str]:
+    """A part that this machine has lost stays as the earlier backup had it."""
+    homes = {part: draft if (draft / part).exists() else folder for part in _parts(paths)}
+    return {
+        name: manifest.checksum(home / name)
+        for part, home in homes.items()
+        for name in manifest.files_in(home, part)
+    }
 
 
 def _put_back_notes(scratch: Path) -> None:
     """A run that ended just after it set the earlier notes aside has the backup's only copy of them."""
-    if (scratch / "old").exists() and not (scratch.parent / _NOTES).exists():
-        (scratch / "old").rename(scratch.parent / _NOTES)
+    if (scratch / "old").exists() and not (scratch.parent / NOTES).exists():
+        (scratch / "old").rename(scratch.parent / NOTES)
 
 
 def _refuse_unfit(paths: Paths, folder: Path, store: Path) -> None:
@@ -59,12 +88,11 @@ def _refuse_unfit(paths: Paths, folder: Path, store: Path) -> None:
     if (
         real == paths.state
         or real.is_relative_to(notes)
-        or notes.is_relative_to(real / _NOTES)
+        or notes.is_relative_to(real / NOTES)
         or folder.is_file()
     ):
         raise Refused("bad_folder", f"{folder} cannot hold a backup: it is in use.", "Name another folder.")
-    names = (paths.archive.name, paths.tombstones.name, paths.levels.name, _NOTES)
-    if any((folder / name).exists() for name in names) and not (folder / _MARKER).exists():
+    if any((folder / name).exists() for name in _parts(paths)) and not (folder / manifest.NAME).exists():
         raise Refused(
             "bad_folder", f"{folder} holds files that are not an omwatch backup.", "Name an empty folder."
         )

@@ -54,3 +54,7 @@ def still_in_files(obstacle: OmwatchError | None) -> str:
 
 def level_inherited(ids: list[str]) -> str:
     return f"Its exchange has that stricter level from {', '.join(ids)}."
+
+
+def notes_differ(place: Path | str) -> str:
+    return f"Not merged, since it was edited on both sides: {place}. Make the two the same by hand."

@@ -27,6 +27,7 @@ pytestmark = pytest.mark.slow
 
 TOKEN = "gh" + "p_" + "R7mQ2xV9kL4tB8nW3cY6dF1hJ5sZ0aE2uG7p"
 SECRET, SENSITIVE = "quokka", "wombat"
+FOR_THE_USER_ALONE = {"restore"}
 ENDLESS = {"run", "--follow"}
 
 
@@ -41,7 +42,9 @@ class Planted:
         ledger.record(secret, sharing)
         reflection = ledger.reflect("a deal takes time", [secret["id"]])
         with_token = ledger.observe(f"the deal bot signs in with {TOKEN}")
-        home.json("sync"), home.json("privacy", secret["id"], "secret")
+        home.json("sync"), home.json("privacy", secret["id"], "public")
+        home.json("backup", home.root / "backup")  # from before anything was private
+        home.json("privacy", secret["id"], "secret")
         passage = home.found(SECRET, "--kind", "passage")[0]
         private = ["--name", f"{SENSITIVE} ltd", "--evidence", f"{SENSITIVE} said so", "--core"]
         note = home.json("note", "add", f"a deal with {SENSITIVE}", *private, "--privacy", "sensitive")["id"]
@@ -158,7 +161,10 @@ def test_no_operation_gives_anything_away(planted, op, who):
             if who.get("can_confirm") or op == "relay":
                 assert leaks(json.dumps([each.pop("confirm", None) for each in replies])) in ([], [SENSITIVE])
             assert leaks(json.dumps(replies)) == [], fields
-    assert answered, f"every {op} was refused, so give `Planted.by_name` values that it takes"
+    if op in FOR_THE_USER_ALONE:
+        assert not answered
+    else:
+        assert answered, f"every {op} was refused, so give `Planted.by_name` values that it takes"
 
 
 @pytest.mark.parametrize("op", OPERATIONS)
@@ -236,4 +242,5 @@ def test_the_owner_does_see_what_is_planted_but_never_the_token(planted):
     for command in commands:
         said = planted.home.run(*command, "--json").stdout
         assert (SENSITIVE in said, TOKEN in said) == (True, False), command
+    assert planted.home.json("restore", *planted.by_name["folder"])["added"]["levels"] == 0
     assert SECRET in planted.home.run("forget", planted.ids[0], input="n").stdout

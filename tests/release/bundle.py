@@ -3,15 +3,18 @@
 import io
 import os
 import tarfile
+from dataclasses import replace
 
+from omwatch.restoring import manifest
 from tests.release.home import NEUTRAL_ROOT
 
+BACKUP = "backup"
 _LEDGERS = ".pi/agent/sessions"
 _FOLDERS = (".config/omwatch", ".local/share/omwatch", ".pi/agent/observational-memory", _LEDGERS)
 
 
-def pack(home, bundle):
-    paths = [path for name in _FOLDERS for path in (home.root / name, *(home.root / name).rglob("*"))]
+def pack(home, bundle, folders=_FOLDERS):
+    paths = [path for name in folders for path in (home.root / name, *(home.root / name).rglob("*"))]
     with tarfile.open(bundle, "w:xz") as tar:
         for path in sorted(each for each in paths if each.suffix != ".lock"):
             member, found = tarfile.TarInfo(str(path.relative_to(home.root))), path.stat()
@@ -24,6 +27,17 @@ def pack(home, bundle):
 
 def unpack_store(bundle, home):
     _unpack(bundle, home, ledgers=False)
+
+
+def unpack_backup(bundle, home):
+    """Returns its folder. Swapping the home's path changes the files, so any checksums are made again."""
+    _unpack(bundle, home, ledgers=False)
+    folder = home.root / BACKUP
+    if (made := manifest.read(folder)).files:
+        manifest.write(
+            folder, replace(made, files={name: manifest.checksum(folder / name) for name in made.files})
+        )
+    return folder
 
 
 def unpack_ledgers(bundle, home):

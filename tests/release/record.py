@@ -38,6 +38,8 @@ def record(executable):
 def _record_store(home, release):
     ids = history.live_through(home)
     bundle.pack(home, release.folder / "store.tar.xz")
+    home.json("backup", home.root / bundle.BACKUP)
+    bundle.pack(home, release.folder / "backup.tar.xz", [bundle.BACKUP])
     shutil.rmtree(home.sessions)
     home.json("sync")
     release.write("store", {"ids": ids, **history.answers(home)})

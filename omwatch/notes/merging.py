@@ -1,0 +1,325 @@
+"""Merging another store's files into this one, line by line.
+
+Lines are added, and none is taken away. A bullet here is replaced only by a later form of itself, and git keeps the
+earlier. Whatever the order of the lines, a note ends as closed, as forgotten and as private as on either side.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+
+from omwatch import text
+from omwatch.notes import front_matter, markdown, rewording, scopes, shelf, units
+from omwatch.notes.note import GLOBAL, Change, Note, Subject
+from omwatch.notes.shelf import Shelf
+from omwatch.notes.source import Source
+from omwatch.notes.store import Store
+from omwatch.notes.units import Unit
+from omwatch.privacy import Level
+
+_PAGE = re.compile(rf"(?:{GLOBAL}|projects/([^/]+))/.+\.md")
+_RAW = re.compile(r"raw/([^/]+)\.jsonl")
+_POINTER = re.compile(r"(from:raw:(\d{4}-\d\d-\d\d)\\?#)(\d+)")
+_ONLY_A_LEVEL = re.compile(rf"\[set:\w+ privacy:({'|'.join(Level)})\]")
+
+
+@dataclass
+class Merged:
+    notes: int = 0
+    lines: int = 0
+    """Changes, rewordings and whatever else was added to a page."""
+    differing: list[str] = field(default_factory=list)
+    """The places in the other store that disagree with this one, and were left."""
+
+
+def merge(store: Store, files: Mapping[str, bytes], reworded: Collection[str]) -> Merged:
+    """`reworded` is what `rewording.former` gave for the other store. All goes into one commit."""
+    merging = _Merging(store.shelf, files, reworded)
+    if contents := merging.contents():
+        store.journal.write(contents, f"restore: {text.count(merging.merged.notes, 'note')}")
+    return merging.merged
+
+
+class _Side:
+    def __init__(self, root: Path, files: Mapping[str, bytes]) -> None:
+        self.files = {file: data for file, data in sorted(files.items()) if _PAGE.fullmatch(file)}
+        self.pages = {
+            file: (_scope_of(file), markdown.parse(text.decode(data), file, _scope_of(file)))
+            for file, data in self.files.items()
+        }
+        self.shelf = shelf.of_pages(root, self.pages)
+        self._standing = {(note.file, note.line): note for note in self.shelf.every.values()}
+
+    @functools.cached_property
+    def units(self) -> dict[str, list[Unit]]:
+        return {
+            file: units.units(Source(self.files[file]).lines, page) for file, (_, page) in self.pages.items()
+        }
+
+    def changed(self, bullet: Note) -> Note:
+        """With the id and the changes that the whole store gives it."""
+        return self._standing.get((bullet.file, bullet.line)) or self.shelf.every.get(bullet.id, bullet)
+
+    def names_its_id(self, bullet: Note) -> bool:
+        return self.shelf.place_of(bullet).id_goes is None
+
+
+class _Merging:
+    def __init__(self, here: Shelf, files: Mapping[str, bytes], reworded: Collection[str]) -> None:
+        self._root, self._files, self._reworded = here.root, files, reworded
+        self._ours = _Side(here.root, {file: (here.root / file).read_bytes() for file in here.pages})
+        self._theirs = _Side(here.root, files)
+        self._staged: dict[str, Source] = {}
+        self._raw_numbers: dict[tuple[str, int], int] = {}
+        self._headings: dict[str, str | None] = {}
+        """The section in which each page that has been added to ends."""
+        self._replacements: list[tuple[Unit, list[str]]] = []
+        self._aliases: dict[str, Subject] = {}
+        self._wanted: dict[str, Note] = {}
+        """By its id here: how closed, forgotten and private each of their notes must be."""
+        self._changes = {
+            self._name_of(file, unit) for file, page in self._ours.units.items() for unit in page
+        }
+        self.merged = Merged()
+
+    def contents(self) -> dict[str, bytes]:
+        """The files that change. Pages come last, so that a crash cannot leave a pointer to nothing."""
+        others = self._take_other_files()
+        twins = self._pair_notes()
+        for file in self._theirs.pages:
+            self._take_page(file, twins)
+        for unit, lines in sorted(self._replacements, key=lambda each: -each[0].rows.start):
+            assert unit.note
+            source = self._source(unit.note.file)
+            margin = re.split(r"\S", source.lines[unit.rows.start])[0]
+            source.replace(unit.rows, [margin + each for each in lines])
+        for file, subject in self._aliases.items():
+            self._source(file).replace(*front_matter.with_aliases(self._source(file).lines, subject))
+        self._make_strict()
+        return others | {
+            file: self._staged[file].encoded() for file in sorted(self._staged, key=lambda f: f[-3:] == ".md")
+        }
+
+    def _take_other_files(self) -> dict[str, bytes]:
+        whole = {}
+        for file, data in self._files.items():
+            if file in self._theirs.pages:
+                continue
+            if not (self._root / file).exists():
+                whole[file] = data
+            elif file == scopes.CLONES or _RAW.fullmatch(file):
+                self._unite(file, data)
+            elif (self._root / file).read_bytes() != data:
+                self.merged.differing.append(file)
+        return whole
+
+    def _unite(self, file: str, data: bytes) -> None:
+        ours = Source((self._root / file).read_bytes()).lines
+        numbers = {line: number for number, line in reversed(list(enumerate(ours, 1)))}
+        for number, line in enumerate(Source(data).lines, 1):
+            if line.strip():
+                numbers[line] = numbers.get(line) or self._source(file).append([line])
+                self._raw_numbers[Path(file).stem, number] = numbers[line]
+
+    def _pair_notes(self) -> dict[Note, Unit]:
+        """Their bullets that are here too. One with no id is known by its words, in its file or where it moved."""
+        by_id: dict[str, Unit] = {}
+        by_words: dict[str, list[Unit]] = {}
+        for unit in (each for page in self._ours.units.values() for each in page):
+            if unit.note:
+                by_id.setdefault(self._ours.changed(unit.note).id, unit)
+                by_words.setdefault(unit.note.text, []).append(unit)
+        bullets = [unit.note for page in self._theirs.units.values() for unit in page if unit.note]
+        places = {(each.file, each.text) for each in bullets}
+
+        def is_same(ours: Note, theirs: Note) -> bool:
+            if self._ours.names_its_id(ours) and self._theirs.names_its_id(theirs):
+                return ours.id == theirs.id
+            return ours.file == theirs.file or (
+                (ours.file, ours.text) not in places and ours.subject == theirs.subject
+            )
+
+        twins = {}
+        for bullet in bullets:
+            twin = next(
+                (each for each in by_words.get(bullet.text, ()) if each.note and is_same(each.note, bullet)),
+                None,
+            )
+            named = by_id.get(self._theirs.changed(bullet).id)
+            if named and named.note and (self._theirs.names_its_id(bullet) or named.note.text != bullet.text):
+                twin = twin or named
+            if twin:
+                twins[bullet] = twin
+            self._want(bullet, twin.note if twin else None)
+        return twins
+
+    def _want(self, bullet: Note, twin: Note | None) -> None:
+        """A note that is only withheld, by a damaged line, is not forgotten. That line is carried like any other."""
+        sides = [(self._theirs, self._theirs.changed(bullet))]
+        sides += [(self._ours, self._ours.changed(twin))] if twin else []
+        home = sides[-1][1]
+        self._wanted[home.id] = replace(
+            home,
+            until=min(filter(None, (note.until for _, note in sides)), default=None),
+            forgotten=any(note.forgotten and note.id not in side.shelf.withheld for side, note in sides),
+            privacy=max((replace(note, scope=home.scope).level for _, note in sides), key=list(Level).index),
+        )
+
+    def _take_page(self, file: str, twins: Mapping[Note, Unit]) -> None:
+        theirs = self._theirs.units[file]
+        target = self._target_for(
+            file, {twins[each.note].note for each in theirs if each.note and each.note in twins}
+        )
+        is_new = target not in self._ours.pages
+        known = {each.words for each in self._ours.units.get(target, ())}
+        new = []
+        for unit in theirs:
+            if unit.note and unit.note in twins:
+                self._reconcile(unit, twins[unit.note])
+            elif unit.note or (
+                self._is_new_change(file, unit, is_new) if unit.changed_id else unit.words not in known
+            ):
+                new.append(unit)
+        self.merged.notes += sum(each.note is not None for each in new)
+        self.merged.lines += sum(each.note is None for each in new)
+        if not is_new:
+            for unit in new:
+                self._append(target, unit.heading, self._lines_for(unit), unit.is_bullet)
+            self._take_aliases(file, target)
+        elif new or not theirs:
+            source = self._staged[target] = Source(self._files[file])
+            source.lines[:] = map(self._repointed, source.lines)
+            taken = {each.rows for each in new}
+            for unit in reversed(theirs):
+                if unit.rows not in taken:
+                    source.replace(unit.rows, [])
+
+    def _target_for(self, file: str, twins: Collection[Note | None]) -> str:
+        """The page of the same subject. Two subjects can have been given one file name on two machines."""
+        scope, page = self._theirs.pages[file]
+        shared = [each.file for each in twins if each]
+        name = (scope, page.subject.type, page.subject.name.casefold())
+        same = [
+            each
+            for each, (its_scope, its) in self._ours.pages.items()
+            if (its_scope, its.subject.type, its.subject.name.casefold()) == name
+        ]
+        if file in (*shared, *same) or (file in self._ours.pages and not page.items):
+            return file
+        if (
+            candidates := [each for each in (*sorted(shared), *same) if each not in self._theirs.pages]
+            or same
+        ):
+            return candidates[0]
+        digest = hashlib.sha256(page.subject.name.encode()).hexdigest()[:8]
+        return f"{file.removesuffix('.md')}-{digest}.md" if (self._root / file).exists() else file
+
+    def _name_of(self, file: str, unit: Unit) -> tuple[str, str]:
+        """A change to a note holds wherever it is written. One to anything else belongs to its project."""
+        is_to_a_note = any(unit.changed_id in side.shelf.every for side in (self._ours, self._theirs))
+        return "" if is_to_a_note else _scope_of(file), unit.words
+
+    def _is_new_change(self, file: str, unit: Unit, page_is_new: bool) -> bool:
+        level, wanted = _ONLY_A_LEVEL.fullmatch(unit.words), self._wanted.get(unit.changed_id or "")
+        if (
+            level
+            and wanted
+            and level[1] != wanted.level
+            and (wanted.id in self._ours.shelf.every or not page_is_new)
+        ):
+            return False
+        return self._name_of(file, unit) not in self._changes
+
+    def _reconcile(self, theirs: Unit, ours: Unit) -> None:
+        assert theirs.note and ours.note
+        their_form, our_form = rewording.digest(theirs.note), rewording.digest(ours.note)
+        if their_form == rewording.digest(replace(ours.note, id=theirs.note.id)):
+            is_later = self._theirs.names_its_id(theirs.note) and not self._ours.names_its_id(ours.note)
+            is_later = is_later and theirs.note.id == self._ours.changed(ours.note).id
+        else:
+            is_ours_old, is_theirs_old = our_form in self._reworded, their_form in self._reworded_here
+            is_later = is_ours_old and not is_theirs_old
+            if is_ours_old == is_theirs_old:
+                self.merged.differing.append(f"{theirs.note.file}:{theirs.note.line}")
+        if is_later and all(each is not ours for each, _ in self._replacements):
+            self._replacements.append((ours, self._lines_for(theirs)))
+            self.merged.lines += 1
+
+    @functools.cached_property
+    def _reworded_here(self) -> set[str]:
+        return rewording.former(self._root)
+
+    def _take_aliases(self, file: str, target: str) -> None:
+        ours = self._aliases.get(target, self._ours.pages[target][1].subject)
+        if more := [
+            each for each in self._theirs.pages[file][1].subject.aliases if not ours.answers_to(each)
+        ]:
+            self._aliases[target] = replace(ours, aliases=(*ours.aliases, *more))
+            self.merged.lines += 1
+
+    def _make_strict(self) -> None:
+        """The last `set` decides a note's level, and a bullet that was edited by hand may say less than its twin."""
+        result = _Side(
+            self._root, self._ours.files | {file: each.encoded() for file, each in self._staged.items()}
+        )
+        last_set = {
+            each.id: file
+            for file, (_, page) in result.pages.items()
+            for each in page.items
+            if isinstance(each, Change) and each.privacy
+        }
+        for id, wanted in self._wanted.items():
+            if (note := result.shelf.every.get(id)) is None:
+                continue
+            changes = [Change(id, privacy=wanted.level)] if note.level.is_looser_than(wanted.level) else []
+            if wanted.forgotten > note.forgotten or (wanted.until or "~") < (note.until or "~"):
+                changes.append(Change(id, wanted.until, wanted.forgotten))
+            for change in changes:
+                file = last_set.get(id, note.file)
+                self._headings.setdefault(
+                    file, markdown.FACTS if result.pages[file][1].ends_in_facts else None
+                )
+                self._append(file, markdown.FACTS, [markdown.line_for(change, date.today())], is_bullet=True)
+                self.merged.lines += 1
+
+    def _lines_for(self, unit: Unit) -> list[str]:
+        """What a backslash means depends on the rest of its page, so such a bullet is spelt anew."""
+        lines = unit.lines
+        if unit.changed_id:
+            lines = [f"- {unit.words}"]
+        elif unit.note and any("\\" in each for each in lines):
+            lines = [markdown.line_for(self._with_its_id(unit.note), date.today())]
+        return list(map(self._repointed, lines))
+
+    def _with_its_id(self, bullet: Note) -> Note:
+        return replace(bullet, id=self._theirs.changed(bullet).id)
+
+    def _repointed(self, line: str) -> str:
+        return _POINTER.sub(
+            lambda found: f"{found[1]}{self._raw_numbers.get((found[2], int(found[3])), found[3])}", line
+        )
+
+    def _append(self, file: str, heading: str, lines: list[str], is_bullet: bool) -> None:
+        if file not in self._headings:
+            self._headings[file] = markdown.FACTS if self._ours.pages[file][1].ends_in_facts else None
+        source = self._source(file)
+        if self._headings[file] != heading:
+            source.append(["", *heading.split("\n"), ""])
+            self._headings[file] = heading
+        # Without a blank line, words would run on from the bullet above.
+        source.append(lines if is_bullet else ["", *lines, ""])
+
+    def _source(self, file: str) -> Source:
+        if file not in self._staged:
+            self._staged[file] = Source(self._ours.files.get(file) or (self._root / file).read_bytes())
+        return self._staged[file]
+
+
+def _scope_of(file: str) -> str:
+    return GLOBAL if file.startswith(GLOBAL) else file.split("/")[1]

@@ -1,0 +1,57 @@
+"""A page as the units that a merge carries whole: a bullet, a paragraph, a fence or a comment."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from omwatch.notes import front_matter, markdown, passages
+from omwatch.notes.blocks import Kind
+from omwatch.notes.markdown import Page
+from omwatch.notes.note import Note
+
+_CHANGE = re.compile(r"\[(?:close|forget|set):([0-9a-f]{12})\b[^\[\]]*\]")
+
+
+@dataclass
+class Unit:
+    rows: range
+    heading: str
+    """The line that starts its section."""
+    is_bullet: bool
+    lines: list[str] = field(default_factory=list)
+    words: str = ""
+    """The same however it is wrapped, marked or escaped."""
+    note: Note | None = None
+    """As its bullet has it, before any change."""
+
+    @property
+    def changed_id(self) -> str | None:
+        """If it is a change, whatever its other fields are."""
+        found = _CHANGE.fullmatch(self.words) if self.is_bullet else None
+        return found[1] if found else None
+
+
+def units(lines: Sequence[str], page: Page) -> list[Unit]:
+    """All that is below the front matter, but for the headings of sections."""
+    notes = {each.line - 1: each for each in page.items if isinstance(each, Note)}
+    found: list[Unit] = []
+    heading = markdown.FACTS
+    for part in passages.read(lines, front_matter.read(lines).end):
+        first, end = part.block.rows[0], part.block.rows[-1] + 1
+        if part.is_comment and found:
+            found[-1].rows = range(found[-1].rows.start, end)
+        elif part.block.kind is not Kind.SECTION:
+            found.append(
+                Unit(range(first, end), heading, part.block.kind is Kind.ITEM, note=notes.get(first))
+            )
+        else:
+            if not front_matter.FLATTENED.fullmatch(part.text):
+                is_facts = re.findall(r"[^\W_]+", part.shown.lower()) == ["facts"]
+                heading = markdown.FACTS if is_facts else "\n".join(lines[first:end])
+            continue
+        found[-1].lines = textwrap.dedent("\n".join(lines[row] for row in found[-1].rows)).split("\n")
+        found[-1].words = " ".join(f"{found[-1].words} {part.text}".replace("\\", "").split())
+    return found

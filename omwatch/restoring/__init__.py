@@ -1,0 +1,1 @@
+"""Merging a backup into what is here."""

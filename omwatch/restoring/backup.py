@@ -1,0 +1,132 @@
+"""Reading a backup's folder, which is never written. All that is used of it has been checked first.
+
+Each file is checked as it is read, and read once, since a program that syncs the folder may replace it at any time.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import io
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+import apsw
+
+from omwatch.archive import database, integrity, schema
+from omwatch.archive.database import Database
+from omwatch.errors import OmwatchError, Refused
+from omwatch.paths import Paths
+from omwatch.privacy import Audience
+from omwatch.restoring import manifest
+from omwatch.restoring.manifest import DRAFT, NOTES
+from omwatch.retention import levels, tombstones
+
+_SCRATCH = "restoring.sqlite"
+_SQLITE = b"SQLite format 3\0"
+_VERSION_BYTES = slice(60, 64)
+_PIECE_BYTES = 1 << 20
+
+
+class Backup:
+    def __init__(self, folder: Path, paths: Paths, audience: Audience) -> None:
+        """Raises `Refused` for all that shows without reading the archive through."""
+        if not audience.is_owner:
+            cause = "Only the user can restore a backup: it can change core notes and what the agent may see."
+            raise Refused("needs_user", cause, "Run the command in a terminal of your own.")
+        self.folder, self._paths = folder, paths
+        self.manifest = manifest.read(folder)
+        self._names = list(self.manifest.files or self._found())
+        self._has_archive = paths.archive.name in self._names
+        if self._has_archive:
+            self._check_format()
+        elif not any(name.startswith(f"{NOTES}/") for name in self._names):
+            raise manifest.damaged(folder, f"{paths.archive.name} is missing")
+        stones, given = (self._read(each.name) for each in (paths.tombstones, paths.levels))
+        try:
+            self.tombstones = tombstones.parse(stones, Path(paths.tombstones.name))
+            self.levels = levels.parse(given, Path(paths.levels.name))
+        except OmwatchError as error:
+            raise manifest.damaged(folder, error.cause.partition(",")[0]) from None
+        self.notes: Mapping[str, bytes] = {
+            name.removeprefix(f"{NOTES}/"): self._read(name)
+            for name in self._names
+            if name.startswith(f"{NOTES}/")
+        }
+
+    @contextlib.contextmanager
+    def archive(self) -> Iterator[Database]:
+        """A copy of it at the current version, for the caller to change. The caller holds the lock.
+
+        The copy's file loses its name before a byte is in it, so nothing is left however the process ends.
+        """
+        path = self._paths.state / _SCRATCH
+        with contextlib.ExitStack() as stack:
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+                try:
+                    db = stack.enter_context(contextlib.closing(database.connect(path)))
+                finally:
+                    path.unlink()
+                if self._has_archive:
+                    self._copy(self._paths.archive.name, file)
+            try:
+                self._prepare(db)
+            except apsw.FullError:
+                raise database.disk_full(self._paths.state) from None
+            except apsw.Error as error:
+                raise manifest.damaged(
+                    self.folder, f"{self._paths.archive.name} is corrupt ({error})"
+                ) from None
+            yield db
+
+    def _prepare(self, db: Database) -> None:
+        db.execute("PRAGMA journal_mode = OFF")
+        db.execute("PRAGMA synchronous = OFF")
+        db.execute("PRAGMA temp_store = MEMORY")
+        if self._has_archive and not self.manifest.files:
+            faults = integrity.structural_faults(db) or [
+                f"{each} is altered" for each in integrity.altered_evidence(db)
+            ]
+            if faults:
+                reason = f"{self._paths.archive.name} is corrupt ({' '.join(faults[0].split())[:200]})"
+                raise manifest.damaged(self.folder, reason)
+        schema.migrate(db)
+
+    def _found(self) -> Iterator[str]:
+        for part in (self._paths.archive.name, NOTES):
+            yield from manifest.files_in(self.folder, part)
+
+    def _check_format(self) -> None:
+        name = self._paths.archive.name
+        with self._places(name)[0].open("rb") as file:
+            header = file.read(_VERSION_BYTES.stop)
+        if not header.startswith(_SQLITE):
+            raise manifest.damaged(self.folder, f"{name} is not an SQLite database")
+        if (version := int.from_bytes(header[_VERSION_BYTES])) > database.VERSION:
+            raise manifest.newer(self.folder, f"format {version}; this one reads up to {database.VERSION}")
+
+    def _read(self, name: str) -> bytes:
+        self._copy(name, data := io.BytesIO())
+        return data.getvalue()
+
+    def _copy(self, name: str, target: BinaryIO) -> None:
+        for place in self._places(name):
+            digest = hashlib.sha256()
+            target.seek(0)
+            target.truncate()
+            with place.open("rb") as file:
+                while piece := file.read(_PIECE_BYTES):
+                    digest.update(piece)
+                    target.write(piece)
+            if not self.manifest.files or self.manifest.files.get(name) == digest.hexdigest():
+                return
+        raise manifest.damaged(self.folder, f"{name} does not match its checksum")
+
+    def _places(self, name: str) -> list[Path]:
+        """A backup that was killed after it wrote its manifest still has some parts in its hidden folder."""
+        drafts = self.folder.glob(f".omwatch-*/{DRAFT}") if self.manifest.files else ()
+        if places := [each / name for each in (self.folder, *drafts) if (each / name).is_file()]:
+            return places
+        raise manifest.damaged(self.folder, f"{name} is missing")

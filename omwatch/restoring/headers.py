@@ -1,0 +1,90 @@
+"""Telling one archive of another's projects and ledgers.
+
+Exclusions and tombstones go by a session's folder, its repository and its ancestors. So before any rule is applied,
+both archives learn what the other knows of those.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from omwatch.archive import entries, ledgers
+from omwatch.archive.database import Database, all_rows
+from omwatch.archive.ledgers import RESTORED, Ledger, Session
+from omwatch.ledger.entry import Agent, Header
+
+
+class KnownProject(NamedTuple):
+    id: str
+    root: bytes
+    last_seen_at: str
+    repository: bytes
+
+
+class KnownLedger(NamedTuple):
+    path: str
+    header: Header
+    project_id: str | None
+    off_ids: list[str]
+
+
+def projects_in(db: Database) -> list[KnownProject]:
+    query = """SELECT project_id, CAST(canonical_root AS BLOB), last_seen_at, repository
+               FROM projects JOIN project_state USING (project_id)"""
+    return list(map(KnownProject._make, all_rows(db, query)))
+
+
+def add_projects(db: Database, known: Collection[KnownProject]) -> None:
+    db.executemany(
+        "INSERT OR IGNORE INTO projects VALUES (?, CAST(? AS TEXT), ?)", [each[:3] for each in known]
+    )
+    db.executemany(
+        "INSERT OR IGNORE INTO project_state (project_id, repository) VALUES (?, ?)",
+        [(each.id, each.repository) for each in known],
+    )
+
+
+def ledgers_in(db: Database, left_out: Collection[Session] = ()) -> list[KnownLedger]:
+    """Those that are left out have no project, like a file here that is excluded: the header keeps its forks out."""
+    return [
+        KnownLedger(
+            each.path,
+            each.header,
+            None if each.session in left_out else each.project_id,
+            entries.off_ids(db, each.id),
+        )
+        for each in ledgers.with_a_header(db)
+        if each.header
+    ]
+
+
+def add_ledger(db: Database, known: KnownLedger) -> None:
+    """A ledger that the archive has read for itself stays as it is."""
+    ledger = ledgers.find(db, known.path)
+    if ledger and not _is_same_session(ledger, known.header):  # two machines can have one path
+        known = known._replace(path=f"{known.path}#{known.header.session_id}")
+        ledger = ledgers.find(db, known.path)
+    if ledger and ledger.reason != RESTORED:
+        return
+    ledger = ledger or ledgers.new(db, known.path)
+    project_id = ledger.project_id or project_of(db, known.header, known.project_id)
+    if (ledger.header, ledger.project_id) != (ledger.header or known.header, project_id):
+        ledger.header, ledger.project_id, ledger.reason = known.header, project_id, RESTORED
+        ledgers.save(db, ledger)
+    for id in known.off_ids:
+        entries.withhold(db, ledger.id, id)
+
+
+def project_of(db: Database, header: Header, otherwise: str | None) -> str | None:
+    """A session stays in the project that it has here. The same folder can have another root on another machine."""
+    known = ledgers.with_session_id(db, header.session_id)
+    here = [each.project_id for each in known if each.project_id and _is_same_session(each, header)]
+    return here[0] if here and otherwise not in here else otherwise
+
+
+def _is_same_session(ledger: Ledger, header: Header) -> bool:
+    """In Claude Code a subagent has its parent's id, and may have a folder of its own."""
+    if ledger.header is None or ledger.header.session_id != header.session_id:
+        return False
+    return ledger.header.cwd == header.cwd or header.agent is Agent.CLAUDE

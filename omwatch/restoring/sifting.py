@@ -1,0 +1,114 @@
+"""Applying this machine's rules to the copy of a backup, so that what they keep out never reaches the archive.
+
+The copy is an archive like any other, so a tombstone erases in it just what it would erase here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from omwatch import clock
+from omwatch.archive import entries, evidence, ledgers, messages, occurrences, projects, sessions
+from omwatch.archive.database import Database, transaction
+from omwatch.archive.ledgers import Session
+from omwatch.archive.messages import Message, NewMessage
+from omwatch.ledger import passages, pi
+from omwatch.ledger.entry import Entry, Header
+from omwatch.restoring import headers
+from omwatch.restoring.headers import KnownProject
+from omwatch.retention import conversations, erasure, exclusion, tombstones
+from omwatch.retention.erasure import ErasurePlan
+from omwatch.retention.forks import Generation, Lineage
+from omwatch.retention.tombstones import Covers, Tombstone
+
+
+def sessions_in(db: Database) -> list[Session]:
+    """Oldest first, so that a passage is stored with the session in which it was said, and not with a fork."""
+    said = {each.key: each.seniority for each in sessions.newest_first(db, list(projects.roots(db)))}
+    every = {*said, *occurrences.sessions(db), *(session for session, *_ in ledgers.places(db))}
+    return sorted(every, key=lambda each: (said.get(each, ()), each))
+
+
+def header_of(db: Database, session: Session) -> Header:
+    """Of a session that only the bridge stored, nothing but the project is known."""
+    known = (each.header for each in ledgers.of_session(db, session) if each.header)
+    return next(known, None) or Header(session.id, str(projects.root_of(db, session.project_id)))
+
+
+def excluded(copy: Database, patterns: Collection[str], scratch: Path) -> set[Session]:
+    def lineages(session: Session) -> list[Lineage]:
+        files = ledgers.of_session(copy, session)
+        return [Lineage.of_file(copy, each.path, each.header, scratch) for each in files if each.header] or [
+            Lineage(copy, Generation(session.id, header_of(copy, session), ()), scratch)
+        ]
+
+    return {
+        session
+        for session in (sessions_in(copy) if patterns else ())
+        if any(exclusion.first_match(patterns, each) for each in lineages(session))
+    }
+
+
+def projects_in(copy: Database, left_out: Collection[Session]) -> list[KnownProject]:
+    """All but those whose every session is left out."""
+    emptied = {each.project_id for each in left_out}
+    emptied -= {each.project_id for each in (sessions_in(copy) if emptied else ()) if each not in left_out}
+    return [each for each in headers.projects_in(copy) if each.id not in emptied]
+
+
+def erase_forgotten(
+    copy: Database, here: Database, stones: Collection[Tombstone], scratch: Path
+) -> ErasurePlan:
+    with transaction(copy):
+        words = {int(each.id, 16) for each in stones if each.covers == Covers.WORDS}
+        stand_ins = _name_evidence(copy, here, words) if words else []
+        implied = tombstones.implied(here)
+        plan = erasure.plan_for(copy, [*stones, *_as_stones(implied)], scratch)
+        erasure.carry_out(copy, plan)
+        messages.erase(copy, stand_ins)
+    return plan
+
+
+def erase_implied(db: Database, implied: Collection[tuple[int, str]], scratch: Path) -> int:
+    """One archive may have only the start of an exchange, and the other the entry that shows it to be forgotten.
+
+    Returns how many passages went.
+    """
+    tombstones.imply(db, implied)
+    said = erasure.plan_for(db, _as_stones(implied), scratch).conversation
+    conversations.forget(db, said.messages, said.gaps)
+    return len(said.passages)
+
+
+def _as_stones(implied: Iterable[tuple[int, str]]) -> list[Tombstone]:
+    return [Tombstone.for_passages(project_id, hash) for hash, project_id in implied]
+
+
+def _name_evidence(copy: Database, here: Database, hashes: Collection[int]) -> list[Message]:
+    """Forgotten words are found through their message. Returns those made up for evidence that had none."""
+    made = []
+    for session in occurrences.sessions(copy):
+        said = {each.entry_id for each in messages.in_session(copy, session)}
+        unnamed = [each.entry_id for each in evidence.in_session(copy, session) if each.entry_id not in said]
+        exchanges = {
+            entry_id: slot.exchange
+            for ledger in (ledgers.with_session_id(here, session.id) if unnamed else ())
+            for entry_id, slot in entries.slots(here, ledger.id, unnamed).items()
+        }
+        for entry_id in unnamed:
+            if entry := pi.maybe_entry(0, evidence.line_of(copy, session, entry_id) or b""):
+                message = _message_for(entry, entry_id, exchanges.get(entry_id, 0))
+                if message.key in hashes or message.exchange in hashes:
+                    stored = sessions.find_or_add(copy, session, header_of(copy, session))
+                    messages.add(copy, stored.number, [message])
+                    made += messages.of_entries(copy, session, [entry_id])
+    return made
+
+
+def _message_for(entry: Entry, entry_id: str, exchange: int) -> NewMessage:
+    speech = pi.speech_in(entry)
+    if speech.opens_exchange:
+        exchange = passages.exchange_opened_by(entry, speech)
+    time = clock.normalise(entry.timestamp) or ""
+    return NewMessage(entry_id, time, passages.key_of(entry, speech.parts), exchange, False)
