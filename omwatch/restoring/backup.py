@@ -100,7 +100,12 @@ class Backup:
 
     def _check_format(self) -> None:
         name = self._paths.archive.name
-        with self._places(name)[0].open("rb") as file:
+        place, live = self._places(name)[0], self._paths.archive
+        if live.exists() and place.samefile(live):  # closing it would also release the writer's locks
+            raise Refused(
+                "not_a_backup", f"{place} is the archive that is in use.", "Name a backup's folder."
+            )
+        with place.open("rb") as file:
             header = file.read(_VERSION_BYTES.stop)
         if not header.startswith(_SQLITE):
             raise manifest.damaged(self.folder, f"{name} is not an SQLite database")

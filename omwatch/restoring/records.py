@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -61,7 +62,8 @@ class _Arrival(NamedTuple):
     place: _Place
     held: _Held
     row: Sequence[Any]
-    links: list[str]
+    links: dict[str, int]
+    """The id of each entry that is its evidence, with its place among them."""
     lines: list[Any]
     """The evidence that is new with it."""
 
@@ -123,7 +125,8 @@ def _arrivals(
 ) -> Iterator[_Arrival]:
     for place, held in news:
         [row] = copy.execute(f"SELECT {_COLUMNS} FROM occurrences WHERE occurrence_id = ?", (held.id,))
-        links = [each.entry_id for each in evidence.cited_by(copy, held.id)]
+        query = "SELECT source_entry_id, ordinal FROM occurrence_evidence WHERE occurrence_id = ?"
+        links = dict(all_rows(copy, query, (held.id,)))
         lines = all_rows(
             copy,
             f"""SELECT source_entry_id, entry_type, entry_timestamp, CAST(entry_json AS BLOB), content_hash
@@ -187,15 +190,12 @@ def _fill_in(db: Database, session: Session, old: _Held, new: _Arrival) -> None:
                                   missing_supporting_observation_ids = ? WHERE occurrence_id = ?""",
         (*map(array, lists), old.id),
     )
-    _link(db, session, old.id, [each for each in sources if each in found])
+    _link(db, session, old.id, dict(zip((each for each in sources if each in found), itertools.count())))
     index.put_on_backlog(db, old.id)
 
 
-def _link(db: Database, session: Session, occurrence_id: int, entry_ids: Sequence[str]) -> None:
+def _link(db: Database, session: Session, occurrence_id: int, links: Mapping[str, int]) -> None:
     db.executemany(
         "INSERT INTO occurrence_evidence VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ordinal = excluded.ordinal",
-        [
-            (occurrence_id, session.project_id, session.id, id, ordinal)
-            for ordinal, id in enumerate(entry_ids)
-        ],
+        [(occurrence_id, session.project_id, session.id, id, ordinal) for id, ordinal in links.items()],
     )

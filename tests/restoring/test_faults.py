@@ -90,6 +90,11 @@ def test_the_folder_above_the_backups_names_them_and_makes_no_archive(home, othe
     assert not other.state.exists()
 
 
+def test_the_archive_in_use_is_no_backup(home, other, story, backed_up):
+    shutil.copytree(backed_up(home), other.state)
+    assert other.json("restore", other.state, code=2)["error"]["code"] == "not_a_backup"
+
+
 def test_a_backup_that_was_killed_while_it_replaced_the_last_can_be_restored(home, other, story, backed_up):
     home.json("note", "add", "the first note")
     folder = backed_up(home)
@@ -121,7 +126,8 @@ KILLED_IN_THE_NOTES = """
 import os
 from omwatch.notes import journal
 write = journal.write_atomically
-journal.write_atomically = lambda path, *rest: os.kill(os.getpid(), 9) if path.suffix == ".md" else write(path, *rest)"""
+die = lambda: os.kill(os.getpid(), 9)
+journal.write_atomically = lambda path, *rest: die() if path.suffix == ".md" else write(path, *rest)"""
 
 
 @pytest.mark.parametrize(
@@ -138,12 +144,12 @@ def test_a_kill_loses_nothing_leaves_no_copy_and_the_next_restore_finishes(home,
     client.observe("the quokka account")
     folder = backed_up(home)
     other.configure(f'exclude = ["{client.cwd}"]\n')
-    own = other.ledger().observe("what was here")
+    own = other.ledger().observe("a local wombat")
     other.json("sync"), other.json("note", "add", "a note from here")
     daemon = other.start(command=daemon_with(patch))
     assert (other.run("restore", folder).returncode, daemon.wait()) == (1, -9)
     assert [each for each, data in files_in(other.root).items() if data and b"quokka" in data] == []
-    assert other.found("what was here")[0] == own
+    assert other.found("local wombat")[0] == own
     assert ids[0] not in other.archived() or held(other)["levels"] == {ids[0]: "secret"}
     other.json("restore", folder)
     assert (other.archived(), len(other.said())) == ([own, *ids], 41)

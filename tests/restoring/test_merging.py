@@ -44,6 +44,15 @@ def test_a_new_machine_gets_everything_and_a_second_restore_adds_nothing(home, o
     assert other.json("guard", "check", "--only", "integrity")["status"] == "healthy"
 
 
+def test_a_backup_of_the_archive_as_the_bridge_left_it(home, other):
+    home.state.mkdir(parents=True)
+    shutil.copy(SAMPLES / "bridge.sqlite", home.archive)
+    home.json("backup", folder := home.root / "backup")
+    assert other.json("restore", folder)["added"]["memories"]
+    assert not any(home.json("restore", folder)["added"].values())
+    assert held(other) == held(home)
+
+
 def test_it_shows_progress_and_says_what_it_added(home, other, backed_up):
     home.ledger().observe("one memory")
     screen = on_terminal(other, "restore", backed_up(home))
