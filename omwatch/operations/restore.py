@@ -16,6 +16,7 @@ from pathlib import Path
 from omwatch.archive.database import Database, transaction
 from omwatch.archive.ledgers import Session
 from omwatch.engine import discovery
+from omwatch.knowledge import progress
 from omwatch.notes import merging
 from omwatch.operations import notes, requests, results
 from omwatch.operations.runtime import Runtime
@@ -49,11 +50,15 @@ class _RulesChanged(Exception):
 
 def restore(runtime: Runtime, request: requests.Restore, audience: Audience) -> results.Restored:
     with _one_at_a_time:
+        backup = Backup(Path(request.folder), runtime.paths, audience)
+        runtime.engine.check_in_place()
         try:
-            backup = Backup(Path(request.folder), runtime.paths, audience)
-            runtime.engine.check_in_place()
             with backup.archive() as copy:
                 return _Restoring(runtime, replace(request, scope="all"), audience, backup, copy).run()
+        except Exception:
+            for project_id in _behind_in_lean_context(runtime):  # what came in before that stays
+                runtime.engine.lean_context.ask(project_id)
+            raise
         finally:
             _progress.update({"stage": _CHECKING, "done": 0, "total": 0})
 
@@ -123,7 +128,6 @@ class _Restoring:
         if stones:
             self._tally.erased.update(_counts(self._engine.forget(stones)))
         self._tally.added.update(levels=len(changed), tombstones=len(stones))
-        self._tally.project_ids.update(leaving)
         return withdrawal
 
     def _take_notes(self) -> results.NoteChange:
@@ -172,7 +176,7 @@ class _Restoring:
         engine, tally = self._engine, self._tally
         if tally.erased["passages"]:
             engine.forget(())  # has the writer take up what the steps erased, for the index and the clean-up
-        knowledge, failures = engine.lean_context.catch_up(tally.project_ids)
+        knowledge, failures = engine.lean_context.catch_up(_behind_in_lean_context(self._runtime))
         left = withdrawal.check(self._runtime, knowledge)
         errors = [*failures, *left.owed]
         if not engine.finish_erasing():
@@ -196,6 +200,11 @@ class _Restoring:
 
     def _stamps(self) -> object:
         return [discovery.stamp_of(os.fspath(each)) for each in (self._paths.tombstones, self._paths.config)]
+
+
+def _behind_in_lean_context(runtime: Runtime) -> list[str]:
+    with runtime.readers.snapshot() as db:
+        return [each.project_id for each in progress.load(db) if each.revision < each.wanted_revision]
 
 
 def _counts(plan: ErasurePlan) -> dict[str, int]:

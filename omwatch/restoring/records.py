@@ -156,8 +156,7 @@ def _write(session: Session, batch: Sequence[_Arrival], tally: Tally, db: Databa
             if (standing := each.held.standing_over(old)) is not None:
                 restored_standings.put(db, old.id, session, standing, each.held.extent)
                 tally.added["statuses"] += standing != old.standing
-    if memories.refresh(db, session.project_id, memory_ids):
-        tally.project_ids.add(session.project_id)
+    memories.refresh(db, session.project_id, memory_ids)
     index.add_new(db)
     while index.work_off_session(db, session):
         pass

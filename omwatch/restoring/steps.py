@@ -22,8 +22,6 @@ class Tally:
     added: Counter[str] = field(default_factory=Counter)
     erased: Counter[str] = field(default_factory=Counter)
     left_out: Counter[str] = field(default_factory=Counter)
-    project_ids: set[str] = field(default_factory=set)
-    """Those whose memories changed."""
 
 
 class Step(NamedTuple):

@@ -2,13 +2,14 @@
 
 import json
 
+from omwatch.archive.memories import STANDING_COLUMNS
 from omwatch.archive.passages import unpacked
 
 _QUERIES = {
-    "occurrences": """SELECT project_id, session_id, ledger_entry_id, record_index, kind, memory_id, content, relevance,
-                             observation_status, recorded_at, source_entry_ids, missing_source_entry_ids,
-                             missing_supporting_observation_ids, off_branch, dropped_at
-                      FROM occurrences LEFT JOIN standings USING (occurrence_id)""",
+    "occurrences": f"""SELECT project_id, session_id, ledger_entry_id, record_index, kind, memory_id, content,
+                             relevance, observation_status, recorded_at, source_entry_ids, missing_source_entry_ids,
+                             missing_supporting_observation_ids, {STANDING_COLUMNS}
+                      FROM occurrences o LEFT JOIN standings s USING (occurrence_id)""",
     "memories": "SELECT project_id, memory_id, grade, status, recorded_at, first_at FROM memories",
     "evidence": "SELECT project_id, session_id, source_entry_id, CAST(entry_json AS BLOB) FROM evidence_entries",
     "links": """SELECT memory_id, e.session_id, source_entry_id, ordinal

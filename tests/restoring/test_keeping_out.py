@@ -5,7 +5,7 @@ import pytest
 
 from tests.restoring.comparing import as_agent, held, put_file
 from tests.support.faults import daemon_with
-from tests.support.ledgers import observation
+from tests.support.ledgers import encode, observation
 from tests.support.waiting import until
 
 
@@ -165,6 +165,20 @@ def test_an_off_span_there_keeps_out_what_a_fork_here_says_of_it(home, other, ba
     other.json("restore", folder)
     put_file(other, fork.path.read_bytes()), other.json("sync")
     assert other.archived() == [kept]
+
+
+def test_a_summary_goes_when_the_other_copy_of_its_session_was_off_before_it(home, other, backed_up):
+    ledger = home.ledger()
+    first = ledger.say("on the record")
+    start = ledger.path.read_bytes()
+    ledger.switch(False), ledger.say("off the record")
+    put_file(
+        other, start + encode(ledger.entry("compaction", first, summary="the quokka", firstKeptEntryId=first))
+    )
+    with_gap, with_summary = backed_up(home), backed_up(other)
+    assert other.json("restore", with_gap)["erased"]["passages"] == 1
+    home.json("restore", with_summary)
+    assert [b"quokka" in each.stored_bytes() for each in (home, other)] == [False, False]
 
 
 def test_the_agent_cannot_restore(home, other, story, backed_up):
