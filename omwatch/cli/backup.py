@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from omwatch.cli import asking, first_read, progress
-from omwatch.cli.frame import Result, command, store_option
+from omwatch.cli.frame import Result, command, project_option, store_option
 from omwatch.cli.progress import Stage
 from omwatch.cli.screen import warn
 from omwatch.cli.sync import KNOWLEDGE
@@ -46,13 +46,14 @@ def backup(folder: str, store: str | None) -> Result:
 
 @command("omwatch restore ~/backups/omwatch", "omwatch restore ~/Sync/omwatch/laptop")
 @click.argument("folder", type=click.Path(readable=False))
+@project_option
 @store_option
-def restore(folder: str, store: str | None) -> Result:
+def restore(folder: str, project: str, store: str | None) -> Result:
     """Merge the backup in FOLDER into what is here. The daemon can keep running, and it is safe to repeat."""
     from omwatch.service.backup import refuse_unless_restorable
 
     paths, audience = Paths.from_environment(), asking.audience()
-    request = requests.Restore(folder=absolute(folder), store=store, scope="all")
+    request = requests.Restore(folder=absolute(folder), project=project, store=store)
     refuse_unless_restorable(paths, Path(request.folder), audience)
     first_read.announce(paths, ask=False)
     with asking.dispatcher() as dispatcher:

@@ -6,13 +6,13 @@ is missing, so a restore that is cut short leaves nothing exposed, and the next 
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from omwatch.archive import projects
 from omwatch.archive.database import Database, transaction
 from omwatch.archive.ledgers import Session
 from omwatch.engine import discovery
@@ -21,7 +21,9 @@ from omwatch.notes import merging
 from omwatch.operations import notes, requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.operations.withdrawal import Withdrawal
+from omwatch.paths import Paths
 from omwatch.privacy import LEAN_CONTEXT, Audience
+from omwatch.repositories import record
 from omwatch.restoring import headers, rows, sifting
 from omwatch.restoring import levels as merged_levels
 from omwatch.restoring.backup import Backup
@@ -44,8 +46,20 @@ _progress: results.RestoreProgress = {"stage": _CHECKING, "done": 0, "total": 0}
 """Changed only under that lock."""
 
 
+class _Rules:
+    """The tombstones, the config and the repositories, as they were when the copy was sifted."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._state, self._grouping = paths.state, record.read(paths.state).position
+        self._stamps = {each: discovery.stamp_of(each) for each in map(str, (paths.tombstones, paths.config))}
+
+    def have_changed(self) -> bool:
+        is_regrouped = bool(record.read(self._state).regrouped_since(self._grouping))
+        return is_regrouped or any(discovery.stamp_of(each) != stamp for each, stamp in self._stamps.items())
+
+
 class _RulesChanged(Exception):
-    """The copy was sifted by tombstones or a config that no longer hold."""
+    pass
 
 
 def restore(runtime: Runtime, request: requests.Restore, audience: Audience) -> results.Restored:
@@ -94,7 +108,11 @@ class _Restoring:
     def _introduce(self) -> None:
         """Both archives learn the other's projects and ledgers, by which the exclusions and tombstones go."""
         copy = self._copy
+        record.read(self._paths.state).merge(self._backup.projects)
+        projects.look_at_all(copy)  # the copy lies beside the archive, so both go by the one record
         with self._runtime.readers.snapshot() as db, transaction(copy):
+            if self._request.project:  # a fresh clone may be new to omwatch, and is to get its facts
+                projects.for_folder(db, self._request.project)
             headers.add_projects(copy, headers.projects_in(db))
             for each in headers.ledgers_in(db):
                 headers.add_ledger(copy, each)
@@ -144,7 +162,7 @@ class _Restoring:
 
     def _take_rows(self) -> None:
         copy, readers, scratch = self._copy, self._runtime.readers, self._paths.state
-        rules = self._stamps()
+        rules = _Rules(self._paths)
         self._engine.apply_rules()
         policy, excluded = self._runtime.policy, self._excluded()
         with readers.snapshot() as db:
@@ -158,11 +176,11 @@ class _Restoring:
         _progress.update({"stage": "Merging memories and sessions", "done": 0, "total": rows.count(copy)})
         self._write(rows.steps(copy, readers, policy, excluded, self._tally), rules)
 
-    def _write(self, steps: Iterable[Step], rules: object = None) -> None:
+    def _write(self, steps: Iterable[Step], rules: _Rules | None = None) -> None:
         """In short transactions, between which the writer serves flushes. With `rules`, only while they hold."""
 
         def write(batch: Collection[Step], db: Database) -> None:
-            if rules and rules != self._stamps():
+            if rules and rules.have_changed():
                 raise _RulesChanged
             for each in batch:
                 each.write(db)
@@ -176,6 +194,7 @@ class _Restoring:
         engine, tally = self._engine, self._tally
         if tally.erased["passages"]:
             engine.forget(())  # has the writer take up what the steps erased, for the index and the clean-up
+        engine.follow_notes()
         knowledge, failures = engine.lean_context.catch_up(_behind_in_lean_context(self._runtime))
         left = withdrawal.check(self._runtime, knowledge)
         errors = [*failures, *left.owed]
@@ -197,9 +216,6 @@ class _Restoring:
 
     def _tombstones(self) -> list[Tombstone]:
         return tombstones.read(self._paths.tombstones) if self._paths.tombstones.exists() else []
-
-    def _stamps(self) -> object:
-        return [discovery.stamp_of(os.fspath(each)) for each in (self._paths.tombstones, self._paths.config)]
 
 
 def _behind_in_lean_context(runtime: Runtime) -> list[str]:

@@ -20,6 +20,7 @@ from omwatch.archive.database import Database
 from omwatch.errors import OmwatchError, Refused
 from omwatch.paths import Paths
 from omwatch.privacy import Audience
+from omwatch.repositories import record
 from omwatch.restoring import manifest
 from omwatch.restoring.manifest import DRAFT, NOTES
 from omwatch.retention import levels, tombstones
@@ -50,6 +51,7 @@ class Backup:
             self.levels = levels.parse(given, Path(paths.levels.name))
         except OmwatchError as error:
             raise manifest.damaged(folder, error.cause.partition(",")[0]) from None
+        self.projects = self._read(record.FILE).split(b"\n") if record.FILE in self._names else []
         self.notes: Mapping[str, bytes] = {
             name.removeprefix(f"{NOTES}/"): self._read(name)
             for name in self._names

@@ -15,6 +15,7 @@ from omwatch.errors import OmwatchError, Refused
 from omwatch.notes import journal, rewording
 from omwatch.paths import Paths, write_atomically
 from omwatch.privacy import Audience
+from omwatch.repositories import record
 from omwatch.restoring import manifest
 from omwatch.restoring.backup import Backup
 from omwatch.restoring.manifest import DRAFT, NOTES, Manifest
@@ -60,7 +61,7 @@ def refuse_unless_restorable(paths: Paths, folder: Path, audience: Audience) -> 
 
 def _beside_the_archive(paths: Paths) -> dict[Path, bytes]:
     """Each with what stands for it while it does not exist."""
-    return {paths.tombstones: b"", paths.levels: b"{}\n"}
+    return {paths.tombstones: b"", paths.levels: b"{}\n", paths.state / record.FILE: b""}
 
 
 def _parts(paths: Paths) -> list[str]:
