@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from omwatch.launcher import runnable
+
 
 class OmwatchError(Exception):
     """Work that failed. `code` is what socket clients and `--json` see."""
 
     def __init__(self, code: str, cause: str, fix: str = "") -> None:
+        cause, fix = runnable(cause), runnable(fix)
         super().__init__(f"{cause} {fix}".strip())
         self.code = code
         self.cause = cause

@@ -60,6 +60,21 @@ def bridge_conflict(agent: Path, project: Path | None) -> OmwatchError | None:
     return OmwatchError("bridge_installed", cause, f"Remove it: {bridge.removal}")
 
 
+def may_list(folder: Path, root: Path, agent: Path) -> bool:
+    """Whether the settings in a folder have the package at `root`. Settings that cannot be read may."""
+    file = folder / "settings.json"
+    if not (settings := read_json(file)):
+        return file.exists() and "".join(file.read_text(errors="replace").split()) != "{}"
+    packages = settings.get("packages")
+    entries = packages if isinstance(packages, list) else []
+    for source in _strings([each.get("source") if isinstance(each, dict) else each for each in entries]):
+        place = _fetched_place(source)
+        for each in (folder / place, agent / place) if place else [_resolve(source, folder)]:
+            if os.path.realpath(each) == os.path.realpath(root):
+                return True
+    return False
+
+
 def _is_bridge(extension: Installed) -> bool:
     """A copy under another name still has the bridge's command in its entry point."""
     if BRIDGE.search(extension.name):

@@ -9,6 +9,7 @@ import sys
 
 import click
 
+from omwatch import launcher
 from omwatch import logs as log_file
 from omwatch.cli import first_read
 from omwatch.cli.frame import Result, command, wants_json
@@ -25,7 +26,14 @@ def run() -> None:
     paths = Paths.from_environment()
     first_read.announce(paths)
     log_file.start(paths.log, sys.stderr if wants_json() else sys.stdout)
-    main.run(paths)
+    if launcher.private_folder():
+        from omwatch.service import install, package
+
+        main.run(paths, lambda: package.is_abandoned(paths))
+        if package.is_abandoned(paths):
+            install.uninstall(paths, by_the_daemon=True)
+    else:
+        main.run(paths, lambda: False)
 
 
 @command("omwatch start")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from omwatch import launcher
 from omwatch.cli import first_read
 from omwatch.cli.frame import Result, command, project_option, wants_json
 from omwatch.cli.screen import show
@@ -89,7 +90,9 @@ def install(
     listener = installer.Listener(lambda: first_read.announce(paths, ask=not yes), wrote, say)
     done = installer.install(paths, Project.containing(project).root, choices, listener)
     if done.pid is None:
-        daemon = "No daemon was started. Pi starts one when it needs it, as does `omwatch start`."
+        daemon = launcher.runnable(
+            "No daemon was started. Pi starts one when it needs it, as does `omwatch start`."
+        )
     elif done.service:
         daemon = f"The daemon is running under {done.service} (pid {done.pid})."
     else:
@@ -97,7 +100,7 @@ def install(
     lines = [
         f"Parts: {', '.join(['sync', *done.parts])}.",
         daemon,
-        "Run /reload in any Pi that is open. `omwatch status` shows how it is going.",
+        launcher.runnable("Run /reload in any Pi that is open. `omwatch status` shows how it is going."),
     ]
     data = {"files": files, "parts": done.parts, "service": done.service, "pid": done.pid, "notices": notices}
     return Result(data, lines)
@@ -115,4 +118,6 @@ def uninstall() -> Result:
         for file in removed
     ] or ["Nothing was installed."]
     lines.append(f"All data is kept: the archive is in {shorten(paths.state)}.")
+    if launcher.private_folder():
+        lines.append("Pi sets it up again at its next start, unless you `pi remove` the package too.")
     return Result({"removed": [str(file) for file in removed]}, lines)

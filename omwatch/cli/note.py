@@ -15,6 +15,7 @@ from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.errors import OmwatchError
+from omwatch.launcher import runnable
 from omwatch.operations import requests
 from omwatch.operations.requests import Placed
 from omwatch.paths import absolute, shorten, write_atomically
@@ -150,7 +151,7 @@ def show(**fields: Any) -> Result:
     lines = [line for each in reply["notes"] for line in (*_lines(each), *_details(each))]
     return Result(
         reply,
-        lines or ["No such note or subject. `omwatch note list --scope all` lists them."],
+        lines or [runnable("No such note or subject. `omwatch note list --scope all` lists them.")],
         ok=bool(lines),
     )
 

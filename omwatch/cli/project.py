@@ -14,6 +14,7 @@ from omwatch.cli import screen
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.screen import Line, Styled
+from omwatch.launcher import runnable
 from omwatch.operations import requests
 from omwatch.paths import absolute, shorten
 from omwatch.text import count
@@ -48,7 +49,7 @@ def list_projects() -> Result:
         for _, group in itertools.groupby(ordered, lambda each: each["repository"])
         for at, each in enumerate(group)
     ]
-    return Result(reply, lines or ["Nothing is archived yet. `omwatch sync` reads your sessions."])
+    return Result(reply, lines or [runnable("Nothing is archived yet. `omwatch sync` reads your sessions.")])
 
 
 @command("omwatch project show", "omwatch project show --project ~/code/shop", group=project)

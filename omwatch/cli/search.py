@@ -15,13 +15,14 @@ from omwatch.cli.asking import perform
 from omwatch.cli.filters import filter_options, session_name
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
+from omwatch.launcher import runnable
 from omwatch.operations import requests
 from omwatch.paths import absolute, shorten
 
 if TYPE_CHECKING:
     from omwatch.operations.results import Hit, Searched
 
-_BEHIND = "The index is not caught up; `omwatch sync` waits until it is."
+_BEHIND = runnable("The index is not caught up; `omwatch sync` waits until it is.")
 
 
 @command(

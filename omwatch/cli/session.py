@@ -13,6 +13,7 @@ from omwatch.cli.asking import perform
 from omwatch.cli.filters import filter_options, session_name
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
+from omwatch.launcher import runnable
 from omwatch.operations import requests
 from omwatch.paths import shorten
 from omwatch.text import count
@@ -59,7 +60,7 @@ def _listing(reply: SessionsListed, scope: str) -> Iterator[Line]:
         yield "No conversation is kept, since the config has `sessions.enabled = false`."
     elif not reply["sessions"]:
         yield "No session matches." + (
-            "" if reply["caught_up"] else " Some are unread; `omwatch sync` reads them."
+            "" if reply["caught_up"] else runnable(" Some are unread; `omwatch sync` reads them.")
         )
 
 

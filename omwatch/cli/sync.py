@@ -11,6 +11,7 @@ from omwatch.cli import asking, first_read, progress
 from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.progress import Stage
 from omwatch.cli.screen import warn
+from omwatch.launcher import runnable
 from omwatch.operations import requests
 from omwatch.paths import Paths, absolute, shorten
 from omwatch.text import count
@@ -72,7 +73,7 @@ def _summary(reply: results.Synced) -> Iterator[str]:
     yield f"Archived {count(reply['archived'], 'new record')}{passages}; {count(reply['ledgers'], 'ledger')} read."
     if reply["bad_lines"] or reply["bad_records"]:
         skipped = f"{count(reply['bad_lines'], 'bad line')} and {count(reply['bad_records'], 'bad record')}"
-        yield f"Skipped {skipped}; `omwatch status` shows where."
+        yield runnable(f"Skipped {skipped}; `omwatch status` shows where.")
     if reply["excluded"]:
         yield f"Left out {count(reply['excluded'], 'ledger')} that the config excludes."
     yield KNOWLEDGE[reply["knowledge"]]

@@ -11,7 +11,7 @@ import resource
 import select
 import signal
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from omwatch.archive import database
 from omwatch.daemon.server import MAX_CONNECTIONS, Server
 from omwatch.engine.engine import Engine
 from omwatch.errors import OmwatchError, Refused
+from omwatch.launcher import runnable
 from omwatch.notes import journal
 from omwatch.operations import registry, upgrades
 from omwatch.operations.runtime import Runtime
@@ -32,6 +33,7 @@ from omwatch.threads import Threads
 log = logging.getLogger(__name__)
 
 _BEATS_PER_COMMIT_RETRY = 30
+_BEATS_PER_PACKAGE_CHECK = 5
 _ENDINGS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -39,17 +41,19 @@ class _Stop(BaseException):
     pass
 
 
-def run(paths: Paths) -> None:
-    """Run until a signal says to stop."""
+def run(paths: Paths, is_abandoned: Callable[[], bool]) -> None:
+    """Run until a signal says to stop, or nothing has a use for it any more."""
     try:
-        _run(paths)
+        _run(paths, is_abandoned)
     except Exception as error:
         explained = database.explain(error, paths.archive)
         if not isinstance(error, lock.DaemonRunning):
             log.error("Ended: %s", explained, extra={"fatal": True})
         if not _would_be_restarted_in_vain(explained):
             raise explained from None
-        log.info("The service stands down until the next `omwatch start`: %s", explained.cause)
+        log.info(
+            "%s: %s", runnable("The service stands down until the next `omwatch start`"), explained.cause
+        )
         _tell_systemd_ready()  # or it counts even this exit as a failure
 
 
@@ -61,7 +65,7 @@ def _would_be_restarted_in_vain(error: OmwatchError) -> bool:
     return under_launchd and isinstance(error, Refused | database.Unusable)
 
 
-def _run(paths: Paths) -> None:
+def _run(paths: Paths, is_abandoned: Callable[[], bool]) -> None:
     build = upgrades.build()  # first, since an upgrade may come while this waits for the lock
     settings = config.load(paths.config)
     _allow_descriptors(4 * MAX_CONNECTIONS)
@@ -92,6 +96,9 @@ def _run(paths: Paths) -> None:
             endpoint.publish(server.path)
             if beat % _BEATS_PER_COMMIT_RETRY == 0:
                 _catch_up_on_commits(paths.store(runtime.config.store), threads)
+            if beat % _BEATS_PER_PACKAGE_CHECK == 0 and beat and is_abandoned():
+                log.info("The Pi package has been removed. All data is kept")
+                break
     log.info("Stopped")
 
 

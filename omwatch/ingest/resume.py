@@ -19,6 +19,7 @@ from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Ledger, State
 from omwatch.ingest.outline import Outline, Rewritten
 from omwatch.ingest.reading import Reading, ReadRequest, ReadResult, Steps, twin_trees
+from omwatch.launcher import runnable
 from omwatch.ledger import formats, pi, tail
 from omwatch.ledger.entry import Head, Header
 from omwatch.ledger.file import LedgerFile, NotALedger, Stamp
@@ -84,7 +85,7 @@ class Ingest:
         if not policy.reads(header.agent):
             ledger.header = header
             needs = (
-                f"`omwatch install --with {header.agent}`"
+                runnable(f"`omwatch install --with {header.agent}`")
                 if policy.keeps_passages
                 else "`sessions.enabled = true`"
             )

@@ -9,6 +9,7 @@ import zlib
 
 from omwatch import __version__, lock, manifest
 from omwatch.errors import OmwatchError
+from omwatch.launcher import private_folder
 from omwatch.paths import Paths, shorten
 from omwatch.text import read_json
 
@@ -45,7 +46,9 @@ def trouble(paths: Paths, daemon_saw_none: bool = False) -> OmwatchError | None:
 
 def python_gone(python: str) -> OmwatchError:
     cause = f"The Python that omwatch was installed with, {shorten(python)}, is gone or no longer has it."
-    return OmwatchError("python_gone", cause, _REINSTALL)
+    return OmwatchError(
+        "python_gone", cause, "Start Pi, which sets it up again." if private_folder() else _REINSTALL
+    )
 
 
 def build() -> str:

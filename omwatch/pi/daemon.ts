@@ -7,6 +7,7 @@ import { installedVersion } from "./installation.ts";
 import type { JsonObject } from "./json.ts";
 import { REINSTALL, warnOnce } from "./notices.ts";
 import { missingPackage, missingPython } from "./runnable.ts";
+import { setUpTrouble } from "./set-up.ts";
 
 export interface AskOptions extends RequestOptions {
   /** Without a service, a session's start is how the daemon ordinarily comes up, so its absence is no trouble. */
@@ -17,7 +18,7 @@ const STARTING: Failure = { ok: false, error: { code: "starting", message: "the 
 
 let startingWithSession = false;
 
-/** As `request`, with one more code: `starting`, for an absence that a session's start is mending. */
+/** As `request`, with two more codes for an absence: `starting` if a session's start is mending it, and `set_up`. */
 export async function ask(
   ctx: ExtensionContext,
   op: string,
@@ -26,8 +27,8 @@ export async function ask(
 ): Promise<Reply> {
   const reply = await request(op, fields, options);
   if (reply.ok) compareVersions(ctx);
-  else if (reply.error.code === "absent" && mend(ctx, options.atSessionStart ?? false)) return STARTING;
-  return reply;
+  if (reply.ok || reply.error.code !== "absent") return reply;
+  return setUpTrouble() ?? (mend(ctx, options.atSessionStart ?? false) ? STARTING : reply);
 }
 
 function mend(ctx: ExtensionContext, atSessionStart: boolean): boolean {
@@ -49,7 +50,7 @@ async function explainFailedStart(ctx: ExtensionContext): Promise<void> {
 /** Restarting is left to the user: two installations that each restarted the other's daemon would never stop. */
 function compareVersions(ctx: ExtensionContext): void {
   const [ours, theirs] = [installedVersion(), daemonVersion()];
-  if (ours && theirs && ours !== theirs) {
+  if (ours && theirs && ours !== theirs && !setUpTrouble()) {
     warnOnce(ctx, "version", `the extension is version ${ours} and the daemon is ${theirs}. ${REINSTALL}`);
   }
 }

@@ -1,9 +1,13 @@
 /**
  * The omwatch that installed these files, as its manifest describes it. A copy loaded with `pi -e` has no manifest.
+ * The package has none of its own, and goes by the one in the agent directory.
  *
  * Nothing is cached: an upgrade or an uninstall must reach a Pi that is already running.
  */
 import { execFile } from "node:child_process";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { agentDirectory } from "./endpoint.ts";
 import { asStrings, type JsonObject, readObject } from "./json.ts";
 
 const DEFAULT_PARTS = ["tools"];
@@ -13,6 +17,38 @@ export interface Run {
   timeoutMs: number;
   input?: string;
   signal?: AbortSignal;
+}
+
+let isPackage = false;
+
+export function actAsPackage(): void {
+  isPackage = true;
+}
+
+/** Where `omwatch install` puts the extension, and any installation its manifest. */
+export function installedFolder(): string {
+  return join(agentDirectory(), "extensions", "omwatch");
+}
+
+export function privateFolder(): string {
+  return join(agentDirectory(), "omwatch");
+}
+
+/** Whether it is the package that installs omwatch here, into a private environment. */
+export function isPrivate(): boolean {
+  return isPackage && !asStrings(readManifest()?.files)?.length;
+}
+
+/** With each quoted `omwatch` command spelt so that it works when it is typed. */
+export function runnable(advice: string): string {
+  if (!isPrivate()) return advice;
+  const [, home = "", path = ""] = /^(~\/)?(.*)$/s.exec(shorten(join(privateFolder(), "omwatch"))) ?? [];
+  const typed = home + (/^[\w@%+=:,./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'"'"'`)}'`);
+  return advice.replaceAll("`omwatch ", () => `\`${typed} `);
+}
+
+export function shorten(path: string): string {
+  return path.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path;
 }
 
 export function installedVersion(): string | undefined {
@@ -47,5 +83,5 @@ export function runOmwatch(args: string[], run: Run): Promise<{ out: string; err
 }
 
 function readManifest(): JsonObject | undefined {
-  return readObject(new URL("install.json", import.meta.url));
+  return readObject(isPackage ? join(installedFolder(), "install.json") : new URL("install.json", import.meta.url));
 }

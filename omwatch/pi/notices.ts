@@ -1,6 +1,7 @@
 /** Telling the user things. Trouble is told once when a spell of it begins, and not again until it has ended. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Failure } from "./client.ts";
+import { runnable } from "./installation.ts";
 import { missingPython } from "./runnable.ts";
 import { stateOf } from "./session-state.ts";
 
@@ -33,7 +34,7 @@ export function show(ctx: ExtensionContext, text: string, level: "info" | "warni
 }
 
 export function say(ctx: ExtensionContext, text: string, level: "info" | "warning" = "info"): boolean {
-  return show(ctx, `omwatch: ${text}`, level);
+  return show(ctx, `omwatch: ${runnable(text)}`, level);
 }
 
 export function warnOnce(ctx: ExtensionContext, subject: Subject, text: string): void {
@@ -57,7 +58,7 @@ export function recovered(subject: Subject): void {
 /** For a hook, which the user did not ask to run. */
 export function warnOfFailure(ctx: ExtensionContext, failure: Failure, subject: Subject = "daemon"): void {
   const { code } = failure.error;
-  if (code === "aborted" || code === "starting") return;
+  if (code === "aborted" || code === "starting" || code === "set_up") return;
   if (code === "bad_version" || code === "unknown_op") {
     warnOnce(ctx, "version", `the extension and the daemon are of different versions. ${REINSTALL}`);
   } else {
@@ -68,7 +69,7 @@ export function warnOfFailure(ctx: ExtensionContext, failure: Failure, subject: 
 
 /** For a command, which gets an answer every time. */
 export function reportFailure(ctx: ExtensionContext, failure: Failure): void {
-  say(ctx, `${cause(failure)}. ${fix(failure)}`, "warning");
+  say(ctx, `${cause(failure)}. ${fix(failure)}`.trim(), "warning");
 }
 
 function cause({ error }: Failure): string {
@@ -76,5 +77,6 @@ function cause({ error }: Failure): string {
 }
 
 function fix({ error }: Failure): string {
+  if (error.code === "set_up") return "";
   return missingPython() ?? FIXES.get(error.code) ?? "`omwatch status` says more.";
 }

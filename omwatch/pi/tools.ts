@@ -27,7 +27,7 @@ const TOOLS = readObject(new URL("tools.json", import.meta.url)) as Record<strin
 
 const GUARD_TIMEOUT_MS = 60_000;
 const MAX_GUARD_LENGTH = 12_000;
-const OUTAGES = new Set(["absent", "starting", "timeout", "disconnected", "bad_reply", "bad_version", "unknown_op"]);
+const OUTAGES = new Set(["absent", "starting", "set_up", "timeout", "disconnected", "bad_reply", "bad_version", "unknown_op"]);
 const PERSISTENCE_OFF: Reply = {
   ok: false,
   error: { code: "off", message: "Nothing was saved: the user has turned persistence off. `/om:leanctx-sync on` ends that." },
@@ -121,7 +121,7 @@ function guard(command: string, ...options: string[]): Handler {
   return async (_input, ctx, signal) => {
     const done = await runOmwatch(["guard", command, ...options], { cwd: ctx.cwd, timeoutMs: GUARD_TIMEOUT_MS, signal });
     if (done?.out) return { ok: true, text: done.out.slice(0, MAX_GUARD_LENGTH).trimEnd() };
-    const message = done?.err.trim() || `\`omwatch guard ${command}\` could not run, or took over a minute.`;
+    const message = done?.err.trim() || `The guard's ${command} could not run, or took over a minute.`;
     return { ok: false, error: { code: "command", message } };
   };
 }

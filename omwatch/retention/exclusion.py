@@ -19,6 +19,7 @@ from omwatch.archive import ledgers, occurrences, projects
 from omwatch.archive import sessions as stored_sessions
 from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Ledger, Session, State
+from omwatch.launcher import runnable
 from omwatch.ledger.entry import Header
 from omwatch.paths import shorten
 from omwatch.project import Project, home
@@ -57,7 +58,7 @@ def notice(db: Database, patterns: Collection[str], folder: str, scratch: Path) 
     pattern = first_match(patterns, lineage)
     if pattern is None or any(_covers(pattern, each) for each in _places(lineage)):
         return None
-    return (
+    return runnable(
         f"Sessions here are not archived: `exclude` has {shorten(pattern)}, which covers another folder of this "
         "repository. `omwatch project show` lists them, and `omwatch project unlink DIR` parts one from this."
     )
@@ -194,5 +195,6 @@ def advice(db: Database, patterns: tuple[str, ...], scratch: Path) -> list[str]:
     targets = [f"--project {shlex.quote(each)}" for each in folders]
     targets += [f"--session {shlex.quote(each.id)}" for each in sessions]
     return [
-        f"Excluded, but archived earlier. To remove it, run `omwatch forget {each}`." for each in targets[:5]
+        runnable(f"Excluded, but archived earlier. To remove it, run `omwatch forget {each}`.")
+        for each in targets[:5]
     ]

@@ -8,6 +8,7 @@ import apsw
 
 from omwatch import manifest
 from omwatch.archive import database
+from omwatch.launcher import runnable
 from omwatch.paths import Paths, shorten
 
 TOLD = "told_of_bridge"
@@ -18,7 +19,7 @@ def warning(paths: Paths) -> str | None:
     """What the user has still to be told."""
     if manifest.read(paths).get(TOLD) or not _is_unread(paths):
         return None
-    return (
+    return runnable(
         "This archive is the bridge's, and omwatch has read none of your sessions yet. It will read them all. "
         "The bridge's `/om:leanctx-sync off` left no mark in them, so what you kept out that way will be archived. "
         f"To keep it out, stop here and list those sessions or projects under `exclude` in {shorten(paths.config)}. "

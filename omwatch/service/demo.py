@@ -16,6 +16,7 @@ from pathlib import Path
 
 from omwatch import client, clock, environment
 from omwatch.errors import OmwatchError
+from omwatch.launcher import runnable
 from omwatch.paths import Paths
 from omwatch.service import units
 
@@ -68,7 +69,10 @@ def tour() -> Generator[Step, None, None]:
             yield omwatch("recall", memory_id)
             yield omwatch("status")
     yield Step(
-        "Done", "The daemon has stopped and the scratch home is gone. `omwatch install` sets up the real one."
+        "Done",
+        runnable(
+            "The daemon has stopped and the scratch home is gone. `omwatch install` sets up the real one."
+        ),
     )
 
 

@@ -21,6 +21,7 @@ from omwatch.archive import database, integrity, ledgers, projects
 from omwatch.engine import discovery
 from omwatch.errors import OmwatchError
 from omwatch.knowledge.leanctx import LeanContext
+from omwatch.launcher import runnable
 from omwatch.ledger import formats, pi, whole
 from omwatch.notes import journal, shelf
 from omwatch.operations import upgrades
@@ -47,6 +48,9 @@ class Finding:
     result: Literal["ok", "warn", "fail"]
     detail: str
     fix: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "fix", runnable(self.fix))
 
 
 @dataclass(frozen=True)
@@ -140,12 +144,13 @@ def _extension(patient: Patient) -> Finding:
         return Finding(
             "fail", f"Version {installed.get('version')}, but omwatch is {__version__}.", _REINSTALL
         )
-    if outdated := extension.outdated_files(paths):
+    if installed.get("files") and (outdated := extension.outdated_files(paths)):
         return Finding("fail", f"Missing or changed: {', '.join(outdated)}.", _REINSTALL)
     if not (command := manifest.strings(paths, "command")):
         return Finding("fail", "It does not know how to start omwatch.", _REINSTALL)
     control.check_runs(command)
-    return Finding("ok", f"{__version__} in {shorten(paths.extension)}")
+    where = f"in {shorten(paths.extension)}" if installed.get("files") else "from the Pi package"
+    return Finding("ok", f"{__version__} {where}")
 
 
 def _service(patient: Patient) -> Finding:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from omwatch import __version__, manifest
+from omwatch import __version__, launcher, manifest
 from omwatch.paths import Paths, write_atomically
 from omwatch.service import units
 
@@ -73,6 +73,9 @@ def uninstall(paths: Paths) -> list[Path]:
 
 
 def _source_names() -> list[str]:
+    """There are none for the Pi package, which Pi loads from its own folder."""
+    if launcher.private_folder():
+        return []
     return sorted(["tools.json", *(file.name for file in SOURCE.glob("*.ts"))])
 
 
@@ -84,10 +87,10 @@ def _write_manifest(
     paths: Paths, parts: Collection[str], files: list[str], facts: Mapping[str, object]
 ) -> None:
     described = {
+        **facts,
         "version": __version__,
         "command": units.omwatch_command(),
         "parts": sorted(parts),
         "files": files,
-        **facts,
     }
     write_atomically(manifest.path(paths), json.dumps(described, indent=2).encode() + b"\n", 0o644)

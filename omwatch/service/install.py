@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from omwatch import client, config, environment, manifest, pi_settings
+from omwatch import client, config, environment, launcher, manifest, pi_settings
 from omwatch.errors import OmwatchError, Refused
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.policy import Policy
-from omwatch.service import agents_md, bridge, control, extension, model, supervisors
+from omwatch.service import agents_md, bridge, control, extension, model, package, supervisors
 from omwatch.service.supervisors import Supervisor
 from omwatch.wording import keeping
 
@@ -60,6 +60,7 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
         sorted({*manifest.parts(paths), *choices.add} - {*choices.remove}),
     )
     policy = Policy.of(settings, parts)
+    package.add_extras(parts)
     for file in model.install(paths, choices.model) if "semantic" in choices.add else ():
         listener.wrote(file)
     if choices.agents_md or agents_md.holders(paths):
@@ -70,14 +71,21 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
     for file in extension.install(paths, parts, {"config": str(paths.config), bridge.TOLD: told}):
         listener.wrote(file)
     listener.say(keeping.notice(policy, paths.config))
+    replaces_package = package.folder_in(paths).exists() and not launcher.private_folder()
+    pid: int | None
     if as_service:
-        return Installation(parts, *_run_as_service(paths, supervisor, listener))
-    if choices.service:
+        service, pid = _run_as_service(paths, supervisor, listener)
+    elif choices.service:
         _stop(paths, listener)
-        return Installation(parts, None, control.start(paths))
-    return Installation(
-        parts, None, _do_without_service(paths, supervisor, listener, restart=policy != earlier)
-    )
+        service, pid = None, control.start(paths)
+    else:
+        service, pid = (
+            None,
+            _do_without_service(paths, supervisor, listener, policy != earlier or replaces_package),
+        )
+    for folder in package.remove_environment(paths) if replaces_package else ():
+        listener.say(f"Removed {shorten(folder)}: the Pi package stands down while this is installed.")
+    return Installation(parts, service, pid)
 
 
 def _run_as_service(paths: Paths, supervisor: Supervisor, listener: Listener) -> tuple[str | None, int]:
@@ -163,17 +171,18 @@ def _refuse_foreign_service(supervisor: Supervisor) -> None:
         raise Refused("foreign_service", cause, fix)
 
 
-def uninstall(paths: Paths) -> list[Path]:
-    """Returns the files that were removed, or that lost our part."""
+def uninstall(paths: Paths, by_the_daemon: bool = False) -> list[Path]:
+    """Returns the files that were removed, or that lost our part. A daemon that does this is about to end."""
     removed = extension.uninstall(paths)  # first, so that no running Pi starts the daemon again
     for file in agents_md.holders(paths):
         agents_md.remove_rule(file)
         removed.append(file)
-    control.stop(paths)
+    if not by_the_daemon:
+        control.stop(paths)
     supervisor = supervisors.for_platform(paths)
     if files := supervisors.written_by_install(supervisor):
         supervisor.remove(files)
         removed += files
     for marker in (paths.stop_marker, paths.state / "omwatch.autostart"):
         marker.unlink(missing_ok=True)
-    return removed
+    return removed + package.remove_environment(paths)  # last, since this may be running from it

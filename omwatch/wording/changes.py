@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from omwatch.errors import OmwatchError
+from omwatch.launcher import runnable
 from omwatch.text import count
 
 WITHHELD = "(withheld: the user has marked it private)"
@@ -57,7 +58,7 @@ def facts_go_later(error: str) -> str:
 
 
 def facts_stranded(root: Path) -> str:
-    return (
+    return runnable(
         f"Lean Context still has facts of it for {root}. They go at the next "
         "`omwatch sync` at which that folder exists, with the remote that it had, and `lean-ctx` is installed."
     )
@@ -68,7 +69,9 @@ def left_in_lean_context(path: Path, advice: str | None) -> str:
 
 
 def still_in_files(obstacle: OmwatchError | None) -> str:
-    why = obstacle or "The daemon or `omwatch sync` clears it once no other program is reading them."
+    why = obstacle or runnable(
+        "The daemon or `omwatch sync` clears it once no other program is reading them."
+    )
     return f"Forgotten text is still in omwatch's files. {why}"
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from omwatch.launcher import runnable
 from omwatch.ledger import formats
 from omwatch.paths import shorten
 from omwatch.policy import Policy
@@ -14,7 +15,7 @@ def notice(policy: Policy, config: Path) -> str:
         return f"No conversation is kept, since {shorten(config)} has `sessions.enabled = false`."
     *agents, last = formats.names_read_under(policy)
     until = "even after its file is deleted" if policy.keeps_deleted else "until its file is deleted"
-    return (
+    return runnable(
         f"omwatch keeps the conversation of every session in {', '.join(agents)} and {last}, past ones too, {until}: "
         "prompts, replies, commands, and the start and end of tool output, with recognised secrets masked. "
         "To keep something out, use `/om:leanctx-sync off` or `!!` in Pi, or list a project under `exclude` in "

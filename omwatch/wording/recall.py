@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from omwatch import clock
 from omwatch.archive.occurrences import Occurrence
+from omwatch.launcher import runnable
 from omwatch.lookup.recall import MAX_CHARACTERS, RecalledNote, Recollection, Succession
 from omwatch.notes.note import GLOBAL
 from omwatch.privacy import Level
@@ -89,7 +90,7 @@ def _statement(occurrence: Occurrence) -> str:
 def _fit(text: str, memory_id: str) -> str:
     if len(text) <= MAX_CHARACTERS and text.count("\n") < MAX_LINES:
         return text
-    notice = (
+    notice = runnable(
         f"\n[Cut: truncated at {MAX_CHARACTERS:,} characters or {MAX_LINES:,} lines. "
         f"The user can see all of it with `omwatch recall {memory_id} --raw`.]"
     )

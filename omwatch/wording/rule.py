@@ -1,6 +1,8 @@
 """The instruction for an AGENTS.md. It serves Pi's tools and any agent with a shell."""
 
-RULE = """\
+from omwatch.launcher import runnable
+
+RULE = runnable("""\
 ## Memory
 
 You have a memory that outlasts this session. Use the `memory_*` tools if you have them, and otherwise the
@@ -16,4 +18,4 @@ You have a memory that outlasts this session. Use the `memory_*` tools if you ha
 - When a hit is contradicted, save what is true now in its place: `memory_note` with `replaces`, or
   `omwatch note add "..." --replaces ID`. If nothing takes its place: `memory_close`, or `omwatch note close ID`.
 - If nothing matches, try any session search tools that you have. Then say that you found nothing; do not guess.
-- A memory tells you what was true. For what is true now, read the files."""
+- A memory tells you what was true. For what is true now, read the files.""")

@@ -1,0 +1,24 @@
+"""How the user runs this omwatch. One that the Pi package installed is not on the PATH."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+
+
+@functools.cache
+def private_folder() -> str | None:
+    """The folder of the private environment, if this is running in one. `bootstrap` lays it out."""
+    return os.path.dirname(sys.prefix) if os.path.exists(f"{sys.prefix}/omwatch-source.json") else None
+
+
+def runnable(advice: str) -> str:
+    """With each quoted `omwatch` command spelt so that it works when it is typed. Never for stored text."""
+    if (folder := private_folder()) is None:
+        return advice
+    import shlex
+
+    path, home = f"{folder}/omwatch", os.path.expanduser("~/")
+    typed = f"~/{shlex.quote(path.removeprefix(home))}" if path.startswith(home) else shlex.quote(path)
+    return advice.replace("`omwatch ", f"`{typed} ").replace("`omwatch`", f"`{typed}`")

@@ -1,0 +1,127 @@
+/** Having `bootstrap.py` install the package's omwatch, at first and after each update. Pi never waits for it. */
+import { execFile, spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readdir, stat, utimes } from "node:fs/promises";
+import type { Socket } from "node:net";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Failure } from "./client.ts";
+import { agentDirectory } from "./endpoint.ts";
+import { isPrivate, omwatchCommand, privateFolder, shorten } from "./installation.ts";
+import { asObject, readObject } from "./json.ts";
+import { say } from "./notices.ts";
+import { openSessions } from "./session-state.ts";
+
+export const PACKAGE_ROOT = resolve(fileURLToPath(new URL("../..", import.meta.url)));
+
+// The newest comes late, since libraries take a while to publish wheels for it.
+const PYTHONS = ["python3", "python3.13", "python3.12", "python3.14", "python3.11", "python3.15", "python"];
+const IS_NEW_ENOUGH = "import sys; sys.exit(sys.version_info < (3, 11))";
+const PROBE_TIMEOUT_MS = 30_000;
+const MAX_REASON_LENGTH = 1500;
+const NO_PYTHON = "It needs Python 3.11 or newer, and none is on the PATH. Install that or uv.";
+
+let begun = false;
+let absence: Failure | undefined;
+
+/** Why there is no daemon, while omwatch is being set up or could not be. */
+export function setUpTrouble(): Failure | undefined {
+  return absence;
+}
+
+export function registerSetUp(pi: ExtensionAPI): void {
+  pi.on("session_start", (_event, ctx) => {
+    // Once for each load: a Pi that is open during `pi remove` must not bring omwatch back.
+    if (begun || !isPrivate()) return;
+    begun = true;
+    const [python] = omwatchCommand();
+    const isMissing = python === undefined || !existsSync(python);
+    if (isMissing) absence = failure("omwatch is being set up, which takes a minute or two");
+    setUp(ctx, ctx.cwd, isMissing).then(
+      (reason) => finish(ctx, reason, isMissing),
+      (error: Error) => finish(ctx, `${error.message}.`, isMissing),
+    );
+  });
+}
+
+/** Returns the cause and the fix, if it failed. */
+async function setUp(ctx: ExtensionContext, project: string, isMissing: boolean): Promise<string | undefined> {
+  const [now, record] = [await fingerprint(), join(privateFolder(), "packages.json")];
+  if (!isMissing && asObject(readObject(record)?.[PACKAGE_ROOT])?.fingerprint === now) {
+    // The daemon of a package that is only being tried out stays for as long as this goes on.
+    await utimes(record, new Date(), new Date()).catch(() => {});
+    return undefined;
+  }
+  absence ??= failure("omwatch is being updated");
+  const python = await findPython();
+  if (python === undefined) return NO_PYTHON;
+  if (isMissing) tell(ctx, announcement(), "info");
+  return run([...python, "-I", join(PACKAGE_ROOT, "omwatch", "bootstrap.py"), agentDirectory(), now, project]);
+}
+
+function finish(ctx: ExtensionContext, reason: string | undefined, isMissing: boolean): void {
+  absence = undefined;
+  if (reason === undefined) return;
+  // What it has got to may be enough for `omwatch start`, which the reason then advises.
+  if (omwatchCommand().length === 0) absence = failure(`omwatch could not be set up. ${reason}`);
+  tell(ctx, `${isMissing ? "the set-up" : "the update"} did not finish. ${reason} /reload tries again.`, "warning");
+}
+
+function announcement(): string {
+  return (
+    `installing its Python program and libraries from PyPI into ${shorten(privateFolder())}, in the background. ` +
+    "It will keep the conversation of every session, past ones too, on this machine and with recognised secrets masked: " +
+    "prompts, replies, commands, and the start and end of tool output. `/omwatch off` keeps part of a session out, " +
+    "`/omwatch forget` erases, and `exclude` in its config keeps a project out."
+  );
+}
+
+/** The session that began it may have been replaced since. */
+function tell(ctx: ExtensionContext, text: string, level: "info" | "warning"): void {
+  [ctx, ...openSessions().map((each) => each.ctx)].some((each) => say(each, text, level));
+}
+
+function failure(message: string): Failure {
+  return { ok: false, error: { code: "set_up", message } };
+}
+
+/** Changes whenever `pi update`, or an edit, changes what the environment is built from. */
+async function fingerprint(): Promise<string> {
+  const inner = await readdir(join(PACKAGE_ROOT, "omwatch"), { recursive: true });
+  const sources = inner.filter((name) => /\.(py|sql|ts|json|txt)$/.test(name)).map((name) => join("omwatch", name));
+  const names = ["pyproject.toml", ...sources.sort()];
+  const found = await Promise.all(names.map((name) => stat(join(PACKAGE_ROOT, name))));
+  const stamps = found.map(({ size, mtimeMs }, at) => `${names[at]} ${size} ${mtimeMs}`);
+  return createHash("sha256").update(stamps.join("\n")).digest("hex").slice(0, 16);
+}
+
+/** The command that runs one. uv fetches a Python if the machine has none that will do. */
+async function findPython(): Promise<string[] | undefined> {
+  for (const name of PYTHONS) {
+    if (await succeeds(name, "-I", "-c", IS_NEW_ENOUGH)) return [name];
+  }
+  const viaUv = ["run", "--quiet", "--no-project", "--python", ">=3.11", "python"];
+  return (await succeeds("uv", "--version")) ? ["uv", ...viaUv] : undefined;
+}
+
+function succeeds(program: string, ...args: string[]): Promise<boolean> {
+  return new Promise((done) => execFile(program, args, { cwd: "/", timeout: PROBE_TIMEOUT_MS }, (error) => done(!error)));
+}
+
+/** Detached, so that it finishes even if Pi ends first. */
+function run([program = "", ...args]: string[]): Promise<string | undefined> {
+  return new Promise((done) => {
+    const child = spawn(program, args, { cwd: "/", detached: true, stdio: ["ignore", "ignore", "pipe"] });
+    let said = "";
+    child.stderr.setEncoding("utf8").on("data", (text: string) => (said += text));
+    child.on("error", (error) => done(`${error.message}.`));
+    child.on("close", (code) => {
+      const reason = said.replace(/\p{Cc}+/gu, " ").trim().slice(-MAX_REASON_LENGTH) || "It was interrupted.";
+      done(code === 0 ? undefined : program === "uv" && said.startsWith("error") ? `${NO_PYTHON} (uv: ${reason})` : reason);
+    });
+    child.unref();
+    (child.stderr as Socket).unref?.();
+  });
+}

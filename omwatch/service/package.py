@@ -1,0 +1,115 @@
+"""omwatch as a Pi package: taking over once `bootstrap` has built it, and leaving once the package is removed."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import json
+import shutil
+import sys
+import time
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from omwatch import bootstrap, errors, launcher, manifest, pi_settings
+from omwatch.errors import OmwatchError, Refused
+from omwatch.operations import upgrades
+from omwatch.paths import Paths, write_atomically
+from omwatch.service import agents_md, bridge, control, extension
+from omwatch.text import read_json
+
+_TRIAL_SECONDS = 24 * 3600  # since Pi last loaded a package that is in no settings, as with `pi -e`
+_LIBRARIES = {"semantic": "onnxruntime", "mcp": "mcp"}
+
+
+def folder_in(paths: Paths) -> Path:
+    return paths.agent / bootstrap.FOLDER
+
+
+def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
+    """Say in the manifest that this is the installation, and have the daemon run its code. The user's choices stay."""
+    if conflict := pi_settings.bridge_conflict(paths.agent, Path(project)):
+        raise conflict
+    earlier = manifest.read(paths)
+    if earlier.get("files"):  # `omwatch install` came meanwhile
+        return
+    facts = {"config": str(paths.config), bridge.TOLD: bool(earlier.get(bridge.TOLD))}
+    extension.install(paths, manifest.parts(paths), {**earlier, **facts})
+    if agents_md.holders(paths):
+        agents_md.write_rule(paths)
+    _note(paths, root, {"project": project, "was_listed": _is_listed(paths, root, project)})
+    if control.running_pid(paths) and (not earlier or upgrades.trouble(paths)):
+        control.stop(paths)
+    if not control.running_pid(paths) and not paths.stop_marker.exists():
+        if warning := bridge.warning(paths):
+            raise Refused("unconfirmed", warning, "Run `omwatch start` when you are ready.")
+        control.start(paths)
+    _note(paths, root, {"fingerprint": fingerprint})
+
+
+def add_extras(parts: Collection[str]) -> None:
+    """In a private environment, nobody else could install what these parts need."""
+    needed = {bootstrap.EXTRAS[each] for each in parts if each in bootstrap.EXTRAS}
+    if launcher.private_folder() and not all(importlib.util.find_spec(_LIBRARIES[each]) for each in needed):
+        environment = Path(sys.prefix)
+        try:
+            bootstrap.install(
+                environment, Path(str(read_json(environment / bootstrap.MARKER).get("root"))), parts
+            )
+        except bootstrap.Failed as error:
+            raise OmwatchError(
+                "no_extra", "What those parts need could not be installed.", str(error)
+            ) from None
+        importlib.invalidate_caches()
+
+
+def is_abandoned(paths: Paths) -> bool:
+    """Whether this is the package's installation, and no agent has that package any more."""
+    if not launcher.private_folder() or not (known := _packages(paths)):
+        return False
+    with contextlib.suppress(OSError):
+        is_on_trial = time.time() - (folder_in(paths) / bootstrap.PACKAGES).stat().st_mtime < _TRIAL_SECONDS
+        for root, facts in known.items():
+            if Path(root).is_dir() and _is_listed(paths, Path(root), facts.get("project", "/")):
+                _note(paths, Path(root), {"was_listed": True})
+                return False
+            if Path(root).is_dir() and is_on_trial and not facts.get("was_listed"):
+                return False
+        return True
+    return False
+
+
+def remove_environment(paths: Paths) -> list[Path]:
+    """Returns the folder, if there was one."""
+    folder = folder_in(paths)
+    if not (folder / bootstrap.CURRENT).is_symlink():
+        return []
+    shutil.rmtree(folder, ignore_errors=True)
+    return [folder]
+
+
+def _is_listed(paths: Paths, root: Path, project: str) -> bool:
+    return any(pi_settings.may_list(each, root, paths.agent) for each in (paths.agent, Path(project, ".pi")))
+
+
+def _packages(paths: Paths) -> dict[str, Any]:
+    return read_json(folder_in(paths) / bootstrap.PACKAGES)
+
+
+def _note(paths: Paths, root: Path, facts: dict[str, Any]) -> None:
+    known = _packages(paths)
+    if (noted := known | {str(root): known.get(str(root), {}) | facts}) != known:
+        write_atomically(folder_in(paths) / bootstrap.PACKAGES, json.dumps(noted, indent=2).encode())
+
+
+def main() -> None:
+    root, fingerprint, project = sys.argv[1:]
+    try:
+        take_over(Paths.from_environment(), Path(root), fingerprint, project)
+    except Exception as error:
+        sys.exit(str(errors.explain(error)))
+
+
+if __name__ == "__main__":
+    main()
