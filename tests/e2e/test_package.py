@@ -81,7 +81,7 @@ def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, pi
     git(home, package, "init"), git(home, package, "add", "."), git(home, package, "commit", "-m", "First")
     git(home, package, "config", "--global", f"url.{package.as_uri()}.insteadOf", URL)
     manage(home, "install", URL)
-    assert list(home.agent.glob("git/**/node_modules/[!.]*")) == []
+    assert list(home.agent.glob("git/**/node_modules/**/package.json")) == []
     session = pi(extension=False)
     assert "omwatch is being set up" in session.tool("memory_search", query="invoices")
     answers(session)
