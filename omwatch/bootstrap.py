@@ -206,7 +206,7 @@ def _must(command: list[str], folder: Path) -> None:
     with contextlib.suppress(OSError):
         log.write_text(said)
     known = (cause for pattern, cause in _CAUSES if re.search(pattern, said))
-    raise Failed(f"{next(known, f'Installing failed. Mend what {log} says')}, then try again.")
+    raise Failed(f"{next(known, f'Installing failed. Mend what {log} says')}.")
 
 
 def main() -> None:
@@ -217,7 +217,7 @@ def main() -> None:
         sys.exit(str(error))
     except OSError as error:
         is_full = re.search(_CAUSES[0][0], str(error))
-        sys.exit(f"{_FULL if is_full else f'{error}. Check its permissions'}, then try again.")
+        sys.exit(f"{_FULL if is_full else f'{error}. Check its permissions'}.")
 
 
 if __name__ == "__main__":
