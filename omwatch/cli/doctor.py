@@ -22,13 +22,15 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 @project_option
 def doctor(deep: bool, project: str) -> Result:
     """Check the installation. Exits 1 if a check fails; warnings do not count."""
-    from omwatch.service.doctor import examine
+    from omwatch.service.doctor import describe_installation, examine
 
-    findings = dict(examine(Paths.from_environment(), Path(project), asking.audience(), deep))
+    paths = Paths.from_environment()
+    findings = dict(examine(paths, Path(project), asking.audience(), deep))
     lines: list[Line] = []
     for name, found in findings.items():
         label = Styled(f"{found.result:<5} {name}", _COLOURS[found.result])
         lines += screen.row(label, f"{found.detail} {found.fix}".strip(), 28)
     healthy = all(found.result != "fail" for found in findings.values())
     checks = [{"name": name, **dataclasses.asdict(found)} for name, found in findings.items()]
-    return Result({"healthy": healthy, "checks": checks}, lines, ok=healthy)
+    data = {"healthy": healthy, "checks": checks, "installation": describe_installation(paths)}
+    return Result(data, lines, ok=healthy)

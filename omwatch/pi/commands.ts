@@ -4,6 +4,14 @@ import { STATUS_COMMAND, SYNC_COMMAND, warnOfBridge } from "./bridge.ts";
 import { type Success, UNREADABLE } from "./client.ts";
 import { ask } from "./daemon.ts";
 import { asObject, asStrings } from "./json.ts";
+import { doctor } from "./menu-doctor.ts";
+import { forget } from "./menu-forget.ts";
+import { note } from "./menu-notes.ts";
+import { search } from "./menu-search.ts";
+import { sessions } from "./menu-sessions.ts";
+import { setup } from "./menu-setup.ts";
+import { plural } from "./menu-text.ts";
+import { type Completion, completeSubcommand, runSubcommand, type Subcommands } from "./menu.ts";
 import { reportFailure, say, show } from "./notices.ts";
 import { isOff, turn } from "./off-switch.ts";
 import { describeSession } from "./session.ts";
@@ -18,10 +26,7 @@ const FLAGS = new Map([
   ["--all", "From now on, offer this project's low and medium observations to Lean Context too"],
   ["--rescan", "Read this session again, and repair omwatch's facts in Lean Context"],
 ]);
-const POSITIONS = new Map([
-  ["off", "Keep what follows out of memory"],
-  ["on", "Keep memories again"],
-]);
+const POSITIONS = { off: "Keep what follows out of memory", on: "Keep memories again" };
 const TURNED = {
   off: "persistence is off: nothing from here on is kept, and lookups still work. `/om:leanctx-sync on`, a new session or /reload turns it on again.",
   on: "persistence is on.",
@@ -38,21 +43,19 @@ interface SyncFlags {
   rescan: boolean;
 }
 
-interface Completion {
-  value: string;
-  label: string;
-  description: string;
-}
-
 export function registerCommands(pi: ExtensionAPI): void {
+  const subcommands = subcommandsOf(pi);
+  const omwatch = (text: string, ctx: ExtensionContext) => (text.trim() ? runSubcommand(subcommands, ctx, text) : showStatus(ctx));
+
   pi.registerCommand(SYNC_COMMAND, {
     description: "Sync this session's memories now, or turn persistence off or on",
     getArgumentCompletions: completeArguments,
     handler: (text, ctx) => syncOrTurn(pi, ctx, text),
   });
   pi.registerCommand(STATUS_COMMAND, {
-    description: "Show the state of the memory daemon",
-    handler: (_text, ctx) => showStatus(ctx),
+    description: "Show the memory's status, or search, note, forget, resume a session or set it up",
+    getArgumentCompletions: (text) => completeSubcommand(subcommands, text),
+    handler: omwatch,
   });
 
   pi.on("session_start", (_event, ctx) => warnOfBridge(pi, ctx));
@@ -62,9 +65,40 @@ export function registerCommands(pi: ExtensionAPI): void {
     if (name === undefined) return undefined;
     // What `turnBridgeOff` sent comes back here in a Pi that runs no commands for extensions.
     if (number && source === "extension") return { action: "handled" };
-    await (name === SYNC_COMMAND ? syncOrTurn(pi, ctx, rest) : showStatus(ctx));
+    await (name === SYNC_COMMAND ? syncOrTurn(pi, ctx, rest) : omwatch(rest, ctx));
     return { action: "handled" };
   });
+}
+
+function subcommandsOf(pi: ExtensionAPI): Subcommands {
+  const turning = (position: "off" | "on") => async (ctx: ExtensionContext, text: string) => {
+    if (text !== "") say(ctx, `nothing was changed. Usage: /omwatch ${position}`, "warning");
+    else if (turn(pi, ctx, position)) say(ctx, TURNED[position].replace(SYNC_COMMAND, STATUS_COMMAND));
+  };
+  return {
+    search: { description: "Search notes, memories and sessions", run: search, words: { "--all": "In every project" } },
+    sessions: { description: "Read or resume a past session", run: sessions },
+    note: {
+      description: "Save a note, or list the notes",
+      run: note,
+      words: {
+        list: "List the current notes",
+        close: "End a note that is no longer true",
+        "--global": "It holds in every project",
+        "--core": "Keep it in the system prompt",
+      },
+    },
+    forget: {
+      description: "Erase an id, some text or this session",
+      run: forget,
+      words: { "--session": "This session, or the one with an id", "--matching": "All that holds some text" },
+    },
+    off: { description: POSITIONS.off, run: turning("off") },
+    on: { description: POSITIONS.on, run: turning("on") },
+    status: { description: "Show the state of the daemon", run: showStatus },
+    doctor: { description: "Check the installation", run: doctor, words: { "--deep": "Also read the whole archive" } },
+    setup: { description: "Choose the parts and the service", run: setup },
+  };
 }
 
 async function syncOrTurn(pi: ExtensionAPI, ctx: ExtensionContext, text: string): Promise<void> {
@@ -94,7 +128,7 @@ function completeArguments(text: string): Completion[] {
   const partial = given.pop() ?? "";
   if (!given.every((word) => FLAGS.has(word))) return [];
   return (
-    [...FLAGS, ...(given.length === 0 ? POSITIONS : [])]
+    [...FLAGS, ...(given.length === 0 ? Object.entries(POSITIONS) : [])]
       // While a word that is already whole is on offer, Enter picks it instead of running the command.
       .filter(([word]) => word.startsWith(partial) && word !== partial && !given.includes(word))
       // Pi replaces all the arguments with the value, not only the last word.
@@ -145,8 +179,4 @@ function ignored(files: unknown): string[] {
 
 function count(value: unknown): number {
   return typeof value === "number" ? value : 0;
-}
-
-function plural(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }

@@ -12,6 +12,7 @@ export interface Run {
   cwd: string;
   timeoutMs: number;
   input?: string;
+  env?: NodeJS.ProcessEnv;
   signal?: AbortSignal;
 }
 
@@ -33,7 +34,7 @@ export function parts(): readonly string[] {
 export function runOmwatch(args: string[], run: Run): Promise<{ out: string; err: string } | undefined> {
   const [program, ...leading] = omwatchCommand();
   if (program === undefined) return Promise.resolve(undefined);
-  const options = { cwd: run.cwd, timeout: run.timeoutMs, signal: run.signal, killSignal: "SIGKILL" as const };
+  const options = { cwd: run.cwd, env: run.env, timeout: run.timeoutMs, signal: run.signal, killSignal: "SIGKILL" as const };
   return new Promise((resolve) => {
     try {
       const child = execFile(program, [...leading, ...args], options, (error, out, err) => {

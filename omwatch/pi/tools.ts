@@ -27,7 +27,7 @@ const TOOLS = readObject(new URL("tools.json", import.meta.url)) as Record<strin
 
 const GUARD_TIMEOUT_MS = 60_000;
 const MAX_GUARD_LENGTH = 12_000;
-const OUTAGES = new Set(["absent", "starting", "timeout", "disconnected", "bad_reply", "bad_version", "unknown_op"]);
+export const OUTAGES = new Set(["absent", "starting", "timeout", "disconnected", "bad_reply", "bad_version", "unknown_op"]);
 const PERSISTENCE_OFF: Reply = {
   ok: false,
   error: { code: "off", message: "Nothing was saved: the user has turned persistence off. `/om:leanctx-sync on` ends that." },

@@ -31,7 +31,7 @@ from omwatch.project import Project
 from omwatch.protocol import Reply
 from omwatch.repositories import grouping, linking
 from omwatch.retention import tombstones
-from omwatch.service import control, extension, model, supervisors
+from omwatch.service import bridge, control, extension, model, supervisors
 from omwatch.text import read_json
 
 _PACKAGE_MARKERS = ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")
@@ -85,6 +85,17 @@ def examine(paths: Paths, folder: Path, audience: Audience, deep: bool) -> Itera
         except Exception as error:
             explained = database.explain(error, paths.archive)
             yield name, Finding("fail", explained.cause, explained.fix)
+
+
+def describe_installation(paths: Paths) -> dict[str, object]:
+    """What `install` can change, as it is now, and what it would warn of first."""
+    supervisor, installed = supervisors.for_platform(paths), manifest.parts(paths)
+    return {
+        "parts": {part: part in installed for part in manifest.PARTS},
+        "service": bool(supervisors.written_by_install(supervisor)),
+        "service_manager": supervisor.name if supervisor.available() else None,
+        "bridge_warning": bridge.warning(paths),
+    }
 
 
 def _pi(patient: Patient) -> Finding:
