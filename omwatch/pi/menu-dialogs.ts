@@ -12,8 +12,6 @@ export type Next = "leave" | undefined;
 export type Action = [label: string, perform: () => Promise<Next>];
 
 const STATUS_KEY = "omwatch";
-/** What Pi draws around a dialog's title and options, with its footer. */
-const FRAME_ROWS = 11;
 /** Pi scrolls a list that has more. */
 const VISIBLE_OPTIONS = 10;
 const LABEL_COLUMNS_WITHOUT_TERMINAL = 160;
@@ -22,7 +20,7 @@ const LABEL_COLUMNS_WITHOUT_TERMINAL = 160;
 export async function choose<T>(ctx: ExtensionContext, title: string, items: T[], describe: (item: T) => string): Promise<T | undefined> {
   const { columns = LABEL_COLUMNS_WITHOUT_TERMINAL, rows = 0 } = room() ?? {};
   const digits = String(items.length).length;
-  const fitting = Math.floor((rows - FRAME_ROWS - 2) / Math.min(items.length, VISIBLE_OPTIONS));
+  const fitting = Math.floor((rows - 2) / Math.min(items.length, VISIBLE_OPTIONS));
   const labels = items.map((item, index) => {
     const lines = clip(oneLine(describe(item)), columns - digits - 4, fitting >= 2 ? 2 : 1);
     return `${String(index + 1).padStart(digits)}. ${lines.join(`\n${" ".repeat(digits + 4)}`)}`;
@@ -43,7 +41,7 @@ export async function offer(ctx: ExtensionContext, title: string, actions: Actio
 export async function select(ctx: ExtensionContext, title: string, labels: string[]): Promise<number> {
   if (!ctx.hasUI) return -1;
   const space = room();
-  const most = space && Math.max(2, space.rows - FRAME_ROWS - Math.min(labels.length, VISIBLE_OPTIONS));
+  const most = space && Math.max(2, space.rows - Math.min(labels.length, VISIBLE_OPTIONS));
   const chosen = await ctx.ui.select(space && most ? clip(inert(title), space.columns, most).join("\n") : inert(title), labels);
   return chosen === undefined ? -1 : labels.indexOf(chosen);
 }
@@ -55,7 +53,9 @@ export async function agree(ctx: ExtensionContext, question: string, details: st
   for (const page of pages.slice(0, -1)) {
     if ((await select(ctx, `${question}\n${page}`, ["Read on", "Cancel"])) !== 0) return false;
   }
-  return ctx.ui.confirm(question, pages.at(-1) ?? "");
+  const last = pages.at(-1) ?? "";
+  // In a terminal Pi's confirmation opens on Yes, where one Enter too many would agree.
+  return room() ? (await select(ctx, `${question}\n${last}`, ["No", "Yes"])) === 1 : ctx.ui.confirm(question, last);
 }
 
 /** In pages, since Pi would show only the end of a long notice. It opens at the first line that has `startAt`. */
@@ -63,10 +63,13 @@ export async function read(ctx: ExtensionContext, title: string, text: string, s
   if (!ctx.hasUI || !room()) return void show(ctx, inert(text));
   const pages = paginate(text, `${title} (page 000 of 000)`);
   let at = Math.max(0, startAt ? pages.findIndex((page) => page.includes(startAt)) : 0);
+  let chosen: string | undefined;
   for (;;) {
-    const labels = [...(at + 1 < pages.length ? ["Next page"] : []), "Back", ...(at > 0 ? ["Previous page"] : [])];
+    const [next, previous] = [at + 1 < pages.length ? ["Next page"] : [], at > 0 ? ["Previous page"] : []];
+    // Pi opens each dialog on its first option, so Enter goes on in the same direction.
+    const labels = chosen === "Previous page" ? [...previous, ...next, "Back"] : [...next, "Back", ...previous];
     const place = pages.length > 1 ? ` (page ${at + 1} of ${pages.length})` : "";
-    const chosen = labels[await select(ctx, `${title}${place}\n${pages[at]}`, labels)];
+    chosen = labels[await select(ctx, `${title}${place}\n${pages[at]}`, labels)];
     if (chosen === undefined || chosen === "Back") return undefined;
     at += chosen === "Next page" ? 1 : -1;
   }
@@ -76,7 +79,7 @@ function paginate(text: string, title: string): string[] {
   const space = room();
   if (!space) return [inert(text)];
   const lines = wrap(inert(text), space.columns);
-  const size = Math.max(3, space.rows - FRAME_ROWS - 3 - wrap(inert(title), space.columns).length);
+  const size = Math.max(3, space.rows - 3 - wrap(inert(title), space.columns).length);
   return Array.from({ length: Math.ceil(lines.length / size) }, (_, page) => lines.slice(page * size, (page + 1) * size).join("\n"));
 }
 

@@ -30,8 +30,9 @@ export async function doctor(ctx: ExtensionContext, text: string): Promise<void>
   if (examined === undefined) return;
   const [passed = [], warned = [], failed = []] = RESULTS.map((wanted) => examined.checks.filter(({ result }) => result === wanted));
   const lines = [
-    `${plural(passed.length, "check")} passed, ${warned.length} warned and ${failed.length} failed.`,
+    "the installation:",
     ...[...passed, ...warned, ...failed].map(({ result, name, detail, fix }) => `${result.padEnd(4)}  ${name}: ${detail} ${fix}`.trimEnd()),
+    `${plural(passed.length, "check")} passed, ${warned.length} warned and ${failed.length} failed.`,
   ];
   say(ctx, inert(lines.join("\n")), examined.healthy ? "info" : "warning");
 }

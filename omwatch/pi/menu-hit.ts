@@ -6,7 +6,7 @@ import { forgetAfterAsking } from "./menu-forget.ts";
 import { query } from "./menu-requests.ts";
 import { closeNote, composeNote } from "./menu-saving.ts";
 import { offerSessionById } from "./menu-sessions.ts";
-import { inert, oneLine } from "./menu-text.ts";
+import { inert, isNarrow, oneLine } from "./menu-text.ts";
 import { show } from "./notices.ts";
 
 const PRIVATE_LEVELS = ["sensitive", "secret"];
@@ -26,8 +26,13 @@ export interface Hit {
   tags?: string[];
 }
 
-/** That it is private comes first, so that no window is too narrow to show it. */
-export function labelsOf(hit: Hit): string[] {
+/** A row of a list. No window is too narrow to show that it is private. */
+export function rowOf(hit: Hit, text: string): string {
+  if (!isNarrow()) return `${labelsOf(hit).join(" ")}: ${text}`;
+  return PRIVATE_LEVELS.includes(hit.privacy) ? `[${hit.privacy}] ${text}` : text;
+}
+
+function labelsOf(hit: Hit): string[] {
   return [
     PRIVATE_LEVELS.includes(hit.privacy) && `[${hit.privacy}]`,
     hit.date,

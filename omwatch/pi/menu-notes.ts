@@ -1,7 +1,7 @@
 /** `/omwatch note`. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { choose } from "./menu-dialogs.ts";
-import { type Hit, labelsOf, offerHit, printHits } from "./menu-hit.ts";
+import { type Hit, offerHit, printHits, rowOf } from "./menu-hit.ts";
 import { query } from "./menu-requests.ts";
 import { closeNote, composeNote, saveNote } from "./menu-saving.ts";
 import { plural } from "./menu-text.ts";
@@ -41,16 +41,12 @@ async function browse(ctx: ExtensionContext, toClose: boolean): Promise<void> {
   notes.sort((one, other) => (other.date ?? "").localeCompare(one.date ?? ""));
   if (notes.length === 0 && (toClose || !ctx.hasUI)) return void say(ctx, "there are no notes here. `/omwatch note TEXT` saves one.");
   if (!ctx.hasUI) return printHits(ctx, notes);
-  const title = toClose ? "Close which note?" : `${plural(notes.length, "current note")}`;
+  const title = toClose ? "Close which note?" : plural(notes.length, "current note");
   const items: (Hit | typeof NEW)[] = toClose ? notes : [NEW, ...notes];
   for (;;) {
-    const chosen = await choose(ctx, title, items, (item) => (item === NEW ? NEW : describe(item)));
+    const chosen = await choose(ctx, title, items, (item) => (item === NEW ? NEW : rowOf(item, item.text)));
     if (chosen === undefined) return;
     const next = chosen === NEW ? composeNote(ctx, QUESTION, "", {}) : toClose ? closeNote(ctx, chosen.id) : offerHit(ctx, chosen);
     if ((await next) === "leave") return;
   }
-}
-
-function describe(note: Hit): string {
-  return [...labelsOf(note).filter((label) => label !== note.kind), note.text].join(" ");
 }

@@ -18,6 +18,8 @@ export async function composeNote(ctx: ExtensionContext, question: string, draft
   while (!refusedAsOff(ctx)) {
     text = await edit(ctx, title, text);
     if (text === undefined || text === oneLine(draft)) return undefined;
+    // Over RPC, another command can run while the editor is open.
+    if (refusedAsOff(ctx)) break;
     const reply = await send(ctx, "note_add", { ...fields, text });
     if (reply.ok) {
       report(ctx, reply, text);

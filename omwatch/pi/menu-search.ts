@@ -1,9 +1,9 @@
 /** `/omwatch search`. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { askFor, choose } from "./menu-dialogs.ts";
-import { type Hit, labelsOf, offerHit, printHits } from "./menu-hit.ts";
+import { type Hit, offerHit, printHits, rowOf } from "./menu-hit.ts";
 import { catchUp, query } from "./menu-requests.ts";
-import { oneLine, plural } from "./menu-text.ts";
+import { isNarrow, oneLine, plural } from "./menu-text.ts";
 import { say } from "./notices.ts";
 
 const HITS = { chosenFrom: 30, printed: 10 };
@@ -28,12 +28,12 @@ export async function search(ctx: ExtensionContext, text: string): Promise<void>
     const wider = all ? "" : " `/omwatch search --all` looks in every project.";
     return void say(ctx, `nothing matches.${found.caught_up ? wider : ` ${BEHIND}`}`);
   }
-  // What is private to another project, or public in one, is recalled, corrected and forgotten there.
+  // A hit that may be another project's is recalled, corrected and forgotten there.
   const hits = found.hits.map((hit) => (all || hit.privacy === "public" ? hit : { ...hit, project: null }));
   if (!ctx.hasUI) return printHits(ctx, hits);
   const heading = words ? `${plural(hits.length, "hit")} for "${oneLine(words)}"` : "The newest";
   const title = found.caught_up ? heading : `${heading}. ${BEHIND}`;
-  const describe = (hit: Hit) => `${labelsOf(hit).join(" ")}: ${hit.kind === "passage" ? fromMatch(hit.text, found.terms) : hit.text}`;
+  const describe = (hit: Hit) => rowOf(hit, hit.kind === "passage" ? fromMatch(hit.text, found.terms) : hit.text);
   for (;;) {
     const hit = await choose(ctx, title, hits, describe);
     if (hit === undefined || (await offerHit(ctx, hit)) === "leave") return;
@@ -44,6 +44,6 @@ export async function search(ctx: ExtensionContext, text: string): Promise<void>
 function fromMatch(text: string, terms: string[]): string {
   const line = oneLine(text);
   const places = terms.map((term) => line.toLowerCase().indexOf(term.toLowerCase())).filter((place) => place >= 0);
-  const start = places.length > 0 ? line.lastIndexOf(" ", Math.min(...places) - LEAD_CHARACTERS) : -1;
+  const start = places.length > 0 ? line.lastIndexOf(" ", Math.min(...places) - (isNarrow() ? 0 : LEAD_CHARACTERS)) : -1;
   return start > 0 ? `…${line.slice(start + 1)}` : line;
 }

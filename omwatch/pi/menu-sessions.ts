@@ -1,10 +1,10 @@
 /** `/omwatch sessions`. */
 import { existsSync } from "node:fs";
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { choose, type Next, offer, read } from "./menu-dialogs.ts";
+import { type Action, choose, type Next, offer, read } from "./menu-dialogs.ts";
 import { forgetAfterAsking } from "./menu-forget.ts";
 import { catchUp, query } from "./menu-requests.ts";
-import { inert, localTime, oneLine, plural } from "./menu-text.ts";
+import { inert, isNarrow, localTime, oneLine, plural } from "./menu-text.ts";
 import { say, show } from "./notices.ts";
 import { describeSession } from "./session.ts";
 
@@ -48,7 +48,7 @@ export async function sessions(ctx: ExtensionContext, text: string): Promise<voi
   if (!ctx.hasUI) return void show(ctx, inert(found.map((each) => `${describe(each)}\n${howToResume(each)}`).join("\n\n")));
   const title = `${listed.sessions.length === limit && !text ? "The latest " : ""}${plural(found.length, "session")}, newest first.${behind}`;
   for (;;) {
-    const session = await choose(ctx, title, found, (each) => labelOf(ctx, each));
+    const session = await choose(ctx, title, found, (each) => (isNarrow() ? each.title : labelOf(ctx, each)));
     if (session === undefined || (await offerSession(ctx, session, { project: ctx.cwd })) === "leave") return;
   }
 }
@@ -62,11 +62,12 @@ function offerSession(ctx: ExtensionContext, session: Session, place: Place): Pr
   const isOpen = isThisOne(ctx, session);
   const remark = isOpen ? "This is the session that you are in." : session.resume ? undefined : howToResume(session);
   const resuming = canOpen(ctx, session) ? "Resume it" : "Show the command that resumes it";
-  return offer(ctx, [remark, describe(session)].filter(Boolean).join("\n"), [
-    ...(remark ? [] : [[resuming, () => resume(ctx, session, place)] satisfies [string, unknown]]),
+  const actions: Action[] = [
+    [resuming, () => resume(ctx, session, place)],
     ["Read it", () => readConversation(ctx, session, place)],
     ["Forget it", () => forgetAfterAsking(ctx, { ...place, session: session.id })],
-  ]);
+  ];
+  return remark ? offer(ctx, `${remark}\n${describe(session)}`, actions.slice(1)) : offer(ctx, describe(session), actions);
 }
 
 /** Only a command's context can switch, and beside a second copy of omwatch a hook runs the commands. */

@@ -78,14 +78,13 @@ async function apply(ctx: ExtensionContext, now: Choice, wanted: Choice): Promis
   const doing = parts.includes("semantic") && wanted.get("semantic") ? "installing, which may take minutes" : "installing";
   const installed = await run<{ notices: string[]; service: string | null }>(ctx, doing, ["install", ...args], TIMEOUT_MS);
   if (installed === undefined) return;
-  const done = `${summary(now, wanted)}.`;
-  const lines = [done, ...installed.notices];
+  const lines = [`turned ${summary(now, wanted)}.`, ...installed.notices];
   if (wanted.get(SERVICE) && !installed.service) lines.push("The daemon is not running under the service. `/omwatch doctor` says more.");
-  if (parts.some((name) => NEED_RELOAD.includes(name))) {
-    if (canReload(ctx) && (await agree(ctx, "Reload Pi now?", `Installed: ${done} That takes effect after a reload.`))) return ctx.reload();
-    lines.push(`Run /reload for it to take effect${isOff(ctx) ? "; that also turns persistence on" : ""}.`);
-  }
   say(ctx, inert(lines.join("\n")));
+  if (!parts.some((name) => NEED_RELOAD.includes(name))) return;
+  if (canReload(ctx) && (await ctx.ui.confirm("Reload Pi now?", "The change takes effect after a reload."))) await ctx.reload();
+  // A warning, because Pi would write a plain notice over the one above.
+  else say(ctx, `run /reload for the change to take effect${isOff(ctx) ? "; that also turns persistence on" : ""}.`, "warning");
 }
 
 /** A reload ends an off span, and Pi refuses one while the agent works. */

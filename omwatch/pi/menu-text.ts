@@ -5,6 +5,9 @@ const OBEYED = /[^\P{Cc}\n]|[\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 const WIDE = /[\p{Emoji_Presentation}\p{sc=Han}\p{sc=Hangul}\u3000-\u30ff\uff01-\uff60]|\ufe0f/u;
 const GRAPHEMES = new Intl.Segmenter();
 const NARROWEST = 16;
+const NARROW = 56;
+/** What Pi draws around a dialog's title and options, with its footer. Its line of keys wraps in a narrow window. */
+const FRAME_ROWS = { wide: 10, narrow: 11 };
 
 /** Spells out whatever a terminal would obey, as the command line does. */
 export function inert(text: string): string {
@@ -24,7 +27,13 @@ export function oneLine(text: string): string {
 /** The room inside one of Pi's dialogs. Undefined where there is no terminal, as over RPC. */
 export function room(): { columns: number; rows: number } | undefined {
   const { isTTY, columns, rows } = process.stdout;
-  return isTTY && columns && rows ? { columns: Math.max(NARROWEST, columns - 3), rows } : undefined;
+  if (!(isTTY && columns && rows)) return undefined;
+  return { columns: Math.max(NARROWEST, columns - 3), rows: rows - FRAME_ROWS[isNarrow() ? "narrow" : "wide"] };
+}
+
+/** Whether a date and a role before a text would leave too little of it. */
+export function isNarrow(): boolean {
+  return process.stdout.isTTY === true && process.stdout.columns < NARROW;
 }
 
 /** Lines of at most `columns`, broken between words where that is possible. The text must be inert. */

@@ -78,9 +78,9 @@ class Launcher:
         pi.state()
         return pi
 
-    def terminal(self, *args, **options):
-        """Start Pi's own interface on a pseudo-terminal."""
-        terminal = Terminal(self._invocation(*args, **options))
+    def terminal(self, *args, size=(50, 200), **options):
+        """Start Pi's own interface on a pseudo-terminal of `size` rows and columns."""
+        terminal = Terminal(self._invocation(*args, **options), size)
         self._started.append(terminal)
         return terminal
 
@@ -149,6 +149,10 @@ class Pi:
         with self._writing:
             self.process.stdin.write(json.dumps(message).encode() + b"\n")
             self.process.stdin.flush()
+
+    def answer(self, dialog, **fields):
+        """Answer a selector, an input or an editor with a `value`, or with `cancelled`."""
+        self._write(type="extension_ui_response", id=dialog["id"], **fields)
 
     def send(self, type, **fields):
         """Send an RPC command without waiting. Returns the id for `response`."""
@@ -276,9 +280,9 @@ class Terminal:
 
     _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]_].*?(\x07|\x1b\\))")
 
-    def __init__(self, invocation):
+    def __init__(self, invocation, size):
         self._keyboard, screen = pty.openpty()
-        termios.tcsetwinsize(screen, (50, 200))
+        termios.tcsetwinsize(screen, size)
         self._drawn = bytearray()
         self.process = subprocess.Popen(
             **invocation, stdin=screen, stdout=screen, stderr=screen, start_new_session=True
