@@ -18,7 +18,7 @@ interface Searched {
 
 export async function search(ctx: ExtensionContext, text: string): Promise<void> {
   const [, all, typed] = /^(--all(?:\s+|$))?(.*)$/s.exec(text) ?? [];
-  const words = typed || (ctx.hasUI ? await askFor(ctx, "Search for (nothing lists the newest)") : "");
+  const words = typed || (ctx.hasUI ? await askFor(ctx, "Search for what? Enter alone lists the newest notes and memories.") : "");
   if (words === undefined) return;
   await catchUp(ctx);
   const limit = ctx.hasUI ? HITS.chosenFrom : HITS.printed;
@@ -31,7 +31,7 @@ export async function search(ctx: ExtensionContext, text: string): Promise<void>
   // A hit that may be another project's is recalled, corrected and forgotten there.
   const hits = found.hits.map((hit) => (all || hit.privacy === "public" ? hit : { ...hit, project: null }));
   if (!ctx.hasUI) return printHits(ctx, hits);
-  const heading = words ? `${plural(hits.length, "hit")} for "${oneLine(words)}"` : "The newest";
+  const heading = words ? `${plural(hits.length, "hit")} for "${oneLine(words)}"` : "The newest notes and memories";
   const title = found.caught_up ? heading : `${heading}. ${BEHIND}`;
   const describe = (hit: Hit) => rowOf(hit, hit.kind === "passage" ? fromMatch(hit.text, found.terms) : hit.text);
   for (;;) {

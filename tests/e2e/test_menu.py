@@ -247,6 +247,16 @@ def test_escape_at_any_step_changes_nothing(home, session):
     assert (home.archived(), texts(home)) == ([id], [])
 
 
+def test_a_dialog_that_outlives_its_session_or_pi_does_no_harm(home, session):
+    id = remember(home)
+    use(session, f"/omwatch forget {id}", lambda: bool(session.call("new_session")))
+    assert home.archived() == [id]
+    since = len(session.events)
+    session.send("prompt", message="/omwatch search")
+    session.wait_for("extension_ui_request", since, method="input")
+    session.quit()
+
+
 def test_mistakes_and_empty_results_are_explained_and_never_prompt_the_model(home, session):
     for typed, answer in {
         "serach x": 'no subcommand "serach"',
