@@ -11,6 +11,7 @@ import { REINSTALL, reportFailure, say } from "./notices.ts";
 import { missingPython } from "./runnable.ts";
 import { PERSISTENCE_VARIABLE, stateOf } from "./session-state.ts";
 import { describePlace } from "./session.ts";
+import { setUpTrouble } from "./set-up.ts";
 import { flush } from "./sync.ts";
 import { OUTAGES } from "./tools.ts";
 
@@ -70,6 +71,8 @@ export async function run<T>(ctx: ExtensionContext, doing: string, args: string[
 }
 
 function whyNotRun([command]: string[]): string {
+  const trouble = setUpTrouble()?.error.message ?? missingPython();
+  if (trouble) return trouble;
   if (omwatchCommand().length === 0) return `this copy of the extension was not installed, so it has no command to run. ${REINSTALL}`;
-  return missingPython() ?? `the command could not run, or took too long. Try \`omwatch ${command}\` in a terminal.`;
+  return `the command could not run, or took too long. Try \`omwatch ${command}\` in a terminal.`;
 }

@@ -93,7 +93,10 @@ def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, pi
     assert "uv = " in (home.agent / "omwatch/current/pyvenv.cfg").read_text()
 
     assert (
-        type_in_a_shell(home, "~/.pi/agent/omwatch/omwatch install --no-service --with guard").returncode == 0
+        type_in_a_shell(
+            home, "~/.pi/agent/omwatch/omwatch install --no-service --with guard,codex"
+        ).returncode
+        == 0
     )
     version = package / "omwatch/__init__.py"
     version.write_text(re.sub(r'__version__ = ".*"', '__version__ = "99.0"', version.read_text()))
@@ -103,7 +106,7 @@ def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, pi
     until(lambda: home.endpoint().get("version") == "99.0", SET_UP)
     answers(session)
     installed = json.loads((home.agent / "extensions/omwatch/install.json").read_text())
-    assert (session.notices(), len(daemons(home)), installed["parts"]) == ([], 1, ["guard", "tools"])
+    assert (session.notices(), len(daemons(home)), installed["parts"]) == ([], 1, ["codex", "guard", "tools"])
 
     manage(home, "remove", URL)
     until(lambda: not daemons(home), 120)
