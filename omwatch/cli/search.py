@@ -17,6 +17,7 @@ from omwatch.cli.frame import Result, command, project_option, scope_option, sto
 from omwatch.cli.screen import Line, Styled
 from omwatch.operations import requests
 from omwatch.paths import absolute, shorten
+from omwatch.wording.remarks import remarks
 
 if TYPE_CHECKING:
     from omwatch.operations.results import Hit, Searched
@@ -74,6 +75,8 @@ def _lines(reply: Searched, scope: str) -> Iterator[Line]:
             hit["privacy"] if hit["privacy"] in ("sensitive", "secret") else None,
         ]
         yield [Styled(hit["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
+        for remark in _remarks(hit):
+            yield ["  ", Styled(f"({remark})", "yellow")]
         for part in (part for each in _paragraphs(hit) for part in screen.wrap(" ".join(each.split()), 2)):
             yield ["  ", *_highlighted(part, reply["terms"])]
     if not reply["hits"]:
@@ -88,6 +91,13 @@ def _place(hit: Hit) -> tuple[str | None, ...]:
         hit["agent"],
         f"session {hit['session_id']}",
         None if hit["status"] == "active" else hit["status"],
+    )
+
+
+def _remarks(hit: Hit) -> list[str]:
+    """A daemon from before an upgrade has no such keys."""
+    return remarks(
+        hit.get("count", 1), hit.get("later_than"), hit.get("replaces", ()), hit.get("rests_on_closed", ())
     )
 
 

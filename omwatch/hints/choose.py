@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from omwatch.archive.evidence import evidence_of
@@ -30,14 +30,19 @@ class Hint:
     hit: Hit
     signal: Signal
     weight: float
+    later: Hit | None = None
+    """The last word on what it names."""
 
     @property
     def text(self) -> str:
-        opening = f'<{pi.HINT_TAG} id="{self.hit.id}" signal="{self.signal.kind}">'
+        lines = [f'<{pi.HINT_TAG} id="{self.hit.id}" signal="{self.signal.kind}">', _LEAD]
         if self.hit.kind != "passage":
-            return f"{opening}\n{_LEAD}\n{quote(self.hit.text, 400)}\n</{pi.HINT_TAG}>"
-        said = f"{self.hit.role}, {self.hit.date}: {quote(self.hit.text, 800)}"
-        return f"{opening}\n{_LEAD}\n{said}\n</{pi.HINT_TAG}>"
+            lines.append(quote(self.hit.text, 400))
+        else:
+            lines.append(f"{self.hit.role}, {self.hit.date}: {quote(self.hit.text, 800)}")
+        if self.later:
+            lines.append(f"Later, {self.later.date}, id {self.later.id}: {quote(self.later.text, 400)}")
+        return "\n".join([*lines, f"</{pi.HINT_TAG}>"])
 
 
 _Search = Callable[..., list[Hit]]
@@ -47,10 +52,13 @@ def candidates(view: View, session_id: str, signal: Signal, least_weight: float)
     """The strong matches that this session may be given, best first."""
     # Tool output is never hinted: whoever wrote it, it was neither the user nor the agent.
     in_view = view.messages_in_view(session_id, None)
+    later: dict[str, Hit] = {}
 
     def find(text: str, limit: int = _CANDIDATES, strict: bool = True) -> list[Hit]:
         question = Question(text, limit, roles=SPOKEN, in_view=in_view, strict=strict)
-        return search(view, question).hits if text.strip() else []
+        hits = search(view, question).hits if text.strip() else []
+        later.update({each.later_than: each for each in hits if each.later_than})
+        return hits
 
     for subject in signal.subjects[:_SUBJECTS]:
         for hit in (
@@ -63,7 +71,14 @@ def candidates(view: View, session_id: str, signal: Signal, least_weight: float)
             if recorded_at is not None and trials.deserves_a_hint(
                 history, signal.kind, recorded_at, least_weight
             ):
-                yield Hint(hit, signal, trials.weight(history))
+                yield Hint(hit, signal, trials.weight(history), _last_word(hit, later))
+
+
+def _last_word(hit: Hit, later: Mapping[str, Hit]) -> Hit | None:
+    last = hit
+    for _ in later:
+        last = later.get(last.id, last)
+    return None if last.id == hit.id else last
 
 
 def _about_error(find: _Search, text: str) -> Iterator[Hit]:

@@ -93,6 +93,10 @@ def runs_own(script: str) -> bool:
     return bool(_OWN_COMMAND.search(script) or ("(" in script and _OWN_IN_SCRIPT.search(script)))
 
 
+def calls_own(name: str, arguments: dict[str, Any]) -> bool:
+    return is_own(name) or _passes_to_own(arguments) or (not is_edit(name) and runs_own(described(arguments)))
+
+
 def command_line(given: object) -> str:
     """From text, or from a list of arguments, which is most often a shell with its script."""
     if not isinstance(given, list):

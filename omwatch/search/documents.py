@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import orjson
@@ -20,7 +20,7 @@ from omwatch.archive.ledgers import Session
 from omwatch.ledger import pi
 from omwatch.ledger.jsonl import BadLine
 from omwatch.scrub import scrub, scrub_end
-from omwatch.search import words
+from omwatch.search import echoes, words
 
 _SPARE_BITS = 2  # index version 1 used them, and is still searched while it is being replaced
 PROJECT_SHIFT = 40
@@ -30,6 +30,7 @@ _TEXT_CHARACTERS = 10_000
 _SOURCE_CHARACTERS = 500
 _MAX_SOURCES = 16
 _MAX_PER_MEMORY = 3
+_OWN_OUTPUT = ""  # in a recipe, in place of the id of such a source
 
 
 class Recipe(NamedTuple):
@@ -79,50 +80,87 @@ def recipes_for(db: Database, occurrence_ids: Collection[int]) -> list[Recipe]:
                         AND earlier.occurrence_id < o.occurrence_id LIMIT 50))""",
         (array(occurrence_ids),),
     )
+    own_calls = functools.cache(functools.partial(_own_calls, db))
     return [
         Recipe(
             id,
             Session(project_id, session_id),
             content,
             _dates(timestamp, recorded_at),
-            orjson.loads(sources),
+            _less_own_output(db, Session(project_id, session_id), orjson.loads(sources), own_calls),
         )
         for id, project_id, session_id, content, timestamp, recorded_at, sources in rows
     ]
+
+
+def _own_calls(db: Database, session: Session) -> set[str]:
+    rows = db.execute(
+        """SELECT call_id FROM own_calls
+           WHERE ledger_id IN (SELECT ledger_id FROM ledgers WHERE session_id = ? AND project_id = ?)""",
+        (session.id, session.project_id),
+    )
+    return {id for (id,) in rows}
+
+
+def _less_own_output(
+    db: Database, session: Session, entry_ids: list[str], own_calls: Callable[[Session], set[str]]
+) -> list[str]:
+    """The output of a shell does not say that omwatch wrote it. Only its call does, which may not be cited."""
+
+    def is_own(entry_id: str) -> bool:
+        try:
+            return pi.call_answered_by(evidence.line_of(db, session, entry_id) or b"") in own_calls(session)
+        except BadLine:
+            return False
+
+    return [_OWN_OUTPUT if is_own(id) else id for id in entry_ids] if own_calls(session) else entry_ids
 
 
 def _dates(timestamp: str | None, recorded_at: str | None) -> str:
     return words.date_words(timestamp or "") or words.date_words(clock.local(recorded_at))
 
 
+class _Source(NamedTuple):
+    tokens: str = ""
+    is_own: bool = False
+    """Whether it has a call of omwatch, or its output. Neither is among the tokens."""
+    is_news: bool = False
+    """Whether it came from outside: from the user, or from another tool."""
+
+
 def made_from(db: Database, recipes: Iterable[Recipe]) -> Iterator[Document]:
     @functools.lru_cache(maxsize=1024)
-    def source(session: Session, entry_id: str) -> str:
-        return _source_text(evidence.line_of(db, session, entry_id) or b"")
+    def source(session: Session, entry_id: str) -> _Source:
+        if entry_id == _OWN_OUTPUT:
+            return _Source(is_own=True)
+        return _source(evidence.line_of(db, session, entry_id) or b"")
 
     for recipe in recipes:
-        sources = "\n".join(source(recipe.session, id) for id in recipe.source_ids)
-        text = words.indexable(scrub(recipe.content, _TEXT_CHARACTERS))
-        yield Document(text, sources, words.indexable(recipe.dates))
+        sources = [source(recipe.session, id) for id in recipe.source_ids]
+        text, dates = scrub(recipe.content, _TEXT_CHARACTERS), words.indexable(recipe.dates)
+        only_repeats = any(each.is_own for each in sources) and not any(each.is_news for each in sources)
+        if only_repeats or echoes.tells_of_searching(text):
+            text, dates = echoes.without_results(text), f"{dates} {echoes.TOKEN}"
+        yield Document(words.indexable(text), "\n".join(each.tokens for each in sources), dates)
 
 
 def text_of_sources(db: Database, session: Session, entry_ids: Sequence[str]) -> str:
-    return "\n".join(
-        _source_text(evidence.line_of(db, session, id) or b"") for id in entry_ids[:_MAX_SOURCES]
-    )
+    cited = _less_own_output(db, session, list(entry_ids[:_MAX_SOURCES]), functools.partial(_own_calls, db))
+    return "\n".join(_source(evidence.line_of(db, session, id) or b"").tokens for id in cited)
 
 
-def _source_text(line: bytes) -> str:
+def _source(line: bytes) -> _Source:
     try:
-        content = pi.content_of(line)
+        content, is_own = pi.without_own(line)
     except BadLine:
-        return ""
+        return _Source()
     if content is None:
-        return ""
+        return _Source(is_own=is_own)
     text = scrub(content.text, _SOURCE_CHARACTERS)
     if content.failed and len(content.text) > _SOURCE_CHARACTERS:  # the error is usually at the end
         text += "\n" + scrub_end(
             content.text, min(_SOURCE_CHARACTERS, len(content.text) - _SOURCE_CHARACTERS + 40)
         )
     # Tool arguments are JSON, where a line break is spelt `\n` and would stick to the next word.
-    return words.indexable(text.replace("\\n", " "))
+    tokens = words.indexable(echoes.without_hits(text).replace("\\n", " "))
+    return _Source(tokens, is_own, content.origin != "Assistant")

@@ -12,6 +12,13 @@ _STOPWORDS = """
 """
 STOPWORDS = frozenset(_STOPWORDS.split())
 
+FRAMING = """
+    use choose chose choice decide decision pick prefer want need current currently now today latest default set
+    provider vendor service tool library framework system platform solution approach policy strategy convention rule
+    handle manage take get go run live keep store work listen last long often name call type method max maximum minimum
+"""
+"""Words with which a question asks for a fact, and which its answer may well do without."""
+
 # The stemmer cannot tell that these belong together. A question usually has the first, its answer another.
 _IRREGULAR = """
     become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,

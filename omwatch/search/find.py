@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,17 +10,20 @@ from omwatch.archive import evidence, passages
 from omwatch.archive.database import Database
 from omwatch.archive.memories import Memory
 from omwatch.ledger.entry import MEMORY_ID
-from omwatch.search import excerpt, hit, memory_search, note_index, places, ranking, words
+from omwatch.search import candidate, crowding, excerpt, memory_search, note_index, places, ranking, words
+from omwatch.search.candidate import Candidate
+from omwatch.search.companions import Companions
 from omwatch.search.hit import Hit
+from omwatch.search.kinship import Kinship
 from omwatch.search.matching import Matches
 from omwatch.search.passage_search import PassageSearch
 from omwatch.search.places import Said
+from omwatch.search.precedence import Precedence
 from omwatch.search.query import Closeness, Key, Nearest, Query, Similarity
 from omwatch.search.ranking import MatchScore
 
 _CANDIDATES = 50
 _AGREEMENT = 0.25  # of the lower score, when a memory and a passage that it cites both match
-_REPEAT_FACTOR = 0.92  # for each better passage from the same session
 _NOTE_FACTOR = 1.8  # beside passages: a note has none behind it to add to its score, as a memory has
 _EXACT = MatchScore(20, 1, 1, is_strong=True)
 
@@ -29,18 +31,6 @@ _EXACT = MatchScore(20, 1, 1, is_strong=True)
 class Found(NamedTuple):
     hits: list[Hit]
     mode: str
-
-
-class _Candidate(NamedTuple):
-    why: MatchScore
-    hit: Hit
-    when: str
-    said: Said | None = None
-    """The passage that it is, or that it is shown in place of."""
-
-    @property
-    def order(self) -> tuple[float, str, str]:
-        return self.why.score(self.hit.status), self.when, self.hit.id
 
 
 def find(db: Database, query: Query, similarity: Similarity | None = None) -> Found:
@@ -65,8 +55,14 @@ def find(db: Database, query: Query, similarity: Similarity | None = None) -> Fo
         scores |= {Key(owner, typed): _EXACT for owner in (None, *query.project_ids)}
         named = [each for each in passages.with_id(db, typed) if each.project in said.projects]
         matching += [(_EXACT, each) for each in places.visible(db, query, named)]
-    chosen = _choose(query, _candidates(db, query, scores, matching))
-    return Found([_as_hit(db, query, shares, each) for each in chosen], "hybrid" if near else "lexical")
+    found = list(_candidates(db, query, scores, matching))
+    marked = memory_search.echoes_among(db, query, recorded.bm25)
+    for each in found:
+        each.is_echo = Key(each.hit.project_id, each.hit.id) in marked or each.tells_of_searching
+    chosen = _choose(db, query, shares, found)
+    return Found(
+        [_as_hit(db, query, shares, each, chosen) for each in chosen], "hybrid" if near else "lexical"
+    )
 
 
 def _shares(said: PassageSearch, recorded: Matches, loose: Matches) -> list[float]:
@@ -117,7 +113,7 @@ def _question(
 
 def _candidates(
     db: Database, query: Query, scores: dict[Key, MatchScore], matching: list[tuple[MatchScore, Said]]
-) -> Iterator[_Candidate]:
+) -> Iterator[Candidate]:
     """A passage that memories cite adds to the one that matches best, and is shown as that."""
     shows_memories = query.filters.wants("memory")
     entry_ids = {copy.entry_id for _, each in matching for copy in each.copies} if shows_memories else ()
@@ -137,20 +133,19 @@ def _candidates(
                 max(cited_by, key=lambda key: scores.get(key, MatchScore()).score()), (why, said)
             )
         elif query.filters.wants("passage"):
-            yield _Candidate(why, said.as_hit(query.level_of(said.passage.id)), said.time, said)
+            yield candidate.of_passage(query, said, why)
     for key in stored.keys() & {*scores, *behind}:
         yield _of_memory(query, stored[key], scores.get(key, MatchScore()), behind.get(key))
     for each in query.loose:
         if (own := scores.get(Key(None, each.hit.id))) and query.allows(each.hit.id, each.hit.privacy):
-            yield _Candidate(own, each.hit, hit.when(each.hit))
+            yield candidate.of_loose(each.hit, own)
 
 
 def _of_memory(
     query: Query, memory: Memory, own: MatchScore, cited: tuple[MatchScore, Said] | None
-) -> _Candidate:
-    shown = hit.of_memory(memory, query.level_of(memory.id))
+) -> Candidate:
     if cited is None:
-        return _Candidate(own, shown, memory.recorded_at)
+        return candidate.of_memory(query, memory, own)
     lower, higher = sorted((own, cited[0]), key=MatchScore.score)
     both = MatchScore(
         higher.words + _AGREEMENT * max(0, lower.score()),
@@ -160,46 +155,39 @@ def _of_memory(
         higher.contrast,
         lower.is_close or higher.is_close,
     )
-    return _Candidate(both, shown, memory.recorded_at, cited[1])
+    return candidate.of_memory(query, memory, both, cited[1])
 
 
-def _choose(query: Query, candidates: Iterator[_Candidate]) -> list[_Candidate]:
-    """One hit for each memory and each message, and no long run from one session."""
-    ranked = sorted(candidates, key=lambda each: each.order, reverse=True)
-    if query.strict and not any(each.why.is_strong or each.why.is_close for each in ranked):
+def _choose(db: Database, query: Query, shares: Sequence[float], found: list[Candidate]) -> list[Candidate]:
+    ranked = sorted(found, key=lambda each: each.order, reverse=True)
+    answers = [each for each in ranked if each.why.is_strong or each.why.is_close]
+    if not ranked or (query.strict and not answers):
         return []
-    seen: set[object] = set()
-    repeats: Counter[str | None] = Counter()
-    kept = []
+    best = max((each.why for each in ranked if not each.is_echo), key=MatchScore.score, default=ranked[0].why)
+    distinct: dict[str, Candidate] = {}
     for each in ranked:
-        passage = each.said.passage if each.said and each.hit.kind == "passage" else None
-        names = {each.hit.id, *((passage.text,) if passage else ())}
-        if seen.isdisjoint(names) and each.why.keeps_up_with(ranked[0].why):
-            seen |= names
-            if passage:
-                factor = _REPEAT_FACTOR ** repeats[each.hit.session_id]
-                each = each._replace(why=replace(each.why, words=each.why.words * factor))
-                repeats[each.hit.session_id] += 1
-            kept.append(each)
-    return sorted(kept, key=lambda each: each.order, reverse=True)[: query.limit]
+        if each.why.keeps_up_with(best):
+            distinct.setdefault(each.hit.id, each)
+    kinship = Kinship(db, query)
+    kept = crowding.thinned(crowding.merged(list(distinct.values()), kinship))
+    return Companions(db, query, kinship).added_to(Precedence(query, shares, kinship).applied_to(kept))
 
 
-def _as_hit(db: Database, query: Query, shares: Sequence[float], found: _Candidate) -> Hit:
-    why, shown, _, said = found
+def _as_hit(
+    db: Database, query: Query, shares: Sequence[float], found: Candidate, chosen: list[Candidate]
+) -> Hit:
+    why, shown, said = found.why, found.hit, found.said
     if said and shown.kind == "passage":
         shown = replace(shown, text=excerpt.of(db, said, query, shares))
     elif said:
         shown = replace(shown, session_id=said.message.session_id, entry_id=said.message.entry_id)
-        if _terms_in(said.passage.text, query) - _terms_in(shown.text, query):
+        if words.held_by(said.passage.text, query.terms) - words.held_by(shown.text, query.terms):
             shown = replace(shown, role=said.passage.role, excerpt=excerpt.of(db, said, query, shares))
     return replace(
         shown,
-        score=round(why.score(shown.status), 3),
+        score=round(found.score, 3),
         coverage=round(why.coverage, 3),
         share=round(why.terms / max(len(query.terms), 1), 3),
+        count=found.count,
+        later_than=found.later_than.hit.id if found.later_than and found.later_than in chosen else None,
     )
-
-
-def _terms_in(text: str, query: Query) -> set[words.Term]:
-    tokens = set(words.indexable(text).split())
-    return {term for term in query.terms if not tokens.isdisjoint(term.tokens)}

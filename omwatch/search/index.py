@@ -20,7 +20,7 @@ from omwatch.archive.occurrences import OccurrenceKey
 from omwatch.search import documents
 from omwatch.search.documents import Document, Recipe
 
-_VERSION = "3"  # raise it when documents or masking change, and every index is replaced
+_VERSION = "4"  # raise it when documents or masking change, and every index is replaced
 _STORED_VERSION = "index_version"
 _INDEXED_UP_TO = "indexed_up_to"
 _PARTIAL = "index_partial"

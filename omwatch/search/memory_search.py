@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from omwatch.archive import memories
-from omwatch.archive.database import Database, all_rows, array
+from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.archive.memories import Memory
-from omwatch.search import documents, index, matching
+from omwatch.search import documents, echoes, index, matching
 from omwatch.search.matching import Corpus, Matches
 from omwatch.search.query import Filters, Key, Query
 from omwatch.search.ranking import MatchScore
@@ -23,6 +24,54 @@ _PLACED = """EXISTS (
 
 
 def match(db: Database, query: Query, limit: int) -> Matches:
+    corpus = corpus_of(db, query)
+    return matching.match(corpus, query.terms, limit, functools.partial(_weighty, corpus))
+
+
+def _weighty(corpus: Corpus, occurrence_ids: list[int]) -> set[int]:
+    rows = corpus.db.execute(
+        """SELECT occurrence_id FROM occurrences WHERE occurrence_id IN (SELECT value FROM json_each(?))
+           AND coalesce(relevance, '') NOT IN ('low', 'medium')""",
+        (array(occurrence_ids),),
+    )
+    return {id for (id,) in rows} - _echoes(corpus, occurrence_ids)
+
+
+def echoes_among(db: Database, query: Query, occurrence_ids: Collection[int]) -> set[Key]:
+    found = _echoes(corpus_of(db, query), occurrence_ids)
+    return set(by_memory(db, dict.fromkeys(found, MatchScore())))
+
+
+def _echoes(corpus: Corpus, occurrence_ids: Collection[int]) -> set[int]:
+    if not corpus.numbers:
+        return set()
+    query = f"SELECT {documents.OCCURRENCE_SQL} FROM search WHERE {corpus.where}"
+    rows = corpus.db.execute(query, {"terms": f'"{echoes.TOKEN}"', **corpus.values})
+    return {id for (id,) in rows}.intersection(occurrence_ids)
+
+
+def count_saying(corpus: Corpus, expression: str, limit: int) -> int:
+    """How many have their own text match, up to `limit`. Echoes do not count, here or in the next."""
+    if not corpus.numbers:
+        return 0
+    query = f"SELECT count(*) FROM (SELECT 1 FROM search {corpus.join} WHERE {corpus.where} LIMIT :limit)"
+    return int(value(corpus.db, query, _saying(corpus, expression, limit)))
+
+
+def newest_saying(corpus: Corpus, expression: str, limit: int) -> set[Key]:
+    if not corpus.numbers:
+        return set()
+    query = f"""SELECT saying.project_id, saying.memory_id FROM search {corpus.join}
+                CROSS JOIN occurrences saying ON saying.occurrence_id = {documents.OCCURRENCE_SQL}
+                WHERE {corpus.where} ORDER BY saying.recorded_at DESC LIMIT :limit"""
+    return set(map(Key._make, corpus.db.execute(query, _saying(corpus, expression, limit))))
+
+
+def _saying(corpus: Corpus, expression: str, limit: int) -> dict[str, str | int | None]:
+    return {"terms": f'(text : ({expression})) NOT "{echoes.TOKEN}"', "limit": limit, **corpus.values}
+
+
+def corpus_of(db: Database, query: Query) -> Corpus:
     rows = all_rows(
         db,
         "SELECT number, documents FROM search_projects WHERE project_id IN (SELECT value FROM json_each(?))",
@@ -42,7 +91,7 @@ def match(db: Database, query: Query, limit: int) -> Matches:
         join = f"""CROSS JOIN occurrences o ON o.occurrence_id = {documents.OCCURRENCE_SQL}
                    CROSS JOIN memories m ON m.project_id = o.project_id AND m.memory_id = o.memory_id AND {condition}"""
         corpus = replace(corpus, join=join, bindings=bindings)
-    return matching.match(corpus, query.terms, limit)
+    return corpus
 
 
 def by_memory(db: Database, scores: Mapping[int, MatchScore]) -> dict[Key, MatchScore]:

@@ -37,6 +37,15 @@ def match(loose: tuple[Loose, ...], terms: Sequence[Term], limit: int) -> Matche
         return matching.match(Corpus(_index(loose), [0], len(loose)), terms, limit)
 
 
+def saying(loose: tuple[Loose, ...], expression: str) -> list[Loose]:
+    """Those whose own text matches."""
+    if not loose:
+        return []
+    with _lock:
+        query = f"SELECT {documents.OCCURRENCE_SQL} FROM search WHERE search MATCH ?"
+        return [loose[id // SPACING] for (id,) in _index(loose).execute(query, (f"text : ({expression})",))]
+
+
 @functools.lru_cache(maxsize=4)
 def _index(loose: tuple[Loose, ...]) -> Database:
     db = database.in_memory()

@@ -5,12 +5,12 @@ Whatever writes runs inside the writer's transaction. New passages are indexed i
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import orjson
 
 from omwatch.archive import flags, passages
-from omwatch.archive.database import Database, all_rows, value
+from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.archive.sessions import StoredSession
 from omwatch.search import scripts, words
 from omwatch.search.words import Term
@@ -23,6 +23,10 @@ _SECURE_BATCH = 4
 _FEW_REMOVALS = 20
 _PASSAGES_MERGED_PER_REMOVAL = 2000  # what one secure removal costs
 _MERGE_PAGES = 200
+_PROMPTS = f"""FROM passage_index CROSS JOIN passages ON number = passage_index.rowid
+    WHERE passage_index MATCH ? AND passage_index.rowid BETWEEN ? AND ?
+      AND NOT passage_index.rowid & {passages.TOOL_STRAND} AND role = 'user'
+      AND number NOT IN (SELECT value FROM json_each(?))"""
 
 
 def prepare(db: Database) -> None:
@@ -121,3 +125,20 @@ def holding(db: Database, term: Term, low: int, high: int) -> list[int]:
     query = "SELECT json_group_array(rowid) FROM passage_index WHERE passage_index MATCH ? AND rowid BETWEEN ? AND ?"
     numbers: list[int] = orjson.loads(value(db, query, (term.expression, low, high)))
     return numbers
+
+
+def count_prompts(db: Database, expression: str, project: int, without: Collection[int], limit: int) -> int:
+    """How many of the user's passages match, up to `limit`."""
+    query = f"SELECT count(*) FROM (SELECT 1 {_PROMPTS} LIMIT ?)"
+    return int(value(db, query, (expression, *passages.span_of(project), array(without), limit)))
+
+
+def newest_prompts(
+    db: Database, expression: str, project: int, without: Collection[int], span: tuple[str, str], limit: int
+) -> list[int]:
+    """The numbers of the user's passages that match and were said in that span."""
+    query = f"""SELECT number FROM (
+                    SELECT number, (SELECT min(time) FROM messages WHERE key = passages.key) AS time {_PROMPTS})
+                WHERE time >= ? AND time < ? ORDER BY time DESC LIMIT ?"""
+    given = (expression, *passages.span_of(project), array(without), *span, limit)
+    return [number for (number,) in db.execute(query, given)]

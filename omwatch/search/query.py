@@ -105,6 +105,8 @@ class Query:
     level_of: Callable[[str], Level] = lambda _id: Level.PROJECT
     """Of a memory or a passage."""
     allows: Callable[[str, Level], bool] = lambda _id, _level: True
+    shows: Callable[[str, Level], bool] = lambda _id, level: level in (Level.PUBLIC, Level.PROJECT)
+    """Of what it allows, what needs no confirmation. Nothing else is counted, accompanied or made to give way."""
     strict: bool = True
     """Without it, weak hits are kept, for a caller that has a test of its own."""
 

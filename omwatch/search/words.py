@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -154,6 +154,11 @@ def terms(query: str) -> list[Term]:
             if word not in STOPWORDS or (word == "may" and "May" in text[1:]):
                 found.setdefault((term.tokens[0], term.is_required), term)
     return list(found.values())[:MAX_TERMS]
+
+
+def held_by(text: str, asked: Iterable[Term]) -> set[Term]:
+    tokens = set(indexable(text).split())
+    return {term for term in asked if not tokens.isdisjoint(term.tokens)}
 
 
 class Style(Enum):

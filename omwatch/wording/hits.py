@@ -9,12 +9,14 @@ from omwatch.search.hit import Hit
 from omwatch.text import inert
 from omwatch.wording.conversation import QUOTED
 from omwatch.wording.quoting import quote_whole
+from omwatch.wording.remarks import remarks
 
 _CERTAIN_MISS = (
     "No memory matches, and the index is up to date. Try other words, or say that you found nothing."
 )
 _UNCERTAIN_MISS = "No memory matches so far, but the index is still catching up, so one may turn up later."
 _BEHIND = "The index is still catching up, so there may be more."
+_LATER = "Where a later hit contradicts an earlier one, go by the later."
 _SHORTEST_LINE = 120
 
 
@@ -22,23 +24,33 @@ def answer(hits: Sequence[Hit], caught_up: bool, how_to_recall: str, room: int) 
     if not hits:
         return _CERTAIN_MISS if caught_up else _UNCERTAIN_MISS
     is_quoting = any(each.kind == "passage" or each.excerpt for each in hits)
-    footer = " ".join([QUOTED] * is_quoting + [_BEHIND] * (not caught_up) + [how_to_recall])
+    footer = " ".join(
+        [QUOTED] * is_quoting
+        + [_LATER] * any(each.later_than for each in hits)
+        + [_BEHIND] * (not caught_up)
+        + [how_to_recall]
+    )
     return "\n".join([*_fit(hits, room - len(footer)), footer])
 
 
 def line(hit: Hit, room: int | None = None) -> str:
     if hit.kind == "passage":
         branch = ", on a branch that was left" if hit.status != "active" else ""
-        start = (
-            f"[{hit.id}] {hit.date} {hit.role} in {hit.agent} session {inert(hit.session_id or '')}{branch}: "
-        )
+        place = f"{hit.role} in {hit.agent} session {inert(hit.session_id or '')}{branch}"
+        start = f"[{hit.id}] {hit.date} {place}{_remarks(hit)}: "
         return start + _quoted(hit.text, room and room - len(start))
     labels = (hit.date, "global" if hit.scope == "global" else None, hit.kind, hit.relevance, hit.status)
-    own = f"[{hit.id}] {' '.join(filter(None, labels))}: {' '.join(hit.text.split())}"
+    own = f"[{hit.id}] {' '.join(filter(None, labels))}{_remarks(hit)}: {' '.join(hit.text.split())}"
     if not hit.excerpt or (room and room < 2 * _SHORTEST_LINE):
         return _cut(own, room)
     start = f"{_cut(own, room and room // 2)} Its evidence ({hit.role}): "
     return start + _quoted(hit.excerpt, room and room - len(start))
+
+
+def _remarks(hit: Hit) -> str:
+    """They come before the text, which may be cut."""
+    said = remarks(hit.count, hit.later_than, hit.replaces, hit.rests_on_closed)
+    return f" ({'; '.join(said)})" if said else ""
 
 
 def _quoted(text: str, room: int | None) -> str:

@@ -3,6 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from omwatch.archive import database
+from omwatch.project import Project
+from omwatch.search import index, indexes
+from omwatch.search.find import find
+from omwatch.search.query import Query
+
 CODING = Path(__file__).with_name("coding")
 
 
@@ -13,3 +19,20 @@ def coding(home):
     for memory in map(json.loads, (CODING / "memories.jsonl").read_text().splitlines()):
         ledger.observe(memory["content"], [ledger.say(memory["source"])], memory["relevance"])
     return CODING / "questions.jsonl"
+
+
+@pytest.fixture
+def ask(archive):
+    """Reads the given ledgers, and searches as the agent's tool does."""
+
+    def ask(text, *ledgers, limit=4, projects=None, **options):
+        for ledger in ledgers:
+            archive.read(ledger)
+        with database.transaction(archive.db):
+            index.add_new(archive.db)
+            while indexes.work_off(archive.db):
+                pass
+        ids = [Project(each).id for each in projects or [archive.project]]
+        return find(archive.db, Query(text, ids, limit, **options)).hits
+
+    return ask

@@ -53,7 +53,8 @@ def test_a_passage_that_a_memory_cites_is_shown_as_that_memory(home):
     note = home.json("note", "add", "Adyen is the provider")["id"]
     home.json("sync")
     assert [(hit["id"], hit["excerpt"]) for hit in home.hits("Adyen")] == [(note, None), (memory, None)]
-    [hit] = home.hits("port 8443")
+    hit, later = home.hits("port 8443")
+    assert (later["id"], later["later_than"]) == (note, memory)
     assert (hit["id"], hit["entry_id"], "on port 8443" in hit["excerpt"]) == (memory, source, True)
     assert [
         {hit["kind"] for hit in home.hits("Adyen", "--kind", kind)} for kind in ("note", "memory", "passage")

@@ -10,7 +10,14 @@ from omwatch.ledger.pi.entries import (
     session_id_in_name,
     usual_head,
 )
-from omwatch.ledger.pi.messages import HINT_TAG, actions_in, content_of, hint_in
+from omwatch.ledger.pi.messages import (
+    HINT_TAG,
+    actions_in,
+    call_answered_by,
+    content_of,
+    hint_in,
+    without_own,
+)
 from omwatch.ledger.pi.places import files_of, is_named_by_pi, is_session_dir, resume_command, roots
 from omwatch.ledger.pi.records import drops_in, records_in
 from omwatch.ledger.pi.speech import speech_in
@@ -22,6 +29,7 @@ __all__ = [
     "ROW_KEY",
     "SWITCH_MARKS",
     "actions_in",
+    "call_answered_by",
     "content_of",
     "drops_in",
     "files_of",
@@ -38,6 +46,7 @@ __all__ = [
     "session_id_in_name",
     "speech_in",
     "usual_head",
+    "without_own",
 ]
 
 RECORD_MARKS = (b"om.observations.", b"om.reflections.")

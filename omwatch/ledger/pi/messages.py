@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from omwatch.ledger import tools
 from omwatch.ledger.entry import Act, Action, Content, Entry, HintGiven
-from omwatch.ledger.jsonl import object_in, objects_in, parse_object
+from omwatch.ledger.jsonl import object_in, objects_in, parse_object, text_in
 
 HINT_TAG = "omwatch_hint"
 
@@ -19,7 +20,10 @@ _ROLES = {"user": "User", "assistant": "Assistant", "system": "System", "bashExe
 
 def content_of(line: bytes) -> Content | None:
     """None for an entry that the user kept out of the model's context, as Pi's `!!` does."""
-    fields = parse_object(line)
+    return _content_in(parse_object(line))
+
+
+def _content_in(fields: dict[str, Any]) -> Content | None:
     message = object_in(fields.get("message"))
     if fields.get("excludeFromContext") or message.get("excludeFromContext"):
         return None
@@ -35,6 +39,33 @@ def content_of(line: bytes) -> Content | None:
     origin = f"Tool result: {_name(message.get('toolName'))}" if role == "toolResult" else _ROLES.get(role)
     text = _render(message.get("content") or message.get("summary"))
     return Content(origin or "Message", text, message.get("isError") is True)
+
+
+def without_own(line: bytes) -> tuple[Content | None, bool]:
+    """Its content less the calls of omwatch and their output, and whether it had any."""
+    fields = parse_object(line)
+    message = object_in(fields.get("message"))
+    inner = objects_in(object_in(message.get("nestedCalls")).get("calls"))
+    if (
+        tools.is_own(text_in(message.get("toolName")))
+        or tools.runs_own(text_in(message.get("command")))
+        or any(map(_calls_own, inner))
+    ):
+        return None, True
+    blocks = _blocks(message.get("content"))
+    kept = [each for each in blocks if each.get("type") != "toolCall" or not _calls_own(each)]
+    if len(kept) == len(blocks):
+        return _content_in(fields), False
+    return _content_in({**fields, "message": {**message, "content": kept}}), True
+
+
+def _calls_own(call: dict[str, Any]) -> bool:
+    return tools.calls_own(text_in(call.get("name")), object_in(call.get("arguments")))
+
+
+def call_answered_by(line: bytes) -> str:
+    """The id of the call whose result it is, or ''."""
+    return text_in(object_in(parse_object(line).get("message")).get("toolCallId"))
 
 
 def actions_in(entry: Entry) -> Iterator[Action]:

@@ -1,0 +1,125 @@
+"""What was said later of a thing that a hit names. It comes along, since it may be the end of what the hit says.
+
+The less sure it is that a word is a name, and the more often it comes up, the more plainly the later text has to
+tell of a change.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from omwatch.archive.database import Database
+from omwatch.search import crowding, mentions, stance, things
+from omwatch.search.candidate import BRIEF, LOW, Candidate
+from omwatch.search.kinship import Kinship
+from omwatch.search.mentions import Mentioning
+from omwatch.search.query import Query
+from omwatch.search.stance import Mention
+from omwatch.search.things import Certainty, Thing
+
+_ACCOMPANIED = 8
+_NEARLY_BEST = 0.7
+_LEADING = 2
+_THINGS = 5
+_LOOKUPS = 12
+_FEW = 5
+_CHAIN = 3
+
+
+class Companions:
+    def __init__(self, db: Database, query: Query, kinship: Kinship) -> None:
+        self._db, self._query, self._kinship = db, query, kinship
+        self._asked = {token for term in query.terms for token in term.tokens}
+        self._looked_up: dict[tuple[str, bool, tuple[str, ...]], list[Mentioning]] = {}
+
+    def added_to(self, ranked: Sequence[Candidate]) -> list[Candidate]:
+        """Up to the query's limit. One that is a hit anyway moves up, or stays where it is if that is higher."""
+        waiting, limit = list(ranked), self._query.limit
+        placed: list[Candidate] = []
+        while waiting and len(placed) < limit:
+            placed.append(found := waiting.pop(0))
+            if len(placed) > _ACCOMPANIED or found.own_score < _NEARLY_BEST * ranked[0].own_score:
+                continue
+            least = Mention.PLAIN if len(placed) <= _LEADING else Mention.ENDING
+            for _ in range(_CHAIN):
+                if not (later := self._later_than(found, least)):
+                    break
+                later = next((each for each in (*placed, *waiting) if self._are_one(each, later)), later)
+                later.later_than = later.later_than or found
+                if later in placed:
+                    break
+                if later in waiting:
+                    waiting.remove(later)
+                placed.append(later)
+                found, least = later, Mention.ENDING
+        return placed[:limit]
+
+    def _are_one(self, one: Candidate, other: Candidate) -> bool:
+        return one.hit.id == other.hit.id or crowding.are_one(one, other, self._kinship)
+
+    def _later_than(self, found: Candidate, least: Mention) -> Candidate | None:
+        """The one that tells most plainly of a change, and of those the latest."""
+        statement = found.answer_to(self._query.terms)
+        if not found.is_prose or found.is_echo or not found.moment[0]:
+            return None
+        if not (found.is_brief or (stance.is_decision(statement) and len(statement) <= BRIEF)):
+            return None
+        named = things.named_in(statement)[:_THINGS]
+        rivals = [
+            each
+            for thing in named
+            for each in self._later(found, thing, max(least, self._needed(found, statement, thing)))
+        ]
+        rivals.sort(
+            key=lambda each: (each.how, each.candidate.hit.kind != "passage", each.candidate.moment),
+            reverse=True,
+        )
+        distinct = {each.candidate.hit.id: each.candidate for each in rivals}
+        return next(iter(crowding.merged(list(distinct.values()), self._kinship)), None)
+
+    def _needed(self, found: Candidate, statement: str, thing: Thing) -> Mention:
+        if not (found.is_brief and found.has_a_say) or stance.is_unsettled(statement):
+            return Mention.ENDING
+        if thing.certainty is Certainty.SURE:
+            is_the_answer = stance.is_standing(statement) and not self._asked.issuperset(thing.tokens)
+            return Mention.PLAIN if is_the_answer else Mention.IN_A_CHANGE
+        is_chosen = thing.certainty is Certainty.LIKELY and stance.is_decision(statement)
+        return Mention.IN_A_CHANGE if is_chosen else Mention.ENDING
+
+    def _later(self, found: Candidate, thing: Thing, least: Mention) -> Iterator[Mentioning]:
+        later = [
+            Mentioning(how, each)
+            for how, each in self._mentions(found, thing, only_endings=least is Mention.ENDING)
+            if each.moment > found.moment
+            and each.has_a_say
+            and self._kinship.relates(found.hit, each.hit)
+            and not self._repeats(each, found)
+        ]
+        if len(later) > _FEW:
+            least = max(least, Mention.IN_A_CHANGE)
+        for how, each in later:
+            if not each.is_brief:  # it may be a log or a review that was pasted
+                is_telling = (
+                    how is Mention.ENDING
+                    and found.is_brief
+                    and found.has_a_say
+                    and thing.certainty is Certainty.SURE
+                )
+            else:
+                is_slight = each.grade == LOW or stance.is_unsettled(each.hit.text)
+                is_telling = how >= (Mention.ENDING if is_slight else least)
+            if is_telling:
+                yield Mentioning(how, each)
+
+    def _mentions(self, found: Candidate, thing: Thing, only_endings: bool) -> list[Mentioning]:
+        projects = self._kinship.projects_of(found.hit)
+        key = thing.name.lower(), only_endings, tuple(projects)
+        if key not in self._looked_up and len(self._looked_up) < _LOOKUPS:
+            query = replace(self._query, project_ids=projects)
+            self._looked_up[key] = mentions.of(self._db, query, thing, only_endings)
+        return self._looked_up.get(key, [])
+
+    def _repeats(self, later: Candidate, found: Candidate) -> bool:
+        """Whether the two come of the same words."""
+        return not later.entries.isdisjoint(found.entries) or self._are_one(later, found)

@@ -1,0 +1,78 @@
+"""Keeping the many from burying the one: repeats become one hit, and each further hit of a sort counts for less."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from omwatch.search import duplicates
+from omwatch.search.candidate import LOW, Candidate
+from omwatch.search.kinship import Kinship
+
+_SESSION_FACTOR = 0.92  # for each better passage from the same session
+_LOW_FACTOR = 0.92  # for each better observation of low relevance
+_ALIKE_FACTOR = 0.8  # for each better hit in much the same words, after the first
+_ALIKE = 0.6
+_COMPARED = 60
+
+
+def merged(ranked: Sequence[Candidate], kinship: Kinship) -> list[Candidate]:
+    """Near-duplicates take the place and the score of the best of them."""
+    groups: list[list[Candidate]] = []
+    by_words: dict[object, list[list[Candidate]]] = {}
+    for each in ranked:
+        similar = by_words.setdefault(_words_of(each) or each.hit.text, [])
+        if group := next((group for group in similar if are_one(group[0], each, kinship)), None):
+            group.append(each)
+        else:
+            groups.append([each])
+            similar.append(groups[-1])
+    return [_speaker_of(each) for each in groups]
+
+
+def are_one(one: Candidate, other: Candidate, kinship: Kinship) -> bool:
+    is_same = one.hit.text == other.hit.text or (
+        one.is_brief and other.is_brief and duplicates.are_same(one.hit.text, other.hit.text)
+    )
+    return is_same and kinship.relates(one.hit, other.hit)
+
+
+def _words_of(found: Candidate) -> tuple[str, ...]:
+    """None of tool text or a long passage, which repeats another only letter for letter."""
+    return duplicates.gist(found.hit.text).bag if found.is_brief else ()
+
+
+def _speaker_of(group: list[Candidate]) -> Candidate:
+    """A fact has the date on which it was last stated."""
+    best = speaker = group[0]
+    if len(group) > 1 and _words_of(best):
+        speaker = max(
+            group,
+            key=lambda each: (
+                each.hit.kind == "note",
+                each.has_a_say,
+                each.hit.kind != "passage",
+                each.moment,
+            ),
+        )
+    speaker.factor = best.own_score / speaker.own_score if speaker.own_score > 0 else 1
+    speaker.count = len(group)
+    return speaker
+
+
+def thinned(ranked: Sequence[Candidate]) -> list[Candidate]:
+    sessions: Counter[str | None] = Counter()
+    lows = 0
+    wordings: list[frozenset[str]] = []
+    for each in ranked:
+        if each.hit.kind == "passage":
+            each.factor *= _SESSION_FACTOR ** sessions[each.hit.session_id]
+            sessions[each.hit.session_id] += 1
+        elif each.grade == LOW:
+            each.factor *= _LOW_FACTOR**lows
+            lows += 1
+        if len(wordings) < _COMPARED and (own := frozenset(filter(str.isalpha, _words_of(each)))):
+            alike = sum(len(own & other) >= _ALIKE * len(own | other) for other in wordings)
+            each.factor *= _ALIKE_FACTOR ** max(0, alike - 1)
+            wordings.append(own)
+    return sorted(ranked, key=lambda each: each.order, reverse=True)

@@ -1,0 +1,46 @@
+"""Memories of the agent's own searching. They have the very words of a question, and only repeat its answer."""
+
+from __future__ import annotations
+
+import re
+
+TOKEN = "§echo"
+"""Marks their documents. No text and no query gives a token with this sign."""
+
+_STORE = (
+    r"(?:(?:its|the|my|our|project|stored|saved|past|persistent|long-term|omwatch) ){0,3}"
+    r"(?:memory|memories|omwatch)(?: (?:store|archive|index|notes))?"
+)
+_THEN = r"(?= (?:for|about|and|with|on|to|that|again|twice|using|regarding|but|before)\b|[,.:;]|$)"
+_TOOL = r"(?:the |a |an |another )?`?(?:memory[_ ]search|omwatch (?:search|recall)|recall\b)"
+_SEARCHING = re.compile(
+    rf"(?i)\b(?:(?:searched|searching|queried|consulted|checked|looked)(?: in| through)? {_STORE}{_THEN}"
+    rf"|(?:searched for|looked (?:up|for)) [^.;]{{1,100}} (?:in|with|using|via) (?:{_STORE}{_THEN}|{_TOOL})"
+    rf"|(?:called|ran|used|invoked|did|performed|repeated|retried) {_TOOL}"
+    r"|(?:memory[_ ]search|omwatch search|search of (?:the )?memory)`?(?: [^.;]{0,100})? "
+    r"(?:returned|found|gave|showed|listed|surfaced)"
+    rf"|(?:recalled|retrieved) (?:[^.;]{{1,100}} )?from {_STORE}{_THEN})"
+)
+_SUBJECT = re.compile(r"(?i)memor|omwatch|recall")  # far quicker than the whole
+_HIT = re.compile(
+    r"\[[0-9a-f]{12}\] (?:\d{4}-\d\d-\d\d|undated) .*|\b[0-9a-f]{12}  \d{4}-\d\d-\d\d  .*(?:\n  .*)*"
+)
+_RESULT = re.compile(r"(?i)\b(?:found|returned|gave|showed|listed|surfaced|got|hits?|results?)\b")
+_QUOTED = re.compile(r"""["“][^"”]{12,}["”]|(?<!\w)['‘][^'’]{12,}['’](?!\w)""")
+
+
+def tells_of_searching(text: str) -> bool:
+    return bool(_HIT.search(text) or (_SUBJECT.search(text) and _SEARCHING.search(text)))
+
+
+def without_hits(text: str) -> str:
+    """Less the hits that it has as omwatch words them, which may since have been closed or made private."""
+    return _HIT.sub("", text)
+
+
+def without_results(text: str) -> str:
+    """Also less what it quotes as found."""
+    text = without_hits(text)
+    if (searching := _SEARCHING.search(text)) and (result := _RESULT.search(text, searching.start())):
+        return text[: result.end()] + _QUOTED.sub("", text[result.end() :])
+    return text

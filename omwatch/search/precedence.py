@@ -1,0 +1,147 @@
+"""Which of the hits that answer about equally well comes first: a note, and then the later one.
+
+A later hit has to be an answer itself. One that only mentions the subject gives way to an older decision.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Sequence
+
+from omwatch.search import stance, things, words
+from omwatch.search.candidate import HIGH, Candidate
+from omwatch.search.english import FRAMING
+from omwatch.search.kinship import Kinship
+from omwatch.search.query import Query
+from omwatch.search.things import Certainty, Thing
+
+_PLACES = 5
+_RIVALS = 8
+
+# The share of a hit's score that another needs in order to pass it. News is wordier than what it replaces.
+_AS_A_TIE = 0.95
+_AS_A_DECISION = 0.7
+_AS_A_CHANGE = 0.5
+_AS_A_NOTE = 0.5
+_OF_THE_SUBJECT = 0.8
+
+_QUESTION_CHARACTERS = 400
+_VERB = re.compile(
+    r"(?i)(?:(?<=\bwe )|(?<=\bi )|(?<=\bto )|(?<=\bwho ))\w+|\b\w{2,30}ed\b|\b(?:sent|kept|held|built|written)\b"
+)
+_FRAMING = frozenset(words.indexable(FRAMING).split())
+
+
+class _Answer:
+    """What a candidate says to the query."""
+
+    def __init__(self, found: Candidate, query: Query) -> None:
+        self.found, self.text = found, found.answer_to(query.terms)
+        self.terms = words.held_by(self.text, query.terms)
+        self._asked = {token for term in query.terms for token in term.tokens}
+
+    @functools.cached_property
+    def things(self) -> list[Thing]:
+        """Those that the question did not name itself."""
+        return [each for each in things.named_in(self.text) if not self._asked.issuperset(each.tokens)]
+
+    def sorts(self, least: Certainty) -> set[bool]:
+        """Whether it answers with numbers, with names, or with both."""
+        return {each.is_number for each in self.things if each.is_number or each.certainty >= least}
+
+    @property
+    def can_change(self) -> bool:
+        """Talk of what happened once stays true, whatever is said later."""
+        is_remark = self.found.hit.kind == "passage"
+        return stance.is_standing(self.text) or (not is_remark and bool(self.sorts(Certainty.SURE)))
+
+    @property
+    def is_in_passing(self) -> bool:
+        return stance.is_unsettled(self.text) or stance.is_errand(self.text)
+
+
+class Precedence:
+    def __init__(self, query: Query, shares: Sequence[float], kinship: Kinship) -> None:
+        self._query, self._kinship = query, kinship
+        verbs = words.held_by(" ".join(_VERB.findall(query.text[:_QUESTION_CHARACTERS])), query.terms)
+        self._weights = {
+            term: share
+            for term, share in zip(query.terms, shares, strict=True)
+            if term.tokens[0] not in _FRAMING and term not in verbs
+        }
+
+        self._weights = self._weights or dict(zip(query.terms, shares, strict=True))
+
+    def applied_to(self, ranked: Sequence[Candidate]) -> list[Candidate]:
+        waiting = [_Answer(each, self._query) for each in ranked[: _PLACES + _RIVALS]]
+        placed: list[Candidate] = []
+        while waiting and len(placed) < _PLACES:
+            best = waiting[0]
+            rivals = [each for each in waiting[1 : _RIVALS + 1] if self._passes(each, best)]
+            leader = max(
+                rivals, key=lambda each: (each.found.hit.kind == "note", each.found.moment), default=best
+            )
+            if leader.found.moment > best.found.moment and self._overturns(leader, best):
+                leader.found.later_than = best.found
+            waiting.remove(leader)
+            placed.append(leader.found)
+        return [*placed, *(each.found for each in waiting), *ranked[_PLACES + _RIVALS :]]
+
+    def _passes(self, rival: _Answer, best: _Answer) -> bool:
+        one, other = rival.found, best.found
+        if not (one.has_a_say and other.is_prose and self._kinship.relates(one.hit, other.hit)):
+            return False
+        if one.own_score < min(_AS_A_CHANGE, _AS_A_NOTE) * other.own_score:
+            return False
+        if not (one.is_brief or stance.is_decision(rival.text)):
+            return False
+        if (one.hit.kind == "note") != (other.hit.kind == "note"):
+            return one.hit.kind == "note" and self._shares_subject(rival, best)
+        if one.moment <= other.moment:
+            return self._is_firmer(rival, best)
+        return self._overturns(rival, best) or self._is_as_good(rival, best)
+
+    def _overturns(self, later: _Answer, older: _Answer) -> bool:
+        """Whether it tells of a change to what the older one says."""
+        if stance.is_unsettled(later.text) or later.found.grade < min(older.found.grade, HIGH) - 1:
+            return False
+        if any(stance.ends(each, later.text) for each in older.things):
+            return self._shares_subject(later, older, _OF_THE_SUBJECT / 2)
+        return older.can_change and stance.tells_of_change(later.text) and self._answers_alike(later, older)
+
+    def _is_as_good(self, later: _Answer, older: _Answer) -> bool:
+        one, other = later.found, older.found
+        if one.grade < min(other.grade, HIGH) or (
+            one.hit.status != "active" and other.hit.status == "active"
+        ):
+            return False
+        needed = _AS_A_DECISION if stance.is_decision(later.text) else _AS_A_TIE
+        return one.own_score >= needed * other.own_score and self._answers_alike(later, older)
+
+    def _is_firmer(self, older: _Answer, later: _Answer) -> bool:
+        return (
+            older.found.own_score >= _AS_A_DECISION * later.found.own_score
+            and later.is_in_passing
+            and stance.is_decision(older.text)
+            and not older.is_in_passing
+            and self._shares_subject(older, later, 1)
+            and not self._overturns(later, older)
+        )
+
+    def _answers_alike(self, later: _Answer, older: _Answer) -> bool:
+        """A name is answered by a name, and a number by a number."""
+        sorts = older.sorts(Certainty.SURE)
+        return (
+            (older.found.is_brief or stance.is_decision(older.text))
+            and (later.found.hit.kind != "passage" or (older.can_change and later.can_change))
+            and self._shares_subject(later, older)
+            and (older.is_in_passing or not later.is_in_passing)
+            and (not sorts or not sorts.isdisjoint(later.sorts(Certainty.LIKELY)))
+        )
+
+    def _shares_subject(self, rival: _Answer, best: _Answer, share: float = _OF_THE_SUBJECT) -> bool:
+        """Whether it has that share of what the other has of the query, less the words that frame it."""
+        held = [weight for term, weight in self._weights.items() if term in best.terms]
+        both = [weight for term, weight in self._weights.items() if term in best.terms & rival.terms]
+        return bool(both) and sum(both) >= share * sum(held)
