@@ -36,10 +36,11 @@ class Companions:
     def added_to(self, ranked: Sequence[Candidate]) -> list[Candidate]:
         """Up to the query's limit. One that is a hit anyway moves up, or stays where it is if that is higher."""
         waiting, limit = list(ranked), self._query.limit
+        best = max((each.own_score for each in ranked if not each.is_echo), default=0)
         placed: list[Candidate] = []
         while waiting and len(placed) < limit:
             placed.append(found := waiting.pop(0))
-            if len(placed) > _ACCOMPANIED or found.own_score < _NEARLY_BEST * ranked[0].own_score:
+            if len(placed) > _ACCOMPANIED or (found.own_score < _NEARLY_BEST * best and not found.later_than):
                 continue
             least = Mention.PLAIN if len(placed) <= _LEADING else Mention.ENDING
             for _ in range(_CHAIN):

@@ -166,11 +166,13 @@ def _choose(db: Database, query: Query, shares: Sequence[float], found: list[Can
     best = max((each.why for each in ranked if not each.is_echo), key=MatchScore.score, default=ranked[0].why)
     distinct: dict[str, Candidate] = {}
     for each in ranked:
-        if each.why.keeps_up_with(best):
-            distinct.setdefault(each.hit.id, each)
+        distinct.setdefault(each.hit.id, each)
     kinship = Kinship(db, query)
-    kept = crowding.thinned(crowding.merged(list(distinct.values()), kinship))
-    return Companions(db, query, kinship).added_to(Precedence(query, shares, kinship).applied_to(kept))
+    good = [each for each in distinct.values() if each.why.keeps_up_with(best)]
+    weak = [each for each in distinct.values() if not each.why.keeps_up_with(best)]
+    kept = crowding.thinned(crowding.merged(good, kinship))
+    ordered = Precedence(query, shares, kinship).applied_to(kept, weak)
+    return Companions(db, query, kinship).added_to(ordered)
 
 
 def _as_hit(

@@ -6,6 +6,7 @@ A later hit has to be an answer itself. One that only mentions the subject gives
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -22,9 +23,11 @@ _RIVALS = 8
 # The share of a hit's score that another needs in order to pass it. News is wordier than what it replaces.
 _AS_A_TIE = 0.95
 _AS_A_DECISION = 0.7
-_AS_A_CHANGE = 0.5
-_AS_A_NOTE = 0.5
+_AS_A_NOTE = 0.4
+_AS_NEWS = 0.3
+
 _OF_THE_SUBJECT = 0.8
+_OF_THE_QUESTION = 0.4
 
 _QUESTION_CHARACTERS = 400
 _VERB = re.compile(
@@ -54,53 +57,71 @@ class _Answer:
     def can_change(self) -> bool:
         """Talk of what happened once stays true, whatever is said later."""
         is_remark = self.found.hit.kind == "passage"
-        return stance.is_standing(self.text) or (not is_remark and bool(self.sorts(Certainty.SURE)))
+        return stance.is_standing(self.text) or (not is_remark and bool(self.sorts(Certainty.LIKELY)))
 
     @property
     def is_in_passing(self) -> bool:
-        return stance.is_unsettled(self.text) or stance.is_errand(self.text)
+        return stance.is_unsettled(self.text) or stance.is_errand(self.text) or stance.is_event(self.text)
+
+
+def _has_same_sort(later: _Answer, older: _Answer) -> bool:
+    """A name is answered by a name, and a number by a number."""
+    sorts = older.sorts(Certainty.SURE)
+    return not sorts or not sorts.isdisjoint(later.sorts(Certainty.LIKELY))
 
 
 class Precedence:
     def __init__(self, query: Query, shares: Sequence[float], kinship: Kinship) -> None:
         self._query, self._kinship = query, kinship
         verbs = words.held_by(" ".join(_VERB.findall(query.text[:_QUESTION_CHARACTERS])), query.terms)
+        subject = {term for term in query.terms if term.tokens[0] not in _FRAMING} or set(query.terms)
+        if len(subject - verbs) > 1:
+            subject -= verbs
         self._weights = {
-            term: share
-            for term, share in zip(query.terms, shares, strict=True)
-            if term.tokens[0] not in _FRAMING and term not in verbs
+            term: share for term, share in zip(query.terms, shares, strict=True) if term in subject
         }
 
-        self._weights = self._weights or dict(zip(query.terms, shares, strict=True))
-
-    def applied_to(self, ranked: Sequence[Candidate]) -> list[Candidate]:
+    def applied_to(self, ranked: Sequence[Candidate], weak: Sequence[Candidate]) -> list[Candidate]:
+        """News of a change may have few of a question's words. So it leads from far down, or from among the `weak`."""
         waiting = [_Answer(each, self._query) for each in ranked[: _PLACES + _RIVALS]]
+        rest = ranked[len(waiting) :]
+        changes = (
+            each
+            for each in (*rest, *weak)
+            if each.has_a_say and each.is_brief and stance.tells_of_change(each.hit.text)
+        )
+        news = [_Answer(each, self._query) for each in itertools.islice(changes, _RIVALS)]
         placed: list[Candidate] = []
         while waiting and len(placed) < _PLACES:
-            best = waiting[0]
-            rivals = [each for each in waiting[1 : _RIVALS + 1] if self._passes(each, best)]
-            leader = max(
-                rivals, key=lambda each: (each.found.hit.kind == "note", each.found.moment), default=best
-            )
-            if leader.found.moment > best.found.moment and self._overturns(leader, best):
-                leader.found.later_than = best.found
-            waiting.remove(leader)
+            leader = self._leader(waiting[0], waiting[1 : _RIVALS + 1], news)
+            (waiting if leader in waiting else news).remove(leader)
             placed.append(leader.found)
-        return [*placed, *(each.found for each in waiting), *ranked[_PLACES + _RIVALS :]]
+        return [*placed, *(each.found for each in waiting), *(each for each in rest if each not in placed)]
 
-    def _passes(self, rival: _Answer, best: _Answer) -> bool:
+    def _leader(self, best: _Answer, near: list[_Answer], news: list[_Answer]) -> _Answer:
+        """The best one that passes it, or that passes that one in turn."""
+        leader = best
+        rivals = [each for each in (*near, *news) if self._shares_subject(each, best, _OF_THE_SUBJECT / 2)]
+        while rival := next((each for each in rivals if self._passes(each, leader, each in news)), None):
+            if rival.found.moment > leader.found.moment and self._overturns(rival, leader):
+                rival.found.later_than = leader.found
+            rivals.remove(leader := rival)
+        return leader
+
+    def _passes(self, rival: _Answer, best: _Answer, only_as_news: bool) -> bool:
         one, other = rival.found, best.found
         if not (one.has_a_say and other.is_prose and self._kinship.relates(one.hit, other.hit)):
-            return False
-        if one.own_score < min(_AS_A_CHANGE, _AS_A_NOTE) * other.own_score:
             return False
         if not (one.is_brief or stance.is_decision(rival.text)):
             return False
         if (one.hit.kind == "note") != (other.hit.kind == "note"):
-            return one.hit.kind == "note" and self._shares_subject(rival, best)
+            is_close = one.own_score >= _AS_A_NOTE * other.own_score
+            return one.hit.kind == "note" and is_close and self._shares_subject(rival, best)
+        if one.own_score < _AS_NEWS * other.own_score:
+            return False
         if one.moment <= other.moment:
-            return self._is_firmer(rival, best)
-        return self._overturns(rival, best) or self._is_as_good(rival, best)
+            return not only_as_news and self._is_firmer(rival, best)
+        return self._overturns(rival, best) or (not only_as_news and self._is_as_good(rival, best))
 
     def _overturns(self, later: _Answer, older: _Answer) -> bool:
         """Whether it tells of a change to what the older one says."""
@@ -108,7 +129,12 @@ class Precedence:
             return False
         if any(stance.ends(each, later.text) for each in older.things):
             return self._shares_subject(later, older, _OF_THE_SUBJECT / 2)
-        return older.can_change and stance.tells_of_change(later.text) and self._answers_alike(later, older)
+        return (
+            older.can_change
+            and stance.tells_of_change(later.text)
+            and self._holds_subject(later)
+            and self._answers_alike(later, older)
+        )
 
     def _is_as_good(self, later: _Answer, older: _Answer) -> bool:
         one, other = later.found, older.found
@@ -120,25 +146,32 @@ class Precedence:
         return one.own_score >= needed * other.own_score and self._answers_alike(later, older)
 
     def _is_firmer(self, older: _Answer, later: _Answer) -> bool:
+        if older.found.own_score < _AS_A_DECISION * later.found.own_score or older.is_in_passing:
+            return False
+        is_settled = stance.is_decision(older.text) or (
+            older.found.hit.kind != "passage"
+            and stance.is_standing(older.text)
+            and bool(older.sorts(Certainty.SURE))
+        )
         return (
-            older.found.own_score >= _AS_A_DECISION * later.found.own_score
-            and later.is_in_passing
-            and stance.is_decision(older.text)
-            and not older.is_in_passing
+            is_settled
+            and (later.is_in_passing or (stance.is_remark(later.text) and not _has_same_sort(later, older)))
             and self._shares_subject(older, later, 1)
             and not self._overturns(later, older)
         )
 
     def _answers_alike(self, later: _Answer, older: _Answer) -> bool:
-        """A name is answered by a name, and a number by a number."""
-        sorts = older.sorts(Certainty.SURE)
         return (
             (older.found.is_brief or stance.is_decision(older.text))
             and (later.found.hit.kind != "passage" or (older.can_change and later.can_change))
             and self._shares_subject(later, older)
             and (older.is_in_passing or not later.is_in_passing)
-            and (not sorts or not sorts.isdisjoint(later.sorts(Certainty.LIKELY)))
+            and _has_same_sort(later, older)
         )
+
+    def _holds_subject(self, answer: _Answer) -> bool:
+        held = sum(weight for term, weight in self._weights.items() if term in answer.terms)
+        return held >= _OF_THE_QUESTION * sum(self._weights.values())
 
     def _shares_subject(self, rival: _Answer, best: _Answer, share: float = _OF_THE_SUBJECT) -> bool:
         """Whether it has that share of what the other has of the query, less the words that frame it."""

@@ -14,7 +14,8 @@ _ENDED = """abandoned archived axed banned cancelled canceled decommissioned del
 _ENDING = "abandon ban cancel ditch ditching dropping forget replace replaces replacing retire retiring rewrote scrap"
 _OVER = "dead defunct expired gone history obsolete out outdated over unused"
 _CHANGED = """anymore bumped changed consolidated converted decreased doubled downgraded extended halved henceforth
-    increased instead migrated moved ported reduced relocated reversed revised shortened switched
+    increased instead adjusted forbade lapsed overruled postponed rescheduled split transferred
+    migrated moved ported reduced relocated reversed revised shortened switched
     upgraded"""
 _IN_PHRASES = (
     "anymore away ended favor favour instead left longer migrated moved rather rid shut stop switched"
@@ -47,17 +48,27 @@ _CHANGE = re.compile(
     rf"(?i)\b(?!dropped (?:off|by))(?:{_any_of(_ENDED, _CHANGED)}|{_PUT_OUT}|gone|obsolete|no longer|no more|any more"
     r"|rid of|in favou?r of|took over|takes over|used to be|went with|going forward|from (?:now|today|here) on"
     r"|rewrote|replac(?:es?|ing)|stop(?:ped)? using|(?:went|go|going) back to|these days|scratch that|re-?enabled"
-    r"|turned on|(?:is|are|we|must|should) now|now (?!is|this)(?:\w+s|use|go|live|run)|(?<!right )(?<!for )now(?=[.,;]|$)"
+    r"|turned on|(?:is|are|we|must|should) now|now (?!is|this)(?:\w+s|use|go|live|run)"
+    r"|(?<!right )(?<!for )now(?=[.,;]|$)"
     r"|(?:(?:mov|chang|migrat|rais)(?:e|es|ed|ing)|(?:switch|bump|lower|cut)(?:e?s|ed|ing)?)"
     r"(?: [^\s.]\S*(?<![.!?])){0,6} (?:to|from|off))\b"
 )
 _STANDING = re.compile(
-    r"(?i)\b(?:uses?|using|(?:is|are) (?:\w+ed|kept|sent|built|written|held|run|in|on|at|the)|runs?|lives?|listens"
-    r"|go(?:es)? (?:through|to|via)|through|via|handles|holds|serves|stores?|set|^we)\b"
+    r"(?i)\b(?:uses?|using|runs?|lives?|listens|go(?:es)? (?:through|to|via)|through|via|handles|holds|serves|stores?"
+    r"|(?<!this )(?<!that )(?<!it )(?:is|are) (?:all |only )?(?:\w+ed|kept|sent|built|written|held|set|in|on|at|the|\d+)"
+    r"|set|should)\b|^we\b|^(?:the|our) (?:[\w-]+ ){1,5}(?:is|are|\w+s at)\b"
+)
+_EVENT = re.compile(
+    r"(?i)(?!user)(?:(?!is |are )\S+ ){1,6}(?:\w{3,}ed|took|ran|had|was|were|went|broke|got)\b"
+)
+_REMARK = re.compile(
+    r"(?i)user (?:said|stated|mentioned|noted)\b(?!.*\b(?:should|must|not?|to|use|only|from)\b)"
 )
 _DECISION = re.compile(
-    r"(?i)\b(?:decided|decision|chose|chosen|picked|settled|agreed|adopted|opted|approved|prefers?|wants|must|always"
-    r"|never|requires?|stated|said|corrected|let['’]s|we(?: will|['’]ll)? use)\b"
+    r"(?i)\b(?:decided|decision|chose|chosen|picked|settled on|agreed|adopted|opted|approved|prefers?|must"
+    r"|requires?|user (?:wants|stated|said|corrected|set)"
+    r"|(?:let['’]s|we['’]ll|we will|we) (?:use|go with|stick|switch))\b"
+    r"|(?:^|[.;:,] |\b(?:is|are|should|we) )(?:always|never) (?!been|had|thought)"
 )
 _UNSETTLED = re.compile(
     r"(?i)\?|\b(?:whether|considered|considering|wonder(?:ed|s|ing)?|might|maybe|perhaps|suggested|proposed"
@@ -113,6 +124,16 @@ def is_standing(text: str) -> bool:
 
 def is_unsettled(text: str) -> bool:
     return _UNSETTLED.search(text) is not None
+
+
+def is_event(text: str) -> bool:
+    """Whether it only says that something happened."""
+    return _EVENT.match(text) is not None and not (is_decision(text) or tells_of_change(text))
+
+
+def is_remark(text: str) -> bool:
+    """Whether the user said it without asking for anything."""
+    return _REMARK.match(text) is not None and not tells_of_change(text)
 
 
 def is_errand(text: str) -> bool:

@@ -108,7 +108,7 @@ def _thing(word: str, before: str, after: str, knows_words: bool) -> Thing | Non
         not before and (after in ("was", "will") or after.endswith("s"))
     )
     if is_everyday:
-        is_noun = not lower.endswith(("ing", "ed")) and before not in ("to", "is")
+        is_noun = not lower.endswith("ing") and before not in ("to", "is")
         return Thing(word, Certainty.DOUBTFUL) if is_chosen and is_noun else None
     if not (knows_words and word.isascii()):
         return None
