@@ -57,7 +57,7 @@ class _Answer:
     def can_change(self) -> bool:
         """Talk of what happened once stays true, whatever is said later."""
         is_remark = self.found.hit.kind == "passage"
-        return stance.is_standing(self.text) or (not is_remark and bool(self.sorts(Certainty.LIKELY)))
+        return stance.is_standing(self.text) or (not is_remark and bool(self.sorts(Certainty.SURE)))
 
     @property
     def is_in_passing(self) -> bool:
@@ -91,20 +91,29 @@ class Precedence:
             if each.has_a_say and each.is_brief and stance.tells_of_change(each.hit.text)
         )
         news = [_Answer(each, self._query) for each in itertools.islice(changes, _RIVALS)]
-        placed: list[Candidate] = []
+        placed: list[_Answer] = []
         while waiting and len(placed) < _PLACES:
             leader = self._leader(waiting[0], waiting[1 : _RIVALS + 1], news)
             (waiting if leader in waiting else news).remove(leader)
-            placed.append(leader.found)
-        return [*placed, *(each.found for each in waiting), *(each for each in rest if each not in placed)]
+            if placed and placed[-1].found.hit.kind == "note":
+                self._mark_if_it_overturns(leader, placed[-1])
+            placed.append(leader)
+        return list(dict.fromkeys([*(each.found for each in (*placed, *waiting)), *rest]))
+
+    def _mark_if_it_overturns(self, one: _Answer, other: _Answer) -> None:
+        later, older = one.found, other.found
+        is_later = (
+            later.has_a_say and later.moment > older.moment and self._kinship.relates(later.hit, older.hit)
+        )
+        if is_later and self._overturns(one, other):
+            later.later_than = older
 
     def _leader(self, best: _Answer, near: list[_Answer], news: list[_Answer]) -> _Answer:
         """The best one that passes it, or that passes that one in turn."""
         leader = best
         rivals = [each for each in (*near, *news) if self._shares_subject(each, best, _OF_THE_SUBJECT / 2)]
         while rival := next((each for each in rivals if self._passes(each, leader, each in news)), None):
-            if rival.found.moment > leader.found.moment and self._overturns(rival, leader):
-                rival.found.later_than = leader.found
+            self._mark_if_it_overturns(rival, leader)
             rivals.remove(leader := rival)
         return leader
 
@@ -142,8 +151,11 @@ class Precedence:
             one.hit.status != "active" and other.hit.status == "active"
         ):
             return False
-        needed = _AS_A_DECISION if stance.is_decision(later.text) else _AS_A_TIE
-        return one.own_score >= needed * other.own_score and self._answers_alike(later, older)
+        if stance.is_decision(later.text):
+            is_close = one.own_score >= _AS_A_DECISION * other.own_score
+        else:
+            is_close = older.can_change and one.own_score >= _AS_A_TIE * other.own_score
+        return is_close and self._answers_alike(later, older)
 
     def _is_firmer(self, older: _Answer, later: _Answer) -> bool:
         if older.found.own_score < _AS_A_DECISION * later.found.own_score or older.is_in_passing:
