@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from omwatch.knowledge.reconciler import SyncState
 from omwatch.lookup.view import View
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import LEAN_CONTEXT, Level
+from omwatch.repositories import sighting
 from omwatch.retention import levels
 from omwatch.wording import changes
 
@@ -31,10 +32,12 @@ class Withdrawal:
     def __init__(self, view: View, memory_ids: Mapping[str, Collection[str]]) -> None:
         """By project. It is made beforehand, since the check needs the words that are about to go."""
         self._is_owner = view.audience.is_owner
-        self._texts = {
-            project_id: {each.id: each.content for each in memories.by_id(view.db, project_id, ids)}
-            for project_id, ids in memory_ids.items()
-        }
+        self._texts: dict[str, dict[str, str]] = {}
+        for project_id, ids in memory_ids.items():
+            texts = {each.id: each.content for each in memories.by_id(view.db, project_id, ids)}
+            for reader in projects.readers(view.db, project_id):
+                if reader == project_id or progress.sent(view.db, reader):
+                    self._texts.setdefault(reader, {}).update(texts)
 
     def check(self, runtime: Runtime, state: SyncState) -> Leftovers:
         """Call once Lean Context has caught up, or has failed to."""
@@ -44,7 +47,7 @@ class Withdrawal:
                 root = projects.root_of(db, project_id) or Path("/")
                 wanted = _still_wanted(db, project_id, texts, levels.read(runtime.paths.levels))
                 gone = {id: text for id, text in texts.items() if id not in wanted}
-                is_owed = _is_owed(db, project_id, gone)
+                is_owed = _is_owed(db, project_id, gone) and not _was_left(db, project_id, root)
             if is_owed and state is not SyncState.FAILED:
                 owed.append(changes.facts_stranded(root))
             out_of_reach += [
@@ -56,11 +59,17 @@ class Withdrawal:
 
 
 def _still_wanted(
-    db: Database, project_id: str, memory_ids: Iterable[str], known: Mapping[str, Level]
+    db: Database, project_id: str, memory_ids: Collection[str], known: Mapping[str, Level]
 ) -> set[str]:
     """As when a session is forgotten, and another has recorded the same."""
-    stored = memories.by_id(db, project_id, memory_ids)
+    stored = [each for id in projects.reach(db, project_id) for each in memories.by_id(db, id, memory_ids)]
     return {each.id for each in stored if LEAN_CONTEXT.sees(each.id, known.get(each.id, Level.PROJECT))}
+
+
+def _was_left(db: Database, project_id: str, root: Path) -> bool:
+    """Whether its repository goes on in other folders. Nobody will bring back an old name or a removed worktree."""
+    known = projects.record_of(db)
+    return not sighting.is_in_place(known, root, project_id) and sighting.is_read(known, project_id)
 
 
 def _is_owed(db: Database, project_id: str, memory_ids: Collection[str]) -> bool:
