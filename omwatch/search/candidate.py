@@ -12,6 +12,7 @@ from omwatch.ledger.entry import RELEVANCES
 from omwatch.ledger.speech import PROSE, Role
 from omwatch.search import echoes, hit, things, words
 from omwatch.search.hit import Hit
+from omwatch.search.note_index import Loose
 from omwatch.search.places import Said
 from omwatch.search.query import Query
 from omwatch.search.ranking import MatchScore
@@ -35,6 +36,8 @@ class Candidate:
     """The passage that it is, or that it is shown in place of."""
     timestamp: str | None = None
     """The time that an observation gives for itself."""
+    labels: str = ""
+    """Other words that a note answers to."""
     is_echo: bool = False
     factor: float = 1.0
     """What is left of its score after the better hits that it resembles."""
@@ -114,5 +117,5 @@ def of_passage(query: Query, said: Said, why: MatchScore) -> Candidate:
     return Candidate(why, said.as_hit(query.level_of(said.passage.id)), said.time, said)
 
 
-def of_loose(shown: Hit, why: MatchScore) -> Candidate:
-    return Candidate(why, shown, hit.when(shown))
+def of_loose(loose: Loose, why: MatchScore) -> Candidate:
+    return Candidate(why, loose.hit, hit.when(loose.hit), labels=loose.labels)

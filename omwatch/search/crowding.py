@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from omwatch.search import duplicates
-from omwatch.search.candidate import LOW, Candidate
+from omwatch.search.candidate import HIGH, LOW, Candidate
 from omwatch.search.kinship import Kinship
 
 _SESSION_FACTOR = 0.92  # for each better passage from the same session
@@ -14,6 +14,7 @@ _LOW_FACTOR = 0.92  # for each better observation of low relevance
 _ALIKE_FACTOR = 0.8  # for each better hit in much the same words, after the first
 _ALIKE = 0.6
 _COMPARED = 60
+_BEFORE_A_RULE = 2
 
 
 def merged(ranked: Sequence[Candidate], kinship: Kinship) -> list[Candidate]:
@@ -76,3 +77,18 @@ def thinned(ranked: Sequence[Candidate]) -> list[Candidate]:
             each.factor *= _ALIKE_FACTOR ** max(0, alike - 1)
             wordings.append(own)
     return sorted(ranked, key=lambda each: each.order, reverse=True)
+
+
+def with_the_weightiest(ranked: Sequence[Candidate], weak: Sequence[Candidate]) -> list[Candidate]:
+    """Short reports outscore a rule. So one of higher relevance that has as much of the query keeps a place."""
+    ahead = ranked[:_BEFORE_A_RULE]
+    weightier = [
+        each
+        for each in (*ranked[_BEFORE_A_RULE:], *weak)
+        if each.has_a_say
+        and each.hit.kind != "passage"
+        and each.grade >= HIGH
+        and all(each.grade > other.grade and each.why.terms >= other.why.terms for other in ahead)
+    ]
+    rule = sorted(weightier, key=lambda each: -each.grade)[:1]
+    return list(dict.fromkeys([*ahead, *rule, *ranked]))

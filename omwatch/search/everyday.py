@@ -15,7 +15,7 @@ _WORDS = """
     async attach attempt attribute audience audit auth author auto automatic available average avoid await aware away
     baby back backend background backlog backoff backup bad badge bag balance ban band bank banner bar bare base
     baseline basic basis batch beach behavior behaviour behind believe belong benchmark benefit beside best better
-    beyond big bill binary bind bit blank blob block blog blue board body book bool boolean boot border bot bottom
+    beyond big bill binary bind bit black blank blob block blog blue board body book bool boolean boot border bot bottom
     bound boundary box branch brand brief broad browser bucket budget buffer bug bulk bump bundle business busy
     button bypass byte cache calculate calendar call callback caller camp campaign cancel candidate cannot cap
     capacity capture car card care career carry cart case cat catalog catalogue category cause cell cent center
@@ -55,7 +55,8 @@ _WORDS = """
     longer look lookup loop loss lot love low lower machine mail main maintain major manage manual map margin mark
     market mask master match matter max maximum maybe measure mechanism media medium member memory mention menu merge
     message metadata method metric middle middleware migrate million min mind minimal minimum minor minute mirror
-    mismatch miss mistake mix mobile mock modal mode model modern modify module money monitor month morning mount
+    mismatch miss mistake mix mobile mock modal mode model modern modify module
+    moment money monitor month morning mount
     move movie multi multiple music mutate name narrow native nature navigate near necessary need negative neither
     nest net network never new newer newest news next nice night nil nine nobody node noise non none normal note
     nothing notice notify now null number object observe obsolete obvious occur odd off offer office offline offset

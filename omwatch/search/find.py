@@ -138,7 +138,7 @@ def _candidates(
         yield _of_memory(query, stored[key], scores.get(key, MatchScore()), behind.get(key))
     for each in query.loose:
         if (own := scores.get(Key(None, each.hit.id))) and query.allows(each.hit.id, each.hit.privacy):
-            yield candidate.of_loose(each.hit, own)
+            yield candidate.of_loose(each, own)
 
 
 def _of_memory(
@@ -171,7 +171,7 @@ def _choose(db: Database, query: Query, shares: Sequence[float], found: list[Can
     good = [each for each in distinct.values() if each.why.keeps_up_with(best)]
     weak = [each for each in distinct.values() if not each.why.keeps_up_with(best)]
     kept = crowding.thinned(crowding.merged(good, kinship))
-    ordered = Precedence(query, shares, kinship).applied_to(kept, weak)
+    ordered = crowding.with_the_weightiest(Precedence(query, shares, kinship).applied_to(kept, weak), weak)
     return Companions(db, query, kinship).added_to(ordered)
 
 

@@ -6,7 +6,6 @@ import functools
 
 from omwatch.archive import projects
 from omwatch.archive.database import Database
-from omwatch.project import Project
 from omwatch.search.hit import Hit
 from omwatch.search.query import Query
 
@@ -37,14 +36,13 @@ class Kinship:
     @functools.cached_property
     def _is_one_repository(self) -> bool:
         searched = self._query.project_ids
-        return len(searched) < 2 or any(len(self._repository(each)) == len(searched) for each in searched[:2])
+        return len(searched) < 2 or len(self._repository(searched[0])) == len(searched)
 
     def _repository(self, project_id: str) -> list[str]:
         searched = self._query.project_ids
         if len(searched) < 2 or project_id not in searched:
             return [project_id] if project_id in searched else []
         if project_id not in self._repositories:
-            root = projects.root_of(self._db, project_id)
-            family = {project_id, *(projects.with_worktrees(self._db, Project(root)) if root else ())}
+            family = {*projects.reach(self._db, project_id), *projects.readers(self._db, project_id)}
             self._repositories[project_id] = [each for each in searched if each in family]
         return self._repositories[project_id]

@@ -30,7 +30,7 @@ def of(db: Database, query: Query, thing: Thing, only_endings: bool) -> list[Men
     corpus, hidden = memory_search.corpus_of(db, query), query.without_passages
     wants_prompts = query.filters.wants("passage") and Role.USER in query.filters.roles
     projects = sessions.project_numbers(db, query.project_ids) if wants_prompts else []
-    loose = [each.hit for each in note_index.saying(query.loose, expression)]
+    loose = note_index.saying(query.loose, expression)
     only_endings = (
         only_endings
         or memory_search.count_saying(corpus, expression, _MANY)
@@ -54,7 +54,7 @@ def of(db: Database, query: Query, thing: Thing, only_endings: bool) -> list[Men
     ]
     said = [each for each in passages.by_number(db, numbers) if names_it(each.text)]
     found = [
-        *(candidate.of_loose(each, MatchScore()) for each in loose if names_it(each.text)),
+        *(candidate.of_loose(each, MatchScore()) for each in loose if names_it(each.hit.text)),
         *(candidate.of_memory(query, each, MatchScore()) for each in recorded),
         *(candidate.of_passage(query, each, MatchScore()) for each in places.visible(db, query, said)),
     ]

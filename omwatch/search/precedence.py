@@ -23,7 +23,7 @@ _RIVALS = 8
 # The share of a hit's score that another needs in order to pass it. News is wordier than what it replaces.
 _AS_A_TIE = 0.95
 _AS_A_DECISION = 0.7
-_AS_A_NOTE = 0.4
+_AS_A_NOTE = 0.2
 _AS_NEWS = 0.3
 
 _OF_THE_SUBJECT = 0.8
@@ -41,7 +41,7 @@ class _Answer:
 
     def __init__(self, found: Candidate, query: Query) -> None:
         self.found, self.text = found, found.answer_to(query.terms)
-        self.terms = words.held_by(self.text, query.terms)
+        self.terms = words.held_by(f"{self.text} {found.labels}", query.terms)
         self._asked = {token for term in query.terms for token in term.tokens}
 
     @functools.cached_property
@@ -56,8 +56,12 @@ class _Answer:
     @property
     def can_change(self) -> bool:
         """Talk of what happened once stays true, whatever is said later."""
-        is_remark = self.found.hit.kind == "passage"
-        return stance.is_standing(self.text) or (not is_remark and bool(self.sorts(Certainty.SURE)))
+        if stance.is_standing(self.text):
+            return True
+        answers = (each for each in self.things if not self.text.startswith(each.name))
+        return self.found.hit.kind != "passage" and any(
+            each.is_number or each.certainty is Certainty.SURE for each in answers
+        )
 
     @property
     def is_in_passing(self) -> bool:
@@ -82,13 +86,14 @@ class Precedence:
         }
 
     def applied_to(self, ranked: Sequence[Candidate], weak: Sequence[Candidate]) -> list[Candidate]:
-        """News of a change may have few of a question's words. So it leads from far down, or from among the `weak`."""
+        """A note or news of a change may have few of a question's words, so it can lead from among the `weak`."""
         waiting = [_Answer(each, self._query) for each in ranked[: _PLACES + _RIVALS]]
         rest = ranked[len(waiting) :]
         changes = (
             each
             for each in (*rest, *weak)
-            if each.has_a_say and each.is_brief and stance.tells_of_change(each.hit.text)
+            if each.hit.kind == "note"
+            or (each.has_a_say and each.is_brief and stance.tells_of_change(each.hit.text))
         )
         news = [_Answer(each, self._query) for each in itertools.islice(changes, _RIVALS)]
         placed: list[_Answer] = []
@@ -125,7 +130,12 @@ class Precedence:
             return False
         if (one.hit.kind == "note") != (other.hit.kind == "note"):
             is_close = one.own_score >= _AS_A_NOTE * other.own_score
-            return one.hit.kind == "note" and is_close and self._shares_subject(rival, best)
+            return (
+                one.hit.kind == "note"
+                and is_close
+                and self._holds_subject(rival)
+                and self._shares_subject(rival, best)
+            )
         if one.own_score < _AS_NEWS * other.own_score:
             return False
         if one.moment <= other.moment:

@@ -54,9 +54,10 @@ _CHANGE = re.compile(
     r"(?: [^\s.]\S*(?<![.!?])){0,6} (?:to|from|off))\b"
 )
 _STANDING = re.compile(
-    r"(?i)\b(?:uses?|using|runs?|lives?|listens|go(?:es)? (?:through|to|via)|through|via|handles|holds|serves|stores?"
-    r"|(?<!this )(?<!that )(?<!it )(?:is|are) (?:all |only )?(?:\w+ed|kept|sent|built|written|held|set|in|on|at|the|\d+)"
-    r"|set|should)\b|^we\b|^(?:the|our) (?:[\w-]+ ){1,5}(?:is|are|\w+s at)\b"
+    r"(?i)\b(?:uses?|using|runs?|lives?|listens|go(?:es)? (?:through|to|via)|through|via|handles|holds|serves"
+    r"|stores?|owns|hosts|powers|manages|set|should|(?<!this )(?<!that )(?<!it )(?:is|are) (?:all |only )?"
+    r"(?:\w+ed|kept|sent|built|written|held|in|on|at|the|\d+))\b"
+    r"|^we\b|^(?:the|our) (?:[\w-]+ ){1,5}(?:is|are|\w+s at)\b"
 )
 _EVENT = re.compile(
     r"(?i)(?!user)(?:(?!is |are )\S+ ){1,6}(?:\w{3,}ed|took|ran|had|was|were|went|broke|got)\b"

@@ -108,7 +108,8 @@ def _thing(word: str, before: str, after: str, knows_words: bool) -> Thing | Non
         not before and (after in ("was", "will") or after.endswith("s"))
     )
     if is_everyday:
-        is_noun = not lower.endswith("ing") and before not in ("to", "is")
+        stands_alone = not (before and after) or after in STOPWORDS
+        is_noun = stands_alone and not lower.endswith("ing") and before not in ("to", "is")
         return Thing(word, Certainty.DOUBTFUL) if is_chosen and is_noun else None
     if not (knows_words and word.isascii()):
         return None

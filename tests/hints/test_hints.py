@@ -203,3 +203,11 @@ def test_what_was_said_can_be_a_hint_but_what_a_tool_printed_cannot(home, agent)
     home.flush(earlier)
     hint = session.call(error=ERROR)
     assert (f'assistant, 2026-03-01: "{FIX}"' in hint, "evil" in hint) == (True, False)
+
+
+def test_a_hint_comes_with_the_later_word_on_what_it_names(home, agent):
+    memory = learn(home)
+    later = learn(home, "Postgres is gone, SQLite holds it now")
+    lines = agent().fail(ERROR).splitlines()
+    assert (memory in lines[0], FIX in lines[2]) == (True, True)
+    assert lines[3] == f'Later, 2026-03-01, id {later}: "Postgres is gone, SQLite holds it now"'

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.ledgers import observation
+from tests.support.history import remember, tell
 
 SETS = Path(__file__).with_name("reversals")
 
@@ -15,13 +15,10 @@ SETS = Path(__file__).with_name("reversals")
 def record(archive, written, day, as_memory):
     """In a session of its own. Without a memory, the user says it."""
     relevance, content = re.fullmatch(r"(?:(low|medium|critical): )?(.*)", written).groups()
-    ledger, time = archive.ledger(), f"{day}T10:00:00.000Z"
     if as_memory:
-        source = ledger.say("as we discussed", timestamp=time)
-        ledger.record(observation(content, [source], relevance or "high", f"{day} 10:00"), timestamp=time)
+        remember(archive, content, day, relevance or "high")
     else:
-        ledger.say(content, "assistant" if content.startswith("Assistant") else "user", timestamp=time)
-    archive.read(ledger)
+        tell(archive, content, day, "assistant" if content.startswith("Assistant") else "user")
     return content
 
 
