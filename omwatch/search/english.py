@@ -16,6 +16,7 @@ FRAMING = """
     use choose chose choice decide decision pick prefer want need current currently now today latest default set
     provider vendor service tool library framework system platform solution approach policy strategy convention rule
     handle take get go run live keep store work listen last long often name call type method max maximum minimum
+    limit length size format style time period duration interval frequency threshold amount number value option
 """
 """Words with which a question asks for a fact, and which its answer may well do without."""
 

@@ -10,6 +10,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
+from omwatch.ledger.speech import Role
 from omwatch.search import stance, things, words
 from omwatch.search.candidate import HIGH, Candidate
 from omwatch.search.english import FRAMING
@@ -23,6 +24,7 @@ _RIVALS = 8
 # The share of a hit's score that another needs in order to pass it. News is wordier than what it replaces.
 _AS_A_TIE = 0.95
 _AS_A_DECISION = 0.7
+_AS_A_RIVAL = 0.5
 _AS_A_NOTE = 0.2
 _AS_NEWS = 0.3
 
@@ -51,7 +53,8 @@ class _Answer:
 
     def sorts(self, least: Certainty) -> set[bool]:
         """Whether it answers with numbers, with names, or with both."""
-        return {each.is_number for each in self.things if each.is_number or each.certainty >= least}
+        named = {each.is_number for each in self.things if each.is_number or each.certainty >= least}
+        return named | {True} if least < Certainty.SURE and things.has_number_in_words(self.text) else named
 
     @property
     def can_change(self) -> bool:
@@ -78,7 +81,9 @@ class Precedence:
     def __init__(self, query: Query, shares: Sequence[float], kinship: Kinship) -> None:
         self._query, self._kinship = query, kinship
         verbs = words.held_by(" ".join(_VERB.findall(query.text[:_QUESTION_CHARACTERS])), query.terms)
-        subject = {term for term in query.terms if term.tokens[0] not in _FRAMING} or set(query.terms)
+        subject = {term for term in query.terms if term.is_name or term.tokens[0] not in _FRAMING} or set(
+            query.terms
+        )
         if len(subject - verbs) > 1:
             subject -= verbs
         self._weights = {
@@ -100,9 +105,10 @@ class Precedence:
         while waiting and len(placed) < _PLACES:
             leader = self._leader(waiting[0], waiting[1 : _RIVALS + 1], news)
             (waiting if leader in waiting else news).remove(leader)
-            if placed and placed[-1].found.hit.kind == "note":
-                self._mark_if_it_overturns(leader, placed[-1])
             placed.append(leader)
+        for one, other in itertools.pairwise(placed):
+            self._mark_if_it_overturns(one, other)
+            self._mark_if_it_overturns(other, one)
         return list(dict.fromkeys([*(each.found for each in (*placed, *waiting)), *rest]))
 
     def _mark_if_it_overturns(self, one: _Answer, other: _Answer) -> None:
@@ -111,7 +117,7 @@ class Precedence:
             later.has_a_say and later.moment > older.moment and self._kinship.relates(later.hit, older.hit)
         )
         if is_later and self._overturns(one, other):
-            later.later_than = older
+            later.later_than = later.later_than or older
 
     def _leader(self, best: _Answer, near: list[_Answer], news: list[_Answer]) -> _Answer:
         """The best one that passes it, or that passes that one in turn."""
@@ -124,7 +130,8 @@ class Precedence:
 
     def _passes(self, rival: _Answer, best: _Answer, only_as_news: bool) -> bool:
         one, other = rival.found, best.found
-        if not (one.has_a_say and other.is_prose and self._kinship.relates(one.hit, other.hit)):
+        has_a_say = one.has_a_say or (one.hit.role == other.hit.role == Role.ASSISTANT and not one.is_echo)
+        if not (has_a_say and other.is_prose and self._kinship.relates(one.hit, other.hit)):
             return False
         if not (one.is_brief or stance.is_decision(rival.text)):
             return False
@@ -162,9 +169,10 @@ class Precedence:
         ):
             return False
         if stance.is_decision(later.text):
-            is_close = one.own_score >= _AS_A_DECISION * other.own_score
+            is_rival = bool(older.sorts(Certainty.SURE)) and self._shares_subject(later, older, 1)
+            is_close = one.own_score >= (_AS_A_RIVAL if is_rival else _AS_A_DECISION) * other.own_score
         else:
-            is_close = older.can_change and one.own_score >= _AS_A_TIE * other.own_score
+            is_close = older.can_change and later.can_change and one.own_score >= _AS_A_TIE * other.own_score
         return is_close and self._answers_alike(later, older)
 
     def _is_firmer(self, older: _Answer, later: _Answer) -> bool:
@@ -188,7 +196,7 @@ class Precedence:
             and (later.found.hit.kind != "passage" or (older.can_change and later.can_change))
             and self._shares_subject(later, older)
             and (older.is_in_passing or not later.is_in_passing)
-            and _has_same_sort(later, older)
+            and (_has_same_sort(later, older) or stance.calls_off(later.text))
         )
 
     def _holds_subject(self, answer: _Answer) -> bool:

@@ -14,7 +14,8 @@ _ENDED = """abandoned archived axed banned cancelled canceled decommissioned del
 _ENDING = "abandon ban cancel ditch ditching dropping forget replace replaces replacing retire retiring rewrote scrap"
 _OVER = "dead defunct expired gone history obsolete out outdated over unused"
 _CHANGED = """anymore bumped changed consolidated converted decreased doubled downgraded extended halved henceforth
-    increased instead adjusted forbade lapsed overruled postponed rescheduled split transferred
+    increased instead adjusted forbade lapsed overruled relaxed tightened
+    postponed rescheduled split transferred
     migrated moved ported reduced relocated reversed revised shortened switched
     upgraded"""
 _IN_PHRASES = (
@@ -62,12 +63,14 @@ _STANDING = re.compile(
 _EVENT = re.compile(
     r"(?i)(?!user)(?:(?!is |are )\S+ ){1,6}(?:\w{3,}ed|took|ran|had|was|were|went|broke|got)\b"
 )
-_REMARK = re.compile(
-    r"(?i)user (?:said|stated|mentioned|noted)\b(?!.*\b(?:should|must|not?|to|use|only|from)\b)"
+_ATTRIBUTION = re.compile(r"(?i)\Auser (?:said|stated)\b")
+_DEMAND = re.compile(r"(?i)\b(?:should|must|not?|never|uses?|only|wants?|without)\b")
+_CALLING_OFF = re.compile(
+    r"(?i)\b(?:(?:turned|switched|shut) (?:off|down)|disabled|forbade|banned|stopped|no longer|no more|any ?more)\b"
 )
 _DECISION = re.compile(
     r"(?i)\b(?:decided|decision|chose|chosen|picked|settled on|agreed|adopted|opted|approved|prefers?|must"
-    r"|requires?|user (?:wants|stated|said|corrected|set)"
+    r"|requires?|user (?:wants|stated|said|corrected|set|made \S+ the)"
     r"|(?:let['’]s|we['’]ll|we will|we) (?:use|go with|stick|switch))\b"
     r"|(?:^|[.;:,] |\b(?:is|are|should|we) )(?:always|never) (?!been|had|thought)"
 )
@@ -133,8 +136,13 @@ def is_event(text: str) -> bool:
 
 
 def is_remark(text: str) -> bool:
-    """Whether the user said it without asking for anything."""
-    return _REMARK.match(text) is not None and not tells_of_change(text)
+    """Whether it neither decides, demands nor changes anything."""
+    return not (is_decision(_ATTRIBUTION.sub("", text)) or _DEMAND.search(text) or tells_of_change(text))
+
+
+def calls_off(text: str) -> bool:
+    """Whether it ends something, and so need not name what takes its place."""
+    return _CALLING_OFF.search(text) is not None
 
 
 def is_errand(text: str) -> bool:

@@ -22,6 +22,10 @@ _CODE = re.compile(r"[a-z][A-Z]|\w_\w|[A-Za-z]\d|[+#]$")
 _DATE = re.compile(r"(?:19|20)\d\d(?:-\d\d.*)?")
 _NUMBER = re.compile(r"v?\d[\d.]*[a-zA-Z]{0,3}")
 _LONG_NUMBER = re.compile(r"\d{4,}|v?\d+(?:\.\d+){2,}")
+_NUMBER_IN_WORDS = re.compile(
+    r"(?i)\b(?:(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|thirty|hundred) (?!of\b)\w"
+    r"|(?:hourly|daily|weekly|monthly|quarterly|yearly|twice|unlimited)\b)"
+)
 _GOES_ON = re.compile(r"[a-z0-9_]|\.\d")
 _LEADS_IN = re.compile(r"(?:[a-z0-9_]|\d\.)$")
 _FOLDER = re.compile(r"(?<![\w.-])(?:[\w-][\w.-]*/)+$")
@@ -63,6 +67,10 @@ class Thing:
             path = f"/{folder[0] if folder else ''}{last}"
             if path.endswith(f"/{name}") or f"/{name}".endswith(path):
                 yield start + len(last) + 1 - len(path), end
+
+
+def has_number_in_words(text: str) -> bool:
+    return _NUMBER_IN_WORDS.search(text) is not None
 
 
 def sentences(text: str) -> list[str]:
