@@ -82,9 +82,10 @@ class Companions:
     def _needed(self, found: Candidate, statement: str, thing: Thing) -> Mention:
         if not (found.is_brief and found.has_a_say) or stance.is_unsettled(statement):
             return Mention.ENDING
+        if self._asked.issuperset(thing.tokens):  # ranking has weighed its other mentions
+            return Mention.ENDING
         if thing.certainty is Certainty.SURE:
-            is_the_answer = stance.is_standing(statement) and not self._asked.issuperset(thing.tokens)
-            return Mention.PLAIN if is_the_answer else Mention.IN_A_CHANGE
+            return Mention.PLAIN if stance.is_standing(statement) else Mention.IN_A_CHANGE
         is_chosen = thing.certainty is Certainty.LIKELY and stance.is_decision(statement)
         return Mention.IN_A_CHANGE if is_chosen else Mention.ENDING
 

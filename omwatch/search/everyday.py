@@ -131,8 +131,12 @@ _STEMS = frozenset(map(scripts.stem, (*_WORDS.split(), *FORMS, *STOPWORDS))) | N
 
 
 def has(word: str) -> bool:
-    """`word` is in lower case."""
+    """By its list or by its form. `word` is in lower case."""
+    return lists(word) or (len(word) > 7 and word.removesuffix("s").endswith(_ENDINGS))
+
+
+def lists(word: str) -> bool:
     stem = scripts.stem(word)
-    if stem in _STEMS or (len(word) > 6 and word.removesuffix("s").endswith(_ENDINGS)):
-        return True
-    return any(len(rest := stem.removeprefix(each)) > 3 and rest in _STEMS for each in _BEGINNINGS)
+    return stem in _STEMS or any(
+        len(rest := stem.removeprefix(each)) > 3 and rest in _STEMS for each in _BEGINNINGS
+    )

@@ -31,14 +31,11 @@ def of(db: Database, query: Query, thing: Thing, only_endings: bool) -> list[Men
     wants_prompts = query.filters.wants("passage") and Role.USER in query.filters.roles
     projects = sessions.project_numbers(db, query.project_ids) if wants_prompts else []
     loose = note_index.saying(query.loose, expression)
-    only_endings = (
-        only_endings
-        or memory_search.count_saying(corpus, expression, _MANY)
-        + sum(passage_index.count_prompts(db, expression, each, hidden, _MANY) for each in projects)
-        >= _MANY
+    count = memory_search.count_saying(corpus, expression, _MANY) + sum(
+        passage_index.count_prompts(db, expression, each, hidden, _MANY) for each in projects
     )
-    if only_endings:
-        expression += f" AND ({_AN_ENDING})"
+    if count >= _MANY:
+        expression, only_endings = f"{expression} AND ({_AN_ENDING})", True
     keys = memory_search.newest_saying(corpus, expression, _MANY)
     numbers = [
         number

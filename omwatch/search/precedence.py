@@ -20,6 +20,7 @@ from omwatch.search.things import Certainty, Thing
 
 _PLACES = 5
 _RIVALS = 8
+_DEPTH = 40
 
 # The share of a hit's score that another needs in order to pass it. News is wordier than what it replaces.
 _AS_A_TIE = 0.95
@@ -94,13 +95,11 @@ class Precedence:
         """A note or news of a change may have few of a question's words, so it can lead from among the `weak`."""
         waiting = [_Answer(each, self._query) for each in ranked[: _PLACES + _RIVALS]]
         rest = ranked[len(waiting) :]
-        changes = (
-            each
-            for each in (*rest, *weak)
-            if each.hit.kind == "note"
-            or (each.has_a_say and each.is_brief and stance.tells_of_change(each.hit.text))
-        )
-        news = [_Answer(each, self._query) for each in itertools.islice(changes, _RIVALS)]
+        far = (*rest, *weak)
+        notes = [each for each in far if each.hit.kind == "note"]
+        facts = [each for each in far if each.hit.kind != "note" and each.has_a_say and each.is_brief]
+        changes = [each for each in facts[:_DEPTH] if stance.tells_of_change(each.hit.text)]
+        news = [_Answer(each, self._query) for each in (*notes[:_RIVALS], *changes[:_RIVALS])]
         placed: list[_Answer] = []
         while waiting and len(placed) < _PLACES:
             leader = self._leader(waiting[0], waiting[1 : _RIVALS + 1], news)

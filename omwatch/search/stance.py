@@ -57,7 +57,7 @@ _CHANGE = re.compile(
 _STANDING = re.compile(
     r"(?i)\b(?:uses?|using|runs?|lives?|listens|go(?:es)? (?:through|to|via)|through|via|handles|holds|serves"
     r"|stores?|owns|hosts|powers|manages|set|should|(?<!this )(?<!that )(?<!it )(?:is|are) (?:all |only )?"
-    r"(?:\w+ed|kept|sent|built|written|held|in|on|at|the|\d+))\b"
+    r"(?:\w+ed|done|made|kept|sent|built|written|held|in|on|at|the|\d+))\b"
     r"|^we\b|^(?:the|our) (?:[\w-]+ ){1,5}(?:is|are|\w+s at)\b"
 )
 _EVENT = re.compile(

@@ -111,7 +111,8 @@ def _thing(word: str, before: str, after: str, knows_words: bool) -> Thing | Non
     if is_quoted or word.count("/") > 1:
         return Thing(word, Certainty.LIKELY if is_everyday else Certainty.SURE)
     if before and word[0].isupper():
-        return Thing(word, Certainty.LIKELY if is_everyday or not knows_words else Certainty.SURE)
+        is_listed = all(len(each) < 3 or everyday.lists(each) for each in parts)
+        return Thing(word, Certainty.LIKELY if is_listed or not knows_words else Certainty.SURE)
     is_chosen = before in _BEFORE_A_CHOICE or (
         not before and (after in ("was", "will") or after.endswith("s"))
     )
