@@ -157,6 +157,16 @@ class Privacy(Placed["results.LevelSet"]):
     level: str
 
 
+@_operation("restore", "restore", Runs.WITH_THE_LOCK)
+class Restore(Placed["results.Restored"]):
+    folder: AbsolutePath
+
+
+@_operation("restore_progress", "restore")
+class RestoreProgress(Request["results.RestoreProgress"]):
+    pass
+
+
 @_operation("project_list", "repositories")
 class ProjectList(Request["results.ProjectsListed"]):
     pass
@@ -286,7 +296,7 @@ class NoteUndo(Placed["results.NoteUndone"]):
 
 
 @_operation("notes_changed", "corrections", Runs.WITH_THE_LOCK)
-class NotesChanged(Request["results.Reconciled"]):
+class NotesChanged(Placed["results.Reconciled"]):
     pass
 
 

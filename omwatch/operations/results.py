@@ -85,6 +85,24 @@ class LevelSet(NoteChange):
     out_of_reach: list[str]
 
 
+class Restored(NoteChange):
+    """The counts are by kind."""
+
+    added: dict[str, int]
+    left_out: dict[str, int]
+    erased: dict[str, int]
+    knowledge: str
+    errors: list[str]
+    notices: list[str]
+    out_of_reach: list[str]
+
+
+class RestoreProgress(TypedDict):
+    stage: str
+    done: int
+    total: int
+
+
 class Hit(TypedDict):
     id: str
     kind: str
