@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from omwatch.archive.database import Database
-from omwatch.search import crowding, mentions, stance, things
+from omwatch.search import crowding, stance, things
 from omwatch.search.candidate import BRIEF, LOW, Candidate
 from omwatch.search.kinship import Kinship
-from omwatch.search.mentions import Mentioning
+from omwatch.search.mentions import Mentioning, Mentions
 from omwatch.search.query import Query
 from omwatch.search.stance import Mention
 from omwatch.search.things import Certainty, Thing
@@ -22,7 +22,6 @@ _ACCOMPANIED = 8
 _NEARLY_BEST = 0.7
 _LEADING = 2
 _THINGS = 5
-_LOOKUPS = 12
 _FEW = 5
 _CHAIN = 3
 
@@ -31,7 +30,7 @@ class Companions:
     def __init__(self, db: Database, query: Query, kinship: Kinship) -> None:
         self._db, self._query, self._kinship = db, query, kinship
         self._asked = {token for term in query.terms for token in term.tokens}
-        self._looked_up: dict[tuple[str, bool, tuple[str, ...]], list[Mentioning]] = {}
+        self._mentions: dict[tuple[str, ...], Mentions] = {}
 
     def added_to(self, ranked: Sequence[Candidate]) -> list[Candidate]:
         """Up to the query's limit. One that is a hit anyway moves up, or stays where it is if that is higher."""
@@ -92,8 +91,9 @@ class Companions:
     def _later(self, found: Candidate, thing: Thing, least: Mention) -> Iterator[Mentioning]:
         later = [
             Mentioning(how, each)
-            for how, each in self._mentions(found, thing, only_endings=least is Mention.ENDING)
-            if each.moment > found.moment
+            for how, each in self._mentions_for(found).of(thing)
+            if how
+            and each.moment > found.moment
             and each.has_a_say
             and self._kinship.relates(found.hit, each.hit)
             and not self._repeats(each, found)
@@ -114,13 +114,11 @@ class Companions:
             if is_telling:
                 yield Mentioning(how, each)
 
-    def _mentions(self, found: Candidate, thing: Thing, only_endings: bool) -> list[Mentioning]:
-        projects = self._kinship.projects_of(found.hit)
-        key = thing.name.lower(), only_endings, tuple(projects)
-        if key not in self._looked_up and len(self._looked_up) < _LOOKUPS:
-            query = replace(self._query, project_ids=projects)
-            self._looked_up[key] = mentions.of(self._db, query, thing, only_endings)
-        return self._looked_up.get(key, [])
+    def _mentions_for(self, found: Candidate) -> Mentions:
+        projects = tuple(self._kinship.projects_of(found.hit))
+        if projects not in self._mentions:
+            self._mentions[projects] = Mentions(self._db, replace(self._query, project_ids=projects))
+        return self._mentions[projects]
 
     def _repeats(self, later: Candidate, found: Candidate) -> bool:
         """Whether the two come of the same words."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from omwatch.archive import passages, sessions
@@ -12,9 +13,11 @@ from omwatch.search.candidate import Candidate
 from omwatch.search.query import Query
 from omwatch.search.ranking import MatchScore
 from omwatch.search.stance import Mention
-from omwatch.search.things import Thing
+from omwatch.search.things import Certainty, Thing
 
 _MANY = 20
+_LOOKUPS = 10
+_COMMON_LOOKUPS = 3  # each costs about as much as ten of the others
 _AN_ENDING = " OR ".join(f'"{each}"' for each in stance.ENDING_TOKENS)
 
 
@@ -23,37 +26,67 @@ class Mentioning(NamedTuple):
     candidate: Candidate
 
 
-def of(db: Database, query: Query, thing: Thing, only_endings: bool) -> list[Mentioning]:
-    """Of a thing that comes up all the time, there are only ever the newest that end it."""
-    # Tokens are made of letters, digits and marks, so in quotes they cannot be read as syntax.
-    expression = " AND ".join(f'"{each}"' for each in dict.fromkeys(thing.tokens))
-    corpus, hidden = memory_search.corpus_of(db, query), query.without_passages
-    wants_prompts = query.filters.wants("passage") and Role.USER in query.filters.roles
-    projects = sessions.project_numbers(db, query.project_ids) if wants_prompts else []
-    loose = note_index.saying(query.loose, expression)
-    count = memory_search.count_saying(corpus, expression, _MANY) + sum(
-        passage_index.count_prompts(db, expression, each, hidden, _MANY) for each in projects
-    )
-    if count >= _MANY:
-        expression, only_endings = f"{expression} AND ({_AN_ENDING})", True
-    keys = memory_search.newest_saying(corpus, expression, _MANY)
-    numbers = [
-        number
-        for each in projects
-        for number in passage_index.newest_prompts(db, expression, each, hidden, query.filters.span, _MANY)
-    ]
+class Mentions:
+    """It looks up only so many things, so the most wanted should be asked for first."""
 
-    def names_it(text: str) -> bool:
-        return stance.ends(thing, text) if only_endings else any(thing.places_in(text))
+    def __init__(self, db: Database, query: Query) -> None:
+        self._db, self._query = db, query
+        self._corpus = memory_search.corpus_of(db, query)
+        wants_prompts = query.filters.wants("passage") and Role.USER in query.filters.roles
+        self._projects = sessions.project_numbers(db, query.project_ids) if wants_prompts else []
+        self._known: dict[str, list[Mentioning]] = {}
+        self._common_lookups = 0
 
-    recorded = [
-        each for each in memory_search.fetch(db, keys, query.filters).values() if names_it(each.content)
-    ]
-    said = [each for each in passages.by_number(db, numbers) if names_it(each.text)]
-    found = [
-        *(candidate.of_loose(each, MatchScore()) for each in loose if names_it(each.hit.text)),
-        *(candidate.of_memory(query, each, MatchScore()) for each in recorded),
-        *(candidate.of_passage(query, each, MatchScore()) for each in places.visible(db, query, said)),
-    ]
-    allowed = (each for each in found if query.allows(each.hit.id, each.hit.privacy))
-    return [Mentioning(stance.mention_of(thing, each.hit.text), each) for each in allowed]
+    def of(self, thing: Thing) -> list[Mentioning]:
+        """Of a thing that comes up all the time, only the newest that end it."""
+        name = thing.name.lower()
+        if name not in self._known and len(self._known) < _LOOKUPS:
+            found = self._look_up(thing)
+            self._known[name] = [
+                Mentioning(stance.mention_of(thing, each.hit.text), each)
+                for each in found
+                if self._query.allows(each.hit.id, each.hit.privacy)
+            ]
+        return self._known.get(name, [])
+
+    def _look_up(self, thing: Thing) -> list[Candidate]:
+        # Tokens are made of letters, digits and marks, so in quotes they cannot be read as syntax.
+        expression = " AND ".join(f'"{each}"' for each in dict.fromkeys(thing.tokens))
+        loose = [
+            candidate.of_loose(each, MatchScore())
+            for each in note_index.saying(self._query.loose, expression)
+        ]
+        if self._count(expression) < _MANY:
+            return loose + self._stored(expression, lambda text: any(thing.places_in(text)))
+        if thing.certainty is Certainty.DOUBTFUL:
+            return []
+        self._common_lookups += 1
+        if self._common_lookups > _COMMON_LOOKUPS:
+            return []
+        ending = [each for each in loose if stance.ends(thing, each.hit.text)]
+        return ending + self._stored(
+            f"{expression} AND ({_AN_ENDING})", lambda text: stance.ends(thing, text)
+        )
+
+    def _count(self, expression: str) -> int:
+        hidden = self._query.without_passages
+        return memory_search.count_saying(self._corpus, expression, _MANY) + sum(
+            passage_index.count_prompts(self._db, expression, each, hidden, _MANY) for each in self._projects
+        )
+
+    def _stored(self, expression: str, is_wanted: Callable[[str], bool]) -> list[Candidate]:
+        db, query = self._db, self._query
+        keys = memory_search.newest_saying(self._corpus, expression, _MANY)
+        recorded = memory_search.fetch(db, keys, query.filters).values()
+        numbers = [
+            number
+            for each in self._projects
+            for number in passage_index.newest_prompts(
+                db, expression, each, query.without_passages, query.filters.span, _MANY
+            )
+        ]
+        said = [each for each in passages.by_number(db, numbers) if is_wanted(each.text)]
+        return [
+            *(candidate.of_memory(query, each, MatchScore()) for each in recorded if is_wanted(each.content)),
+            *(candidate.of_passage(query, each, MatchScore()) for each in places.visible(db, query, said)),
+        ]

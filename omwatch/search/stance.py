@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from enum import IntEnum
 
@@ -113,6 +114,7 @@ def ends(thing: Thing, text: str) -> bool:
     )
 
 
+@functools.lru_cache(maxsize=1024)
 def tells_of_change(text: str) -> bool:
     return _CHANGE.search(text) is not None
 
