@@ -77,9 +77,8 @@ class Candidate:
         """Whether it is a fact or a remark, rather than a part of something long."""
         if self.hit.kind != "passage":
             return True
-        return (
-            self.is_prose and len(self.hit.text) <= BRIEF and not (self.said and self.said.passage.continues)
-        )
+        is_pasted = "```" in self.hit.text or bool(self.said and self.said.passage.continues)
+        return self.is_prose and len(self.hit.text) <= BRIEF and not is_pasted
 
     @property
     def entries(self) -> set[tuple[str | None, str]]:

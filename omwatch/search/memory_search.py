@@ -14,6 +14,8 @@ from omwatch.search.matching import Corpus, Matches
 from omwatch.search.query import Filters, Key, Query
 from omwatch.search.ranking import MatchScore
 
+_LAST_ARCHIVED = 100  # the index is in the order of archiving, which is roughly that of time
+
 # An observation's day is the one that it names, as in its hit.
 _PLACED = """EXISTS (
     SELECT 1 FROM occurrences placed INDEXED BY occurrences_memory_idx
@@ -61,9 +63,10 @@ def count_saying(corpus: Corpus, expression: str, limit: int) -> int:
 def newest_saying(corpus: Corpus, expression: str, limit: int) -> set[Key]:
     if not corpus.numbers:
         return set()
-    query = f"""SELECT saying.project_id, saying.memory_id FROM search {corpus.join}
-                CROSS JOIN occurrences saying ON saying.occurrence_id = {documents.OCCURRENCE_SQL}
-                WHERE {corpus.where} ORDER BY saying.recorded_at DESC LIMIT :limit"""
+    query = f"""SELECT project_id, memory_id FROM occurrences WHERE occurrence_id IN (
+                    SELECT {documents.OCCURRENCE_SQL} FROM search {corpus.join} WHERE {corpus.where}
+                    ORDER BY search.rowid DESC LIMIT {_LAST_ARCHIVED})
+                ORDER BY recorded_at DESC LIMIT :limit"""
     return set(map(Key._make, corpus.db.execute(query, _saying(corpus, expression, limit))))
 
 

@@ -152,6 +152,8 @@ class Precedence:
         """Whether it tells of a change to what the older one says."""
         if stance.is_unsettled(later.text) or later.found.grade < min(older.found.grade, HIGH) - 1:
             return False
+        if not (later.found.is_brief or older.found.is_brief):
+            return False
         if any(stance.ends(each, later.text) for each in older.things):
             return self._shares_subject(later, older, _OF_THE_SUBJECT / 2)
         return (

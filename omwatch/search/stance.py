@@ -77,7 +77,8 @@ _DECISION = re.compile(
 )
 _UNSETTLED = re.compile(
     r"(?i)\?|\b(?:whether|considered|considering|wonder(?:ed|s|ing)?|might|maybe|perhaps|suggested|proposed"
-    r"|thinking (?:of|about)|asked (?:if|why|how|what|which|about|where|when)|some ?day|decided against"
+    r"|thinking (?:of|about)|asked (?:if|why|how|what|which|about|where|when)"
+    r"|(?:can|could) you|some ?day|decided against"
     r"|(?:not|n['’]t)(?: to)? (?:switch|move|migrat|chang|replac)\w*|rejected the (?:idea|proposal))\b"
 )
 _ERRAND = re.compile(
