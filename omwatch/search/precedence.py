@@ -181,6 +181,7 @@ class Precedence:
             return False
         is_settled = stance.is_decision(older.text) or (
             older.found.hit.kind != "passage"
+            and older.terms.issuperset(self._weights)
             and stance.is_standing(older.text)
             and bool(older.sorts(Certainty.SURE))
         )
