@@ -70,6 +70,7 @@ def search(view: View, asked: Question, similarity: Similarity | None = None) ->
         allows=lambda id, level: (
             id not in closings.closed and (view.audience.sees(id, level) or view.may_ask_about(id))
         ),
+        shows=view.audience.sees,
         strict=asked.strict,
     )
     loose = list(_notes(view, day, asked.note_type, closings))
