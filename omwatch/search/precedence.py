@@ -1,0 +1,212 @@
+"""Which of the hits that answer about equally well comes first: a note, and then the later one.
+
+A later hit has to be an answer itself. One that only mentions the subject gives way to an older decision.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+from collections.abc import Sequence
+
+from omwatch.ledger.speech import Role
+from omwatch.search import stance, things, words
+from omwatch.search.candidate import HIGH, Candidate
+from omwatch.search.english import FRAMING
+from omwatch.search.kinship import Kinship
+from omwatch.search.query import Query
+from omwatch.search.things import Certainty, Thing
+
+_PLACES = 5
+_RIVALS = 8
+_DEPTH = 40
+
+# The share of a hit's score that another needs in order to pass it. News is wordier than what it replaces.
+_AS_A_TIE = 0.95
+_AS_A_DECISION = 0.7
+_AS_A_RIVAL = 0.5
+_AS_A_NOTE = 0.2
+_AS_NEWS = 0.3
+
+_OF_THE_SUBJECT = 0.8
+_OF_THE_QUESTION = 0.4
+
+_QUESTION_CHARACTERS = 400
+_VERB = re.compile(
+    r"(?i)(?:(?<=\bwe )|(?<=\bi )|(?<=\bto )|(?<=\bwho ))\w+|\b\w{2,30}ed\b|\b(?:sent|kept|held|built|written)\b"
+)
+_FRAMING = frozenset(words.indexable(FRAMING).split())
+
+
+class _Answer:
+    """What a candidate says to the query."""
+
+    def __init__(self, found: Candidate, query: Query) -> None:
+        self.found, self.text = found, found.answer_to(query.terms)
+        self.terms = words.held_by(f"{self.text} {found.labels}", query.terms)
+        self._asked = {token for term in query.terms for token in term.tokens}
+
+    @functools.cached_property
+    def things(self) -> list[Thing]:
+        """Those that the question did not name itself."""
+        return [each for each in things.named_in(self.text) if not self._asked.issuperset(each.tokens)]
+
+    def sorts(self, least: Certainty) -> set[bool]:
+        """Whether it answers with numbers, with names, or with both."""
+        named = {each.is_number for each in self.things if each.is_number or each.certainty >= least}
+        return named | {True} if least < Certainty.SURE and things.has_number_in_words(self.text) else named
+
+    @property
+    def can_change(self) -> bool:
+        """Talk of what happened once stays true, whatever is said later."""
+        if stance.is_standing(self.text):
+            return True
+        answers = (each for each in self.things if not self.text.startswith(each.name))
+        return self.found.hit.kind != "passage" and any(
+            each.is_number or each.certainty is Certainty.SURE for each in answers
+        )
+
+    @property
+    def is_in_passing(self) -> bool:
+        return stance.is_unsettled(self.text) or stance.is_errand(self.text) or stance.is_event(self.text)
+
+
+def _has_same_sort(later: _Answer, older: _Answer) -> bool:
+    """A name is answered by a name, and a number by a number."""
+    sorts = older.sorts(Certainty.SURE)
+    return not sorts or not sorts.isdisjoint(later.sorts(Certainty.LIKELY))
+
+
+class Precedence:
+    def __init__(self, query: Query, shares: Sequence[float], kinship: Kinship) -> None:
+        self._query, self._kinship = query, kinship
+        verbs = words.held_by(" ".join(_VERB.findall(query.text[:_QUESTION_CHARACTERS])), query.terms)
+        subject = {term for term in query.terms if term.is_name or term.tokens[0] not in _FRAMING} or set(
+            query.terms
+        )
+        if len(subject - verbs) > 1:
+            subject -= verbs
+        self._weights = {
+            term: share for term, share in zip(query.terms, shares, strict=True) if term in subject
+        }
+
+    def applied_to(self, ranked: Sequence[Candidate], weak: Sequence[Candidate]) -> list[Candidate]:
+        """A note or news of a change may have few of a question's words, so it can lead from among the `weak`."""
+        waiting = [_Answer(each, self._query) for each in ranked[: _PLACES + _RIVALS]]
+        rest = ranked[len(waiting) :]
+        far = (*rest, *weak)
+        notes = [each for each in far if each.hit.kind == "note"]
+        facts = [each for each in far if each.hit.kind != "note" and each.has_a_say and each.is_brief]
+        changes = [each for each in facts[:_DEPTH] if stance.tells_of_change(each.hit.text)]
+        news = [_Answer(each, self._query) for each in (*notes[:_RIVALS], *changes[:_RIVALS])]
+        placed: list[_Answer] = []
+        while waiting and len(placed) < _PLACES:
+            leader = self._leader(waiting[0], waiting[1 : _RIVALS + 1], news)
+            (waiting if leader in waiting else news).remove(leader)
+            placed.append(leader)
+        for one, other in itertools.pairwise(placed):
+            self._mark_if_it_overturns(one, other)
+            self._mark_if_it_overturns(other, one)
+        return list(dict.fromkeys([*(each.found for each in (*placed, *waiting)), *rest]))
+
+    def _mark_if_it_overturns(self, one: _Answer, other: _Answer) -> None:
+        later, older = one.found, other.found
+        is_later = (
+            later.has_a_say and later.moment > older.moment and self._kinship.relates(later.hit, older.hit)
+        )
+        if is_later and self._overturns(one, other):
+            later.later_than = later.later_than or older
+
+    def _leader(self, best: _Answer, near: list[_Answer], news: list[_Answer]) -> _Answer:
+        """The best one that passes it, or that passes that one in turn."""
+        leader = best
+        rivals = [each for each in (*near, *news) if self._shares_subject(each, best, _OF_THE_SUBJECT / 2)]
+        while rival := next((each for each in rivals if self._passes(each, leader, each in news)), None):
+            self._mark_if_it_overturns(rival, leader)
+            rivals.remove(leader := rival)
+        return leader
+
+    def _passes(self, rival: _Answer, best: _Answer, only_as_news: bool) -> bool:
+        one, other = rival.found, best.found
+        has_a_say = one.has_a_say or (one.hit.role == other.hit.role == Role.ASSISTANT and not one.is_echo)
+        if not (has_a_say and other.is_prose and self._kinship.relates(one.hit, other.hit)):
+            return False
+        if not (one.is_brief or stance.is_decision(rival.text)):
+            return False
+        if (one.hit.kind == "note") != (other.hit.kind == "note"):
+            is_close = one.own_score >= _AS_A_NOTE * other.own_score
+            return (
+                one.hit.kind == "note"
+                and is_close
+                and self._holds_subject(rival)
+                and self._shares_subject(rival, best)
+            )
+        if one.own_score < _AS_NEWS * other.own_score:
+            return False
+        if one.moment <= other.moment:
+            return not only_as_news and self._is_firmer(rival, best)
+        return self._overturns(rival, best) or (not only_as_news and self._is_as_good(rival, best))
+
+    def _overturns(self, later: _Answer, older: _Answer) -> bool:
+        """Whether it tells of a change to what the older one says."""
+        if stance.is_unsettled(later.text) or later.found.grade < min(older.found.grade, HIGH) - 1:
+            return False
+        if not (later.found.is_brief or older.found.is_brief):
+            return False
+        if any(stance.ends(each, later.text) for each in older.things):
+            return self._shares_subject(later, older, _OF_THE_SUBJECT / 2)
+        return (
+            older.can_change
+            and stance.tells_of_change(later.text)
+            and self._holds_subject(later)
+            and self._answers_alike(later, older)
+        )
+
+    def _is_as_good(self, later: _Answer, older: _Answer) -> bool:
+        one, other = later.found, older.found
+        if one.grade < min(other.grade, HIGH) or (
+            one.hit.status != "active" and other.hit.status == "active"
+        ):
+            return False
+        if stance.is_decision(later.text):
+            is_rival = bool(older.sorts(Certainty.SURE)) and self._shares_subject(later, older, 1)
+            is_close = one.own_score >= (_AS_A_RIVAL if is_rival else _AS_A_DECISION) * other.own_score
+        else:
+            is_close = older.can_change and later.can_change and one.own_score >= _AS_A_TIE * other.own_score
+        return is_close and self._answers_alike(later, older)
+
+    def _is_firmer(self, older: _Answer, later: _Answer) -> bool:
+        if older.found.own_score < _AS_A_DECISION * later.found.own_score or older.is_in_passing:
+            return False
+        is_settled = stance.is_decision(older.text) or (
+            older.found.hit.kind != "passage"
+            and older.terms.issuperset(self._weights)
+            and stance.is_standing(older.text)
+            and bool(older.sorts(Certainty.SURE))
+        )
+        return (
+            is_settled
+            and (later.is_in_passing or (stance.is_remark(later.text) and not _has_same_sort(later, older)))
+            and self._shares_subject(older, later, 1)
+            and not self._overturns(later, older)
+        )
+
+    def _answers_alike(self, later: _Answer, older: _Answer) -> bool:
+        return (
+            (older.found.is_brief or stance.is_decision(older.text))
+            and (later.found.hit.kind != "passage" or (older.can_change and later.can_change))
+            and self._shares_subject(later, older)
+            and (older.is_in_passing or not later.is_in_passing)
+            and (_has_same_sort(later, older) or stance.calls_off(later.text))
+        )
+
+    def _holds_subject(self, answer: _Answer) -> bool:
+        held = sum(weight for term, weight in self._weights.items() if term in answer.terms)
+        return held >= _OF_THE_QUESTION * sum(self._weights.values())
+
+    def _shares_subject(self, rival: _Answer, best: _Answer, share: float = _OF_THE_SUBJECT) -> bool:
+        """Whether it has that share of what the other has of the query, less the words that frame it."""
+        held = [weight for term, weight in self._weights.items() if term in best.terms]
+        both = [weight for term, weight in self._weights.items() if term in best.terms & rival.terms]
+        return bool(both) and sum(both) >= share * sum(held)
