@@ -26,6 +26,7 @@ _MODULES = {
     "rule": "context",
     "context": "context",
     "guard": "guard",
+    "mcp": "mcp",
     "run": "daemon",
     "start": "daemon",
     "stop": "daemon",

@@ -109,10 +109,11 @@ def uninstall() -> Result:
     from omwatch.service import install as installer
 
     paths = Paths.from_environment()
-    removed = installer.uninstall(paths)
-    lines = [
+    notices: list[str] = []
+    removed = installer.uninstall(paths, notices.append)
+    lines = notices + [
         f"Removed {'the rule from ' if file.suffix.lower() == '.md' else ''}{shorten(file)}"
         for file in removed
     ] or ["Nothing was installed."]
     lines.append(f"All data is kept: the archive is in {shorten(paths.state)}.")
-    return Result({"removed": [str(file) for file in removed]}, lines)
+    return Result({"removed": [str(file) for file in removed], "notices": notices}, lines)

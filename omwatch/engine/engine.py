@@ -5,6 +5,7 @@ The daemon runs an engine for its whole life; a command with no daemon to ask ru
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import logging
 import math
@@ -223,6 +224,16 @@ class Engine:
                     raise
                 errors.append(str(error))
         return CaughtUp([job.result.ledger for job in jobs if job.done and job.result.ledger], errors)
+
+    def read_for(self, seconds: float) -> None:
+        """Read every ledger that changed, and wait for that no longer than `seconds`."""
+        deadline = time.monotonic() + seconds
+        self.check_in_place()
+        self._tick()
+        for job in self._intake.backfill(self._intake.survey().changed, ReadRequest("", may_skim=True)):
+            with contextlib.suppress(OmwatchError):  # status names a ledger that cannot be read
+                self._agenda.wait(job, max(0.0, deadline - time.monotonic()))
+        self._writer.wait_for_index(max(0.0, deadline - time.monotonic()))
 
     def wait_for_index(self) -> None:
         self._await(self._writer.wait_for_index)

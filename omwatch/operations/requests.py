@@ -132,6 +132,11 @@ class Sync(Request["results.Synced"]):
     include_off: bool = False
 
 
+@_operation("catch_up", "sync")
+class CatchUp(Request["results.Progress"]):
+    timeout_ms: Milliseconds = DEFAULT_TIMEOUT_MS
+
+
 @_operation("progress", "sync")
 class Progress(Request["results.Progress"]):
     pass

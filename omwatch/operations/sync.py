@@ -58,6 +58,13 @@ def sync(runtime: Runtime, request: requests.Sync, audience: Audience) -> result
     }
 
 
+def catch_up(runtime: Runtime, request: requests.CatchUp, audience: Audience) -> results.Progress:
+    """For a client that has no ledger to flush. Unlike `sync` it has a deadline, and waits for the archive alone."""
+    if runtime.running:
+        runtime.running.read_for(request.timeout_ms / 1000)
+    return progress(runtime, requests.Progress(), audience)
+
+
 def progress(runtime: Runtime, request: requests.Progress, audience: Audience) -> results.Progress:
     if runtime.running is None:
         return {"bytes_behind": 0, "bytes_total": 0}

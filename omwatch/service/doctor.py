@@ -31,7 +31,7 @@ from omwatch.project import Project
 from omwatch.protocol import Reply
 from omwatch.repositories import grouping, linking
 from omwatch.retention import tombstones
-from omwatch.service import control, extension, model, supervisors
+from omwatch.service import control, extension, model, registration, supervisors
 from omwatch.text import read_json
 
 _PACKAGE_MARKERS = ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")
@@ -274,6 +274,13 @@ def _semantic(patient: Patient) -> Finding:
     return Finding("ok", f"the model in {shorten(patient.paths.model)} runs")
 
 
+def _mcp(patient: Patient) -> Finding:
+    agents = dict(registration.examine(patient.paths, manifest.parts(patient.paths)))
+    if without := [title for title, is_registered in agents.items() if not is_registered]:
+        return Finding("warn", f"Not registered with {' or '.join(without)}.", _REINSTALL)
+    return Finding("ok", f"registered with {' and '.join(agents) or 'no agent'}")
+
+
 def _archive(patient: Patient) -> Finding:
     version = database.stored_version(patient.paths.archive)
     if patient.paths.tombstones.exists():
@@ -346,6 +353,7 @@ _CHECKS: dict[str, Callable[[Patient], Finding]] = {
     "fts5": _sqlite,
     "notes": _notes,
     "semantic": _semantic,
+    "mcp": _mcp,
     "archive": _archive,
     "sessions": _sessions,
     "projects": _projects,

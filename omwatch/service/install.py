@@ -11,7 +11,7 @@ from omwatch.errors import OmwatchError, Refused
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.policy import Policy
-from omwatch.service import agents_md, bridge, control, extension, model, supervisors
+from omwatch.service import agents_md, bridge, control, extension, model, places, registration, supervisors
 from omwatch.service.supervisors import Supervisor
 from omwatch.wording import keeping
 
@@ -67,7 +67,9 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
         listener.wrote(file)
         for notice in notices:
             listener.say(notice)
-    for file in extension.install(paths, parts, {"config": str(paths.config), bridge.TOLD: told}):
+    registration.follow(paths, parts, listener.say)
+    facts = {"config": str(paths.config), bridge.TOLD: told, places.KEY: environment.shared()}
+    for file in (*extension.install(paths, parts, facts), *places.put_signpost(paths)):
         listener.wrote(file)
     listener.say(keeping.notice(policy, paths.config))
     if as_service:
@@ -131,9 +133,9 @@ def _is_current(paths: Paths) -> bool:
         return False
     theirs, ours = report["daemon"]["environment"], environment.shared()
     # The agent directory is the same, or this would be another daemon, but it may be spelt differently.
-    places = set(environment.PLACES) - {"PI_CODING_AGENT_DIR"}
+    names = set(environment.PLACES) - {"PI_CODING_AGENT_DIR"}
     return (
-        all(theirs.get(name) == ours.get(name) for name in places)
+        all(theirs.get(name) == ours.get(name) for name in names)
         and not any(each["code"] in upgrades.CODES for each in report["problems"])
         and upgrades.trouble(paths) is None
     )
@@ -163,9 +165,11 @@ def _refuse_foreign_service(supervisor: Supervisor) -> None:
         raise Refused("foreign_service", cause, fix)
 
 
-def uninstall(paths: Paths) -> list[Path]:
+def uninstall(paths: Paths, say: Callable[[str], None] = print) -> list[Path]:
     """Returns the files that were removed, or that lost our part."""
-    removed = extension.uninstall(paths)  # first, so that no running Pi starts the daemon again
+    registration.follow(paths, (), say)
+    removed = extension.uninstall(paths)  # before the stop, so that no running Pi starts the daemon again
+    removed += places.remove_signpost(paths)
     for file in agents_md.holders(paths):
         agents_md.remove_rule(file)
         removed.append(file)

@@ -1,0 +1,46 @@
+"""`omwatch mcp`."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import os
+import shlex
+import signal
+import sys
+
+from omwatch.cli.frame import command
+from omwatch.cli.screen import warn
+from omwatch.errors import Refused
+
+_SDK = "mcp>=2.0,<3"
+_MODULES = ("mcp", "mcp_types")  # the SDK's first version has only the one
+
+
+@command("omwatch install --with claude,codex", "claude mcp add --scope user omwatch -- omwatch mcp")
+def mcp() -> None:
+    """Serve the memory tools to an agent over MCP, on stdin and stdout. The agent starts this."""
+    from omwatch.mcp import opening
+
+    if not all(map(importlib.util.find_spec, _MODULES)):
+        pip = shlex.join([sys.executable, "-m", "pip", "install", _SDK])
+        fix = f"Run `{pip}`, or `pipx install --force '.[mcp]'` in a clone."
+        raise Refused("no_extra", "The MCP server needs omwatch's extra `mcp`.", fix)
+    if os.isatty(0):
+        warn("Waiting for an MCP client on stdin. Ctrl-C ends it.")
+    # Python's own handler would wait for the thread that reads stdin, and so for the client's next line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with contextlib.suppress(BrokenPipeError):
+        if (line := opening.answer(sys.stdin.buffer, sys.stdout.buffer)) is not None:
+            _serve(line)
+
+
+def _serve(first_line: bytes) -> None:
+    from omwatch.mcp import server
+    from omwatch.mcp.claude import ClaudeSession
+    from omwatch.mcp.memory import Memory
+    from omwatch.service import bridge, places
+
+    claude = ClaudeSession()
+    paths = places.adopt()
+    server.serve(Memory(paths, may_read_sessions=lambda: bridge.warning(paths) is None), claude, first_line)

@@ -1,0 +1,1 @@
+"""The MCP server. It needs the extra `mcp`, and runs in a process that the agent starts."""

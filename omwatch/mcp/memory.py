@@ -1,0 +1,98 @@
+"""Having a call performed, as the agent. Nothing stays open between two calls, least of all the archive's lock."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from omwatch import config, lock
+from omwatch.errors import OmwatchError
+from omwatch.mcp.tools import Call
+from omwatch.operations import requests
+from omwatch.operations.dispatch import Dispatcher
+from omwatch.paths import Paths
+from omwatch.privacy import Audience
+
+# Together well under the minute after which Codex gives up on a tool.
+_LOCK_SECONDS = 10.0
+_READING_SECONDS = 10.0
+_DAEMON_SECONDS = 2.0  # it goes on reading afterwards, which this process cannot
+_POLL_SECONDS = 0.05
+
+_SHOW_SENSITIVE = "Show these sensitive memories to the model?"
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    """For the model."""
+    question: str
+    """For the user alone. Empty unless something is held back."""
+    held: tuple[str, ...]
+
+
+class Memory:
+    def __init__(self, paths: Paths, may_read_sessions: Callable[[], bool]) -> None:
+        self._paths, self._may_read_sessions = paths, may_read_sessions
+        self._one_at_a_time = threading.Lock()
+
+    def answer(self, call: Call, project: str, session_id: str | None, audience: Audience) -> Answer:
+        if call.saves and os.environ.get("OMWATCH_PERSISTENCE") == "off":  # a session of Pi started the agent
+            from omwatch.operations import consent
+
+            raise consent.off_refusal()
+        # Named in every request, since the daemon searches the notes and this process writes them.
+        store = self._paths.store(config.load(self._paths.config).store)
+        with self._one_at_a_time, Dispatcher(self._paths, _refuse_to_wait) as dispatcher:
+            if call.needs_the_archive:
+                self._catch_up(dispatcher, audience)
+            reply = dispatcher.perform(call.request(project, str(store), session_id), audience)
+            remarks = [reply["warning"]] if reply.get("warning") else []
+            if reply.get("lean_context_is_behind"):
+                remarks += self._update_lean_context(dispatcher, project, audience)
+        return _answer(reply, remarks)
+
+    def _catch_up(self, dispatcher: Dispatcher, audience: Audience) -> None:
+        """If this fails, the archive still answers, and a search says that it may be behind."""
+        with contextlib.suppress(OmwatchError, OSError):
+            if self._await_other_commands():
+                dispatcher.perform(requests.CatchUp(timeout_ms=_DAEMON_SECONDS * 1000), audience)
+            elif self._may_read_sessions():
+                dispatcher.prepare_to_write()
+                dispatcher.perform(requests.CatchUp(timeout_ms=_READING_SECONDS * 1000), audience)
+
+    def _await_other_commands(self) -> lock.Holder | None:
+        """Returns who has the lock then: the daemon, or a command that takes long."""
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while (holder := lock.holder(self._paths)) and holder.role != "daemon":
+            if time.monotonic() > deadline:
+                break
+            time.sleep(_POLL_SECONDS)
+        return holder
+
+    def _update_lean_context(self, dispatcher: Dispatcher, project: str, audience: Audience) -> list[str]:
+        try:
+            errors = dispatcher.perform(requests.NotesChanged(project=project), audience)["errors"]
+        except OmwatchError as error:
+            errors = [str(error)]
+        return [f"Lean Context will follow once this is mended. {each}" for each in errors]
+
+
+def _refuse_to_wait(holder: lock.Holder) -> None:
+    cause = f"Another omwatch command (pid {holder.pid}) is writing to the archive."
+    raise OmwatchError("locked", cause, "Let it finish.")
+
+
+def _answer(reply: Mapping[str, Any], remarks: list[str]) -> Answer:
+    held = reply.get("confirm", [])
+    listing = [f"[{each['id']}] {each['text']}" for each in held]
+    return Answer(
+        "\n".join([reply["text"], *remarks]),
+        "\n".join([reply.get("question", _SHOW_SENSITIVE), *listing]) if held else "",
+        tuple(each["id"] for each in held),
+    )
