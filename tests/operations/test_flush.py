@@ -1,4 +1,6 @@
+import contextlib
 import os
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.ledgers import Ledger, encode, observation
@@ -109,3 +111,14 @@ def test_a_path_that_cannot_exist_leaves_no_problem_behind(home):
     home.start()
     assert home.request("flush", session_file=str(home.root / ("x" * 300)))["ok"]
     assert home.json("status")["healthy"]
+
+
+def test_a_catch_up_that_runs_out_of_time_says_what_is_left_and_a_later_one_finishes(home):
+    home.start(flush_only=True)
+    ledger = home.ledger()
+    last = ledger.observe("the last")
+    with contextlib.closing(sqlite3.connect(home.archive)) as db:
+        db.execute("BEGIN IMMEDIATE")  # so that nothing can be committed in time
+        assert home.request("catch_up", timeout_ms=1)["bytes_behind"] > 0
+    until(lambda: home.request("catch_up", timeout_ms=60_000)["bytes_behind"] == 0)
+    assert home.archived() == [last]

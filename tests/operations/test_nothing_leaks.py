@@ -15,13 +15,16 @@ from unittest import mock
 
 import click
 import pytest
+from mcp import types
 
 from omwatch.cli import omwatch
+from omwatch.mcp.tools import DEFINITIONS
 from omwatch.operations import local, registry, results
 from omwatch.operations.requests import OPERATIONS
 from omwatch.paths import Paths
 from tests.support.home import OMWATCH, Home
 from tests.support.ledgers import observation
+from tests.support.mcp import YES, connected
 
 pytestmark = pytest.mark.slow
 
@@ -230,6 +233,43 @@ def test_no_command_gives_anything_away(planted, words, command):
         planted.restore()
         said = printed_by(planted.home, words + arguments)
         assert (leaks(said), "Traceback" in said) == ([], False), arguments
+
+
+def calls_for(planted, schema):
+    """The required arguments with each of their values, and with each optional one in turn."""
+
+    def values(name):
+        declared = schema["properties"][name]
+        by_type = {"boolean": [True], "integer": [20], "array": [planted.words]}
+        return declared.get("enum") or by_type.get(declared["type"]) or planted.values(name)
+
+    bases = [{name: each} for name in schema["required"] for each in values(name)] or [{}, {"query": "deal"}]
+    extras = [{name: each} for name in schema["properties"] for each in values(name)]
+    return bases + [base | extra for base in bases[:2] for extra in extras]
+
+
+@pytest.mark.parametrize("can_ask", [False, True], ids=["no elicitation", "the user declines"])
+@pytest.mark.parametrize("tool", DEFINITIONS)
+def test_no_mcp_tool_gives_anything_away(planted, tool, can_ask):
+    planted.restore()
+    calls, answered = calls_for(planted, DEFINITIONS[tool]["inputSchema"]), 0
+    answers = [types.ElicitResult(action="decline")] * 2 * len(calls) if can_ask else None
+    with connected(planted.home, cwd="/", roots=[planted.home.project], answers=answers) as server:
+        for arguments in calls:
+            planted.restore_files()
+            results = [
+                server.result(tool, arguments),
+                server.result("memory_search", {"query": "deal", "limit": 20}),
+            ]
+            answered += not results[0].is_error
+            assert leaks(str(results)) == [], arguments
+    assert answered and leaks(str(server.questions)) == [SENSITIVE] * can_ask
+
+
+def test_a_yes_through_mcp_shows_what_is_sensitive_and_no_more(planted):
+    planted.restore()
+    with connected(planted.home, answers=[YES]) as server:
+        assert leaks(server.search("deal", limit=20)) == [SENSITIVE]
 
 
 def test_the_owner_does_see_what_is_planted_but_never_the_token(planted):
