@@ -13,7 +13,7 @@ from omwatch.cli.frame import command
 from omwatch.cli.screen import warn
 from omwatch.errors import Refused
 
-_SDK = "mcp>=2.0,<3"
+_SDK = "mcp>=2.4.1,<3"
 _MODULES = ("mcp", "mcp_types")  # the SDK's first version has only the one
 
 

@@ -227,6 +227,7 @@ def test_doctor_notices_a_registration_that_no_longer_runs_and_install_mends_it(
 
 
 def test_install_says_what_is_missing_and_goes_on(home, claude, codex):
+    home.env["PATH"] = str(home.bin)
     said = install(home, "--with", "claude,codex")
     assert "`claude` is not on the PATH" in said and "`codex` is not on the PATH" in said
     put_on_path(home, claude, codex)
