@@ -11,7 +11,17 @@ from omwatch.errors import OmwatchError, Refused
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.policy import Policy
-from omwatch.service import agents_md, bridge, control, extension, model, package, supervisors
+from omwatch.service import (
+    agents_md,
+    bridge,
+    control,
+    extension,
+    model,
+    package,
+    places,
+    registration,
+    supervisors,
+)
 from omwatch.service.supervisors import Supervisor
 from omwatch.wording import keeping
 
@@ -68,7 +78,9 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
         listener.wrote(file)
         for notice in notices:
             listener.say(notice)
-    for file in extension.install(paths, parts, {"config": str(paths.config), bridge.TOLD: told}):
+    registration.follow(paths, parts, listener.say)
+    facts = {"config": str(paths.config), bridge.TOLD: told, places.KEY: environment.shared()}
+    for file in (*extension.install(paths, parts, facts), *places.put_signpost(paths)):
         listener.wrote(file)
     listener.say(keeping.notice(policy, paths.config))
     replaces_package = package.folder_in(paths).exists() and not launcher.private_folder()
@@ -79,10 +91,8 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
         _stop(paths, listener)
         service, pid = None, control.start(paths)
     else:
-        service, pid = (
-            None,
-            _do_without_service(paths, supervisor, listener, policy != earlier or replaces_package),
-        )
+        restart = policy != earlier or replaces_package
+        service, pid = None, _do_without_service(paths, supervisor, listener, restart)
     for folder in package.remove_environment(paths) if replaces_package else ():
         listener.say(f"Removed {shorten(folder)}: the Pi package stands down while this is installed.")
     return Installation(parts, service, pid)
@@ -139,9 +149,9 @@ def _is_current(paths: Paths) -> bool:
         return False
     theirs, ours = report["daemon"]["environment"], environment.shared()
     # The agent directory is the same, or this would be another daemon, but it may be spelt differently.
-    places = set(environment.PLACES) - {"PI_CODING_AGENT_DIR"}
+    names = set(environment.PLACES) - {"PI_CODING_AGENT_DIR"}
     return (
-        all(theirs.get(name) == ours.get(name) for name in places)
+        all(theirs.get(name) == ours.get(name) for name in names)
         and not any(each["code"] in upgrades.CODES for each in report["problems"])
         and upgrades.trouble(paths) is None
     )
@@ -171,9 +181,11 @@ def _refuse_foreign_service(supervisor: Supervisor) -> None:
         raise Refused("foreign_service", cause, fix)
 
 
-def uninstall(paths: Paths, by_the_daemon: bool = False) -> list[Path]:
+def uninstall(paths: Paths, say: Callable[[str], None] = print, by_the_daemon: bool = False) -> list[Path]:
     """Returns the files that were removed, or that lost our part. A daemon that does this is about to end."""
-    removed = extension.uninstall(paths)  # first, so that no running Pi starts the daemon again
+    registration.follow(paths, (), say)
+    removed = extension.uninstall(paths)  # before the stop, so that no running Pi starts the daemon again
+    removed += places.remove_signpost(paths)
     for file in agents_md.holders(paths):
         agents_md.remove_rule(file)
         removed.append(file)

@@ -12,11 +12,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from omwatch import bootstrap, errors, launcher, manifest, pi_settings
+from omwatch import bootstrap, environment, errors, launcher, manifest, pi_settings
 from omwatch.errors import OmwatchError, Refused
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, write_atomically
-from omwatch.service import agents_md, bridge, control, extension
+from omwatch.service import agents_md, bridge, control, extension, places
 from omwatch.text import read_json
 
 _TRIAL_SECONDS = 24 * 3600  # since Pi last loaded a package that is in no settings, as with `pi -e`
@@ -34,8 +34,9 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
     earlier = manifest.read(paths)
     if earlier.get("files"):  # `omwatch install` came meanwhile
         return
-    facts = {"config": str(paths.config), bridge.TOLD: bool(earlier.get(bridge.TOLD))}
-    extension.install(paths, manifest.parts(paths), {**earlier, **facts})
+    facts = {**earlier, "config": str(paths.config), places.KEY: environment.shared()}
+    extension.install(paths, manifest.parts(paths), facts)
+    places.put_signpost(paths)
     if agents_md.holders(paths):
         agents_md.write_rule(paths)
     _note(paths, root, {"project": project, "was_listed": _is_listed(paths, root, project)})
@@ -52,11 +53,9 @@ def add_extras(parts: Collection[str]) -> None:
     """In a private environment, nobody else could install what these parts need."""
     needed = {bootstrap.EXTRAS[each] for each in parts if each in bootstrap.EXTRAS}
     if launcher.private_folder() and not all(importlib.util.find_spec(_LIBRARIES[each]) for each in needed):
-        environment = Path(sys.prefix)
+        prefix = Path(sys.prefix)
         try:
-            bootstrap.install(
-                environment, Path(str(read_json(environment / bootstrap.MARKER).get("root"))), parts
-            )
+            bootstrap.install(prefix, Path(str(read_json(prefix / bootstrap.MARKER).get("root"))), parts)
         except bootstrap.Failed as error:
             raise OmwatchError(
                 "no_extra", "What those parts need could not be installed.", str(error)
