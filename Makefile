@@ -4,7 +4,7 @@ BIN := .venv/bin
 SOAK_SECONDS ?= 600
 FUZZ_SECONDS ?= 60
 
-.PHONY: run test quick lint matrix bench soak fuzz
+.PHONY: run test quick lint omp matrix bench soak fuzz
 .NOTPARALLEL:
 
 run: .venv/installed-run
@@ -23,6 +23,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports --no-cache
 	scripts/check-extension
+
+omp: lint
+	scripts/install-omp
+	OMWATCH_TEST_OMP=1 $(BIN)/pytest tests/omp
 
 matrix: lint .venv/installed-uv
 	scripts/matrix $(ONLY)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from platformdirs import PlatformDirsABC
 
 MAX_SOCKET_PATH = 103  # macOS allows 104 bytes with the final NUL
+SERVES = "serves"  # a key in the manifest of a copy for Oh-My-Pi
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,9 @@ class Paths:
 
     @classmethod
     def from_environment(cls) -> Paths:
-        named = os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
+        if not (named := os.environ.get("OMWATCH_AGENT_DIR")):
+            own = os.environ.get("PI_CODING_AGENT_DIR")
+            named = _served_from(own) if own else "~/.pi/agent"
         return cls(Path(os.path.realpath(os.path.expanduser(named))))
 
     @property
@@ -129,6 +132,14 @@ class Paths:
             f"Neither {runtime} nor {fallback} can hold a private socket.",
             "Set XDG_RUNTIME_DIR to a short path that you own.",
         )
+
+
+def _served_from(agent: str) -> str:
+    """PI_CODING_AGENT_DIR may be Oh-My-Pi's directory, whose copy of the extension then names Pi's."""
+    from omwatch.text import read_json
+
+    served = read_json(Paths(Path(os.path.expanduser(agent))).extension / "install.json").get(SERVES)
+    return served if isinstance(served, str) else agent
 
 
 def _platform() -> PlatformDirsABC:

@@ -1,9 +1,12 @@
 /** Asking the user. With no UI, or no answer in time, the answer is no. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Reply } from "./client.ts";
+import { isOmp } from "./host.ts";
 import { asObject, type JsonObject } from "./json.ts";
 
 const CONSENT_TIMEOUT_MS = 60_000;
+/** Oh-My-Pi gives up on a `tool_result` hook after 30 seconds, and then shows the result with nothing withheld. */
+const OMP_CONSENT_TIMEOUT_MS = 20_000;
 const SHOW_SENSITIVE = "Show these sensitive memories to the model?";
 
 export async function confirm(
@@ -35,7 +38,8 @@ export async function withConsent(
   if (held.length === 0) return reply;
   const listing = held.map(({ id, text }) => `[${id}] ${text}`).join("\n");
   const question = reply.ok && typeof reply.question === "string" ? reply.question : undefined;
-  if (!(await confirm(ctx, question ?? SHOW_SENSITIVE, listing, CONSENT_TIMEOUT_MS, signal))) return reply;
+  const timeout = isOmp() ? OMP_CONSENT_TIMEOUT_MS : CONSENT_TIMEOUT_MS;
+  if (!(await confirm(ctx, question ?? SHOW_SENSITIVE, listing, timeout, signal))) return reply;
   const second = await send({ confirmed: held.map(({ id }) => id) });
   // The rest of a lookup's answer is still good, but "nothing was done" may no longer be true of a change.
   return second.ok || question !== undefined ? second : reply;

@@ -12,7 +12,7 @@ import { describePlace, describeSession } from "./session.ts";
 
 const SECTION = "core_notes";
 const END_LENGTH = 4000;
-const MAY_RUN_COMMANDS = /(?:^bash|shell|^codemode|lean_ctx|ctx_call|ctx_execute)$/;
+const MAY_RUN_COMMANDS = /(?:^bash|shell|^codemode|^eval|lean_ctx|ctx_call|ctx_execute)$/;
 
 export function registerContext(pi: ExtensionAPI): void {
   pi.on("before_agent_start", async (event, ctx) => {

@@ -3,9 +3,13 @@ import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { type JsonObject, readObject } from "./json.ts";
 
-/** Pi applies `--agent-dir` by setting this variable, so the flag is covered too. */
+/** It names Pi's directory where PI_CODING_AGENT_DIR is Oh-My-Pi's. */
+export const AGENT_VARIABLE = "OMWATCH_AGENT_DIR";
+export const USUAL_AGENT_DIRECTORY = "~/.pi/agent";
+
+/** The one whose archive is used. Pi applies `--agent-dir` by setting its variable, so the flag is covered too. */
 export function agentDirectory(): string {
-  return absolute(process.env.PI_CODING_AGENT_DIR || "~/.pi/agent");
+  return absolute(process.env[AGENT_VARIABLE] || process.env.PI_CODING_AGENT_DIR || USUAL_AGENT_DIRECTORY);
 }
 
 export function absolute(path: string): string {

@@ -4,9 +4,11 @@ import { resolve } from "node:path";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { confirm } from "./consent.ts";
 import { ask } from "./daemon.ts";
+import { isOmp } from "./host.ts";
 import { installedVersion, parts, runOmwatch } from "./installation.ts";
 import { asObject, type JsonObject, parseObject } from "./json.ts";
 import { isOff } from "./off-switch.ts";
+import { ompShellCalls } from "./omp-shell-calls.ts";
 import { describeSession } from "./session.ts";
 import { shellCalls } from "./shell-calls.ts";
 import { ShellFolder } from "./shell-folder.ts";
@@ -27,7 +29,8 @@ export function registerGate(pi: ExtensionAPI): void {
   }
 
   pi.on("tool_call", async (event, ctx) => {
-    for (const call of shellCalls(event.toolName, event.input, () => parametersOf(pi, event.toolName))) {
+    const ofOmp = isOmp() ? ompShellCalls(event.toolName, event.input) : undefined;
+    for (const call of ofOmp ?? shellCalls(event.toolName, event.input, () => parametersOf(pi, event.toolName))) {
       const shell = call.server === undefined ? undefined : shellOf(call.server, ctx);
       const folders = shell?.of(call) ?? [resolve(ctx.cwd, call.cwd ?? "")];
       const reason = isWanted() ? await objection(ctx, call.command, folders) : undefined;

@@ -7,13 +7,17 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { registerCommands } from "./commands.ts";
 import { registerContext } from "./context.ts";
 import { registerGate } from "./gate.ts";
+import { recogniseHost } from "./host.ts";
 import { parts } from "./installation.ts";
 import { registerOffSwitch } from "./off-switch.ts";
+import { asPi } from "./omp.ts";
 import { registerShellEnvironment } from "./shell-environment.ts";
 import { registerSync } from "./sync.ts";
 import { registerTools } from "./tools.ts";
 
-export default function omwatch(pi: ExtensionAPI): void {
+export default function omwatch(host: ExtensionAPI): void {
+  recogniseHost(host);
+  const pi = asPi(host);
   // Hooks run in this order, and a flush must name the leaf that a new switch has made.
   registerOffSwitch(pi);
   registerSync(pi);

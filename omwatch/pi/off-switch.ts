@@ -12,11 +12,13 @@ import type {
   SessionStartEvent,
 } from "@earendil-works/pi-coding-agent";
 import { turnBridgeOff } from "./bridge.ts";
+import { isOmp } from "./host.ts";
 import { asObject } from "./json.ts";
 import { say } from "./notices.ts";
-import { openSessions, PERSISTENCE_VARIABLE, sessions, type SessionState, stateOf } from "./session-state.ts";
+import { close, openSessions, PERSISTENCE_VARIABLE, sessions, type SessionState, stateOf } from "./session-state.ts";
 
 const SWITCH = "omwatch.persistence";
+const ON_AGAIN = "persistence is on again. `/om:leanctx-sync off` turns it off.";
 
 /** True also of a session that has been replaced, for which nothing should be kept. */
 export function isOff(ctx: ExtensionContext): boolean {
@@ -31,6 +33,7 @@ export function isOff(ctx: ExtensionContext): boolean {
 export function turn(pi: ExtensionAPI, ctx: ExtensionContext, position: "off" | "on"): boolean {
   if (!writeSwitch(pi, ctx, position === "off")) return false;
   setPersistence(pi, stateOf(ctx), position);
+  if (position === "off" && !stateOf(ctx).isSubagent) for (const each of openSessions()) each.followOff?.();
   return true;
 }
 
@@ -67,19 +70,46 @@ function begin(pi: ExtensionAPI, ctx: ExtensionContext, event: Partial<SessionSt
   const replacesOff = reason !== "startup" && reason !== "reload" && sessions.leftOff.delete(previousSessionFile);
   const inherits =
     ((state.isSubagent || reason === "startup") && (createdOff || anOffSessionMayBeStarting())) ||
-    (!state.isSubagent && reason === "startup" && sessions.launchedOff);
+    (!state.isSubagent && reason === "startup" && sessions.launchedOff) ||
+    // Oh-My-Pi puts an idle subagent away, and later opens it again from its file.
+    (state.isSubagent && isOmp() && endsOff(ctx.sessionManager.getBranch()));
   const persistence = inherits ? "inherited" : replacesOff && reason === "fork" ? "off" : "on";
   // A reload or a new process has only the branch to go by.
   const wasOff = reason !== "fork" && (replacesOff || endsOff(ctx.sessionManager.getBranch()));
   const written = writeSwitch(pi, ctx, persistence !== "on");
   setPersistence(pi, state, persistence === "inherited" && !state.isSubagent ? "off" : persistence);
+  if (state.isSubagent && isOmp()) state.followOff = () => followOff(pi, state);
   if (!written || state.isSubagent) return;
   // Warnings, because Pi writes its own line about the reload or the resume over a plain notice.
   if (inherits && ctx.hasUI) {
     say(ctx, "persistence is off, as it is in the session that started this one. `/om:leanctx-sync on` turns it on.", "warning");
   } else if (!inherits && wasOff) {
-    say(ctx, "persistence is on again. `/om:leanctx-sync off` turns it off.", "warning");
+    say(ctx, ON_AGAIN, "warning");
   }
+}
+
+function followOff(pi: ExtensionAPI, state: SessionState): void {
+  state.persistence = "inherited";
+  writeSwitch(pi, state.ctx, true);
+}
+
+/** Oh-My-Pi changes sessions in place, also by itself to carry out a plan. So there the state outlasts the session. */
+function carryOver(pi: ExtensionAPI, ctx: ExtensionContext): void {
+  const [off, wasOff] = [isOff(ctx), endsOff(ctx.sessionManager.getBranch())];
+  if (!writeSwitch(pi, ctx, off)) return;
+  if (off) say(ctx, "persistence is still off. `/om:leanctx-sync on` turns it on.", "warning");
+  else if (wasOff) say(ctx, ON_AGAIN, "warning");
+}
+
+function registerOmpHooks(pi: ExtensionAPI): void {
+  pi.on("session_start", ({ reason }, ctx) => {
+    if (reason !== undefined) carryOver(pi, ctx);
+  });
+  // A retry, and the `rewind` tool, move the leaf with no hook, maybe to above the switch.
+  pi.on("turn_start", (_event, ctx) => {
+    if (isOff(ctx) || PERSISTENCE_VARIABLE in process.env) writeSwitch(pi, ctx, isOff(ctx));
+  });
+  pi.on("session_shutdown", (_event, ctx) => close(ctx));
 }
 
 export function registerOffSwitch(pi: ExtensionAPI): void {
@@ -96,6 +126,7 @@ export function registerOffSwitch(pi: ExtensionAPI): void {
     const isReplaced = reason === "new" || reason === "resume" || reason === "fork";
     if (isReplaced && isOff(ctx)) sessions.leftOff.add(ctx.sessionManager.getSessionFile() ?? "");
   });
+  if (isOmp()) registerOmpHooks(pi);
   pi.on("session_before_tree", (event, ctx) => {
     summaryWasCut = keepOffSpansOutOfSummary(event, ctx);
   });

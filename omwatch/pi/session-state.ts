@@ -15,6 +15,8 @@ export interface SessionState {
   readonly isSubagent: boolean;
   /** Undefined until the session has begun. `inherited` is off, because whoever started it was. */
   persistence?: "on" | "off" | "inherited";
+  /** Turns it off. Only a subagent of Oh-My-Pi has this, since it can be sent more work long after it began. */
+  followOff?: () => void;
 }
 
 interface Sessions {
@@ -54,6 +56,12 @@ export function openSessions(): SessionState[] {
     sessions.known.delete(reference);
     return [];
   });
+}
+
+/** For Oh-My-Pi, whose contexts never throw. The session keeps its state for any hook that still comes. */
+export function close(ctx: ExtensionContext): void {
+  const state = sessions.byManager.get(ctx.sessionManager);
+  for (const reference of sessions.known) if (reference.deref() === state) sessions.known.delete(reference);
 }
 
 /** `dispose()` fires no hook. All that it changes for an extension is that the context throws. */

@@ -63,6 +63,6 @@ function batchOf(items: unknown): unknown[] {
   }
 }
 
-function quote(word: string): string {
+export function quote(word: string): string {
   return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -1,6 +1,8 @@
 /** Letting a command that the agent runs know whether its session is off, even if that has no file. */
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { asObject } from "./json.ts";
+import { AGENT_VARIABLE } from "./endpoint.ts";
+import { isOmp } from "./host.ts";
+import { asObject, type JsonObject } from "./json.ts";
 import { isOff } from "./off-switch.ts";
 import { PERSISTENCE_VARIABLE } from "./session-state.ts";
 import { isShellCode } from "./shell-calls.ts";
@@ -11,7 +13,11 @@ export function registerShellEnvironment(pi: ExtensionAPI): void {
   pi.on("tool_call", ({ toolName, input }, ctx) => {
     const args = asObject(input) ?? {};
     const [position, ofProcess] = [isOff(ctx) ? "off" : "on", process.env[PERSISTENCE_VARIABLE]];
-    if (position === "on" && ofProcess === undefined) return;
+    const isUntouched = position === "on" && ofProcess === undefined;
+    if (isOmp() && (toolName === "bash" || (toolName === "hub" && args.op === "start"))) {
+      return addToEnv(args, { [PERSISTENCE_VARIABLE]: isUntouched ? undefined : position, [AGENT_VARIABLE]: process.env[AGENT_VARIABLE] });
+    }
+    if (isUntouched) return;
     const setting = `export ${PERSISTENCE_VARIABLE}=${position}`;
     // Pi's own shell gets the process's environment, which follows the main session.
     if (toolName === "bash" && typeof args.command === "string" && position !== ofProcess) {
@@ -27,6 +33,12 @@ export function registerShellEnvironment(pi: ExtensionAPI): void {
       own.code = `${setting}; ${own.code}`;
     }
   });
+}
+
+/** Oh-My-Pi's shell has the environment from when it was first used, and would keep an `export` for later calls. */
+function addToEnv(args: JsonObject, variables: Record<string, string | undefined>): void {
+  const set = Object.entries(variables).filter(([, value]) => value !== undefined);
+  if (set.length > 0) args.env = { ...asObject(args.env), ...Object.fromEntries(set) };
 }
 
 /** Lean Context's shell remembers a `cd` only if that is the command's first word. */

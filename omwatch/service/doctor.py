@@ -31,7 +31,7 @@ from omwatch.project import Project
 from omwatch.protocol import Reply
 from omwatch.repositories import grouping, linking
 from omwatch.retention import tombstones
-from omwatch.service import control, extension, model, supervisors
+from omwatch.service import control, extension, model, omp, supervisors
 from omwatch.text import read_json
 
 _PACKAGE_MARKERS = ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")
@@ -146,6 +146,11 @@ def _extension(patient: Patient) -> Finding:
         return Finding("fail", "It does not know how to start omwatch.", _REINSTALL)
     control.check_runs(command)
     return Finding("ok", f"{__version__} in {shorten(paths.extension)}")
+
+
+def _omp(patient: Patient) -> Finding:
+    copies = ", ".join(map(shorten, omp.check(patient.paths)))
+    return Finding("ok", f"the extension is in {copies}" if copies else "no copy of the extension")
 
 
 def _service(patient: Patient) -> Finding:
@@ -336,6 +341,7 @@ _CHECKS: dict[str, Callable[[Patient], Finding]] = {
     "observational-memory": _observational_memory,
     "bridge": _bridge,
     "extension": _extension,
+    "omp": _omp,
     "service": _service,
     "daemon": _daemon,
     "lean-ctx": _lean_ctx,

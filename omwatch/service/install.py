@@ -11,7 +11,7 @@ from omwatch.errors import OmwatchError, Refused
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.policy import Policy
-from omwatch.service import agents_md, bridge, control, extension, model, supervisors
+from omwatch.service import agents_md, bridge, control, extension, model, omp, supervisors
 from omwatch.service.supervisors import Supervisor
 from omwatch.wording import keeping
 
@@ -50,6 +50,7 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
     as_service = choices.service and supervisor.available()
     if not choices.force:
         _refuse_conflicts(paths, project)
+        omp.refuse_conflicts(paths, {*manifest.parts(paths), *choices.add} - {*choices.remove})
         _refuse_lost_exclusions(paths, settings)
         if as_service:
             _refuse_foreign_service(supervisor)
@@ -67,7 +68,10 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
         listener.wrote(file)
         for notice in notices:
             listener.say(notice)
-    for file in extension.install(paths, parts, {"config": str(paths.config), bridge.TOLD: told}):
+    if omp.PART not in parts and omp.uninstall(paths):
+        listener.say("Removed the extension from Oh-My-Pi.")
+    facts = {"config": str(paths.config), bridge.TOLD: told, **omp.facts(paths, parts)}
+    for file in [*extension.install(paths, parts, facts), *omp.install(paths, parts)]:
         listener.wrote(file)
     listener.say(keeping.notice(policy, paths.config))
     if as_service:
@@ -165,7 +169,8 @@ def _refuse_foreign_service(supervisor: Supervisor) -> None:
 
 def uninstall(paths: Paths) -> list[Path]:
     """Returns the files that were removed, or that lost our part."""
-    removed = extension.uninstall(paths)  # first, so that no running Pi starts the daemon again
+    # First, so that no running agent starts the daemon again.
+    removed = omp.uninstall(paths) + extension.uninstall(paths)
     for file in agents_md.holders(paths):
         agents_md.remove_rule(file)
         removed.append(file)
