@@ -1,4 +1,4 @@
-"""The copies of the extension that Oh-My-Pi loads. Each names, as `serves`, the agent directory whose archive it uses."""
+"""Oh-My-Pi's copies of the extension. Each names, as `serves`, the agent directory whose archive it uses."""
 
 from __future__ import annotations
 
