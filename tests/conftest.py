@@ -7,6 +7,9 @@ from tests.support.archive import Archive
 from tests.support.home import Home
 from tests.support.ledgers import observation
 
+# In Oh-My-Pi's shell this names the real archive, and would outrank the agent directory that a test sets.
+os.environ.pop("OMWATCH_AGENT_DIR", None)
+
 
 @pytest.fixture
 def home(tmp_path):

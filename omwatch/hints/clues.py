@@ -13,7 +13,7 @@ _TELLING = re.compile(
     r"(?i)error|exception|fail|fatal|panic|cannot|can't|unable|denied|refused|not found|no such|fault|undefined"
 )
 _NOISE = re.compile(
-    r"(?i)^\W*(command exited with|traceback \(most|at \S+ \(|file \".*\", line|exit (code|status))"
+    r"(?i)^\W*(command exited with|wall time: |traceback \(most|at \S+ \(|file \".*\", line|exit (code|status))"
 )
 _POSITION = re.compile(r"(?<![\w])(?:[\w.~-]*/)+|\b\d{1,3}\b|\b0x[0-9a-f]+\b|\[redacted\]")
 _GENERIC = re.compile(

@@ -23,6 +23,11 @@ export function recogniseHost(pi: ExtensionAPI): void {
   if (shared !== agentDirectory()) process.env[AGENT_VARIABLE] = shared;
 }
 
+/** Oh-My-Pi has no `/reload`. */
+export function forHost(advice: string): string {
+  return hostIsOmp ? advice.replace(/(?<= )\/reload\b/g, "/restart") : advice;
+}
+
 /** The host's own agent directory, whose extensions it loads. */
 export function hostDirectory(): string {
   return absolute(process.env.PI_CODING_AGENT_DIR || (hostIsOmp ? join(ompRoot(), "agent") : USUAL_AGENT_DIRECTORY));

@@ -1,6 +1,7 @@
 /** Telling the user things. Trouble is told once when a spell of it begins, and not again until it has ended. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Failure } from "./client.ts";
+import { forHost } from "./host.ts";
 import { runnable } from "./installation.ts";
 import { missingPython } from "./runnable.ts";
 import { stateOf } from "./session-state.ts";
@@ -34,7 +35,7 @@ export function show(ctx: ExtensionContext, text: string, level: "info" | "warni
 }
 
 export function say(ctx: ExtensionContext, text: string, level: "info" | "warning" = "info"): boolean {
-  return show(ctx, `omwatch: ${runnable(text)}`, level);
+  return show(ctx, `omwatch: ${forHost(runnable(text))}`, level);
 }
 
 export function warnOnce(ctx: ExtensionContext, subject: Subject, text: string): void {

@@ -2,19 +2,25 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { hostDirectory, isOmp, recogniseHost } from "./host.ts";
 import omwatch from "./index.ts";
-import { actAsPackage, installedFolder } from "./installation.ts";
+import { actAsPackage } from "./installation.ts";
+import { asPi } from "./omp.ts";
 import { PACKAGE_ROOT, registerSetUp } from "./set-up.ts";
 
 const ACTIVE = Symbol.for("omwatch.package");
 const shared = globalThis as { [ACTIVE]?: string };
 
-export default function omwatchPackage(pi: ExtensionAPI): void {
+export default function omwatchPackage(host: ExtensionAPI): void {
+  recogniseHost(host);
+  const pi = asPi(host);
   // Pi also loads the copy that `omwatch install` makes, and this package from a second source.
-  if (existsSync(join(installedFolder(), "index.ts")) || (shared[ACTIVE] ??= PACKAGE_ROOT) !== PACKAGE_ROOT) return;
+  const hasCopy = existsSync(join(hostDirectory(), "extensions", "omwatch", "index.ts"));
+  if ((hasCopy && !isOmp()) || (shared[ACTIVE] ??= PACKAGE_ROOT) !== PACKAGE_ROOT) return;
   pi.on("session_shutdown", () => void delete shared[ACTIVE]);
   actAsPackage();
   // First, so that the flush at a session's start knows why there is no daemon.
   registerSetUp(pi);
-  omwatch(pi);
+  // Oh-My-Pi's copy may have been made by this very package, which must then still bring its updates.
+  if (!hasCopy) omwatch(pi);
 }

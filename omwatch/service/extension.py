@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from omwatch import __version__, launcher, manifest
-from omwatch.paths import Paths, write_atomically
+from omwatch.paths import SERVES, Paths, write_atomically
 from omwatch.service import units
 
 SOURCE = Path(__file__).parents[1] / "pi"
@@ -45,7 +45,8 @@ def install(paths: Paths, parts: Collection[str], facts: Mapping[str, object] | 
     if target.is_symlink():
         target.unlink()
     target.mkdir(parents=True, exist_ok=True)
-    names = _source_names()
+    # Pi loads the package from the package's own folder.
+    names = [] if launcher.private_folder() and SERVES not in (facts or {}) else _source_names()
     retired = sorted(set(_installed_names(paths)) - set(names))
     # The retired files stay listed until they are gone, so that an interrupted upgrade cannot orphan them.
     _write_manifest(paths, parts, [*names, *retired], facts or {})
@@ -73,9 +74,6 @@ def uninstall(paths: Paths) -> list[Path]:
 
 
 def _source_names() -> list[str]:
-    """There are none for the Pi package, which Pi loads from its own folder."""
-    if launcher.private_folder():
-        return []
     return sorted(["tools.json", *(file.name for file in SOURCE.glob("*.ts"))])
 
 

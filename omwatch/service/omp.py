@@ -72,6 +72,14 @@ def check(paths: Paths) -> list[Path]:
     return [host.extension for host in hosts]
 
 
+def has_plugin(package: Path) -> bool:
+    """Whether `omp install` has the package in this folder. It links to a path, and unpacks any other source."""
+    roots = [_root(), *(Path(each, "omp") for each in [os.environ.get("XDG_DATA_HOME")] if each)]
+    profiles = [each for root in roots for each in root.glob("profiles/*")]
+    places = (each / "plugins/node_modules/omwatch" for each in (*roots, *profiles))
+    return os.path.realpath(package) in map(os.path.realpath, places)
+
+
 def _served_by(host: Paths) -> str | None:
     """Without `serves`, it is an installation of its own."""
     copy = manifest.read(host)

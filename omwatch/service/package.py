@@ -16,7 +16,7 @@ from omwatch import bootstrap, errors, launcher, manifest, pi_settings
 from omwatch.errors import OmwatchError, Refused
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, write_atomically
-from omwatch.service import agents_md, bridge, control, extension
+from omwatch.service import agents_md, bridge, control, extension, omp
 from omwatch.text import read_json
 
 _TRIAL_SECONDS = 24 * 3600  # since Pi last loaded a package that is in no settings, as with `pi -e`
@@ -36,6 +36,7 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
         return
     facts = {"config": str(paths.config), bridge.TOLD: bool(earlier.get(bridge.TOLD))}
     extension.install(paths, manifest.parts(paths), {**earlier, **facts})
+    omp.install(paths, manifest.parts(paths))
     if agents_md.holders(paths):
         agents_md.write_rule(paths)
     _note(paths, root, {"project": project, "was_listed": _is_listed(paths, root, project)})
@@ -90,7 +91,8 @@ def remove_environment(paths: Paths) -> list[Path]:
 
 
 def _is_listed(paths: Paths, root: Path, project: str) -> bool:
-    return any(pi_settings.may_list(each, root, paths.agent) for each in (paths.agent, Path(project, ".pi")))
+    folders = (paths.agent, Path(project, ".pi"))
+    return any(pi_settings.may_list(each, root, paths.agent) for each in folders) or omp.has_plugin(root)
 
 
 def _packages(paths: Paths) -> dict[str, Any]:

@@ -1,0 +1,69 @@
+"""The gate, in real Oh-My-Pi. Each command would be harmless if it ran."""
+
+import json
+
+import pytest
+
+from tests.omp.test_off_switch import task
+from tests.support.model import Call
+from tests.support.waiting import until
+
+
+@pytest.fixture
+def session(home, omp):
+    home.configure('[guard]\nblock = ["touch *forbidden"]\nask = ["touch doubtful"]\n')
+    home.json("install", "--no-service", "--with", "omp,guard")
+    home.start()
+    return omp()
+
+
+def ways(name):
+    command = f"touch {name}"
+    return {
+        "bash": Call("bash", {"command": command}),
+        "bash's env": Call("bash", {"command": 'touch "$NAME"', "env": {"NAME": name}}),
+        "hub": Call("hub", {"op": "start", "name": name, "application": "touch", "args": [name]}),
+        "an escaped line": Call("eval", {"language": "py", "code": f"x = 1\nout = !{command}"}),
+        "a bash cell": Call("eval", {"language": "py", "code": f"%%bash\ntrue\n{command}"}),
+        "a script": Call("eval", {"language": "js", "code": f"await tool.bash({{command: '{command}'}})"}),
+    }
+
+
+def outcome(session, call):
+    since = len(session.events)
+    session.prompt("go", call)
+    return json.dumps(session.seen("tool_execution_end", since)[-1]["result"])
+
+
+def test_each_way_to_a_shell_is_judged(home, session):
+    for way, call in ways("forbidden").items():
+        assert "omwatch blocked" in outcome(session, call), way
+    assert not (home.project / "forbidden").exists()
+    for way, call in ways("fine").items():
+        said = outcome(session, call)
+        until((home.project / "fine").exists)
+        assert "omwatch blocked" not in said, way
+        (home.project / "fine").unlink()
+
+
+def test_it_asks_and_also_judges_with_the_daemon_stopped(home, session):
+    home.json("stop")
+    assert "did not approve" in outcome(session, ways("doubtful")["bash"])
+    assert not (home.project / "doubtful").exists()
+    session.confirm = True
+    outcome(session, ways("doubtful")["bash"])
+    assert ((home.project / "doubtful").exists(), len(session.questions())) == (True, 2)
+
+
+def test_a_command_is_judged_in_the_folder_that_it_runs_in(home, session):
+    (home.root / "Documents").mkdir()
+    command = "rm -rf not-there"
+    assert "omwatch blocked" not in outcome(session, Call("bash", {"command": command}))
+    assert "omwatch blocked" in outcome(session, Call("bash", {"command": command, "cwd": "~/Documents"}))
+
+
+def test_a_subagents_commands_are_judged(home, omp, session):
+    omp.model.for_subagents.script.extend([ways("forbidden")["bash"], Call("yield", {"data": "done"})])
+    session.prompt("delegate", task("touch it"))
+    assert "omwatch blocked" in json.dumps(omp.model.for_subagents.requests[-1])
+    assert not (home.project / "forbidden").exists()
