@@ -41,6 +41,11 @@ def roots(paths: Paths, config: Config) -> list[str]:
     return list(dict.fromkeys(os.path.realpath(each) for each in named if os.path.isabs(each)))
 
 
+def may_be_ledger(name: str) -> bool:
+    """Oh-My-Pi's advisor comments on a session, off spans too, in a file of its own that has no switch."""
+    return name.endswith(SUFFIXES) and not name.startswith("__advisor.")
+
+
 def within(path: str, folders: Iterable[str]) -> bool:
     return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
 
@@ -102,11 +107,11 @@ def _walk(root: str, found: Survey) -> Iterator[tuple[str, Stamp | None]]:
             continue
         for entry in entries:
             path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
-            if entry.name.endswith(SUFFIXES) and (stamp := stamp_of(path)) and not _is_folder(entry):
+            if may_be_ledger(entry.name) and (stamp := stamp_of(path)) and not _is_folder(entry):
                 yield path, stamp
             elif _is_folder(entry):
                 pending.append(path)
-            elif entry.name.endswith(SUFFIXES) and (not entry.is_symlink() or _denied(path)):
+            elif may_be_ledger(entry.name) and (not entry.is_symlink() or _denied(path)):
                 yield path, None
 
 

@@ -14,9 +14,8 @@ export function registerShellEnvironment(pi: ExtensionAPI): void {
     const args = asObject(input) ?? {};
     const [position, ofProcess] = [isOff(ctx) ? "off" : "on", process.env[PERSISTENCE_VARIABLE]];
     const isUntouched = position === "on" && ofProcess === undefined;
-    if (isOmp() && (toolName === "bash" || (toolName === "hub" && args.op === "start"))) {
-      return addToEnv(args, { [PERSISTENCE_VARIABLE]: isUntouched ? undefined : position, [AGENT_VARIABLE]: process.env[AGENT_VARIABLE] });
-    }
+    const told = { [PERSISTENCE_VARIABLE]: isUntouched ? undefined : position, [AGENT_VARIABLE]: process.env[AGENT_VARIABLE] };
+    if (isOmp() && tellOmpTool(toolName, args, told)) return;
     if (isUntouched) return;
     const setting = `export ${PERSISTENCE_VARIABLE}=${position}`;
     // Pi's own shell gets the process's environment, which follows the main session.
@@ -35,10 +34,20 @@ export function registerShellEnvironment(pi: ExtensionAPI): void {
   });
 }
 
-/** Oh-My-Pi's shell has the environment from when it was first used, and would keep an `export` for later calls. */
-function addToEnv(args: JsonObject, variables: Record<string, string | undefined>): void {
-  const set = Object.entries(variables).filter(([, value]) => value !== undefined);
-  if (set.length > 0) args.env = { ...asObject(args.env), ...Object.fromEntries(set) };
+/** Oh-My-Pi's shell and kernels keep the environment that they began with. False for a tool that is none of those. */
+function tellOmpTool(tool: string, args: JsonObject, variables: Record<string, string | undefined>): boolean {
+  const set = Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined));
+  if (tool !== "bash" && tool !== "eval" && (tool !== "hub" || args.op !== "start")) return false;
+  if (Object.keys(set).length === 0) return true;
+  if (tool !== "eval") {
+    args.env = { ...asObject(args.env), ...set };
+  } else if (typeof args.code === "string" && args.code.includes("omwatch")) {
+    // A cell takes no `env`. Only one that may run omwatch is changed, since this moves its line numbers.
+    const json = JSON.stringify(set);
+    const setting = args.language === "js" ? `Object.assign(process.env, ${json});` : `__import__("os").environ.update(${json})`;
+    args.code = `${setting}\n${args.code}`;
+  }
+  return true;
 }
 
 /** Lean Context's shell remembers a `cd` only if that is the command's first word. */

@@ -14,17 +14,23 @@ BIN = Path(__file__).with_name("node_modules") / ".bin"
 
 
 class _Model(Model):
-    """A subagent, which has the `yield` tool, is answered from `for_subagents`."""
+    """Subagents and the advisor ask beside their session, so each has a script of its own."""
 
     def __init__(self):
         super().__init__()
-        self.for_subagents = Model()
-        self.for_subagents.close()
+        self.for_subagents, self.for_advisor = Model(), Model()
 
     def answer(self, request):
         if "yield" in tool_names(request):
             return self.for_subagents.answer(request)
+        if "advise" in tool_names(request):
+            return self.for_advisor.answer(request)
         return super().answer(request)
+
+    def close(self):
+        self.for_subagents.close()
+        self.for_advisor.close()
+        super().close()
 
 
 def tool_names(request):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.omp.test_off_switch import task
 from tests.support.model import Call
+from tests.support.pi import PATIENCE
 from tests.support.waiting import until
 
 
@@ -60,6 +61,28 @@ def test_a_command_is_judged_in_the_folder_that_it_runs_in(home, session):
     command = "rm -rf not-there"
     assert "omwatch blocked" not in outcome(session, Call("bash", {"command": command}))
     assert "omwatch blocked" in outcome(session, Call("bash", {"command": command, "cwd": "~/Documents"}))
+
+
+def test_lean_contexts_shell_is_judged_and_its_lookups_reach_the_archive(home, omp):
+    home.install_lean_ctx()
+    home.configure('[guard]\nblock = ["touch forbidden"]\n')
+    home.json("install", "--no-service", "--with", "omp,guard")
+    home.json("note", "add", "The quokka service listens on port 7311")
+    home.start()
+    server = {"command": "lean-ctx", "env": {**home.env, "LEAN_CTX_TOOL_PROFILE": "power"}}
+    (omp.agent / "mcp.json").write_text(json.dumps({"mcpServers": {"lean-ctx": server}}))
+    session = omp()
+
+    def tools():
+        return [each["name"] for each in json.loads(session.command("/test-tools"))]
+
+    def through_device(suffix, **arguments):
+        name = f"mcp__lean_ctx_{suffix}"
+        until(lambda: name in tools(), PATIENCE)
+        return outcome(session, Call("write", {"path": f"xd://{name}", "content": json.dumps(arguments)}))
+
+    assert "omwatch blocked" in through_device("ctx_shell", command="touch forbidden")
+    assert "7311" in through_device("ctx_knowledge", action="recall", query="quokka service")
 
 
 def test_a_subagents_commands_are_judged(home, omp, session):

@@ -61,6 +61,7 @@ def test_it_uses_pis_archive_wherever_that_is_and_so_does_its_shell(home, omp, h
     session.prompt("the quokka service listens on port 7311")
     session.tool("memory_search", query="anything")
     assert "7311" in session.tool("bash", command=f"{OMWATCH} search quokka")
+    assert "7311" in session.call("bash", command=f"{OMWATCH} search quokka")["output"]
     assert archives(home) == [home.state / "evidence.sqlite"]
     assert "OMWATCH_AGENT_DIR" not in session.file().read_text()
 

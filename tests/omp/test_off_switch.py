@@ -11,6 +11,14 @@ from tests.support.waiting import until
 
 OFF, ON = "/om:leanctx-sync off", "/om:leanctx-sync on"
 STILL_OFF = "omwatch: persistence is still off. `/om:leanctx-sync on` turns it on."
+WAYS = [
+    pytest.param(lambda line: Call("bash", {"command": line}), id="bash"),
+    pytest.param(lambda line: Call("eval", {"language": "py", "code": f"%%bash\n{line}"}), id="Python"),
+    pytest.param(
+        lambda line: Call("eval", {"language": "js", "code": f"await Bun.$`{line} 2>&1`.nothrow().text()"}),
+        id="JavaScript",
+    ),
+]
 
 
 @pytest.fixture(autouse=True)
@@ -147,19 +155,47 @@ def test_a_subagent_from_before_is_off_for_what_it_is_told_later(home, omp):
     assert_kept_only(home, omp, "find the capybara")
 
 
-def test_nothing_is_saved_while_off_by_tool_or_shell(home, omp):
+def test_a_subagent_that_was_off_is_still_off_when_it_is_opened_again(home, omp):
+    omp.configure(omp.agent, task={"agentIdleTtlMs": 1})
     session = omp()
-    session.tool("bash", command="true")
+    script = omp.model.for_subagents.script
     session.prompt(OFF)
-    since = len(session.events)
-    add = Call("bash", {"command": f"{OMWATCH} note add 'Releases are cut on Tuesdays'"})
-    session.prompt("save", Call("memory_note", {"text": "a zebrafish"}), add)
-    assert [each["isError"] for each in session.seen("tool_execution_end", since)] == [True, True]
+    script.append(Call("yield", {"data": "zebrafish found"}))
+    session.prompt("delegate", task("find the zebrafish"))
+    until(lambda: "Scout" in session.tool("hub", op="list", status="parked"), PATIENCE)
+    session.prompt(ON)
+    session.prompt("capybara")
+    remember = Call("bash", {"command": "echo it was a zebrafish"})
+    script.extend([remember, Call("yield", {"data": "done"})])
+    session.tool("hub", op="send", to="Scout", message="go on")
+    until(lambda: not script, PATIENCE)
+    assert_kept_only(home, omp, "capybara")
+
+
+def test_what_the_advisor_says_of_it_is_not_kept(home, omp):
+    omp.configure(omp.agent, advisor={"enabled": True}, modelRoles={"advisor": "test/scripted"})
+    session = omp()
+    session.prompt("alpaca")
+    session.prompt(OFF)
+    omp.model.for_advisor.script.extend(["I too saw the zebrafish"] * 2)
+    session.prompt("zebrafish")
+    until(lambda: any("I too saw" in each.read_text() for each in omp.agent.rglob("__advisor*")), PATIENCE)
+    assert_kept_only(home, omp, "alpaca")
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_command_saves_no_note_while_off(home, omp, way):
+    session = omp()
+    session.prompt("warm up", way("true"))
+    session.prompt(OFF)
+    add = way(f"{OMWATCH} note add Releases")
+    session.prompt("save", add)
+    assert "persistence off" in str(session.seen("tool_execution_end")[-1])
     assert home.json("note", "list")["notes"] == []
     session.prompt(ON)
     session.prompt("save", add)
     assert len(home.json("note", "list")["notes"]) == 1
-    assert "OMWATCH_PERSISTENCE" not in session.file().read_text()
+    assert "OMWATCH_PERSISTENCE" not in json.dumps(omp.model.requests)
 
 
 def enter(screen, line, then):

@@ -83,3 +83,10 @@ def test_doctor_names_what_is_wrong_with_the_copy_and_install_mends_it(home, cop
     assert checked(home)[0] == "fail"
     install(home)
     assert checked(home)[0] == "ok"
+
+
+def test_the_advisors_transcripts_are_not_read(home):
+    for name in ("__advisor", "__advisor.security", "Scout"):
+        home.ledger(name=f"session/{name}.jsonl").chat(f"said in {name}")
+    home.json("sync")
+    assert [each for each in home.said() if "said in" in each] == ["said in Scout"]
