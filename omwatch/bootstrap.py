@@ -23,7 +23,7 @@ from pathlib import Path
 FOLDER, CURRENT, LAUNCHER, PACKAGES = "omwatch", "current", "omwatch", "packages.json"
 MARKER = "omwatch-source.json"
 """In an environment, once it is whole: the package that it was built from."""
-EXTRAS = {"semantic": "semantic", "claude": "mcp", "codex": "mcp"}
+EXTRAS = {"semantic": "semantic", "mcp": "mcp", "claude": "mcp", "codex": "mcp"}
 """By the part that needs it."""
 
 _PATIENCE_SECONDS = 1800

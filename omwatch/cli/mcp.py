@@ -12,6 +12,7 @@ import sys
 from omwatch.cli.frame import command
 from omwatch.cli.screen import warn
 from omwatch.errors import Refused
+from omwatch.launcher import private_folder
 
 _SDK = "mcp>=2.4.1,<3"
 _MODULES = ("mcp", "mcp_types")  # the SDK's first version has only the one
@@ -25,6 +26,11 @@ def mcp() -> None:
     if not all(map(importlib.util.find_spec, _MODULES)):
         pip = shlex.join([sys.executable, "-m", "pip", "install", _SDK])
         fix = f"Run `{pip}`, or `pipx install --force '.[mcp]'` in a clone."
+        fix = (
+            "Turn `mcp` on in Pi's `/omwatch setup`, or run `omwatch install --with mcp`."
+            if private_folder()
+            else fix
+        )
         raise Refused("no_extra", "The MCP server needs omwatch's extra `mcp`.", fix)
     if os.isatty(0):
         warn("Waiting for an MCP client on stdin. Ctrl-C ends it.")

@@ -1,6 +1,7 @@
 /** `/omwatch sessions`. */
 import { existsSync } from "node:fs";
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { isOmp } from "./host.ts";
 import { type Action, choose, type Next, offer, read } from "./menu-dialogs.ts";
 import { forgetAfterAsking } from "./menu-forget.ts";
 import { catchUp, query } from "./menu-requests.ts";
@@ -72,7 +73,7 @@ function offerSession(ctx: ExtensionContext, session: Session, place: Place): Pr
 
 /** Only a command's context can switch, and beside a second copy of omwatch a hook runs the commands. */
 function canOpen(ctx: ExtensionContext, session: Session): ctx is ExtensionCommandContext {
-  return session.agent === "pi" && "switchSession" in ctx;
+  return session.agent === hostName() && "switchSession" in ctx;
 }
 
 async function resume(ctx: ExtensionContext, session: Session, { project }: Place): Promise<Next> {
@@ -98,8 +99,12 @@ async function readConversation(ctx: ExtensionContext, { id }: Session, place: P
   return read(ctx, "Prompts and replies", pieces.join("").trim() || "It has none.");
 }
 
+function hostName(): string {
+  return isOmp() ? "omp" : "pi";
+}
+
 function isThisOne(ctx: ExtensionContext, { agent, id }: Session): boolean {
-  return agent === "pi" && id === describeSession(ctx)?.session_id;
+  return agent === hostName() && id === describeSession(ctx)?.session_id;
 }
 
 function labelOf(ctx: ExtensionContext, session: Session): string {

@@ -1,5 +1,6 @@
 /** `/omwatch setup`: choosing the parts and the service, and having `omwatch install` apply the choice. */
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { isOmp } from "./host.ts";
 import { agree, select } from "./menu-dialogs.ts";
 import { examine } from "./menu-doctor.ts";
 import { run } from "./menu-requests.ts";
@@ -19,6 +20,7 @@ const GIVES = new Map([
   ["claude", "Archive Claude Code's sessions, past ones too"],
   ["codex", "Archive Codex's sessions, past ones too"],
   ["omp", "The extension in Oh-My-Pi too"],
+  ["mcp", "The MCP server's libraries, for other agents"],
   [SERVICE, "Keep the daemon running, also without Pi"],
 ]);
 
@@ -87,7 +89,7 @@ async function apply(ctx: ExtensionContext, now: Choice, wanted: Choice): Promis
   else say(ctx, `run /reload for the change to take effect${isOff(ctx) ? "; that also turns persistence on" : ""}.`, "warning");
 }
 
-/** A reload ends an off span, and Pi refuses one while the agent works. */
+/** A reload ends an off span, and Pi refuses one while the agent works. Oh-My-Pi's does not load extensions again. */
 function canReload(ctx: ExtensionContext): ctx is ExtensionCommandContext {
-  return "reload" in ctx && ctx.isIdle() && !isOff(ctx);
+  return !isOmp() && "reload" in ctx && ctx.isIdle() && !isOff(ctx);
 }

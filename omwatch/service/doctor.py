@@ -32,7 +32,7 @@ from omwatch.project import Project
 from omwatch.protocol import Reply
 from omwatch.repositories import grouping, linking
 from omwatch.retention import tombstones
-from omwatch.service import bridge, control, extension, model, registration, supervisors
+from omwatch.service import bridge, control, extension, model, omp, registration, supervisors
 from omwatch.text import read_json
 
 _PACKAGE_MARKERS = ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")
@@ -162,6 +162,11 @@ def _extension(patient: Patient) -> Finding:
     control.check_runs(command)
     where = f"in {shorten(paths.extension)}" if installed.get("files") else "from the Pi package"
     return Finding("ok", f"{__version__} {where}")
+
+
+def _omp(patient: Patient) -> Finding:
+    copies = ", ".join(map(shorten, omp.check(patient.paths)))
+    return Finding("ok", f"the extension is in {copies}" if copies else "no copy of the extension")
 
 
 def _service(patient: Patient) -> Finding:
@@ -359,6 +364,7 @@ _CHECKS: dict[str, Callable[[Patient], Finding]] = {
     "observational-memory": _observational_memory,
     "bridge": _bridge,
     "extension": _extension,
+    "omp": _omp,
     "service": _service,
     "daemon": _daemon,
     "lean-ctx": _lean_ctx,

@@ -17,6 +17,7 @@ from omwatch.service import (
     control,
     extension,
     model,
+    omp,
     package,
     places,
     registration,
@@ -60,6 +61,7 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
     as_service = choices.service and supervisor.available()
     if not choices.force:
         _refuse_conflicts(paths, project)
+        omp.refuse_conflicts(paths, {*manifest.parts(paths), *choices.add} - {*choices.remove})
         _refuse_lost_exclusions(paths, settings)
         if as_service:
             _refuse_foreign_service(supervisor)
@@ -79,8 +81,11 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
         for notice in notices:
             listener.say(notice)
     registration.follow(paths, parts, listener.say)
+    if omp.PART not in parts and omp.uninstall(paths):
+        listener.say("Removed the extension from Oh-My-Pi.")
     facts = {"config": str(paths.config), bridge.TOLD: told, places.KEY: environment.shared()}
-    for file in (*extension.install(paths, parts, facts), *places.put_signpost(paths)):
+    written = extension.install(paths, parts, facts | omp.facts(paths, parts))
+    for file in (*written, *omp.install(paths, parts), *places.put_signpost(paths)):
         listener.wrote(file)
     listener.say(keeping.notice(policy, paths.config))
     replaces_package = package.folder_in(paths).exists() and not launcher.private_folder()
@@ -184,8 +189,8 @@ def _refuse_foreign_service(supervisor: Supervisor) -> None:
 def uninstall(paths: Paths, say: Callable[[str], None] = print, by_the_daemon: bool = False) -> list[Path]:
     """Returns the files that were removed, or that lost our part. A daemon that does this is about to end."""
     registration.follow(paths, (), say)
-    removed = extension.uninstall(paths)  # before the stop, so that no running Pi starts the daemon again
-    removed += places.remove_signpost(paths)
+    # Before the stop, so that no running agent starts the daemon again.
+    removed = omp.uninstall(paths) + extension.uninstall(paths) + places.remove_signpost(paths)
     for file in agents_md.holders(paths):
         agents_md.remove_rule(file)
         removed.append(file)
