@@ -69,9 +69,16 @@ def test_lean_contexts_shell_is_judged_and_its_lookups_reach_the_archive(home, o
     home.json("install", "--no-service", "--with", "omp,guard")
     home.json("note", "add", "The quokka service listens on port 7311")
     home.start()
-    server = {"command": "lean-ctx", "env": {**home.env, "LEAN_CTX_TOOL_PROFILE": "power"}}
+    # Oh-My-Pi can miss the tools of a server that answers while it is still starting.
+    server = {
+        "command": "sh",
+        "args": ["-c", "until [ -e ~/started ]; do sleep 0.1; done; exec lean-ctx"],
+        "env": {**home.env, "LEAN_CTX_TOOL_PROFILE": "power"},
+        "timeout": PATIENCE * 1000,
+    }
     (omp.agent / "mcp.json").write_text(json.dumps({"mcpServers": {"lean-ctx": server}}))
     session = omp()
+    (home.root / "started").touch()
 
     def tools():
         return [each["name"] for each in json.loads(session.command("/test-tools"))]
