@@ -3,6 +3,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { STATUS_COMMAND, SYNC_COMMAND, warnOfBridge } from "./bridge.ts";
 import { type Success, UNREADABLE } from "./client.ts";
 import { ask } from "./daemon.ts";
+import { isOmp } from "./host.ts";
 import { asObject, asStrings } from "./json.ts";
 import { doctor } from "./menu-doctor.ts";
 import { forget } from "./menu-forget.ts";
@@ -27,10 +28,6 @@ const FLAGS = new Map([
   ["--rescan", "Read this session again, and repair omwatch's facts in Lean Context"],
 ]);
 const POSITIONS = { off: "Keep what follows out of memory", on: "Keep memories again" };
-const TURNED = {
-  off: "persistence is off: nothing from here on is kept, and lookups still work. `/om:leanctx-sync on`, a new session or /reload turns it on again.",
-  on: "persistence is on.",
-};
 const KNOWLEDGE = new Map<unknown, string>([
   ["synced", "Lean Context is in sync."],
   ["pending", "Lean Context is still catching up."],
@@ -73,7 +70,7 @@ export function registerCommands(pi: ExtensionAPI): void {
 function subcommandsOf(pi: ExtensionAPI): Subcommands {
   const turning = (position: "off" | "on") => async (ctx: ExtensionContext, text: string) => {
     if (text !== "") say(ctx, `nothing was changed. Usage: /omwatch ${position}`, "warning");
-    else if (turn(pi, ctx, position)) say(ctx, TURNED[position].replace(SYNC_COMMAND, STATUS_COMMAND));
+    else if (turn(pi, ctx, position)) say(ctx, turned(position).replace(SYNC_COMMAND, STATUS_COMMAND));
   };
   return {
     search: { description: "Search notes, memories and sessions", run: search, words: { "--all": "In every project" } },
@@ -105,7 +102,13 @@ async function syncOrTurn(pi: ExtensionAPI, ctx: ExtensionContext, text: string)
   const wanted = parseArguments(text);
   if (wanted === undefined) say(ctx, USAGE, "warning");
   else if (typeof wanted === "object") await sync(ctx, wanted);
-  else if (turn(pi, ctx, wanted)) say(ctx, TURNED[wanted]);
+  else if (turn(pi, ctx, wanted)) say(ctx, turned(wanted));
+}
+
+function turned(position: "off" | "on"): string {
+  if (position === "on") return "persistence is on.";
+  const ends = `\`/${SYNC_COMMAND} on\`${isOmp() ? "" : ", a new session or /reload"}`;
+  return `persistence is off: nothing from here on is kept, and lookups still work. ${ends} turns it on again.`;
 }
 
 async function showStatus(ctx: ExtensionContext): Promise<void> {

@@ -37,7 +37,7 @@ def missing_imports(folder):
     wanted = ["index.ts"]
     for name in wanted:
         if (folder / name).exists():
-            wanted += set(re.findall(r'(?:from "\./|new URL\(")(.+?)"', (folder / name).read_text())) - set(
+            wanted += set(re.findall(r'(?:from "\./|new URL\(")(\w.+?)"', (folder / name).read_text())) - set(
                 wanted
             )
     return [name for name in wanted if not (folder / name).exists()]
