@@ -23,6 +23,10 @@ from pathlib import Path
 FOLDER, CURRENT, LAUNCHER, PACKAGES = "omwatch", "current", "omwatch", "packages.json"
 MARKER = "omwatch-source.json"
 """In an environment, once it is whole: the package that it was built from."""
+FAILURE = "failure.json"
+"""Why the last try failed, for the next Pi to say if the one that began it had ended."""
+KEPT = "observational-memory/removed-package.json"
+"""In the agent directory: the manifest as it was when the package was removed."""
 EXTRAS = {"semantic": "semantic", "mcp": "mcp", "claude": "mcp", "codex": "mcp"}
 """By the part that needs it."""
 
@@ -35,6 +39,7 @@ _NOT_INHERITED = (
     "PIP_PREFIX",
     "OMWATCH_PERSISTENCE",
 )
+_TRIAL = "import omwatch.cli.daemon, omwatch.daemon.main, omwatch.engine.watcher, omwatch.service.install"
 _FULL = "The disk is full. Free about 200 MB"
 _CAUSES = (
     ("No space left|Errno 28|quota exceeded", _FULL),
@@ -62,7 +67,7 @@ def set_up(root: Path, agent: Path, fingerprint: str, project: str) -> None:
         (folder / ".gitignore").write_text("*\n")
         _remove_unused(folder)
         if _needs_building(root, folder, fingerprint):
-            parts = read(agent / "extensions/omwatch/install.json").get("parts", [])
+            parts = (read(agent / "extensions/omwatch/install.json") or read(agent / KEPT)).get("parts", [])
             _build(root, folder, fingerprint, parts if isinstance(parts, list) else [])
         _write_launcher(folder, agent)
         command = [
@@ -81,16 +86,16 @@ def set_up(root: Path, agent: Path, fingerprint: str, project: str) -> None:
 
 
 def _needs_building(root: Path, folder: Path, fingerprint: str) -> bool:
-    """Pi and Oh-My-Pi may each have a copy. One that is new here takes over only if it is of a later version."""
+    """Pi and Oh-My-Pi may each have a copy. One that is new here takes over unless it is of an earlier version."""
     built = read(folder / CURRENT / MARKER)
-    if not built or not _runs(folder / CURRENT):
+    if not built or not os.path.isdir(str(built.get("root"))) or not _runs(folder / CURRENT):
         return True
     if (built.get("root"), built.get("fingerprint")) == (str(root), fingerprint):
         return False
     known = read(folder / PACKAGES).get(str(root))
     if isinstance(known, dict):
         return bool(known.get("fingerprint") != fingerprint)
-    return str(root) == built.get("root") or _numbers(_version(root)) > _numbers(str(built.get("version")))
+    return _numbers(_version(root)) >= _numbers(str(built.get("version")))
 
 
 def _build(root: Path, folder: Path, fingerprint: str, parts: Iterable[str]) -> None:
@@ -100,7 +105,7 @@ def _build(root: Path, folder: Path, fingerprint: str, parts: Iterable[str]) -> 
         maker = [uv, "venv", "--python", sys.executable] if uv else [sys.executable, "-I", "-m", "venv"]
         _must([*maker, str(environment)], folder)
         install(environment, root, parts)
-        _must([python_in(environment), "-P", "-m", "omwatch", "--version"], folder)
+        _must([python_in(environment), "-P", "-c", _TRIAL], folder)
         source = {"root": str(root), "fingerprint": fingerprint, "version": _version(root)}
         (environment / MARKER).write_text(json.dumps(source))
         link = folder / f"{environment.name}.link"
@@ -211,13 +216,18 @@ def _must(command: list[str], folder: Path) -> None:
 
 def main() -> None:
     agent, fingerprint, project = sys.argv[1:]
+    failure = Path(agent, FOLDER, FAILURE)
     try:
         set_up(Path(os.path.abspath(__file__)).parents[1], Path(agent), fingerprint, project)
+        failure.unlink(missing_ok=True)
+        return
     except Failed as error:
-        sys.exit(str(error))
+        reason = str(error)
     except OSError as error:
-        is_full = re.search(_CAUSES[0][0], str(error))
-        sys.exit(f"{_FULL if is_full else f'{error}. Check its permissions'}.")
+        reason = f"{_FULL}." if re.search(_CAUSES[0][0], str(error)) else f"{error}. Check its permissions."
+    with contextlib.suppress(OSError):
+        failure.write_text(json.dumps({"reason": reason}))
+    sys.exit(reason)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ def run() -> None:
 
         main.run(paths, lambda: package.is_abandoned(paths))
         if package.is_abandoned(paths):
+            package.keep_choices(paths)
             install.uninstall(paths, by_the_daemon=True)
     else:
         main.run(paths, lambda: False)

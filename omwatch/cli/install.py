@@ -51,6 +51,7 @@ def _parts(_context: click.Context, _option: click.Parameter, values: tuple[str,
 @click.option(
     "--no-service", is_flag=True, help="Do without a service, removing any; Pi starts the daemon on demand."
 )
+@click.option("--service", is_flag=True, help="Set up a service. Only the Pi package needs to be told.")
 @click.option("--force", is_flag=True, help="Install despite the old bridge, or files in the way.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before reading a bridge user's sessions.")
 @project_option
@@ -60,6 +61,7 @@ def install(
     model: str | None,
     agents_md: bool,
     no_service: bool,
+    service: bool,
     force: bool,
     yes: bool,
     project: str,
@@ -71,7 +73,12 @@ def install(
     if both := sorted(add & remove):
         raise click.UsageError(f"{both[0]} is named by both --with and --without.")
     choices = installer.Choices(
-        add, remove, Path(absolute(model)) if model else None, agents_md, not no_service, force
+        add,
+        remove,
+        Path(absolute(model)) if model else None,
+        agents_md,
+        False if no_service else service or None,
+        force,
     )
     paths = Paths.from_environment()
     files: list[str] = []

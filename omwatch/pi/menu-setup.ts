@@ -76,7 +76,7 @@ function summary(now: Choice, wanted: Choice): string {
 
 async function apply(ctx: ExtensionContext, now: Choice, wanted: Choice): Promise<void> {
   const parts = changed(now, wanted).filter((name) => name !== SERVICE);
-  const args = [...parts.flatMap((name) => [wanted.get(name) ? "--with" : "--without", name]), ...(wanted.get(SERVICE) ? [] : ["--no-service"])];
+  const args = [...parts.flatMap((name) => [wanted.get(name) ? "--with" : "--without", name]), wanted.get(SERVICE) ? "--service" : "--no-service"];
   const doing = parts.includes("semantic") && wanted.get("semantic") ? "installing, which may take minutes" : "installing";
   const installed = await run<{ notices: string[]; service: string | null }>(ctx, doing, ["install", ...args], TIMEOUT_MS);
   if (installed === undefined) return;

@@ -6,7 +6,7 @@ import { hostDirectory, isOmp, recogniseHost } from "./host.ts";
 import omwatch from "./index.ts";
 import { actAsPackage } from "./installation.ts";
 import { asPi } from "./omp.ts";
-import { PACKAGE_ROOT, registerSetUp } from "./set-up.ts";
+import { PACKAGE_ROOT, registerSetUp, warnOfOlderCopy } from "./set-up.ts";
 
 const ACTIVE = Symbol.for("omwatch.package");
 const shared = globalThis as { [ACTIVE]?: string };
@@ -15,8 +15,10 @@ export default function omwatchPackage(host: ExtensionAPI): void {
   recogniseHost(host);
   const pi = asPi(host);
   // Pi also loads the copy that `omwatch install` makes, and this package from a second source.
-  const hasCopy = existsSync(join(hostDirectory(), "extensions", "omwatch", "index.ts"));
-  if ((hasCopy && !isOmp()) || (shared[ACTIVE] ??= PACKAGE_ROOT) !== PACKAGE_ROOT) return;
+  const copy = join(hostDirectory(), "extensions", "omwatch");
+  const hasCopy = existsSync(join(copy, "index.ts"));
+  if (hasCopy && !isOmp()) return warnOfOlderCopy(pi, copy);
+  if ((shared[ACTIVE] ??= PACKAGE_ROOT) !== PACKAGE_ROOT) return;
   pi.on("session_shutdown", () => void delete shared[ACTIVE]);
   actAsPackage();
   // First, so that the flush at a session's start knows why there is no daemon.

@@ -2,7 +2,7 @@
 import { execFile, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { readdir, stat, utimes } from "node:fs/promises";
+import { readdir, rm, stat, utimes } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -10,8 +10,8 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import type { Failure } from "./client.ts";
 import { agentDirectory } from "./endpoint.ts";
 import { isPrivate, omwatchCommand, privateFolder, shorten } from "./installation.ts";
-import { asObject, readObject } from "./json.ts";
-import { say } from "./notices.ts";
+import { asObject, asStrings, readObject } from "./json.ts";
+import { say, warnOnce } from "./notices.ts";
 import { openSessions } from "./session-state.ts";
 
 export const PACKAGE_ROOT = resolve(fileURLToPath(new URL("../..", import.meta.url)));
@@ -22,6 +22,8 @@ const IS_NEW_ENOUGH = "import sys; sys.exit(sys.version_info < (3, 11))";
 const PROBE_TIMEOUT_MS = 30_000;
 const MAX_REASON_LENGTH = 1500;
 const NO_PYTHON = "It needs Python 3.11 or newer, and none is on the PATH. Install that or uv.";
+
+type Tell = (text: string, level: "info" | "warning") => void;
 
 let begun = false;
 let absence: Failure | undefined;
@@ -37,19 +39,32 @@ export function registerSetUp(pi: ExtensionAPI): void {
     if (begun || !isPrivate()) return;
     begun = true;
     const [python] = omwatchCommand();
-    const isMissing = python === undefined || !existsSync(python);
-    if (isMissing) absence = failure("omwatch is being set up, which takes a minute or two");
-    setUp(ctx, ctx.cwd, isMissing).then(
-      (reason) => finish(ctx, reason, isMissing),
-      (error: Error) => finish(ctx, `${error.message}.`, isMissing),
-    );
+    const [isMissing, tell, untold] = [python === undefined || !existsSync(python), teller(ctx), takeFailure()];
+    if (isMissing) absence = failure(`omwatch is being set up, which takes a minute or two${untold ? `. The last try failed: ${untold}` : ""}`);
+    if (untold) tell(`the last set-up did not finish, and it is being tried again. ${untold}`, "warning");
+    setUp(tell, ctx.cwd, isMissing)
+      .catch((error: Error) => `${error.message}.`)
+      .then((reason) => finish(tell, reason, isMissing));
+  });
+}
+
+/** For a package that stands down: nothing else would say that `pi install` or `pi update` has changed nothing. */
+export function warnOfOlderCopy(pi: ExtensionAPI, copy: string): void {
+  pi.on("session_start", (_event, ctx) => {
+    const [theirs, ours] = [join(copy, "install.json"), join(PACKAGE_ROOT, "package.json")].map((each) => readObject(each)?.version);
+    if (typeof theirs !== "string" || theirs.localeCompare(String(ours), "en", { numeric: true }) >= 0) return;
+    const fix = `To use the package, run \`omwatch uninstall\` or delete ${shorten(copy)}, then /reload. All data is kept.`;
+    warnOnce(ctx, "version", `the package is version ${ours}, but ${theirs} was installed before and stays in use. ${fix}`);
   });
 }
 
 /** Returns the cause and the fix, if it failed. */
-async function setUp(ctx: ExtensionContext, project: string, isMissing: boolean): Promise<string | undefined> {
+async function setUp(tell: Tell, project: string, isMissing: boolean): Promise<string | undefined> {
   const [now, record] = [await fingerprint(), join(privateFolder(), "packages.json")];
-  if (!isMissing && asObject(readObject(record)?.[PACKAGE_ROOT])?.fingerprint === now) {
+  const known = asObject(readObject(record)?.[PACKAGE_ROOT]);
+  // The daemon must know each project whose own settings may list the package.
+  const isNewHere = existsSync(join(project, ".pi", "settings.json")) && !asStrings(known?.projects)?.includes(project);
+  if (!isMissing && !isNewHere && known?.fingerprint === now) {
     // The daemon of a package that is only being tried out stays for as long as this goes on.
     await utimes(record, new Date(), new Date()).catch(() => {});
     return undefined;
@@ -57,16 +72,29 @@ async function setUp(ctx: ExtensionContext, project: string, isMissing: boolean)
   absence ??= failure("omwatch is being updated");
   const python = await findPython();
   if (python === undefined) return NO_PYTHON;
-  if (isMissing) tell(ctx, announcement(), "info");
+  if (isMissing) tell(announcement(), "info");
   return run([...python, "-I", join(PACKAGE_ROOT, "omwatch", "bootstrap.py"), agentDirectory(), now, project]);
 }
 
-function finish(ctx: ExtensionContext, reason: string | undefined, isMissing: boolean): void {
+function finish(tell: Tell, reason: string | undefined, isMissing: boolean): void {
   absence = undefined;
   if (reason === undefined) return;
   // What it has got to may be enough for `omwatch start`, which the reason then advises.
   if (omwatchCommand().length === 0) absence = failure(`omwatch could not be set up. ${reason}`);
-  tell(ctx, `${isMissing ? "the set-up" : "the update"} did not finish. ${reason} /reload tries again.`, "warning");
+  tell(`${isMissing ? "the set-up" : "the update"} did not finish, and /reload tries again. ${reason}`, "warning");
+  takeFailure();
+}
+
+/** Why a set-up failed after the Pi that began it had ended. It is given once. */
+function takeFailure(): string | undefined {
+  const file = join(privateFolder(), "failure.json");
+  const reason = readObject(file)?.reason;
+  rm(file, { force: true }).catch(() => {});
+  return typeof reason === "string" ? oneLine(reason) : undefined;
+}
+
+function oneLine(text: string): string {
+  return text.replace(/\p{Cc}+/gu, " ").trim().slice(-MAX_REASON_LENGTH);
 }
 
 function announcement(): string {
@@ -78,9 +106,13 @@ function announcement(): string {
   );
 }
 
-/** The session that began it may have been replaced since. */
-function tell(ctx: ExtensionContext, text: string, level: "info" | "warning"): void {
-  [ctx, ...openSessions().map((each) => each.ctx)].some((each) => say(each, text, level));
+/** The session may have been replaced by then, or under `pi -p` have ended. */
+function teller(ctx: ExtensionContext): Tell {
+  const { hasUI } = ctx;
+  return (text, level) => {
+    const isSaid = [ctx, ...openSessions().map((each) => each.ctx)].some((each) => say(each, text, level));
+    if (!isSaid && !hasUI) console.error(`omwatch: ${text}`);
+  };
 }
 
 function failure(message: string): Failure {
@@ -118,7 +150,7 @@ function run([program = "", ...args]: string[]): Promise<string | undefined> {
     child.stderr.setEncoding("utf8").on("data", (text: string) => (said += text));
     child.on("error", (error) => done(`${error.message}.`));
     child.on("close", (code) => {
-      const reason = said.replace(/\p{Cc}+/gu, " ").trim().slice(-MAX_REASON_LENGTH) || "It was interrupted.";
+      const reason = oneLine(said) || "It was interrupted.";
       done(code === 0 ? undefined : program === "uv" && said.startsWith("error") ? `${NO_PYTHON} (uv: ${reason})` : reason);
     });
     child.unref();

@@ -42,7 +42,7 @@ class Choices:
     """Parts that are in neither stay as they were."""
     model: Path | None = None
     agents_md: bool = False
-    service: bool = True
+    service: bool | None = None
     force: bool = False
 
 
@@ -58,20 +58,21 @@ class Listener:
 
 def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -> Installation:
     settings, supervisor = config.load(paths.config), supervisors.for_platform(paths)
-    as_service = choices.service and supervisor.available()
+    # The package has a service only on request, and following advice to run `install` is none.
+    by_default = not launcher.private_folder() or bool(supervisors.written_by_install(supervisor))
+    wants_service = by_default if choices.service is None else choices.service
+    as_service = wants_service and supervisor.available()
+    parts = sorted({*manifest.parts(paths), *choices.add} - {*choices.remove})
     if not choices.force:
+        package.refuse_to_lose_extras(paths, parts)
         _refuse_conflicts(paths, project)
-        omp.refuse_conflicts(paths, {*manifest.parts(paths), *choices.add} - {*choices.remove})
+        omp.refuse_conflicts(paths, parts)
         _refuse_lost_exclusions(paths, settings)
         if as_service:
             _refuse_foreign_service(supervisor)
     # Before the extension is there, since Pi can then start a daemon.
     told = listener.announce_first_read() or bool(manifest.read(paths).get(bridge.TOLD))
-    earlier, parts = (
-        Policy.load(paths, settings),
-        sorted({*manifest.parts(paths), *choices.add} - {*choices.remove}),
-    )
-    policy = Policy.of(settings, parts)
+    earlier, policy = Policy.load(paths, settings), Policy.of(settings, parts)
     package.add_extras(parts)
     for file in model.install(paths, choices.model) if "semantic" in choices.add else ():
         listener.wrote(file)
@@ -92,7 +93,7 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
     pid: int | None
     if as_service:
         service, pid = _run_as_service(paths, supervisor, listener)
-    elif choices.service:
+    elif choices.service is not False:
         _stop(paths, listener)
         service, pid = None, control.start(paths)
     else:

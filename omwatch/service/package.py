@@ -16,7 +16,7 @@ from omwatch import bootstrap, environment, errors, launcher, manifest, pi_setti
 from omwatch.errors import OmwatchError, Refused
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, write_atomically
-from omwatch.service import agents_md, bridge, control, extension, omp, places
+from omwatch.service import agents_md, bridge, control, extension, omp, places, registration
 from omwatch.text import read_json
 
 _TRIAL_SECONDS = 24 * 3600  # since Pi last loaded a package that is in no settings, as with `pi -e`
@@ -31,17 +31,23 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
     """Say in the manifest that this is the installation, and have the daemon run its code. The user's choices stay."""
     if conflict := pi_settings.bridge_conflict(paths.agent, Path(project)):
         raise conflict
-    earlier = manifest.read(paths)
+    is_installed, kept = bool(manifest.read(paths)), paths.agent / bootstrap.KEPT
+    earlier = manifest.read(paths) or read_json(kept)
+    parts = listed if isinstance(listed := earlier.get("parts"), list) else manifest.parts(paths)
     if earlier.get("files"):  # `omwatch install` came meanwhile
         return
     facts = {**earlier, "config": str(paths.config), places.KEY: environment.shared()}
-    extension.install(paths, manifest.parts(paths), facts)
-    omp.install(paths, manifest.parts(paths))
+    if not is_installed:
+        registration.follow(paths, parts, lambda _: None)  # `doctor` says if that did not work
+    extension.install(paths, parts, facts)
+    omp.install(paths, parts)
+    kept.unlink(missing_ok=True)
     places.put_signpost(paths)
     if agents_md.holders(paths):
         agents_md.write_rule(paths)
-    _note(paths, root, {"project": project, "was_listed": _is_listed(paths, root, project)})
-    if control.running_pid(paths) and (not earlier or upgrades.trouble(paths)):
+    projects = sorted({project, *_packages(paths).get(str(root), {}).get("projects", ())})
+    _note(paths, root, {"projects": projects, "was_listed": _is_listed(paths, root, projects)})
+    if control.running_pid(paths) and (not is_installed or upgrades.trouble(paths)):
         control.stop(paths)
     if not control.running_pid(paths) and not paths.stop_marker.exists():
         if warning := bridge.warning(paths):
@@ -52,8 +58,7 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
 
 def add_extras(parts: Collection[str]) -> None:
     """In a private environment, nobody else could install what these parts need."""
-    needed = {bootstrap.EXTRAS[each] for each in parts if each in bootstrap.EXTRAS}
-    if launcher.private_folder() and not all(importlib.util.find_spec(_LIBRARIES[each]) for each in needed):
+    if launcher.private_folder() and _lacking(parts):
         prefix = Path(sys.prefix)
         try:
             bootstrap.install(prefix, Path(str(read_json(prefix / bootstrap.MARKER).get("root"))), parts)
@@ -71,13 +76,36 @@ def is_abandoned(paths: Paths) -> bool:
     with contextlib.suppress(OSError):
         is_on_trial = time.time() - (folder_in(paths) / bootstrap.PACKAGES).stat().st_mtime < _TRIAL_SECONDS
         for root, facts in known.items():
-            if Path(root).is_dir() and _is_listed(paths, Path(root), facts.get("project", "/")):
+            if _is_listed(paths, Path(root), facts.get("projects", ())):
                 _note(paths, Path(root), {"was_listed": True})
                 return False
             if Path(root).is_dir() and is_on_trial and not facts.get("was_listed"):
                 return False
         return True
     return False
+
+
+def keep_choices(paths: Paths) -> None:
+    """For when the package comes back: a guard that was on must not return off."""
+    with contextlib.suppress(OSError):
+        write_atomically(paths.agent / bootstrap.KEPT, manifest.path(paths).read_bytes())
+
+
+def refuse_to_lose_extras(paths: Paths, parts: Collection[str]) -> None:
+    """Another installation is about to remove the package's environment, and what runs from it."""
+    if (
+        (folder_in(paths) / bootstrap.CURRENT).exists()
+        and not launcher.private_folder()
+        and (lost := _lacking(parts))
+    ):
+        cause = f"The Pi package's omwatch has the extra {' and '.join(lost)}, and this one does not."
+        fix = f"Install this one as '.[{','.join(lost)}]', or take out those parts with --without, or use --force."
+        raise Refused("no_extra", cause, fix)
+
+
+def _lacking(parts: Collection[str]) -> list[str]:
+    needed = {bootstrap.EXTRAS[each] for each in parts if each in bootstrap.EXTRAS}
+    return sorted(each for each in needed if not importlib.util.find_spec(_LIBRARIES[each]))
 
 
 def remove_environment(paths: Paths) -> list[Path]:
@@ -89,8 +117,8 @@ def remove_environment(paths: Paths) -> list[Path]:
     return [folder]
 
 
-def _is_listed(paths: Paths, root: Path, project: str) -> bool:
-    folders = (paths.agent, Path(project, ".pi"))
+def _is_listed(paths: Paths, root: Path, projects: Collection[str]) -> bool:
+    folders = (paths.agent, *(Path(each, ".pi") for each in projects))
     return any(pi_settings.may_list(each, root, paths.agent) for each in folders) or omp.has_plugin(root)
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from omwatch import __version__
 from tests.support.checkouts import git
 from tests.support.pi import PI, ROOT, find_node
 from tests.support.waiting import until
@@ -112,6 +113,24 @@ def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, pi
     until(lambda: not daemons(home), 120)
     assert ((home.agent / "omwatch").exists(), len(home.found("invoices"))) == (False, 1)
 
+    manage(home, "install", URL)
+    answers(pi(extension=False))
+    assert (
+        json.loads((home.agent / "extensions/omwatch/install.json").read_text())["parts"]
+        == installed["parts"]
+    )
+
+
+def test_an_update_that_does_not_load_leaves_what_worked(home, pi, package, uv):
+    manage(home, "install", package)
+    answers(pi(extension=False))
+    before = until(lambda: daemons(home))
+    with (package / "omwatch/daemon/main.py").open("a") as file:
+        file.write("import no_such_library\n")
+    session = pi(extension=False)
+    until(lambda: any("the update did not finish" in each for each in session.notices()), SET_UP)
+    assert (answers(session), daemons(home)) == (True, before)
+
 
 def test_two_pis_after_a_kill_end_with_one_daemon_whose_advice_works(home, pi, package):
     manage(home, "install", package)
@@ -121,7 +140,7 @@ def test_two_pis_after_a_kill_end_with_one_daemon_whose_advice_works(home, pi, p
         each for each in home.processes() if any(word.endswith("bootstrap.py") for word in each.cmdline())
     ]
     os.killpg(bootstrap.pid, 9)
-    until(lambda: "It was interrupted. /reload tries again." in killed.notices()[-1])
+    until(lambda: "/reload tries again. It was interrupted." in killed.notices()[-1])
     sessions = [pi(extension=False), pi(extension=False)]
     assert all(map(answers, sessions))
     until(lambda: len(daemons(home)) == len(list(home.agent.glob("omwatch/env-*"))) == 1, SET_UP)
@@ -188,3 +207,24 @@ def test_on_a_full_disk(home, pi, package):
     (home.bin / "uv").write_text("#!/bin/sh\nexec /usr/bin/env printf x >/dev/full\n")
     (home.bin / "uv").chmod(0o755)
     assert_one_warning(home, pi, package, "The disk is full")
+
+
+def test_a_pi_that_only_prints_says_what_is_kept_and_the_next_says_why_that_failed(home, pi, package):
+    gate = home.root / "gate"
+    os.mkfifo(gate)
+    (home.bin / "uv").write_text(f"#!/bin/sh\ncat '{gate}'\nexit 1\n")
+    (home.bin / "uv").chmod(0o755)
+    manage(home, "install", package)
+    assert "It will keep the conversation" in pi.print("hello", extension=False).stderr
+    gate.write_text("No space left on device")
+    until((home.agent / "omwatch/failure.json").exists)
+    assert "The disk is full" in pi.print("hello", extension=False).stderr
+
+
+def test_it_says_when_an_older_copy_stays_in_use(home, pi, package):
+    home.json("install", "--no-service")
+    (package / "package.json").write_text(
+        (package / "package.json").read_text().replace(__version__, "10.0.0")
+    )
+    manage(home, "install", package)
+    assert any("stays in use" in each for each in pi(extension=False).notices())
