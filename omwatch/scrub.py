@@ -20,10 +20,20 @@ def scrub(text: str, limit: int | None = None) -> str:
 def scrub_end(text: str, limit: int) -> str:
     """The last `limit` characters. What shows them to be secret may stand before them, so more is read.
 
-    That is from the start of the line `REACH` earlier, or from the header of a key that is still open there.
+    That is `REACH` before their first line, or from the header of a key or a block that is still open there.
     """
-    near = max(0, len(text) - limit - REACH)
-    start = max(text.rfind("\n", 0, near) + 1, near - _LONGEST_LINE)
+    if limit <= 0:
+        return ""
+    start = _line_start(text, _line_start(text, len(text) - limit) - REACH)
     if (header := text.rfind("-----BEGIN", 0, start)) > text.rfind("-----END", 0, start):
-        start = max(text.rfind("\n", 0, header) + 1, start - _LONGEST_LINE)
-    return scrub(text[start:])[-limit:] if limit > 0 else ""
+        start = max(_line_start(text, header), start - _LONGEST_LINE)
+    elif text.startswith((" ", "\t"), start):
+        opener = max(text.rfind(each, max(0, start - _LONGEST_LINE), start) for each in (": |", ": >"))
+        start = start if opener < 0 else _line_start(text, opener)
+    end = scrub(text[start:])
+    # Masking or colour may have shrunk it, and brought into view what was read only as context.
+    return (scrub(text) if start and len(end) < limit + REACH // 2 else end)[-limit:]
+
+
+def _line_start(text: str, at: int) -> int:
+    return max(text.rfind("\n", 0, max(0, at)) + 1, at - _LONGEST_LINE)

@@ -18,9 +18,12 @@ _SDK = "mcp>=2.4.1,<3"
 _MODULES = ("mcp", "mcp_types")  # the SDK's first version has only the one
 
 
-@command("omwatch install --with claude,codex", "claude mcp add --scope user omwatch -- omwatch mcp")
+@command("omwatch mcp", "OMWATCH_STORE=~/notes omwatch mcp")
 def mcp() -> None:
-    """Serve the memory tools to an agent over MCP, on stdin and stdout. The agent starts this."""
+    """Serve the memory tools to an agent over MCP, on stdin and stdout.
+
+    The agent starts this. `install --with claude,codex` registers it with those two.
+    """
     from omwatch.mcp import opening
 
     if not all(map(importlib.util.find_spec, _MODULES)):

@@ -128,6 +128,11 @@ def test_no_cut_shows_part_of_a_secret():
 def test_a_cut_stays_safe_when_masking_or_colour_shrinks_the_text():
     assert not shows(scrub_end(f'password="{TOKEN * 2000}" failed', 500), TOKEN)
     assert not shows(scrub_end(f"password: |\n  {TOKEN * 2000}\nfailed", 500), TOKEN)
+    for text in (
+        "password: |\n" + f"  {TOKEN}\n" * 300,
+        f"password: |\n  {TOKEN}\n" + "\x1b[0m\n" * 400 + "\x1b[0m" * 250,
+    ):
+        assert scrub_end(text, 500) == scrub(text)[-500:]
     for colours in range(4130, 4150):
         assert not shows(scrub("\x1b[0m" * colours + f"postgres://app:{TOKEN}@db", 100), TOKEN)
 
