@@ -77,7 +77,7 @@ def has_plugin(package: Path) -> bool:
     roots = [_root(), *(Path(each, "omp") for each in [os.environ.get("XDG_DATA_HOME")] if each)]
     profiles = [each for root in roots for each in root.glob("profiles/*")]
     places = (each / "plugins/node_modules/omwatch" for each in (*roots, *profiles))
-    return os.path.realpath(package) in map(os.path.realpath, places)
+    return os.path.realpath(package) in map(os.path.realpath, filter(os.path.lexists, places))
 
 
 def _served_by(host: Paths) -> str | None:
