@@ -280,7 +280,7 @@ class Terminal:
 
     _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]_].*?(\x07|\x1b\\))")
 
-    def __init__(self, invocation, size):
+    def __init__(self, invocation, size=(50, 200)):
         self._keyboard, screen = pty.openpty()
         termios.tcsetwinsize(screen, size)
         self._drawn = bytearray()
