@@ -1,5 +1,6 @@
 """`pi install` is the whole install. These build real environments, from the package index that pip is set up for."""
 
+import contextlib
 import json
 import os
 import re
@@ -62,14 +63,16 @@ def answers(session):
     return until(search, SET_UP)
 
 
-def daemons(home):
+def running(home, words):
     found = []
     for each in home.processes():
-        try:
-            found += [each.pid] * (each.cmdline()[-2:] == ["omwatch", "run"])
-        except psutil.Error:
-            continue
+        with contextlib.suppress(psutil.Error):
+            found += [each.pid] * (words in f"{' '.join(each.cmdline())}\n")
     return found
+
+
+def daemons(home):
+    return running(home, " omwatch run\n")
 
 
 def type_in_a_shell(home, command):
@@ -136,10 +139,8 @@ def test_two_pis_after_a_kill_end_with_one_daemon_whose_advice_works(home, pi, p
     manage(home, "install", package)
     killed = pi(extension=False)
     until(lambda: list(home.agent.glob("omwatch/env-*/bin/pip")), SET_UP)
-    [bootstrap] = [
-        each for each in home.processes() if any(word.endswith("bootstrap.py") for word in each.cmdline())
-    ]
-    os.killpg(bootstrap.pid, 9)
+    [bootstrap] = running(home, "/bootstrap.py ")
+    os.killpg(bootstrap, 9)
     until(lambda: "/reload tries again. It was interrupted." in killed.notices()[-1])
     sessions = [pi(extension=False), pi(extension=False)]
     assert all(map(answers, sessions))
