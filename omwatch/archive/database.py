@@ -82,9 +82,16 @@ def in_memory() -> Database:
     return apsw.Connection(":memory:")
 
 
-def stand_in_for(path: Path) -> Database:
+class StandIn(apsw.Connection):
     """For an archive that does not exist yet. It is in memory, but its name leads to the files beside it."""
-    return apsw.Connection(f"{path.as_uri()}?vfs=memdb", apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(":memory:")
+        self._path = path
+
+    @property
+    def filename(self) -> str:  # type: ignore[override]
+        return str(self._path)
 
 
 def set_durability(db: Database) -> None:

@@ -39,7 +39,7 @@ def _connect(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Database:
     if not paths.archive.exists():
         from omwatch.engine import followers
 
-        followers.prepare(empty := database.stand_in_for(paths.archive))
+        followers.prepare(empty := database.StandIn(paths.archive))
         return empty
     if database.stored_version(paths.archive) == database.VERSION:
         db = database.open_for_reading(paths.archive)

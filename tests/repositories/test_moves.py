@@ -46,6 +46,7 @@ def test_notes_follow_a_rename_where_no_session_was_ever_held(home, mascots):
     old = checkout(home, "old")
     home.json("note", "add", "The noted mascot is the newt", cwd=old)
     assert mascots(old.rename(home.root / "new")) == {"newt"}
+    assert list(home.root.rglob("projects.jsonl")) == [home.state / "projects.jsonl"]
 
 
 @pytest.mark.parametrize("kind", ["plain", "git"])
