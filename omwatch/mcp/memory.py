@@ -40,6 +40,8 @@ class Memory:
     def __init__(self, paths: Paths, may_read_sessions: Callable[[], bool]) -> None:
         self._paths, self._may_read_sessions = paths, may_read_sessions
         self._one_at_a_time = threading.Lock()
+        self._waits_until = 0.0
+        """For other commands, in the call that is being answered."""
 
     def answer(self, call: Call, project: str, session_id: str | None, audience: Audience) -> Answer:
         if call.saves and os.environ.get("OMWATCH_PERSISTENCE") == "off":  # a session of Pi started the agent
@@ -48,7 +50,8 @@ class Memory:
             raise consent.off_refusal()
         # Named in every request, since the daemon searches the notes and this process writes them.
         store = self._paths.store(config.load(self._paths.config).store)
-        with self._one_at_a_time, Dispatcher(self._paths, _refuse_to_wait) as dispatcher:
+        with self._one_at_a_time, Dispatcher(self._paths, self._wait_or_refuse) as dispatcher:
+            self._waits_until = time.monotonic() + _LOCK_SECONDS
             if call.needs_the_archive:
                 self._catch_up(dispatcher, audience)
             reply = dispatcher.perform(call.request(project, str(store), session_id), audience)
@@ -68,12 +71,17 @@ class Memory:
 
     def _await_other_commands(self) -> lock.Holder | None:
         """Returns who has the lock then: the daemon, or a command that takes long."""
-        deadline = time.monotonic() + _LOCK_SECONDS
         while (holder := lock.holder(self._paths)) and holder.role != "daemon":
-            if time.monotonic() > deadline:
+            if time.monotonic() > self._waits_until:
                 break
             time.sleep(_POLL_SECONDS)
         return holder
+
+    def _wait_or_refuse(self, _holder: lock.Holder) -> None:
+        """Another server may have taken the lock just after it was seen to be free."""
+        if (holder := self._await_other_commands()) and holder.role != "daemon":
+            cause = f"Another omwatch command (pid {holder.pid}) is writing to the archive."
+            raise OmwatchError("locked", cause, "Let it finish.")
 
     def _update_lean_context(self, dispatcher: Dispatcher, project: str, audience: Audience) -> list[str]:
         try:
@@ -81,11 +89,6 @@ class Memory:
         except OmwatchError as error:
             errors = [str(error)]
         return [f"Lean Context will follow once this is mended. {each}" for each in errors]
-
-
-def _refuse_to_wait(holder: lock.Holder) -> None:
-    cause = f"Another omwatch command (pid {holder.pid}) is writing to the archive."
-    raise OmwatchError("locked", cause, "Let it finish.")
 
 
 def _answer(reply: Mapping[str, Any], remarks: list[str]) -> Answer:
