@@ -5,10 +5,15 @@ import pytest
 
 from tests.support.archive import Archive
 from tests.support.home import Home
-from tests.support.ledgers import observation
+from tests.support.ledgers import observation, start_the_day
 
 # In Oh-My-Pi's shell this names the real archive, and would outrank the agent directory that a test sets.
 os.environ.pop("OMWATCH_AGENT_DIR", None)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def same_day():
+    start_the_day()
 
 
 @pytest.fixture

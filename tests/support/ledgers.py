@@ -10,6 +10,13 @@ from pathlib import Path
 SAMPLES = Path(__file__).parent.parent / "samples"
 LAST = object()
 _ticks = itertools.count(1)
+_morning = 0
+
+
+def start_the_day():
+    """Each entry is a second later than the last, so the date would depend on which tests have run before."""
+    global _morning
+    _morning = next(_ticks)
 
 
 def memory_id(content):
@@ -33,7 +40,7 @@ def encode(entry):
 
 
 def _stamp(tick):
-    moment = datetime(2026, 3, 1, 9, tzinfo=UTC) + timedelta(seconds=tick)
+    moment = datetime(2026, 3, 1, 9, tzinfo=UTC) + timedelta(seconds=tick - _morning)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
