@@ -21,7 +21,7 @@ from omwatch.notes.note import GLOBAL
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.shelf import Shelf
 from omwatch.privacy import LEAN_CONTEXT, Level
-from omwatch.repositories import sighting
+from omwatch.repositories import grouping, sighting
 
 _CLOSINGS_FOLLOWED = "closings_followed"
 
@@ -109,7 +109,7 @@ def follow(db: Database, shelf: Shelf) -> None:
     """Note which projects have something to catch up with, since memories were closed, replaced or opened again."""
     now, known = closings.digests(shelf, date.today()), projects.record_of(db)
     changed = _changed_scopes(db, now)
-    folders = filter(None, map(known.folder, projects.roots(db)))
+    folders = grouping.folders(known, projects.roots(db))
     concerned = [each.project.id for each in folders if changed & shelf.scopes_of(known, each.project).ever]
     progress.touch_each(db, concerned)
     flags.put(db, _CLOSINGS_FOLLOWED, json.dumps(now))

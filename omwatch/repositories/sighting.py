@@ -60,8 +60,8 @@ def root_for(record: Record, folder: str, has_git: bool = True) -> Path:
 def look_around(record: Record, root: Path) -> Project:
     """As `look_at`, and at the rest of its repository, where a remote may have been changed."""
     project = look_at(record, root)
-    for each in map(record.folder, grouping.reach(record, project.id)[1:]):
-        if each and each.origin:
+    for each in grouping.folders(record, grouping.reach(record, project.id)[1:]):
+        if each.origin:
             look_at(record, Path(each.root))
     return project
 
@@ -108,7 +108,7 @@ def as_first_released(folder: Path) -> Path:
 
 def _eras(record: Record, root: Path) -> list[Folder]:
     """The oldest first."""
-    known = filter(None, map(record.folder, record.having("root", str(root))))
+    known = grouping.folders(record, record.having("root", str(root)))
     return sorted(known, key=lambda each: (each.since, each.era))
 
 
@@ -189,7 +189,7 @@ def _tie_newcomer(record: Record, seen: Folder) -> None:
 
 def _moved_from(record: Record, seen: Folder) -> set[str]:
     """The same folder by its birth. After a move to another disk: a folder that is gone, whose reflog goes on here."""
-    known = filter(None, map(record.folder, record.having("mark", seen.mark)))
+    known = grouping.folders(record, record.having("mark", seen.mark))
     found = {each.project.id for each in known if each.mark == seen.mark or not os.path.isdir(each.root)}
     if not found and seen.git_dir and not seen.is_side:
         steps = checkout.steps(Path(seen.root, ".git"))

@@ -31,13 +31,13 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
     """Say in the manifest that this is the installation, and have the daemon run its code. The user's choices stay."""
     if conflict := pi_settings.bridge_conflict(paths.agent, Path(project)):
         raise conflict
-    is_installed, kept = bool(manifest.read(paths)), paths.agent / bootstrap.KEPT
-    earlier = manifest.read(paths) or read_json(kept)
+    installed, kept = manifest.read(paths), paths.agent / bootstrap.KEPT
+    earlier = installed or read_json(kept)
     parts = listed if isinstance(listed := earlier.get("parts"), list) else manifest.parts(paths)
     if earlier.get("files"):  # `omwatch install` came meanwhile
         return
     facts = {**earlier, "config": str(paths.config), places.KEY: environment.shared()}
-    if not is_installed:
+    if not installed:
         registration.follow(paths, parts, lambda _: None)  # `doctor` says if that did not work
     extension.install(paths, parts, facts)
     omp.install(paths, parts)
@@ -47,7 +47,7 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
         agents_md.write_rule(paths)
     projects = sorted({project, *_packages(paths).get(str(root), {}).get("projects", ())})
     _note(paths, root, {"projects": projects, "was_listed": _is_listed(paths, root, projects)})
-    if control.running_pid(paths) and (not is_installed or upgrades.trouble(paths)):
+    if control.running_pid(paths) and (not installed or upgrades.trouble(paths)):
         control.stop(paths)
     if not control.running_pid(paths) and not paths.stop_marker.exists():
         if warning := bridge.warning(paths):
