@@ -12,6 +12,7 @@ run: .venv/installed-run
 
 test: lint
 	scripts/install-jj
+	scripts/install-browser
 	$(BIN)/pytest -n 3
 
 quick: .venv/installed-dev

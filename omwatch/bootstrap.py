@@ -27,7 +27,7 @@ FAILURE = "failure.json"
 """Why the last try failed, for the next Pi to say if the one that began it had ended."""
 KEPT = "observational-memory/removed-package.json"
 """In the agent directory: the manifest as it was when the package was removed."""
-EXTRAS = {"semantic": "semantic", "mcp": "mcp", "claude": "mcp", "codex": "mcp"}
+EXTRAS = {"semantic": "semantic", "web": "web", "mcp": "mcp", "claude": "mcp", "codex": "mcp"}
 """By the part that needs it."""
 
 _PATIENCE_SECONDS = 1800

@@ -8,7 +8,7 @@ from omwatch.paths import Paths
 from omwatch.text import read_json
 
 AGENT_PARTS = ("claude", "codex")
-PARTS = ("tools", "context", "guard", "semantic", "omp", "mcp", *AGENT_PARTS)
+PARTS = ("tools", "context", "guard", "semantic", "omp", "mcp", "web", *AGENT_PARTS)
 DEFAULT_PARTS = ("tools",)
 
 

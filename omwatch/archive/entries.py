@@ -152,3 +152,22 @@ def own_calls(db: Database, ledger_id: int, call_ids: Iterable[str]) -> set[str]
         "SELECT call_id FROM own_calls WHERE ledger_id = ? AND call_id IN (SELECT value FROM json_each(?))"
     )
     return {call_id for (call_id,) in db.execute(query, (ledger_id, array(call_ids)))}
+
+
+def compacted_at(db: Database, ledger_id: int, after: int, up_to: int) -> list[int]:
+    """The numbers of the entries at which the context was cut."""
+    query = "SELECT number FROM compactions WHERE ledger_id = ? AND number > ? AND number <= ?"
+    return [number for (number,) in db.execute(query, (ledger_id, after, up_to))]
+
+
+def count_off(db: Database, ledger_id: int, after: int, before: int) -> int:
+    """Of the messages between two entries' numbers."""
+    query = """SELECT count(*) FROM entries INDEXED BY entries_off_idx
+               WHERE ledger_id = ? AND is_off AND number > ? AND number < ? AND is_source"""
+    return int(value(db, query, (ledger_id, after, before)))
+
+
+def leading_to(db: Database, ledger_id: int, place: Place, limit: int) -> list[str]:
+    """The ids of the entry there and of those before it in its run, the nearest first."""
+    query = "SELECT entry_id FROM entries WHERE ledger_id = ? AND run = ? AND number <= ? ORDER BY number DESC LIMIT ?"
+    return [id for (id,) in db.execute(query, (ledger_id, *place, limit))]

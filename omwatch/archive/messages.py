@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from omwatch.archive import activity
 from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.archive.ledgers import Session
+from omwatch.archive.sessions import StoredSession
 
 _SELECT = """SELECT message, session, project, project_id, session_id, entry_id, time, key, exchange, retells
              FROM messages JOIN sessions ON sessions.number = session"""
@@ -27,6 +29,10 @@ class Message(NamedTuple):
     retells: bool
 
     @property
+    def cursor(self) -> Cursor:
+        return self.time, self.number
+
+    @property
     def session(self) -> Session:
         return Session(self.project_id, self.session_id)
 
@@ -37,11 +43,29 @@ class NewMessage(NamedTuple):
     key: int
     exchange: int
     retells: bool
+    is_title: bool = False
 
 
-def add(db: Database, session_number: int, new: Sequence[NewMessage]) -> None:
-    query = "INSERT INTO messages (session, entry_id, time, key, exchange, retells) VALUES (?, ?, ?, ?, ?, ?)"
-    db.executemany(query, [(session_number, *each) for each in new])
+Cursor = tuple[str, int]
+"""A place in a session's order: a message's time and number."""
+START: Cursor = ("", 0)
+END: Cursor = ("~", 0)
+
+
+def add(db: Database, session: StoredSession, new: Sequence[NewMessage]) -> None:
+    db.executemany(
+        "INSERT INTO messages (session, entry_id, time, key, exchange, retells, is_title) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [(session.number, *each) for each in new],
+    )
+    _tally(db, session.project, session.number, [each.time for each in new], 1)
+
+
+def _tally(db: Database, project: int, session_number: int, times: Collection[str], change: int) -> None:
+    if times:
+        db.execute(
+            "UPDATE sessions SET size = size + ? WHERE number = ?", (change * len(times), session_number)
+        )
+        activity.tally(db, project, times, change)
 
 
 def rename(db: Database, message: Message, entry_id: str) -> None:
@@ -73,6 +97,29 @@ def in_session(db: Database, session: Session) -> list[Message]:
     )
 
 
+def from_cursor(db: Database, session_number: int, cursor: Cursor) -> Iterator[Message]:
+    """In order of time, without titles. They are read as they are needed, as are those of the next."""
+    return _from(db, session_number, cursor, ">=", "ASC")
+
+
+def before_cursor(db: Database, session_number: int, cursor: Cursor) -> Iterator[Message]:
+    """The latest first."""
+    return _from(db, session_number, cursor, "<", "DESC")
+
+
+def _from(
+    db: Database, session_number: int, cursor: Cursor, comparison: str, order: str
+) -> Iterator[Message]:
+    query = f"""{_SELECT} WHERE session = ? AND (time, message) {comparison} (?, ?) AND NOT is_title
+                ORDER BY time {order}, message {order}"""
+    return map(Message._make, db.execute(query, (session_number, *cursor)))
+
+
+def titles(db: Database, session_number: int) -> list[Message]:
+    """The user's before the agent's, and the latest first."""
+    return _select(db, "session = ? AND is_title ORDER BY +retells, +message DESC", session_number)
+
+
 def following(db: Database, message: Message, limit: int, from_the_end: bool = False) -> list[Message]:
     """The rest of its exchange in its session: the first few, or the last few with the latest first."""
     order = "DESC" if from_the_end else "ASC"
@@ -89,7 +136,15 @@ def _select(db: Database, where: str, *values: str | int) -> list[Message]:
 
 
 def erase(db: Database, going: Iterable[Message]) -> None:
-    db.execute(f"DELETE FROM messages WHERE message {_AMONG}", (array(each.number for each in going),))
+    by_number = {each.number: each for each in going}
+    times: dict[tuple[int, int], list[str]] = {}
+    for (number,) in all_rows(
+        db, f"DELETE FROM messages WHERE message {_AMONG} RETURNING message", (array(by_number),)
+    ):
+        gone = by_number[number]
+        times.setdefault((gone.project, gone.session_number), []).append(gone.time)
+    for (project, session_number), each in times.items():
+        _tally(db, project, session_number, each, -1)
 
 
 def exchange_of(db: Database, key: int) -> int:

@@ -114,7 +114,7 @@ def sessions(db: Database, project_id: str | None = None, prefix: str = "") -> s
     rows = db.execute(
         """SELECT DISTINCT project_id, session_id FROM occurrences
            WHERE project_id IN (SELECT project_id FROM projects WHERE project_id = ?1 OR ?1 IS NULL)
-             AND instr(session_id, ?2) = 1""",
+             AND session_id >= ?2 AND session_id < ?2 || char(1114111)""",
         (project_id, prefix),
     )
     return {Session(*row) for row in rows}

@@ -67,7 +67,7 @@ def with_anything(db: Database) -> list[str]:
     rows = db.execute(
         """SELECT project_id FROM projects p
            WHERE EXISTS (SELECT 1 FROM memories WHERE project_id = p.project_id)
-              OR EXISTS (SELECT 1 FROM sessions JOIN messages ON session = number WHERE project_id = p.project_id)"""
+              OR EXISTS (SELECT 1 FROM sessions WHERE project_id = p.project_id AND size)"""
     )
     return [id for (id,) in rows]
 

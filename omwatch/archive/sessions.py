@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 
 from omwatch.archive.database import Database, array, value
 from omwatch.archive.ledgers import Session, State
 from omwatch.ledger.entry import Header
-
-_HAS_MESSAGES = "EXISTS (SELECT 1 FROM messages WHERE session = sessions.number)"
 
 
 @dataclass(slots=True)
@@ -29,6 +28,8 @@ class StoredSession:
     latest: str
     gap_at: str | None
     """When something was first said in it that is off or forgotten, which a later summary could repeat."""
+    size: int = 0
+    """How many messages it holds."""
 
     @property
     def key(self) -> Session:
@@ -68,7 +69,7 @@ def find_or_add(db: Database, session: Session, header: Header) -> StoredSession
         "",
         None,
     )
-    db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(new))
+    db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(new))
     return new
 
 
@@ -110,10 +111,23 @@ def newest_first(
     return _select(db, f"{where} ORDER BY latest DESC, number DESC", array(project_ids), since, before)
 
 
+def kept(
+    db: Database, project_ids: Sequence[str], since: str, before: str, after: StoredSession | None = None
+) -> Iterator[StoredSession]:
+    """As `newest_first`, but only those that hold anything, and read as they are needed."""
+    where = """project_id = ? AND size AND latest >= ? AND (earliest < ?3 OR ?3 = '~') AND (latest, number) < (?, ?)
+               ORDER BY latest DESC, number DESC"""
+    start = (after.latest, after.number) if after else ("~", 0)
+    each_project = [_select(db, where, id, since, before, *start) for id in project_ids]
+    return heapq.merge(*each_project, key=lambda each: (each.latest, each.number), reverse=True)
+
+
+def children(db: Database, session_id: str) -> list[StoredSession]:
+    return list(_select(db, "parent_id = ? AND size ORDER BY created_at", session_id))
+
+
 def starting_with(db: Database, prefix: str) -> list[StoredSession]:
-    return list(
-        _select(db, f"session_id >= ?1 AND session_id < ?1 || char(1114111) AND {_HAS_MESSAGES}", prefix)
-    )
+    return list(_select(db, "session_id >= ?1 AND session_id < ?1 || char(1114111) AND size", prefix))
 
 
 def descendants(db: Database, session_id: str, spawned_only: bool = False) -> list[StoredSession]:
@@ -132,7 +146,7 @@ def descendants(db: Database, session_id: str, spawned_only: bool = False) -> li
 
 def without_a_file(db: Database, session: Session | None = None) -> list[StoredSession]:
     """Among all that hold anything, or just one."""
-    where = f"""{_HAS_MESSAGES} AND NOT EXISTS (
+    where = """size AND NOT EXISTS (
                     SELECT 1 FROM ledgers l
                     WHERE l.session_id = sessions.session_id AND l.project_id = sessions.project_id AND l.state != ?)"""
     if session is None:
@@ -145,16 +159,14 @@ def without_a_file(db: Database, session: Session | None = None) -> list[StoredS
 
 
 def any_in(db: Database, project_id: str, session_id: str | None = None) -> bool:
-    query = (
-        f"SELECT 1 FROM sessions WHERE project_id = ? AND (?2 IS NULL OR session_id = ?2) AND {_HAS_MESSAGES}"
-    )
+    query = "SELECT 1 FROM sessions WHERE project_id = ? AND (?2 IS NULL OR session_id = ?2) AND size"
     return bool(value(db, query, (project_id, session_id)))
 
 
 def count(db: Database, project_ids: Sequence[str]) -> int:
-    query = f"SELECT count(*) FROM sessions WHERE project_id IN (SELECT value FROM json_each(?)) AND {_HAS_MESSAGES}"
+    query = "SELECT count(*) FROM sessions WHERE project_id IN (SELECT value FROM json_each(?)) AND size"
     return int(value(db, query, (array(project_ids),)))
 
 
-def _select(db: Database, where: str, *values: str) -> Iterator[StoredSession]:
+def _select(db: Database, where: str, *values: str | int) -> Iterator[StoredSession]:
     return (StoredSession(*row) for row in db.execute(f"SELECT * FROM sessions WHERE {where}", values))

@@ -16,6 +16,7 @@ _MODULES = {
     "search": "search",
     "recall": "recall",
     "session": "session",
+    "browse": "browse",
     "note": "note",
     "project": "project",
     "sync": "sync",

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import importlib.util
 import os
-import shlex
 import signal
 import sys
 
+from omwatch.cli import extras
 from omwatch.cli.frame import command
 from omwatch.cli.screen import warn
-from omwatch.errors import Refused
-from omwatch.launcher import private_folder
 
 _SDK = "mcp>=2.4.1,<3"
 _MODULES = ("mcp", "mcp_types")  # the SDK's first version has only the one
@@ -26,15 +23,7 @@ def mcp() -> None:
     """
     from omwatch.mcp import opening
 
-    if not all(map(importlib.util.find_spec, _MODULES)):
-        pip = shlex.join([sys.executable, "-m", "pip", "install", _SDK])
-        fix = f"Run `{pip}`, or `pipx install --force '.[mcp]'` in a clone."
-        fix = (
-            "Turn `mcp` on in Pi's `/omwatch setup`, or run `omwatch install --with mcp`."
-            if private_folder()
-            else fix
-        )
-        raise Refused("no_extra", "The MCP server needs omwatch's extra `mcp`.", fix)
+    extras.require("mcp", "The MCP server", _MODULES, [_SDK])
     if os.isatty(0):
         warn("Waiting for an MCP client on stdin. Ctrl-C ends it.")
     # Python's own handler would wait for the thread that reads stdin, and so for the client's next line.

@@ -104,6 +104,17 @@ def close(**fields: Any) -> Result:
     return Result(reply, [reply["text"]])
 
 
+@command("omwatch note core 3f2a9c1b7d4e", "omwatch note core 3f2a --off", group=note)
+@click.argument("id")
+@click.option("--off", is_flag=True, help="Take it out again. It goes on under a new id.")
+@project_option
+@store_option
+def core(**fields: Any) -> Result:
+    """Keep a note in the system prompt."""
+    reply = _change(requests.NoteCore(session_file=asking.session_to_save_in(), **fields))
+    return Result(reply, [reply["text"]])
+
+
 @command("omwatch note undo", group=note)
 @project_option
 @store_option

@@ -18,6 +18,7 @@ from omwatch.cli.screen import Line, Styled
 from omwatch.launcher import runnable
 from omwatch.operations import requests
 from omwatch.paths import absolute, shorten
+from omwatch.wording import highlight
 from omwatch.wording.remarks import remarks
 
 if TYPE_CHECKING:
@@ -110,14 +111,8 @@ def _paragraphs(hit: Hit) -> list[str]:
 
 
 def _highlighted(line: str, terms: list[str]) -> Iterator[str | Styled]:
-    """Marks words that begin like a term, which is close to what the stemmer matched."""
-    stems = sorted(
-        {re.sub(r"(?<=\w{3})(ing|ies|ed|es|e|s|y)$", "", term) for term in terms}, key=len, reverse=True
-    )
-    forms = [rf"(?i:{re.escape(stem)}){'[a-z]*' if len(stem) > 2 else '(?![a-z])'}" for stem in stems]
-    pattern = rf"((?:(?<![A-Za-z])|(?=[A-Z0-9]|[^\x00-\x7f]))(?:{'|'.join(forms)}))" if forms else "$^"
-    for number, part in enumerate(re.split(pattern, line)):
-        yield Styled(part, "cyan", bold=True) if number % 2 else part
+    for part, is_marked in highlight.pieces(line, terms):
+        yield Styled(part, "cyan", bold=True) if is_marked else part
 
 
 @command("omwatch eval questions.jsonl", "omwatch eval cases.toml --json", name="eval")

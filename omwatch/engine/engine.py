@@ -330,11 +330,11 @@ class Engine:
     def progress(self) -> Backlog:
         return self._catalogue.backlog()
 
-    def look_around(self) -> tuple[dict[str, Stamp | None], Survey]:
-        """What is known of the ledgers, and how they differ from that."""
-        known = self._catalogue.known()
-        if len(known) > _SURVEYED:
-            return known, self._catalogue.glance()
+    def look_around(self, thorough: bool = True) -> tuple[dict[str, Stamp | None], Survey]:
+        """What is known of the ledgers that were looked at, and how they differ from that."""
+        if not thorough or len(known := self._catalogue.known()) > _SURVEYED:
+            found = self._catalogue.glance()
+            return self._catalogue.known(found.changed), found
         return known, discovery.survey(self._intake.find_roots(), known, known)
 
     def health(self) -> Health:

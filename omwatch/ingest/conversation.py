@@ -66,7 +66,7 @@ class Conversation:
                 pieces.append(
                     (message.key, list(passages.cut([self._with_short_paths(each) for each in parts])))
                 )
-        messages.add(db, stored.number, new)
+        messages.add(db, stored, new)
         sessions.widen(db, stored.number, [each.time for each in new if each.time])
         return stored_passages.add(db, stored, pieces) if pieces else 0
 
@@ -85,7 +85,8 @@ class Conversation:
             elif not self._admission.admit_passages(key := passages.key_of(verdict, speech.parts)):
                 self._note_gap(time if speech.retells else "")
             elif not speech.retells or self._admission.admit_retelling(key, time):
-                yield NewMessage(verdict.id, time, key, slot.exchange, speech.retells), parts
+                is_title = bool(parts) and parts[0].role is Role.TITLE
+                yield NewMessage(verdict.id, time, key, slot.exchange, speech.retells, is_title), parts
 
     def _note_gap(self, time: str) -> None:
         if "" < time < (self._stored.gap_at or "~"):

@@ -66,8 +66,8 @@ def correction(note: Note) -> Fact:
     return Fact("observational-memory-note", f"om:note:{note.id}", value, _CORRECTION_CONFIDENCE)
 
 
-def eligible(memory: Memory, include_all: bool) -> bool:
-    return include_all or memory.status is Status.DROPPED or _TIER[memory.grade] < _TIER["medium"]
+def eligible(grade: str, status: str, include_all: bool) -> bool:
+    return include_all or status == Status.DROPPED or _TIER[grade] < _TIER["medium"]
 
 
 def best_first(memories: Iterable[Memory]) -> list[Memory]:

@@ -55,7 +55,7 @@ def to(
     ranked = facts.best_first(
         each
         for each in _one_of_each(in_store + newest)
-        if each.id not in barred and facts.eligible(each, project.include_all)
+        if each.id not in barred and facts.eligible(each.grade, each.status, project.include_all)
     )
 
     def rests_on_closed(memory: Memory) -> bool:

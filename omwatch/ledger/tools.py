@@ -16,7 +16,7 @@ _OWN_TOOL = re.compile(rf"(?:^|[_./]){_OWN_NAMES}$|(?:^|/|omwatch_+)recall$")
 _OWN_IN_SCRIPT = re.compile(rf"(?:{_OWN_NAMES}|(?:tools?\W{{1,2}}|omwatch_+)recall)\W{{0,3}}\(")
 _OWN_COMMAND = re.compile(
     r"""(?:omwatch|lean-ctx)[\s'",\\]+"""
-    r"(?:search|recall|note|session|forget|privacy|context|guard|eval|logs|knowledge)\b"
+    r"(?:search|recall|note|session|forget|privacy|context|guard|eval|logs|browse|knowledge)\b"
 )
 _EDITING_TOOL = re.compile(r"(?i)(?:^|_)(?:(?:multi|notebook)?edit|write|(?:apply_)?patch)(?:_file)?$")
 _READING_TOOL = re.compile(r"(?i)(?:^|_)(?:read|read_file|view_image)$")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from omwatch.archive import passages
 from omwatch.lookup.view import View
+from omwatch.privacy import Level
 from omwatch.retention.erasure import ErasurePlan
 
 _SAMPLES = 10
@@ -17,6 +18,7 @@ class Sample(NamedTuple):
     id: str
     text: str | None
     """None if it is withheld."""
+    level: Level
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Preview:
 
 
 def sample_of(view: View, id: str) -> Sample:
-    return Sample(id, view.gist(id, _CHARACTERS))
+    return Sample(id, view.gist(id, _CHARACTERS), view.level_of(id))
 
 
 def of_erasure(view: View, plan: ErasurePlan) -> Preview:

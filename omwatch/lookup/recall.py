@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from omwatch import clock
-from omwatch.archive.evidence import Evidence, evidence_of
+from omwatch.archive import messages
+from omwatch.archive.evidence import Evidence, EvidenceKey, evidence_of
 from omwatch.archive.ids import parse_prefix, resolve_prefix
+from omwatch.archive.ledgers import Session
 from omwatch.archive.occurrences import Occurrence, occurrences_of, status_of, supports_of, supports_of_memory
 from omwatch.ledger import pi
 from omwatch.ledger.entry import Content
@@ -18,6 +20,7 @@ from omwatch.lookup.sessions import Exchange, exchange_of
 from omwatch.lookup.view import Held, View
 from omwatch.notes.note import Note
 from omwatch.paths import shorten
+from omwatch.privacy import Level
 from omwatch.scrub import scrub
 from omwatch.text import inert
 
@@ -37,6 +40,7 @@ class Shown:
     time: str
     origin: str
     text: str
+    key: EvidenceKey
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,33 @@ def recall(view: View, typed: str) -> Recollection | RecalledNote | Exchange | W
     return Recollection(id, status_of(every), len(every), newest, _scrubbed(supports), sources)
 
 
+def levels_of_sources(view: View, sources: Iterable[Shown]) -> list[Level]:
+    """Each line has the strictest level of its exchange, and of any memory that cites it."""
+    behind = {
+        level: view.entries_behind([id for id, given in view.levels.items() if given is level])
+        for level in (Level.SECRET, Level.SENSITIVE)
+    }
+
+    def level_of(key: EvidenceKey) -> Level:
+        of_exchange = [
+            view.level_of_key(each.key) for each in messages.of_entries(view.db, key.session, [key.entry_id])
+        ]
+        return next(
+            (
+                level
+                for level in behind
+                if level in of_exchange or (key.entry_id, key.timestamp) in behind[level]
+            ),
+            Level.PROJECT,
+        )
+
+    return [level_of(each.key) for each in sources]
+
+
+def is_in_conversation(view: View, session: Session, entry_id: str) -> bool:
+    return bool(messages.of_entries(view.db, session, [entry_id]))
+
+
 def raw_lines(view: View, found: Recollection | RecalledNote | Exchange) -> list[str] | None:
     """The exact lines, with nothing masked or cut. None for any audience but the owner at a terminal."""
     if not view.audience.sees_raw:
@@ -152,7 +183,13 @@ def _render(evidence: Iterable[Evidence], private: Collection[tuple[str, str]]) 
         if (each.key.entry_id, text) not in shown:  # a fork's copy may be serialised another way
             time = clock.local(each.key.timestamp)
             shown[each.key.entry_id, text] = Shown(
-                each.occurrence_id, each.key.session.id, each.key.entry_id, time, inert(content.origin), text
+                each.occurrence_id,
+                each.key.session.id,
+                each.key.entry_id,
+                time,
+                inert(content.origin),
+                text,
+                each.key,
             )
             if (room := room - len(text) - len(time)) <= 0:
                 break

@@ -158,24 +158,27 @@ def _notes(view: View, day: date, note_type: str | None, closings: Closings) -> 
             yield _document_of(note, view.evidence_of(note), replaced, old_words)
 
 
-@functools.lru_cache(maxsize=8192)
-def _document_of(note: Note, words_behind: str | None, replaced: tuple[str, ...], old_words: str) -> Loose:
-    """The words of what it replaced find it too."""
-    shown = Hit(
+def hit_of(note: Note, status: str = "active") -> Hit:
+    return Hit(
         id=note.id,
         kind="note",
         text=note.statement[:_NOTE_CHARACTERS],
-        status="active",
+        status=status,
         date=note.since or "undated",
         relevance=None,
         project_id=None,
         scope=GLOBAL if note.scope == GLOBAL else "project",
         type=note.subject.type,
         privacy=note.level,
-        replaces=replaced,
     )
+
+
+@functools.lru_cache(maxsize=8192)
+def _document_of(note: Note, words_behind: str | None, replaced: tuple[str, ...], old_words: str) -> Loose:
+    """The words of what it replaced find it too."""
     sources = words.indexable((words_behind or "")[:_NOTE_EVIDENCE_CHARACTERS])
-    return Loose(shown, " ".join([*note.subject.aliases, *note.tags, old_words]), sources)
+    names = " ".join([*note.subject.aliases, *note.tags, old_words])
+    return Loose(replace(hit_of(note), replaces=replaced), names, sources)
 
 
 def _public_elsewhere(view: View, query: Query) -> list[Loose]:

@@ -155,6 +155,15 @@ class View:
         said = passages.with_id(self.db, passage_id) if self.restrictions else ()
         return self.restrictions.get(said[0].key) if said else None
 
+    def level_of_key(self, key: int) -> Level:
+        """Of a message, if it is stricter than the default."""
+        return self.restrictions[key].level if key in self.restrictions else Level.PROJECT
+
+    def level_of_said(self, key: int, passage_ids: Iterable[str]) -> Level:
+        """As `level_of`, for the passages of one message, and without looking them up."""
+        is_public = key not in self.restrictions and Level.PUBLIC in map(self.levels.get, passage_ids)
+        return Level.PUBLIC if is_public else self.level_of_key(key)
+
     def exchange_of(self, passage_id: str) -> int | None:
         said = passages.with_id(self.db, passage_id)
         return messages.exchange_of(self.db, said[0].key) if said else None

@@ -7,6 +7,7 @@ import re
 import subprocess
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 from omwatch.errors import OmwatchError
 from omwatch.notes import git_locks
@@ -33,6 +34,12 @@ _UNFINISHED = ("MERGE_HEAD", "rebase-merge", "rebase-apply")
 
 class GitError(OmwatchError):
     pass
+
+
+class Commit(NamedTuple):
+    seconds: int
+    subject: str
+    is_head: bool
 
 
 class Git:
@@ -77,6 +84,17 @@ class Git:
         ).split(b"\0")
         names = [os.fsdecode(file).strip("\n") for file in files if file.strip()]
         return (subject.decode(errors="replace"), names) if email.decode(errors="replace") == _EMAIL else None
+
+    def our_commits(self, about: str, limit: int) -> list[Commit]:
+        """Those whose subject holds that text, the latest first."""
+        if not (self._root / ".git").exists():
+            return []
+        options = (f"--author=<{_EMAIL}>", "--fixed-strings", f"--grep={about}", f"--max-count={limit}")
+        log = self._run(
+            "log", "--ignore-missing", "--format=%at %D%x00%s", "--decorate=short", *options, "HEAD"
+        )
+        found = re.findall(r"(?m)^(\d+) (HEAD)?.*\0(.*)$", log.decode(errors="replace"))
+        return [Commit(int(seconds), subject, bool(head)) for seconds, head, subject in found]
 
     def removed_lines(self) -> list[str]:
         """Each run of lines that a commit, or an edit since the last, took out of a file."""

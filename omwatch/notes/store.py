@@ -16,13 +16,13 @@ from omwatch import clock
 from omwatch.errors import Refused
 from omwatch.notes import closings, front_matter, inline, journal, markdown, rules, scopes, shelf
 from omwatch.notes.journal import Journal
-from omwatch.notes.note import GLOBAL, Change, Note, Subject
+from omwatch.notes.note import CORE, GLOBAL, Change, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.source import Source
 from omwatch.privacy import Audience
 
-_UNDOABLE = ("note: ", "close: ")
+UNDOABLE = ("note: ", "close: ")
 
 
 class Ending(NamedTuple):
@@ -130,14 +130,33 @@ class Store:
         brings_forward = note.until and note.until > day and note.status_on(date.today()) != "closed"
         return note if note.until and not brings_forward else self.change(note, Change(note.id, day))
 
-    def undo(self) -> str:
-        """Returns the subject of the commit that was undone."""
+    def take_out_of_core(self, note: Note, project: Scopes) -> Note:
+        """A line can only add tags, so a copy without that one takes the note's place."""
+        since = max(str(date.today()), note.since or "")
+        tags = tuple(each for each in note.tags if each != CORE)
+        copy = Note(
+            new_id(), note.text, note.scope, note.subject, note.trust, since, note.until, tags, note.privacy
+        )
+        words = self.shelf.evidence(note)
+        self.stage(
+            rules.checked(Draft(copy if words else replace(copy, pointer=note.pointer), words)), project
+        )
+        self._stage_ending(Ending({note.id: note.scope}), since, copy.id)
+        self.commit(f"note: {copy.id}")
+        return self.shelf.every[copy.id]
+
+    def undo(self, about: str | None = None) -> str:
+        """Returns the subject of the commit that was undone. With `about`, it must be about that id."""
         if self.journal.trouble:
             raise self.journal.trouble
         subject, files = self.journal.git.our_last_commit() or ("", [])
-        if not subject.startswith(_UNDOABLE):
+        if not subject.startswith(UNDOABLE):
             cause = "The store's latest commit is not an add or a close of omwatch's."
             raise Refused("cannot_undo", cause, f"Close the note instead, or use git in {self._root}.")
+        if about and subject.partition(": ")[2] != about:
+            raise Refused(
+                "cannot_undo", "The notes have been changed since.", "Close or correct the note instead."
+            )
         if edited := self.journal.git.changed(files):
             raise Refused("cannot_undo", f"{edited[0]} has been edited since.", "Close the note instead.")
         self.journal.owe(files, f"undo: {subject}")

@@ -31,7 +31,7 @@ def context(runtime: Runtime, request: requests.Context, audience: Audience) -> 
     debug = request.debug or os.environ.get("OMWATCH_DEBUG") == "1"
     path = _catch_up(runtime, request)
     with runtime.view(request, UNATTENDED) as view:  # whoever asks, a model reads it
-        block = core_notes.block(_core_notes(view), runtime.config.context.core_characters)
+        block = core_notes.block(core_notes_in(view), runtime.config.context.core_characters)
         session = path and _listening_session(view, path)
         hint = _hint(runtime, request, view, session, debug) if session else None
     if session:
@@ -41,7 +41,7 @@ def context(runtime: Runtime, request: requests.Context, audience: Audience) -> 
     return {"block": block, "hint": hint.text if hint else None}
 
 
-def _core_notes(view: View) -> list[Note]:
+def core_notes_in(view: View) -> list[Note]:
     notes = [note for note in view.notes() if CORE in note.tags and note.status_on(date.today()) == "active"]
     return [note for note in notes if note.scope == GLOBAL or note.scope in view.note_scopes.visible]
 

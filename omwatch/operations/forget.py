@@ -170,5 +170,8 @@ def _as_result(kind: str, target: str, found: Preview) -> results.Forgotten:
     }
 
 
-def _excerpts(samples: Iterable[Sample]) -> list[results.Excerpt]:
-    return results.excerpts((id, changes.WITHHELD if text is None else text) for id, text in samples)
+def _excerpts(samples: Iterable[Sample]) -> list[results.Sample]:
+    return [
+        {"id": id, "text": changes.WITHHELD if text is None else text, "privacy": level}
+        for id, text, level in samples
+    ]

@@ -1,18 +1,25 @@
-"""Listing and exporting notes."""
+"""Listing and exporting notes, and their history."""
 
 from __future__ import annotations
 
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from omwatch import clock
+from omwatch.archive.ids import parse_prefix
+from omwatch.lookup.cards import Cards
 from omwatch.lookup.view import View
-from omwatch.notes import rules, scopes
+from omwatch.notes import rules, scopes, store
 from omwatch.notes.closings import Closings
+from omwatch.notes.git import Git
 from omwatch.notes.note import TYPES, Note
-from omwatch.operations import requests, results
+from omwatch.operations import requests, results, search
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import Audience
+
+_COMMITS_READ = 500
+_EVENTS = 30
+_ACTIONS = {"note": "add", "close": "close", "set": "set", "undo: close": "reopen"}
 
 
 def note_list(runtime: Runtime, request: requests.NoteList, audience: Audience) -> results.NotesListed:
@@ -50,6 +57,27 @@ def note_export(runtime: Runtime, request: requests.NoteExport, audience: Audien
         if held := view.held(note.id for note in view.notes(to_ask_about=True)):
             result["confirm"] = results.excerpts(held)
     return result
+
+
+def note_history(runtime: Runtime, request: requests.NoteHistory, audience: Audience) -> results.NoteHistory:
+    """From the store's commits, the latest first. What is out of scope or withheld is left out."""
+    about = parse_prefix(request.id) if request.id else ": "
+    commits = Git(runtime.store(request)).our_commits(about, _COMMITS_READ)
+    events: list[results.NoteEvent] = []
+    with runtime.view(request, audience) as view:
+        cards = Cards(view)
+        for each in commits:
+            action, _, id = each.subject.rpartition(": ")
+            if action in _ACTIONS and (card := cards.of_id(id)) and len(events) < _EVENTS:
+                events.append(
+                    {
+                        "at": clock.iso(datetime.fromtimestamp(each.seconds, UTC)),
+                        "action": _ACTIONS[action],
+                        "item": search.as_result(view, card),
+                        "can_undo": each.is_head and each.subject.startswith(store.UNDOABLE),
+                    }
+                )
+    return {"events": events}
 
 
 def _is_about(note: Note, typed: str) -> bool:

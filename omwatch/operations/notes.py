@@ -15,7 +15,7 @@ from omwatch.errors import OmwatchError, Refused
 from omwatch.knowledge.reconciler import SyncState
 from omwatch.lookup.view import View
 from omwatch.notes import closings, markdown, rules, shelf, store, transfer
-from omwatch.notes.note import CORE, GLOBAL, Note, Subject
+from omwatch.notes.note import CORE, GLOBAL, Change, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.store import Store
@@ -37,7 +37,9 @@ def writing(runtime: Runtime, request: requests.Placed[Any]) -> Iterator[Store]:
     if not before.core_notes() <= after.core_notes():
         shutil.rmtree(runtime.paths.last_blocks, ignore_errors=True)
     if runtime.running and _concerns_lean_context(opened):
-        with contextlib.suppress(OmwatchError):  # the note is saved, and the next session's start tries again
+        with contextlib.suppress(
+            OmwatchError
+        ):  # the note is saved, and Lean Context follows at its next round
             runtime.running.follow_notes()
 
 
@@ -214,11 +216,32 @@ def _close_memory(
     }
 
 
+def note_core(runtime: Runtime, request: requests.NoteCore, audience: Audience) -> results.NoteMarked:
+    consent.refuse_if_off(request.session_file, runtime.paths.state)
+    with runtime.view(request, audience) as view:
+        id = corrections.find(view, request.id).id
+    with writing(runtime, request) as opened:
+        note = opened.shelf.every.get(id)
+        if note is None or note.status_on(date.today()) == "closed":
+            cause = f"{id} is not a current note, and only those can be core."
+            raise Refused("bad_note", cause, "Save what is true now as a new note, and make that core.")
+        if changed := (CORE in note.tags) == request.off:
+            if not audience.is_owner and (request.off or note.scope == GLOBAL):
+                raise consent.refusal()
+            note = (
+                opened.take_out_of_core(note, _scopes(runtime, opened, view))
+                if request.off
+                else opened.change(note, Change(id, tags=(CORE,)))
+            )
+    said = changes.core_marked(id, note.id, not request.off, changed)
+    return {"id": note.id, "core": not request.off, "changed": changed, "text": said, **_saved(opened)}
+
+
 def note_undo(runtime: Runtime, request: requests.NoteUndo, audience: Audience) -> results.NoteUndone:
     with writing(runtime, request) as opened:
         if not audience.is_owner and _latest_is_core(opened):
             raise consent.refusal()
-        verb, _, id = opened.undo().partition(": ")
+        verb, _, id = opened.undo(request.id).partition(": ")
     action = "add" if verb == "note" else verb
     return {
         "id": id,

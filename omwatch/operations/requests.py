@@ -145,6 +145,8 @@ class Progress(Request["results.Progress"]):
 @_operation("status", "status")
 class Status(Placed["results.Report"]):
     text: bool = False
+    problems_only: bool = False
+    """Leaves out the counts, whose cost grows with the archive."""
 
 
 @_operation("forget", "forget", Runs.WITH_THE_LOCK)
@@ -208,12 +210,40 @@ class Search(Narrowed["results.Searched"]):
 @_operation("session_list", "sessions")
 class SessionList(Narrowed["results.SessionsListed"]):
     limit: int | None = None
+    after: str | None = None
+    """The id of the last session of the page before."""
+    without_files: bool = False
 
 
 @_operation("session_show", "sessions")
 class SessionShow(Placed["results.SessionShown"]):
     id: str
     around: str | None = None
+
+
+@_operation("session_page", "sessions")
+class SessionPage(Placed["results.SessionPage"]):
+    id: str
+    around: str | None = None
+    start: str | None = None
+    end: str | None = None
+
+
+@_operation("activity", "sessions")
+class Activity(Placed["results.Activity"]):
+    until: str | None = None
+    days: int | None = None
+
+
+@_operation("describe", "describe")
+class Describe(Placed["results.Described"]):
+    id: str
+    with_later: bool = False
+
+
+@_operation("given", "given")
+class Given(Placed["results.Given"]):
+    page: int | None = None
 
 
 @_operation("recall", "recall")
@@ -297,7 +327,20 @@ class NoteClose(Placed["results.NoteClosed"]):
 
 @_operation("note_undo", "notes", Runs.HERE)
 class NoteUndo(Placed["results.NoteUndone"]):
-    pass
+    id: str | None = None
+    """Refuse unless the latest change is about this."""
+
+
+@_operation("note_core", "notes", Runs.HERE)
+class NoteCore(Placed["results.NoteMarked"]):
+    id: str
+    off: bool = False
+    session_file: AbsolutePath | None = None
+
+
+@_operation("note_history", "note_lists", Runs.HERE)
+class NoteHistory(Placed["results.NoteHistory"]):
+    id: str | None = None
 
 
 @_operation("notes_changed", "corrections", Runs.WITH_THE_LOCK)

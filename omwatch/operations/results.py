@@ -54,22 +54,26 @@ class NoteChange(TypedDict, total=False):
     lean_context_is_behind: bool
 
 
+class Sample(Excerpt):
+    privacy: str
+
+
 class Forgotten(NoteChange, total=False):
     """A note has only the first five. The last four come once it is confirmed."""
 
     kind: str
     target: str
     forgotten: int
-    samples: list[Excerpt]
+    samples: list[Sample]
     file: str
     occurrences: int
     memories: int
     sessions: int
     evidence: int
-    reflections: list[Excerpt]
+    reflections: list[Sample]
     shared_evidence: list[str]
     passages: int
-    passage_samples: list[Excerpt]
+    passage_samples: list[Sample]
     notes_kept: list[str]
     scrubbed: bool
     knowledge: str
@@ -124,6 +128,7 @@ class Hit(TypedDict):
     role: str | None
     time: str | None
     excerpt: str | None
+    excerpt_privacy: str | None
     count: int
     later_than: str | None
     replaces: list[str]
@@ -153,6 +158,7 @@ class Session(TypedDict):
     written: list[str]
     read: list[str]
     spawned_by: str | None
+    title_privacy: str
 
 
 class SessionsListed(TypedDict):
@@ -174,6 +180,58 @@ class SessionShown(Session):
     passages: list[Passage]
     total: int
     withheld: int
+
+
+class Said(TypedDict):
+    ids: list[str]
+    role: str
+    text: str
+    privacy: str
+    closed: str | None
+
+
+class Joint(TypedDict):
+    kind: str
+    session_id: str | None
+    entry_id: str | None
+    messages: int
+
+
+class Turn(TypedDict):
+    entry_id: str
+    time: str | None
+    said: list[Said]
+    cited_by: list[str]
+    withheld: bool
+    off_branch: bool
+    subagent: bool
+    joints: list[Joint]
+
+
+class SessionPage(Session):
+    """`start` is where this page begins, and so the `end` of the one before. `next` is where the next does."""
+
+    turns: list[Turn]
+    memories: list[Hit]
+    ending: list[Joint]
+    total: int
+    around: str | None
+    start: str | None
+    has_earlier: bool
+    next: str | None
+
+
+class Day(TypedDict):
+    date: str
+    messages: int
+
+
+class Activity(TypedDict):
+    """`earlier` and `later` are the nearest days outside these on which anything was said."""
+
+    days: list[Day]
+    earlier: str | None
+    later: str | None
 
 
 class HintTried(TypedDict):
@@ -216,6 +274,75 @@ class Recalled(TypedDict):
     replaced_by: NotRequired[str | None]
     replaces: NotRequired[list[str]]
     rests_on_closed: NotRequired[list[str]]
+
+
+class Occurrence(TypedDict):
+    session_id: str
+    project_id: str
+    entry_id: str | None
+    """The first that it cites, if the conversation has that."""
+    time: str | None
+    status: str
+
+
+class Source(TypedDict):
+    session_id: str
+    project_id: str
+    entry_id: str
+    in_conversation: bool
+    time: str
+    origin: str
+    text: str
+    privacy: str
+
+
+class Described(TypedDict):
+    """What only a memory has is empty for a note or a passage."""
+
+    item: Hit
+    until: str | None
+    replaced_by: Hit | None
+    replaces: list[Hit]
+    later: list[Hit]
+    supports: list[Hit]
+    occurrences: list[Occurrence]
+    total: int
+    evidence: list[Source]
+    truncated: bool
+    gaps: dict[str, list[str]]
+    hints: list[HintTried]
+    lean_context: str | None
+
+
+class LeftOut(TypedDict):
+    item: Hit
+    standing: str
+
+
+class GivenEvent(TypedDict):
+    """A hint has `signal` and perhaps `item`. A verdict has the last three."""
+
+    event: str
+    at: str
+    session_id: str
+    signal: str | None
+    item: Hit | None
+    command: str | None
+    decision: str | None
+    reason: str | None
+
+
+class Given(TypedDict):
+    parts: list[str]
+    block: str
+    core_left_out: list[Hit]
+    lean_context: str
+    budget: int | None
+    other_rows: int
+    facts: list[Hit]
+    left_out: list[LeftOut]
+    has_more: bool
+    events: list[GivenEvent]
 
 
 class Context(TypedDict):
@@ -297,6 +424,25 @@ class NoteUndone(NoteChange):
     id: str
     undone: str
     text: str
+
+
+class NoteMarked(NoteChange):
+    id: str
+    """A note that leaves the core is replaced by a copy, and this is the copy's."""
+    core: bool
+    changed: bool
+    text: str
+
+
+class NoteEvent(TypedDict):
+    at: str
+    action: str
+    item: Hit
+    can_undo: bool
+
+
+class NoteHistory(TypedDict):
+    events: list[NoteEvent]
 
 
 class UnreadableLine(TypedDict):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 
 from omwatch import clock
 from omwatch.archive import projects
-from omwatch.archive.database import Database
 from omwatch.lookup import search as lookup
 from omwatch.lookup import sessions
 from omwatch.lookup.narrowing import Narrowing
@@ -44,7 +44,7 @@ def search(runtime: Runtime, request: requests.Search, audience: Audience) -> re
             "mode": found.mode,
             "caught_up": asking.is_caught_up(runtime, view.db, thorough=not found.hits),
             "terms": [spelling for term in words.terms(question.text) for spelling in term.spellings],
-            "hits": [_as_result(view.db, each) for each in found.hits],
+            "hits": [as_result(view, each) for each in found.hits],
             "unreadable": [str(each) for each in view.unreadable()],
         }
         if is_tool:
@@ -61,7 +61,8 @@ def _with_sessions(view: View, question: lookup.Question, answer: str, room: int
     narrowed, folder = question.narrowing, str(view.project.root)
     if question.text.strip() or question.kind or question.note_type or narrowed == Narrowing():
         return answer
-    if not (listed := sessions.listed(view, narrowed, _SESSIONS_SHOWN, folder, question.in_view)):
+    newest = itertools.islice(sessions.listed(view, narrowed, folder, question.in_view), _SESSIONS_SHOWN)
+    if not (listed := [sessions.with_files(view, each, question.in_view) for each in newest]):
         return answer
     if narrowed.session:
         return conversation.outline(
@@ -70,7 +71,7 @@ def _with_sessions(view: View, question: lookup.Question, answer: str, room: int
     return f"{conversation.listing(listed)}\n\nThe newest of it:\n{answer}"
 
 
-def _as_result(db: Database, found: Hit) -> results.Hit:
+def as_result(view: View, found: Hit) -> results.Hit:
     return {
         "id": found.id,
         "kind": found.kind,
@@ -91,9 +92,10 @@ def _as_result(db: Database, found: Hit) -> results.Hit:
         "role": found.role,
         "time": found.time,
         "excerpt": found.excerpt,
+        "excerpt_privacy": found.excerpt_privacy,
         "count": found.count,
         "later_than": found.later_than,
         "replaces": list(found.replaces),
         "rests_on_closed": list(found.rests_on_closed),
-        "project": str(projects.root_of(db, found.project_id)) if found.project_id else None,
+        "project": str(projects.root_of(view.db, found.project_id)) if found.project_id else None,
     }

@@ -50,9 +50,12 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
             _add_problem(report, refusal)
     try:
         with runtime.readers.snapshot() as db:
-            _describe_archive(runtime, db, report)
+            _describe_search(runtime, db, report)
             _describe_remains(db, health, report)
-            _describe_ledgers(runtime, db, report)
+            if not request.problems_only:
+                _describe_archive(runtime, db, report)
+            if engine or not request.problems_only:
+                _describe_ledgers(runtime, db, report, thorough=not request.problems_only)
             _describe_knowledge(runtime, db, health, report)
             project = projects.for_folder(db, request.project or "/")
             view = View(db, runtime.store(request), runtime.paths.levels, project, audience, "project")
@@ -61,9 +64,10 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
                 excluded := exclusion.notice(db, runtime.config.exclude, request.project, runtime.paths.state)
             ):
                 report["notices"].insert(0, excluded)
-            report["project"] = _project(view) if request.project else None
-            if request.project and audience.is_owner and census.began_without_passages(db):
-                _tell_once(runtime, report)
+            if request.project and not request.problems_only:
+                report["project"] = _project(view)
+                if audience.is_owner and census.began_without_passages(db):
+                    _tell_once(runtime, report)
             # Reading these raises if they are damaged.
             levels.read(runtime.paths.levels)
             if runtime.paths.tombstones.exists() and not tombstones.is_mirrored(db, runtime.paths.tombstones):
@@ -162,9 +166,7 @@ def _describe_engine(runtime: Runtime, health: Health, report: Report) -> None:
         report["notices"].append(health.events_trouble)
 
 
-def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
-    counts = census.take(db)
-    report["notices"] += exclusion.advice(db, runtime.config.exclude, runtime.paths.state)
+def _describe_search(runtime: Runtime, db: Database, report: Report) -> None:
     enabled = "semantic" in manifest.parts(runtime.paths)
     trouble = enabled and runtime.embedder.trouble()
     report["search"] = {
@@ -173,6 +175,11 @@ def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
     }
     if trouble:
         _add_problem(report, trouble)
+
+
+def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
+    counts = census.take(db)
+    report["notices"][:0] = exclusion.advice(db, runtime.config.exclude, runtime.paths.state)
     files = [str(runtime.paths.archive) + suffix for suffix in ("", "-wal")]
     report["archive"] = {
         "path": files[0],
@@ -206,11 +213,11 @@ def _describe_remains(db: Database, health: Health | None, report: Report) -> No
         report["notices"].append(str(obstacle))
 
 
-def _describe_ledgers(runtime: Runtime, db: Database, report: Report) -> None:
+def _describe_ledgers(runtime: Runtime, db: Database, report: Report, thorough: bool) -> None:
     engine, roots = runtime.running, discovery.roots(runtime.paths, runtime.config)
     if engine:
         backlog = engine.progress()
-        known, found = engine.look_around()
+        known, found = engine.look_around(thorough)
         queued, total = backlog.unread, backlog.total
     else:
         known, queued, total = ledgers.stamps(db, runtime.policy), {}, 0

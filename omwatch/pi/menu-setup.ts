@@ -21,6 +21,7 @@ const GIVES = new Map([
   ["codex", "Archive Codex's sessions, past ones too"],
   ["omp", "The extension in Oh-My-Pi too"],
   ["mcp", "The MCP server's libraries, for other agents"],
+  ["web", "The libraries for looking through the memory in a browser"],
   [SERVICE, "Keep the daemon running, also without Pi"],
 ]);
 

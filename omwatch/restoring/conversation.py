@@ -15,6 +15,7 @@ from omwatch.archive.messages import Message, NewMessage
 from omwatch.archive.sessions import StoredSession
 from omwatch.ledger.entry import Agent, Header
 from omwatch.ledger.passages import Piece
+from omwatch.ledger.speech import Role
 from omwatch.restoring.steps import ROW, Step, Tally, sliced
 from omwatch.retention import conversations
 from omwatch.search import passage_index
@@ -29,6 +30,11 @@ class _Said(NamedTuple):
     @property
     def cost(self) -> int:
         return ROW + sum(len(each.text) for each in self.pieces)
+
+    @property
+    def as_new(self) -> NewMessage:
+        old, is_title = self.message, any(each.role is Role.TITLE for each in self.pieces)
+        return NewMessage(old.entry_id, old.time, old.key, old.exchange, old.retells, is_title)
 
 
 def steps(
@@ -103,11 +109,7 @@ def _write(
     copies = messages.with_keys(db, [each.message.key for each in new])
     keys = {each.key for each in copies if each.project == stored.project}
     pieces = {each.message.key: each.pieces for each in new if each.message.key not in keys}
-    messages.add(
-        db,
-        stored.number,
-        [NewMessage(each.entry_id, each.time, each.key, each.exchange, each.retells) for each, _ in new],
-    )
+    messages.add(db, stored, [each.as_new for each in new])
     sessions.widen(db, stored.number, [each.time for each, _ in new if each.time])
     tally.added["passages"] += passages.add(db, stored, list(pieces.items()))
     passage_index.add_new(db, [stored])

@@ -101,7 +101,7 @@ def _name_evidence(copy: Database, here: Database, hashes: Collection[int]) -> l
                 message = _message_for(entry, entry_id, exchanges.get(entry_id, 0))
                 if message.key in hashes or message.exchange in hashes:
                     stored = sessions.find_or_add(copy, session, header_of(copy, session))
-                    messages.add(copy, stored.number, [message])
+                    messages.add(copy, stored, [message])
                     made += messages.of_entries(copy, session, [entry_id])
     return made
 

@@ -73,7 +73,7 @@ def discard_unwanted(db: Database, policy: Policy) -> bool:
     ledgers.forget_passages_were_kept(db)
     if not value(db, "SELECT 1 FROM sessions"):
         return False
-    for table in ("messages", "passages", "touches", "passage_vectors", "strands", "sessions"):
+    for table in ("messages", "passages", "touches", "passage_vectors", "strands", "activity", "sessions"):
         db.execute(f"DELETE FROM {table}")
     remains.note_in_files(db)
     return True

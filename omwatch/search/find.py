@@ -184,7 +184,8 @@ def _as_hit(
     elif said:
         shown = replace(shown, session_id=said.message.session_id, entry_id=said.message.entry_id)
         if words.held_by(said.passage.text, query.terms) - words.held_by(shown.text, query.terms):
-            shown = replace(shown, role=said.passage.role, excerpt=excerpt.of(db, said, query, shares))
+            cited, level = excerpt.of(db, said, query, shares), query.level_of(said.passage.id)
+            shown = replace(shown, role=said.passage.role, excerpt=cited, excerpt_privacy=level)
     return replace(
         shown,
         score=round(found.score, 3),

@@ -43,6 +43,7 @@ class Hit:
     """Of a passage, in the stored form."""
     excerpt: str | None = None
     """For a memory: what matched in a passage that it cites, where its own words say less."""
+    excerpt_privacy: Level | None = None
     count: int = 1
     """How many near-duplicates it stands for, itself included."""
     later_than: str | None = None

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
-from omwatch import client, clock, environment
+from omwatch import client, environment
 from omwatch.errors import OmwatchError
 from omwatch.launcher import runnable
 from omwatch.paths import Paths
-from omwatch.service import units
+from omwatch.service import demo_history, units
 
 _ASKED = "The nightly export timed out again. Batches of 500 rows were fine last month."
 _ANSWERED = (
@@ -34,84 +32,83 @@ class Step:
     output: str
 
 
-def tour() -> Generator[Step, None, None]:
-    with tempfile.TemporaryDirectory(prefix="omwatch-demo-") as scratch:
-        home = Path(os.path.realpath(scratch))
-        paths, project = Paths(home / ".pi" / "agent"), home / "shop"
-        env = {name: value for name, value in os.environ.items() if not name.startswith(("PI_", "OMWATCH_"))}
-        env = {
+class _Scratch:
+    """A home with one project, and the environment in which omwatch sees only that."""
+
+    def __init__(self, home: Path) -> None:
+        self.home, self.paths, self.project = home, Paths(home / ".pi" / "agent"), home / "shop"
+        unwanted = (*environment.PLACES, *environment.AGENT_SHELL_VARIABLES)
+        self.env = {
             name: value
-            for name, value in env.items()
-            if name not in (*environment.PLACES, *environment.AGENT_SHELL_VARIABLES)
-        }
-        env |= {"HOME": str(home), "XDG_CONFIG_HOME": str(home), "XDG_RUNTIME_DIR": str(home)}
-        for folder in (paths.sessions, project / ".git", home / "omwatch"):
+            for name, value in os.environ.items()
+            if name not in unwanted and not name.startswith(("PI_", "OMWATCH_"))
+        } | {"HOME": str(home), "XDG_CONFIG_HOME": str(home), "XDG_RUNTIME_DIR": str(home)}
+        for folder in (self.paths.sessions, self.project / ".git", home / "omwatch"):
             folder.mkdir(parents=True)
         (home / "omwatch" / "config.toml").write_text(_CONFIG)
 
-        def omwatch(*arguments: str) -> Step:
-            command = [*units.omwatch_command(), *arguments]
-            done = subprocess.run(command, cwd=project, env=env, capture_output=True, text=True)
-            if done.returncode:
-                raise OmwatchError("demo", f"`omwatch {arguments[0]}` failed.", done.stderr + done.stdout)
-            return Step(f"$ omwatch {' '.join(arguments)}", done.stdout.rstrip())
+    def omwatch(self, *arguments: str) -> Step:
+        command = [*units.omwatch_command(), *arguments]
+        done = subprocess.run(command, cwd=self.project, env=self.env, capture_output=True, text=True)
+        if done.returncode:
+            raise OmwatchError("demo", f"`omwatch {arguments[0]}` failed.", done.stderr + done.stdout)
+        return Step(f"$ omwatch {' '.join(arguments)}", done.stdout.rstrip())
 
-        with _daemon(paths, env) as pid:
-            yield Step("A daemon starts in a scratch home", f"pid {pid}, in {home}")
-            ledger = paths.sessions / "demo.jsonl"
-            memory_id = _write_session(ledger, project)
-            yield Step("Pi appends an exchange, and observational memory records what it learnt", _LEARNT)
-            reply = client.request(paths, "flush", 30.0, session_file=str(ledger), timeout_ms=29_000)
-            yield Step("Before a lookup, Pi's hook sends a flush and waits", json.dumps(reply))
-            ledger.unlink()
-            yield Step("The session file is deleted", "The conversation, the memory and its evidence stay.")
-            yield omwatch("search", "batch size", "--kind", "passage")
-            yield omwatch("recall", memory_id)
-            yield omwatch("status")
+    @contextlib.contextmanager
+    def running(self, *arguments: str) -> Iterator[subprocess.Popen[str]]:
+        command, pipe = [*units.omwatch_command(), *arguments], subprocess.PIPE
+        with subprocess.Popen(
+            command, cwd=self.project, env=self.env, stdout=pipe, stderr=pipe, text=True
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+
+@contextlib.contextmanager
+def _scratch_with_daemon() -> Iterator[tuple[_Scratch, int]]:
+    with tempfile.TemporaryDirectory(prefix="omwatch-demo-") as folder:
+        scratch = _Scratch(Path(os.path.realpath(folder)))
+        with scratch.running("run") as daemon:
+            while not scratch.paths.endpoint.exists():
+                if daemon.poll() is not None:
+                    raise OmwatchError("demo", "The daemon did not start.", daemon.communicate()[1].strip())
+                time.sleep(0.02)
+            yield scratch, daemon.pid
+
+
+def tour() -> Generator[Step, None, None]:
+    with _scratch_with_daemon() as (scratch, pid):
+        yield Step("A daemon starts in a scratch home", f"pid {pid}, in {scratch.home}")
+        ledger = demo_history.Ledger(scratch.paths.sessions, scratch.project)
+        memory_id = ledger.observe(_LEARNT, ledger.chat(_ASKED, _ANSWERED))
+        yield Step("Pi appends an exchange, and observational memory records what it learnt", _LEARNT)
+        reply = client.request(scratch.paths, "flush", 30.0, session_file=str(ledger.path), timeout_ms=29_000)
+        yield Step("Before a lookup, Pi's hook sends a flush and waits", json.dumps(reply))
+        ledger.path.unlink()
+        yield Step("The session file is deleted", "The conversation, the memory and its evidence stay.")
+        yield scratch.omwatch("search", "batch size", "--kind", "passage")
+        yield scratch.omwatch("recall", memory_id)
+        yield scratch.omwatch("status")
     yield Step(
         "Done",
         runnable(
-            "The daemon has stopped and the scratch home is gone. `omwatch install` sets up the real one."
+            "The daemon has stopped and the scratch home is gone. "
+            "`omwatch demo --browse` shows the web pages, and `omwatch install` sets up the real one."
         ),
     )
 
 
-@contextlib.contextmanager
-def _daemon(paths: Paths, env: dict[str, str]) -> Iterator[int]:
-    command = [*units.omwatch_command(), "run"]
-    with subprocess.Popen(
-        command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as daemon:
-        try:
-            while not paths.endpoint.exists():
-                if daemon.poll() is not None:
-                    raise OmwatchError("demo", "The daemon did not start.", daemon.communicate()[1].strip())
-                time.sleep(0.02)
-            yield daemon.pid
-        finally:
-            daemon.terminate()
-
-
-def _write_session(ledger: Path, project: Path) -> str:
-    now, memory_id = clock.iso(datetime.now(UTC)), hashlib.sha256(_LEARNT.encode()).hexdigest()[:12]
-    record = {"id": memory_id, "content": _LEARNT, "timestamp": clock.local(now), "relevance": "high"}
-    data = {"observations": [record | {"sourceEntryIds": ["a1", "a2"]}]}
-    entries: list[dict[str, object]] = [
-        {"type": "session", "version": 3, "id": "demo", "cwd": str(project)},
-        {"type": "message", "id": "a1", "parentId": None, "message": {"role": "user", "content": _ASKED}},
-        {
-            "type": "message",
-            "id": "a2",
-            "parentId": "a1",
-            "message": {"role": "assistant", "content": _ANSWERED},
-        },
-        {
-            "type": "custom",
-            "id": "a3",
-            "parentId": "a2",
-            "customType": "om.observations.recorded",
-            "data": data,
-        },
-    ]
-    ledger.write_text("".join(json.dumps(entry | {"timestamp": now}) + "\n" for entry in entries))
-    return memory_id
+def browse(on_address: Callable[[str], None]) -> None:
+    """Serve the pages on a made-up history, until this is interrupted."""
+    with _scratch_with_daemon() as (scratch, _):
+        demo_history.write(scratch.paths.sessions, scratch.project)
+        scratch.omwatch("sync")
+        for note in demo_history.NOTES:
+            scratch.omwatch("note", "add", *note)
+        with scratch.running("browse", "--no-open") as server:
+            if not (server.stdout and (address := server.stdout.readline().strip())):
+                raise OmwatchError("demo", "The pages could not be served.", server.communicate()[1].strip())
+            on_address(address)
+            server.wait()

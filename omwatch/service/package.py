@@ -20,7 +20,7 @@ from omwatch.service import agents_md, bridge, control, extension, omp, places, 
 from omwatch.text import read_json
 
 _TRIAL_SECONDS = 24 * 3600  # since Pi last loaded a package that is in no settings, as with `pi -e`
-_LIBRARIES = {"semantic": "onnxruntime", "mcp": "mcp"}
+_LIBRARIES = {"semantic": "onnxruntime", "mcp": "mcp", "web": "jinja2"}
 
 
 def folder_in(paths: Paths) -> Path:

@@ -41,6 +41,16 @@ def note_closed(id: str, until: str | None, is_changed: bool) -> str:
     return f"Note {id} {'is closed' if is_changed else 'was already closed'} as of {until}."
 
 
+def core_marked(id: str, new_id: str, is_core: bool, is_changed: bool) -> str:
+    if not is_changed:
+        return f"Note {id} is {'core already' if is_core else 'not core'}."
+    return (
+        f"Note {id} is now core."
+        if is_core
+        else f"Note {id} is no longer core, and goes on as note {new_id}."
+    )
+
+
 def note_undone(id: str, action: str, is_note: bool) -> str:
     return f"Undid the {action} of {'note ' * is_note}{id}."
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from omwatch import clock
 from omwatch.ledger.speech import PROSE, Role
+from omwatch.lookup.headings import Heading
 from omwatch.lookup.sessions import Exchange, Line, Summary, Transcript
 from omwatch.text import count, inert
 from omwatch.wording.quoting import quote, quote_whole
@@ -59,14 +60,16 @@ def joined(lines: Sequence[Line]) -> Iterator[Line]:
         yield lines[start]._replace(text="".join(each.text for each in lines[start:end]))
 
 
-def heading(session: Summary) -> str:
+def heading(session: Heading) -> str:
     started, ended = clock.local(session.started), clock.local(session.ended)
     span = f"{started} to {ended.removeprefix(started[:11])}"
     return f"Session {inert(session.id)} ({session.agent}), {span}: {quote(session.title, 200)}"
 
 
 def listing(sessions: Sequence[Summary]) -> str:
-    lines = [f"{heading(each)}{_files(' Wrote', each.written, _FILES_SHOWN // 2)}" for each in sessions]
+    lines = [
+        f"{heading(each.heading)}{_files(' Wrote', each.written, _FILES_SHOWN // 2)}" for each in sessions
+    ]
     return "\n".join([*lines, "For one's outline, call memory_search with its id as `session` and no query."])
 
 
@@ -93,7 +96,7 @@ def outline(found: Transcript, room: int) -> str:
         if steps
         else "All of it is in your context, or private."
     )
-    return "\n".join(filter(None, [heading(summary), files.strip(), *steps, f"{QUOTED} {ending}"]))
+    return "\n".join(filter(None, [heading(summary.heading), files.strip(), *steps, f"{QUOTED} {ending}"]))
 
 
 def _step(lines: Sequence[Line], share: float) -> str:

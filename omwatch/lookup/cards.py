@@ -1,0 +1,81 @@
+"""Memories, notes and passages that are named by their ids, in the form that a search gives them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from datetime import date
+
+from omwatch.archive import memories, passages
+from omwatch.archive.memories import Memory
+from omwatch.ledger.entry import MEMORY_ID
+from omwatch.lookup import search
+from omwatch.lookup.search import Question
+from omwatch.lookup.view import View
+from omwatch.scrub import scrub
+from omwatch.search import hit, places
+from omwatch.search.hit import Hit
+from omwatch.search.query import Filters
+
+_COMPARED = 20
+
+
+class Cards:
+    """What the audience may not see, and what is no longer stored, has no card."""
+
+    def __init__(self, view: View) -> None:
+        self._view, self._closed = view, view.closings(date.today()).closed
+
+    def of_ids(self, ids: Iterable[str]) -> list[Hit]:
+        return [card for id in dict.fromkeys(ids) if (card := self.of_id(id))]
+
+    def of_id(self, id: str) -> Hit | None:
+        view = self._view
+        if not MEMORY_ID.fullmatch(id):
+            return None
+        if note := view.stored_note(id):
+            shown = None if note.forgotten else view.shown(note)
+            return search.hit_of(shown, shown.status_on(date.today())) if shown else None
+        homes = view.homes_of(id)
+        for project_id in homes:
+            for memory in memories.by_id(view.db, project_id, [id]):
+                return self.of_memory(memory)
+        for said in places.locate(view.db, passages.with_id(view.db, id), Filters()):
+            if said.message.project_id in homes and view.sees(id):
+                return self._with_status(
+                    replace(said.as_hit(view.level_of(id)), text=scrub(said.passage.text))
+                )
+        return None
+
+    def of_memory(self, memory: Memory) -> Hit | None:
+        if not self._view.sees(memory.id):
+            return None
+        return self._with_status(hit.of_memory(memory, self._view.level_of(memory.id)))
+
+    def newest_memories(self, limit: int, but_for: Collection[str]) -> list[Hit]:
+        view, passed_over = self._view, {*but_for, *self._view.hidden_memories}
+        found = [
+            memory
+            for project_id in view.project_ids
+            for memory in memories.newest_of_each_sort(view.db, project_id, limit + len(passed_over))
+            if memory.id not in passed_over
+        ]
+        found.sort(key=lambda each: (each.recorded_at, each.id), reverse=True)
+        newest = {each.id: each for each in reversed(found)}
+        return [
+            card
+            for id in [*dict.fromkeys(each.id for each in found)][:limit]
+            if (card := self.of_memory(newest[id]))
+        ]
+
+    def later_than(self, card: Hit) -> list[Hit]:
+        """What a search shows with it as having been said later, whether it is found by its id or by its words."""
+        later: dict[str, Hit] = {}
+        for asked in (card.id, card.text):
+            for each in search.search(self._view, Question(asked, _COMPARED)).hits:
+                if each.id != card.id and each.later_than in (card.id, *later):
+                    later[each.id] = each
+        return list(later.values())
+
+    def _with_status(self, card: Hit) -> Hit:
+        return replace(card, status="closed") if card.id in self._closed else card

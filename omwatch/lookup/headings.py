@@ -1,0 +1,105 @@
+"""What names a session in a list. Its cost does not grow with the session."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import shlex
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from omwatch.archive import ledgers, messages, passages
+from omwatch.archive.messages import Message
+from omwatch.archive.passages import Passage
+from omwatch.archive.sessions import StoredSession
+from omwatch.ledger import formats
+from omwatch.ledger.entry import Agent
+from omwatch.ledger.speech import Role
+from omwatch.lookup.view import View
+from omwatch.privacy import Level
+from omwatch.scrub import scrub
+
+_TITLE_CHARACTERS = 100
+_OPENINGS = (4, 200)  # how many messages to look through for the first prompt: a few, and then more
+
+
+@dataclass(frozen=True)
+class Heading:
+    id: str
+    agent: str
+    project_id: str
+    title: str
+    title_level: Level
+    started: str
+    ended: str
+    file: str | None
+    exists: bool
+    resume: str | None
+    spawned_by: str | None
+
+
+def of(view: View, session: StoredSession, left_out: Collection[Message], folder: str) -> Heading:
+    """`folder` is where a resume command will be typed."""
+
+    def time_of_first(held: Iterable[Message]) -> str:
+        return next((each.time for each in held if each.time and each not in left_out), session.created_at)
+
+    first = time_of_first(messages.from_cursor(view.db, session.number, messages.START))
+    last = time_of_first(messages.before_cursor(view.db, session.number, messages.END))
+    title = next(_titles(view, session, left_out), None)
+    return Heading(
+        session.id,
+        session.agent,
+        session.project_id,
+        _on_one_line(title.text) if title else "",
+        view.level_of_key(title.key) if title else Level.PROJECT,
+        # A fork begins with copies that are older than it is.
+        session.created_at if first <= session.created_at <= last else first,
+        last,
+        *_file_of(view, session, folder),
+        session.parent_id if session.is_spawned else None,
+    )
+
+
+def _titles(view: View, session: StoredSession, left_out: Collection[Message]) -> Iterator[Passage]:
+    """The best first: the user's latest name for it, the agent's, its first prompt, and its first words."""
+    db = view.db
+    for named in messages.titles(db, session.number):
+        if named not in left_out:
+            yield from (each for _, each in passages.of_messages(db, [named]))
+    for number in _OPENINGS:
+        held = (
+            each for each in messages.from_cursor(db, session.number, messages.START) if each not in left_out
+        )
+        opening = list(itertools.islice(held, number))
+        yield from (each for _, each in passages.of_messages(db, opening, [Role.USER]))
+    yield from (each for _, each in passages.of_messages(db, opening))
+
+
+def _on_one_line(text: str) -> str:
+    line = " ".join(scrub(text).split())
+    return line if len(line) <= _TITLE_CHARACTERS else line[: _TITLE_CHARACTERS - 1] + "…"
+
+
+def _file_of(view: View, session: StoredSession, folder: str) -> tuple[str | None, bool, str | None]:
+    """Its file, whether that exists, and the command that resumes it."""
+    agent = Agent(session.agent)
+    choices = [
+        (os.path.exists(each.path), formats.of(agent).resume_command(agent, session.id, each.path), each)
+        for each in ledgers.of_session(view.db, session.key)
+    ]
+    if not choices:
+        return None, False, None
+    exists, command, ledger = max(
+        choices, key=lambda each: (each[1] is not None and each[0], each[0], each[1] is not None)
+    )
+    if not (exists and command and ledger.header):
+        return ledger.path, exists, None
+    is_here = os.path.realpath(ledger.header.cwd) == os.path.realpath(folder) or not os.path.isdir(
+        ledger.header.cwd
+    )
+    return (
+        ledger.path,
+        True,
+        ("" if is_here else f"cd {shlex.quote(ledger.header.cwd)} && ") + shlex.join(command),
+    )

@@ -1,0 +1,176 @@
+"""One page of a session: its turns, the memories that cite them, and what lies between them."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+from omwatch.archive import evidence, messages, passages
+from omwatch.archive.messages import Cursor, Message
+from omwatch.archive.passages import Passage
+from omwatch.archive.sessions import StoredSession
+from omwatch.errors import OmwatchError, Refused
+from omwatch.ledger.entry import MEMORY_ID
+from omwatch.ledger.speech import Role
+from omwatch.lookup.cards import Cards
+from omwatch.lookup.joints import Joint, Joints
+from omwatch.lookup.view import View
+from omwatch.privacy import Level
+from omwatch.scrub import scrub
+from omwatch.search.hit import Hit
+
+PAGE = 100
+_LEAD = 6  # messages before the one that is asked for
+_PAGE_CHARACTERS = 1_000_000
+_CURSOR = re.compile(r"([0-9TZ:.-]{0,24})_([0-9]{1,18})")
+
+
+class Said(NamedTuple):
+    """One text, whole."""
+
+    ids: list[str]
+    """Of its passages."""
+    role: Role
+    text: str
+    level: Level
+    closed: str | None
+    """The id of one of them that is."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    message: Message
+    said: list[Said]
+    cited_by: list[str]
+    is_withheld: bool
+    is_off_branch: bool
+    is_subagent: bool
+    joints: list[Joint]
+    """What lies before it."""
+
+
+@dataclass(frozen=True)
+class Page:
+    turns: list[Turn]
+    memories: list[Hit]
+    ending: list[Joint]
+    has_earlier: bool
+    next: Message | None
+
+
+def as_text(cursor: Cursor) -> str:
+    return f"{cursor[0]}_{cursor[1]}"
+
+
+def parse_cursor(typed: str) -> Cursor:
+    if typed == "end":
+        return messages.END
+    if found := _CURSOR.fullmatch(typed):
+        return found[1], int(found[2])
+    raise Refused(
+        "bad_request", f"{typed[:60]!r} is not a place in a session.", "Open the session from its start."
+    )
+
+
+def start_around(view: View, session: StoredSession, typed: str) -> tuple[Cursor, Message]:
+    """Where a page starts that shows a passage or an entry, and the message of that."""
+    db, typed = view.db, typed.encode(errors="replace").decode()
+    keys = {each.key for each in passages.with_id(db, typed)} if MEMORY_ID.fullmatch(typed) else set()
+    holders = [*messages.with_keys(db, keys), *messages.of_entries(db, session.key, [typed])]
+    for found in holders:
+        if found.session_number == session.number:
+            lead = list(itertools.islice(messages.before_cursor(db, session.number, found.cursor), _LEAD))
+            return (lead[-1] if lead else found).cursor, found
+    raise OmwatchError(
+        "not_found", f"That session has no passage or entry {typed[:60]!r}.", "It may have been forgotten."
+    )
+
+
+def page_from(view: View, session: StoredSession, start: Cursor) -> Page:
+    held = _a_page_of(view, messages.from_cursor(view.db, session.number, start), _LEAD + 1)
+    return _page(view, session, held) if held else page_before(view, session, messages.END)
+
+
+def page_before(view: View, session: StoredSession, end: Cursor) -> Page:
+    held = _a_page_of(view, messages.before_cursor(view.db, session.number, end), 1)
+    if not held and end != messages.END:
+        return page_from(view, session, messages.START)
+    return _page(view, session, dict(reversed(held.items())))
+
+
+def _a_page_of(view: View, onward: Iterable[Message], least: int) -> dict[Message, list[Passage]]:
+    """Fewer than a page, if they are very long."""
+    held: dict[Message, list[Passage]] = {each: [] for each in itertools.islice(onward, PAGE)}
+    for message, passage in passages.of_messages(
+        view.db, [each for each in held if each not in view.hidden_messages]
+    ):
+        held[message].append(passage)
+    sizes = itertools.accumulate(sum(len(each.text) for each in pieces) for pieces in held.values())
+    fitting = sum(size <= _PAGE_CHARACTERS for size in sizes)
+    return dict(itertools.islice(held.items(), max(least, fitting)))
+
+
+def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]) -> Page:
+    if not (shown := list(held)):
+        return Page([], [], [], False, None)
+    db, (last_time, last_number) = view.db, shown[-1].cursor
+    previous = next(messages.before_cursor(db, session.number, shown[0].cursor), None)
+    following = next(messages.from_cursor(db, session.number, (last_time, last_number + 1)), None)
+    copies: dict[int, list[Message]] = {}
+    for each in messages.with_keys(db, {each.key for each in (previous, *shown) if each}):
+        if each.project_id in view.project_ids:
+            copies.setdefault(each.key, []).append(each)
+    joints, closed = Joints(view, session, previous, shown, copies), view.closings(date.today()).closed
+    citing = _citing(view, [each for each in shown if each not in view.hidden_messages], copies)
+    cards = {each.id: each for each in Cards(view).of_ids(id for ids in citing.values() for id in ids)}
+    turns = [
+        Turn(
+            each,
+            [
+                Said(
+                    ids,
+                    role,
+                    text,
+                    view.level_of_said(each.key, ids),
+                    next(filter(closed.__contains__, ids), None),
+                )
+                for ids, role, text in _whole_texts(pieces)
+            ],
+            [id for id in citing.get(each, ()) if id in cards],
+            each in view.hidden_messages,
+            joints.is_off_branch(each),
+            joints.is_subagent(each),
+            joints.before(each),
+        )
+        for each, pieces in held.items()
+    ]
+    return Page(
+        turns, list(cards.values()), [] if following else joints.at_the_end(), bool(previous), following
+    )
+
+
+def _citing(
+    view: View, shown: Sequence[Message], copies: dict[int, list[Message]]
+) -> dict[Message, list[str]]:
+    """A memory that was recorded in a fork, or in its parent, cites the same words."""
+    found = evidence.memories_citing(view.db, {copy.entry_id for each in shown for copy in copies[each.key]})
+    return {
+        each: list(
+            dict.fromkeys(
+                id for copy in copies[each.key] for id in found.get((copy.session, copy.entry_id), ())
+            )
+        )
+        for each in shown
+    }
+
+
+def _whole_texts(pieces: Sequence[Passage]) -> Iterator[tuple[list[str], Role, str]]:
+    """Masked again, since an earlier version may have masked less."""
+    starts = [at for at, each in enumerate(pieces) if not (at and each.continues)]
+    for start, end in itertools.pairwise([*starts, len(pieces)]):
+        whole = pieces[start:end]
+        yield [each.id for each in whole], whole[0].role, scrub("".join(each.text for each in whole))

@@ -1,0 +1,112 @@
+"""All that is known of a memory, a note or a passage, as data. `recall` gives the same in words."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from omwatch.archive.ledgers import Session
+from omwatch.errors import OmwatchError, Refused
+from omwatch.hints import trials
+from omwatch.knowledge.standing import Standings
+from omwatch.lookup import recall
+from omwatch.lookup.cards import Cards
+from omwatch.lookup.recall import RecalledNote, Recollection, Withheld
+from omwatch.lookup.view import View
+from omwatch.operations import requests, results, search
+from omwatch.operations.runtime import Runtime
+from omwatch.privacy import Audience
+from omwatch.search.hit import Hit
+
+
+def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -> results.Described:
+    with runtime.view(request, audience) as view:
+        found, cards = recall.recall(view, request.id), Cards(view)
+        if isinstance(found, Withheld):
+            raise Refused(
+                "withheld", f"The user has marked {found.id} as private.", "Only the user can see it."
+            )
+        id = found.note.id if isinstance(found, RecalledNote) else found.id
+        if (card := cards.of_id(id)) is None:
+            raise OmwatchError(
+                "not_found", f"No memory {id} is in reach from here.", "Open it in its own project."
+            )
+        succession = recall.succession_of(view, id)
+        card = replace(card, rests_on_closed=tuple(succession.rests_on_closed))
+
+        def listed(hits: list[Hit]) -> list[results.Hit]:
+            return [search.as_result(view, each) for each in hits]
+
+        replacement = listed(cards.of_ids([succession.replacement.id] if succession.replacement else []))
+        described: results.Described = {
+            "item": search.as_result(view, card),
+            "until": found.note.until if isinstance(found, RecalledNote) else succession.closed_on,
+            "replaced_by": next(iter(replacement), None),
+            "replaces": listed(cards.of_ids(succession.replaces)),
+            "later": listed(cards.later_than(card) if request.with_later else []),
+            "supports": [],
+            "occurrences": [],
+            "total": 0,
+            "evidence": [],
+            "truncated": False,
+            "gaps": {},
+            "hints": [
+                {
+                    "at": each.given_at,
+                    "session": each.session_id,
+                    "signal": each.signal,
+                    "outcome": each.outcome,
+                }
+                for each in trials.history(view.db, id)
+            ],
+            "lean_context": None,
+        }
+        if not isinstance(found, Recollection):
+            return described
+        return {
+            **described,
+            "item": search.as_result(view, replace(card, text=found.occurrences[0].content)),
+            "supports": listed(cards.of_ids(each.memory_id for each in found.supports)),
+            "occurrences": _occurrences(view, found),
+            "total": found.total,
+            "evidence": _evidence(view, found),
+            "truncated": sum(len(each.text) + len(each.time) for each in found.sources)
+            >= recall.MAX_CHARACTERS,
+            "gaps": {label: ids for label, ids in found.gaps().items() if ids},
+            "lean_context": Standings(view.db, view.project.id, runtime.config.lean_ctx).of(card),
+        }
+
+
+def _occurrences(view: View, found: Recollection) -> list[results.Occurrence]:
+    return [
+        {
+            "session_id": each.session_id,
+            "project_id": each.project_id,
+            "entry_id": next(
+                (
+                    id
+                    for id in each.sources
+                    if recall.is_in_conversation(view, Session(each.project_id, each.session_id), id)
+                ),
+                None,
+            ),
+            "time": each.recorded_at,
+            "status": each.standing.status,
+        }
+        for each in found.occurrences
+    ]
+
+
+def _evidence(view: View, found: Recollection) -> list[results.Source]:
+    return [
+        {
+            "session_id": each.session_id,
+            "project_id": each.key.session.project_id,
+            "entry_id": each.entry_id,
+            "in_conversation": recall.is_in_conversation(view, each.key.session, each.entry_id),
+            "time": each.key.timestamp,
+            "origin": each.origin,
+            "text": each.text,
+            "privacy": level,
+        }
+        for each, level in zip(found.sources, recall.levels_of_sources(view, found.sources), strict=True)
+    ]

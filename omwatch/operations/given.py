@@ -1,0 +1,79 @@
+"""What the agent is given unasked: the core notes, Lean Context's facts, and the latest hints and verdicts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from omwatch import audit, manifest
+from omwatch.errors import Refused
+from omwatch.knowledge.standing import Standings
+from omwatch.lookup import events
+from omwatch.lookup.cards import Cards
+from omwatch.lookup.view import View
+from omwatch.operations import context, requests, results, search
+from omwatch.operations.runtime import Runtime
+from omwatch.privacy import UNATTENDED, Audience
+from omwatch.wording import core_notes
+
+_PAGE = 50
+_MAX_PAGE = 200
+_EVENTS = 10
+
+
+def given(runtime: Runtime, request: requests.Given, audience: Audience) -> results.Given:
+    if not 0 <= (page := request.page or 0) <= _MAX_PAGE:
+        raise Refused(
+            "bad_request", f"There is no page {page}.", f"Use 0 to {_MAX_PAGE}, and search for the rest."
+        )
+    with runtime.view(request, UNATTENDED) as view:
+        block = core_notes.block(context.core_notes_in(view), runtime.config.context.core_characters)
+    logged = audit.read(runtime.paths.audit)
+    with runtime.view(request, audience) as view:
+        cards, standings = Cards(view), Standings(view.db, view.project.id, runtime.config.lean_ctx)
+        present = sorted(cards.of_ids(standings.present), key=lambda each: (each.date, each.id), reverse=True)
+        others = cards.newest_memories((page + 1) * _PAGE + 1, but_for=standings.present)[page * _PAGE :]
+        unsent = {each.id for each in context.core_notes_in(view)} - {*core_notes.ids_in(block)}
+        latest = _latest(each for each in logged if each.get("project_id") in view.project_ids)
+        return {
+            "parts": manifest.parts(runtime.paths),
+            "block": block,
+            "core_left_out": [search.as_result(view, each) for each in cards.of_ids(sorted(unsent))],
+            "lean_context": standings.store,
+            "budget": standings.progress.budget if standings.progress else None,
+            "other_rows": standings.progress.other_rows if standings.progress else 0,
+            "facts": [search.as_result(view, each) for each in present],
+            "left_out": [
+                {"item": search.as_result(view, each), "standing": standings.of(each)}
+                for each in others[:_PAGE]
+            ],
+            "has_more": len(others) > _PAGE,
+            "events": [_event(view, cards, each) for each in events.released(view, latest)],
+        }
+
+
+def _latest(logged: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A few of each sort, or the commands that were allowed would bury the rest."""
+    by_sort: dict[tuple[str, object], list[dict[str, Any]]] = {}
+    for each in logged:
+        if each["event"] in ("hint", "verdict"):
+            by_sort.setdefault((each["event"], each.get("decision") == "allow"), []).append(each)
+    return sorted(
+        (each for sort in by_sort.values() for each in sort[-_EVENTS:]),
+        key=lambda each: each["at"],
+        reverse=True,
+    )
+
+
+def _event(view: View, cards: Cards, logged: dict[str, Any]) -> results.GivenEvent:
+    card = cards.of_id(logged["id"]) if "id" in logged else None
+    return {
+        "event": logged["event"],
+        "at": logged["at"],
+        "session_id": logged["session"],
+        "signal": logged.get("signal"),
+        "item": search.as_result(view, card) if card else None,
+        "command": logged.get("command"),
+        "decision": logged.get("decision"),
+        "reason": logged.get("reason"),
+    }

@@ -1,0 +1,1 @@
+"""The pages of `omwatch browse`: a process of its own, which only has operations performed."""

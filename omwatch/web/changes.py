@@ -1,0 +1,140 @@
+"""The changes, and the pages that ask before them. One that is refused comes back with all that was typed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from starlette.responses import Response
+
+from omwatch.errors import OmwatchError
+from omwatch.operations import requests
+from omwatch.paths import shorten
+from omwatch.text import count
+from omwatch.web import pages
+from omwatch.web.site import Outcome
+from omwatch.web.visit import Visit, status_of
+
+if TYPE_CHECKING:
+    from omwatch.operations.results import NoteChange
+
+_PASSAGES_OFFERED = 30
+
+
+def add_note(visit: Visit) -> Response:
+    form, names = visit.form, ("type", "name", "since", "privacy", "evidence")
+    details: dict[str, Any] = {name: form.get(name, "").strip() or None for name in names}
+    try:
+        added = visit.perform(
+            requests.NoteAdd(
+                text=_one_line(visit),
+                is_global="global" in form,
+                core="core" in form,
+                tags=tuple(form.get("tags", "").replace(",", " ").split()),
+                **details,
+            )
+        )
+    except OmwatchError as error:
+        return pages.notes(visit, error)
+    undo = added["id"] if added["created"] else None
+    return visit.done(Outcome(added["text"], [*_remarks(visit, added)], undo), visit.link("notes"))
+
+
+def _one_line(visit: Visit) -> str:
+    """The box wraps, so a line break in it means nothing."""
+    return " ".join(visit.form.get("text", "").split())
+
+
+def ask_to_correct(visit: Visit, error: OmwatchError | None = None) -> Response:
+    """A long message is several passages, of which one is to be chosen."""
+    more = (visit.asked("or") or "").split()[:_PASSAGES_OFFERED]
+    items = [pages.described(visit, id=each)["item"] for each in (visit.part("id"), *more)]
+    return visit.page("correct.html", status_of(error) if error else 200, items=items, error=error)
+
+
+def correct(visit: Visit) -> Response:
+    try:
+        added = visit.perform(requests.NoteAdd(text=_one_line(visit), replaces=_chosen(visit)))
+    except OmwatchError as error:
+        return ask_to_correct(visit, error)
+    undo = added["id"] if added["created"] else added["closed"][0]
+    return visit.done(Outcome(added["text"], [*_remarks(visit, added)], undo))
+
+
+def close(visit: Visit) -> Response:
+    try:
+        closed = visit.perform(
+            requests.NoteClose(id=_chosen(visit), until=visit.form.get("until", "").strip() or None)
+        )
+    except OmwatchError as error:
+        return ask_to_correct(visit, error)
+    return visit.done(
+        Outcome(closed["text"], [*_remarks(visit, closed)], closed["id"] if closed["changed"] else None)
+    )
+
+
+def _chosen(visit: Visit) -> str:
+    return visit.form.get("id") or visit.part("id")
+
+
+def mark_core(visit: Visit) -> Response:
+    marked = visit.perform(requests.NoteCore(id=visit.part("id"), off="off" in visit.form))
+    return visit.done(
+        Outcome(marked["text"], [*_remarks(visit, marked)]),
+        visit.back.replace(visit.part("id"), marked["id"]),
+    )
+
+
+def undo(visit: Visit) -> Response:
+    undone = visit.perform(requests.NoteUndo(id=visit.form.get("id", "-")))
+    is_gone = undone["undone"] == "add" and undone["id"] in visit.back
+    return visit.done(
+        Outcome(undone["text"], [*_remarks(visit, undone)]), visit.link("notes") if is_gone else None
+    )
+
+
+def _remarks(visit: Visit, change: NoteChange) -> Iterator[str]:
+    """This also has Lean Context follow."""
+    if warning := change.get("warning"):
+        yield warning
+    try:
+        errors = (
+            visit.perform(requests.NotesChanged())["errors"] if change.get("lean_context_is_behind") else []
+        )
+    except OmwatchError as error:
+        errors = [str(error)]
+    yield from (f"Lean Context will follow once this is mended. {each}" for each in errors)
+
+
+def ask_for_level(visit: Visit) -> Response:
+    return visit.page("privacy.html", item=pages.described(visit)["item"])
+
+
+def set_level(visit: Visit) -> Response:
+    done = visit.perform(requests.Privacy(id=visit.part("id"), level=visit.form.get("level", "")))
+    remarks = [f"Lean Context has not caught up with this yet. {each}" for each in done["errors"]]
+    remarks += [*done["out_of_reach"], *_remarks(visit, done)]
+    return visit.done(Outcome(f"{done['id']} is now {done['privacy']}.", remarks))
+
+
+def ask_to_forget(visit: Visit) -> Response:
+    return visit.page("forget.html", plan=visit.perform(requests.Forget(**_target(visit))))
+
+
+def forget(visit: Visit) -> Response:
+    done = visit.perform(requests.Forget(confirm=True, **_target(visit)))
+    if done["kind"] == "note":
+        said = f"Note {done['target']} is closed and hidden."
+        remarks = [f"Its text is still in {shorten(done['file'])}, and git history holds it too."]
+    else:
+        said = f"Forgot {count(done['memories'], 'memory', 'memories')} and {count(done['passages'], 'passage')}."
+        remarks = done["out_of_reach"]
+    is_its_own_page = done["target"] in visit.back.partition("?")[0] or (
+        done["kind"] == "session" and "/session?" in visit.back
+    )
+    onward = visit.link("notes" if done["kind"] == "note" else "") if is_its_own_page else None
+    return visit.done(Outcome(said, [*done["errors"], *remarks]), onward)
+
+
+def _target(visit: Visit) -> dict[str, Any]:
+    return {"session": session} if (session := visit.asked("session")) else {"id": visit.part("id")}

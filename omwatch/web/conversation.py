@@ -1,0 +1,90 @@
+"""A page of turns as the rows that a reader sees: each text that was spoken, and each run of tool calls."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from omwatch import clock
+from omwatch.ledger.speech import OUTPUT, PROSE, Role
+
+if TYPE_CHECKING:
+    from omwatch.operations.results import Hit, Joint, Said, SessionPage, Turn
+
+
+class Text(NamedTuple):
+    said: Said
+    is_sought: bool
+
+
+@dataclass
+class Row:
+    turn: Turn
+    """Its first."""
+    joints: list[Joint]
+    new_day: bool
+    texts: list[Text] = field(default_factory=list)
+    """One that was spoken, or any number of calls and outputs. None if it is withheld."""
+    memories: list[Hit] = field(default_factory=list)
+    """Each is shown once: beside the first of its rows that has the fewest, so that they do not pile up."""
+    cited_by: list[str] = field(default_factory=list)
+    is_sought: bool = False
+    depth: float = 0.0
+    """How far down its text the sought passage begins, from 0 to 1."""
+
+    @property
+    def is_tools(self) -> bool:
+        return bool(self.texts) and self.texts[0].said["role"] not in PROSE
+
+    @property
+    def calls(self) -> list[Said]:
+        return [each.said for each in self.texts if each.said["role"] not in OUTPUT]
+
+    @property
+    def failures(self) -> int:
+        return sum(each.said["role"] == Role.ERROR for each in self.texts)
+
+    def goes_on_with(self, turn: Turn, said: Said | None) -> bool:
+        if (turn["off_branch"], turn["subagent"]) != (self.turn["off_branch"], self.turn["subagent"]):
+            return False
+        if said is None:
+            return not self.texts
+        return (
+            self.is_tools and said["role"] not in PROSE and said["privacy"] == self.texts[0].said["privacy"]
+        )
+
+
+def rows_of(page: SessionPage, sought: str | None) -> tuple[list[Row], list[Joint]]:
+    """With what comes after the last. `sought` is the id of a passage or an entry.
+
+    A turn that says nothing leaves its memories to the row before it, and its joints to the next.
+    """
+    rows: list[Row] = []
+    joints: list[Joint] = []
+    for turn in page["turns"]:
+        joints += turn["joints"]
+        is_sought = turn["entry_id"] == page["around"]
+        wanted = next(
+            (each for each in turn["said"] if sought in each["ids"]), next(iter(turn["said"]), None)
+        )
+        own: list[Row] = []
+        for said in [None] if turn["withheld"] else turn["said"]:
+            if joints or not rows or not rows[-1].goes_on_with(turn, said):
+                rows.append(Row(turn, joints, not rows or _day(turn) != _day(rows[-1].turn)))
+                joints = []
+            if said:
+                rows[-1].texts.append(Text(said, is_sought and said is wanted))
+                if sought in said["ids"]:
+                    rows[-1].depth = said["ids"].index(sought) / len(said["ids"])
+            own.append(rows[-1])
+        for row in own or rows[-1:]:
+            row.cited_by = list(dict.fromkeys([*row.cited_by, *turn["cited_by"]]))
+            row.is_sought |= is_sought and (wanted is None or any(each.is_sought for each in row.texts))
+    for memory in page["memories"] if rows else ():
+        cited = [row for row in rows if memory["id"] in row.cited_by] or rows[:1]
+        min(cited, key=lambda row: len(row.memories)).memories.append(memory)
+    return rows, joints + page["ending"]
+
+
+def _day(turn: Turn) -> str:
+    return clock.local(turn["time"])[:10]

@@ -1,0 +1,200 @@
+"""The pages that only show."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from starlette.responses import RedirectResponse, Response
+
+from omwatch import clock
+from omwatch.errors import OmwatchError, Refused
+from omwatch.notes.note import GLOBAL
+from omwatch.operations import requests
+from omwatch.web import conversation
+from omwatch.web.visit import Visit, status_of
+
+if TYPE_CHECKING:
+    from omwatch.operations.results import Described, ListedNote, ListedProject, Session
+
+_ON_HOME = 6
+_SESSIONS = 30
+_HITS = 20
+_NOTES = 100
+_MEMORIES_OF_A_DAY = 50
+_SCOPES: tuple[requests.Scope, ...] = ("project", "global", "all")
+
+
+class Repository(NamedTuple):
+    folder: ListedProject
+    """The one that stands for it."""
+    sessions: int
+    memories: int
+    is_current: bool
+
+
+def start(visit: Visit) -> Response:
+    return RedirectResponse(visit.link(), 303)
+
+
+def nowhere(visit: Visit) -> Response:
+    raise OmwatchError("not_found", "There is no page at this address.", "Check it, or start from Home.")
+
+
+def home(visit: Visit) -> Response:
+    return visit.page(
+        "home.html",
+        repositories=_repositories(visit),
+        activity=visit.perform(requests.Activity(until=visit.asked("until"))),
+        sessions=visit.perform(requests.SessionList(limit=_ON_HOME, without_files=True)),
+        memories=visit.perform(requests.Search(kind="memory", limit=_ON_HOME))["hits"],
+        notes=visit.perform(requests.Search(kind="note", limit=_ON_HOME // 2))["hits"],
+    )
+
+
+def _repositories(visit: Visit) -> list[Repository]:
+    by_id: dict[str, list[ListedProject]] = {}
+    for each in visit.perform(requests.ProjectList())["projects"]:
+        by_id.setdefault(each["repository"], []).append(each)
+    current = visit.perform(requests.ProjectShow())["projects"][0]["repository"]
+    return [
+        Repository(
+            max(folders, key=lambda each: (each["exists"], each["sessions"])),
+            sum(each["sessions"] for each in folders),
+            sum(each["memories"] for each in folders),
+            id == current,
+        )
+        for id, folders in by_id.items()
+    ]
+
+
+def search(visit: Visit) -> Response:
+    """A filter that is refused, as a date is while it is half typed, leaves the form in place."""
+    try:
+        scope = _scope(visit.asked("scope") or "project")
+        limit = visit.asked_number("limit") or _HITS
+        filters = _asked(visit, "kind", "session", "as_of", "type") | _filters(visit)
+        found = visit.perform(requests.Search(query=visit.asked("q"), scope=scope, limit=limit, **filters))
+    except OmwatchError as error:
+        return visit.page("search.html", status_of(error), error=error)
+    return visit.page("search.html", found=found, limit=limit)
+
+
+def _scope(typed: str) -> requests.Scope:
+    for each in _SCOPES:
+        if each == typed:
+            return each
+    raise Refused("bad_request", f"Unknown scope {typed[:40]!r}.", f"Use one of: {', '.join(_SCOPES)}.")
+
+
+def _filters(visit: Visit) -> dict[str, Any]:
+    return {"agent_name": visit.asked("agent"), **_asked(visit, "since", "until", "file")}
+
+
+def _asked(visit: Visit, *names: str) -> dict[str, Any]:
+    return {name: visit.asked(name) for name in names}
+
+
+def sessions(visit: Visit) -> Response:
+    try:
+        shown, after = _a_page_of_sessions(visit, **_filters(visit))
+    except OmwatchError as error:
+        return visit.page("sessions.html", status_of(error), error=error)
+    return visit.page("sessions.html", sessions=shown, after=after)
+
+
+def _a_page_of_sessions(visit: Visit, **filters: Any) -> tuple[list[Session], str | None]:
+    """With the id that the next page comes after."""
+    found = visit.perform(
+        requests.SessionList(limit=_SESSIONS + 1, after=visit.asked("after"), without_files=True, **filters)
+    )["sessions"]
+    return found[:_SESSIONS], found[_SESSIONS - 1]["id"] if len(found) > _SESSIONS else None
+
+
+def day(visit: Visit) -> Response:
+    named = str(clock.parse_date(visit.part("day")))
+    shown, after = _a_page_of_sessions(visit, since=named, until=named)
+    memories = visit.perform(
+        requests.Search(kind="memory", since=named, until=named, limit=_MEMORIES_OF_A_DAY + 1)
+    )
+    return visit.page(
+        "day.html",
+        day=date.fromisoformat(named),
+        activity=visit.perform(requests.Activity(until=named, days=1)),
+        sessions=shown,
+        after=after,
+        memories=memories["hits"][:_MEMORIES_OF_A_DAY],
+        has_more=len(memories["hits"]) > _MEMORIES_OF_A_DAY,
+    )
+
+
+def session(visit: Visit) -> Response:
+    if (id := visit.asked("id")) is None:
+        return RedirectResponse(visit.link("sessions"), 303)
+    found = visit.perform(requests.SessionPage(id=id, **_asked(visit, "around", "start", "end")))
+    rows, ending = conversation.rows_of(found, visit.asked("around"))
+    return visit.page(
+        "session.html",
+        session=found,
+        rows=rows,
+        ending=ending,
+        terms=(visit.asked("mark") or "")[:500].split(),
+    )
+
+
+def item(visit: Visit) -> Response:
+    found = described(visit, with_later=True)
+    shown = found["item"]
+    if shown["kind"] == "passage" and not found["until"]:
+        place = visit.link("session", shown["project_id"], id=shown["session_id"], around=shown["id"])
+        return RedirectResponse(f"{place}#here", 303)
+    if shown["kind"] != "note":
+        return visit.page("memory.html", found=found)
+    listed = visit.perform(requests.NoteList(about=shown["id"], closed=True, scope="all"))["notes"]
+    return visit.page(
+        "note.html",
+        found=found,
+        note=next(each for each in listed if each["id"] == shown["id"]),
+        history=visit.perform(requests.NoteHistory(id=shown["id"], scope="all"))["events"],
+    )
+
+
+def described(visit: Visit, with_later: bool = False, id: str | None = None) -> Described:
+    """A note's address does not say whose it is, so it may be another project's."""
+    if visit.part("kind") not in ("memory", "note", "passage"):
+        nowhere(visit)
+    request = requests.Describe(id=id or visit.part("id"), with_later=with_later)
+    try:
+        return visit.perform(request)
+    except OmwatchError as error:
+        if error.code != "not_found" or visit.part("kind") != "note":
+            raise
+    return visit.perform(replace(request, scope="all"))
+
+
+def notes(visit: Visit, error: OmwatchError | None = None) -> Response:
+    """With `error`, the form comes back as it was sent."""
+    here = visit.perform(requests.NoteList(closed=True))
+    every = [each for each in here["notes"] if each["scope"] != GLOBAL]
+    every += visit.perform(requests.NoteList(closed=True, scope="global"))["notes"]
+    every.sort(key=lambda each: each["since"] or "")
+    groups: dict[str, list[ListedNote]] = {"project": [], "global": [], "closed": []}
+    for each in reversed(every):
+        scope = GLOBAL if each["scope"] == GLOBAL else "project"
+        groups["closed" if each["status"] == "closed" else scope].append(each)
+    return visit.page(
+        "notes.html",
+        status_of(error) if error else 200,
+        groups=groups,
+        first=(visit.asked_number("page") or 0) * _NOTES,
+        size=_NOTES,
+        unreadable=here["unreadable"],
+        history=visit.perform(requests.NoteHistory())["events"],
+        error=error,
+    )
+
+
+def agent(visit: Visit) -> Response:
+    page = visit.asked_number("page") or 0
+    return visit.page("agent.html", given=visit.perform(requests.Given(page=page)), page=page)

@@ -1,0 +1,109 @@
+// Small comforts. Every page works without them.
+
+import { all, around, make } from "./elements.js";
+import { guardForms } from "./forms.js";
+import { searchAsYouType } from "./live.js";
+
+/** @param {EventTarget | null} butFor */
+function closeMenus(butFor) {
+  for (const menu of all(".menu[open]", HTMLDetailsElement)) menu.open = menu === around(butFor, ".menu");
+}
+
+/** @param {HTMLElement} button */
+async function copy(button) {
+  const source = button.previousElementSibling ?? button;
+  try {
+    await navigator.clipboard.writeText(source.textContent ?? "");
+    button.textContent = "Copied";
+  } catch {
+    getSelection()?.selectAllChildren(source);
+    button.textContent = "Selected";
+  }
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
+/**
+ * Outlines the turns that a memory cites, while it is pointed at or has the focus.
+ * @param {Event} event
+ */
+function lightCited({ target }) {
+  const id = around(target, "aside [data-id]")?.dataset.id;
+  for (const row of all(".row", HTMLElement)) row.classList.toggle("lit", Boolean(id && row.dataset.citedBy?.includes(id)));
+}
+
+/** @param {HTMLElement} text */
+function cutLongText(text) {
+  const button = make("button", { type: "button", textContent: "Show all" });
+  button.addEventListener("click", () => {
+    text.classList.remove("cut");
+    text.tabIndex = -1;
+    text.focus({ preventScroll: true });
+    button.remove();
+  });
+  text.classList.add("cut");
+  text.after(button);
+}
+
+/**
+ * The chart is one stop for Tab, and the arrow keys move through its days.
+ * @param {HTMLElement[]} days
+ */
+function steerChart(days) {
+  /** @param {HTMLElement | undefined} chosen */
+  const settleOn = (chosen) => days.forEach((day) => (day.tabIndex = day === chosen ? 0 : -1));
+  settleOn(days.at(-1));
+  days.forEach((day, at) =>
+    day.addEventListener("keydown", (event) => {
+      const next = { ArrowLeft: days[at - 1], ArrowRight: days[at + 1] }[event.key];
+      if (!next || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      settleOn(next);
+      next.focus();
+    }),
+  );
+}
+
+/** Cutting long text has moved what is below it, and a passage may be far down a long message. */
+function goToPlace() {
+  const [navigation] = performance.getEntriesByType("navigation");
+  const target = document.getElementById(location.hash.slice(1));
+  if (!target || (navigation instanceof PerformanceNavigationTiming && navigation.type !== "navigate")) return;
+  target.scrollIntoView();
+  const below = target.offsetHeight * Number(target.dataset.depth ?? 0);
+  if (below > innerHeight / 2) scrollBy(0, below - innerHeight / 4);
+}
+
+/** @param {MouseEvent} event */
+function onClick({ target }) {
+  closeMenus(target);
+  const button = around(target, "[data-copy]");
+  if (button) copy(button);
+  if (around(target, "[data-dismiss]")) around(target, ".outcome")?.remove();
+  const hit = around(target, ".text") && getSelection()?.isCollapsed && around(target, ".hit");
+  if (hit) all("a.kind", HTMLElement, hit)[0]?.click();
+}
+
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  if (event.key === "Escape") {
+    all(".menu[open] > summary", HTMLElement)[0]?.focus();
+    closeMenus(null);
+  } else if (event.key === "/" && !event.ctrlKey && !event.metaKey && !around(event.target, "input, textarea, select")) {
+    event.preventDefault();
+    const [box] = all("input[type=search]", HTMLElement);
+    if (box) box.focus();
+    else all(".bar a[href$='/search']", HTMLElement)[0]?.click();
+  }
+}
+
+document.addEventListener("click", onClick);
+document.addEventListener("keydown", onKey);
+document.addEventListener("mouseover", lightCited);
+document.addEventListener("focusin", lightCited);
+document.addEventListener("focusin", ({ target }) => closeMenus(target));
+addEventListener("load", () => requestAnimationFrame(goToPlace));
+
+all(".prose.long", HTMLElement).forEach(cutLongText);
+all("form[data-live]", HTMLFormElement).forEach(searchAsYouType);
+steerChart(all(".chart a", HTMLElement));
+guardForms();

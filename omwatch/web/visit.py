@@ -1,0 +1,113 @@
+"""One request: its project, the operations that it has performed, and its page."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from omwatch.errors import OmwatchError, Refused
+from omwatch.operations import requests
+from omwatch.operations.dispatch import Dispatcher
+from omwatch.web import templates
+from omwatch.web.site import Outcome, Project, Site
+
+if TYPE_CHECKING:
+    from omwatch.operations.results import Hit, Report
+
+R = TypeVar("R")
+
+_OUTCOME = "done"
+
+
+class Visit:
+    def __init__(self, site: Site, dispatcher: Dispatcher, request: Request, form: Mapping[str, str]) -> None:
+        self._site, self._dispatcher, self._request = site, dispatcher, request
+        self.form, self.may_change = form, site.may_change
+        self.project: Project | None = None
+        self.health: Report | None = None
+
+    def enter(self) -> None:
+        """Health is asked for first: if the daemon is silent, all that follows is read from the files."""
+        self.project = self._site.known_project(id := self._request.path_params.get("project"))
+        self.health = self.perform(requests.Status(problems_only=True))
+        self.project = self.project or self._site.find_project(self._dispatcher, id)
+
+    def perform(self, request: requests.Request[R]) -> R:
+        """In this page's project."""
+        if isinstance(request, requests.Placed):
+            request = replace(
+                request, project=self.project.root if self.project else None, store=self._site.store
+            )
+        return self._dispatcher.perform(request, self._site.audience)
+
+    def part(self, name: str) -> str:
+        """Of the path."""
+        return str(self._request.path_params[name])
+
+    def asked(self, name: str) -> str | None:
+        """From the query. An empty field counts as absent."""
+        return self._request.query_params.get(name, "").strip() or None
+
+    def asked_number(self, name: str) -> int | None:
+        if (typed := self.asked(name)) is None:
+            return None
+        if not (typed.isascii() and typed.isdigit() and len(typed) < 10):
+            raise Refused("bad_request", f"The {name} cannot be {typed[:40]!r}.", "Give a whole number.")
+        return int(typed)
+
+    # Addresses
+
+    def link(self, path: str = "", project_id: str | None = None, **query: str | int | None) -> str:
+        if not (project_id := project_id or (self.project and self.project.id)):
+            return "/"
+        return _address(f"/p/{project_id}/{quote(path)}", query)
+
+    def link_to(self, hit: Hit, action: str = "", **query: str | None) -> str:
+        kind = hit["kind"] if hit["kind"] in ("note", "passage") else "memory"
+        return self.link(f"{kind}/{hit['id']}/{action}".rstrip("/"), hit["project_id"], **query)
+
+    def here(self, **changed: str | int | None) -> str:
+        query = {**self._request.query_params, _OUTCOME: None, **changed}
+        return _address(quote(self._request.url.path), query)
+
+    def back_here(self) -> str:
+        """For a change that is begun on this page. One that answers a form has no address of its own."""
+        return self.here() if self._request.method == "GET" else self.link("notes")
+
+    @property
+    def back(self) -> str:
+        """The page that a change was begun on. Only ever one of ours."""
+        given = self.form.get("back") or self.asked("back") or ""
+        return given if given.startswith("/p/") and given.isprintable() else self.link()
+
+    # Replies
+
+    def page(self, template: str, status: int = 200, **shown: object) -> Response:
+        outcome = self._site.take(self.asked(_OUTCOME) or "")
+        html = templates.render(template, visit=self, outcome=outcome, **shown)
+        return Response(html.encode(errors="backslashreplace"), status, media_type="text/html")
+
+    def failure(self, error: OmwatchError) -> Response:
+        return self.page("error.html", status_of(error), error=error)
+
+    def done(self, outcome: Outcome, onward: str | None = None) -> Response:
+        parts = urlsplit(onward or self.back)
+        query = {**dict(parse_qsl(parts.query)), _OUTCOME: self._site.keep(outcome)}
+        return RedirectResponse(
+            _address(parts.path, query) + (f"#{parts.fragment}" if parts.fragment else ""), 303
+        )
+
+
+def status_of(error: OmwatchError) -> int:
+    by_code = {"not_found": 404, "withheld": 403, "read_only_pages": 403, "too_large": 413, "internal": 500}
+    return by_code.get(error.code, 400 if isinstance(error, Refused) else 503)
+
+
+def _address(path: str, query: Mapping[str, str | int | None]) -> str:
+    given = urlencode({name: each for name, each in query.items() if each}, errors="replace")
+    return f"{path}?{given}" if given else path

@@ -1,0 +1,214 @@
+"""Each change in a real browser, checked with the command line."""
+
+import pytest
+from playwright.sync_api import expect
+
+
+@pytest.fixture(params=["daemon", "no daemon"])
+def ledger(home, request):
+    ledger = home.ledger()
+    ledger.source, _ = ledger.chat("We take payments with Stripe.", "Noted.")
+    ledger.memory = ledger.observe("Payments go through Stripe", [ledger.source])
+    ledger.chat("The quokka release ships in May.", "Understood.")
+    home.json("sync")
+    if request.param == "daemon":
+        home.start()
+    return ledger
+
+
+def choose(page, within, change):
+    within.locator(".menu > summary").first.click()
+    page.locator(".menu[open]").get_by_text(change).click()
+
+
+def press(page, button, outcome):
+    page.get_by_role("button", name=button).first.click()
+    expect(page.locator(".outcome")).to_contain_text(outcome)
+    page.wait_for_load_state()
+
+
+def notes(home, *options):
+    return {each["text"]: each for each in home.json("note", "list", *options)["notes"]}
+
+
+def test_a_note_is_added_with_its_details_and_undone(home, browse):
+    page = browse("notes")
+    page.get_by_label("A new note").fill("Owns the\nbilling service ✓")
+    page.get_by_text("Subject, date, tags").click()
+    page.get_by_label("Type").select_option("org")
+    for label, typed in {
+        "About": "Payments",
+        "True since": "2026-01",
+        "Tags": "a, b",
+        "Evidence": "said so",
+    }.items():
+        page.get_by_label(label).fill(typed)
+    page.get_by_label("Global:").check()
+    press(page, "Save note", "Saved note")
+    saved = notes(home)["Owns the billing service ✓"]
+    assert [saved[each] for each in ("type", "name", "since", "tags", "evidence", "scope")] == [
+        *("org", "Payments", "2026-01", ["a", "b"], "said so", "global")
+    ]
+    expect(page.get_by_role("region", name="Global")).to_contain_text("Payments: Owns the billing service")
+    expect(page.get_by_label("A new note")).to_have_value("")
+    press(page, "Undo", "Undid the add")
+    assert notes(home, "--all") == {}
+
+
+def test_a_note_is_made_core_corrected_taken_out_of_core_and_closed(home, browse):
+    home.json("note", "add", "We deploy on Mondays")
+    page = browse("notes")
+    current = page.get_by_role("region", name="This project")
+    choose(page, current, "Mark as core")
+    expect(page.locator(".outcome")).to_contain_text("is now core")
+    assert "Mondays" in home.json("context")["block"]
+    choose(page, current, "Correct or close")
+    page.get_by_label("What is true now?").fill("We deploy on Tuesdays")
+    press(page, "Save correction", "It replaces")
+    assert list(notes(home, "--tag", "core")) == ["We deploy on Tuesdays"]
+    expect(page.get_by_role("region", name="No longer true")).to_contain_text("Mondays")
+    choose(page, current, "Take out of core")
+    expect(page.locator(".outcome")).to_contain_text("no longer core")
+    assert (home.json("context")["block"], list(notes(home))) == ("", ["We deploy on Tuesdays"])
+    choose(page, current, "Correct or close")
+    press(page, "Close it", "is closed")
+    assert notes(home) == {}
+    expect(page.get_by_role("region", name="History").locator("strong")).to_have_text(
+        ["Closed", "Added", "Added", "Changed the tags or privacy of", "Added"]
+    )
+    press(page, "Undo", "Undid the close")
+    assert list(notes(home)) == ["We deploy on Tuesdays"]
+
+
+def test_undo_leaves_alone_what_was_saved_elsewhere_meanwhile(home, browse):
+    home.json("note", "add", "Mine")
+    page = browse("notes")
+    home.json("note", "add", "The agent's")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("alert").last).to_contain_text("changed since")
+    assert len(notes(home)) == 2
+
+
+def test_a_half_typed_note_is_not_lost(home, browse, serve):
+    page, typed = browse("notes"), "The key is AKIA" + "Q3EGRJ7XK2M4P6TB"
+    box = page.get_by_label("A new note")
+    box.fill(typed)
+    page.get_by_label("Core:").check()
+    page.get_by_role("button", name="Save note").click()
+    expect(page.get_by_role("alert").last).to_contain_text("looks like a secret")
+    expect(box).to_have_value(typed)
+    box.fill("The key is in the vault")
+    page.go("sessions"), page.go("notes")
+    expect(box).to_have_value("The key is in the vault")
+    page.served.close()
+    page.get_by_role("button", name="Save note").click()
+    expect(page.get_by_role("alert").last).to_contain_text("has stopped")
+    page.context.new_page().goto(serve("--port", page.served.port).url)
+    press(page, "Save note", "Saved note")
+    assert list(notes(home, "--tag", "core")) == ["The key is in the vault"]
+
+
+def test_without_script_a_refused_note_comes_back_and_search_works(home, browse):
+    page = browse("notes", java_script_enabled=False)
+    page.get_by_label("A new note").fill("long " * 100)
+    page.get_by_role("button", name="Save note").click()
+    expect(page.get_by_role("alert").last).to_contain_text("the limit is 400")
+    expect(page.get_by_label("A new note")).to_have_value("long " * 100)
+    page.get_by_label("A new note").fill("short")
+    press(page, "Save note", "Saved note")
+    page.go("search")
+    page.get_by_role("searchbox").fill("short")
+    page.keyboard.press("Enter")
+    expect(page.locator("mark")).to_have_text("short")
+
+
+def test_a_memory_is_corrected_beside_its_turn_and_lean_context_follows(home, ledger, browse):
+    home.install_lean_ctx()
+    home.json("sync")
+    page = browse(f"session?id={ledger.session_id}")
+    choose(page, page.locator("aside"), "Correct or close")
+    page.get_by_label("What is true now?").fill("Payments go through Adyen")
+    press(page, "Save correction", f"It replaces {ledger.memory}")
+    expect(page.locator("aside .badge")).to_have_text("closed")
+    recalled = home.json("recall", ledger.memory)
+    assert (recalled["status"], list(home.facts())) == ("closed", [f"om:note:{recalled['replaced_by']}"])
+    page.locator("aside .kind").click()
+    expect(page.locator("section", has_text="Replaced by")).to_contain_text("Adyen")
+
+
+def test_a_passage_is_closed_as_of_a_day_by_keyboard_alone(home, ledger, browse):
+    [id], page = home.found("quokka"), browse("notes")
+    page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    page.wait_for_load_state()
+    page.keyboard.type("quokka")
+    expect(page.locator("#tally")).to_contain_text("1 hit")
+    expect(page).to_have_title("quokka · omwatch")
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_label("What is true now?")).to_be_focused()
+    page.wait_for_load_state()
+    for key in ("Tab", "Tab", "Tab"):
+        page.keyboard.press(key)
+    page.keyboard.type("2026-06-01\n")
+    expect(page.locator(".outcome")).to_contain_text("as of 2026-06-01")
+    assert (home.found("quokka"), home.json("recall", id)["until"]) == ([], "2026-06-01")
+
+
+def test_one_passage_of_a_long_message_is_chosen_to_be_corrected(home, browse):
+    ledger = home.ledger()
+    ledger.say("Intro about nothing much. " * 30 + "\n\nThe warehouse is in Leeds. " + "It is big. " * 9)
+    home.json("sync")
+    [id], page = home.found("Leeds"), browse(f"session?id={ledger.session_id}")
+    choose(page, page.locator(".turn"), "Correct or close")
+    page.get_by_label(f"Passage {id}").check()
+    page.get_by_label("What is true now?").fill("The warehouse is in York")
+    press(page, "Save correction", f"It replaces {id}")
+    page.get_by_role("link", name="closed").click()
+    expect(page.locator("section", has_text="Replaced by")).to_contain_text("York")
+
+
+@pytest.mark.parametrize("kind", ["memory", "passage", "note"])
+def test_a_level_is_set(home, ledger, browse, kind):
+    home.json("note", "add", "The quokka release needs Stripe")
+    page = browse(f"search?q=quokka+Stripe&kind={kind}")
+    id = page.locator(".hit").first.get_attribute("data-id")
+    choose(page, page.locator(".hit"), "Set privacy")
+    page.get_by_label("Secret").check()
+    press(page, "Set level", f"{id} is now secret")
+    assert home.json("recall", id)["privacy"] == "secret"
+    expect(page.locator(f"[data-id='{id}'] .text")).to_be_hidden()
+
+
+def test_forgetting_shows_its_preview_and_asks_first(home, ledger, browse):
+    page = browse(f"memory/{ledger.memory}")
+    page.get_by_role("link", name="Forget").click()
+    expect(page.locator(".warning")).to_contain_text(
+        "2 passages in 1 session, and 1 memory with 1 line of evidence"
+    )
+    expect(page.locator(".text")).to_have_text(
+        ["Payments go through Stripe", "We take payments with Stripe.", "Noted."]
+    )
+    page.get_by_role("link", name="Keep it").click()
+    assert home.found("Stripe") == [ledger.memory]
+    page.get_by_role("link", name="Forget").click()
+    press(page, "Forget it for good", "Forgot 1 memory and 2 passages")
+    expect(page.get_by_role("link", name="2 messages")).to_be_visible()
+    assert (home.found("Stripe"), b"Stripe" in home.stored_bytes()) == ([], False)
+
+
+def test_an_exchange_a_session_and_a_note_are_forgotten(home, ledger, browse):
+    note = home.json("note", "add", "A passing thought")["id"]
+    page = browse(f"session?id={ledger.session_id}")
+    choose(page, page.locator(".turn", has_text="quokka"), "Forget")
+    press(page, "Forget it for good", "2 passages")
+    expect(page.locator(".prose")).to_have_text(["We take payments with Stripe.", "Noted."])
+    assert home.found("quokka") == []
+    page.get_by_role("link", name="Forget session").click()
+    press(page, "Forget it for good", "Forgot 1 memory")
+    assert home.json("session", "list", code=1)["sessions"] == []
+    page.go(f"note/{note}")
+    page.get_by_role("link", name="Forget").click()
+    press(page, "Forget it for good", "closed and hidden")
+    expect(page.get_by_text("A passing thought")).to_have_count(0)
+    assert notes(home, "--all") == {}
