@@ -68,7 +68,9 @@ def test_the_protocol_page_has_exactly_the_requests():
 def test_links_and_named_tests_lead_somewhere():
     for page, text in PAGES.items():
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-            linked = PAGES[(page.parent / target).resolve() if target else page]
+            path = (page.parent / target).resolve() if target else page
+            assert path.exists(), (page, target)
+            linked = PAGES.get(path, "")
             headings = [
                 re.sub(r"\W+", "-", each.lower()) for each in re.findall(r"^#+ (.*)", linked, re.MULTILINE)
             ]

@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.bench.measuring import HEADING
 from tests.support.home import Home
 
-GROUPS = ("flushing", "syncing", "conversing", "resting", "searching", "forgetting", "resuming")
+GROUPS = ("flushing", "syncing", "conversing", "resting", "searching", "forgetting", "resuming", "browsing")
 
 
 def run(group):

@@ -16,9 +16,9 @@ LEDGERS = 10_000
 IDLE_SECONDS = 405  # with this many ledgers, the time from one sweep to the next
 
 
-def many_ledgers(home):
+def many_ledgers(home, count=LEDGERS):
     prose, paths = Prose(), []
-    for number in range(LEDGERS):
+    for number in range(count):
         ledger = Ledger(home.sessions / f"--project-{number % 100}--" / f"{number:060}.jsonl", home.project)
         fill(ledger, prose, 1, words=20, messages=8)
         os.utime(ledger.path, (time.time() - 60 * number,) * 2)

@@ -50,6 +50,7 @@ class Home:
             "XDG_RUNTIME_DIR": str(runtime),
             "LANG": "C.UTF-8",
             "TZ": "UTC",
+            "BROWSER": "true",
             "DO_NOT_TRACK": "1",
             "LEAN_CTX_NO_UPDATE_CHECK": "1",
             "LEAN_CTX_EMBEDDINGS_AUTO_DOWNLOAD": "0",

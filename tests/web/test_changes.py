@@ -171,7 +171,7 @@ def test_one_passage_of_a_long_message_is_chosen_to_be_corrected(home, browse):
 @pytest.mark.parametrize("kind", ["memory", "passage", "note"])
 def test_a_level_is_set(home, ledger, browse, kind):
     home.json("note", "add", "The quokka release needs Stripe")
-    page = browse(f"search?q=quokka+Stripe&kind={kind}")
+    page = browse(f"search?q=Stripe&kind={kind}")
     id = page.locator(".hit").first.get_attribute("data-id")
     choose(page, page.locator(".hit"), "Set privacy")
     page.get_by_label("Secret").check()

@@ -147,7 +147,7 @@ def test_the_resume_command_is_copied(home, shop, browse):
     page = browse(f"session?id={shop.session_id}", permissions=["clipboard-read", "clipboard-write"])
     page.get_by_role("button", name="Copy the resume command").click()
     expect(page.get_by_text("Copied")).to_be_visible()
-    [listed] = home.json("session", "list", "--project", home.project, cwd=home.root)["sessions"]
+    [listed] = home.json("session", "list", "--scope", "all", cwd=home.root)["sessions"]
     assert page.evaluate("navigator.clipboard.readText()") == listed["resume"]
 
 
@@ -215,9 +215,8 @@ def test_many_sessions_come_in_pages(home, browse):
 def test_a_memory_shows_its_evidence_its_supports_and_what_came_after(home, browse):
     shutil.copytree(SAMPLES / "ledgers", home.sessions)
     home.json("sync")
-    home.project = home.root
     page = browse()
-    page.get_by_text("Switch project").click()
+    page.locator(".switch > summary").click()
     page.get_by_role("link", name="shop").click()
     page.get_by_role("searchbox").fill("half-up rounding")
     page.keyboard.press("Enter")

@@ -8,7 +8,7 @@
  * @returns {E[]}
  */
 export function all(selector, type, within = document) {
-  return [...within.querySelectorAll(selector)].filter((each) => each instanceof type);
+  return [...within.querySelectorAll(selector)].flatMap((each) => (each instanceof type ? [each] : []));
 }
 
 /**

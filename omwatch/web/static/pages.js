@@ -69,8 +69,11 @@ function goToPlace() {
   const target = document.getElementById(location.hash.slice(1));
   if (!target || (navigation instanceof PerformanceNavigationTiming && navigation.type !== "navigate")) return;
   target.scrollIntoView();
-  const below = target.offsetHeight * Number(target.dataset.depth ?? 0);
-  if (below > innerHeight / 2) scrollBy(0, below - innerHeight / 4);
+  const { top, height } = target.getBoundingClientRect();
+  const begins = top + height * Number(target.dataset.depth ?? 0);
+  const marks = all("mark", HTMLElement, target).map((each) => each.getBoundingClientRect().top);
+  const place = marks.find((each) => each >= begins - innerHeight / 4) ?? marks.at(-1) ?? begins;
+  if (place > 0.8 * innerHeight) scrollBy(0, place - innerHeight / 2);
 }
 
 /** @param {MouseEvent} event */
