@@ -5,16 +5,16 @@ The records of one entry are written together, since a statement costs more than
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import orjson
 
 from omwatch import clock
-from omwatch.archive import entries
+from omwatch.archive import entries, evidence
 from omwatch.archive.database import Database, all_rows, array
+from omwatch.archive.evidence import Holders, Line, Link
 from omwatch.archive.ledgers import Session
 from omwatch.ingest.outline import Outline
 from omwatch.ledger.entry import Kind, Record
@@ -54,7 +54,7 @@ class Recorder:
         self, db: Database, ledger_id: int, session: Session, outline: Outline, admission: Admission
     ) -> None:
         self._db, self._ledger_id, self._outline, self._admission = db, ledger_id, outline, admission
-        self._key = (session.project_id, session.id)
+        self._session, self._key = session, (session.project_id, session.id)
         self.archived = 0
         self.forgotten_exchanges: set[int] = set()
         """Those that a forgotten memory cites."""
@@ -64,7 +64,8 @@ class Recorder:
         earlier = self._earlier(entry.id)
         traced = [(record, self._cited_by(record)) for record in records]
         cited = {source for _, provenance in traced for source in provenance.sources}
-        kept, unsaid = self._kept(cited), self._admission.forgotten_words(lambda: self._outline.fetch(cited))
+        holders = Holders(self._db, self._session, cited)
+        kept, unsaid = holders.by_entry, self._admission.forgotten_words(lambda: self._outline.fetch(cited))
         new, amended = [], []
         for record, provenance in traced:
             old = earlier.get((record.index, record.kind))
@@ -83,14 +84,14 @@ class Recorder:
             else:
                 new.append((record, provenance))
         provenances = [each for _, each in (*new, *amended)]
-        kept |= self._keep_evidence(
-            {source for each in provenances for source in each.sources} - kept - unsaid
+        self._keep_evidence(
+            holders, {source for each in provenances for source in each.sources} - kept.keys() - unsaid
         )
         for each in provenances:
             self._sort_sources(each, kept)
         ids = self._insert(entry, new)
         self._fill_in(amended)
-        self._link(entry.id, [*zip(ids, (provenance for _, provenance in new), strict=True), *amended])
+        self._link(entry.id, kept, [*zip(ids, (provenance for _, provenance in new), strict=True), *amended])
 
     def occurrence_ids(self, entry_id: str, records: list[Record]) -> dict[int, int]:
         """By record index, for those of an entry's records that have an occurrence, new or old."""
@@ -138,36 +139,11 @@ class Recorder:
             else:
                 provenance.missing.append(entry_id)
 
-    def _kept(self, entry_ids: Collection[str]) -> set[str]:
-        rows = self._db.execute(
-            """SELECT source_entry_id FROM json_each(?3) cited CROSS JOIN evidence_entries
-               ON project_id = ?1 AND session_id = ?2 AND source_entry_id = cited.value""",
-            (*self._key, array(entry_ids)),
-        )
-        return {entry_id for (entry_id,) in rows}
-
-    def _keep_evidence(self, entry_ids: Collection[str]) -> set[str]:
-        """Returns the ids of those that are sources in this ledger, and were admitted."""
-        kept = set()
+    def _keep_evidence(self, holders: Holders, entry_ids: Collection[str]) -> None:
+        """Those that are sources in this ledger, and are admitted."""
         for entry, slot in self._outline.fetch(entry_ids):
-            if slot.is_source and not isinstance(admitted := self._admission.admit(entry, slot), Refusal):
-                self._insert_evidence(admitted)
-                kept.add(entry.id)
-        return kept
-
-    def _insert_evidence(self, entry: Admitted) -> None:
-        # The cast stores the bytes as text without decoding them, so invalid UTF-8 stays exact.
-        self._db.execute(
-            "INSERT INTO evidence_entries VALUES (?, ?, ?, ?, ?, CAST(? AS TEXT), ?)",
-            (
-                *self._key,
-                entry.id,
-                entry.type,
-                entry.timestamp,
-                entry.line,
-                hashlib.sha256(entry.line).hexdigest(),
-            ),
-        )
+            if slot.is_source and not isinstance(kept := self._admission.admit(entry, slot), Refusal):
+                holders.add(Line(kept.id, kept.type, kept.timestamp, kept.line))
 
     def _insert(self, entry: Admitted, new: list[tuple[Record, Provenance]]) -> range:
         if not new:
@@ -207,15 +183,12 @@ class Recorder:
             if self._db.changes():
                 index.put_on_backlog(self._db, occurrence_id)
 
-    def _link(self, entry_id: str, written: list[tuple[int, Provenance]]) -> None:
-        self._db.executemany(
-            """INSERT INTO occurrence_evidence VALUES (?, ?, ?, ?, ?)
-               ON CONFLICT DO UPDATE SET ordinal = excluded.ordinal""",
-            [
-                (id, *self._key, source, ordinal)
-                for id, each in written
-                for ordinal, source in enumerate(each.found)
-            ],
+    def _link(self, entry_id: str, holders: Mapping[str, str], written: list[tuple[int, Provenance]]) -> None:
+        links = (
+            Link(id, holders[source], source, ordinal)
+            for id, each in written
+            for ordinal, source in enumerate(each.found)
         )
+        evidence.link(self._db, self._session.project_id, links)
         if awaited := [cited for _, each in written for cited in each.missing + each.missing_supports]:
             entries.await_ids(self._db, self._ledger_id, entry_id, awaited)

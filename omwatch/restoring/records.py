@@ -12,6 +12,7 @@ import orjson
 from omwatch.archive import evidence, memories, restored_standings
 from omwatch.archive.access import Readers
 from omwatch.archive.database import Database, all_rows, array
+from omwatch.archive.evidence import Holders, Line, Link
 from omwatch.archive.ledgers import Session
 from omwatch.ledger.standing import Standing, shared
 from omwatch.restoring.steps import ROW, Step, Tally, sliced
@@ -64,15 +65,15 @@ class _Arrival(NamedTuple):
     row: Sequence[Any]
     links: dict[str, int]
     """The id of each entry that is its evidence, with its place among them."""
-    lines: list[Any]
-    """The evidence that is new with it."""
+    lines: list[Line]
+    """Those of them that the archive lacked when the restore began."""
 
     @property
     def cost(self) -> int:
         return (
             2 * ROW
             + len(self.row[4])
-            + sum(ROW + len(each[3]) // _EVIDENCE_BYTES_PER_CHARACTER for each in self.lines)
+            + sum(ROW + len(each.content) // _EVIDENCE_BYTES_PER_CHARACTER for each in self.lines)
         )
 
 
@@ -121,19 +122,14 @@ def _held_in(db: Database, session: Session, entry_ids: Collection[str] | None =
 
 
 def _arrivals(
-    copy: Database, session: Session, news: Iterable[tuple[_Place, _Held]], kept: set[str]
+    copy: Database, session: Session, news: Iterable[tuple[_Place, _Held]], kept: Collection[str]
 ) -> Iterator[_Arrival]:
     for place, held in news:
         [row] = copy.execute(f"SELECT {_COLUMNS} FROM occurrences WHERE occurrence_id = ?", (held.id,))
-        query = "SELECT source_entry_id, ordinal FROM occurrence_evidence WHERE occurrence_id = ?"
-        links = dict(all_rows(copy, query, (held.id,)))
-        lines = all_rows(
-            copy,
-            f"""SELECT source_entry_id, entry_type, entry_timestamp, CAST(entry_json AS BLOB), content_hash
-                FROM evidence_entries o WHERE {_IN_SESSION} AND source_entry_id IN (SELECT value FROM json_each(?))""",
-            (session.project_id, session.id, array(each for each in links if each not in kept)),
-        )
-        kept.update(links)
+        links = evidence.ordinals(copy, held.id)
+        lines = [
+            line for each in links if each not in kept and (line := evidence.stored(copy, session, each))
+        ]
         yield _Arrival(place, held, row, links, lines)
 
 
@@ -142,17 +138,12 @@ def _write(session: Session, batch: Sequence[_Arrival], tally: Tally, db: Databa
     memory_ids = {each.held.memory_id for each in batch}
     tally.added["memories"] += len(memory_ids) - len(memories.by_id(db, session.project_id, memory_ids))
     for each in batch:
-        for line in each.lines:
-            # The cast stores the bytes as text without decoding them, so invalid UTF-8 stays exact.
-            query = "INSERT OR IGNORE INTO evidence_entries VALUES (?, ?, ?, ?, ?, CAST(? AS TEXT), ?)"
-            db.execute(query, (session.project_id, session.id, *line))
-            tally.added["evidence"] += db.changes()
         if (old := ours.get(each.place)) is None:
-            _insert(db, session, each)
+            tally.added["evidence"] += _link(db, session, _insert(db, session, each), each.links, each.lines)
             tally.added["occurrences"] += 1
         elif old.memory_id == each.held.memory_id:
             if each.held.completes(old):
-                _fill_in(db, session, old, each)
+                tally.added["evidence"] += _link(db, session, old.id, _fill_in(db, old, each), each.lines)
             if (standing := each.held.standing_over(old)) is not None:
                 restored_standings.put(db, old.id, session, standing, each.held.extent)
                 tally.added["statuses"] += standing != old.standing
@@ -162,18 +153,21 @@ def _write(session: Session, batch: Sequence[_Arrival], tally: Tally, db: Databa
         pass
 
 
-def _insert(db: Database, session: Session, new: _Arrival) -> None:
+def _insert(db: Database, session: Session, new: _Arrival) -> int:
     db.execute(
         f"INSERT INTO occurrences (project_id, session_id, {_COLUMNS}) VALUES (?, ?{', ?' * len(new.row)})",
         (session.project_id, session.id, *new.row),
     )
     id = db.last_insert_rowid()
-    _link(db, session, id, new.links)
     restored_standings.put(db, id, session, new.held.standing, new.held.extent)
+    return id
 
 
-def _fill_in(db: Database, session: Session, old: _Held, new: _Arrival) -> None:
-    """A reflection's sources are its observations', so the copy that has more of those lists more."""
+def _fill_in(db: Database, old: _Held, new: _Arrival) -> dict[str, int]:
+    """Returns its links as they are to be.
+
+    A reflection's sources are its observations', so the copy that has more of those lists more.
+    """
     first, second = sorted((old, new.held), key=lambda each: len(each.missing_supports))
     sources = list(dict.fromkeys(first.sources + second.sources))
     found = {*new.links, *(each.entry_id for each in evidence.cited_by(db, old.id))}
@@ -189,12 +183,22 @@ def _fill_in(db: Database, session: Session, old: _Held, new: _Arrival) -> None:
                                   missing_supporting_observation_ids = ? WHERE occurrence_id = ?""",
         (*map(array, lists), old.id),
     )
-    _link(db, session, old.id, dict(zip((each for each in sources if each in found), itertools.count())))
     index.put_on_backlog(db, old.id)
+    return dict(zip((each for each in sources if each in found), itertools.count()))
 
 
-def _link(db: Database, session: Session, occurrence_id: int, links: Mapping[str, int]) -> None:
-    db.executemany(
-        "INSERT INTO occurrence_evidence VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ordinal = excluded.ordinal",
-        [(occurrence_id, session.project_id, session.id, id, ordinal) for id, ordinal in links.items()],
+def _link(
+    db: Database, session: Session, occurrence_id: int, links: Mapping[str, int], lines: Iterable[Line]
+) -> int:
+    """Returns how many of the lines were new to the session."""
+    holders = Holders(db, session, links)
+    new = [each for each in lines if each.entry_id in links and each.entry_id not in holders.by_entry]
+    for each in new:
+        holders.add(each)
+    found = holders.by_entry
+    evidence.link(
+        db,
+        session.project_id,
+        (Link(occurrence_id, found[id], id, at) for id, at in links.items() if id in found),
     )
+    return len(new)

@@ -111,8 +111,7 @@ def carry_out(db: Database, plan: ErasurePlan) -> None:
         occurrences.note_missing(db, each.key.id, each.lost_sources, each.lost_supports)
     for occurrence in plan.occurrences:
         occurrences.erase(db, occurrence)
-    for line in plan.evidence:
-        evidence.erase(db, line)
+    evidence.erase(db, plan.evidence)
     for project_id, memory_ids in plan.memories.items():
         memories.derive_after_erasure(db, project_id, memory_ids)
     conversations.forget(db, plan.conversation.messages, plan.conversation.gaps)

@@ -79,13 +79,7 @@ def _citable(
 
 def _memories(db: Database, project_ids: Sequence[str], needle: Needle) -> set[str]:
     ids = {memory_id for memory_id, content in occurrences.contents(db, project_ids) if needle.is_in(content)}
-    lines = [
-        (session, entry_id)
-        for session, entry_id, line in evidence.lines(db, project_ids)
-        if _holds(line, needle)
-    ]
-    citing = evidence.memories_citing(db, {entry_id for _, entry_id in lines})
-    return ids.union(*(citing.get(each, ()) for each in lines))
+    return ids | evidence.memories_behind(db, project_ids, lambda line: _holds(line, needle))
 
 
 def _holds(line: bytes, needle: Needle) -> bool:

@@ -7,6 +7,7 @@ import sqlite3
 import pytest
 
 from omwatch.archive.database import VERSION
+from tests.support.archive import EVIDENCE
 from tests.support.ledgers import SAMPLES
 
 TABLES = ("projects", "occurrences", "evidence_entries", "occurrence_evidence")
@@ -34,7 +35,7 @@ def adopt(home, *statements):
 def test_the_sample_ledgers_give_every_row_of_the_bridge_and_what_it_lost(home):
     shutil.copytree(SAMPLES / "ledgers", home.sessions)
     assert home.json("sync")["archived"] == 28
-    for query in (OCCURRENCES, LINKS, "SELECT * FROM evidence_entries"):
+    for query in (OCCURRENCES, LINKS, EVIDENCE):
         assert set(bridge(query)) < set(home.rows(query))
     off_branch = {row[1] for row in set(home.rows(OCCURRENCES)) - set(bridge(OCCURRENCES))}
     assert {"7282988f6860", "f24bd82404ba"} < off_branch

@@ -10,7 +10,17 @@ from pathlib import Path
 from tests.bench.measuring import HEADING
 from tests.support.home import Home
 
-GROUPS = ("flushing", "syncing", "conversing", "resting", "searching", "forgetting", "resuming", "browsing")
+GROUPS = (
+    "flushing",
+    "syncing",
+    "conversing",
+    "resting",
+    "searching",
+    "forgetting",
+    "resuming",
+    "browsing",
+    "forking",
+)
 
 
 def run(group):

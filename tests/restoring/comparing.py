@@ -4,6 +4,7 @@ import json
 
 from omwatch.archive.memories import STANDING_COLUMNS
 from omwatch.archive.passages import unpacked
+from tests.support.archive import EVIDENCE
 
 _QUERIES = {
     "occurrences": f"""SELECT project_id, session_id, ledger_entry_id, record_index, kind, memory_id, content,
@@ -11,9 +12,9 @@ _QUERIES = {
                              missing_supporting_observation_ids, {STANDING_COLUMNS}
                       FROM occurrences o LEFT JOIN standings s USING (occurrence_id)""",
     "memories": "SELECT project_id, memory_id, grade, status, recorded_at, first_at FROM memories",
-    "evidence": "SELECT project_id, session_id, source_entry_id, CAST(entry_json AS BLOB) FROM evidence_entries",
-    "links": """SELECT memory_id, e.session_id, source_entry_id, ordinal
-                FROM occurrence_evidence e JOIN occurrences USING (occurrence_id)""",
+    "evidence": EVIDENCE,
+    "links": """SELECT memory_id, o.session_id, source_entry_id, ordinal
+                FROM occurrence_evidence JOIN occurrences o USING (occurrence_id)""",
     "messages": """SELECT project_id, session_id, agent, parent_id, entry_id, time, key, exchange, retells
                    FROM messages JOIN sessions ON number = session""",
     "touches": "SELECT id, path FROM touches JOIN passages ON number = passage",

@@ -18,6 +18,15 @@ from omwatch.wording import om_details
 from omwatch.wording.recall import as_text
 from tests.support.ledgers import Ledger
 
+EVIDENCE = """
+    SELECT project_id, coalesce(citing, session_id) AS session_id, source_entry_id, CAST(entry_json AS BLOB) AS line,
+           entry_type, entry_timestamp, content_hash
+    FROM evidence_entries LEFT JOIN (
+        SELECT DISTINCT link.project_id, link.session_id, source_entry_id, o.session_id AS citing
+        FROM occurrence_evidence link JOIN occurrences o USING (occurrence_id)
+    ) USING (project_id, session_id, source_entry_id)"""
+"""Each session's lines, whichever session holds them, and any line that nothing cites."""
+
 
 class Archive:
     def __init__(self, root):

@@ -20,6 +20,7 @@ from omwatch.ledger import tail
 from omwatch.operations import local, registry, wire
 from omwatch.paths import Paths
 from omwatch.protocol import Request
+from tests.support.archive import EVIDENCE
 from tests.support.ledgers import Ledger, encode, memory_id, observation
 from tests.trust.model import ABSENT, Model
 
@@ -192,9 +193,7 @@ class Histories(RuleBasedStateMachine):
                 key: (each.memory, each.evidence, each.off_branch, each.dropped_at is not None)
                 for key, each in self.model.occurrences.items()
             }
-            rows = db.execute(
-                "SELECT session_id, source_entry_id, CAST(entry_json AS BLOB) FROM evidence_entries"
-            )
+            rows = db.execute(f"SELECT session_id, source_entry_id, line FROM ({EVIDENCE})")
             assert {(session_id, id): line for session_id, id, line in rows} == self.model.evidence
             assert dict(db.execute("SELECT memory_id, status FROM memories")) == self.model.statuses()
             rows = db.execute("SELECT entry_id, session_id FROM messages JOIN sessions ON number = session")
