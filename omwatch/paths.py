@@ -102,6 +102,10 @@ class Paths:
         return _settled(_platform().user_data_path, "XDG_DATA_HOME", "model")
 
     @property
+    def usage(self) -> Path:
+        return self.state / "usage.json"
+
+    @property
     def told_marker(self) -> Path:
         """Left by the first `status` that says, after an upgrade, that conversations are now kept."""
         return self.state / "omwatch.told"

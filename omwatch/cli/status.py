@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 
 from omwatch.cli import screen
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.screen import Line, Styled
+from omwatch.errors import OmwatchError
 from omwatch.operations import requests
 from omwatch.wording import status as words
 
@@ -19,6 +21,9 @@ _COLUMN = 15
 def status(project: str) -> Result:
     """Say whether all is well, and what to do if not. Exits 1 when unhealthy."""
     report = perform(requests.Status(project=project))
+    if report["archive"].get("by_kind", {}) is None:
+        with contextlib.suppress(OmwatchError):  # the report says what is wrong
+            report["archive"]["by_kind"] = perform(requests.DiskUsage())["by_kind"]
     return Result(report, _lines(report), ok=report["healthy"])
 
 

@@ -149,6 +149,11 @@ class Status(Placed["results.Report"]):
     """Leaves out the counts, whose cost grows with the archive."""
 
 
+@_operation("disk_usage", "status", Runs.HERE)
+class DiskUsage(Request["results.DiskUsage"]):
+    pass
+
+
 @_operation("forget", "forget", Runs.WITH_THE_LOCK)
 class Forget(Placed["results.Forgotten"]):
     id: str | None = None

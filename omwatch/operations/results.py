@@ -39,6 +39,10 @@ class Progress(TypedDict):
     bytes_total: int
 
 
+class DiskUsage(TypedDict):
+    by_kind: dict[str, int] | None
+
+
 class Excerpt(TypedDict):
     id: str
     text: str

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 import apsw
 
 from omwatch import __version__, client, lock, manifest, pi_settings
-from omwatch.archive import census, database, ledgers, projects, sessions
+from omwatch.archive import census, database, ledgers, projects, sessions, usage
 from omwatch.archive.database import Database
 from omwatch.engine import discovery
 from omwatch.errors import OmwatchError, Refused
 from omwatch.knowledge import progress
 from omwatch.lookup.view import View
 from omwatch.notes import journal
-from omwatch.operations import grants, requests, upgrades
+from omwatch.operations import grants, requests, results, upgrades
 from omwatch.operations.runtime import Runtime
 from omwatch.paths import Paths
 from omwatch.privacy import Audience
@@ -80,6 +80,12 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
     if request.text:
         report["text"] = wording.as_text(report)
     return report
+
+
+def disk_usage(runtime: Runtime, request: requests.DiskUsage, audience: Audience) -> results.DiskUsage:
+    """For when `status` could not say it in time."""
+    with runtime.readers.snapshot() as db:
+        return {"by_kind": usage.by_kind(db, runtime.paths.usage, quickly=False)}
 
 
 def without_daemon(paths: Paths, silence: OmwatchError, from_the_files: Callable[[], Report]) -> Report:
@@ -188,6 +194,9 @@ def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
         "projects": counts.projects,
         "last_7_days": census.memories_per_day(db, 7),
         "bytes": sum(stamp.size for stamp in map(discovery.stamp_of, files) if stamp),
+        "by_kind": usage.by_kind(db, runtime.paths.usage, quickly=True)
+        if runtime.paths.archive.exists()
+        else {},
     }
     report["ledgers"] |= {
         "ignored": counts.ignored,

@@ -54,6 +54,8 @@ class Archive(TypedDict, total=False):
     projects: int
     last_7_days: list[int]
     bytes: int
+    by_kind: dict[str, int] | None
+    """None while it has yet to be measured."""
 
 
 class Knowledge(TypedDict, total=False):
@@ -116,6 +118,8 @@ def rows(report: Report) -> Iterator[tuple[str, str]]:
     if "path" in report["archive"]:
         yield "Ledgers", _ledgers(report["ledgers"])
         yield "Archive", _archive(report["archive"])
+        if by_kind := report["archive"].get("by_kind"):
+            yield "On disk", _on_disk(by_kind, report["archive"]["bytes"])
         yield "Lean Context", _knowledge(report["knowledge"])
         search = report["search"]
         how = "words and meaning" if search["mode"] == "hybrid" else "words"
@@ -172,6 +176,15 @@ def _archive(archive: Archive) -> str:
     days = archive["last_7_days"]
     bars = "".join(_BARS[-(-day * (len(_BARS) - 1) // max(days))] for day in days) if any(days) else ""
     return f"{counts}, {text.size(archive['bytes'])}" + (f"   {bars} last 7 days" if bars else "")
+
+
+def _on_disk(by_kind: dict[str, int], total: int) -> str:
+    """The largest first, without what is under a hundredth."""
+    sizes = by_kind | {"recent_writes": total - sum(by_kind.values())}
+    largest = sorted(sizes.items(), key=lambda each: each[1], reverse=True)
+    return ", ".join(
+        f"{kind.replace('_', ' ')} {text.size(size)}" for kind, size in largest if size >= total / 100
+    )
 
 
 def _knowledge(knowledge: Knowledge) -> str:
