@@ -53,14 +53,20 @@ def parse_date(typed: str, last: bool = False) -> date:
     for number, name in enumerate(_WEEKDAYS):
         if word in (name, name[:3]):
             return today - timedelta(days=(today.weekday() - number) % 7)
-    if age := re.fullmatch(r"([0-9]{1,5}) ?([hdwmy])", word):
-        hours = min(int(age[1]) * _HOURS[age[2]], 1000 * _HOURS["y"])
-        return (datetime.now() - timedelta(hours=hours)).date()
+    if (age := parse_age(word)) is not None:
+        return (datetime.now() - age).date()
     try:
         return parse_day(typed, last)
     except Refused as error:
         fix = "Write it as YYYY-MM-DD, YYYY-MM, today, yesterday, a weekday, or an age such as 7d."
         raise Refused(error.code, error.cause, fix) from None
+
+
+def parse_age(typed: str) -> timedelta | None:
+    """Such as `7d`, in hours, days, weeks, months or years. None if it is not one."""
+    if found := re.fullmatch(r"([0-9]{1,5}) ?([hdwmy])", typed.strip().lower()):
+        return timedelta(hours=min(int(found[1]) * _HOURS[found[2]], 1000 * _HOURS["y"]))
+    return None
 
 
 def start_of(day: date | None) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from omwatch import text
+from omwatch import clock, text
 from omwatch.errors import Refused, nearest
 
 
@@ -35,6 +35,7 @@ class SearchConfig:
 class SessionsConfig:
     enabled: bool = True
     keep_deleted: bool = True
+    keep: str = field(default="", metadata={"age": True})
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,10 @@ def _value(default: Any, value: Any, key: str, rules: dict[str, Any]) -> Any:
         return value
     if isinstance(default, tuple):
         return tuple(_value("", item, key, rules) for item in (value if isinstance(value, list) else [value]))
+    if rules.get("age") and not (isinstance(value, str) and clock.parse_age(value)):
+        raise wrong(
+            'Use an age in quotes, such as "365d", "12w", "6m" (months) or "2y", or leave it out to keep all.'
+        )
     if not isinstance(value, str) or not value.strip() or "\0" in value:
         raise wrong("Use text in quotes.")
     if rules.get("glob") and value.startswith("*"):

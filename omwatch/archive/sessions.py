@@ -122,6 +122,11 @@ def kept(
     return heapq.merge(*each_project, key=lambda each: (each.latest, each.number), reverse=True)
 
 
+def begun_before(db: Database, time: str) -> list[StoredSession]:
+    """Of those that hold anything."""
+    return list(_select(db, "size AND earliest < ?", time))
+
+
 def children(db: Database, session_id: str) -> list[StoredSession]:
     return list(_select(db, "parent_id = ? AND size ORDER BY created_at", session_id))
 

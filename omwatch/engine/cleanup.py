@@ -1,4 +1,4 @@
-"""Clearing what erasures leave behind, and giving an archive from before `secure_delete` its one VACUUM.
+"""Letting passages expire, clearing what erasures leave behind, and giving an older archive its one VACUUM.
 
 Each attempt starts from what the archive says is owed, so it does not matter who erased, or what failed before.
 """
@@ -8,6 +8,8 @@ from __future__ import annotations
 import logging
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 
 import apsw
 
@@ -17,20 +19,24 @@ from omwatch.backoff import Failure
 from omwatch.engine.activity import Activity
 from omwatch.engine.writer import Writer
 from omwatch.errors import OmwatchError
-from omwatch.retention import remains
+from omwatch.policy import Policy
+from omwatch.retention import expiry, remains
 
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 2.0
 _POLL_SECONDS = 0.2
 _QUIET_SECONDS = 30.0  # after a VACUUM that gave way
+_EXPIRY_SECONDS = 3600.0
 _LONGEST_BACKOFF = 30.0
 _POLITE_VACUUMS = 3  # how many may give way while forgotten text waits
 
 
 class Cleanup:
-    def __init__(self, readers: Readers, writer: Writer, activity: Activity) -> None:
-        self._readers, self._writer, self._activity = readers, writer, activity
+    def __init__(
+        self, readers: Readers, writer: Writer, activity: Activity, policy: Callable[[], Policy]
+    ) -> None:
+        self._readers, self._writer, self._activity, self._policy = readers, writer, activity, policy
         self._lock = threading.Lock()
         self._wake, self._closed = threading.Event(), threading.Event()
         self._failure: Failure | None = None
@@ -49,10 +55,19 @@ class Cleanup:
         self._wake.set()
 
     def run(self) -> None:
-        """In the daemon, on a thread of its own. It sleeps while nothing is owed."""
+        """In the daemon, on a thread of its own. It sleeps while nothing is owed, and nothing may expire."""
         while not self._closed.is_set():
             self._wake.clear()
-            self._wake.wait(self._attempt(in_background=True))
+            pause = self._attempt(in_background=True)
+            self._wake.wait(pause or (_EXPIRY_SECONDS if self._policy().keep else None))
+
+    def expire(self) -> None:
+        """In small steps, between which flushes go ahead. Each heeds the config as it is then."""
+        with self._readers.snapshot() as db:
+            due = expiry.due(db, self._policy())
+        for session in due:
+            while self._writer.erase(partial(expiry.step, session=session, policy=self._policy())):
+                pass
 
     def finish(self, patience: float) -> bool:
         """Whether no forgotten text is left. Waits about `patience` seconds for readers to let go."""
@@ -79,6 +94,8 @@ class Cleanup:
             return pause
 
     def _clear(self, in_background: bool) -> float | None:
+        if in_background:
+            self.expire()
         with self._readers.snapshot() as db:
             logged, in_files = remains.logged_sessions(db), remains.in_files(db)
             vacuum = remains.needs_vacuum(db) and (in_files or in_background)
@@ -90,4 +107,6 @@ class Cleanup:
         if vacuum and not self._writer.vacuum(gives_way=not in_files or self._gave_way < _POLITE_VACUUMS):
             self._gave_way += in_files
             return _RETRY_SECONDS if in_files else _QUIET_SECONDS
+        while in_files and self._policy().keep and self._writer.write(expiry.give_space_back):
+            pass
         return _RETRY_SECONDS if in_files and not self._writer.clear_files() else None

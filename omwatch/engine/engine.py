@@ -47,7 +47,7 @@ from omwatch.notes import shelf
 from omwatch.paths import Paths
 from omwatch.policy import Policy
 from omwatch.privacy import Level
-from omwatch.retention import exclusion, levels, remains
+from omwatch.retention import exclusion, expiry, levels, remains
 from omwatch.retention.erasure import ErasurePlan
 from omwatch.retention.tombstones import Tombstone
 from omwatch.search import indexes
@@ -103,7 +103,7 @@ class Engine:
             paths, lambda: self._settings.current, self._catalogue, self._agenda, self._writer
         )
         self._activity = Activity(paths, lambda: self._settings.current.hints)
-        self._cleanup = Cleanup(self._readers, self._writer, self._activity)
+        self._cleanup = Cleanup(self._readers, self._writer, self._activity, self._policy)
         self._embedder = Embedder(paths, self._readers)
         lean = LeanContext(lambda: self._settings.current.lean_ctx)
         self._reconciler = Reconciler(lean, self._readers, self._writer.write, paths, self._store, threads)
@@ -257,6 +257,8 @@ class Engine:
 
     def finish_erasing(self) -> bool:
         """Whether what was forgotten is now in none of omwatch's files. If not, the daemon goes on trying."""
+        with contextlib.suppress(OmwatchError):  # it shows in `health`
+            self._cleanup.expire()
         self.wait_for_index()
         return self._cleanup.finish(_PATIENCE_SECONDS)
 
@@ -418,10 +420,14 @@ class Engine:
     def _apply_config(self) -> None:
         self._intake.find_roots()
         self._writer.wake()
+        self._cleanup.nudge()
         policy = self._policy()
         with self._resuming:
             if self._inodes:
                 with self._readers.snapshot() as db:
-                    self._catalogue.mark_unread(ledgers.wanted_again(db, policy))
+                    is_longer = expiry.is_lengthened(db, policy)  # and the writer has yet to note that
+                    self._catalogue.mark_unread(
+                        ledgers.stamps(db, policy) if is_longer else ledgers.wanted_again(db, policy)
+                    )
                     for line in exclusion.advice(db, policy.exclude, self._paths.state):
                         log.warning("%s", line)

@@ -23,7 +23,7 @@ from omwatch.paths import Paths
 from omwatch.policy import Policy
 from omwatch.project import home
 from omwatch.repositories import grouping
-from omwatch.retention import conversations, erasure, exclusion, remains, tombstones
+from omwatch.retention import conversations, erasure, exclusion, expiry, remains, tombstones
 from omwatch.retention.erasure import ErasurePlan
 from omwatch.retention.tombstones import Tombstone
 from omwatch.search import index, indexes, passage_index
@@ -95,6 +95,7 @@ def apply_policy(db: Database, policy: Policy) -> bool:
     """Erase the passages that it does not keep. Returns whether there were any."""
     exclusion.look_at_places(db, policy.exclude)
     with database.transaction(db), remains.giving_space_back(db):
+        expiry.follow(db, policy)
         if (erased := conversations.discard_unwanted(db, policy)) and not policy.keeps_passages:
             passage_index.start_afresh(db)
     return erased

@@ -133,6 +133,17 @@ class Writer:
 
         return self._call(transact)
 
+    def erase(self, change: Callable[[Database], bool], /) -> bool:
+        """As `write`, for a change that says whether it erased any passages."""
+
+        def transact(opened: _Open) -> bool:
+            with database.transaction(opened.db):
+                erased = change(opened.db)
+            self._note_index(opened.db)
+            return erased
+
+        return self._call(transact)
+
     def apply_rules(self) -> None:
         self._call(lambda opened: self._apply_rules(opened.db))
 

@@ -82,11 +82,20 @@ class Conversation:
             time = clock.normalise(timestamp) or ""
             if isinstance(verdict, Refusal) or not self._admission.admit_passages(slot.exchange):
                 self._note_gap((time or self._stored.latest or "0") if parts else "")
+            elif self._admission.has_expired(slot.exchange, time):
+                self._note_expired(time)
+            elif speech.retells and self._admission.may_retell_expired(self._stored):
+                continue
             elif not self._admission.admit_passages(key := passages.key_of(verdict, speech.parts)):
                 self._note_gap(time if speech.retells else "")
             elif not speech.retells or self._admission.admit_retelling(key, time):
                 is_title = bool(parts) and parts[0].role is Role.TITLE
                 yield NewMessage(verdict.id, time, key, slot.exchange, speech.retells, is_title), parts
+
+    def _note_expired(self, time: str) -> None:
+        if "" < time < self._stored.earliest:
+            self._stored.earliest = time
+            sessions.widen(self._db, self._stored.number, [time])
 
     def _note_gap(self, time: str) -> None:
         if "" < time < (self._stored.gap_at or "~"):

@@ -91,7 +91,7 @@ class Ingest:
             )
             raise NotALedger(f"it is a session of {formats.NAMES[header.agent]}, and those need {needs}")
         lineage = Lineage.of_file(self._db, request.path, header, self._scratch)
-        admission = Admission(self._db, ledger, lineage, policy.exclude, request.include_off)
+        admission = Admission(self._db, ledger, lineage, policy, request.include_off)
         if pattern := admission.excluded_by:
             # The header is kept, so that its forks stay out even after this file is deleted.
             ledger.project_id = ledger.project_id if _same_session(ledger.header, header) else None

@@ -14,8 +14,10 @@ from omwatch.archive.database import Database
 from omwatch.archive.entries import Slot
 from omwatch.archive.ledgers import Ledger
 from omwatch.archive.messages import Message
+from omwatch.archive.sessions import StoredSession
 from omwatch.ledger import passages, pi, whole
 from omwatch.ledger.entry import Entry, Record
+from omwatch.policy import Policy
 from omwatch.retention import conversations, exclusion, tombstones
 from omwatch.retention.forks import Lineage
 from omwatch.retention.tombstone_rules import TombstoneRules
@@ -35,14 +37,16 @@ class Admission:
     """For one pass over one ledger. It is out of date once the tombstones or the exclusions change."""
 
     def __init__(
-        self, db: Database, ledger: Ledger, lineage: Lineage, exclude: Collection[str], include_off: bool
+        self, db: Database, ledger: Ledger, lineage: Lineage, policy: Policy, include_off: bool
     ) -> None:
         self._db, self._ledger, self._lineage, self._include_off = db, ledger, lineage, include_off
-        self.excluded_by = exclusion.still_applying(exclude, ledger, lineage) or exclusion.first_match(
-            exclude, lineage
+        self.excluded_by = exclusion.still_applying(policy.exclude, ledger, lineage) or exclusion.first_match(
+            policy.exclude, lineage
         )
         """The pattern that keeps the whole ledger out, so that it need not be read."""
         self.has_erased = False
+        self._expired_before = policy.expired_before
+        self._expired: set[int] = set()
 
     def admit(self, entry: Entry, slot: Slot) -> Admitted | Refusal:
         if self.excluded_by:
@@ -99,6 +103,15 @@ class Admission:
     def admit_passages(self, hash: int) -> bool:
         """Of the exchange or the message of an entry that was admitted."""
         return not (self._forgotten and self._forgotten.has_passages(hash))
+
+    def has_expired(self, exchange: int, time: str) -> bool:
+        """Whether this message, or an earlier one of its exchange, is older than `sessions.keep`."""
+        if "" < time < self._expired_before:
+            self._expired.add(exchange)
+        return exchange in self._expired
+
+    def may_retell_expired(self, session: StoredSession) -> bool:
+        return session.earliest < self._expired_before
 
     def forgotten_words(self, fetch: Callable[[], Iterable[tuple[Entry, Slot]]]) -> set[str]:
         """The ids of those of some entries whose words were forgotten, which no memory may bring back."""

@@ -15,6 +15,7 @@ def notice(policy: Policy, config: Path) -> str:
         return f"No conversation is kept, since {shorten(config)} has `sessions.enabled = false`."
     *agents, last = formats.names_read_under(policy)
     until = "even after its file is deleted" if policy.keeps_deleted else "until its file is deleted"
+    until += f", for {policy.keep} at most" * bool(policy.keep)
     return runnable(
         f"omwatch keeps the conversation of every session in {', '.join(agents)} and {last}, past ones too, {until}: "
         "prompts, replies, commands, and the start and end of tool output, with recognised secrets masked. "
