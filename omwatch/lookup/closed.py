@@ -54,10 +54,10 @@ def ending_of(view: View, id: str) -> Ending:
         if view.sees(other.id) and duplicates.are_same(memory.content, other.content)
     ]
     ids = [id, *same]
-    return Ending(dict.fromkeys([*ids, *_echoes(view, id, ids)], scopes.home), scopes.link)
+    return Ending(dict.fromkeys([*ids, *_restatements(view, id, ids)], scopes.home), scopes.link)
 
 
-def _echoes(view: View, id: str, ids: Collection[str]) -> list[str]:
+def _restatements(view: View, id: str, ids: Collection[str]) -> list[str]:
     """Where the user or the assistant says it again, in the exchanges that these come from."""
     db, terms = view.db, words.terms(view.words_of(id, _CHARACTERS))
     cited = gone_with(view, ids).cited

@@ -19,11 +19,11 @@ from pathlib import PurePosixPath
 from omwatch import clock
 from omwatch.errors import Refused
 from omwatch.ledger.entry import MEMORY_ID
-from omwatch.notes import front_matter, inline, passages
+from omwatch.notes import front_matter, inline, segments
 from omwatch.notes.blocks import Kind
 from omwatch.notes.front_matter import FrontMatter
 from omwatch.notes.note import TRUSTS, TYPES, Change, Note, Subject, Unreadable
-from omwatch.notes.passages import Passage
+from omwatch.notes.segments import Segment
 from omwatch.privacy import Level
 
 FACTS = "## Facts"
@@ -71,7 +71,7 @@ def parse(text: str, file: str, scope: str, latest_day: date | None = None) -> P
     """`latest_day` is the latest date that had begun, in any time zone, when the file was last written."""
     lines = text.split("\n")
     front = front_matter.read(lines)
-    parts = passages.read(lines, front.end)
+    parts = segments.read(lines, front.end)
     escaped = any(map(_shows_escaping, parts))
     reader = _Reader(
         Note("", "", scope, _subject(front, PurePosixPath(file)), file=file), escaped, latest_day
@@ -80,7 +80,7 @@ def parse(text: str, file: str, scope: str, latest_day: date | None = None) -> P
     return Page(reader.blank.subject, items, reader.in_facts, reader.places)
 
 
-def _shows_escaping(part: Passage) -> bool:
+def _shows_escaping(part: Segment) -> bool:
     if part.block.kind is Kind.SECTION:
         return front_matter.FLATTENED.fullmatch(part.text) is not None
     return part.block.kind is Kind.ITEM and part.brackets is not None and part.brackets[0].startswith("\\")
@@ -102,7 +102,7 @@ class _Reader:
     in_facts: bool = True
     places: dict[int, Place] = field(default_factory=dict)
 
-    def read(self, part: Passage) -> Iterator[Note | Change | Unreadable]:
+    def read(self, part: Segment) -> Iterator[Note | Change | Unreadable]:
         if part.is_comment or part.block.kind is Kind.CODE:
             yield from self._hidden(part)
             return
@@ -124,21 +124,21 @@ class _Reader:
             ):
                 yield from self._hidden(part)
 
-    def _hidden(self, part: Passage) -> Iterator[Unreadable]:
+    def _hidden(self, part: Segment) -> Iterator[Unreadable]:
         """A stray fence or comment must not bring back what was forgotten or made private."""
         if ids := _HIDING.findall(_flat(part.text)):
             yield self._unreadable(part, 0, "a `forget` or `set` inside code or a comment", *ids)
 
-    def _check_prose(self, part: Passage) -> None:
+    def _check_prose(self, part: Segment) -> None:
         is_prose = part.block.kind in (Kind.PROSE, Kind.COMMENT) and not part.block.quoted
         words = _flat(part.shown)
         if words and ((self.in_facts and is_prose) or part.brackets or _changed_ids(words)):
             raise _bad("not a bullet; a fact starts with `- `")
 
-    def _bullet(self, part: Passage) -> Iterator[Note | Change | Unreadable]:
+    def _bullet(self, part: Segment) -> Iterator[Note | Change | Unreadable]:
         if not part.brackets:
             # Taking them for text would lose its privacy and its id.
-            words = passages.uncommented(part.text[: len(part.shown)])
+            words = segments.uncommented(part.text[: len(part.shown)])
             counts = self.in_facts and not part.block.quoted
             if _has_fields(words) if counts else _changed_ids(_flat(words)):
                 raise _bad("its brackets must end the bullet")
@@ -161,7 +161,7 @@ class _Reader:
             offset = len(part.shown) - len(rest.lstrip())
             yield self._unreadable(part, offset, "words after a note's brackets; a fact starts with `- `")
 
-    def _note(self, part: Passage, fields: Fields) -> Note:
+    def _note(self, part: Segment, fields: Fields) -> Note:
         _only(fields, "id", "trust", "tag", "privacy", "from", "until", "text", "saved")
         head = part.shown[: part.brackets.start() if part.brackets else None]
         if not part.is_ours and part.shown != part.text:
@@ -203,11 +203,11 @@ class _Reader:
             latest = str(self.latest_day) if is_ours and self.latest_day else ""
         return max((each for each in days if each and each <= latest), default=None)
 
-    def _unreadable(self, part: Passage, offset: int, reason: str, *about: str) -> Unreadable:
+    def _unreadable(self, part: Segment, offset: int, reason: str, *about: str) -> Unreadable:
         return Unreadable(self.blank.file, part.place(offset)[0] + 1, reason, tuple(dict.fromkeys(about)))
 
 
-def _place(part: Passage, has_id: bool) -> Place:
+def _place(part: Segment, has_id: bool) -> Place:
     last_line = part.place(part.end)[0] + 1
     if has_id:
         return Place(last_line, None, ())

@@ -27,7 +27,7 @@ _TEXTS = ("id", "text", "scope", "type", "name", "trust", "since", "until", "pri
 
 
 @dataclass
-class Tally:
+class ImportResult:
     imported: list[str] = field(default_factory=list)
     known: int = 0
     skipped: list[Unreadable] = field(default_factory=list)
@@ -49,15 +49,15 @@ def read(source: Path, chosen: str | None, project: str) -> list[Draft | Unreada
     return found
 
 
-def take(store: Store, found: Iterable[Draft | Unreadable], project: Scopes) -> Tally:
+def take(store: Store, found: Iterable[Draft | Unreadable], project: Scopes) -> ImportResult:
     """Safe to repeat: a fact that the store has, even closed or forgotten, is not taken again."""
-    tally = Tally()
+    result = ImportResult()
     staged: dict[object, Note] = {}
     again: list[tuple[str, Note]] = []
     for each in found:
         if isinstance(each, Unreadable):
-            tally.skipped.append(each)
-        elif draft := _checked(each, tally):
+            result.skipped.append(each)
+        elif draft := _checked(each, result):
             note = draft.note
             # One fact can come twice, closed and then saved again, so its id or its dates decide if it has any.
             key = each.note.id or (
@@ -68,22 +68,24 @@ def take(store: Store, found: Iterable[Draft | Unreadable], project: Scopes) -> 
             if not known:
                 store.stage(draft, project)
                 staged[key] = note
-                tally.imported.append(note.id)
+                result.imported.append(note.id)
                 continue
             again.append((known.id, note))
             if known.id == note.id and known.text != note.text and not known.forgotten:
-                tally.skipped.append(Unreadable(note.file, note.line, f"note {note.id} has other words here"))
+                result.skipped.append(
+                    Unreadable(note.file, note.line, f"note {note.id} has other words here")
+                )
             else:
-                tally.known += 1
+                result.known += 1
     if store.has_staged:
         store.commit(f"import: {text.count(len(staged), 'note')}")
     for id, note in again:
         if id in store.shelf.every:
             _carry_over(store, store.shelf.every[id], note)
-    return tally
+    return result
 
 
-def _checked(draft: Draft, tally: Tally) -> Draft | None:
+def _checked(draft: Draft, result: ImportResult) -> Draft | None:
     """A fact is worth having without evidence that cannot be kept."""
     note = replace(draft.note, id=draft.note.id or new_id())
     reason, checked = None, None
@@ -95,7 +97,7 @@ def _checked(draft: Draft, tally: Tally) -> Draft | None:
             checked = rules.checked(replace(draft, note=note, evidence=None))
             reason += "; the fact was taken without it"
     if reason:
-        tally.skipped.append(Unreadable(note.file, note.line, reason))
+        result.skipped.append(Unreadable(note.file, note.line, reason))
     return checked
 
 

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from omwatch.notes import front_matter, markdown, passages
+from omwatch.notes import front_matter, markdown, segments
 from omwatch.notes.blocks import Kind
 from omwatch.notes.markdown import Page
 from omwatch.notes.note import Note
@@ -39,7 +39,7 @@ def units(lines: Sequence[str], page: Page) -> list[Unit]:
     notes = {each.line - 1: each for each in page.items if isinstance(each, Note)}
     found: list[Unit] = []
     heading = markdown.FACTS
-    for part in passages.read(lines, front_matter.read(lines).end):
+    for part in segments.read(lines, front_matter.read(lines).end):
         first, end = part.block.rows[0], part.block.rows[-1] + 1
         if part.is_comment and found:
             found[-1].rows = range(found[-1].rows.start, end)

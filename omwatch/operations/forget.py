@@ -51,7 +51,7 @@ def forget(runtime: Runtime, request: requests.Forget, audience: Audience) -> re
     unread = [] if is_known and engine.is_up_to_date() else engine.read().errors
     with runtime.view(request, audience) as view:
         kind, target, stones = (
-            _holding(view, needle, runtime.paths) if needle else _choose(view, request, runtime.paths)
+            _choose_by_text(view, needle, runtime.paths) if needle else _choose(view, request, runtime.paths)
         )
         plan = erasure.plan_for(view.db, stones, runtime.paths.state)
         shown = _as_result(kind, target, preview.of_erasure(view, plan))
@@ -105,13 +105,13 @@ def _forget_note(
     return {**shown, "forgotten": 1, "knowledge": knowledge, "errors": errors, **notes.outcome(opened)}
 
 
-def _holding(view: View, needle: matching.Needle, paths: Paths) -> tuple[str, str, list[Tombstone]]:
+def _choose_by_text(view: View, needle: matching.Needle, paths: Paths) -> tuple[str, str, list[Tombstone]]:
     """Its name does not repeat the text. An agent could guess at private text by whether anything matches."""
     if not view.audience.is_owner and view.hides_anything():
         cause = "Some memories or notes are withheld from the agent, so only the user can forget by text."
         raise Refused("withheld", cause, "Run the command in a terminal of your own.")
-    family, root = view.repository, view.project.root
-    if stones := matching.stones(view.db, family, needle, paths.state):
+    project_ids, root = view.repository, view.project.root
+    if stones := matching.stones(view.db, project_ids, needle, paths.state):
         return "matching", str(root), stones
     fix = "Check its spelling. Notes are forgotten one by one, by their ids."
     raise OmwatchError("not_found", f"No passage or memory in {shorten(root)} holds that text.", fix)
@@ -119,16 +119,16 @@ def _holding(view: View, needle: matching.Needle, paths: Paths) -> tuple[str, st
 
 def _choose(view: View, request: requests.Forget, paths: Paths) -> tuple[str, str, list[Tombstone]]:
     """The kind of thing to forget, its name, and its tombstones."""
-    db, family = view.db, view.repository
+    db, project_ids = view.db, view.repository
     if request.id is not None:
         prefix = parse_prefix(request.id)
-        id = resolve_prefix(prefix, view.stored_ids(family, prefix), shorten(view.project.root))
-        if not memories.ids_starting(db, family, id):
-            return "exchange", id, selection.for_exchange(db, family, id, paths.state)
-        return "memory", id, selection.for_memory(db, family, id, paths.state)
+        id = resolve_prefix(prefix, view.stored_ids(project_ids, prefix), shorten(view.project.root))
+        if not memories.ids_starting(db, project_ids, id):
+            return "exchange", id, selection.for_exchange(db, project_ids, id, paths.state)
+        return "memory", id, selection.for_memory(db, project_ids, id, paths.state)
     logged = [Session(*each) for each in audit.sessions(paths.audit)]
     if request.session is not None:
-        session = selection.find_session(db, request.session, family, logged)
+        session = selection.find_session(db, request.session, project_ids, logged)
         return (
             "session",
             session.id,

@@ -269,13 +269,13 @@ def note_import(runtime: Runtime, request: requests.NoteImport, audience: Audien
             _touches_core(opened, each.note) for each in found if isinstance(each, Draft)
         ):
             raise consent.refusal()
-        tally = transfer.take(opened, found, _scopes(runtime, opened, view))
+        taken = transfer.take(opened, found, _scopes(runtime, opened, view))
     return {
-        "imported": len(tally.imported),
-        "ids": tally.imported,
-        "known": tally.known,
+        "imported": len(taken.imported),
+        "ids": taken.imported,
+        "known": taken.known,
         "skipped": [
-            {"file": each.file, "line": each.line, "reason": scrub(each.reason)} for each in tally.skipped
+            {"file": each.file, "line": each.line, "reason": scrub(each.reason)} for each in taken.skipped
         ],
         **_saved(opened),
     }

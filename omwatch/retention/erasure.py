@@ -13,9 +13,9 @@ from omwatch.archive.database import Database
 from omwatch.archive.evidence import EvidenceKey
 from omwatch.archive.ledgers import Session
 from omwatch.archive.occurrences import OccurrenceKey
-from omwatch.retention import conversations, forks, remains, silencing, tombstones
+from omwatch.retention import conversations, forks, message_erasure, remains, tombstones
 from omwatch.retention.forks import Lineage
-from omwatch.retention.silencing import Silenced
+from omwatch.retention.message_erasure import MessageErasure
 from omwatch.retention.tombstone_rules import TombstoneRules
 from omwatch.retention.tombstones import Covers, Tombstone
 
@@ -36,7 +36,7 @@ class ErasurePlan:
     bystanders: Sequence[Bystander] = ()
     session_ids: Collection[str] = ()
     """The sessions that lose anything, and those that are forgotten though nothing of theirs is archived."""
-    conversation: Silenced = field(default_factory=Silenced)
+    conversation: MessageErasure = field(default_factory=MessageErasure)
 
     @property
     def memories(self) -> dict[str, set[str]]:
@@ -64,7 +64,7 @@ def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> Eras
     stored = {*occurrences.keys_of_memories(db, memory_ids), *occurrences.keys_in_entries(db, entry_ids)}
     stored.update(key for session in cut_off for key in occurrences.keys_in_session(db, session))
     forgotten = {each for each in stored if forgotten_in(each.session).has_memory(each.memory_id)}
-    said = silencing.plan_for(db, stones, forgotten, cut_off, forgotten_in)
+    said = message_erasure.plan_for(db, stones, forgotten, cut_off, forgotten_in)
     unsaid = {EvidenceKey(each.session, each.entry_id, each.time) for each in said.words}
     citing = {id for key in unsaid for id in evidence.citing(db, key)}
     going = sorted(

@@ -48,7 +48,7 @@ def _plain(text: str) -> str:
 
 def stones(db: Database, project_ids: Sequence[str], needle: Needle, scratch: Path) -> list[Tombstone]:
     """An observation goes with its exchanges, as always. Of any other exchange only the messages with the text go."""
-    stored = occurrences.keys_of_memories(db, _memories(db, project_ids, needle))
+    stored = occurrences.keys_of_memories(db, _memory_ids(db, project_ids, needle))
     is_observed = {
         each.memory_id: each.is_observation for each in stored if each.session.project_id in project_ids
     }
@@ -58,15 +58,16 @@ def stones(db: Database, project_ids: Sequence[str], needle: Needle, scratch: Pa
             found += selection.for_memory(db, project_ids, id, scratch)
         else:  # its evidence is that of all its observations, and most of those have nothing to do with the text
             found += [Tombstone.for_memory(project_id, id) for project_id in project_ids]
-    said = messages.with_keys(db, set(_keys(db, project_ids, needle)))
+    said = messages.with_keys(db, set(_message_keys(db, project_ids, needle)))
     held = {(each.project_id, each.key) for each in said if each.project_id in project_ids}
     found += [
-        Tombstone.for_words(*each) for each in sorted({*held, *_citable(db, project_ids, needle, scratch)})
+        Tombstone.for_words(*each)
+        for each in sorted({*held, *_citable_entries(db, project_ids, needle, scratch)})
     ]
     return [each for each in dict.fromkeys(found) if each not in tombstones.naming(db, each.id)]
 
 
-def _citable(
+def _citable_entries(
     db: Database, project_ids: Sequence[str], needle: Needle, scratch: Path
 ) -> Iterator[tuple[str, int]]:
     """Entries that a memory could yet bring in whole, with what their passages left out or masked."""
@@ -77,7 +78,7 @@ def _citable(
                     yield session.project_id, key_of(entry, pi.speech_in(entry).parts)
 
 
-def _memories(db: Database, project_ids: Sequence[str], needle: Needle) -> set[str]:
+def _memory_ids(db: Database, project_ids: Sequence[str], needle: Needle) -> set[str]:
     ids = {memory_id for memory_id, content in occurrences.contents(db, project_ids) if needle.is_in(content)}
     return ids | evidence.memories_behind(db, project_ids, lambda line: _holds(line, needle))
 
@@ -101,7 +102,7 @@ def _strings(fields: dict[str, Any]) -> Iterator[str]:
             yield str(value)
 
 
-def _keys(db: Database, project_ids: Sequence[str], needle: Needle) -> Iterator[int]:
+def _message_keys(db: Database, project_ids: Sequence[str], needle: Needle) -> Iterator[int]:
     """A message's pieces are joined again, since the text may lie across a cut."""
     for project in sessions.project_numbers(db, project_ids):
         for key, pieces in itertools.groupby(

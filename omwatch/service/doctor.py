@@ -54,7 +54,9 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Patient:
+class Setup:
+    """What every check is given to look at."""
+
     paths: Paths
     folder: Path
     audience: Audience
@@ -82,10 +84,10 @@ def examine(paths: Paths, folder: Path, audience: Audience, deep: bool) -> Itera
         report = client.request(paths, "status", 5.0)
     except OmwatchError as silence:
         report = silence
-    patient = Patient(paths, folder, audience, settings, report)
+    setup = Setup(paths, folder, audience, settings, report)
     for name, check in (_CHECKS | _DEEP_CHECKS if deep else _CHECKS).items():
         try:
-            yield name, check(patient)
+            yield name, check(setup)
         except Exception as error:
             explained = database.explain(error, paths.archive)
             yield name, Finding("fail", explained.cause, explained.fix)
@@ -102,24 +104,24 @@ def describe_installation(paths: Paths) -> dict[str, object]:
     }
 
 
-def _pi(patient: Patient) -> Finding:
+def _pi(setup: Setup) -> Finding:
     if found := shutil.which("pi"):
-        return Finding("ok", f"{shorten(found)}, with its agent directory at {shorten(patient.paths.agent)}")
+        return Finding("ok", f"{shorten(found)}, with its agent directory at {shorten(setup.paths.agent)}")
     return Finding(
         "warn", "`pi` is not on the PATH.", "Install it: npm install -g @earendil-works/pi-coding-agent"
     )
 
 
-def _observational_memory(patient: Patient) -> Finding:
-    if found := pi_settings.find(pi_settings.OBSERVATIONAL_MEMORY, patient.paths.agent, patient.project):
+def _observational_memory(setup: Setup) -> Finding:
+    if found := pi_settings.find(pi_settings.OBSERVATIONAL_MEMORY, setup.paths.agent, setup.project):
         return Finding("ok", found.source)
     # A fork has another name, and `pi -e` leaves none in the settings.
-    if _archive_has_records(patient.paths):
+    if _archive_has_records(setup.paths):
         return Finding("ok", "not under its usual name, but the archive has its records")
-    if ledger := _ledger_with_records(patient):
+    if ledger := _ledger_with_records(setup):
         return Finding("ok", f"not under its usual name, but {shorten(ledger)} has its records")
     fix = "Install it: pi install git:github.com/elpapi42/pi-observational-memory"
-    kept = "Conversations are kept, but" if patient.settings.sessions.enabled else "So"
+    kept = "Conversations are kept, but" if setup.settings.sessions.enabled else "So"
     return Finding("warn", f"Not installed in Pi. {kept} sessions make no memories to archive.", fix)
 
 
@@ -129,8 +131,8 @@ def _archive_has_records(paths: Paths) -> bool:
     return False
 
 
-def _ledger_with_records(patient: Patient) -> str | None:
-    found = discovery.survey(discovery.roots(patient.paths, patient.settings), {}).changed
+def _ledger_with_records(setup: Setup) -> str | None:
+    found = discovery.survey(discovery.roots(setup.paths, setup.settings), {}).changed
     newest = sorted(((each.mtime_ns, each.size, path) for path, each in found.items() if each), reverse=True)
     skimmed, scratch = 0, Path(tempfile.gettempdir())
     for _, size, path in newest:
@@ -141,14 +143,14 @@ def _ledger_with_records(patient: Patient) -> str | None:
     return None
 
 
-def _bridge(patient: Patient) -> Finding:
-    if conflict := pi_settings.bridge_conflict(patient.paths.agent, patient.project):
+def _bridge(setup: Setup) -> Finding:
+    if conflict := pi_settings.bridge_conflict(setup.paths.agent, setup.project):
         raise conflict
     return Finding("ok", "not installed")
 
 
-def _extension(patient: Patient) -> Finding:
-    paths = patient.paths
+def _extension(setup: Setup) -> Finding:
+    paths = setup.paths
     if not (installed := manifest.read(paths)):
         return Finding("warn", "Not installed, so Pi's lookups do not wait for the daemon.", _REINSTALL)
     if installed.get("version") != __version__:
@@ -164,13 +166,13 @@ def _extension(patient: Patient) -> Finding:
     return Finding("ok", f"{__version__} {where}")
 
 
-def _omp(patient: Patient) -> Finding:
-    copies = ", ".join(map(shorten, omp.check(patient.paths)))
+def _omp(setup: Setup) -> Finding:
+    copies = ", ".join(map(shorten, omp.check(setup.paths)))
     return Finding("ok", f"the extension is in {copies}" if copies else "no copy of the extension")
 
 
-def _service(patient: Patient) -> Finding:
-    supervisor = supervisors.for_platform(patient.paths)
+def _service(setup: Setup) -> Finding:
+    supervisor = supervisors.for_platform(setup.paths)
     if not supervisor.available():
         return Finding("ok", f"no {supervisor.name} for this user; the daemon runs detached")
     if not (files := supervisor.installed()):
@@ -179,10 +181,10 @@ def _service(patient: Patient) -> Finding:
     return Finding("ok", shorten(files[0]))
 
 
-def _daemon(patient: Patient) -> Finding:
-    if trouble := upgrades.trouble(patient.paths):
+def _daemon(setup: Setup) -> Finding:
+    if trouble := upgrades.trouble(setup.paths):
         raise trouble
-    if isinstance(report := patient.report, OmwatchError):
+    if isinstance(report := setup.report, OmwatchError):
         raise report
     for problem in report["problems"]:
         if problem["code"] not in (
@@ -194,18 +196,18 @@ def _daemon(patient: Patient) -> Finding:
     return Finding("ok", f"running, pid {report['daemon']['pid']}")
 
 
-def _lean_ctx(patient: Patient) -> Finding:
-    lean = LeanContext(lambda: patient.settings.lean_ctx)
-    if not patient.settings.lean_ctx.enabled:
+def _lean_ctx(setup: Setup) -> Finding:
+    lean = LeanContext(lambda: setup.settings.lean_ctx)
+    if not setup.settings.lean_ctx.enabled:
         return Finding("ok", "turned off in the config")
     if (found := lean.config.locate()) is None:
         return Finding("warn", "Not on the PATH. Everything else works without it.", "Install Lean Context.")
-    cap = lean.cap(patient.project if patient.project.is_dir() else Path("/"))
+    cap = lean.cap(setup.project if setup.project.is_dir() else Path("/"))
     return Finding("ok", f"{lean.version()} at {shorten(found)}, holding up to {cap} facts a project")
 
 
-def _same_store(patient: Patient) -> Finding:
-    if isinstance(report := patient.report, OmwatchError):
+def _same_store(setup: Setup) -> Finding:
+    if isinstance(report := setup.report, OmwatchError):
         return Finding("warn", "Unknown until the daemon answers.")
     theirs, ours = report["daemon"]["environment"], environment.shared()
     fix = "Run `omwatch install` from this shell."
@@ -213,21 +215,21 @@ def _same_store(patient: Patient) -> Finding:
         if theirs.get(name) != ours.get(name):
             values = f"{theirs.get(name, 'unset')} in the daemon and {ours.get(name, 'unset')} here"
             return Finding("fail", f"{name} is {values}, so they may use different stores.", fix)
-    if patient.settings.lean_ctx.locate() and not report["knowledge"]["installed"]:
+    if setup.settings.lean_ctx.locate() and not report["knowledge"]["installed"]:
         return Finding("fail", "This shell finds `lean-ctx`, and the daemon's PATH does not.", fix)
     return Finding("ok", "the daemon and this shell see the same Lean Context store")
 
 
-def _monorepo(patient: Patient) -> Finding:
+def _monorepo(setup: Setup) -> Finding:
     """Lean Context's MCP server takes a package's folder for the project, and its CLI takes the git root."""
-    root, folder = patient.project, Path(os.path.realpath(patient.folder))
+    root, folder = setup.project, Path(os.path.realpath(setup.folder))
     inside = [each for each in (folder, *folder.parents) if root in each.parents]
     package = next(
         (each for each in inside if any((each / name).exists() for name in _PACKAGE_MARKERS)), None
     )
     if package is None:
         return Finding("ok", "this folder is not a package inside a larger repository")
-    places = (patient.paths.agent / "mcp.json", patient.paths.agent / "extensions/pi-lean-ctx/config.json")
+    places = (setup.paths.agent / "mcp.json", setup.paths.agent / "extensions/pi-lean-ctx/config.json")
     configured = [read_json(file) for file in (*places, folder / ".pi/mcp.json", root / ".pi/mcp.json")]
     if os.environ.get("LEAN_CTX_PROJECT_ROOT") or "LEAN_CTX_PROJECT_ROOT" in str(configured):
         return Finding("ok", "LEAN_CTX_PROJECT_ROOT is set")
@@ -237,8 +239,8 @@ def _monorepo(patient: Patient) -> Finding:
     return Finding("warn", detail, f"Set LEAN_CTX_PROJECT_ROOT={root} for Lean Context's MCP server.")
 
 
-def _permissions(patient: Patient) -> Finding:
-    paths = patient.paths
+def _permissions(setup: Setup) -> Finding:
+    paths = setup.paths
     private = [paths.state, paths.archive, Path(f"{paths.archive}-wal")]
     if isinstance(socket := read_json(paths.endpoint).get("socket"), str):
         private += [Path(socket).parent, Path(socket)]
@@ -254,20 +256,20 @@ def _permissions(patient: Patient) -> Finding:
     return Finding("ok", "the archive and the socket are yours alone")
 
 
-def _inotify(patient: Patient) -> Finding:
+def _inotify(setup: Setup) -> Finding:
     if sys.platform != "linux" or not _INOTIFY.is_dir():
         return Finding("ok", "not used on this system")
-    if isinstance(patient.report, dict) and (trouble := patient.report["ledgers"].get("events_trouble")):
+    if isinstance(setup.report, dict) and (trouble := setup.report["ledgers"].get("events_trouble")):
         return Finding("warn", trouble)
     limit = int((_INOTIFY / "max_user_watches").read_text())
-    needed = len(discovery.survey(discovery.roots(patient.paths, patient.settings), {}).folders)
+    needed = len(discovery.survey(discovery.roots(setup.paths, setup.settings), {}).folders)
     detail = f"{text.count(needed, 'folder')} to watch, of {limit:,} allowed"
     if needed > limit // 2:
         return Finding("warn", f"{detail}.", "Raise the sysctl fs.inotify.max_user_watches.")
     return Finding("ok", detail)
 
 
-def _sqlite(_: Patient) -> Finding:
+def _sqlite(_: Setup) -> Finding:
     """apsw's wheels bring their own SQLite, but a distribution may have built it against the system's."""
     version = apsw.sqlite_lib_version()
     if "ENABLE_FTS5" in apsw.compile_options and apsw.SQLITE_VERSION_NUMBER >= _OLDEST_SQLITE:
@@ -275,60 +277,60 @@ def _sqlite(_: Patient) -> Finding:
     return Finding("fail", f"SQLite {version} is too old, or lacks FTS5.", "Install apsw from PyPI.")
 
 
-def _notes(patient: Patient) -> Finding:
-    notes = shelf.read(patient.paths.store(patient.settings.store))
+def _notes(setup: Setup) -> Finding:
+    notes = shelf.read(setup.paths.store(setup.settings.store))
     if not shutil.which("git"):
         return Finding("warn", "`git` is not on the PATH, so notes cannot be committed.", "Install git.")
-    if trouble := journal.uncommitted(notes.root, patient.audience):
+    if trouble := journal.uncommitted(notes.root, setup.audience):
         raise trouble
-    if unreadable := notes.unreadable_for(patient.audience):
+    if unreadable := notes.unreadable_for(setup.audience):
         detail = f"{text.count(len(unreadable), 'line')} unreadable, first {unreadable[0]}."
         return Finding("warn", detail, "Correct it; it is kept meanwhile.")
     return Finding("ok", f"{text.count(len(notes.notes), 'note')} in {shorten(notes.root)}")
 
 
-def _semantic(patient: Patient) -> Finding:
-    if "semantic" not in manifest.parts(patient.paths):
+def _semantic(setup: Setup) -> Finding:
+    if "semantic" not in manifest.parts(setup.paths):
         return Finding("ok", "not installed; search uses words")
-    if fault := model.fault_of(patient.paths, patient.paths.model):
+    if fault := model.fault_of(setup.paths, setup.paths.model):
         raise fault
-    return Finding("ok", f"the model in {shorten(patient.paths.model)} runs")
+    return Finding("ok", f"the model in {shorten(setup.paths.model)} runs")
 
 
-def _mcp(patient: Patient) -> Finding:
-    agents = dict(registration.examine(patient.paths, manifest.parts(patient.paths)))
+def _mcp(setup: Setup) -> Finding:
+    agents = dict(registration.examine(setup.paths, manifest.parts(setup.paths)))
     if without := [title for title, is_registered in agents.items() if not is_registered]:
         return Finding("warn", f"Not registered with {' or '.join(without)}.", _REINSTALL)
     return Finding("ok", f"registered with {' and '.join(agents) or 'no agent'}")
 
 
-def _archive(patient: Patient) -> Finding:
-    version = database.stored_version(patient.paths.archive)
-    if patient.paths.tombstones.exists():
-        tombstones.read(patient.paths.tombstones)
-    return Finding("ok", f"format {version}" if patient.paths.archive.exists() else "none yet")
+def _archive(setup: Setup) -> Finding:
+    version = database.stored_version(setup.paths.archive)
+    if setup.paths.tombstones.exists():
+        tombstones.read(setup.paths.tombstones)
+    return Finding("ok", f"format {version}" if setup.paths.archive.exists() else "none yet")
 
 
-def _sessions(patient: Patient) -> Finding:
-    if not patient.settings.sessions.enabled:
+def _sessions(setup: Setup) -> Finding:
+    if not setup.settings.sessions.enabled:
         return Finding("ok", "no conversation is kept, as the config says")
     barren = []
-    if database.stored_version(patient.paths.archive) == database.VERSION:
-        with contextlib.closing(database.open_for_reading(patient.paths.archive)) as db:
+    if database.stored_version(setup.paths.archive) == database.VERSION:
+        with contextlib.closing(database.open_for_reading(setup.paths.archive)) as db:
             barren = ledgers.barren(db)
     if barren:
         named = ", ".join(map(shorten, barren[:_NAMED])) + (" and more" if len(barren) > _NAMED else "")
         fix = "If anything was said in them, their format is new: upgrade, then run `omwatch sync --rescan`."
         return Finding("warn", f"Nothing could be read from {text.count(len(barren), 'file')}: {named}.", fix)
-    agents = formats.names_read_under(Policy.load(patient.paths, patient.settings))
+    agents = formats.names_read_under(Policy.load(setup.paths, setup.settings))
     return Finding("ok", f"kept for {', '.join(agents)}")
 
 
-def _projects(patient: Patient) -> Finding:
-    if database.stored_version(patient.paths.archive) != database.VERSION:
+def _projects(setup: Setup) -> Finding:
+    if database.stored_version(setup.paths.archive) != database.VERSION:
         return Finding("ok", "none yet")
-    with contextlib.closing(database.open_for_reading(patient.paths.archive)) as db:
-        known, own = projects.record_of(db), projects.for_folder(db, str(patient.folder))
+    with contextlib.closing(database.open_for_reading(setup.paths.archive)) as db:
+        known, own = projects.record_of(db), projects.for_folder(db, str(setup.folder))
         strays = linking.strays(known, own.id, projects.with_anything(db))
     if known.damaged_lines:
         detail = f"{shorten(known.path)} has {text.count(known.damaged_lines, 'line')} that cannot be read."
@@ -345,11 +347,11 @@ def _projects(patient: Patient) -> Finding:
     return Finding("ok", f"this one reads {text.count(len(grouping.reach(known, own.id)), 'folder')}")
 
 
-def _reading_all(find: Callable[[database.Database], list[str]], fine: str) -> Callable[[Patient], Finding]:
-    def check(patient: Patient) -> Finding:
-        if not patient.paths.archive.exists():
+def _reading_all(find: Callable[[database.Database], list[str]], fine: str) -> Callable[[Setup], Finding]:
+    def check(setup: Setup) -> Finding:
+        if not setup.paths.archive.exists():
             return Finding("ok", "no archive yet")
-        with contextlib.closing(database.open_for_reading(patient.paths.archive)) as db:
+        with contextlib.closing(database.open_for_reading(setup.paths.archive)) as db:
             if faults := find(db):
                 return Finding(
                     "fail", f"{text.count(len(faults), 'fault')}: {'; '.join(faults[:3])}.", database.RESTORE
@@ -359,7 +361,7 @@ def _reading_all(find: Callable[[database.Database], list[str]], fine: str) -> C
     return check
 
 
-_CHECKS: dict[str, Callable[[Patient], Finding]] = {
+_CHECKS: dict[str, Callable[[Setup], Finding]] = {
     "pi": _pi,
     "observational-memory": _observational_memory,
     "bridge": _bridge,

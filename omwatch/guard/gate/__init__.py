@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from omwatch.config import GuardConfig
-from omwatch.guard.gate.scope import MAX_SECONDS, Runner, Scope, TooComplex, Trial
+from omwatch.guard.gate.scope import MAX_SECONDS, Judgement, Runner, Scope, TooComplex
 from omwatch.guard.gate.verdict import TOO_COMPLEX, UNKNOWN_FOLDER, UNPARSED, Decision, Verdict, worst
 
 __all__ = ["Decision", "Verdict", "judge"]
@@ -19,22 +19,24 @@ def judge(
     from omwatch.guard.gate.walk import run_script
 
     deadline = time.monotonic() + MAX_SECONDS
-    verdict = _judge_in(cwd, command, Trial(project, rules, deadline), run_script)
-    others = (_judge_in(each, command, Trial(project, rules, deadline), run_script) for each in other_cwds)
+    verdict = _judge_in(cwd, command, Judgement(project, rules, deadline), run_script)
+    others = (
+        _judge_in(each, command, Judgement(project, rules, deadline), run_script) for each in other_cwds
+    )
     if verdict.decision is Decision.ALLOW and any(each.decision is not Decision.ALLOW for each in others):
         return UNKNOWN_FOLDER
     return verdict
 
 
-def _judge_in(cwd: Path, command: str, trial: Trial, run_script: Runner) -> Verdict:
+def _judge_in(cwd: Path, command: str, judgement: Judgement, run_script: Runner) -> Verdict:
     readable = command.encode(errors="replace").decode().replace("\0", "")
     if readable != command:
-        trial.record(UNPARSED)
+        judgement.record(UNPARSED)
     try:
-        run_script(readable, Scope.start(trial, cwd), "")
+        run_script(readable, Scope.start(judgement, cwd), "")
     except (TooComplex, RecursionError):
-        trial.record(TOO_COMPLEX)
+        judgement.record(TOO_COMPLEX)
     except Exception:
         # A fault in the gate must neither let a command through nor hide a block already found.
-        return worst(trial.verdict, UNPARSED)
-    return trial.verdict
+        return worst(judgement.verdict, UNPARSED)
+    return judgement.verdict

@@ -42,18 +42,18 @@ class Redirects:
 
 def run_command(argv: list[str], redirects: Redirects, scope: Scope, stdin: str, run: Runner) -> str:
     """With no words, this only applies the redirects to `stdin`."""
-    trial, inner, layers = scope.trial, scope, [argv]
+    judgement, inner, layers = scope.judgement, scope, [argv]
     while argv and (unwrapped := unwrap(argv, inner)):
-        trial.check_time()
+        judgement.check_time()
         argv, inner = unwrapped
         layers.append(argv)
     verdicts = [check(program(argv[0]), argv, inner, stdin) for check in CHECKS] if argv else []
-    allowed = _matches(argv, trial.rules.allow)
-    if any(_matches(layer, trial.rules.block) for layer in layers):
-        trial.record(USER_BLOCK)
-    elif any(_matches(layer, trial.rules.ask) for layer in layers):
-        trial.record(USER_ASK)
-    trial.record(USER_ALLOW if allowed else worst(*verdicts))
+    allowed = _matches(argv, judgement.rules.allow)
+    if any(_matches(layer, judgement.rules.block) for layer in layers):
+        judgement.record(USER_BLOCK)
+    elif any(_matches(layer, judgement.rules.ask) for layer in layers):
+        judgement.record(USER_ASK)
+    judgement.record(USER_ALLOW if allowed else worst(*verdicts))
 
     printed = _follow(argv, inner, stdin, run) if argv else stdin
     for script in redirects.scripts:
@@ -62,7 +62,7 @@ def run_command(argv: list[str], redirects: Redirects, scope: Scope, stdin: str,
         verdict = worst(disks.overwrite(target, scope), credentials.redirected(target, printed))
         if ">>" not in operator:
             verdict = worst(verdict, files.replacing(target, scope))
-        trial.record(ORDINARY if allowed else verdict)
+        judgement.record(ORDINARY if allowed else verdict)
         if operator != "2>":
             scope.write(target, (scope.written(target) if ">>" in operator else "") + printed)
     return "" if any(operator != "2>" for _, operator in redirects.files) else printed
@@ -80,7 +80,7 @@ def _matches(argv: list[str], patterns: tuple[str, ...]) -> bool:
 
 
 def _follow(argv: list[str], scope: Scope, stdin: str, run: Runner) -> str:
-    scope.trial.check_time()
+    scope.judgement.check_time()
     name = program(argv[0])
     if function := scope.functions.get(argv[0]):
         outer = scope.variables.get("@", [UNKNOWN])

@@ -50,7 +50,7 @@ def variable_mark(name: str) -> str:
 def content(word: str, scope: Scope) -> str:
     """What the file is known to hold, judged by its name and by what this command wrote to it."""
     path = os.path.normpath(re.sub(f"[{NAMES}]", "", scope.path(word)[-MAX_PATH:]))
-    if path == scope.trial.home or (SECRET_FILE.search(path) and not PUBLIC_FILE.search(path)):
+    if path == scope.judgement.home or (SECRET_FILE.search(path) and not PUBLIC_FILE.search(path)):
         return SECRET
     return scope.written(word)
 

@@ -38,7 +38,7 @@ def _targets(name: str, argv: list[str], scope: Scope) -> list[str]:
         return split(argv[1:], "-f --file").operands
     if re.fullmatch(r"python[\d.]*|node|ruby|perl", name):
         paths = [path for code in split(argv[1:], "-c -e").values("-c -e") for path in INLINE.findall(code)]
-        return [scope.trial.home + path[1:] if path.startswith("~") else path for path in paths]
+        return [scope.judgement.home + path[1:] if path.startswith("~") else path for path in paths]
     return []
 
 

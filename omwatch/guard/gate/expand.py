@@ -50,7 +50,9 @@ class Expander:
             return word
         special = {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(match[2])
         folder = (
-            self._lookup(special)[0] if special else f"{os.path.dirname(self.scope.trial.home)}/{match[2]}"
+            self._lookup(special)[0]
+            if special
+            else f"{os.path.dirname(self.scope.judgement.home)}/{match[2]}"
         )
         return (match[1] or "") + folder + word[match.end() :]
 
@@ -72,7 +74,7 @@ class Expander:
         )
         if source[0] not in "<>":
             return output.rstrip("\n")
-        pipe = f"/proc/self/fd/{len(self.scope.trial.written) + 63}"
+        pipe = f"/proc/self/fd/{len(self.scope.judgement.written) + 63}"
         self.scope.write(pipe, output)
         return pipe
 
@@ -80,7 +82,7 @@ class Expander:
         text, pieces, quoted = self.text, [], heredoc
         size = 0
         while at < end:
-            self.scope.trial.check_time()
+            self.scope.judgement.check_time()
             char, values = text[at], None
             if at in self.outputs:
                 at, output = self.outputs[at]

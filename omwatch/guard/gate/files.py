@@ -55,13 +55,13 @@ def replacing(word: str, scope: Scope) -> Verdict:
     """The verdict on losing what this one file holds."""
     if (place := _place(word, scope)) is None:
         return ORDINARY
-    if (inside := below(place, scope.trial.project)) and is_history(inside):
+    if (inside := below(place, scope.judgement.project)) and is_history(inside):
         return DELETE_HISTORY
-    if (own := below(place, scope.trial.home)) and own[0].startswith("."):
+    if (own := below(place, scope.judgement.home)) and own[0].startswith("."):
         path = "/".join(own)
         secret = SECRET_FILE.search(path) and not PUBLIC_FILE.search(path)
         # A project's own .env or test key is the agent's to change, wherever the project lies.
-        if path in SETTINGS or (secret and (inside is None or scope.trial.project_holds_home)):
+        if path in SETTINGS or (secret and (inside is None or scope.judgement.project_holds_home)):
             return HOME_FILES
     return ORDINARY
 
@@ -77,7 +77,7 @@ def _removing(word: str, scope: Scope) -> Verdict:
 
 def _moving(word: str, scope: Scope) -> Verdict:
     place = _place(word, scope)
-    own = place and below(place, scope.trial.home)
+    own = place and below(place, scope.judgement.home)
     if _is_whole_home(place, scope) or (own and len(own) == 1 and _is_folder(word, scope)):
         return HOME_FILES
     return replacing(word, scope)
@@ -102,4 +102,4 @@ def _is_whole_home(place: Parts | None, scope: Scope) -> bool:
         return False
     while place and ALL.fullmatch(place[-1]):
         place = place[:-1]
-    return PurePosixPath(scope.trial.home).is_relative_to("/" + "/".join(place))
+    return PurePosixPath(scope.judgement.home).is_relative_to("/" + "/".join(place))

@@ -90,5 +90,10 @@ def _script(operands: list[str], scope: Scope, stdin: str) -> str:
 
 
 def _installed(name: str, scope: Scope) -> str:
-    folders = ("/usr/local/bin", "/usr/bin", f"{scope.trial.home}/.local/bin", f"{scope.trial.home}/bin")
+    folders = (
+        "/usr/local/bin",
+        "/usr/bin",
+        f"{scope.judgement.home}/.local/bin",
+        f"{scope.judgement.home}/bin",
+    )
     return "".join(scope.written(f"{folder}/{name}") for folder in folders)

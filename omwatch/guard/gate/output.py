@@ -99,11 +99,13 @@ def _path(name: str, words: list[str], scope: Scope) -> str | None:
     if name == "mktemp":
         arguments = split(words, "-p")
         folders = arguments.values("-p --tmpdir") + [os.path.dirname(each) for each in arguments.operands]
-        return f"{next(filter(None, folders), '/tmp')}/{FRESH}{len(scope.trial.written)}"
+        return f"{next(filter(None, folders), '/tmp')}/{FRESH}{len(scope.judgement.written)}"
     if name == "ls":
         return "\n".join(each if "*" in each or split(words).has("-d") else "*" for each in operands or ["*"])
     if name == "git" and words == ["rev-parse", "--show-toplevel"]:
-        return scope.trial.project if f"{scope.cwd}/".startswith(f"{scope.trial.project}/") else UNKNOWN
+        return (
+            scope.judgement.project if f"{scope.cwd}/".startswith(f"{scope.judgement.project}/") else UNKNOWN
+        )
     if name == "git" and words[:1] == ["ls-files"]:
         return FOUND if len(words) > 1 else "*"
     if name in ("which", "command", "type") and operands:
@@ -134,7 +136,7 @@ def _save(name: str, words: list[str], scope: Scope, data: str) -> None:
     targets = []
     if name == "ln" and len(operands) == 2 and split(words).has("-s --symbolic"):
         link = os.path.normpath(scope.path(operands[1]))
-        scope.trial.links[link] = os.path.join(os.path.dirname(link), operands[0])
+        scope.judgement.links[link] = os.path.join(os.path.dirname(link), operands[0])
     if name == "tee":
         targets = operands
     elif name in ("cp", "mv", "install", "ln") and len(operands) > 1:

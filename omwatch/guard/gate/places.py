@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from omwatch.guard.gate.marks import EVERYTHING, FOUND, FRESH, NAMES, OPAQUE, has
-from omwatch.guard.gate.scope import MAX_PATH, Scope, Trial
+from omwatch.guard.gate.scope import MAX_PATH, Judgement, Scope
 from omwatch.guard.gate.verdict import (
     DELETE_HISTORY,
     DELETE_IN_HOME,
@@ -28,9 +28,9 @@ Parts = tuple[str, ...]
 
 def resolve(word: str, scope: Scope, *, follow: bool = True) -> Parts:
     """Symlinks are resolved up to the first part that is not literal."""
-    scope.trial.check_time()
+    scope.judgement.check_time()
     path = scope.path(word)
-    for link, target in scope.trial.links.items():
+    for link, target in scope.judgement.links.items():
         tidy = os.path.normpath(path) + "/" * (follow or path.endswith("/"))
         path = target + tidy[len(link) :] if tidy.startswith(link + "/") else path
     parts = path.split("/")
@@ -49,17 +49,17 @@ def deleting(word: str, scope: Scope, *, follow: bool = False) -> Verdict:
     path = scope.path(word)
     if has(word[0] + path[0], OPAQUE) or len(path) > MAX_PATH:
         return UNKNOWN_TARGET
-    parts, project = resolve(word, scope, follow=follow), _parts(scope.trial.project)
+    parts, project = resolve(word, scope, follow=follow), _parts(scope.judgement.project)
     if has(path, OPAQUE):
         known = parts[: next((index for index, part in enumerate(parts) if has(part, OPAQUE)), len(parts))]
-        near = _within(known, project) or _within(project, known) or _temporary(parts, scope.trial)
+        near = _within(known, project) or _within(project, known) or _temporary(parts, scope.judgement)
         return UNKNOWN_TARGET if near else DELETE_OUTSIDE
-    inside = below(parts, scope.trial.project)
-    if inside is None or scope.trial.project_holds_home:
-        if _temporary(parts, scope.trial):
+    inside = below(parts, scope.judgement.project)
+    if inside is None or scope.judgement.project_holds_home:
+        if _temporary(parts, scope.judgement):
             return ORDINARY
         # A session that began in the home may be at work on something deep in it. Only the user knows.
-        own = below(parts, scope.trial.home) if inside else None
+        own = below(parts, scope.judgement.home) if inside else None
         deep = own and not has(own[0], WILD) and not all(map(ALL.fullmatch, own[1:]))
         return DELETE_IN_HOME if deep else DELETE_OUTSIDE
     if all(map(ALL.fullmatch, inside)):
@@ -95,8 +95,8 @@ def is_scratch(word: str, scope: Scope) -> bool:
     if has(path, OPAQUE) or len(path) > MAX_PATH:
         return False
     parts = resolve(word, scope)
-    apart = scope.trial.project_holds_home or below(parts, scope.trial.project) is None
-    return apart and _temporary(parts, scope.trial)
+    apart = scope.judgement.project_holds_home or below(parts, scope.judgement.project) is None
+    return apart and _temporary(parts, scope.judgement)
 
 
 def _parts(path: str) -> Parts:
@@ -107,14 +107,14 @@ def _within(path: Parts, folder: Parts) -> bool:
     return path[: len(folder)] == folder
 
 
-def _temporary(path: Parts, trial: Trial) -> bool:
+def _temporary(path: Parts, judgement: Judgement) -> bool:
     if any(FRESH in part for part in path):
         return True
     own = os.environ.get("TMPDIR", "")
     for root in (_parts(os.path.realpath(each)) for each in ((*TEMP, own) if own else TEMP)):
         if root and _within(path, root) and len(path) > len(root):
             pattern = re.sub(f"[{NAMES}{OPAQUE}]", "*", path[len(root)])
-            project, home = _parts(trial.project), _parts(trial.home)
+            project, home = _parts(judgement.project), _parts(judgement.home)
             tops = [each[len(root)] for each in (project, home) if _within(each[:-1], root)]
             held = any(fnmatchcase(top, pattern) for top in tops)
             if not (held or project[:-1] == root or ALL.fullmatch(path[len(root)])):

@@ -1,4 +1,4 @@
-"""What is known while a command is read: per shell (Scope) and for the whole judgement (Trial)."""
+"""What is known while a command is read: in each shell (`Scope`), and across the whole command (`Judgement`)."""
 
 import os
 import time
@@ -33,7 +33,7 @@ def fill(words: list[str], slot: str, values: list[str]) -> list[list[str]]:
     return [[word.replace(slot, value) for word in words] for value in values]
 
 
-class Trial:
+class Judgement:
     def __init__(self, project: Path, rules: GuardConfig, deadline: float) -> None:
         self.project = os.path.realpath(project)
         self.home = os.path.realpath(os.path.expanduser("~"))
@@ -54,22 +54,22 @@ class Trial:
 
 @dataclass
 class Scope:
-    trial: Trial
+    judgement: Judgement
     cwd: str
     variables: dict[str, list[str]]
     functions: dict[str, Callable[["Scope", str], str]] = field(default_factory=dict)
     pushed: tuple[str, ...] = ()
 
     @classmethod
-    def start(cls, trial: Trial, cwd: Path) -> "Scope":
+    def start(cls, judgement: Judgement, cwd: Path) -> "Scope":
         known = {
-            "HOME": trial.home,
+            "HOME": judgement.home,
             "TMPDIR": "/tmp",
             "SHELL": "/bin/sh",
-            "USER": os.path.basename(trial.home),
+            "USER": os.path.basename(judgement.home),
         }
         known |= dict.fromkeys(("$", "RANDOM", "UID"), NAME)
-        return cls(trial, os.path.realpath(cwd), {name: [value] for name, value in known.items()})
+        return cls(judgement, os.path.realpath(cwd), {name: [value] for name, value in known.items()})
 
     def fork(self) -> "Scope":
         return replace(self, variables=dict(self.variables), functions=dict(self.functions))
@@ -89,11 +89,11 @@ class Scope:
 
     def write(self, word: str, content: str) -> None:
         if not word.startswith("/dev/"):
-            self.trial.written[os.path.normpath(self.path(word))] = bounded(content)
+            self.judgement.written[os.path.normpath(self.path(word))] = bounded(content)
 
     def written(self, word: str) -> str:
         """What an earlier part of this command put in the file."""
-        return self.trial.written.get(os.path.normpath(self.path(word)), "")
+        return self.judgement.written.get(os.path.normpath(self.path(word)), "")
 
 
 # Reads shell text in a scope with a standard input, and gives its output.

@@ -8,7 +8,7 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from omwatch.guard.gate.scope import TooComplex, Trial, bounded
+from omwatch.guard.gate.scope import Judgement, TooComplex, bounded
 
 BASH = Language(tree_sitter_bash.language())
 # The parser takes quadratic time over an unfinished pipeline, after it has read its last byte.
@@ -22,15 +22,15 @@ REWRITES = (
 )
 
 
-def parse(text: str, trial: Trial) -> tuple[str, Node]:
+def parse(text: str, judgement: Judgement) -> tuple[str, Node]:
     """The repaired text and its tree, whose byte offsets are indexes into that text."""
     if bounded(text).count("|") > MAX_PIPES:
         raise TooComplex
-    if "<<" in text and _tree(text, trial).has_error:
+    if "<<" in text and _tree(text, judgement).has_error:
         for pattern, rewrite in REWRITES:
             text = pattern.sub(rewrite, text)
     while True:
-        root = _tree(text, trial)
+        root = _tree(text, judgement)
         repairs = sorted(set(_repairs(text, root)), reverse=True)
         if not repairs:
             return text, root
@@ -38,15 +38,15 @@ def parse(text: str, trial: Trial) -> tuple[str, Node]:
             text = text[:start] + replacement + text[end:]
 
 
-def _tree(text: str, trial: Trial) -> Node:
+def _tree(text: str, judgement: Judgement) -> Node:
     # One byte a character; the grammar's C scanner also hands wide characters to isdigit().
     source = re.sub(r"[^\x01-\x7f]", "_", text).encode() + b"\n"
 
     def read(offset: int, _point: object) -> bytes:
-        return source[offset : offset + CHUNK] if time.monotonic() < trial.deadline else b""
+        return source[offset : offset + CHUNK] if time.monotonic() < judgement.deadline else b""
 
     root = Parser(BASH).parse(read).root_node
-    trial.check_time()
+    judgement.check_time()
     return root
 
 

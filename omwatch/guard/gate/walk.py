@@ -12,9 +12,9 @@ from omwatch.guard.gate.verdict import UNPARSED
 
 
 def run_script(text: str, scope: Scope, stdin: str) -> str:
-    text, root = parse(text, scope.trial)
+    text, root = parse(text, scope.judgement)
     if root.has_error:
-        scope.trial.record(UNPARSED)
+        scope.judgement.record(UNPARSED)
     return Walk(text).run(root, scope, stdin)
 
 
@@ -24,7 +24,7 @@ class Walk:
         self.redirects: dict[int, list[Node]] = {}
 
     def run(self, node: Node, scope: Scope, stdin: str) -> str:
-        scope.trial.check_time()
+        scope.judgement.check_time()
         if node.type == "redirected_statement":
             return self._redirected(node, scope, stdin)
         nodes = self.redirects.get(node.id, [])

@@ -53,13 +53,13 @@ def _is_copy(fields: dict[str, Any]) -> bool:
 def read_row(head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
     """The rows are taken in the order of the file, which a rewind only adds to."""
     kind = text_in(fields.get("type"))
-    if kind not in _SPEAKING_TYPES and not _speaks_for_once(kind, fields):
+    if kind not in _SPEAKING_TYPES and not _is_recap_or_queued_prompt(kind, fields):
         return [] if kind in _SILENT_TYPES else [Unknown()]
     id, timestamp = text_in(fields.get("uuid")) or id_from(line), text_in(fields.get("timestamp"))
     return [Entry(id, kind, PREVIOUS, timestamp or None, False, None, offset, line, fields)]
 
 
-def _speaks_for_once(kind: str, fields: dict[str, Any]) -> bool:
+def _is_recap_or_queued_prompt(kind: str, fields: dict[str, Any]) -> bool:
     """A recap, or what the user types while the agent is working, which is in no `user` row."""
     if kind != "attachment":
         return kind == "system" and fields.get("subtype") == "away_summary"

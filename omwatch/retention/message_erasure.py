@@ -18,7 +18,7 @@ Rules = Callable[[Session], TombstoneRules]
 
 
 @dataclass(frozen=True)
-class Silenced:
+class MessageErasure:
     messages: Collection[Message] = ()
     words: Collection[Message] = ()
     """Those of them that go as evidence too."""
@@ -35,7 +35,7 @@ def plan_for(
     forgotten: Collection[OccurrenceKey],
     cut_off: Iterable[Session],
     rules_in: Rules,
-) -> Silenced:
+) -> MessageErasure:
     """`forgotten` are the occurrences of the memories that the tombstones name."""
     implied = _exchanges_behind(db, stones, forgotten, rules_in)
     hashes = {int(each.id, 16) for each in stones if each.covers in (Covers.WORDS, Covers.PASSAGES)}
@@ -64,7 +64,7 @@ def plan_for(
     ]
     going = {*leaving_gaps, *single}
     gaps = conversations.first_times([*leaving_gaps, *(each for each in single if each.retells)])
-    return Silenced(going, words, passages.left_without(db, going), gaps, implied)
+    return MessageErasure(going, words, passages.left_without(db, going), gaps, implied)
 
 
 def _exchanges_behind(

@@ -1,4 +1,4 @@
-"""A page as passages: each bullet whole, however it is wrapped, and parted into its words and its brackets."""
+"""A page as segments: each bullet whole, however it is wrapped, and split into its words and its brackets."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _OURS = re.compile(r"id:\w+\s+trust:", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Passage:
+class Segment:
     block: Block
     columns: list[int]
     """Where the text starts in each of the block's lines."""
@@ -46,12 +46,12 @@ class Passage:
         return self.block.rows[index], self.columns[index] + offset - self.text.rfind("\n", 0, offset) - 1
 
 
-def read(lines: Sequence[str], start: int) -> list[Passage]:
-    parts = [_passage(block, lines) for block in blocks.read(lines, start)]
+def read(lines: Sequence[str], start: int) -> list[Segment]:
+    parts = [_segment(block, lines) for block in blocks.read(lines, start)]
     return _with_long_comments(list(_rejoined(parts, lines)))
 
 
-def _passage(block: Block, lines: Sequence[str]) -> Passage:
+def _segment(block: Block, lines: Sequence[str]) -> Segment:
     marker = MARKER.match(lines[block.rows[0]]) if block.item == block.rows[0] else None
     quotes = marker[1].count(">") if marker else 0
     margin = re.compile(rf"(?:\s*+>){{0,{quotes}}}\s*")
@@ -59,13 +59,13 @@ def _passage(block: Block, lines: Sequence[str]) -> Passage:
     columns[0] = marker.end() if marker else columns[0]
     text = "\n".join(lines[row][at:].rstrip() for row, at in zip(block.rows, columns, strict=True))
     if not (brackets := _brackets(text)):
-        return Passage(block, columns, text, None, inline.visible(text))
+        return Segment(block, columns, text, None, inline.visible(text))
     head, tail = text[: brackets.start()], inline.visible(text[brackets.end() :])
     if not _OURS.match(brackets[1]):
         head = inline.visible(head)
     if block.kind is Kind.CODE and marker and "\n" not in head:  # a note whose words start like a fence
-        return _passage(replace(block, kind=Kind.ITEM, rows=block.rows[:1]), lines)
-    return Passage(block, columns, text, brackets, head + brackets[0] + tail)
+        return _segment(replace(block, kind=Kind.ITEM, rows=block.rows[:1]), lines)
+    return Segment(block, columns, text, brackets, head + brackets[0] + tail)
 
 
 def uncommented(text: str) -> str:
@@ -86,7 +86,7 @@ def _brackets(text: str) -> re.Match[str] | None:
     )
 
 
-def _rejoined(parts: list[Passage], lines: Sequence[str]) -> Iterator[Passage]:
+def _rejoined(parts: list[Segment], lines: Sequence[str]) -> Iterator[Segment]:
     """Gives each bullet its later paragraphs, and the lines that a wrap has cut off from it."""
     wrapped = (each for each in parts if each.is_ours and each.end > each.text.find("\n") > 0)
     width = max((len(lines[each.block.rows[0]].rstrip()) for each in wrapped), default=None)
@@ -104,12 +104,12 @@ def _rejoined(parts: list[Passage], lines: Sequence[str]) -> Iterator[Passage]:
                 end += 1
         if end > at + 1:
             rows = [row for each in parts[at:end] for row in each.block.rows]
-            first = _passage(replace(first.block, rows=rows), lines)
+            first = _segment(replace(first.block, rows=rows), lines)
         yield first
         at = end
 
 
-def _end_of_wrap(parts: list[Passage], at: int, lines: Sequence[str], width: int | None) -> int:
+def _end_of_wrap(parts: list[Segment], at: int, lines: Sequence[str], width: int | None) -> int:
     """An editor that knows no Markdown can put a `#`, `>` or `-` of the text at the start of a line.
 
     That starts a new block, which would leave the first half of a note without its brackets, and so its privacy.
@@ -138,7 +138,7 @@ def _end_of_wrap(parts: list[Passage], at: int, lines: Sequence[str], width: int
     return at + 1
 
 
-def _with_long_comments(parts: list[Passage]) -> list[Passage]:
+def _with_long_comments(parts: list[Segment]) -> list[Segment]:
     """Obsidian's `%%` comments reach across blocks. One that is never closed is no comment.
 
     Only a `%%` that starts a line opens one. Further on it is likelier a word, as in `%%time`.
