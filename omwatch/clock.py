@@ -8,6 +8,9 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from omwatch.errors import Refused
 
+END_OF_TIME = "~"
+"""Sorts after every stored time and date, as "" sorts before them."""
+
 _STORED = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
@@ -75,7 +78,7 @@ def start_of(day: date | None) -> str:
 
 
 def end_of(day: date | None) -> str:
-    """The start of the next. Without a day, it sorts after every time."""
-    return (
-        "~" if day is None or day.year >= 9000 else start_of(max(day, date(1971, 1, 1)) + timedelta(days=1))
-    )
+    """The start of the next day. Without a day, it sorts after every time."""
+    if day is None or day.year >= 9000:
+        return END_OF_TIME
+    return start_of(max(day, date(1971, 1, 1)) + timedelta(days=1))

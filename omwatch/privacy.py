@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
@@ -16,6 +17,14 @@ class Level(StrEnum):
 
     def is_looser_than(self, other: Level) -> bool:
         return list(Level).index(self) < list(Level).index(other)
+
+    @property
+    def is_private(self) -> bool:
+        return self in (Level.SENSITIVE, Level.SECRET)
+
+
+def strictest(levels: Iterable[Level]) -> Level:
+    return max(levels, key=list(Level).index)
 
 
 class AudienceKind(Enum):

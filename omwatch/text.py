@@ -27,6 +27,11 @@ def decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def encodable(text: str) -> str:
+    """With `?` for each lone surrogate, which UTF-8, and so SQLite, cannot hold."""
+    return text.encode(errors="replace").decode()
+
+
 def without_colour(text: str) -> str:
     return _COLOUR.sub("", text) if "\x1b" in text else text
 

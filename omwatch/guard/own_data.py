@@ -33,8 +33,7 @@ def check(paths: Paths, store: Path, audience: Audience) -> Check:
 def _damage(paths: Paths) -> Iterator[Finding]:
     try:
         levels.read(paths.levels)
-        if paths.tombstones.exists():
-            tombstones.read(paths.tombstones)
+        tombstones.read_if_present(paths.tombstones)
         if paths.archive.exists():
             database.stored_version(paths.archive)
             with contextlib.closing(database.open_for_reading(paths.archive)) as db:

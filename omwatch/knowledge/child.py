@@ -10,17 +10,9 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 _REAPER = ("/bin/sh", "-c", "read _; kill -s KILL 0")
-
-
-@dataclass(frozen=True)
-class Result:
-    code: int
-    out: bytes
-    err: bytes
 
 
 class Children:
@@ -31,7 +23,7 @@ class Children:
 
     def run(
         self, command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, input: bytes = b""
-    ) -> Result:
+    ) -> subprocess.CompletedProcess[bytes]:
         """Raises `TimeoutError` if the program had to be ended."""
         # Files, not pipes: a process that the program forks and leaves behind would hold a pipe open.
         with (
@@ -42,7 +34,7 @@ class Children:
             given.write(input)
             given.seek(0)
             reaper = self._start_reaper()
-            timer = threading.Timer(timeout, self._cut, [reaper])
+            timer = threading.Timer(timeout, self._kill_group, [reaper])
             try:
                 timer.start()
                 code = subprocess.call(
@@ -56,13 +48,13 @@ class Children:
                 )
             finally:
                 timer.cancel()
-                in_time = self._cut(reaper)
+                in_time = self._kill_group(reaper)
                 reaper.wait()
             if code and not in_time:
                 raise TimeoutError
             out.seek(0)
             err.seek(0)
-            return Result(code, out.read(), err.read(4096))
+            return subprocess.CompletedProcess(command, code, out.read(), err.read(4096))
 
     def close(self) -> None:
         """End everything that is running, and start nothing more."""
@@ -70,7 +62,7 @@ class Children:
             self._closed = True
             running = list(self._reapers)
         for reaper in running:
-            self._cut(reaper)
+            self._kill_group(reaper)
 
     def _start_reaper(self) -> subprocess.Popen[bytes]:
         with self._lock:
@@ -83,7 +75,8 @@ class Children:
             self._reapers.add(reaper)
         return reaper
 
-    def _cut(self, reaper: subprocess.Popen[bytes]) -> bool:
+    def _kill_group(self, reaper: subprocess.Popen[bytes]) -> bool:
+        """Returns False if that had been done already."""
         with self._lock:
             if reaper not in self._reapers or reaper.stdin is None:
                 return False

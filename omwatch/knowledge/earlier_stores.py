@@ -23,6 +23,7 @@ import orjson
 from omwatch.config import LeanContextConfig
 from omwatch.knowledge import facts
 from omwatch.knowledge.child import Children
+from omwatch.knowledge.leanctx import NO_DAEMON, has_no_store
 from omwatch.project import Project
 from omwatch.scrub import scrub
 
@@ -306,12 +307,12 @@ def _export(config: LeanContextConfig, root: str) -> dict[str, Any] | None:
     if not (program := config.locate()):
         return None
     command = [program, "knowledge", "export", "--format", "json", "--project-root", root]
-    env = {**os.environ, "__LEAN_CTX_NO_DAEMON": "1"}
+    env = os.environ | NO_DAEMON
     try:
         result = Children().run(command, Path(root), env, config.timeout_seconds)
-        if result.code == 1 and b"No knowledge stored" in result.err + result.out[:200]:
+        if has_no_store(result):
             return {"project_hash": None, "facts": []}
-        store: dict[str, Any] = orjson.loads(result.out)
+        store: dict[str, Any] = orjson.loads(result.stdout)
     except (OSError, ValueError):
         return None
     return store if _is_store(store) else None

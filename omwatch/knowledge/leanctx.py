@@ -6,23 +6,24 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from subprocess import CompletedProcess
 from typing import NamedTuple
 
 import orjson
 
 from omwatch.config import LeanContextConfig
 from omwatch.errors import OmwatchError
-from omwatch.knowledge.child import Children, Result
+from omwatch.knowledge.child import Children
 from omwatch.knowledge.facts import Fact
 from omwatch.knowledge.plan import Row
 from omwatch.scrub import scrub
 
 # Without this, a command starts a background daemon that stays bound to the first project it saw.
-_NO_DAEMON = {"__LEAN_CTX_NO_DAEMON": "1"}
+NO_DAEMON = {"__LEAN_CTX_NO_DAEMON": "1"}
 
 # Every write otherwise runs a pass that decays, merges and archives all facts, the user's included.
 _NO_LIFECYCLE = {
-    **_NO_DAEMON,
+    **NO_DAEMON,
     "LEAN_CTX_KNOWLEDGE_MAX_FACTS": "1000000",
     "LEAN_CTX_LIFECYCLE_FORGETTING": "linear",
     "LEAN_CTX_LIFECYCLE_DECAY_RATE": "0",
@@ -63,25 +64,24 @@ class LeanContext:
 
     def version(self) -> str | None:
         """Asked of the program only when it has been replaced."""
-        if (path := self.config.locate()) and (
-            program := (path, os.stat(path).st_mtime_ns)
-        ) != self._versioned:
-            found = _VERSION.search(self._run(Path("/"), ["--version"], _NO_DAEMON).out)
+        path = self.config.locate()
+        if path and (program := (path, os.stat(path).st_mtime_ns)) != self._versioned:
+            found = _VERSION.search(self._run(Path("/"), ["--version"], NO_DAEMON).stdout)
             self._versioned, self._last_version = program, found[0].decode() if found else None
         return self._last_version
 
     def cap(self, root: Path) -> int:
-        result = self._run(root, ["config", "show"], _NO_DAEMON)
-        if not (found := _CAP.search(result.out)):
+        result = self._run(root, ["config", "show"], NO_DAEMON)
+        if not (found := _CAP.search(result.stdout)):
             raise _failed("config show", result, "it gave no memory.knowledge.max_facts")
         return int(found[1])
 
     def export(self, root: Path) -> Export:
-        result = self._knowledge(root, ["export", "--format", "json"], _NO_DAEMON)
-        if result.code == 1 and _NO_STORE in result.err + result.out[:200]:
+        result = self._knowledge(root, ["export", "--format", "json"], NO_DAEMON)
+        if has_no_store(result):
             return Export(None, [])
         try:
-            fields = orjson.loads(result.out)
+            fields = orjson.loads(result.stdout)
             rows = [
                 Row(
                     Fact(row["category"], row["key"], row["value"], row["confidence"]),
@@ -102,13 +102,17 @@ class LeanContext:
         # `--merge replace` would leave a superseded row behind each time.
         arguments = ["import", "/dev/stdin", "--merge", "skip-existing"]
         result = self._knowledge(root, arguments, _NO_LIFECYCLE, lines)
-        if result.code:
+        if result.returncode:
             raise _failed("knowledge import", result, "it gave no reason")
 
-    def _knowledge(self, root: Path, arguments: list[str], env: dict[str, str], input: bytes = b"") -> Result:
+    def _knowledge(
+        self, root: Path, arguments: list[str], env: dict[str, str], input: bytes = b""
+    ) -> CompletedProcess[bytes]:
         return self._run(root, ["knowledge", *arguments, "--project-root", str(root)], env, input)
 
-    def _run(self, root: Path, arguments: list[str], env: dict[str, str], input: bytes = b"") -> Result:
+    def _run(
+        self, root: Path, arguments: list[str], env: dict[str, str], input: bytes = b""
+    ) -> CompletedProcess[bytes]:
         command = [self.config.locate() or self.config.command, *arguments]
         seconds = self.config.timeout_seconds
         try:
@@ -118,9 +122,13 @@ class LeanContext:
             raise OmwatchError("lean_ctx", cause, f"Try it by hand in {root}.") from None
 
 
-def _failed(what: str, result: Result, otherwise: str) -> OmwatchError:
-    lines = result.err.decode(errors="replace").strip().splitlines()
+def has_no_store(export: CompletedProcess[bytes]) -> bool:
+    return export.returncode == 1 and _NO_STORE in export.stderr + export.stdout[:200]
+
+
+def _failed(what: str, result: CompletedProcess[bytes], otherwise: str) -> OmwatchError:
+    lines = result.stderr.decode(errors="replace").strip().splitlines()
     # It may go on to quote a fact, and this ends up in the log.
     said = scrub(re.split('[`"{]', lines[-1])[0], 200).rstrip(". :") if lines else otherwise
-    cause = f"`lean-ctx {what}` failed (exit {result.code}): {said}."
+    cause = f"`lean-ctx {what}` failed (exit {result.returncode}): {said}."
     return OmwatchError("lean_ctx", cause, "Try it by hand in that project.")

@@ -12,6 +12,7 @@ from omwatch.archive.entries import Slot
 from omwatch.archive.ledgers import Ledger
 from omwatch.archive.messages import Message
 from omwatch.archive.sessions import StoredSession
+from omwatch.clock import END_OF_TIME
 from omwatch.ledger.entry import Agent
 from omwatch.ledger.tree import ROOT, Tree
 from omwatch.lookup.view import View
@@ -136,7 +137,7 @@ class Joints:
         """Pi and Claude Code copy a fork's past into it, and only Pi names the parent. Codex only names it."""
         if previous is None and self._session.parent_id and not self._session.is_spawned:
             yield Joint(Kind.FORKED_FROM, self._session.parent_id)
-        since, before = previous.time if previous else "", message.time if message else "~"
+        since, before = previous.time if previous else "", message.time if message else END_OF_TIME
         for child in self._children:
             if since <= child.created_at < before:
                 yield Joint(Kind.SUBAGENT if child.is_spawned else Kind.FORK, child.id)

@@ -13,6 +13,7 @@ from omwatch.errors import OmwatchError, Refused
 from omwatch.ledger.entry import Agent
 from omwatch.lookup.view import View
 from omwatch.paths import shorten
+from omwatch.text import encodable
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def session_ids(view: View, narrowing: Narrowing) -> Collection[str] | None:
 
 def resolve_session(view: View, typed: str) -> str:
     """`typed` is an id, the start of one, or the path of a session's file."""
-    prefix = typed.strip().encode(errors="replace").decode()
+    prefix = encodable(typed.strip())
     if os.path.isabs(prefix) and (ledger := ledgers.find(view.db, os.path.realpath(typed))) and ledger.header:
         prefix = ledger.header.session_id
     known = {
@@ -64,7 +65,7 @@ def resolve_session(view: View, typed: str) -> str:
 
 def touching(view: View, path: str) -> list[Passage]:
     """The commands and edits on a file, or in a folder. A relative path may be the end of a longer one."""
-    path = os.path.normpath(os.path.expanduser(path.encode(errors="replace").decode()))
+    path = os.path.normpath(os.path.expanduser(encodable(path)))
     spellings, is_whole = {path}, os.path.isabs(path)
     if is_whole:
         real = os.path.realpath(path)

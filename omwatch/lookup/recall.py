@@ -68,6 +68,10 @@ class RecalledNote:
     note: Note
     evidence: str | None
 
+    @property
+    def id(self) -> str:
+        return self.note.id
+
 
 @dataclass(frozen=True)
 class Withheld:

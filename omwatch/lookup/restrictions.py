@@ -27,7 +27,7 @@ def by_key(db: Database, levels: Mapping[str, Level]) -> dict[int, Restriction]:
     """For each message key that is sensitive or secret."""
     found: dict[int, Restriction] = {}
     for id, level in levels.items():
-        if not Level.PROJECT.is_looser_than(level):
+        if not level.is_private:
             continue
         exchanges = {int(id, 16), *(each.exchange for each in _cited_by(db, id))}
         for message in conversations.with_what_follows(db, messages.in_exchanges(db, exchanges)):

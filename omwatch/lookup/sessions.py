@@ -20,6 +20,7 @@ from omwatch.lookup.view import View
 from omwatch.scrub import scrub
 from omwatch.search import places
 from omwatch.search.query import Filters
+from omwatch.text import encodable
 
 
 class Line(NamedTuple):
@@ -90,7 +91,7 @@ def with_files(view: View, heading: Heading, in_view: Collection[Message] = ()) 
 
 def stored_session(view: View, typed: str, emptied: bool = False) -> StoredSession:
     """With `emptied`, `typed` is a whole id, and it does not matter if all of that session has been erased."""
-    id = typed.encode(errors="replace").decode() if emptied else narrowing.resolve_session(view, typed)
+    id = encodable(typed) if emptied else narrowing.resolve_session(view, typed)
     found = (sessions.find(view.db, Session(each, id)) for each in view.project_ids)
     if stored := next(filter(None, found), None):
         return stored

@@ -22,6 +22,7 @@ from omwatch.lookup.view import View
 from omwatch.privacy import Level
 from omwatch.scrub import scrub
 from omwatch.search.hit import Hit
+from omwatch.text import encodable
 
 PAGE = 100
 _LEAD = 6  # messages before the one that is asked for
@@ -78,7 +79,7 @@ def parse_cursor(typed: str) -> Cursor:
 
 def start_around(view: View, session: StoredSession, typed: str) -> tuple[Cursor, Message]:
     """Where a page starts that shows a passage or an entry, and the message of that."""
-    db, typed = view.db, typed.encode(errors="replace").decode()
+    db, typed = view.db, encodable(typed)
     keys = {each.key for each in passages.with_id(db, typed)} if MEMORY_ID.fullmatch(typed) else set()
     holders = [*messages.with_keys(db, keys), *messages.of_entries(db, session.key, [typed])]
     for found in holders:

@@ -18,6 +18,7 @@ from omwatch.mcp.caller import Caller, InputNeeded
 from omwatch.mcp.claude import ClaudeSession
 from omwatch.mcp.memory import Answer, Memory
 from omwatch.privacy import Audience, AudienceKind
+from omwatch.text import encodable
 from omwatch.wording.rule import RULE
 
 
@@ -80,5 +81,5 @@ async def _answer(memory: Memory, call: tools.Call, caller: Caller, session_id: 
 
 def _result(text: str, is_error: bool = False) -> types.CallToolResult:
     # A path that is not UTF-8 would end the SDK's writer.
-    content = types.TextContent(type="text", text=text.encode(errors="replace").decode())
+    content = types.TextContent(type="text", text=encodable(text))
     return types.CallToolResult(content=[content], is_error=is_error)

@@ -80,6 +80,11 @@ def parse(text: str, file: str, scope: str, latest_day: date | None = None) -> P
     return Page(reader.blank.subject, items, reader.in_facts, reader.places)
 
 
+def is_facts_heading(heading: Segment) -> bool:
+    """Whatever its case and punctuation."""
+    return re.findall(r"[^\W_]+", heading.shown.lower()) == ["facts"]
+
+
 def _shows_escaping(part: Segment) -> bool:
     if part.block.kind is Kind.SECTION:
         return front_matter.FLATTENED.fullmatch(part.text) is not None
@@ -108,7 +113,7 @@ class _Reader:
             return
         if part.block.kind is Kind.SECTION and not front_matter.FLATTENED.fullmatch(part.text):
             # Other second-level sections are the reader's own prose.
-            self.in_facts = re.findall(r"[^\W_]+", part.shown.lower()) == ["facts"]
+            self.in_facts = is_facts_heading(part)
         try:
             if part.block.kind is Kind.ITEM:
                 yield from self._bullet(part)

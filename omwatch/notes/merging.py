@@ -15,13 +15,14 @@ from datetime import date
 from pathlib import Path
 
 from omwatch import text
+from omwatch.clock import END_OF_TIME
 from omwatch.notes import front_matter, markdown, rewording, scopes, shelf, units
 from omwatch.notes.note import GLOBAL, Change, Note, Subject
 from omwatch.notes.shelf import Shelf
 from omwatch.notes.source import Source
 from omwatch.notes.store import Store
 from omwatch.notes.units import Unit
-from omwatch.privacy import Level
+from omwatch.privacy import Level, strictest
 
 _PAGE = re.compile(rf"(?:{GLOBAL}|projects/([^/]+))/.+\.md")
 _RAW = re.compile(r"raw/([^/]+)\.jsonl")
@@ -168,7 +169,7 @@ class _Merging:
             home,
             until=min(filter(None, (note.until for _, note in sides)), default=None),
             forgotten=any(note.forgotten and note.id not in side.shelf.withheld for side, note in sides),
-            privacy=max((replace(note, scope=home.scope).level for _, note in sides), key=list(Level).index),
+            privacy=strictest(replace(note, scope=home.scope).level for _, note in sides),
         )
 
     def _take_page(self, file: str, twins: Mapping[Note, Unit]) -> None:
@@ -278,7 +279,9 @@ class _Merging:
             if (note := result.shelf.every.get(id)) is None:
                 continue
             changes = [Change(id, privacy=wanted.level)] if note.level.is_looser_than(wanted.level) else []
-            if wanted.forgotten > note.forgotten or (wanted.until or "~") < (note.until or "~"):
+            if wanted.forgotten > note.forgotten or (wanted.until or END_OF_TIME) < (
+                note.until or END_OF_TIME
+            ):
                 changes.append(Change(id, wanted.until, wanted.forgotten))
             for change in changes:
                 file = last_set.get(id, note.file)

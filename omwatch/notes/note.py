@@ -59,6 +59,11 @@ class Note:
         return "future" if self.since is not None and self.since > today else "active"
 
     @property
+    def words(self) -> tuple[str, ...]:
+        """Equal for two notes that differ only in case and spacing."""
+        return tuple(self.text.casefold().split())
+
+    @property
     def statement(self) -> str:
         """The text, with its subject's name if it has one."""
         return self.text if self.subject.name == Subject.name else f"{self.subject.name}: {self.text}"

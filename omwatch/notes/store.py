@@ -21,6 +21,7 @@ from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.source import Source
 from omwatch.privacy import Audience
+from omwatch.text import encodable
 
 UNDOABLE = ("note: ", "close: ")
 
@@ -106,7 +107,7 @@ class Store:
         visible = project.visible if note.scope == project.home else {note.scope}
         return [
             each
-            for each in self.shelf.by_words.get(tuple(note.text.casefold().split()), ())
+            for each in self.shelf.by_words.get(note.words, ())
             if each.scope in visible
             and each.subject.type == note.subject.type
             and each.subject.answers_to(note.subject.name)
@@ -170,9 +171,7 @@ class Store:
         if draft.evidence:  # its file goes first, so that a crash cannot leave a pointer to nothing
             file = f"raw/{date.today()}.jsonl"
             line = {"note": note.id, "at": clock.iso(datetime.now(UTC)), "text": draft.evidence}
-            number = self._append(
-                file, [json.dumps(line, ensure_ascii=False).encode(errors="replace").decode()]
-            )
+            number = self._append(file, [encodable(json.dumps(line, ensure_ascii=False))])
             note = replace(note, pointer=f"raw:{date.today()}#{number}")
         if note.scope == project.home != GLOBAL and project.link and scopes.CLONES not in self._staged:
             self._append(scopes.CLONES, [project.link])

@@ -115,7 +115,7 @@ def _carry_over(store: Store, known: Note, newer: Note) -> None:
     """A note that was closed or made private in the other store becomes so here. Nothing is reopened or loosened."""
     if newer.until and not known.until:
         store.change(known, Change(known.id, newer.until))
-    if newer.level in (Level.SENSITIVE, Level.SECRET) and known.level not in (newer.level, Level.SECRET):
+    if newer.level.is_private and known.level not in (newer.level, Level.SECRET):
         store.change(known, Change(known.id, privacy=newer.level))
 
 

@@ -49,8 +49,7 @@ def units(lines: Sequence[str], page: Page) -> list[Unit]:
             )
         else:
             if not front_matter.FLATTENED.fullmatch(part.text):
-                is_facts = re.findall(r"[^\W_]+", part.shown.lower()) == ["facts"]
-                heading = markdown.FACTS if is_facts else "\n".join(lines[first:end])
+                heading = markdown.FACTS if markdown.is_facts_heading(part) else "\n".join(lines[first:end])
             continue
         found[-1].lines = textwrap.dedent("\n".join(lines[row] for row in found[-1].rows)).split("\n")
         found[-1].words = " ".join(f"{found[-1].words} {part.text}".replace("\\", "").split())

@@ -56,14 +56,10 @@ def _is_in_reach(view: View, id: str) -> bool:
     return bool(view.stored_ids(view.project_ids, id))
 
 
-def refuse_if_replaced(view: View, stale: Stale, text: str) -> None:
-    """Or both corrections would be current. Saying the same again is no second one."""
+def refuse_if_replaced(view: View, stale: Stale, new: Note) -> None:
+    """A second correction would be current beside the first. Repeating the first one is allowed."""
     current = view.shown(view.closings(date.today()).replacement(stale.id))
-    if (
-        current
-        and current.status_on(date.today()) == "active"
-        and current.text.casefold().split() != text.casefold().split()
-    ):
+    if current and current.status_on(date.today()) == "active" and current.words != new.words:
         cause = f"{stale.id} has been replaced already, by note {current.id}."
         raise Refused("replaced", cause, f"Replace {current.id} instead.")
 
@@ -71,7 +67,7 @@ def refuse_if_replaced(view: View, stale: Stale, text: str) -> None:
 def in_place_of(stale: Stale, new: Note) -> Note:
     """It is as private as what it corrects. Of a note it takes the subject and the place in the prompt."""
     new = new if new.scope == GLOBAL else replace(new, scope=stale.scope)
-    if new.privacy is None and Level.PROJECT.is_looser_than(stale.level):
+    if new.privacy is None and stale.level.is_private:
         new = replace(new, privacy=stale.level)
     if old := stale.note:
         return replace(

@@ -13,6 +13,7 @@ from omwatch.lookup.cards import Cards
 from omwatch.lookup.recall import RecalledNote, Recollection, Withheld
 from omwatch.lookup.view import View
 from omwatch.operations import requests, results, search
+from omwatch.operations.recall import hints_tried
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import Audience
 from omwatch.search.hit import Hit
@@ -25,7 +26,7 @@ def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -
             raise Refused(
                 "withheld", f"The user has marked {found.id} as private.", "Only the user can see it."
             )
-        id = found.note.id if isinstance(found, RecalledNote) else found.id
+        id = found.id
         if (card := cards.of_id(id)) is None:
             raise OmwatchError(
                 "not_found", f"No memory {id} is in reach from here.", "Open it in its own project."
@@ -49,15 +50,7 @@ def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -
             "evidence": [],
             "truncated": False,
             "gaps": {},
-            "hints": [
-                {
-                    "at": each.given_at,
-                    "session": each.session_id,
-                    "signal": each.signal,
-                    "outcome": each.outcome,
-                }
-                for each in trials.history(view.db, id)
-            ],
+            "hints": hints_tried(trials.history(view.db, id)),
             "lean_context": None,
         }
         if not isinstance(found, Recollection):

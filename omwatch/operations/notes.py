@@ -88,7 +88,7 @@ def note_add(runtime: Runtime, request: requests.NoteAdd, audience: Audience) ->
         stale = corrections.find(view, request.replaces) if request.replaces else None
         draft = rules.checked(_draft(request, view, stale))
         if stale:
-            corrections.refuse_if_replaced(view, stale, draft.note.text)
+            corrections.refuse_if_replaced(view, stale, draft.note)
     # The words stand for it, so that a confirmation cannot be used for others.
     asked_id = markdown.derived_id(draft.note.statement + (stale.id if stale else ""))
     if (asked := _question_about(draft.note, stale)) and (
@@ -289,7 +289,7 @@ def _touches_core(opened: Store, imported: Note) -> bool:
 
 def _takes_out_core(opened: Store, again: Note) -> bool:
     """A fact that comes again, by its id or its words, passes on its end and its privacy."""
-    same = [*opened.shelf.by_words.get(tuple(again.text.casefold().split()), ())]
+    same = [*opened.shelf.by_words.get(again.words, ())]
     same += filter(None, [opened.shelf.every.get(again.id)])
     hides = not UNATTENDED.sees(again.id, again.level)
     return any(

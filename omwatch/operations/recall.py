@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import date
 
 from omwatch.hints import trials
@@ -20,7 +21,7 @@ def recall(runtime: Runtime, request: requests.Recall, audience: Audience) -> re
         found = lookup.recall(view, request.id)
         if isinstance(found, Withheld):
             return _withheld(found)
-        id = found.note.id if isinstance(found, RecalledNote) else found.id
+        id = found.id
         level, history, lines = view.level_of(id), trials.history(view.db, id), lookup.raw_lines(view, found)
         succession = lookup.succession_of(view, id)
     remarks = wording.succession_remarks(succession) + trials.describe(history)
@@ -37,13 +38,17 @@ def recall(runtime: Runtime, request: requests.Recall, audience: Audience) -> re
     result["replaced_by"] = succession.replacement.id if succession.replacement else None
     result["replaces"], result["rests_on_closed"] = succession.replaces, succession.rests_on_closed
     result["privacy"], result["weight"] = level, trials.weight(history)
-    result["history"] = [
-        {"at": each.given_at, "session": each.session_id, "signal": each.signal, "outcome": each.outcome}
-        for each in history
-    ]
+    result["history"] = hints_tried(history)
     return (
         result if lines is None else {**result, "lines": lines, "text": "\n".join(lines), "truncated": False}
     )
+
+
+def hints_tried(history: Iterable[trials.Trial]) -> list[results.HintTried]:
+    return [
+        {"at": each.given_at, "session": each.session_id, "signal": each.signal, "outcome": each.outcome}
+        for each in history
+    ]
 
 
 def _memory(found: Recollection, remarks: list[str], is_closed: bool) -> results.Recalled:

@@ -215,7 +215,7 @@ class _Restoring:
         }
 
     def _tombstones(self) -> list[Tombstone]:
-        return tombstones.read(self._paths.tombstones) if self._paths.tombstones.exists() else []
+        return tombstones.read_if_present(self._paths.tombstones)
 
 
 def _behind_in_lean_context(runtime: Runtime) -> list[str]:

@@ -13,6 +13,7 @@ from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Session
 from omwatch.archive.messages import Message, NewMessage
 from omwatch.archive.sessions import StoredSession
+from omwatch.clock import END_OF_TIME
 from omwatch.ledger.entry import Agent, Header
 from omwatch.ledger.passages import Piece
 from omwatch.ledger.speech import Role
@@ -43,11 +44,11 @@ def steps(
     theirs = sorted(messages.in_session(copy, source.key))
     with readers.snapshot() as db:
         stored, ours = sessions.find(db, target), messages.in_session(db, target)
-    their_gap, our_gap = source.gap_at or "~", (stored and stored.gap_at) or "~"
+    their_gap, our_gap = source.gap_at or END_OF_TIME, (stored and stored.gap_at) or END_OF_TIME
     if their_gap < our_gap:
         yield Step(ROW, partial(_note_gap, source, target, their_gap, tally))
     elif our_gap < their_gap:
-        theirs = [each for each in theirs if not (each.retells and (each.time or "~") >= our_gap)]
+        theirs = [each for each in theirs if not (each.retells and (each.time or END_OF_TIME) >= our_gap)]
     known, named = {each.entry_id for each in ours}, {each.entry_id for each in theirs}
     # Pi gives a file of version 1 its ids when it opens it. They are shorter than those that stood in for them.
     renamed = {each.key: each for each in ours if each.entry_id not in named}

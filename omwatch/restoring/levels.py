@@ -11,7 +11,7 @@ from pathlib import Path
 
 from omwatch.archive import messages, occurrences, passages, projects
 from omwatch.archive.database import Database, all_rows
-from omwatch.privacy import Level
+from omwatch.privacy import Level, strictest
 from omwatch.retention import levels
 
 
@@ -22,7 +22,7 @@ def changes(
     found = {}
     for id in ours.keys() | theirs.keys():
         given = filter(None, (_level_in(here, ours, id), _level_in(copy, theirs, id)))
-        if (level := max(given, key=list(Level).index)) is not ours.get(id, Level.PROJECT):
+        if (level := strictest(given)) is not ours.get(id, Level.PROJECT):
             found[id] = level
     return found
 
@@ -43,7 +43,7 @@ def holders(db: Database, memory_ids: Iterable[str]) -> dict[str, set[str]]:
 
 def private_entries(db: Database, given: Mapping[str, Level]) -> list[tuple[int, str, str]]:
     """The entries of the private exchanges. Their evidence must be withheld even where no passage is kept."""
-    strict = [int(id, 16) for id, level in given.items() if Level.PROJECT.is_looser_than(level)]
+    strict = [int(id, 16) for id, level in given.items() if level.is_private]
     said = [(each.exchange, each.entry_id, each.time) for each in messages.in_exchanges(db, strict)]
     return said + all_rows(db, "SELECT exchange, entry_id, time FROM private_entries")
 

@@ -15,6 +15,7 @@ from omwatch.archive.entries import Slot
 from omwatch.archive.ledgers import Ledger
 from omwatch.archive.messages import Message
 from omwatch.archive.sessions import StoredSession
+from omwatch.clock import END_OF_TIME
 from omwatch.ledger import passages, pi, whole
 from omwatch.ledger.entry import Entry, Record
 from omwatch.policy import Policy
@@ -135,7 +136,7 @@ class Admission:
         A fork may have copied one that is refused, and nothing else, so it is kept out everywhere.
         """
         session_ids = [each.session_id for each in self._lineage.generations]
-        if not sessions.any_gap(self._db, session_ids, time or "~"):
+        if not sessions.any_gap(self._db, session_ids, time or END_OF_TIME):
             return self._include_off or not self._off_in_ancestors
         if self._forgotten and time:
             self._imply([key])

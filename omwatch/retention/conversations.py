@@ -8,6 +8,7 @@ from omwatch.archive import ledgers, messages, passages, sessions
 from omwatch.archive.database import Database, value
 from omwatch.archive.ledgers import Session
 from omwatch.archive.messages import Message
+from omwatch.clock import END_OF_TIME
 from omwatch.policy import Policy
 from omwatch.retention import remains
 
@@ -29,11 +30,12 @@ def with_what_follows(db: Database, said: Collection[Message]) -> set[Message]:
 
 
 def first_times(said: Iterable[Message]) -> dict[int, str]:
-    """By the number of each session."""
+    """By session number, the earliest time among these messages. Those without a time do not count."""
     found: dict[int, str] = {}
     for each in said:
-        found[each.session_number] = min(each.time or "~", found.get(each.session_number, "~"))
-    return {number: time for number, time in found.items() if time != "~"}
+        if each.time:
+            found[each.session_number] = min(each.time, found.get(each.session_number, END_OF_TIME))
+    return found
 
 
 def retelling(db: Database, gaps: Mapping[int, str], but_for: Collection[Message] = ()) -> set[Message]:
@@ -41,9 +43,11 @@ def retelling(db: Database, gaps: Mapping[int, str], but_for: Collection[Message
     since = dict(gaps)
     for number, session in sessions.by_number(db, gaps).items():
         for child in sessions.descendants(db, session.id):
-            since[child.number] = min(gaps[number], since.get(child.number, "~"))
+            since[child.number] = min(gaps[number], since.get(child.number, END_OF_TIME))
     later = [
-        each for each in messages.retelling(db, since) if (each.time or "~") >= since[each.session_number]
+        each
+        for each in messages.retelling(db, since)
+        if (each.time or END_OF_TIME) >= since[each.session_number]
     ]
     places = {(each.project, each.key) for each in later if each not in but_for}
     return {

@@ -21,6 +21,7 @@ from omwatch.retention.erasure import ErasurePlan
 from omwatch.retention.forks import Lineage
 from omwatch.retention.tombstone_rules import TombstoneRules
 from omwatch.retention.tombstones import Tombstone
+from omwatch.text import encodable
 
 _EntryName = tuple[str, str]
 """An entry's id and time."""
@@ -205,7 +206,7 @@ def find_session(db: Database, typed: str, preferred: Sequence[str], logged: Ite
         ledger = ledgers.find(db, os.path.realpath(typed))
         found = [ledger.session] if ledger and ledger.session else []
     else:
-        prefix = typed.encode(errors="replace").decode() or "\0"
+        prefix = encodable(typed) or "\0"
         known = {
             *occurrences.sessions(db, prefix=prefix),
             *(session for session, *_ in ledgers.places(db)),

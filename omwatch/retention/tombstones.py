@@ -74,6 +74,10 @@ def read(path: Path) -> list[Tombstone]:
     return parse(path.read_bytes(), path)
 
 
+def read_if_present(path: Path) -> list[Tombstone]:
+    return read(path) if path.exists() else []
+
+
 def parse(data: bytes, path: Path) -> list[Tombstone]:
     found = []
     for number, line in enumerate(text.decode(data).split("\n"), 1):
@@ -124,7 +128,7 @@ def _line(stone: Tombstone) -> str:
 
 
 def add(path: Path, stones: Iterable[Tombstone]) -> None:
-    known = read(path) if path.exists() else []
+    known = read_if_present(path)
     write_atomically(path, "".join(map(_line, dict.fromkeys([*known, *stones]))).encode())
 
 

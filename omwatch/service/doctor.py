@@ -306,8 +306,7 @@ def _mcp(setup: Setup) -> Finding:
 
 def _archive(setup: Setup) -> Finding:
     version = database.stored_version(setup.paths.archive)
-    if setup.paths.tombstones.exists():
-        tombstones.read(setup.paths.tombstones)
+    tombstones.read_if_present(setup.paths.tombstones)  # raises if the file is damaged
     return Finding("ok", f"format {version}" if setup.paths.archive.exists() else "none yet")
 
 

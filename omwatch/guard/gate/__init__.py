@@ -7,6 +7,7 @@ from pathlib import Path
 from omwatch.config import GuardConfig
 from omwatch.guard.gate.scope import MAX_SECONDS, Judgement, Runner, Scope, TooComplex
 from omwatch.guard.gate.verdict import TOO_COMPLEX, UNKNOWN_FOLDER, UNPARSED, Decision, Verdict, worst
+from omwatch.text import encodable
 
 __all__ = ["Decision", "Verdict", "judge"]
 
@@ -29,7 +30,7 @@ def judge(
 
 
 def _judge_in(cwd: Path, command: str, judgement: Judgement, run_script: Runner) -> Verdict:
-    readable = command.encode(errors="replace").decode().replace("\0", "")
+    readable = encodable(command).replace("\0", "")
     if readable != command:
         judgement.record(UNPARSED)
     try:
