@@ -22,6 +22,7 @@ from omwatch.archive.access import Readers, Write
 from omwatch.backoff import Failure
 from omwatch.errors import OmwatchError
 from omwatch.knowledge import progress
+from omwatch.knowledge.hang import HangDetector
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.knowledge.progress import State
 from omwatch.knowledge.reconcile import Round
@@ -35,23 +36,16 @@ log = logging.getLogger(__name__)
 
 _AT_ONCE = 2
 _STUCK_SECONDS = 2.0  # a round that has taken this long no longer keeps others waiting
-_MOST = 4  # rounds, stuck ones included
-_MOST_FOR_LOOKUPS = _MOST + 2
+_MAX_ROUNDS = 4  # stuck ones included
+_MAX_ROUNDS_FOR_LOOKUPS = _MAX_ROUNDS + 2
 _LOOK_AGAIN_SECONDS = 5.0  # for `lean-ctx` itself, while it is not installed
 _LONGEST_BACKOFF = 300.0
 _PARKED_SECONDS = 600.0
-_SECONDS_PER_FOLDER = (
-    10.0  # so that following costs the same share of a core however many worktrees there are
-)
+# Scaled by the number of folders, so that a repository with many worktrees takes no larger share of a core.
+_SECONDS_PER_FOLDER = 10.0
 _CATCH_UP_ATTEMPTS = 3
 _CATCH_UP_SECONDS = 3600.0
 _DIED = OmwatchError("lean_ctx", "A round with Lean Context was cut short.", "It will be retried.")
-_HANGS = OmwatchError(
-    "lean_ctx",
-    "`lean-ctx` hangs: it timed out in one project after another.",
-    "Run `lean-ctx knowledge export` in a project to see why, or install it again; then run `omwatch sync`. "
-    "To do without it, set `enabled = false` under [lean_ctx] in the config.",
-)
 
 
 class SyncState(StrEnum):
@@ -66,6 +60,7 @@ class SyncState(StrEnum):
 @dataclass
 class _Project:
     asked: int = 0
+    """Requests are numbered, and this is the latest."""
     current: int = 0
     """The last request whose facts lookups can see."""
     finished: int = 0
@@ -75,11 +70,12 @@ class _Project:
     """When to ask again by itself. Unlike `due`, an earlier round does not satisfy it."""
     started: float | None = None
     waiting: int = 0
+    """How many lookups are waiting for it."""
     parked: bool = False
     failure: Failure | None = None
 
     @property
-    def turn(self) -> tuple[bool, int, float]:
+    def priority(self) -> tuple[bool, int, float]:
         """Lowest first: what a lookup waits for, then what has failed least, so that retries starve nothing."""
         return not self.waiting, self.failure.attempts if self.failure else 0, self.due
 
@@ -101,10 +97,7 @@ class Reconciler:
         self._closed = False
         self._installed = lean.config.locate() is not None
         self._threads = threads
-        self._timed_out: set[str] = set()
-        """The projects that have, since a round last succeeded or the user asked for another try."""
-        self._counted_from = 0.0
-        self._hang: Failure | None = None
+        self._hang = HangDetector()
 
     @property
     def version(self) -> str | None:
@@ -129,23 +122,22 @@ class Reconciler:
             project.asked += 1
             if now:
                 project.failure = None
-                self._forget_timeouts()
+                self._hang.reset()
             if project.failure is None:
                 project.due = min(project.due, time.monotonic() + delay)
             self._changed.notify_all()
 
     def note_change(self, project_id: str, delay: float = 0.0) -> None:
-        """Ask for a project, and in their own time for the other folders that read it. A lookup there hurries that."""
+        """Ask for a project, and after a longer delay for the folders that read it. A lookup there ends the delay."""
         readers = grouping.readers(record.read(self._paths.state), project_id)
         for each in readers:
             self.ask(each, delay if each == project_id else _SECONDS_PER_FOLDER * len(readers))
 
     def meet(self, project_id: str) -> None:
-        """For a folder in use. If it is new to a repository, nothing else would ask for its facts."""
-        if (
-            project_id not in self._projects
-            and grouping.reach(record.read(self._paths.state), project_id)[1:]
-        ):
+        """Call for a folder that is in use. If it is new to a repository, nothing else would ask for its facts."""
+        if project_id in self._projects:
+            return
+        if len(grouping.reach(record.read(self._paths.state), project_id)) > 1:
             self.ask(project_id)
 
     def recheck(self, project_id: str, delay: float) -> None:
@@ -166,13 +158,13 @@ class Reconciler:
                 reached = (project.finished if trimmed else project.current) >= goal
                 if not self._installed or (reached and project.parked):
                     return SyncState.OFF
-                if project.failure or (self._hang and not reached):
+                if project.failure or (self._hang.failure and not reached):
                     return SyncState.FAILED
                 return SyncState.SYNCED if reached else SyncState.PENDING
 
             if project.finished < goal and not self._installed:
                 self._installed = self._lean.config.locate() is not None
-            if timeout > 0 and self._hang and not project.failure and project.finished < goal:
+            if timeout > 0 and self._hang.failure and not project.failure and project.finished < goal:
                 project.due = -time.monotonic()  # the project in use is the next to be tried
             if timeout > 0 and verdict() is SyncState.PENDING:
                 project.due = 0
@@ -206,7 +198,7 @@ class Reconciler:
     def failures(self) -> dict[str, Failure]:
         with self._changed:
             found = {
-                id: (self._hang if each.finished < each.asked else None) or each.failure
+                id: (self._hang.failure if each.finished < each.asked else None) or each.failure
                 for id, each in self._projects.items()
             }
             return {id: failure for id, failure in found.items() if failure and self._installed}
@@ -217,7 +209,7 @@ class Reconciler:
                 self._changed.wait(self._start_due_rounds())
 
     def _start_due_rounds(self) -> float | None:
-        """Returns how long there is nothing more to start."""
+        """Returns the seconds until another round may be due, or None if none is planned."""
         now = time.monotonic()
         for project in self._projects.values():
             if project.recheck_at <= now:
@@ -236,7 +228,7 @@ class Reconciler:
         pauses += [each.due - now for each in idle.values() if each.due > now]
         running = [each.started for each in self._projects.values() if each.started is not None]
         due = [id for id, each in idle.items() if each.due <= now]
-        for project_id in heapq.nsmallest(_MOST_FOR_LOOKUPS, due, key=lambda id: idle[id].turn):
+        for project_id in heapq.nsmallest(_MAX_ROUNDS_FOR_LOOKUPS, due, key=lambda id: idle[id].priority):
             project = idle[project_id]
             if not self._has_room(project, [now - each for each in running]):
                 pauses.append(_STUCK_SECONDS / 4)
@@ -250,8 +242,8 @@ class Reconciler:
     def _has_room(self, project: _Project, ages: list[float]) -> bool:
         """`ages` are those of the rounds that are running."""
         if project.waiting:
-            return len(ages) < _MOST_FOR_LOOKUPS
-        most = _AT_ONCE if project.failure or self._hang else _MOST
+            return len(ages) < _MAX_ROUNDS_FOR_LOOKUPS
+        most = _AT_ONCE if project.failure or self._hang.failure else _MAX_ROUNDS
         return len(ages) < most and sum(age < _STUCK_SECONDS for age in ages) < _AT_ONCE
 
     def _round(self, project_id: str, project: _Project) -> None:
@@ -292,27 +284,18 @@ class Reconciler:
                     self._succeeded(project, goal, state)
                 elif not self._closed:
                     self._failed(project, error)
-                    self._count_if_timed_out(project_id, began)
+                    self._hang.note_failed_round(project_id, began, self._lean.config.timeout_seconds)
                 if has_run:
                     self._recover()
                 self._changed.notify_all()
 
-    def _count_if_timed_out(self, project_id: str, began: float) -> None:
-        if self._counted_from <= began <= time.monotonic() - self._lean.config.timeout_seconds:
-            self._timed_out.add(project_id)
-        if len(self._timed_out) >= _MOST and not self._hang:
-            self._hang = Failure.after(None, _HANGS, _LONGEST_BACKOFF)
-            log.warning("%s", _HANGS)
-
     def _recover(self) -> None:
-        if self._hang:
+        if self._hang.failure:
             log.info("`lean-ctx` answers again")
-            for project in map(self._projects.__getitem__, self._timed_out):
-                project.due = min(project.due, time.monotonic()) if project.failure else project.due
-        self._forget_timeouts()
-
-    def _forget_timeouts(self) -> None:
-        self._timed_out, self._counted_from, self._hang = set(), time.monotonic(), None
+            for project_id in self._hang.timed_out:
+                if (project := self._projects[project_id]).failure:
+                    project.due = min(project.due, time.monotonic())
+        self._hang.reset()
 
     @staticmethod
     def _succeeded(project: _Project, goal: int, state: State | None) -> None:
@@ -331,5 +314,5 @@ class Reconciler:
     def _failed(self, project: _Project, error: OmwatchError) -> None:
         previous, project.failure = project.failure, Failure.after(project.failure, error, _LONGEST_BACKOFF)
         project.due = project.failure.retry_at
-        if project.failure.is_news(previous) and not self._hang:
+        if project.failure.is_news(previous) and not self._hang.failure:
             log.warning("%s", error)

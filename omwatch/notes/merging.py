@@ -16,15 +16,15 @@ from pathlib import Path
 
 from omwatch import text
 from omwatch.clock import END_OF_TIME
-from omwatch.notes import front_matter, markdown, rewording, scopes, shelf, units
-from omwatch.notes.note import GLOBAL, Change, Note, Subject
+from omwatch.notes import front_matter, markdown, pairing, rewording, scopes
+from omwatch.notes.note import Change, Note, Subject
+from omwatch.notes.pairing import Side
 from omwatch.notes.shelf import Shelf
 from omwatch.notes.source import Source
 from omwatch.notes.store import Store
 from omwatch.notes.units import Unit
 from omwatch.privacy import Level, strictest
 
-_PAGE = re.compile(rf"(?:{GLOBAL}|projects/([^/]+))/.+\.md")
 _RAW = re.compile(r"raw/([^/]+)\.jsonl")
 _POINTER = re.compile(r"(from:raw:(\d{4}-\d\d-\d\d)\\?#)(\d+)")
 _ONLY_A_LEVEL = re.compile(rf"\[set:\w+ privacy:({'|'.join(Level)})\]")
@@ -47,35 +47,11 @@ def merge(store: Store, files: Mapping[str, bytes], reworded: Collection[str]) -
     return merging.merged
 
 
-class _Side:
-    def __init__(self, root: Path, files: Mapping[str, bytes]) -> None:
-        self.files = {file: data for file, data in sorted(files.items()) if _PAGE.fullmatch(file)}
-        self.pages = {
-            file: (_scope_of(file), markdown.parse(text.decode(data), file, _scope_of(file)))
-            for file, data in self.files.items()
-        }
-        self.shelf = shelf.of_pages(root, self.pages)
-        self._standing = {(note.file, note.line): note for note in self.shelf.every.values()}
-
-    @functools.cached_property
-    def units(self) -> dict[str, list[Unit]]:
-        return {
-            file: units.units(Source(self.files[file]).lines, page) for file, (_, page) in self.pages.items()
-        }
-
-    def changed(self, bullet: Note) -> Note:
-        """With the id and the changes that the whole store gives it."""
-        return self._standing.get((bullet.file, bullet.line)) or self.shelf.every.get(bullet.id, bullet)
-
-    def names_its_id(self, bullet: Note) -> bool:
-        return self.shelf.place_of(bullet).id_goes is None
-
-
 class _Merging:
     def __init__(self, here: Shelf, files: Mapping[str, bytes], reworded: Collection[str]) -> None:
         self._root, self._files, self._reworded = here.root, files, reworded
-        self._ours = _Side(here.root, {file: (here.root / file).read_bytes() for file in here.pages})
-        self._theirs = _Side(here.root, files)
+        self._ours = Side(here.root, {file: (here.root / file).read_bytes() for file in here.pages})
+        self._theirs = Side(here.root, files)
         self._staged: dict[str, Source] = {}
         self._raw_numbers: dict[tuple[str, int], int] = {}
         self._headings: dict[str, str | None] = {}
@@ -85,14 +61,18 @@ class _Merging:
         self._wanted: dict[str, Note] = {}
         """By its id here: how closed, forgotten and private each of their notes must be."""
         self._changes = {
-            self._name_of(file, unit) for file, page in self._ours.units.items() for unit in page
+            self._change_key(file, unit) for file, page in self._ours.units.items() for unit in page
         }
         self.merged = Merged()
 
     def contents(self) -> dict[str, bytes]:
         """The files that change. Pages come last, so that a crash cannot leave a pointer to nothing."""
         others = self._take_other_files()
-        twins = self._pair_notes()
+        twins = {}
+        for bullet, twin in pairing.pairs(self._ours, self._theirs):
+            if twin:
+                twins[bullet] = twin
+            self._note_strictest(bullet, twin.note if twin else None)
         for file in self._theirs.pages:
             self._take_page(file, twins)
         for unit, lines in sorted(self._replacements, key=lambda each: -each[0].rows.start):
@@ -103,9 +83,8 @@ class _Merging:
         for file, subject in self._aliases.items():
             self._source(file).replace(*front_matter.with_aliases(self._source(file).lines, subject))
         self._make_strict()
-        return others | {
-            file: self._staged[file].encoded() for file in sorted(self._staged, key=lambda f: f[-3:] == ".md")
-        }
+        pages_last = sorted(self._staged, key=lambda file: file.endswith(".md"))
+        return others | {file: self._staged[file].encoded() for file in pages_last}
 
     def _take_other_files(self) -> dict[str, bytes]:
         whole = {}
@@ -115,12 +94,12 @@ class _Merging:
             if not (self._root / file).exists():
                 whole[file] = data
             elif file == scopes.CLONES or _RAW.fullmatch(file):
-                self._unite(file, data)
+                self._merge_lines(file, data)
             elif (self._root / file).read_bytes() != data:
                 self.merged.differing.append(file)
         return whole
 
-    def _unite(self, file: str, data: bytes) -> None:
+    def _merge_lines(self, file: str, data: bytes) -> None:
         ours = Source((self._root / file).read_bytes()).lines
         numbers = {line: number for number, line in reversed(list(enumerate(ours, 1)))}
         for number, line in enumerate(Source(data).lines, 1):
@@ -128,42 +107,10 @@ class _Merging:
                 numbers[line] = numbers.get(line) or self._source(file).append([line])
                 self._raw_numbers[Path(file).stem, number] = numbers[line]
 
-    def _pair_notes(self) -> dict[Note, Unit]:
-        """Their bullets that are here too. One with no id is known by its words, in its file or where it moved."""
-        by_id: dict[str, Unit] = {}
-        by_words: dict[str, list[Unit]] = {}
-        for unit in (each for page in self._ours.units.values() for each in page):
-            if unit.note:
-                by_id.setdefault(self._ours.changed(unit.note).id, unit)
-                by_words.setdefault(unit.note.text, []).append(unit)
-        bullets = [unit.note for page in self._theirs.units.values() for unit in page if unit.note]
-        places = {(each.file, each.text) for each in bullets}
-
-        def is_same(ours: Note, theirs: Note) -> bool:
-            if self._ours.names_its_id(ours) and self._theirs.names_its_id(theirs):
-                return ours.id == theirs.id
-            return ours.file == theirs.file or (
-                (ours.file, ours.text) not in places and ours.subject == theirs.subject
-            )
-
-        twins = {}
-        for bullet in bullets:
-            twin = next(
-                (each for each in by_words.get(bullet.text, ()) if each.note and is_same(each.note, bullet)),
-                None,
-            )
-            named = by_id.get(self._theirs.changed(bullet).id)
-            if named and named.note and (self._theirs.names_its_id(bullet) or named.note.text != bullet.text):
-                twin = twin or named
-            if twin:
-                twins[bullet] = twin
-            self._want(bullet, twin.note if twin else None)
-        return twins
-
-    def _want(self, bullet: Note, twin: Note | None) -> None:
+    def _note_strictest(self, bullet: Note, twin: Note | None) -> None:
         """A note that is only withheld, by a damaged line, is not forgotten. That line is carried like any other."""
-        sides = [(self._theirs, self._theirs.changed(bullet))]
-        sides += [(self._ours, self._ours.changed(twin))] if twin else []
+        sides = [(self._theirs, self._theirs.current(bullet))]
+        sides += [(self._ours, self._ours.current(twin))] if twin else []
         home = sides[-1][1]
         self._wanted[home.id] = replace(
             home,
@@ -213,18 +160,16 @@ class _Merging:
         ]
         if file in (*shared, *same) or (file in self._ours.pages and not page.items):
             return file
-        if (
-            candidates := [each for each in (*sorted(shared), *same) if each not in self._theirs.pages]
-            or same
-        ):
+        only_ours = [each for each in (*sorted(shared), *same) if each not in self._theirs.pages]
+        if candidates := only_ours or same:
             return candidates[0]
         digest = hashlib.sha256(page.subject.name.encode()).hexdigest()[:8]
         return f"{file.removesuffix('.md')}-{digest}.md" if (self._root / file).exists() else file
 
-    def _name_of(self, file: str, unit: Unit) -> tuple[str, str]:
+    def _change_key(self, file: str, unit: Unit) -> tuple[str, str]:
         """A change to a note holds wherever it is written. One to anything else belongs to its project."""
         is_to_a_note = any(unit.changed_id in side.shelf.every for side in (self._ours, self._theirs))
-        return "" if is_to_a_note else _scope_of(file), unit.words
+        return "" if is_to_a_note else pairing.scope_of(file), unit.words
 
     def _is_new_change(self, file: str, unit: Unit, page_is_new: bool) -> bool:
         level, wanted = _ONLY_A_LEVEL.fullmatch(unit.words), self._wanted.get(unit.changed_id or "")
@@ -235,14 +180,14 @@ class _Merging:
             and (wanted.id in self._ours.shelf.every or not page_is_new)
         ):
             return False
-        return self._name_of(file, unit) not in self._changes
+        return self._change_key(file, unit) not in self._changes
 
     def _reconcile(self, theirs: Unit, ours: Unit) -> None:
         assert theirs.note and ours.note
         their_form, our_form = rewording.digest(theirs.note), rewording.digest(ours.note)
         if their_form == rewording.digest(replace(ours.note, id=theirs.note.id)):
             is_later = self._theirs.names_its_id(theirs.note) and not self._ours.names_its_id(ours.note)
-            is_later = is_later and theirs.note.id == self._ours.changed(ours.note).id
+            is_later = is_later and theirs.note.id == self._ours.current(ours.note).id
         else:
             is_ours_old, is_theirs_old = our_form in self._reworded, their_form in self._reworded_here
             is_later = is_ours_old and not is_theirs_old
@@ -266,7 +211,7 @@ class _Merging:
 
     def _make_strict(self) -> None:
         """The last `set` decides a note's level, and a bullet that was edited by hand may say less than its twin."""
-        result = _Side(
+        result = Side(
             self._root, self._ours.files | {file: each.encoded() for file, each in self._staged.items()}
         )
         last_set = {
@@ -279,9 +224,8 @@ class _Merging:
             if (note := result.shelf.every.get(id)) is None:
                 continue
             changes = [Change(id, privacy=wanted.level)] if note.level.is_looser_than(wanted.level) else []
-            if wanted.forgotten > note.forgotten or (wanted.until or END_OF_TIME) < (
-                note.until or END_OF_TIME
-            ):
+            ends_sooner = (wanted.until or END_OF_TIME) < (note.until or END_OF_TIME)
+            if ends_sooner or (wanted.forgotten and not note.forgotten):
                 changes.append(Change(id, wanted.until, wanted.forgotten))
             for change in changes:
                 file = last_set.get(id, note.file)
@@ -301,7 +245,7 @@ class _Merging:
         return list(map(self._repointed, lines))
 
     def _with_its_id(self, bullet: Note) -> Note:
-        return replace(bullet, id=self._theirs.changed(bullet).id)
+        return replace(bullet, id=self._theirs.current(bullet).id)
 
     def _repointed(self, line: str) -> str:
         return _POINTER.sub(
@@ -322,7 +266,3 @@ class _Merging:
         if file not in self._staged:
             self._staged[file] = Source(self._ours.files.get(file) or (self._root / file).read_bytes())
         return self._staged[file]
-
-
-def _scope_of(file: str) -> str:
-    return GLOBAL if file.startswith(GLOBAL) else file.split("/")[1]

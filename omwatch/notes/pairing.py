@@ -1,0 +1,75 @@
+"""Finding which bullets of two stores are the same note, before the stores are merged."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from omwatch import text
+from omwatch.notes import markdown, shelf, units
+from omwatch.notes.note import GLOBAL, Note
+from omwatch.notes.source import Source
+from omwatch.notes.units import Unit
+
+_PAGE = re.compile(rf"(?:{GLOBAL}|projects/([^/]+))/.+\.md")
+
+
+class Side:
+    """The pages of one of the two stores, parsed."""
+
+    def __init__(self, root: Path, files: Mapping[str, bytes]) -> None:
+        self.files = {file: data for file, data in sorted(files.items()) if _PAGE.fullmatch(file)}
+        self.pages = {
+            file: (scope_of(file), markdown.parse(text.decode(data), file, scope_of(file)))
+            for file, data in self.files.items()
+        }
+        self.shelf = shelf.of_pages(root, self.pages)
+        self._by_place = {(note.file, note.line): note for note in self.shelf.every.values()}
+
+    @functools.cached_property
+    def units(self) -> dict[str, list[Unit]]:
+        return {
+            file: units.units(Source(self.files[file]).lines, page) for file, (_, page) in self.pages.items()
+        }
+
+    def current(self, bullet: Note) -> Note:
+        """The bullet's note, with the id and the later changes that the whole store gives it."""
+        return self._by_place.get((bullet.file, bullet.line)) or self.shelf.every.get(bullet.id, bullet)
+
+    def names_its_id(self, bullet: Note) -> bool:
+        return self.shelf.place_of(bullet).id_goes is None
+
+
+def pairs(ours: Side, theirs: Side) -> Iterator[tuple[Note, Unit | None]]:
+    """Each of their bullets, with its twin here if it has one.
+
+    A bullet with no id is known by its words: in the same file, or under the same subject if it has moved.
+    """
+    by_id: dict[str, Unit] = {}
+    by_words: dict[str, list[Unit]] = {}
+    for unit in (each for page in ours.units.values() for each in page):
+        if unit.note:
+            by_id.setdefault(ours.current(unit.note).id, unit)
+            by_words.setdefault(unit.note.text, []).append(unit)
+    bullets = [unit.note for page in theirs.units.values() for unit in page if unit.note]
+    their_places = {(each.file, each.text) for each in bullets}
+
+    def is_same(our: Note, their: Note) -> bool:
+        if ours.names_its_id(our) and theirs.names_its_id(their):
+            return our.id == their.id
+        has_moved = (our.file, our.text) not in their_places and our.subject == their.subject
+        return our.file == their.file or has_moved
+
+    for bullet in bullets:
+        same_words = by_words.get(bullet.text, ())
+        twin = next((each for each in same_words if each.note and is_same(each.note, bullet)), None)
+        named = by_id.get(theirs.current(bullet).id)
+        if named and named.note and (theirs.names_its_id(bullet) or named.note.text != bullet.text):
+            twin = twin or named
+        yield bullet, twin
+
+
+def scope_of(file: str) -> str:
+    return GLOBAL if file.startswith(GLOBAL) else file.split("/")[1]
