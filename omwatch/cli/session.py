@@ -107,7 +107,10 @@ def _texts(reply: SessionShown) -> list[list[str]]:
 def _heading(found: Session, with_project: bool) -> Iterator[Line]:
     started, ended = clock.local(found["started"]), clock.local(found["ended"])
     labels = [f"{started} to {ended.removeprefix(started[:11])}", found["agent"]]
-    labels += ["subagent"] * bool(found["spawned_by"]) + [shorten(found["project"])] * with_project
+    if found["spawned_by"]:
+        labels.append("subagent")
+    if with_project:
+        labels.append(shorten(found["project"]))
     yield [Styled(found["id"], "yellow"), "  ", Styled("  ".join(labels), dim=True)]
     yield from (f"  {part}" for part in screen.wrap(found["title"], 2))
 

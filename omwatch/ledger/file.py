@@ -65,21 +65,20 @@ class LedgerFile:
         return os.pread(self._descriptor, max(0, min(length, self.size - offset)), offset)
 
     def unpack(self, scratch: Path, head_only: bool = False) -> Generator[None, None, None]:
-        """Stand a plain UTF-8 copy, in a file with no name, in for a compressed or UTF-16 ledger. Works in steps."""
+        """Read a compressed or UTF-16 ledger from a plain UTF-8 copy, in a file with no name. Works in steps."""
         if not self._regular:
             raise NotALedger("it is not a regular file")
         magic = self.read(0, 2)
         if magic not in (_GZIP, _ZSTD, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
             return
-        size = 0
-        for chunk in itertools.islice(
-            self._plain_chunks(magic), _HEAD_CHUNKS if head_only else None
-        ):  # measured first, so that a refusal takes no disk space
+        size, most = 0, _HEAD_CHUNKS if head_only else None
+        # It is measured first, so that a refusal takes no disk space.
+        for chunk in itertools.islice(self._plain_chunks(magic), most):
             if (size := size + len(chunk)) > MAX_UNPACKED_BYTES:
                 raise NotALedger(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB; unpack it yourself")
             yield
         with tempfile.TemporaryFile(dir=scratch) as copy:
-            for chunk in itertools.islice(self._plain_chunks(magic), _HEAD_CHUNKS if head_only else None):
+            for chunk in itertools.islice(self._plain_chunks(magic), most):
                 copy.write(chunk)
                 yield
             copy.flush()

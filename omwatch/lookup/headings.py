@@ -95,11 +95,7 @@ def _file_of(view: View, session: StoredSession, folder: str) -> tuple[str | Non
     )
     if not (exists and command and ledger.header):
         return ledger.path, exists, None
-    is_here = os.path.realpath(ledger.header.cwd) == os.path.realpath(folder) or not os.path.isdir(
-        ledger.header.cwd
-    )
-    return (
-        ledger.path,
-        True,
-        ("" if is_here else f"cd {shlex.quote(ledger.header.cwd)} && ") + shlex.join(command),
-    )
+    cwd, line = ledger.header.cwd, shlex.join(command)
+    if os.path.realpath(cwd) != os.path.realpath(folder) and os.path.isdir(cwd):
+        line = f"cd {shlex.quote(cwd)} && {line}"
+    return ledger.path, True, line

@@ -118,9 +118,8 @@ class Joints:
         yield from self._compactions(outline, first, last)
 
     def _compactions(self, outline: _Outline, after: int, up_to: int) -> list[Joint]:
-        return [Joint(Kind.COMPACTION)] * bool(
-            entries.compacted_at(self._db, outline.ledger.id, after, up_to)
-        )
+        is_compacted = entries.compacted_at(self._db, outline.ledger.id, after, up_to)
+        return [Joint(Kind.COMPACTION)] if is_compacted else []
 
     def _parent_of(self, outline: _Outline, slot: Slot) -> str | None:
         """The nearest message among its ancestors."""

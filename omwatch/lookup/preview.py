@@ -43,9 +43,8 @@ def sample_of(view: View, id: str) -> Sample:
 def of_erasure(view: View, plan: ErasurePlan) -> Preview:
     going = list(dict.fromkeys(each.memory_id for each in plan.occurrences))
     resting = dict.fromkeys(each.key.memory_id for each in plan.bystanders if each.lost_supports)
-    first = sorted(plan.conversation.passages, key=lambda number: (number & passages.TOOL_STRAND, number))[
-        : 10 * _SAMPLES
-    ]
+    prose_first = sorted(plan.conversation.passages, key=lambda each: (each & passages.TOOL_STRAND, each))
+    first = prose_first[: 10 * _SAMPLES]
     return Preview(
         occurrences=len(plan.occurrences),
         memories=len(going),

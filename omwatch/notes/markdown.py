@@ -180,10 +180,8 @@ class _Reader:
             text = _dated(_unwrapped(_ESCAPED_LINE_START.sub(r"\n\1", head)))[1]
         if not text:
             raise _bad("a fact with no text")
-        since, until = (
-            None if since is None else day(since),
-            day(fields["until"][0]) if "until" in fields else None,
-        )
+        since = None if since is None else day(since)
+        until = day(fields["until"][0]) if "until" in fields else None
         note = replace(
             self.blank,
             id=_checked(fields, "id", MEMORY_ID) or derived_id(text),
@@ -216,9 +214,8 @@ def _place(part: Segment, has_id: bool) -> Place:
     last_line = part.place(part.end)[0] + 1
     if has_id:
         return Place(last_line, None, ())
-    typed = _dated(part.text[: part.brackets.start() if part.brackets else None].partition("\n")[0].rstrip())[
-        1
-    ]
+    head = part.text[: part.brackets.start() if part.brackets else None]
+    _, typed = _dated(head.partition("\n")[0].rstrip())
     former = (derived_id(typed), *([derived_id(inline.unescape(typed))] if "\\" in typed else []))
     if part.brackets:
         return Place(

@@ -122,7 +122,6 @@ def _refuse_secret(what: str, value: str) -> None:
 
 def _check_reads_back(note: Note) -> None:
     page = markdown.parse(markdown.new_page(note.subject) + markdown.line_for(note), note.file, note.scope)
-    if [replace(each, line=0) if isinstance(each, Note) else each for each in page.items] != [
-        replace(note, line=0)
-    ]:
+    read_back = [replace(each, line=0) if isinstance(each, Note) else each for each in page.items]
+    if read_back != [replace(note, line=0)]:
         raise Refused("bad_note", "The note would not read back the same from its file.", "Reword it.")

@@ -1,4 +1,4 @@
-"""Forgetting: first what would go, then, once confirmed, the deed."""
+"""Forgetting: first what would go, and once that is confirmed, the erasure."""
 
 from __future__ import annotations
 
@@ -28,11 +28,8 @@ from omwatch.wording import changes
 
 
 def forget(runtime: Runtime, request: requests.Forget, audience: Audience) -> results.Forgotten:
-    if (
-        sum(each is not None for each in (request.id, request.session, request.matching))
-        + request.whole_project
-        != 1
-    ):
+    named = [each is not None for each in (request.id, request.session, request.matching)]
+    if sum([*named, request.whole_project]) != 1:
         raise Refused(
             "bad_request", "Name one thing to forget.", "Give `id`, `session`, `matching` or `whole_project`."
         )
@@ -71,10 +68,10 @@ def forget(runtime: Runtime, request: requests.Forget, audience: Audience) -> re
     errors = [*map(changes.not_read, unread), *map(changes.facts_go_later, failures), *left.owed]
     if not (scrubbed := engine.finish_erasing()):
         errors.append(changes.still_in_files(engine.health().cleanup_obstacle))
+    passages = len(erased.conversation.passages) if kind in ("exchange", "matching") else 0
     return {
         **shown,
-        "forgotten": len(erased.occurrences)
-        + len(erased.conversation.passages) * (kind in ("exchange", "matching")),
+        "forgotten": len(erased.occurrences) + passages,
         "scrubbed": scrubbed,
         "knowledge": knowledge,
         "errors": errors,
@@ -106,7 +103,10 @@ def _forget_note(
 
 
 def _choose_by_text(view: View, needle: matching.Needle, paths: Paths) -> tuple[str, str, list[Tombstone]]:
-    """Its name does not repeat the text. An agent could guess at private text by whether anything matches."""
+    """As `_choose`. The name is the project's, so that the reply does not repeat the text.
+
+    An agent is refused while anything is private, since it could guess that text by whether something matches.
+    """
     if not view.audience.is_owner and view.hides_anything():
         cause = "Some memories or notes are withheld from the agent, so only the user can forget by text."
         raise Refused("withheld", cause, "Run the command in a terminal of your own.")

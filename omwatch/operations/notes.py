@@ -37,9 +37,8 @@ def writing(runtime: Runtime, request: requests.Placed[Any]) -> Iterator[Store]:
     if not before.core_notes() <= after.core_notes():
         shutil.rmtree(runtime.paths.last_blocks, ignore_errors=True)
     if runtime.running and _concerns_lean_context(opened):
-        with contextlib.suppress(
-            OmwatchError
-        ):  # the note is saved, and Lean Context follows at its next round
+        # If this fails the note is still saved, and Lean Context follows at its next round.
+        with contextlib.suppress(OmwatchError):
             runtime.running.follow_notes()
 
 
@@ -89,7 +88,7 @@ def note_add(runtime: Runtime, request: requests.NoteAdd, audience: Audience) ->
         draft = rules.checked(_draft(request, view, stale))
         if stale:
             corrections.refuse_if_replaced(view, stale, draft.note)
-    # The words stand for it, so that a confirmation cannot be used for others.
+    # The note has no id yet. One is derived from its words, so that a confirmation cannot be reused for other words.
     asked_id = markdown.derived_id(draft.note.statement + (stale.id if stale else ""))
     if (asked := _question_about(draft.note, stale)) and (
         question := consent.to_ask(audience, asked_id, *asked)
@@ -191,7 +190,7 @@ def note_close(runtime: Runtime, request: requests.NoteClose, audience: Audience
         "until": note.until,
         "changed": before != note,
         "text": said,
-        "closed": [id] * (before != note),
+        "closed": [id] if before != note else [],
         **_saved(opened),
     }
 

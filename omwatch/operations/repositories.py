@@ -80,9 +80,8 @@ def _tie(
         cause = "Only the user decides which projects share their memory."
         raise Refused("needs_user", cause, "Run the command in a terminal of your own.")
     engine, folder = runtime.engine, project_folder(request)
-    errors = (
-        [] if engine.is_up_to_date() else engine.read().errors
-    )  # the other may be known only from its sessions
+    # The other project may be known only from sessions that are still unread.
+    errors = [] if engine.is_up_to_date() else engine.read().errors
     with runtime.readers.snapshot() as db:
         record, own = projects.record_of(db), projects.for_folder(db, folder)
         others = linking.named(record, request.other, projects.roots(db))

@@ -10,6 +10,30 @@ from typing import Any, NotRequired, TypedDict
 
 from omwatch.wording.status import Report as Report
 
+# Parts of several results
+
+
+class Excerpt(TypedDict):
+    id: str
+    text: str
+
+
+def excerpts(found: Iterable[tuple[str, str]]) -> list[Excerpt]:
+    return [{"id": id, "text": text} for id, text in found]
+
+
+class NoteChange(TypedDict, total=False):
+    """How a change to the notes went in git. With `question`, it is made once the ids come back as `confirmed`."""
+
+    committed: bool
+    warning: str | None
+    question: str
+    confirm: list[Excerpt]
+    lean_context_is_behind: bool
+
+
+# Reading ledgers
+
 
 class Flushed(TypedDict):
     archived: int
@@ -43,19 +67,7 @@ class DiskUsage(TypedDict):
     by_kind: dict[str, int] | None
 
 
-class Excerpt(TypedDict):
-    id: str
-    text: str
-
-
-class NoteChange(TypedDict, total=False):
-    """How a change to the notes went in git. With `question`, it is made once the ids come back as `confirmed`."""
-
-    committed: bool
-    warning: str | None
-    question: str
-    confirm: list[Excerpt]
-    lean_context_is_behind: bool
+# Forgetting, privacy and restoring
 
 
 class Sample(Excerpt):
@@ -63,7 +75,7 @@ class Sample(Excerpt):
 
 
 class Forgotten(NoteChange, total=False):
-    """A note has only the first five. The last four come once it is confirmed."""
+    """A note has only the keys up to `file`. The keys from `scrubbed` on come once the forget is confirmed."""
 
     kind: str
     target: str
@@ -111,6 +123,9 @@ class RestoreProgress(TypedDict):
     total: int
 
 
+# Search
+
+
 class Hit(TypedDict):
     id: str
     kind: str
@@ -147,6 +162,9 @@ class Searched(TypedDict):
     unreadable: list[str]
     confirm: NotRequired[list[Excerpt]]
     text: NotRequired[str]
+
+
+# Sessions
 
 
 class Session(TypedDict):
@@ -238,6 +256,9 @@ class Activity(TypedDict):
     later: str | None
 
 
+# One memory, note or passage
+
+
 class HintTried(TypedDict):
     at: str
     session: str
@@ -256,7 +277,7 @@ class Relayed(TypedDict, total=False):
 
 
 class Recalled(TypedDict):
-    """One that is withheld has only the first three, and perhaps `confirm`."""
+    """One that is withheld has only `id`, `text`, `details`, `withheld` and perhaps `confirm`."""
 
     id: str
     text: str
@@ -284,7 +305,7 @@ class Occurrence(TypedDict):
     session_id: str
     project_id: str
     entry_id: str | None
-    """The first that it cites, if the conversation has that."""
+    """The first of the entries that it cites which the kept conversation has."""
     time: str | None
     status: str
 
@@ -301,7 +322,7 @@ class Source(TypedDict):
 
 
 class Described(TypedDict):
-    """What only a memory has is empty for a note or a passage."""
+    """For a note or a passage, the keys that only apply to a memory are empty."""
 
     item: Hit
     until: str | None
@@ -318,13 +339,16 @@ class Described(TypedDict):
     lean_context: str | None
 
 
+# What the agent is given, and the guard
+
+
 class LeftOut(TypedDict):
     item: Hit
     standing: str
 
 
 class GivenEvent(TypedDict):
-    """A hint has `signal` and perhaps `item`. A verdict has the last three."""
+    """A hint has `signal` and perhaps `item`. A verdict has `command`, `decision` and `reason`."""
 
     event: str
     at: str
@@ -374,6 +398,37 @@ class Audited(TypedDict):
     events: list[dict[str, Any]]
 
 
+# Projects
+
+
+class ListedProject(TypedDict):
+    id: str
+    root: str
+    exists: bool
+    memories: int
+    sessions: int
+    origin: str | None
+    repository: str
+    """An id that all the projects of one repository share."""
+    why: NotRequired[str]
+    through: NotRequired[str]
+    """The id of the project with which it has that tie."""
+
+
+class ProjectsListed(TypedDict):
+    projects: list[ListedProject]
+
+
+class ProjectsTied(ProjectsListed):
+    changed: list[str]
+    """The roots of the projects that are now read from here, or no longer are."""
+    knowledge: str
+    errors: list[str]
+
+
+# Notes
+
+
 class StoreMade(TypedDict):
     store: str
 
@@ -392,31 +447,6 @@ class NoteClosed(NoteChange):
     changed: bool
     text: str
     closed: list[str]
-
-
-class ListedProject(TypedDict):
-    id: str
-    root: str
-    exists: bool
-    memories: int
-    sessions: int
-    origin: str | None
-    repository: str
-    """The same for all the projects of one."""
-    why: NotRequired[str]
-    through: NotRequired[str]
-    """The id of the project with which it has that tie."""
-
-
-class ProjectsListed(TypedDict):
-    projects: list[ListedProject]
-
-
-class ProjectsTied(ProjectsListed):
-    changed: list[str]
-    """The roots of the projects that are now read from here, or no longer are."""
-    knowledge: str
-    errors: list[str]
 
 
 class Reconciled(TypedDict):
@@ -496,7 +526,3 @@ class NotesExported(TypedDict):
     notes: list[ExportedNote]
     unreadable: list[UnreadableLine]
     confirm: NotRequired[list[Excerpt]]
-
-
-def excerpts(found: Iterable[tuple[str, str]]) -> list[Excerpt]:
-    return [{"id": id, "text": text} for id, text in found]

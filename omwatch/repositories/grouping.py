@@ -76,7 +76,7 @@ def earlier_places(record: Record, project_id: str) -> set[str]:
     """The projects that its folder has been, under other names."""
     within, found = _group(record, project_id), [project_id]
     for id in found:
-        moves = {each for pair in record.pairs(id) if pair.tie is Tie.MOVED for each in pair[1:]}
+        moves = {each for pair in record.pairs(id) if pair.tie is Tie.MOVED for each in pair.ends}
         found += (moves & within).difference(found)
     return set(found)
 
@@ -92,7 +92,7 @@ def unlinked(record: Record, project_ids: Iterable[str]) -> list[Pair]:
 
 def _are_apart(record: Record, ones: Iterable[str], others: Iterable[str]) -> bool:
     ones, others = set(ones), set(others)
-    return any({*pair[1:]} & others for pair in unlinked(record, ones - others))
+    return any({*pair.ends} & others for pair in unlinked(record, ones - others))
 
 
 def _one_way(record: Record, project_id: str) -> Iterator[Edge]:
@@ -150,6 +150,6 @@ def _split(record: Record, connected: set[str], apart: list[Pair]) -> set[frozen
         for edge in edges:
             if edge.why is why and groups[edge.one] is not groups[edge.other]:
                 joined = groups[edge.one] | groups[edge.other]
-                if joined.isdisjoint(barred) and not any({*pair[1:]} <= joined for pair in apart):
+                if joined.isdisjoint(barred) and not any({*pair.ends} <= joined for pair in apart):
                     groups.update(dict.fromkeys(joined, joined))
     return set(groups.values())

@@ -46,7 +46,7 @@ def link(record: Record, project_id: str, other: str) -> None:
     """Also takes back each unlink that stands between the two."""
     ours, theirs = (set(grouping.members(record, each)) for each in (project_id, other))
     for pair in grouping.unlinked(record, ours):
-        if ours != theirs and not theirs.isdisjoint(pair[1:]):
+        if ours != theirs and not theirs.isdisjoint(pair.ends):
             record.tie(Tie.LINKED, pair.first, pair.second)
     record.tie(Tie.LINKED, project_id, other)
 
@@ -66,7 +66,7 @@ def strays(record: Record, project_id: str, stored: Iterable[str]) -> list[Folde
     One with an `origin` is found again by any clone, so it counts only if it had the same name.
     """
     own, reach = record.folder(project_id) or Folder(""), grouping.reach(record, project_id)
-    settled = {*reach, *(id for pair in grouping.unlinked(record, reach) for id in pair[1:])}
+    settled = {*reach, *(id for pair in grouping.unlinked(record, reach) for id in pair.ends)}
 
     def likeness(folder: Folder) -> tuple[float, ...]:
         pairs = ((os.path.basename(folder.root), os.path.basename(own.root)), (folder.root, own.root))

@@ -60,6 +60,10 @@ class Pair(NamedTuple):
     first: str
     second: str
 
+    @property
+    def ends(self) -> tuple[str, str]:
+        return self.first, self.second
+
 
 _KEYS = ("root", "git_dir", "origin", "remote", "mark", "last_step", "superproject")
 _FIELD_TYPES = {"is_side": (bool,), "since": (int, float)}
@@ -84,7 +88,7 @@ class Record:
         self._damaged = 0
         self._unsaved: list[bytes] = []
         self.groups: dict[str, frozenset[str]] = {}
-        """For `grouping` to remember. It is replaced whenever they could change."""
+        """A cache for `grouping`, by project id. It is emptied whenever a group could have changed."""
 
     def folder(self, project_id: str) -> Folder | None:
         found = self._folders.get(project_id)
@@ -99,7 +103,7 @@ class Record:
             ]
 
     def remotes_of(self, project_id: str) -> list[str]:
-        """All that it has had."""
+        """Every remote that it has had."""
         return list(self._remotes.get(project_id, ()))
 
     def pairs(self, project_id: str) -> list[Pair]:
@@ -135,9 +139,9 @@ class Record:
                 self._write([])
 
     def tie(self, tie: Tie, first: str, second: str) -> None:
-        """Raises if the user's own word cannot be stored."""
+        """Raises if a link or an unlink, which the user asked for, cannot be stored."""
         line = {"tie": tie, "first": first, "second": second}
-        self._append(line, self._pairs.get(first, {}).get(second), must=tie in (Tie.LINKED, Tie.APART))
+        self._append(line, self._pairs.get(first, {}).get(second), must_save=tie in (Tie.LINKED, Tie.APART))
 
     def note_home(self, home: Path, upgraded_at: float = 0.0) -> None:
         if self._homes.get(str(home), -1) < upgraded_at:
@@ -151,7 +155,7 @@ class Record:
                 self._write(new)
 
     def _append(
-        self, fields: dict[str, Any], outdated: tuple[float, object] | None, must: bool = False
+        self, fields: dict[str, Any], outdated: tuple[float, object] | None, must_save: bool = False
     ) -> None:
         # It must win over the line that it corrects, even if that came from a clock that is ahead.
         at = max(round(time.time(), 3), outdated[0] + 0.001 if outdated else 0)
@@ -160,7 +164,7 @@ class Record:
             try:
                 self._write([line])
             except OSError:
-                if must:
+                if must_save:
                     raise
                 self._take(line)  # it holds in this process, and the next one looks for itself
                 self._unsaved.append(line)
@@ -211,7 +215,7 @@ class Record:
 
     def _take_pair(self, at: float, pair: Pair) -> None:
         if (at, pair) > self._pairs.get(pair.first, {}).get(pair.second, (0,)):
-            for one, other in (pair[1:], pair[:0:-1]):
+            for one, other in (pair.ends, (pair.second, pair.first)):
                 self._pairs.setdefault(one, {})[other] = at, pair
                 self._note_regrouped(one)
 

@@ -177,7 +177,7 @@ def _successor(record: Record, before: Folder, seen: Folder) -> Folder:
 
 def _tie_newcomer(record: Record, seen: Folder) -> None:
     id, root = seen.project.id, Path(seen.root)
-    decided = {other for pair in record.pairs(id) for other in pair[1:]}
+    decided = {other for pair in record.pairs(id) for other in pair.ends}
     for source in sorted(_moved_from(record, seen) - decided - {id}):
         record.tie(Tie.MOVED, source, id)
     born, earlier = birth.of(root), Project(as_first_released(root))

@@ -40,6 +40,7 @@ _INOTIFY = Path("/proc/sys/fs/inotify")
 _OLDEST_SQLITE = 3_051_003  # earlier ones can corrupt a WAL that one connection folds in while another writes
 _SKIMMED_BYTES = 256 << 20  # of the newest ledgers, for a sign of observational memory
 _NAMED = 5
+_CHECKED_SEPARATELY = ("bridge_installed", "bad_config", "semantic")  # codes of the daemon's problems
 _REINSTALL = "Run `omwatch install`."
 
 
@@ -104,6 +105,9 @@ def describe_installation(paths: Paths) -> dict[str, object]:
     }
 
 
+# Pi, the extension and the daemon
+
+
 def _pi(setup: Setup) -> Finding:
     if found := shutil.which("pi"):
         return Finding("ok", f"{shorten(found)}, with its agent directory at {shorten(setup.paths.agent)}")
@@ -126,7 +130,7 @@ def _observational_memory(setup: Setup) -> Finding:
 
 
 def _archive_has_records(paths: Paths) -> bool:
-    with contextlib.suppress(apsw.Error), contextlib.closing(database.open_for_reading(paths.archive)) as db:
+    with contextlib.suppress(apsw.Error), _opened(paths) as db:
         return bool(database.value(db, "SELECT EXISTS (SELECT 1 FROM occurrences)"))
     return False
 
@@ -187,13 +191,12 @@ def _daemon(setup: Setup) -> Finding:
     if isinstance(report := setup.report, OmwatchError):
         raise report
     for problem in report["problems"]:
-        if problem["code"] not in (
-            "bridge_installed",
-            "bad_config",
-            "semantic",
-        ):  # these have checks of their own
+        if problem["code"] not in _CHECKED_SEPARATELY:
             return Finding("fail", problem["cause"], problem["fix"])
     return Finding("ok", f"running, pid {report['daemon']['pid']}")
+
+
+# Lean Context
 
 
 def _lean_ctx(setup: Setup) -> Finding:
@@ -237,6 +240,9 @@ def _monorepo(setup: Setup) -> Finding:
         f"From {shorten(package)}, the agent reads that package's store; omwatch fills {shorten(root)}'s."
     )
     return Finding("warn", detail, f"Set LEAN_CTX_PROJECT_ROOT={root} for Lean Context's MCP server.")
+
+
+# This machine, and the optional parts
 
 
 def _permissions(setup: Setup) -> Finding:
@@ -304,6 +310,9 @@ def _mcp(setup: Setup) -> Finding:
     return Finding("ok", f"registered with {' and '.join(agents) or 'no agent'}")
 
 
+# The archive
+
+
 def _archive(setup: Setup) -> Finding:
     version = database.stored_version(setup.paths.archive)
     tombstones.read_if_present(setup.paths.tombstones)  # raises if the file is damaged
@@ -315,10 +324,10 @@ def _sessions(setup: Setup) -> Finding:
         return Finding("ok", "no conversation is kept, as the config says")
     barren = []
     if database.stored_version(setup.paths.archive) == database.VERSION:
-        with contextlib.closing(database.open_for_reading(setup.paths.archive)) as db:
+        with _opened(setup.paths) as db:
             barren = ledgers.barren(db)
     if barren:
-        named = ", ".join(map(shorten, barren[:_NAMED])) + (" and more" if len(barren) > _NAMED else "")
+        named = _first_few(barren)
         fix = "If anything was said in them, their format is new: upgrade, then run `omwatch sync --rescan`."
         return Finding("warn", f"Nothing could be read from {text.count(len(barren), 'file')}: {named}.", fix)
     agents = formats.names_read_under(Policy.load(setup.paths, setup.settings))
@@ -328,7 +337,7 @@ def _sessions(setup: Setup) -> Finding:
 def _projects(setup: Setup) -> Finding:
     if database.stored_version(setup.paths.archive) != database.VERSION:
         return Finding("ok", "none yet")
-    with contextlib.closing(database.open_for_reading(setup.paths.archive)) as db:
+    with _opened(setup.paths) as db:
         known, own = projects.record_of(db), projects.for_folder(db, str(setup.folder))
         strays = linking.strays(known, own.id, projects.with_anything(db))
     if known.damaged_lines:
@@ -337,20 +346,18 @@ def _projects(setup: Setup) -> Finding:
             "warn", detail, "Delete them, and check `omwatch project show` for a lost link or unlink."
         )
     if strays:
-        named = ", ".join(shorten(each.root) for each in strays[:_NAMED]) + " and more" * (
-            len(strays) > _NAMED
-        )
+        named = _first_few([each.root for each in strays])
         first = strays[0].project.id if os.path.exists(strays[0].root) else shlex.quote(strays[0].root)
         fix = f"If one was this repository, run `omwatch project link {first}`; if not, `project unlink` says so."
         return Finding("warn", f"No folder reads what was archived in {named}.", fix)
     return Finding("ok", f"this one reads {text.count(len(grouping.reach(known, own.id)), 'folder')}")
 
 
-def _reading_all(find: Callable[[database.Database], list[str]], fine: str) -> Callable[[Setup], Finding]:
+def _deep_check(find: Callable[[database.Database], list[str]], fine: str) -> Callable[[Setup], Finding]:
     def check(setup: Setup) -> Finding:
         if not setup.paths.archive.exists():
             return Finding("ok", "no archive yet")
-        with contextlib.closing(database.open_for_reading(setup.paths.archive)) as db:
+        with _opened(setup.paths) as db:
             if faults := find(db):
                 return Finding(
                     "fail", f"{text.count(len(faults), 'fault')}: {'; '.join(faults[:3])}.", database.RESTORE
@@ -358,6 +365,14 @@ def _reading_all(find: Callable[[database.Database], list[str]], fine: str) -> C
         return Finding("ok", fine)
 
     return check
+
+
+def _opened(paths: Paths) -> contextlib.closing[database.Database]:
+    return contextlib.closing(database.open_for_reading(paths.archive))
+
+
+def _first_few(paths: list[str]) -> str:
+    return ", ".join(map(shorten, paths[:_NAMED])) + (" and more" if len(paths) > _NAMED else "")
 
 
 _CHECKS: dict[str, Callable[[Setup], Finding]] = {
@@ -382,6 +397,6 @@ _CHECKS: dict[str, Callable[[Setup], Finding]] = {
     "projects": _projects,
 }
 _DEEP_CHECKS = {
-    "integrity": _reading_all(integrity.structural_faults, "every page and reference is sound"),
-    "evidence": _reading_all(integrity.altered_evidence, "every line matches its hash"),
+    "integrity": _deep_check(integrity.structural_faults, "every page and reference is sound"),
+    "evidence": _deep_check(integrity.altered_evidence, "every line matches its hash"),
 }

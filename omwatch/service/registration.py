@@ -70,9 +70,8 @@ class Settings:
             raise OmwatchError("registration", cause, "Mend that file.") from None
 
     def add(self, entry: Entry) -> None:
-        self.file.parent.mkdir(
-            mode=0o700, parents=True, exist_ok=True
-        )  # Codex refuses a home that is not there
+        # Codex refuses a home that is not there.
+        self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         variables = [word for each in entry.variables.items() for word in ("--env", "{}={}".format(*each))]
         self._run("add", *self.scope, NAME, *variables, "--", *entry.command)
 

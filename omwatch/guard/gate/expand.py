@@ -74,6 +74,7 @@ class Expander:
         )
         if source[0] not in "<>":
             return output.rstrip("\n")
+        # Bash passes a process substitution as a path like this, starting at descriptor 63.
         pipe = f"/proc/self/fd/{len(self.scope.judgement.written) + 63}"
         self.scope.write(pipe, output)
         return pipe

@@ -65,9 +65,8 @@ def code(name: str, argv: list[str], scope: Scope, stdin: str) -> Code | None:
         if arguments.has("--version -V"):
             return None
         operands = arguments.operands
-        if name.startswith("php") and words[:1] == [
-            "--"
-        ]:  # the rest are the arguments of the script on stdin
+        # After `php --`, the rest are the arguments of the script on stdin.
+        if name.startswith("php") and words[:1] == ["--"]:
             operands = []
         if name in ("deno", "bun") and operands[:1] == ["run"]:
             operands = split(operands[1:]).operands

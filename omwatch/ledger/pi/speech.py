@@ -66,9 +66,8 @@ def _message(message: dict[str, Any]) -> Speech:
             return _prompt(message)
         case "assistant":
             return Speech(list(_reply(message)))
-        case "toolResult" if not message.get(
-            "prunedAt"
-        ):  # Oh-My-Pi later leaves a note in the output's place
+        # When Oh-My-Pi prunes a result, it leaves a note in the output's place.
+        case "toolResult" if not message.get("prunedAt"):
             return Speech(_result(message))
         case "bashExecution" | "pythonExecution":
             command = tools.command(text_in(message.get("command") or message.get("code")), "")
