@@ -42,7 +42,7 @@ def hold(paths: Paths, role: Role, on_wait: Callable[[Holder], None]) -> Iterato
     try:
         previous = announced = None
         while not _try(descriptor, fcntl.LOCK_EX):
-            # A name counts when seen twice: once, it may be a dead holder's, under a passing probe.
+            # The file can still name a dead holder, so trust a name only if two reads agree.
             if (named := _named(descriptor)) and named == previous:
                 if named.role == "daemon":
                     raise DaemonRunning(named.pid)

@@ -14,7 +14,7 @@ _DATES = "YYYY-MM-DD, YYYY-MM, today, yesterday, a weekday, or an age such as 7d
 
 
 def _file(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
-    """One that is not there may have been deleted since, and is matched by the end of its path."""
+    """A file that does not exist may have been deleted, so it stays relative and is matched by its path's end."""
     is_here = value and (value.startswith(("./", "../", "~")) or os.path.lexists(value))
     return absolute(value) if value and is_here else value
 

@@ -31,7 +31,7 @@ class Hint:
     signal: Signal
     weight: float
     later: Hit | None = None
-    """The last word on what it names."""
+    """The latest hit about the same thing, which may overturn it."""
 
     @property
     def text(self) -> str:

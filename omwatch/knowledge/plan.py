@@ -12,7 +12,7 @@ from omwatch.knowledge.facts import Fact
 
 
 class Stage(StrEnum):
-    """The first and third are intents, stored before a call so that a crash is not taken for an eviction."""
+    """`IMPORTING` and `REMOVING` are stored before the call, so that a crash is not taken for an eviction."""
 
     IMPORTING = "importing"
     PRESENT = "present"

@@ -133,7 +133,7 @@ def is_newcomer(db: Database, project_id: str) -> bool:
 
 
 def welcome(db: Database, project_id: str) -> None:
-    """A folder that is new to a repository gets its facts, as they were chosen there, before any session in it."""
+    """Give a folder that is new to a repository its facts and its `--all` setting, before any session there."""
     if is_newcomer(db, project_id) and (folder := projects.record_of(db).folder(project_id)):
         projects.register(db, folder.project)
         others = (each for id in projects.reach(db, project_id) for each in load(db, id))

@@ -104,7 +104,7 @@ class Round:
             wanted = facts.budget(cap, 0) + sum(each.stage is Stage.EVICTED for each in seen.values())
             candidates, removable = offer.to(db, self._before, keys, wanted, self._shelf, self._levels)
         todo = plan.decide(cap, rows, seen, candidates, removable, self._before.rescan)
-        # Records are made true of what stays, so that a rescan's verdict survives a crash.
+        # The records are corrected before anything is changed, so that what a rescan found survives a crash.
         if self._before.rescan:
             seen = {key: each for key, each in seen.items() if each.stage is Stage.PRESENT}
         held = {row.fact.key for row in rows if row.is_ours}

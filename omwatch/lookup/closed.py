@@ -19,7 +19,7 @@ _MAY_LACK = 0.5  # of its terms
 
 
 class Gone(NamedTuple):
-    """From search."""
+    """What a search leaves out because it is closed."""
 
     occurrences: set[int]
     passages: set[int]
@@ -27,7 +27,7 @@ class Gone(NamedTuple):
 
 
 def gone_with(view: View, ids: Collection[str]) -> Gone:
-    """An observation takes the passages that it cites. A reflection leaves its observations, and so theirs."""
+    """An observation takes the passages that it cites. A reflection takes neither observations nor passages."""
     if not ids:
         return Gone(set(), set(), [])
     db, stored = view.db, occurrences.keys_of_memories(view.db, ids)
@@ -42,7 +42,7 @@ def gone_with(view: View, ids: Collection[str]) -> Gone:
 
 
 def ending_of(view: View, id: str) -> Ending:
-    """Of a memory or a passage, with whatever would go on telling the same in its place."""
+    """What to close for a memory or a passage: itself, its duplicates, and the passages that restate it."""
     db, members = view.db, grouping.members(projects.record_of(view.db), view.project.id)
     holder = next((each for each in view.project_ids if view.stored_ids([each], id)), view.project.id)
     scopes = view.note_scopes if holder in members else view.scopes_of(holder)

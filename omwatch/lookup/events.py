@@ -13,7 +13,7 @@ _WITHHELD = "(withheld)"
 
 
 def released(view: View, events: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Any command may have spelt out what is private now, so then an agent sees the text of none."""
+    """While anything is private, an agent sees no command's text, since any command could have quoted it."""
     hide = not view.audience.is_owner and view.hides_anything()
 
     def release(name: str, value: Any) -> Any:

@@ -37,7 +37,7 @@ class Joint(NamedTuple):
     entry_id: str | None = None
     """Where it leads, in that session or else in this one."""
     messages: int = 0
-    """How many were off."""
+    """For an off span, how many messages it holds."""
 
 
 class _Outline(NamedTuple):

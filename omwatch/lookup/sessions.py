@@ -40,7 +40,7 @@ class Summary:
     heading: Heading
     written: list[str]
     read: list[str]
-    """And not written."""
+    """The files that were read and not written."""
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Said(NamedTuple):
     text: str
     level: Level
     closed: str | None
-    """The id of one of them that is."""
+    """The id of one of its passages that is closed, if any is."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def page_before(view: View, session: StoredSession, end: Cursor) -> Page:
 
 
 def _a_page_of(view: View, onward: Iterable[Message], least: int) -> dict[Message, list[Passage]]:
-    """Fewer than a page, if they are very long."""
+    """The next `PAGE` messages with their passages; fewer if they are very long, but at least `least`."""
     held: dict[Message, list[Passage]] = {each: [] for each in itertools.islice(onward, PAGE)}
     for message, passage in passages.of_messages(
         view.db, [each for each in held if each not in view.hidden_messages]

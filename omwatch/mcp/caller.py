@@ -41,7 +41,7 @@ class Caller:
         self._context, self._responses = context, params.input_responses or {}
         self._capabilities = context.session.client_capabilities or types.ClientCapabilities()
         self._state = params.request_state
-        """The folder, since a client that calls again brings only its latest response."""
+        """Carries the chosen folder between calls, since a client that calls again brings only its latest response."""
 
     @property
     def thread_id(self) -> str | None:

@@ -41,7 +41,7 @@ class Memory:
         self._paths, self._may_read_sessions = paths, may_read_sessions
         self._one_at_a_time = threading.Lock()
         self._waits_until = 0.0
-        """For other commands, in the call that is being answered."""
+        """When the current call stops waiting for other commands to release the lock."""
 
     def answer(self, call: Call, project: str, session_id: str | None, audience: Audience) -> Answer:
         if call.saves and os.environ.get("OMWATCH_PERSISTENCE") == "off":  # a session of Pi started the agent

@@ -28,12 +28,12 @@ class Closings:
                 self._stated[change.id] = changed(before, change)
 
     def until(self, id: str) -> str | None:
-        """Of a memory or a passage, also if that day is still to come."""
+        """The day on which a memory or a passage is closed, even if that day is still to come."""
         return self._stated[id].until if id in self._stated else None
 
     @functools.cached_property
     def closed(self) -> frozenset[str]:
-        """The memories and passages."""
+        """The ids of the memories and passages that are closed on that day."""
         return frozenset(id for id, each in self._stated.items() if each.status_on(self._day) == "closed")
 
     def replacement(self, id: str) -> Note | None:

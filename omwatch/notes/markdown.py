@@ -142,7 +142,7 @@ class _Reader:
 
     def _bullet(self, part: Segment) -> Iterator[Note | Change | Unreadable]:
         if not part.brackets:
-            # Taking them for text would lose its privacy and its id.
+            # If misplaced brackets were read as text, the note would lose its privacy and its id.
             words = segments.uncommented(part.text[: len(part.shown)])
             counts = self.in_facts and not part.block.quoted
             if _has_fields(words) if counts else _changed_ids(_flat(words)):
@@ -199,7 +199,10 @@ class _Reader:
         return note
 
     def _reached(self, fields: Fields, is_ours: bool, *days: str | None) -> str | None:
-        """omwatch writes `saved` beside a date that lies ahead, so its other dates had come when it wrote them."""
+        """The latest of `days` that had already come when the line was written.
+
+        omwatch writes `saved` beside any date that lies ahead, so on its lines without one, all dates had come.
+        """
         if "saved" in fields:
             latest = min(day(fields["saved"][0]), str(self.latest_day or ""))
         else:

@@ -108,7 +108,10 @@ class _Merging:
                 self._raw_numbers[Path(file).stem, number] = numbers[line]
 
     def _note_strictest(self, bullet: Note, twin: Note | None) -> None:
-        """A note that is only withheld, by a damaged line, is not forgotten. That line is carried like any other."""
+        """Record the earliest end and the strictest level that either side gives a note, and whether it is forgotten.
+
+        A note that is only withheld by a damaged line does not count as forgotten. That line is copied like any other.
+        """
         sides = [(self._theirs, self._theirs.current(bullet))]
         sides += [(self._ours, self._ours.current(twin))] if twin else []
         home = sides[-1][1]
@@ -210,7 +213,10 @@ class _Merging:
             self.merged.lines += 1
 
     def _make_strict(self) -> None:
-        """The last `set` decides a note's level, and a bullet that was edited by hand may say less than its twin."""
+        """Append a change for each note that the merge has left looser than `_wanted` says.
+
+        That happens because the last `set` decides a level, and a bullet edited by hand may say less than its twin.
+        """
         result = Side(
             self._root, self._ours.files | {file: each.encoded() for file, each in self._staged.items()}
         )

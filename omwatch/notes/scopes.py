@@ -30,11 +30,11 @@ class Scopes:
     link: str | None
     """The line that `clones.txt` still lacks."""
     ever: frozenset[str] = frozenset()
-    """With those that it could read once. A memory that was closed there stays closed."""
+    """`visible`, and the scopes that the project could read earlier. A memory that was closed there stays closed."""
 
 
 def of_project(record: Record, project: Project, clones: Mapping[str, str]) -> Scopes:
-    """Of every folder that is read with it."""
+    """The scopes of a project, with those of every folder that is read with it."""
     own = record.folder(project.id) or Folder(str(project.root), project.era)
     reach = grouping.reach(record, project.id)
     folders = [own, *grouping.folders(record, reach[1:])]

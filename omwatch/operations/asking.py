@@ -44,7 +44,7 @@ def limit_of(given: int | None, default: int) -> int:
 
 
 def is_caught_up(runtime: Runtime, db: Database, thorough: bool) -> bool:
-    """Where no watcher keeps track, being `thorough` takes a stat of every ledger, which only a miss is worth."""
+    """With no watcher, `thorough` costs a stat of every ledger, so callers ask for it only after finding nothing."""
     engine = runtime.running
     if not indexes.is_whole(db) or (engine and engine.is_behind()):
         return False

@@ -106,7 +106,7 @@ class _Restoring:
                 self._introduce()
 
     def _introduce(self) -> None:
-        """Both archives learn the other's projects and ledgers, by which the exclusions and tombstones go."""
+        """Give each archive the other's projects and ledgers, which exclusions and tombstones are matched against."""
         copy = self._copy
         record.read(self._paths.state).merge(self._backup.projects)
         projects.look_at_all(copy)  # the copy lies beside the archive, so both go by the one record

@@ -56,7 +56,7 @@ def superproject(root: Path) -> Path | None:
 def last_step(git: Path, since: float) -> str | None:
     """A digest of the reflog's last line, if it was written after `since`.
 
-    A copy has the reflog of its source. Only a line that was written in this very folder is found in no sibling.
+    A copy of a checkout has its source's reflog, so only a line written in this folder tells it from other copies.
     """
     line = read(git / "logs/HEAD").rstrip().rpartition(b"\n")[2]
     written = _REFLOG_TIME.search(line)

@@ -86,7 +86,7 @@ def folders(record: Record, project_ids: Iterable[str]) -> list[Folder]:
 
 
 def unlinked(record: Record, project_ids: Iterable[str]) -> list[Pair]:
-    """The user's word that one of these is to stay apart from another project."""
+    """The unlinks that keep one of these apart from another project."""
     return [pair for id in project_ids for pair in record.pairs(id) if pair.tie is Tie.APART]
 
 
@@ -110,7 +110,7 @@ def _one_way(record: Record, project_id: str) -> Iterator[Edge]:
 
 
 def _edges(record: Record, project_id: str, done: set[tuple[str, str | None]]) -> Iterator[Edge]:
-    """`done` has the facts whose holders have been given already."""
+    """`done` has the git directories and origins whose projects have been yielded already."""
     for pair in record.pairs(project_id):
         if pair.tie in (Tie.LINKED, Tie.MOVED):
             yield Edge(Why(pair.tie), project_id, pair.second if pair.first == project_id else pair.first)
@@ -142,7 +142,10 @@ def _connected(record: Record, project_id: str) -> set[str]:
 
 
 def _split(record: Record, connected: set[str], apart: list[Pair]) -> set[frozenset[str]]:
-    """Join by the surest ties first, and never across an unlink. What either side could have stays with the asker's."""
+    """Join by the surest ties first, and never across an unlink.
+
+    A project that could join either side stays with the one from which the user ran `unlink`.
+    """
     groups = {id: frozenset([id]) for id in connected}
     sent_away = {pair.second for pair in apart}
     edges = [edge for id in sorted(connected) for edge in _edges(record, id, set())]

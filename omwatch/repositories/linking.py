@@ -1,4 +1,4 @@
-"""The user's own word on which projects belong together, and which ones to ask about."""
+"""Linking and unlinking projects at the user's request, and finding the ones to suggest for a link."""
 
 from __future__ import annotations
 

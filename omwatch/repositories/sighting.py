@@ -40,7 +40,7 @@ def look_at(record: Record, root: Path) -> Project:
 
 
 def _pass_on_origin(record: Record, seen: Folder) -> None:
-    """To its earlier names and its removed worktrees, or they would tie it to the remote that it has left."""
+    """Give its earlier names and removed worktrees its new origin, or they would tie it to the old remote."""
     places = grouping.folders(record, grouping.earlier_places(record, seen.project.id))
     kin = {id for each in places for id in (each.project.id, *record.having("git_dir", each.git_dir))}
     for each in grouping.folders(record, kin - {seen.project.id}):

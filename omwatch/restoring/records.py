@@ -38,7 +38,7 @@ class _Held(NamedTuple):
     extent: int
     """How many bytes of the session had been read when its standing was decided."""
     is_own: bool
-    """Whether a ledger of its own archive decided that."""
+    """Whether its standing comes from a ledger that its archive read, and not from an earlier restore."""
     sources: list[str]
     missing_sources: list[str]
     non_sources: list[str]
@@ -51,7 +51,7 @@ class _Held(NamedTuple):
         )
 
     def standing_over(self, other: _Held) -> Standing | None:
-        """What the other's standing becomes, if this copy has any say in it."""
+        """What the other's standing becomes, or None if this copy does not change it."""
         if self.extent > other.extent:
             return self.standing
         is_tie = self.extent == other.extent and not other.is_own

@@ -12,7 +12,7 @@ from omwatch.archive.database import Database
 T = TypeVar("T")
 
 SLICE = 48_000
-"""The cost of one transaction, in characters to index. A flush waits for one at most."""
+"""The cost of one transaction, in characters to index. A flush waits for at most one transaction."""
 ROW = 200
 """What a row costs beside its text."""
 

@@ -67,7 +67,7 @@ class Admission:
         return None
 
     def note_refused(self, record: Record, refusal: Refusal) -> None:
-        """So that what rests on it stays out too, or that Lean Context gives up its fact."""
+        """If it is off, what rests on it must stay out too. If it is forgotten, Lean Context must lose its fact."""
         if refusal is Refusal.OFF:
             entries.withhold(self._db, self._ledger.id, record.id)
         elif refusal is Refusal.FORGOTTEN and self._ledger.project_id:
@@ -93,7 +93,7 @@ class Admission:
             self._erase(going, conversations.first_times(going))
 
     def note_gap(self, session_number: int, time: str) -> None:
-        """Something said then is not kept. A fork that was read earlier may have summed it up."""
+        """Record that something said at `time` is not kept, and erase the later summaries that may repeat it."""
         gaps = {session_number: time}
         self._erase(conversations.retelling(self._db, gaps), gaps)
 
@@ -102,7 +102,7 @@ class Admission:
         return self._any_tombstone(Covers.MEMORY, Covers.ENTRY)
 
     def admit_passages(self, hash: int) -> bool:
-        """Of the exchange or the message of an entry that was admitted."""
+        """Whether an admitted entry may have passages. `hash` is its exchange's or its message's."""
         return not (self._forgotten and self._forgotten.has_passages(hash))
 
     def has_expired(self, exchange: int, time: str) -> bool:
@@ -115,7 +115,7 @@ class Admission:
         return session.earliest < self._expired_before
 
     def forgotten_words(self, fetch: Callable[[], Iterable[tuple[Entry, Slot]]]) -> set[str]:
-        """The ids of those of some entries whose words were forgotten, which no memory may bring back."""
+        """The ids of the fetched entries whose words were forgotten. No memory may bring those back as evidence."""
         if not (self._forgotten and self._has_forgotten_words):
             return set()
         return {
@@ -209,7 +209,7 @@ def _off_ids(path: str, scratch: Path) -> set[str]:
 
 
 def _with_is_off(path: str, scratch: Path) -> Iterator[tuple[Entry, bool]]:
-    """Nothing, if the file has no switch."""
+    """Each entry of a file, with whether it is off. Yields nothing if the file has no switch."""
     known: dict[str | None, bool] = {}
     last = False
     for entry in whole.entries_at(path, scratch, only_if=pi.SWITCH_MARKS):

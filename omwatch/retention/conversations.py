@@ -63,7 +63,7 @@ def forget(db: Database, going: Collection[Message], gaps: Mapping[int, str]) ->
 
 
 def discard_deleted(db: Database, session: Session | None = None) -> bool:
-    """Of the sessions that have no file left, or of just one. Returns whether there was anything."""
+    """Erase the passages of sessions that have no file left, or of just this one. Returns whether any had none."""
     deleted = sessions.without_a_file(db, session)
     for each in deleted:
         _erase(db, messages.in_session(db, each.key))

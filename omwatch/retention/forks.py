@@ -69,7 +69,7 @@ class Lineage:
         return self.generations[1:]
 
     def came_from(self, generation: Generation, entry_id: str, time: str) -> bool:
-        """Whether an entry of the session is that generation's. Its age tells only if that ledger cannot."""
+        """Whether an entry was copied from that generation. Its time decides only if that ledger has no header."""
         if generation.forked_at is None:
             return True
         if generation.is_read:

@@ -21,10 +21,11 @@ Rules = Callable[[Session], TombstoneRules]
 class MessageErasure:
     messages: Collection[Message] = ()
     words: Collection[Message] = ()
-    """Those of them that go as evidence too."""
+    """The messages that are erased as evidence too."""
     passages: Collection[int] = ()
-    """The numbers of those that no other session holds."""
+    """The numbers of the messages' passages that no other session holds."""
     gaps: Mapping[int, str] = field(default_factory=dict)
+    """By session number, the earliest time at which something goes that a later summary may repeat."""
     implied: Collection[tuple[int, str]] = ()
     """The exchanges that go with a memory or its evidence, each with its project."""
 

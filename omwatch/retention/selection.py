@@ -75,7 +75,7 @@ def _wherever_they_reach(
     stones_in: Callable[[Iterable[str]], list[Tombstone]],
     scratch: Path,
 ) -> list[Tombstone]:
-    """Also in the projects that a fork has carried them to. What only follows from them is named too."""
+    """The tombstones for these projects and any that a fork has carried the same to, and for what goes with it."""
     plan = erasure.plan_for(db, stones_in(project_ids), scratch)
     reached = {
         *project_ids,
@@ -87,7 +87,10 @@ def _wherever_they_reach(
 
 
 def _following(plan: ErasurePlan, stones: Collection[Tombstone]) -> list[Tombstone]:
-    """A fork may have only the summary, and a subagent's file may outlast its parent's."""
+    """Tombstones for the summaries and subagents that go with `stones`.
+
+    They need their own, since a fork may have only the summary, and a subagent's file may outlast its parent's.
+    """
     named = {each.id for each in stones}
     hashes = {
         (each.project_id, each.key if each.retells else each.exchange) for each in plan.conversation.messages
@@ -144,7 +147,7 @@ def with_subagents(db: Database, session: Session) -> list[Session]:
 
 
 def _cutoff(db: Database, session: Session, scratch: Path) -> Tombstone:
-    """Up to the ledger's newest entry. The clock may be wrong, so it has a say only if there is no ledger to read."""
+    """Up to the ledger's newest entry. The clock may be wrong, so it is used only if no ledger can be read."""
     written = _entries_in_file(db, session, scratch)
     times = [time for _, time in (*_stored_entries(db, session), *_said(db, session), *(written or ()))]
     if written is None:

@@ -33,7 +33,7 @@ class TombstoneRules:
         return any(not each.session_id for each in stones) and not self.cuts_off(entry_id, timestamp)
 
     def has_words(self, hash: int) -> bool:
-        """Of an exchange or a message, as the next."""
+        """`hash` is an exchange's or a message's, here and in `has_passages`."""
         return self._has(Covers.WORDS, as_id(hash))
 
     def has_passages(self, hash: int) -> bool:
@@ -71,7 +71,7 @@ class TombstoneRules:
         ]
 
     def _came_later(self, entry_id: str, cutoff: Tombstone) -> bool:
-        """Its place in the file tells, even if the clock has been set back since."""
+        """By its place in the file, which holds even if the clock has been set back since."""
         last = cutoff.last_entry_id
         return bool(last) and entries.comes_after(self._db, self._lineage.own.session_id, entry_id, last)
 
@@ -83,7 +83,7 @@ class TombstoneRules:
 
     @functools.cached_property
     def every_project(self) -> set[str]:
-        """Those whose tombstones apply."""
+        """The ids of the projects whose tombstones apply to this session."""
         once = {id for each in self._lineage.generations for id in self._projects[each]}
         return {*once, *projects.reach(self._db, self._project_id)}
 

@@ -55,7 +55,7 @@ def back_up(paths: Paths, folder: Path, store: Path | None) -> list[Path]:
 
 
 def refuse_unless_restorable(paths: Paths, folder: Path, audience: Audience) -> None:
-    """Before the lock is taken, which would make an archive or upgrade one for a restore that is then refused."""
+    """Call before taking the lock. That makes or upgrades the archive, which a refused restore must not do."""
     Backup(folder, paths, audience)
 
 

@@ -58,7 +58,7 @@ class Listener:
 
 def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -> Installation:
     settings, supervisor = config.load(paths.config), supervisors.for_platform(paths)
-    # The package has a service only on request, and following advice to run `install` is none.
+    # The Pi package gets a service only with --service, so a plain `omwatch install` from it sets up none.
     by_default = not launcher.private_folder() or bool(supervisors.written_by_install(supervisor))
     wants_service = by_default if choices.service is None else choices.service
     as_service = wants_service and supervisor.available()
