@@ -87,10 +87,7 @@ def mark_core(visit: Visit) -> Response:
 
 def undo(visit: Visit) -> Response:
     undone = visit.perform(requests.NoteUndo(id=visit.form.get("id", "-")))
-    is_gone = undone["undone"] == "add" and undone["id"] in visit.back
-    return visit.done(
-        Outcome(undone["text"], [*_remarks(visit, undone)]), visit.link("notes") if is_gone else None
-    )
+    return visit.done(Outcome(undone["text"], [*_remarks(visit, undone)]))
 
 
 def _remarks(visit: Visit, change: NoteChange) -> Iterator[str]:
@@ -127,14 +124,15 @@ def forget(visit: Visit) -> Response:
         said = f"Note {done['target']} is closed and hidden."
         remarks = [f"Its text is still in {shorten(done['file'])}, and git history holds it too."]
     else:
-        said = f"Forgot {count(done['memories'], 'memory', 'memories')} and {count(done['passages'], 'passage')}."
+        memories = f"{count(done['memories'], 'memory', 'memories')} and " if done["memories"] else ""
+        said = f"Forgot {memories}{count(done['passages'], 'passage')}."
         remarks = done["out_of_reach"]
-    is_its_own_page = done["target"] in visit.back.partition("?")[0] or (
-        done["kind"] == "session" and "/session?" in visit.back
-    )
-    onward = visit.link("notes" if done["kind"] == "note" else "") if is_its_own_page else None
-    return visit.done(Outcome(said, [*done["errors"], *remarks]), onward)
+    return visit.done(Outcome(said, [*done["errors"], *remarks]))
 
 
 def _target(visit: Visit) -> dict[str, Any]:
-    return {"session": session} if (session := visit.asked("session")) else {"id": visit.part("id")}
+    if session := visit.asked("session"):
+        return {"session": session}
+    if not visit.kind:
+        pages.nowhere(visit)
+    return {"id": visit.part("id")}

@@ -162,13 +162,13 @@ def item(visit: Visit) -> Response:
 
 def described(visit: Visit, with_later: bool = False, id: str | None = None) -> Described:
     """A note's address does not say whose it is, so it may be another project's."""
-    if visit.part("kind") not in ("memory", "note", "passage"):
+    if not visit.kind:
         nowhere(visit)
     request = requests.Describe(id=id or visit.part("id"), with_later=with_later)
     try:
         return visit.perform(request)
     except OmwatchError as error:
-        if error.code != "not_found" or visit.part("kind") != "note":
+        if error.code != "not_found" or visit.kind != "note":
             raise
     return visit.perform(replace(request, scope="all"))
 

@@ -49,6 +49,12 @@ class Visit:
         """Of the path."""
         return str(self._request.path_params[name])
 
+    @property
+    def kind(self) -> str | None:
+        """Of the item that the path names, if it names one."""
+        kind = self._request.path_params.get("kind")
+        return kind if kind in ("memory", "note", "passage") else None
+
     def asked(self, name: str) -> str | None:
         """From the query. An empty field counts as absent."""
         return self._request.query_params.get(name, "").strip() or None
@@ -89,6 +95,9 @@ class Visit:
 
     def page(self, template: str, status: int = 200, **shown: object) -> Response:
         outcome = self._site.take(self.asked(_OUTCOME) or "")
+        onward = self.link("notes" if self.kind == "note" else "")
+        if outcome and status == 404 and onward != self._request.url.path:
+            return self.done(outcome, onward)  # the change has taken away the page that it was begun on
         html = templates.render(template, visit=self, outcome=outcome, **shown)
         return Response(html.encode(errors="backslashreplace"), status, media_type="text/html")
 

@@ -210,5 +210,24 @@ def test_an_exchange_a_session_and_a_note_are_forgotten(home, ledger, browse):
     page.go(f"note/{note}")
     page.get_by_role("link", name="Forget").click()
     press(page, "Forget it for good", "closed and hidden")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Notes")
     expect(page.get_by_text("A passing thought")).to_have_count(0)
     assert notes(home, "--all") == {}
+
+
+def test_a_change_that_takes_its_page_away_leads_home(home, browse):
+    first, second = home.ledger(), home.ledger()
+    first.chat("all that was said"), second.chat("all that was said here too")
+    home.json("sync")
+    page = browse()
+    for path, item in [
+        (f"session?id={first.session_id}", ".turn"),
+        (f"search?session={second.session_id}", ".hit"),
+    ]:
+        page.go(path)
+        choose(page, page.locator(item), "Forget")
+        press(page, "Forget it for good", "Forgot 2 passages.")
+        expect(page.locator(".bar [aria-current]")).to_have_text("Home")
+    page.go(f"note/{home.json('note', 'add', 'A passing thought')['id']}")
+    press(page, "Undo", "Undid the add")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Notes")

@@ -323,6 +323,8 @@ def test_a_mistake_in_the_address_gives_a_page_that_says_so(shop, browse):
         ("memory/<b>", 400, "'<b>' is not a memory id"),
         ("note/abcdef/correct", 404, "No memory abcdef"),
         ("session?id=nope", 404, "No session 'nope'"),
+        ("session/forget", 404, "no page at this address"),
+        (f"other/{shop.memory}/forget", 404, "no page at this address"),
         (f"{session}&around=abcdef012345", 404, "no passage or entry"),
         (f"{session}&start=soon", 400, "not a place in a session"),
         ("day/2026-02-30", 400, "not a real date"),
