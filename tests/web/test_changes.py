@@ -231,3 +231,20 @@ def test_a_change_that_takes_its_page_away_leads_home(home, browse):
     page.go(f"note/{home.json('note', 'add', 'A passing thought')['id']}")
     press(page, "Undo", "Undid the add")
     expect(page.get_by_role("heading", level=1)).to_have_text("Notes")
+
+
+def test_a_change_comes_back_to_the_place_where_it_was_begun(home, browse):
+    ledger = home.ledger()
+    said = [ledger.say(f"message {number}") for number in range(150)]
+    memory = ledger.observe("Said late in the day", said[-1:])
+    home.json("sync")
+    page = browse()
+    for path, place in [
+        (f"session?id={ledger.session_id}&end=end", f"[data-id='{memory}']"),
+        ("search?q=message", ".hit >> nth=17"),
+    ]:
+        page.go(path)
+        choose(page, page.locator(place), "Set privacy")
+        page.get_by_label("Public").check()
+        press(page, "Set level", "is now public")
+        expect(page.locator(place)).to_be_in_viewport()

@@ -100,6 +100,24 @@ def test_search_answers_as_you_type_and_back_works(home, shop, browse):
     assert [each.get_attribute("data-id") for each in page.locator(".hit").all()] == home.found("floats")
 
 
+def test_more_hits_and_back_keep_the_place_in_the_list(home, browse):
+    ledger = home.ledger()
+    for number in range(50):
+        ledger.say(f"message {number}")
+    home.json("sync")
+    page = browse("search?q=message")
+    expect(page.locator("#tally")).to_have_text("The best 20 hits.")
+    page.get_by_role("link", name="Show more").click()
+    expect(page.locator("#tally")).to_have_text("50 hits, the best first.")
+    expect(page.locator(".hit").nth(20)).to_be_in_viewport()
+    for path in ("search?q=message&limit=60", "search?limit=60", "search"):
+        page.go(path)
+        page.locator(".hit .kind").last.click()
+        expect(page.locator("#here")).to_be_visible()
+        page.go_back()
+        expect(page.locator(".hit").last).to_be_in_viewport()
+
+
 def test_search_has_the_filters_of_the_command(home, shop, browse):
     home.json("note", "add", "The cart is in cents", "--type", "decision")
     home.ledger(home.repository("blog")).chat("A cart for the blog")

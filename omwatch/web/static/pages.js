@@ -63,11 +63,26 @@ function steerChart(days) {
   );
 }
 
+/** After Back or a reload, the browser returns to where the reader was. */
+function isNewVisit() {
+  const [navigation] = performance.getEntriesByType("navigation");
+  return !(navigation instanceof PerformanceNavigationTiming) || navigation.type === "navigate";
+}
+
+/**
+ * `autofocus` would also take Back to the top of the list.
+ * @param {HTMLInputElement} box
+ */
+function typeOnIn(box) {
+  if (location.hash || !isNewVisit()) return;
+  box.focus();
+  box.setSelectionRange(box.value.length, box.value.length);
+}
+
 /** Cutting long text has moved what is below it, and a passage may be far down a long message. */
 function goToPlace() {
-  const [navigation] = performance.getEntriesByType("navigation");
   const target = document.getElementById(location.hash.slice(1));
-  if (!target || (navigation instanceof PerformanceNavigationTiming && navigation.type !== "navigate")) return;
+  if (!target || !isNewVisit()) return;
   target.scrollIntoView();
   const { top, height } = target.getBoundingClientRect();
   const begins = top + height * Number(target.dataset.depth ?? 0);
@@ -108,5 +123,6 @@ addEventListener("load", () => requestAnimationFrame(goToPlace));
 
 all(".prose.long", HTMLElement).forEach(cutLongText);
 all("form[data-live]", HTMLFormElement).forEach(searchAsYouType);
+all("form[data-live] input[type=search]", HTMLInputElement).forEach(typeOnIn);
 steerChart(all(".chart a", HTMLElement));
 guardForms();
