@@ -140,15 +140,23 @@ def session(visit: Visit) -> Response:
         rows=rows,
         ending=ending,
         terms=(visit.asked("mark") or "")[:500].split(),
+        has_parent=found["spawned_by"] is not None and _can_be_opened(visit, found["spawned_by"]),
     )
+
+
+def _can_be_opened(visit: Visit, session_id: str) -> bool:
+    try:
+        visit.perform(requests.SessionPage(id=session_id))
+    except OmwatchError:
+        return False
+    return True
 
 
 def item(visit: Visit) -> Response:
     found = described(visit, with_later=True)
     shown = found["item"]
     if shown["kind"] == "passage" and not found["until"]:
-        place = visit.link("session", shown["project_id"], id=shown["session_id"], around=shown["id"])
-        return RedirectResponse(f"{place}#here", 303)
+        return RedirectResponse(visit.link_into_session(shown), 303)
     if shown["kind"] != "note":
         return visit.page("memory.html", found=found)
     listed = visit.perform(requests.NoteList(about=shown["id"], closed=True, scope="all"))["notes"]

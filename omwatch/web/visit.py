@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from omwatch.errors import OmwatchError, Refused
+from omwatch.ledger.speech import Role
 from omwatch.operations import requests
 from omwatch.operations.dispatch import Dispatcher
 from omwatch.web import templates
@@ -76,6 +77,15 @@ class Visit:
     def link_to(self, hit: Hit, action: str = "", **query: str | None) -> str:
         kind = hit["kind"] if hit["kind"] in ("note", "passage") else "memory"
         return self.link(f"{kind}/{hit['id']}/{action}".rstrip("/"), hit["project_id"], **query)
+
+    def link_into_session(self, hit: Hit, terms: Sequence[str] = ()) -> str:
+        """A title is no turn, and heads every page of its session."""
+        if hit["role"] == Role.TITLE:
+            return self.link("session", hit["project_id"], id=hit["session_id"])
+        around, mark = hit["id"] if hit["kind"] == "passage" else hit["entry_id"], " ".join(terms)
+        return (
+            self.link("session", hit["project_id"], id=hit["session_id"], around=around, mark=mark) + "#here"
+        )
 
     def here(self, **changed: str | int | None) -> str:
         query = {**self._request.query_params, _OUTCOME: None, **changed}

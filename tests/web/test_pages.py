@@ -219,6 +219,44 @@ def test_a_long_session_comes_in_pages_and_a_hit_opens_at_its_place(home, browse
         expect(page.locator("#here mark")).to_be_in_viewport()
 
 
+def test_a_hit_on_a_title_opens_the_session_at_its_start(home, browse):
+    ledger = home.ledger()
+    for number in range(150):
+        ledger.say(f"message {number}")
+    ledger.append("session_info", name="The wombat plan")
+    home.json("sync")
+    page = browse("search?q=wombat")
+    page.locator(".hit .kind").click()
+    expect(page.locator(".prose").first).to_have_text("message 0")
+    page.go(f"passage/{home.found('wombat')[0]}")
+    expect(page.locator(".prose").first).to_have_text("message 0")
+
+
+def test_a_subagent_links_to_the_session_that_started_it_only_if_that_is_kept(home, browse):
+    child = home.ledger(name="2026-03-01_0b/task.jsonl", parentSession="2026-03-01_0b.jsonl")
+    child.say("the task")
+    child.path.write_bytes(encode({"type": "title", "title": ""}) + child.path.read_bytes())  # as in Oh-My-Pi
+    home.json("sync")
+    page = browse(f"session?id={child.session_id}")
+    expect(page.locator("h1 + .meta")).to_contain_text("Started by a session that is not kept here")
+    expect(page.locator("h1 + .meta a")).to_have_count(0)
+    home.ledger(name="2026-03-01_0b.jsonl", session_id="0b").say("delegate it")
+    home.json("sync")
+    page.reload()
+    page.get_by_role("link", name="The session that started it").click()
+    expect(page.locator(".prose")).to_have_text("delegate it")
+
+
+def test_searching_in_a_session_that_has_no_prompt_asks_for_words(home, browse):
+    ledger = home.ledger()
+    ledger.say("a report on numbats", "assistant")
+    home.json("sync")
+    page = browse(f"search?session={ledger.session_id}")
+    expect(page.locator("#results")).to_contain_text("Type some words")
+    page.get_by_role("searchbox").fill("numbats")
+    expect(page.locator("mark")).to_have_text("numbats")
+
+
 def test_many_sessions_come_in_pages(home, browse):
     for number in range(70):
         home.ledger().say(f"session {number}", timestamp="2026-03-01T09:00:00.000Z")
