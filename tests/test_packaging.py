@@ -69,6 +69,16 @@ def test_an_installed_omwatch_works_and_carries_the_extension(home, source):
     assert extension_files(package) == extension_files(ROOT / "omwatch")
 
 
+def test_a_wheel_holds_the_templates_and_static_files_of_the_pages(home):
+    with zipfile.ZipFile(wheel(home)) as contents:
+        for folder in ("omwatch/web/html", "omwatch/web/static"):
+            packed = {
+                name: contents.read(name) for name in contents.namelist() if name.startswith(f"{folder}/")
+            }
+            written = {f"{folder}/{each.name}": each.read_bytes() for each in (ROOT / folder).glob("[!.]*")}
+            assert packed == written != {}
+
+
 def test_from_a_wheel_an_empty_home_goes_from_install_to_uninstall(home):
     built = wheel(home)
     with zipfile.ZipFile(built) as contents:
