@@ -83,9 +83,9 @@ def next_memories(db: Database, size: int) -> MemoryBatch | None:
 def next_passages(db: Database, size: int) -> PassageBatch | None:
     """From the newest session that has any with no vector."""
     strand = db.execute(
-        f"""SELECT first, embedded, min(size, embedded + ?) FROM strands
+        f"""SELECT first, embedded, min(strands.size, embedded + ?) FROM strands
             CROSS JOIN sessions ON number = first % {1 << PROJECT_SHIFT} >> {SESSION_SHIFT}
-            WHERE embedded < size AND NOT first & {TOOL_STRAND} ORDER BY latest DESC LIMIT 1""",
+            WHERE embedded < strands.size AND NOT first & {TOOL_STRAND} ORDER BY latest DESC LIMIT 1""",
         (size,),
     ).fetchone()
     if strand is None:
