@@ -1,8 +1,10 @@
 """Models that a user brings. Each is a tiny ONNX graph that looks up a random vector for every word."""
 
+import contextlib
 import hashlib
 import json
 import re
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +16,11 @@ from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 
 from omwatch.errors import Refused
+from omwatch.search.query import Key, Nearest
 from omwatch.search.semantic import calibration, files, staging
+from omwatch.search.semantic.client import Model
 from omwatch.search.semantic.encoder import Encoder, unit
+from tests.support.waiting import until
 
 PAIRS = [pair for pairs in calibration.samples().values() for pair in pairs]
 OWN_WORDS = "[UNK] [CLS] [SEP] query passage : car automobile battery flat invoices yearly kubernetes ingress"
@@ -416,3 +421,40 @@ def test_a_running_daemon_changes_models_and_keeps_its_own_when_one_is_refused(h
     home.stop()
     home.start()
     assert search("car") == ("hybrid", [memory])
+
+
+@pytest.fixture
+def process(installed, folder, archive):
+    installed.take(build(folder))
+    with contextlib.closing(Model(installed.folder, archive.path, 60)) as model:
+        yield model
+
+
+def about_a_car(loose, matched=()):
+    return Nearest("car", 1, [], [Key(None, id) for id in matched], [], [], loose)
+
+
+def test_of_the_notes_only_the_nearest_and_those_that_words_matched_are_told(process):
+    notes = {"bills": "invoices yearly", "car": "automobile", "cluster": "kubernetes ingress"}
+    question = about_a_car(notes, ["bills"])
+    found = until(lambda: (near := process.nearest(question, 100).memories).get(Key(None, "car")) and near)
+    assert set(found) == {Key(None, "car"), Key(None, "bills")}
+    assert found[Key(None, "car")].cosine == pytest.approx(1)
+    assert Key(None, "car") not in process.nearest(about_a_car({"bills": notes["bills"]}), 100).memories
+
+
+def test_a_request_too_large_for_the_pipe_keeps_its_deadline_and_the_next_gets_its_own_answer(process):
+    process.embed(["car"])
+    process._process.send_signal(signal.SIGSTOP)
+    with pytest.raises(TimeoutError):
+        process.nearest(about_a_car(dict.fromkeys(map(str, range(50_000)), "invoices")), 0.1)
+    process._process.send_signal(signal.SIGCONT)
+    assert list(process.nearest(about_a_car({"car": "automobile"}), 100).memories) == [Key(None, "car")]
+
+
+def test_the_process_ends_when_idle_though_half_a_request_was_sent(installed, folder, archive):
+    installed.take(build(folder))
+    with contextlib.closing(Model(installed.folder, archive.path, 0.5)) as model:
+        with pytest.raises(TimeoutError):
+            model.nearest(about_a_car(dict.fromkeys(map(str, range(50_000)), "invoices")), 0)
+        until(lambda: model._process.poll() is not None)

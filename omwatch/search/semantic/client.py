@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 import select
@@ -19,6 +18,7 @@ from omwatch.search.query import Closeness, Key, Nearest, Neighbourhood
 
 _FIX = "Search uses words alone meanwhile. Run `omwatch install --with semantic`."
 _BATCH_SECONDS = 120.0
+_QUERY_CHARACTERS = 1000
 
 
 class Model:
@@ -29,7 +29,7 @@ class Model:
         self._process: subprocess.Popen[bytes] | None = None
         self._owed = 0
         """Replies to requests that were given up on. The process is kept, since it is probably still loading."""
-        self._received = b""
+        self._unsent, self._received = memoryview(b""), b""
 
     def embed(self, texts: Sequence[str]) -> list[bytes]:
         try:
@@ -40,11 +40,12 @@ class Model:
 
     def nearest(self, question: Nearest, timeout: float) -> Neighbourhood:
         """Raises `TimeoutError` if the model is too slow for this query."""
-        request = question._replace(query=question.query[:1000].encode(errors="replace").decode())._asdict()
-        memories, passages = self._ask(request, timeout)
+        query = question.query[:_QUERY_CHARACTERS].encode(errors="replace").decode()  # without surrogates
+        memories, passages, loose = self._ask(question._replace(query=query)._asdict(), timeout)
         return Neighbourhood(
-            {Key(*key): Closeness(*near) for key, *near in memories},
-            {number: Closeness(*near) for number, *near in passages},
+            {Key(*key): Closeness(*near) for key, *near in memories}
+            | {Key(None, id): Closeness(*near) for id, *near in loose},
+            {number: Closeness(*near) for (number,), *near in passages},
         )
 
     def close(self) -> None:
@@ -63,44 +64,54 @@ class Model:
         finally:
             self._lock.release()
         if not isinstance(reply, list):
-            raise OmwatchError(
-                "semantic", f"The model cannot run ({reply['error'] if reply else 'it crashed'}).", _FIX
-            )
+            cause = reply["error"] if reply else "it crashed"
+            raise OmwatchError("semantic", f"The model cannot run ({cause}).", _FIX)
         return reply
 
     def _exchange(self, request: dict[str, Any], deadline: float) -> Any:
         process = self._process if self._process and self._process.poll() is None else self._start()
-        assert process.stdin and process.stdout
         while self._owed:
-            self._read_line(process.stdout.fileno(), deadline)
-        with contextlib.suppress(BrokenPipeError):
-            process.stdin.write(json.dumps(request).encode() + b"\n")
-            process.stdin.flush()
+            self._await_line(process, deadline)
+        self._unsent = memoryview(json.dumps(request).encode() + b"\n")
         self._owed += 1
-        if not (line := self._read_line(process.stdout.fileno(), deadline)):
+        if not (line := self._await_line(process, deadline)):
             process.wait()
         return json.loads(line) if line else None
 
-    def _read_line(self, descriptor: int, deadline: float) -> bytes:
-        """Empty if the process has ended."""
-        waiting = select.poll()
-        waiting.register(descriptor, select.POLLIN)
+    def _await_line(self, process: subprocess.Popen[bytes], deadline: float) -> bytes:
+        """Empty if the process has ended. The request is sent meanwhile, since it may not fit in the pipe."""
+        assert process.stdin and process.stdout
         while b"\n" not in self._received:
-            if not waiting.poll(max(0, deadline - time.monotonic()) * 1000):
+            waiting = select.poll()
+            waiting.register(process.stdout, select.POLLIN)
+            if self._unsent:
+                waiting.register(process.stdin, select.POLLOUT)
+            if not (ready := dict(waiting.poll(max(0, deadline - time.monotonic()) * 1000))):
                 raise TimeoutError
-            self._received += os.read(descriptor, 1 << 16) or b"\n"
+            if process.stdout.fileno() in ready:
+                self._received += os.read(process.stdout.fileno(), 1 << 16) or b"\n"
+            else:
+                self._send_some(process.stdin.fileno())
         line, _, self._received = self._received.partition(b"\n")
         self._owed -= 1
         return line
 
+    def _send_some(self, descriptor: int) -> None:
+        try:
+            self._unsent = self._unsent[os.write(descriptor, self._unsent) :]
+        except BrokenPipeError:
+            self._unsent = memoryview(b"")
+
     def _start(self) -> subprocess.Popen[bytes]:
         if self._process:
-            with contextlib.suppress(BrokenPipeError), self._process:  # closes its pipes
+            with self._process:  # closes its pipes
                 pass
         pipe, env = subprocess.PIPE, os.environ | {"OPENBLAS_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
         self._process = subprocess.Popen(
             self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=env
         )
+        assert self._process.stdin
+        os.set_blocking(self._process.stdin.fileno(), False)
         self._owed, self._received = 0, b""
         threading.Thread(target=self._process.wait, daemon=True).start()  # reaps it when it ends by itself
         return self._process

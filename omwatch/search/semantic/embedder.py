@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 IDLE_SECONDS = 120.0
 
 _BATCH = 16
+_CHARACTERS = 1000
 _SETTLE_SECONDS = 1.0
 _LONGEST_BACKOFF = 600.0
 _MISSING = OmwatchError(
@@ -93,7 +94,7 @@ class Embedder:
                 batch = vectors.next_memories(db, _BATCH) or vectors.next_passages(db, _BATCH)
             if batch is None:
                 return
-            encoded = model.embed([scrub(text, 1000) for text in batch.texts]) if batch.texts else []
+            encoded = model.embed([scrub(text, _CHARACTERS) for text in batch.texts]) if batch.texts else []
             write(functools.partial(batch.save, vectors=encoded))
 
     def follow(self, write: Write) -> None:

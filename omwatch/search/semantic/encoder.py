@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import time
 from pathlib import Path
 
 import numpy as np
 import tokenizers
 
 from omwatch.search.semantic import dense, files
-from omwatch.search.semantic.graph import Graph
-from omwatch.search.semantic.graph import Matrix as Matrix
+from omwatch.search.semantic.graph import Graph, Matrix
 from omwatch.search.semantic.recipe import Recipe
-
-_LOOSE_SECONDS = 0.3
 
 
 class Encoder:
@@ -24,15 +20,6 @@ class Encoder:
         self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / files.TOKENIZER)).compile()
         self._layers = dense.load(folder)
         self._common = np.load(folder / files.COMMON) if (folder / files.COMMON).exists() else None
-        self._loose: dict[str, Matrix] = {}
-
-    def loose(self, texts: dict[str, str]) -> dict[str, Matrix]:
-        """Vectors for texts that have none stored: those seen before, and as many more as a query can wait for."""
-        deadline = time.monotonic() + _LOOSE_SECONDS
-        for text in texts.values():
-            if text not in self._loose and time.monotonic() < deadline:
-                self._loose[text] = self.encode(text)
-        return {id: self._loose[text] for id, text in texts.items() if text in self._loose}
 
     def encode_query(self, text: str) -> Matrix:
         return self._encode(self._recipe.query_prefix, text)
@@ -47,7 +34,9 @@ class Encoder:
             vector = _pool(vector, self._recipe.pooling, min(skipped, len(vector) - 1))
             for layer in self._layers:
                 vector = layer.apply(vector)
-        return unit(vector if self._common is None else vector - self._common @ vector @ self._common)
+        if self._common is not None:
+            vector = vector - self._common @ vector @ self._common
+        return unit(vector)
 
     def _tokens(self, text: str) -> list[int]:
         text = text.lower() if self._recipe.lowercase else text

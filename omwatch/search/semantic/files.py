@@ -49,12 +49,12 @@ def require_libraries() -> None:
 
 
 def is_default(staged: Path) -> bool:
-    return {name: _digest(staged / name) for name in _names(staged)} == _DIGESTS
+    return _digests(staged) == _DIGESTS
 
 
 def adopt(staged: Path, folder: Path) -> list[Path]:
     """Move a staged model into `folder`, and remove the one that it replaces. Returns the files written."""
-    digests = {name: _digest(staged / name) for name in _names(staged)}
+    digests = _digests(staged)
     default = digests == _DIGESTS
     new = digests[WEIGHTS] if default else hashlib.sha256(repr(digests).encode()).hexdigest()
     place = folder if default else folder / new
@@ -71,8 +71,9 @@ def adopt(staged: Path, folder: Path) -> list[Path]:
     return [*written, folder / IDENTITY]
 
 
-def _names(folder: Path) -> list[str]:
-    return sorted(str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file())
+def _digests(folder: Path) -> dict[str, str]:
+    names = sorted(str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file())
+    return {name: _digest(folder / name) for name in names}
 
 
 def _digest(file: Path) -> str:

@@ -2,24 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from omwatch.archive import flags, passages
-from omwatch.archive.database import Database, array
+from omwatch.archive.database import Database, array, value
 from omwatch.archive.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND
 from omwatch.ledger.speech import SPOKEN
 
 _MODEL = "vector_model"
 _EMBEDDED_UP_TO = "embedded_up_to"
 _SCANNED = 2000
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+Key = tuple[str | int, ...]
 
 
-class Stored(NamedTuple):
-    id: int
-    key: Hashable
-    """A memory's project and id, or a passage's number."""
-    vector: bytes
+class Table(NamedTuple):
+    """Where one kind of vector is stored. Ids only grow, and are never used again."""
+
+    name: str
+    key: tuple[str, ...]
+    """The columns that say whose vector it is."""
+    project: str
+    """An expression that no index serves, since reading in the order of ids is several times as fast."""
+
+    def last_id(self, db: Database) -> int:
+        return int(value(db, f"SELECT max(vector_id) FROM {self.name}") or 0)
+
+    def after(self, db: Database, id: int, projects: Sequence[str | int]) -> Iterator[tuple[int, bytes]]:
+        query = f"SELECT vector_id, vector FROM {self.name} WHERE vector_id > ? AND {self.project} {_AMONG}"
+        return db.execute(query, (id, array(projects)))
+
+    def read(self, db: Database, ids: Sequence[int], keys: Sequence[Key]) -> dict[Key, bytes]:
+        """Those that have one of these ids or one of these keys."""
+        columns, marks = ", ".join(self.key), ", ".join("?" * len(self.key))
+        select = f"SELECT vector, {columns} FROM {self.name}"
+        by_id = db.execute(f"{select} WHERE vector_id {_AMONG}", (array(ids),))
+        by_key = db.executemany(f"{select} WHERE ({columns}) = ({marks})", keys)
+        return {row[1:]: row[0] for row in itertools.chain(by_id, by_key)}
+
+
+OF_MEMORIES = Table("vectors", ("project_id", "memory_id"), "+project_id")
+OF_PASSAGES = Table("passage_vectors", ("passage",), f"passage >> {PROJECT_SHIFT}")
 
 
 class MemoryBatch(NamedTuple):
@@ -83,7 +109,7 @@ def next_memories(db: Database, size: int) -> MemoryBatch | None:
 def next_passages(db: Database, size: int) -> PassageBatch | None:
     """From the newest session that has any with no vector."""
     strand = db.execute(
-        f"""SELECT first, embedded, min(strands.size, embedded + ?) FROM strands
+        f"""SELECT first, embedded, min(strands.size, embedded + ?) FROM strands INDEXED BY strands_unembedded_idx
             CROSS JOIN sessions ON number = first % {1 << PROJECT_SHIFT} >> {SESSION_SHIFT}
             WHERE embedded < strands.size AND NOT first & {TOOL_STRAND} ORDER BY latest DESC LIMIT 1""",
         (size,),
@@ -93,18 +119,6 @@ def next_passages(db: Database, size: int) -> PassageBatch | None:
     first, start, end = strand
     spoken = [each for each in passages.between(db, first + start, first + end - 1) if each.role in SPOKEN]
     return PassageBatch([each.number for each in spoken], [each.text for each in spoken], first, end)
-
-
-def of_memories(db: Database, project_ids: Sequence[str], after: int) -> list[Stored]:
-    query = "SELECT * FROM vectors WHERE vector_id > ? AND +project_id IN (SELECT value FROM json_each(?))"
-    rows = db.execute(query, (after, array(project_ids)))
-    return [Stored(id, (project_id, memory_id), vector) for id, project_id, memory_id, vector in rows]
-
-
-def of_passages(db: Database, projects: Sequence[int], after: int) -> list[Stored]:
-    query = f"""SELECT * FROM passage_vectors
-                WHERE vector_id > ? AND passage >> {PROJECT_SHIFT} IN (SELECT value FROM json_each(?))"""
-    return [Stored(*row) for row in db.execute(query, (after, array(projects)))]
 
 
 def erase(db: Database, project_id: str, memory_ids: Iterable[str]) -> None:
