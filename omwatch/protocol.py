@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import math
+from codecs import BOM_UTF8
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from omwatch.errors import OmwatchError, Refused, nearest
 
@@ -18,11 +18,11 @@ MAX_TIMEOUT_MS = 3_600_000
 Reply = dict[str, Any]
 T = TypeVar("T")
 
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
 _KINDS = {str: "a string", bool: "true or false", int: "a whole number", list: "an array", dict: "an object"}
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """A request whose fields are checked as they are read, so unknown ones are ignored."""
 
     op: str
@@ -81,7 +81,7 @@ def absolute(name: str, path: str) -> str:
 
 def parse_request(line: bytes) -> Request:
     try:
-        fields = json.loads(line.decode("utf-8-sig"))
+        fields = json.loads(line.removeprefix(BOM_UTF8).decode())
     except (ValueError, RecursionError):
         raise _bad("The request is not valid JSON.") from None
     if not isinstance(fields, dict):
@@ -99,7 +99,7 @@ def parse_request(line: bytes) -> Request:
 
 
 def encode(message: Mapping[str, Any]) -> bytes:
-    return json.dumps(message, separators=(",", ":")).encode() + b"\n"
+    return _COMPACT.encode(message).encode() + b"\n"
 
 
 def failure(error: OmwatchError) -> Reply:

@@ -77,6 +77,8 @@ class Activity:
 
     def write_log(self) -> None:
         """While the log is being rewritten, the lines are left for the next call, since a flush must not wait."""
+        if not (self._unwritten or self._writing.locked()):
+            return
         if not self._writing.acquire(timeout=_PATIENCE_SECONDS):
             return
         try:

@@ -52,7 +52,8 @@ class ReadJob:
 
 class Agenda:
     def __init__(self) -> None:
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._jobs: dict[str, list[ReadJob]] = {}
         self._worked: list[ReadJob] = []
         """The jobs that the open transaction has taken further."""
@@ -65,7 +66,7 @@ class Agenda:
     def add(self, job: ReadJob) -> ReadJob:
         """Returns the job that will do the work, which may be an equal one that is already waiting."""
         path = job.request.path
-        with self._changed:
+        with self._lock:
             queue = self._jobs.setdefault(path, [])
             if queue and (last := queue[-1]).steps is None and last.request == job.request:
                 last.priority, last.error = min(last.priority, job.priority), None
@@ -79,36 +80,36 @@ class Agenda:
 
     def wait(self, job: ReadJob, timeout: float) -> bool:
         """Whether the job was committed in time. Raises the error if its ledger cannot be read."""
-        with self._changed:
+        with self._lock:
             self._changed.wait_for(lambda: job.done or job.error or self._closed, timeout)
             if not job.done and (job.error or self._closed):
                 raise job.error or STOPPING
             return job.done
 
     def is_waiting(self, path: str) -> bool:
-        with self._changed:
+        with self._lock:
             return path in self._jobs
 
     def has_work_on(self, path: str) -> bool:
         """Whether a job for this ledger is waiting, under way, or done but not yet committed."""
-        with self._changed:
+        with self._lock:
             return path in self._jobs or any(job.request.path == path for job in self._worked)
 
     def failures(self) -> dict[str, Failure]:
         """The ledgers that cannot be read, which are tried again with back-off."""
-        with self._changed:
+        with self._lock:
             return dict(self._failures)
 
     def urgency(self) -> Priority | None:
         """The priority of the ledger that `take` would give."""
-        with self._changed:
+        with self._lock:
             while self._heap and self._places.get(self._heap[0][2]) is not self._heap[0]:
                 heapq.heappop(self._heap)
             return Priority(self._heap[0][0]) if self._heap else None
 
     def take(self, begin: Callable[[ReadJob], Steps]) -> tuple[Priority, ReadJob, Steps] | None:
         """The next job. Its ledger has no place until it is put back or finished."""
-        with self._changed:
+        with self._lock:
             if (priority := self.urgency()) is None:
                 return None
             path = heapq.heappop(self._heap)[2]
@@ -119,21 +120,21 @@ class Agenda:
             return priority, job, job.steps
 
     def put_back(self, job: ReadJob) -> None:
-        with self._changed:
+        with self._lock:
             self._requeue(job.request.path)
 
     def finish(self, job: ReadJob) -> None:
-        with self._changed:
+        with self._lock:
             job.steps = None
             self._jobs[job.request.path].remove(job)
             self._requeue(job.request.path)
 
     def worked(self) -> list[ReadJob]:
-        with self._changed:
+        with self._lock:
             return list(self._worked)
 
     def commit(self) -> None:
-        with self._changed:
+        with self._lock:
             for job in self._worked:
                 job.archived, job.result.archived = job.archived + job.result.archived, 0
                 job.result.passages, job.result.erased = 0, False
@@ -145,7 +146,7 @@ class Agenda:
             self._changed.notify_all()
 
     def roll_back(self) -> None:
-        with self._changed:
+        with self._lock:
             for job in reversed(self._worked):
                 if job not in (queue := self._jobs.setdefault(job.request.path, [])):
                     queue.insert(0, job)
@@ -155,12 +156,12 @@ class Agenda:
 
     def restart_all(self) -> None:
         """Abandon the passes in hand, whose connection or whose admission no longer holds."""
-        with self._changed:
+        with self._lock:
             for queue in self._jobs.values():
                 queue[0].restart()
 
     def set_aside(self, path: str, error: OmwatchError, longest_backoff: float) -> None:
-        with self._changed:
+        with self._lock:
             previous = self._failures.get(path)
             failure = self._failures[path] = Failure.after(previous, error, longest_backoff)
             self._places.pop(path, None)
@@ -173,7 +174,7 @@ class Agenda:
     def retry_due(self) -> float:
         """Requeue the failed ledgers whose time has come. Returns the seconds until the next one's."""
         now, pause = time.monotonic(), math.inf
-        with self._changed:
+        with self._lock:
             for path, failure in self._failures.items():
                 if path in self._jobs and path not in self._places:
                     if failure.retry_at <= now:
@@ -183,7 +184,7 @@ class Agenda:
         return pause
 
     def close(self) -> None:
-        with self._changed:
+        with self._lock:
             self._closed = True
             self._changed.notify_all()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
@@ -46,8 +47,13 @@ def may_be_ledger(name: str) -> bool:
     return name.endswith(SUFFIXES) and not name.startswith("__advisor.")
 
 
-def within(path: str, folders: Iterable[str]) -> bool:
-    return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
+def within(path: str, folders: tuple[str, ...]) -> bool:
+    return f"{path}/".startswith(_prefixes(folders))
+
+
+@functools.lru_cache(maxsize=4)
+def _prefixes(folders: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f"{each.rstrip('/')}/" for each in folders)
 
 
 def stamp_of(path: str) -> Stamp | None:

@@ -47,8 +47,8 @@ class FileEvents(events.FileSystemEventHandler):
         return "polling" if self._trouble else "inotify" if sys.platform == "linux" else "FSEvents"
 
     @property
-    def covered(self) -> list[str]:
-        return list(self._inodes) if self._observer else []
+    def covered(self) -> tuple[str, ...]:
+        return tuple(self._inodes) if self._observer else ()
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]

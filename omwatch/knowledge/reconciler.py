@@ -39,6 +39,7 @@ _STUCK_SECONDS = 2.0  # a round that has taken this long no longer keeps others 
 _MAX_ROUNDS = 4  # stuck ones included
 _MAX_ROUNDS_FOR_LOOKUPS = _MAX_ROUNDS + 2
 _LOOK_AGAIN_SECONDS = 5.0  # for `lean-ctx` itself, while it is not installed
+_LOOK_HOLDS_SECONDS = 0.1
 _LONGEST_BACKOFF = 300.0
 _PARKED_SECONDS = 600.0
 # Scaled by the number of folders, so that a repository with many worktrees takes no larger share of a core.
@@ -96,6 +97,7 @@ class Reconciler:
         self._projects: dict[str, _Project] = {}
         self._closed = False
         self._installed = lean.config.locate() is not None
+        self._looked_at = 0.0
         self._threads = threads
         self._hang = HangDetector()
 
@@ -149,30 +151,37 @@ class Reconciler:
     def wait(self, project_id: str | None, timeout: float, trimmed: bool = False) -> SyncState:
         """Wait until lookups would see all that was asked for so far; not at all while that is failing."""
         with self._changed:
-            project = self._projects.get(project_id or "") or _Project()
+            if (project := self._projects.get(project_id or "")) is None:
+                return SyncState.SYNCED if self._installed else SyncState.OFF
             if timeout > 0 and project.parked:
                 project.asked += 1  # its folder may be back
             goal = project.asked
-
-            def verdict() -> SyncState:
-                reached = (project.finished if trimmed else project.current) >= goal
-                if not self._installed or (reached and project.parked):
-                    return SyncState.OFF
-                if project.failure or (self._hang.failure and not reached):
-                    return SyncState.FAILED
-                return SyncState.SYNCED if reached else SyncState.PENDING
-
             if project.finished < goal and not self._installed:
-                self._installed = self._lean.config.locate() is not None
+                self._look_for_lean_ctx(at_once=trimmed)
             if timeout > 0 and self._hang.failure and not project.failure and project.finished < goal:
                 project.due = -time.monotonic()  # the project in use is the next to be tried
-            if timeout > 0 and verdict() is SyncState.PENDING:
-                project.due = 0
-                project.waiting += not trimmed
-                self._changed.notify_all()
-                self._changed.wait_for(lambda: self._closed or verdict() is not SyncState.PENDING, timeout)
-                project.waiting -= not trimmed
+            verdict = partial(self._verdict, project, goal, trimmed)
+            if (state := verdict()) is not SyncState.PENDING or timeout <= 0:
+                return state
+            project.due = 0
+            project.waiting += not trimmed
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: self._closed or verdict() is not SyncState.PENDING, timeout)
+            project.waiting -= not trimmed
             return verdict()
+
+    def _verdict(self, project: _Project, goal: int, trimmed: bool) -> SyncState:
+        reached = (project.finished if trimmed else project.current) >= goal
+        if not self._installed or (reached and project.parked):
+            return SyncState.OFF
+        if project.failure or (self._hang and not reached):
+            return SyncState.FAILED
+        return SyncState.SYNCED if reached else SyncState.PENDING
+
+    def _look_for_lean_ctx(self, at_once: bool) -> None:
+        """Searching the PATH in vain costs as much as all the rest of a flush, so a burst of them shares one."""
+        if at_once or time.monotonic() - self._looked_at > _LOOK_HOLDS_SECONDS:
+            self._installed, self._looked_at = self._lean.config.locate() is not None, time.monotonic()
 
     def catch_up(
         self, project_ids: Collection[str], with_readers: bool = True

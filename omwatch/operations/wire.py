@@ -14,7 +14,7 @@ from omwatch.operations.requests import OPERATIONS, AbsolutePath, LeafId, Millis
 from omwatch.privacy import OWNER, UNATTENDED, Audience, AudienceKind
 
 _Reader = Callable[[protocol.Request, str], Any]
-"""Gives a field's value, or None if it is absent."""
+"""Gives the value of a field that is there, or None if that counts as absent."""
 
 
 def parse(line: protocol.Request) -> tuple[Request[Any], Audience]:
@@ -22,7 +22,7 @@ def parse(line: protocol.Request) -> tuple[Request[Any], Audience]:
         raise Refused("unknown_op", f"Unknown op {line.op[:40]!r}.", nearest(line.op[:40], OPERATIONS))
     given = {}
     for name, key, read, is_required in _fields_of(line.op):
-        if (found := read(line, key)) is not None:
+        if key in line.fields and (found := read(line, key)) is not None:
             given[name] = found
         elif is_required:
             line.required(key, str)
