@@ -1,7 +1,8 @@
 # Paths stay relative, so a checkout under a folder with spaces works. macOS ships make 3.81: use nothing newer.
 
 BIN := .venv/bin
-SOAK_SECONDS ?= 600
+SOAK_KILLS ?= 1000
+SOAK_SECONDS ?= 60
 FUZZ_SECONDS ?= 60
 
 .PHONY: run test quick lint omp matrix bench soak fuzz
@@ -36,12 +37,13 @@ bench: .venv/installed-dev
 	$(BIN)/python -m tests.bench $(ONLY)
 
 soak: .venv/installed-dev
-	SOAK_SECONDS=$(SOAK_SECONDS) $(BIN)/python -m tests.trust.soak
+	SOAK_KILLS=$(SOAK_KILLS) SOAK_SECONDS=$(SOAK_SECONDS) $(BIN)/python -m tests.trust.soak
 
-# Each of the two targets gets FUZZ_SECONDS.
+# Each target gets FUZZ_SECONDS.
 fuzz: .venv/installed-fuzz
-	$(BIN)/python -m tests.trust.fuzz ledger $(FUZZ_SECONDS)
-	$(BIN)/python -m tests.trust.fuzz request $(FUZZ_SECONDS)
+	for target in $(or $(ONLY),pi omp claude codex file request); do \
+		$(BIN)/python -m tests.trust.fuzz $$target $(FUZZ_SECONDS) || exit; \
+	done
 
 .venv/installed-run: pyproject.toml
 	@scripts/install-python .

@@ -1,14 +1,18 @@
-"""`make fuzz`: atheris on the readers of every format or the request parser.
+"""`make fuzz`: atheris on one agent's reader, on files of any bytes, or on the request parser.
 
-Usage: python -m tests.trust.fuzz ledger|request SECONDS. An input that fails is saved under .venv/, and
+Usage: python -m tests.trust.fuzz TARGET SECONDS. An input that fails is saved under .venv/, and
 giving its path in place of SECONDS runs it again.
 """
 
 import contextlib
 import gzip
 import json
+import random
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import atheris
 
@@ -18,12 +22,16 @@ with atheris.instrument_imports(include=["omwatch"]):
     from omwatch.ledger import formats, passages, pi, tail
     from omwatch.ledger.entry import Entry, Record
     from omwatch.ledger.file import LedgerFile, NotALedger
+    from omwatch.operations import requests, wire
 
 from tests.ledger.claude import cases as claude_cases
 from tests.ledger.codex import cases as codex_cases
 from tests.ledger.pi import cases as pi_cases
 from tests.ledger.rows import PI_HEADER, claude_row, codex_meta
 from tests.support.ledgers import Ledger, encode
+from tests.trust import mutations
+
+MAX_BYTES = 8192
 
 
 def read_ledger(scratch, data):
@@ -58,6 +66,8 @@ def parse_request(scratch, data):
     """Any bytes give a request whose fields can be asked for, or a refusal that can be sent."""
     try:
         request = protocol.parse_request(data)
+        with contextlib.suppress(Refused):
+            wire.parse(request)
         assert 0 <= request.timeout <= protocol.MAX_TIMEOUT_MS / 1000
         request.flag("all"), request.strings("files"), request.optional("leaf_id", str)
         request.choice("reason", ("lookup", "tree"), "lookup")
@@ -67,7 +77,7 @@ def parse_request(scratch, data):
         assert reply.count(b"\n") == 1 and json.loads(reply)["error"]["message"]
 
 
-def ledger_seeds(scratch):
+def _pi_ledger(scratch):
     ledger = Ledger(scratch / "seed.jsonl", "/shop")
     call = {"type": "toolCall", "name": "ls", "arguments": {"a": [[1]]}}
     ledger.append("message", message={"role": "assistant", "content": [call, {"type": "image"}]})
@@ -76,51 +86,100 @@ def ledger_seeds(scratch):
     ledger.reflect("lesson", [memory])
     ledger.drop(memory)
     ledger.switch(False)
-    data = ledger.path.read_bytes()
+    return ledger.path.read_bytes()
+
+
+def _short_files(cases, *heads):
+    """Each kind of row, under each kind of head that its format has."""
+    rows = [*(row for row, _ in cases.SPOKEN), *cases.SILENT]
+    return [b"".join(map(encode, [*head, row])) for head in heads for row in rows]
+
+
+def pi_seeds(scratch):
+    return [_pi_ledger(scratch), *_short_files(pi_cases, [PI_HEADER], [PI_HEADER | {"version": 1}])]
+
+
+def omp_seeds(scratch):
+    title, child = (
+        {"type": "title", "title": "Fees"},
+        PI_HEADER | {"parentSession": "/s/1_a.jsonl", "title": "Sum"},
+    )
+    return _short_files(pi_cases, [title, PI_HEADER], [title, child])
+
+
+def claude_seeds(scratch):
+    forked = claude_row("user", "Go.", forkedFrom={"sessionId": "s0"}, promptId="p", turnPromptId="q")
+    return _short_files(
+        claude_cases, [claude_row("user", "Go.")], [{"type": "mode", "sessionId": "s1"}, forked]
+    )
+
+
+def codex_seeds(scratch):
+    inherited = {"context_window": {}, "subagent_history_start_ordinal": 3}
+    spawned = codex_meta(source=codex_cases.SPAWNED, forked_from_id="0b", **inherited)
+    started = codex_cases.event("task_started", turn_id="01900000-0000-7000")
+    return _short_files(codex_cases, [codex_meta()], [spawned, started])
+
+
+def file_seeds(scratch):
+    data = _pi_ledger(scratch)
     deep = data.replace(b"[[1]]", b"[" * 1100 + b"]" * 1100)
     saved = [data, deep, data.partition(b"\n")[2], gzip.compress(data), data.decode().encode("utf-16")]
-    return saved + [b"".join(map(encode, rows)) for rows in _short_files()]
-
-
-def _short_files():
-    """Each kind of row, under each kind of head that its format has."""
-    heads = [
-        (pi_cases, [PI_HEADER]),
-        (pi_cases, [{"type": "title", "title": "Fees"}, PI_HEADER]),
-        (claude_cases, [claude_row("user", "Go.")]),
-        (codex_cases, [codex_meta()]),
-        (codex_cases, [codex_meta(source=codex_cases.SPAWNED, forked_from_id="0b")]),
-    ]
-    for cases, head in heads:
-        for row in [*(row for row, _ in cases.SPOKEN), *cases.SILENT]:
-            yield [*head, row]
-    yield [PI_HEADER | {"version": 1}, {"type": "message", "message": {"role": "user", "content": "Go."}}]
+    return [*saved, *(seeds(scratch)[0] for seeds in (omp_seeds, claude_seeds, codex_seeds))]
 
 
 def request_seeds(scratch):
     fields = {"session_file": "/a/\udc80.jsonl", "leaf_id": None, "reason": "tree", "timeout_ms": 1e3}
-    return [protocol.encode({"v": 1, "op": "flush", "all": True, "files": ["/a"], **fields})]
+    return [
+        protocol.encode({"v": 1, **dict.fromkeys(each.name for each in kind.fields()), "op": op, **fields})
+        for op, kind in requests.OPERATIONS.items()
+    ]
 
 
-TARGETS = {"ledger": (read_ledger, ledger_seeds), "request": (parse_request, request_seeds)}
+class Target(NamedTuple):
+    check: Callable
+    seeds: Callable
+    is_json: bool = True
+    """Whether most changes are to its values. Nearly all changes to its bytes would end in the JSON parser."""
+
+
+TARGETS = {
+    "pi": Target(read_ledger, pi_seeds),
+    "omp": Target(read_ledger, omp_seeds),
+    "claude": Target(read_ledger, claude_seeds),
+    "codex": Target(read_ledger, codex_seeds),
+    "file": Target(read_ledger, file_seeds, is_json=False),
+    "request": Target(parse_request, request_seeds),
+}
+
+
+def mutate(stock, data, most, seed):
+    chance = random.Random(seed)
+    if chance.random() < 0.9:
+        with contextlib.suppress(ValueError, RecursionError):
+            if len(changed := mutations.of_lines(data, stock, chance, atheris.Mutate)) <= most:
+                return changed
+    return atheris.Mutate(data, most)
 
 
 def main(name, budget):
-    target, seeds = TARGETS[name]
+    target = TARGETS[name]
     # libFuzzer exits without unwinding, so the folder is one that the next run uses again.
     scratch = Path(".venv", "fuzz", name)
     (corpus := scratch / "corpus").mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate(seeds(scratch)):
+    for number, seed in enumerate(seeds := target.seeds(scratch)):
         (corpus / f"seed-{number}").write_bytes(seed)
     inputs = [f"-max_total_time={budget}", str(corpus)] if budget.isdigit() else [budget]
     options = [
         f"-artifact_prefix={scratch}/",
-        "-max_len=8192",
+        f"-max_len={MAX_BYTES}",
         "-timeout=20",
         "-verbosity=0",
+        "-len_control=0",
         "-print_final_stats=1",
     ]
-    atheris.Setup([sys.argv[0], *options, *inputs], lambda data: target(scratch, data))
+    mutator = {"custom_mutator": partial(mutate, mutations.Stock(seeds))} if target.is_json else {}
+    atheris.Setup([sys.argv[0], *options, *inputs], partial(target.check, scratch), **mutator)
     atheris.Fuzz()
 
 
