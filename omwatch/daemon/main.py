@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import itertools
 import logging
 import os
@@ -68,6 +69,7 @@ def _would_be_restarted_in_vain(error: OmwatchError) -> bool:
 def _run(paths: Paths, is_abandoned: Callable[[], bool]) -> None:
     build = upgrades.build()  # first, since an upgrade may come while this waits for the lock
     settings = config.load(paths.config)
+    gc.freeze()  # the modules are here to stay, and would be most of each collection
     _allow_descriptors(4 * MAX_CONNECTIONS)
     for number in _ENDINGS:
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:  # as under nohup

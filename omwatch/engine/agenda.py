@@ -67,7 +67,7 @@ class Agenda:
         """Returns the job that will do the work, which may be an equal one that is already waiting."""
         path = job.request.path
         with self._lock:
-            queue = self._jobs.setdefault(path, [])
+            queue = self._queue_of(path)
             if queue and (last := queue[-1]).steps is None and last.request == job.request:
                 last.priority, last.error = min(last.priority, job.priority), None
                 job = last
@@ -77,6 +77,14 @@ class Agenda:
             if place is None or job.priority < place[0]:
                 self._requeue(path)
         return job
+
+    def add_backfill(self, path: str, mtime_ns: int) -> None:
+        """For a ledger that nobody waits for. It only gets a place: thousands of jobs would take megabytes."""
+        with self._lock:
+            if self.is_waiting(path):
+                self.add(_backfill_job(path, mtime_ns))
+            else:
+                self._place(Priority.BACKFILL, -mtime_ns, path)
 
     def wait(self, job: ReadJob, timeout: float) -> bool:
         """Whether the job was committed in time. Raises the error if its ledger cannot be read."""
@@ -88,12 +96,12 @@ class Agenda:
 
     def is_waiting(self, path: str) -> bool:
         with self._lock:
-            return path in self._jobs
+            return path in self._jobs or path in self._places
 
     def has_work_on(self, path: str) -> bool:
         """Whether a job for this ledger is waiting, under way, or done but not yet committed."""
         with self._lock:
-            return path in self._jobs or any(job.request.path == path for job in self._worked)
+            return self.is_waiting(path) or any(job.request.path == path for job in self._worked)
 
     def failures(self) -> dict[str, Failure]:
         """The ledgers that cannot be read, which are tried again with back-off."""
@@ -113,8 +121,8 @@ class Agenda:
             if (priority := self.urgency()) is None:
                 return None
             path = heapq.heappop(self._heap)[2]
+            job = self._queue_of(path)[0]
             del self._places[path]
-            job = self._jobs[path][0]
             job.steps = job.steps or begin(job)
             self._worked.append(job)
             return priority, job, job.steps
@@ -148,7 +156,7 @@ class Agenda:
     def roll_back(self) -> None:
         with self._lock:
             for job in reversed(self._worked):
-                if job not in (queue := self._jobs.setdefault(job.request.path, [])):
+                if job not in (queue := self._queue_of(job.request.path)):
                     queue.insert(0, job)
                 self._requeue(job.request.path)
                 job.restart()
@@ -188,6 +196,13 @@ class Agenda:
             self._closed = True
             self._changed.notify_all()
 
+    def _queue_of(self, path: str) -> list[ReadJob]:
+        """A ledger that has only a place gets its job now."""
+        if path not in self._jobs:
+            place = self._places.get(path)
+            self._jobs[path] = [_backfill_job(path, -place[1])] if place else []
+        return self._jobs[path]
+
     def _requeue(self, path: str) -> None:
         """Put a ledger behind the others of its priority; in backfill, where its age puts it."""
         if not (queue := self._jobs.get(path)):
@@ -196,5 +211,12 @@ class Agenda:
             return
         priority = min(job.priority for job in queue)
         order = -queue[0].mtime_ns if priority is Priority.BACKFILL else next(self._turns)
+        self._place(priority, order, path)
+
+    def _place(self, priority: Priority, order: int, path: str) -> None:
         self._places[path] = (priority, order, path)
         heapq.heappush(self._heap, self._places[path])
+
+
+def _backfill_job(path: str, mtime_ns: int) -> ReadJob:
+    return ReadJob(ReadRequest(path, may_skim=True), Priority.BACKFILL, mtime_ns)

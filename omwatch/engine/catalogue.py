@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -85,6 +85,10 @@ class Catalogue:
                 return dict(self._known)
             return {path: self._known[path] for path in paths if path in self._known}
 
+    def count(self) -> int:
+        with self._lock:
+            return len(self._known)
+
     def survey(self, roots: Iterable[str], also: Iterable[str], everything: bool = False) -> Survey:
         """Stat every ledger. With `everything`, all of them count as changed."""
         known = self.known()
@@ -93,13 +97,15 @@ class Catalogue:
             self._unreadable_folders = dict(found.unreadable)
         return found
 
+    def compare(self, paths: Collection[str]) -> Survey:
+        """Stat only these."""
+        return discovery.survey((), self.known(paths), paths)
+
     def glance(self) -> Survey:
         """Stat only the ledgers that are in use, and trust the last survey for the rest."""
         with self._lock:
             paths, unreadable = list(self._current), dict(self._unreadable_folders)
-        return replace(
-            discovery.survey((), self.known(paths), paths), unreadable=unreadable, is_complete=False
-        )
+        return replace(self.compare(paths), unreadable=unreadable, is_complete=False)
 
     def current(self, path: str, stamp: Stamp | None, leaf_id: str | None) -> Current | None:
         """The ledger, if a flush that names this leaf has nothing to do."""

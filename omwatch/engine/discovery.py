@@ -17,12 +17,16 @@ from omwatch.policy import Policy
 
 SUFFIXES = (".jsonl", *(f".jsonl{each}" for each in PACKED_SUFFIXES))
 
+_MTIME_GRAIN_NS = 2 * 10**9  # that of FAT, which has the coarsest
+
 Known = Mapping[str, Stamp | None]
 """By real path: the stamp at which each ledger was read to its end, or None if it was not."""
 
 
 @dataclass
 class Survey:
+    known: Known
+    """What the ledgers were compared with."""
     files: int = 0
     is_complete: bool = True
     """False if only some of the ledgers were looked at."""
@@ -31,6 +35,12 @@ class Survey:
     folders: dict[str, int] = field(default_factory=dict)
     """The mtime of each folder walked."""
     unreadable: dict[str, str] = field(default_factory=dict)
+    has_links: bool = False
+
+    def is_settled(self, began_ns: int) -> bool:
+        """Whether any ledger that comes after this walk is sure to change the mtime of one of its folders."""
+        is_fresh = max(self.folders.values(), default=0) > began_ns - _MTIME_GRAIN_NS
+        return not (is_fresh or self.has_links or self.unreadable)
 
 
 def roots(paths: Paths, config: Config) -> list[str]:
@@ -63,10 +73,17 @@ def stamp_of(path: str) -> Stamp | None:
         return None
 
 
+def mtime_of(path: str) -> int | None:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return None
+
+
 def survey(folders: Iterable[str], known: Known, also: Iterable[str] = ()) -> Survey:
     """Compare the ledgers under `folders`, and those in `also`, with what is known."""
     # Only what changed is kept, since a second copy of the rest costs megabytes.
-    found, unseen = Survey(), set(known)
+    found, unseen = Survey(known), set(known)
 
     def is_new(path: str) -> bool:
         return path in unseen or not (path in known or path in found.changed)
@@ -82,9 +99,21 @@ def survey(folders: Iterable[str], known: Known, also: Iterable[str] = ()) -> Su
             if is_new(path):
                 compare(path, stamp)
     for path in also:
-        if is_new(path) and ((stamp := stamp_of(path)) or path in known or _denied(path)):
+        if path in unseen and _is_as(path, known[path]):
+            unseen.remove(path)
+            found.files += 1
+        elif is_new(path) and ((stamp := stamp_of(path)) or path in known or _denied(path)):
             compare(path, stamp)
     return found
+
+
+def _is_as(path: str, stamp: Stamp | None) -> bool:
+    """This is most of what an idle daemon does, and making a `Stamp` would add a third to it."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return False
+    return (found.st_size, found.st_mtime_ns, found.st_ino) == stamp
 
 
 def unread_bytes(before: Stamp | None, now: Stamp | None) -> int:
@@ -112,6 +141,7 @@ def _walk(root: str, found: Survey) -> Iterator[tuple[str, Stamp | None]]:
             found.unreadable[folder] = error.strerror or str(error)
             continue
         for entry in entries:
+            found.has_links |= entry.is_symlink()
             path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
             if may_be_ledger(entry.name) and (stamp := stamp_of(path)) and not _is_folder(entry):
                 yield path, stamp

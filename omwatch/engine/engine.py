@@ -8,36 +8,34 @@ from __future__ import annotations
 import contextlib
 import gc
 import logging
-import math
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from omwatch import manifest
-from omwatch.archive import database, ledgers, messages, occurrences, projects
+from omwatch.archive import database, ledgers
 from omwatch.archive.access import Readers
 from omwatch.archive.database import Database
-from omwatch.archive.ledgers import Ledger
-from omwatch.archive.passages import as_id
 from omwatch.client import RESTART
 from omwatch.config import Config
-from omwatch.engine import discovery
+from omwatch.engine import discovery, tagging
 from omwatch.engine.activity import Activity
-from omwatch.engine.agenda import Agenda, Priority, ReadJob
+from omwatch.engine.agenda import Agenda
+from omwatch.engine.barrier import PATIENCE_SECONDS, Barrier, CaughtUp, FlushOutcome
 from omwatch.engine.catalogue import Backlog, Catalogue
 from omwatch.engine.cleanup import Cleanup
 from omwatch.engine.discovery import Survey
 from omwatch.engine.followers import Followers
 from omwatch.engine.intake import Intake
 from omwatch.engine.live_config import LiveConfig
+from omwatch.engine.rest import Rest
 from omwatch.engine.writer import Writer
 from omwatch.errors import OmwatchError
-from omwatch.ingest.reading import NamedLeaf, ReadRequest
 from omwatch.knowledge import offer, progress
 from omwatch.knowledge.leanctx import LeanContext
 from omwatch.knowledge.reconciler import Reconciler
@@ -47,7 +45,7 @@ from omwatch.notes import shelf
 from omwatch.paths import Paths
 from omwatch.policy import Policy
 from omwatch.privacy import Level
-from omwatch.retention import exclusion, expiry, levels, remains
+from omwatch.retention import exclusion, expiry, remains
 from omwatch.retention.erasure import ErasurePlan
 from omwatch.retention.tombstones import Tombstone
 from omwatch.search import indexes
@@ -63,21 +61,9 @@ T = TypeVar("T")
 
 STALL_SECONDS = 30.0
 
-_PATIENCE_SECONDS = 5.0  # with an archive that cannot be written, or that a reader holds
 _RESUME_DELAY = 0.2
 _SHOWN = 5
 _SURVEYED = 2000  # up to this many ledgers, status stats them all instead of trusting the watcher
-
-
-class FlushOutcome(NamedTuple):
-    archived: int
-    project_id: str | None
-
-
-class CaughtUp(NamedTuple):
-    ledgers: list[Ledger]
-    errors: list[str]
-    """What could not be read."""
 
 
 @dataclass(frozen=True)
@@ -102,11 +88,13 @@ class Engine:
         self._intake = Intake(
             paths, lambda: self._settings.current, self._catalogue, self._agenda, self._writer
         )
+        self._barrier = Barrier(self._settings, self._intake, self._catalogue, self._agenda, self._writer)
         self._activity = Activity(paths, lambda: self._settings.current.hints)
         self._cleanup = Cleanup(self._readers, self._writer, self._activity, self._policy)
         self._embedder = Embedder(paths, self._readers)
         lean = LeanContext(lambda: self._settings.current.lean_ctx)
         self._reconciler = Reconciler(lean, self._readers, self._writer.write, paths, self._store, threads)
+        self._rest = Rest(self._drop_caches)
         self._watcher: Watcher | None = None
         self._resuming = threading.RLock()
         self._inodes: dict[str, int] = {}
@@ -176,76 +164,22 @@ class Engine:
         stand_in: Header | None = None,
     ) -> FlushOutcome:
         """Archive all that is in the ledger now. `leaf_id` is '' for the root."""
-        stamp = discovery.stamp_of(path)
-        # Resolving a path costs a call for each folder in it, and most are real already.
-        if not (current := self._catalogue.current(path, stamp, leaf_id)):
-            path = os.path.realpath(path)
-            current = self._catalogue.current(path, stamp, leaf_id)
-        if outside := not discovery.within(path, self._intake.roots):
-            self._catalogue.note_named(path)
-        if current:
-            self._activity.write_log()
-            return FlushOutcome(0, current.project_id)
-        self._settings.reload()  # an `exclude` that was just added must already hold
-        leaf = None
-        if stamp and leaf_id is not None:
-            leaf = NamedLeaf(leaf_id, stamp.size if sent_at_bytes is None else sent_at_bytes)
-        [job] = self._writer.submit(
-            [ReadJob(ReadRequest(path, leaf, stand_in, remember=outside), Priority.FLUSH)]
-        )
-        if not self._agenda.wait(job, timeout):
-            failure = self._writer.failure
-            why = str(failure.error) if failure else "It carries on in the background."
-            raise OmwatchError("behind", "The archive has not caught up with this ledger yet.", why)
+        outcome = self._barrier.flush(path, timeout, leaf_id, sent_at_bytes, stand_in)
         self._activity.write_log()
-        ledger = job.result.ledger
-        if outside:
-            header = (ledger and ledger.header) or stand_in
-            self._intake.look_beside(path, header.cwd if header else None)
-        return FlushOutcome(job.archived, ledger.project_id if ledger else None)
+        return outcome
 
     def read(self, files: Sequence[str] = (), rescan: bool = False, include_off: bool = False) -> CaughtUp:
         """Read `files`, or every ledger that changed, and wait until that is done."""
         self.check_in_place()
-        self._tick()
-        found = (
-            discovery.survey(files, {}) if files else self._intake.survey(everything=rescan or include_off)
-        )
-        manner = ReadRequest("", may_skim=not (files or rescan), rescan=rescan, include_off=include_off)
-        errors = [
-            f"Cannot list {folder}: {why}. Check its permissions." for folder, why in found.unreadable.items()
-        ]
-        jobs = self._intake.backfill(found.changed, manner)
-        for job in jobs:
-            try:
-                self._await(partial(self._agenda.wait, job))
-            except OmwatchError as error:
-                if error.code != "unreadable":
-                    raise
-                errors.append(str(error))
-        return CaughtUp([job.result.ledger for job in jobs if job.done and job.result.ledger], errors)
+        self._take_up_changes()
+        return self._barrier.read(files, rescan, include_off)
 
     def read_for(self, seconds: float) -> None:
         """Read every ledger that changed, and wait for that no longer than `seconds`."""
         deadline = time.monotonic() + seconds
         self.check_in_place()
-        self._tick()
-        for job in self._intake.backfill(self._intake.survey().changed, ReadRequest("", may_skim=True)):
-            with contextlib.suppress(OmwatchError):  # status names a ledger that cannot be read
-                self._agenda.wait(job, max(0.0, deadline - time.monotonic()))
-        self._writer.wait_for_index(max(0.0, deadline - time.monotonic()))
-
-    def wait_for_index(self) -> None:
-        self._await(self._writer.wait_for_index)
-
-    def _await(self, is_done: Callable[[float], bool]) -> None:
-        """As long as it takes, unless the archive cannot be written."""
-        began = time.monotonic()
-        while not is_done(0.25):
-            if failure := self._writer.failure:
-                waited = time.monotonic() - max(began, failure.since)
-                if failure.retry_at == math.inf or waited > _PATIENCE_SECONDS:
-                    raise failure.error
+        self._take_up_changes()
+        self._barrier.read_until(deadline)
 
     # Changing
 
@@ -259,8 +193,8 @@ class Engine:
         """Whether what was forgotten is now in none of omwatch's files. If not, the daemon goes on trying."""
         with contextlib.suppress(OmwatchError):  # it shows in `health`
             self._cleanup.expire()
-        self.wait_for_index()
-        return self._cleanup.finish(_PATIENCE_SECONDS)
+        self._barrier.wait_for_index()
+        return self._cleanup.finish(PATIENCE_SECONDS)
 
     def apply_rules(self) -> None:
         """Wait until any edit of the tombstones or of the config has erased what it should."""
@@ -276,19 +210,14 @@ class Engine:
         if is_owed:
             self.finish_erasing()
         elif not is_whole:
-            self.wait_for_index()
+            self._barrier.wait_for_index()
 
     def set_level(self, memory_id: str, level: Level) -> set[str]:
         """Returns the projects that have the memory."""
+        return self.write(lambda db: tagging.tag_memory(db, self._paths.levels, memory_id, level))
 
-        def tag(db: Database) -> set[str]:
-            holders = {each.session.project_id for each in occurrences.keys_of_memories(db, [memory_id])}
-            for project_id in holders:
-                projects.touch(db, project_id)
-            levels.put(self._paths.levels, memory_id, level)
-            return holders
-
-        return self._writer.write(tag)
+    def set_passage_level(self, passage_id: str, exchange: int, level: Level) -> None:
+        self.write(lambda db: tagging.tag_passage(db, self._paths.levels, passage_id, exchange, level))
 
     def follow_notes(self) -> list[str]:
         """Have Lean Context follow what the notes now close and replace. Returns the projects that are behind."""
@@ -302,17 +231,6 @@ class Engine:
         for project_id in behind if is_behind else ():
             self._reconciler.ask(project_id, _RESUME_DELAY * len(behind))
         return behind
-
-    def set_passage_level(self, passage_id: str, exchange: int, level: Level) -> None:
-        """A strict level is its whole exchange's, and `public` its own."""
-
-        def tag(db: Database) -> None:
-            is_strict = Level.PROJECT.is_looser_than(level)
-            messages.note_private(db, exchange)
-            levels.put(self._paths.levels, as_id(exchange), level if is_strict else Level.PROJECT)
-            levels.put(self._paths.levels, passage_id, Level.PROJECT if is_strict else level)
-
-        self._writer.write(tag)
 
     # How it is going
 
@@ -334,9 +252,10 @@ class Engine:
 
     def look_around(self, thorough: bool = True) -> tuple[dict[str, Stamp | None], Survey]:
         """What is known of the ledgers that were looked at, and how they differ from that."""
-        if not thorough or len(known := self._catalogue.known()) > _SURVEYED:
+        if not thorough or self._catalogue.count() > _SURVEYED:
             found = self._catalogue.glance()
             return self._catalogue.known(found.changed), found
+        known = self._catalogue.known()
         return known, discovery.survey(self._intake.find_roots(), known, known)
 
     def health(self) -> Health:
@@ -387,11 +306,22 @@ class Engine:
         return self._paths.store(self._settings.current.store)
 
     def _tick(self) -> Config:
+        """The daemon's periodic work, every second or two on the watcher's thread."""
+        self._take_up_changes()
+        self._rest.tick()
+        return self._settings.current
+
+    def _take_up_changes(self) -> None:
         self._resume()
         if self._writer.rules_changed():
             self._writer.wake()
         self._activity.write_log()
-        return self.config
+        self._settings.reload()
+
+    def _drop_caches(self) -> None:
+        self._readers.close()
+        with contextlib.suppress(OmwatchError):  # a writer that has failed has no cache, and is in `status`
+            self.write(Database.release_memory)
 
     def _resume(self) -> None:
         """Pick up what earlier runs stored. Does nothing until the archive opens, nor after the first time."""
@@ -402,20 +332,12 @@ class Engine:
             if self._inodes:
                 return
             with self._readers.snapshot() as db:
-                gone = [path for path in ledgers.gone(db) if not discovery.within(path, self._intake.roots)]
-                self._catalogue.resume(stamps := ledgers.stamps(db, self._policy()), gone)
-                self._resume_session_dirs(db, [*gone, *stamps])
+                self._intake.resume(db, self._policy())
                 for each in progress.load(db):
                     if each.revision < each.wanted_revision or each.state.paused:
                         self._reconciler.ask(each.project_id, _RESUME_DELAY)
             self._inodes = {str(path): path.stat().st_ino for path in (self._paths.archive, self._paths.lock)}
             self._apply_config()
-
-    def _resume_session_dirs(self, db: Database, known: Iterable[str]) -> None:
-        one_in_each = {path.rpartition("/")[0]: path for path in known}
-        for path in one_in_each.values():
-            if not discovery.within(path, self._intake.roots) and (ledger := ledgers.find(db, path)):
-                self._intake.look_beside(path, ledger.header.cwd if ledger.header else None)
 
     def _apply_config(self) -> None:
         self._intake.find_roots()

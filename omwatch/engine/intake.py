@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
+from omwatch.archive import ledgers
+from omwatch.archive.database import Database
 from omwatch.config import Config
 from omwatch.engine import discovery
 from omwatch.engine.agenda import Agenda, Priority, ReadJob
@@ -14,8 +17,10 @@ from omwatch.engine.discovery import Survey
 from omwatch.engine.session_dirs import SessionDirs
 from omwatch.engine.writer import Writer
 from omwatch.ingest.reading import ReadRequest
+from omwatch.ledger.entry import Header
 from omwatch.ledger.file import Stamp
 from omwatch.paths import Paths
+from omwatch.policy import Policy
 
 _LIVE_BYTES = 1 << 20  # a change larger than this is read as backfill
 _LIVE_SECONDS = 60
@@ -41,43 +46,57 @@ class Intake:
         self._roots = tuple(discovery.roots(self._paths, self._config()))
         return self._roots
 
+    def resume(self, db: Database, policy: Policy) -> None:
+        """Take in the ledgers that earlier runs knew, and find again the folders that those led to."""
+        gone = [path for path in ledgers.gone(db) if not discovery.within(path, self._roots)]
+        self._catalogue.resume(stamps := ledgers.stamps(db, policy), gone)
+        one_in_each = {path.rpartition("/")[0]: path for path in (*gone, *stamps)}
+        for path in one_in_each.values():
+            if not discovery.within(path, self._roots) and (ledger := ledgers.find(db, path)):
+                self.look_beside(path, ledger.header)
+
     def survey(self, everything: bool = False) -> Survey:
         return self._catalogue.survey(self.find_roots(), self._session_dirs.ledgers(), everything)
 
-    def look_beside(self, path: str, cwd: str | None) -> None:
+    def survey_known(self) -> Survey:
+        """As `survey`, but without walking the roots."""
+        files = filter(os.path.isfile, self._roots)
+        return self._catalogue.survey(files, self._session_dirs.ledgers())
+
+    def look_beside(self, path: str, header: Header | None) -> None:
         """For a ledger outside the roots, whose folder may hold older sessions."""
-        if others := [each for each in self._session_dirs.add(path, cwd) if each != path]:
-            self.notice(
-                discovery.survey((), self._catalogue.known(others), others).changed, may_be_live=False
-            )
+        beside = self._session_dirs.add(path, header.cwd if header else None)
+        if others := [each for each in beside if each != path]:
+            self.notice(self._catalogue.compare(others).changed, may_be_live=False)
 
     def notice(self, changed: Mapping[str, Stamp | None], may_be_live: bool = True) -> None:
         """For what the watcher has seen. A ledger that failed is left to the writer, which retries it with back-off."""
-        jobs, fresh = [], time.time_ns() - _LIVE_SECONDS * 10**9
+        fresh = time.time_ns() - _LIVE_SECONDS * 10**9
         known, failed = self._catalogue.known(changed), self._agenda.failures()
-        for path, stamp in changed.items():
-            if path not in failed:
-                unread = discovery.unread_bytes(known.get(path), stamp)
-                live = may_be_live and stamp is not None and unread <= _LIVE_BYTES and stamp.mtime_ns > fresh
-                priority = Priority.LIVE if live else Priority.BACKFILL
-                jobs.append(self._job(ReadRequest(path, may_skim=not live), priority, stamp, unread))
-        self._writer.submit(jobs)
+        for path, stamp in _newest_first(changed):
+            if path in failed:
+                continue
+            self._catalogue.expect(path, unread := discovery.unread_bytes(known.get(path), stamp))
+            if may_be_live and stamp and unread <= _LIVE_BYTES and stamp.mtime_ns > fresh:
+                self._agenda.add(ReadJob(ReadRequest(path), Priority.LIVE, stamp.mtime_ns))
+            else:
+                self._agenda.add_backfill(path, _mtime(stamp))
+        self._writer.wake()
 
     def backfill(self, changed: Mapping[str, Stamp | None], manner: ReadRequest) -> list[ReadJob]:
         """Have each of these read in the given manner, whose own path is ignored."""
         known = {} if manner.rescan or manner.include_off else self._catalogue.known(changed)
-        return self._writer.submit(
-            [
-                self._job(
-                    replace(manner, path=path),
-                    Priority.BACKFILL,
-                    stamp,
-                    discovery.unread_bytes(known.get(path), stamp),
-                )
-                for path, stamp in changed.items()
-            ]
-        )
+        jobs = []
+        for path, stamp in _newest_first(changed):
+            self._catalogue.expect(path, discovery.unread_bytes(known.get(path), stamp))
+            jobs.append(ReadJob(replace(manner, path=path), Priority.BACKFILL, _mtime(stamp)))
+        return self._writer.submit(jobs)
 
-    def _job(self, request: ReadRequest, priority: Priority, stamp: Stamp | None, unread: int) -> ReadJob:
-        self._catalogue.expect(request.path, unread)
-        return ReadJob(request, priority, stamp.mtime_ns if stamp else 0)
+
+def _newest_first(changed: Mapping[str, Stamp | None]) -> Iterator[tuple[str, Stamp | None]]:
+    """A writer that is awake starts on the first job before the last is added."""
+    return ((path, changed[path]) for path in sorted(changed, key=lambda path: -_mtime(changed[path])))
+
+
+def _mtime(stamp: Stamp | None) -> int:
+    return stamp.mtime_ns if stamp else 0

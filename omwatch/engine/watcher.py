@@ -31,6 +31,8 @@ _TICK_SECONDS = 1.0
 _RESTING_TICK_SECONDS = 2.0  # waking up is most of what an idle daemon costs
 _SETTLE_SECONDS = 0.1  # lets a burst of appends become one read
 _POLLING_SWEEP_SECONDS = 15.0
+_UNREADABLE_SWEEP_SECONDS = 5.0
+_WALK_SECONDS = 3600.0  # for a file system that does not keep the mtime of a folder
 _RECENT_SECONDS = 6 * 3600
 _MAX_POLLED = 64
 _SWEPT_AT_FULL_RATE = 3000
@@ -46,7 +48,7 @@ class Watcher:
         self._paths, self._intake, self._catalogue, self._on_tick = paths, intake, catalogue, on_tick
         self._hinted: set[str] = set()
         self._wake, self._stop = threading.Event(), threading.Event()
-        self._sweep_at = 0.0
+        self._sweep_at = self._walk_at = 0.0
         self._folders: dict[str, int] = {}
         self._linked: list[str] = []
         self._unreadable: set[str] = set()
@@ -107,7 +109,7 @@ class Watcher:
         self._wake.set()
 
     def _hint_sweep(self) -> None:
-        self._sweep_at = 0.0
+        self._walk_at = self._sweep_at = 0.0
         self._wake.set()
 
     def _run(self) -> None:
@@ -137,42 +139,60 @@ class Watcher:
         folders = {*self._intake.roots, *self._folders} if polling else self._linked
         hinted = [self._hinted.pop() for _ in range(len(self._hinted))]
         new_link = any(map(os.path.islink, hinted))  # its target raises no events, so it must be polled
-        if rewatched or new_link or time.monotonic() >= self._sweep_at or self._any_changed(folders):
+        if rewatched or new_link or self._any_changed(folders):
+            self._walk_at = self._sweep_at = 0.0
+        if time.monotonic() >= self._sweep_at:
             self._sweep()
         paths = [os.path.realpath(path) for path in hinted]
         if polling or self._config.sweep_seconds:
             paths += self._recent + self._catalogue.named_since(time.time() - _RECENT_SECONDS)[-_MAX_POLLED:]
-        if paths and (changed := discovery.survey((), self._catalogue.known(paths), paths).changed):
+        if paths and (changed := self._catalogue.compare(paths).changed):
             self._intake.notice(changed)
         is_polled = paths or folders or not self._events.covered
         return not is_polled and self._sweep_at - time.monotonic() > _RESTING_TICK_SECONDS
 
     def _any_changed(self, folders: Iterable[str]) -> bool:
-        for folder in folders:
-            stamp = discovery.stamp_of(folder)
-            if self._folders.get(folder) != (stamp and stamp.mtime_ns) and not os.path.isfile(folder):
-                return True
-        return False
+        return any(
+            self._folders.get(each) != discovery.mtime_of(each) and not os.path.isfile(each)
+            for each in folders
+        )
 
     def _sweep(self, may_be_live: bool = True) -> Survey:
-        known = self._catalogue.known()
         # A sweep costs a stat for each ledger, so a long history is swept less often and idling stays as cheap.
-        pause = (self._config.sweep_seconds or math.inf) * max(1, len(known) / _SWEPT_AT_FULL_RATE)
+        pause = (self._config.sweep_seconds or math.inf) * max(
+            1, self._catalogue.count() / _SWEPT_AT_FULL_RATE
+        )
         if self.method == "polling":
             pause = min(pause, _POLLING_SWEEP_SECONDS)
         self._sweep_at = time.monotonic() + pause
-        found = self._intake.survey()
+        if time.monotonic() >= self._walk_at or self._any_changed(
+            (*self._intake.find_roots(), *self._folders)
+        ):
+            found = self._walk()
+        else:
+            found = self._intake.survey_known()
+        self._intake.notice(found.changed, may_be_live)
+        self._recent = self._worth_polling(found)
+        return found
+
+    def _walk(self) -> Survey:
+        """Listing the folders costs more than all the stats, so a sweep does it only if one may have changed."""
+        began_ns, found, covered = time.time_ns(), self._intake.survey(), self._events.covered
+        may_skip = found.is_settled(began_ns) and self.method != "polling"
+        self._walk_at = time.monotonic() + _WALK_SECONDS if may_skip else 0.0
         if found.unreadable:
-            self._sweep_at = min(self._sweep_at, time.monotonic() + 5)
+            self._sweep_at = min(self._sweep_at, time.monotonic() + _UNREADABLE_SWEEP_SECONDS)
         if self._unreadable - found.unreadable.keys():
             self._events.renew()  # inotify passed over that folder while it could not be read
         self._folders, self._unreadable = found.folders, set(found.unreadable)
-        self._intake.notice(found.changed, may_be_live)
-        covered, since = self._events.covered, time.time_ns() - _RECENT_SECONDS * 10**9
         self._linked = [each for each in found.folders if covered and not discovery.within(each, covered)]
-        stamps = (known | found.changed).items()
+        return found
+
+    def _worth_polling(self, found: Survey) -> list[str]:
+        """The ledgers that were last in use, of those that raise no events."""
+        covered, since = self._events.covered, time.time_ns() - _RECENT_SECONDS * 10**9
+        stamps = {**found.known, **found.changed}.items()
         recent = [(stamp.mtime_ns, path) for path, stamp in stamps if stamp and stamp.mtime_ns > since]
         recent += [(since, path) for path, stamp in found.changed.items() if stamp is None]  # it may heal
         uncovered = [each for each in recent if not discovery.within(each[1], covered)]
-        self._recent = [path for _, path in sorted(uncovered)[-_MAX_POLLED:]]
-        return found
+        return [path for _, path in sorted(uncovered)[-_MAX_POLLED:]]
