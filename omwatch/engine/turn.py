@@ -1,7 +1,8 @@
 """One transaction's worth of reading ledgers, or of work on the index.
 
-A backfill turn runs long, because large transactions are much cheaper, but it ends at the next step once something
-more urgent is waiting. Committing takes about as long as the turn did, so while Pi is in use all turns are short.
+A backfill turn runs long and takes large steps, because both are much cheaper, but it ends at the next step once
+something more urgent is waiting. Committing takes about as long as the turn did, so while Pi is in use all turns and
+steps are short. They are longest in a command, which no flush can reach.
 """
 
 from __future__ import annotations
@@ -20,14 +21,20 @@ from omwatch.search import index, indexes
 
 _LONG_SECONDS = 0.3
 _SHORT_SECONDS = 0.01
+_COMMAND_SECONDS = 1.5
+_LONG_STRIDE, _COMMAND_STRIDE = 4, 8
 _IN_USE_SECONDS = 30
 
 
 class Turns:
     """Belongs to the writer's thread. `interrupted` is asked after each step."""
 
-    def __init__(self, agenda: Agenda, followers: Followers, interrupted: Callable[[], bool]) -> None:
+    def __init__(
+        self, agenda: Agenda, followers: Followers, interrupted: Callable[[], bool], in_command: bool
+    ) -> None:
         self._agenda, self._followers, self._interrupted = agenda, followers, interrupted
+        self._long_seconds = _COMMAND_SECONDS if in_command else _LONG_SECONDS
+        self._long_stride = _COMMAND_STRIDE if in_command else _LONG_STRIDE
         self._began = self._in_use_until = 0.0
         self._reading: ReadJob | None = None
         self._single_turns_left = 0
@@ -64,6 +71,7 @@ class Turns:
         priority, job, steps = taken
         if priority is not Priority.BACKFILL:
             self._in_use_until = self._began + _IN_USE_SECONDS
+        ingest.stride = 1 if self._began < self._in_use_until else self._long_stride
         self._reading = job
         paused = any(self._is_over(priority) for _ in steps)
         self._reading = None
@@ -92,4 +100,4 @@ class Turns:
             return True
         now = time.monotonic()
         contested = now < self._in_use_until if priority is Priority.BACKFILL else waiting == priority
-        return now - self._began > (_SHORT_SECONDS if contested else _LONG_SECONDS)
+        return now - self._began > (_SHORT_SECONDS if contested else self._long_seconds)

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import apsw
 
+from omwatch import lock
 from omwatch.archive import database
 from omwatch.archive.checkpoints import Checkpoints
 from omwatch.archive.database import Database, Unusable
@@ -87,7 +88,8 @@ class Writer:
     def start(self, following: Followers) -> None:
         """Open the archive. Trouble that may pass, such as a full disk, is retried and shows in `failure`."""
         self._followers = following
-        self._turns = Turns(self._agenda, following, self._interrupted)
+        in_command = (holder := lock.holder(self._paths)) is not None and holder.role == "command"
+        self._turns = Turns(self._agenda, following, self._interrupted, in_command)
         self._thread = self._threads.keep("writer", self._run)
         self._opened.wait()
         if (failure := self._failure) and isinstance(failure.error, Unusable):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
 
 from omwatch import clock
@@ -86,9 +86,9 @@ class Reading:
         assert ledger.header
         self._conversation = Conversation(db, ledger, self._session, ledger.header, admission)
 
-    def run(self, file: LedgerFile, head: Head) -> Steps:
+    def run(self, file: LedgerFile, head: Head, stride: Callable[[], int]) -> Steps:
         ledger, before = self._ledger, replace(self._ledger)
-        for found, position in tail.read_pieces(file, head, ledger.position):
+        for found, position in tail.read_pieces(file, head, ledger.position, stride):
             ledger.state, ledger.position = State.READING, position
             ledger.fingerprint = tail.fingerprint(file, head, position)
             try:

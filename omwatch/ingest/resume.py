@@ -39,6 +39,8 @@ class Ingest:
     def __init__(self, db: Database, scratch: Path, policy: Callable[[], Policy] = Policy) -> None:
         self._db, self._scratch, self._policy = db, scratch, policy
         self._trees: dict[int, Tree] = {}
+        self.stride = 1
+        """How many of the smallest pieces a step reads at once. It may be changed between any two steps."""
 
     def discard_cache(self) -> None:
         """Call after a rollback."""
@@ -134,7 +136,8 @@ class Ingest:
         tree = self._trees.pop(ledger.id, None) or entries.load_tree(self._db, ledger.id, ledger.leaf)
         speech_in = formats.of(head.agent).speech_in if self._policy().keeps_passages else None
         outline = Outline(self._db, ledger, tree, file, admission, speech_in)
-        yield from Reading(self._db, request, ledger, outline, admission, result).run(file, head)
+        reading = Reading(self._db, request, ledger, outline, admission, result)
+        yield from reading.run(file, head, lambda: self.stride)
         self._trees[ledger.id] = tree
         if len(self._trees) > _CACHED_TREES:
             del self._trees[next(iter(self._trees))]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from omwatch.ledger import pi
@@ -50,21 +50,25 @@ def skim(file: LedgerFile, marks: tuple[bytes, ...]) -> Iterator[bool]:
         yield any(mark in chunk for mark in marks)
 
 
-def read_pieces(file: LedgerFile, head: Head, start: Position) -> Iterator[tuple[list[Found], Position]]:
-    """What lies beyond `start`, in pieces, each with the position to store along with its results."""
+def read_pieces(
+    file: LedgerFile, head: Head, start: Position, stride: Callable[[], int] = lambda: 1
+) -> Iterator[tuple[list[Found], Position]]:
+    """What lies beyond `start`, in pieces, each with the position to store along with its results.
+
+    `stride` says how many times `PIECE_BYTES` the next piece may be.
+    """
     offset, scanned, reader = start.offset, start.scanned, Lines(head)
-    while chunk := file.read(scanned, PIECE_BYTES):
+    while chunk := file.read(scanned, stride() * PIECE_BYTES):
         found: list[Found] = []
-        *lines, rest = chunk.split(b"\n")
-        if lines and offset < scanned:
-            end = scanned + len(lines.pop(0))
-            found += _read_span(file, reader, offset, end)
-            offset = end + 1
-        for line in lines:
-            found += reader.read(offset, line)
-            offset += len(line) + 1
+        if offset < scanned and (end := chunk.find(b"\n")) >= 0:
+            found += _read_span(file, reader, offset, scanned + end)
+            offset = scanned + end + 1
+        # `find` is several times as fast as `split`, which looks at one byte at a time.
+        while offset >= scanned and (end := chunk.find(b"\n", offset - scanned)) >= 0:
+            found += reader.read(offset, chunk[offset - scanned : end])
+            offset = scanned + end + 1
         scanned += len(chunk)
-        if scanned == file.size and rest:
+        if offset < scanned == file.size:
             found += _unfinished(file, reader, offset, fresh=scanned - start.scanned)
         yield found, Position(offset, scanned)
 

@@ -21,21 +21,30 @@ _SEARCHING = re.compile(
     r"(?:returned|found|gave|showed|listed|surfaced)"
     rf"|(?:recalled|retrieved) (?:[^.;]{{1,100}} )?from {_STORE}{_THEN})"
 )
-_SUBJECT = re.compile(r"(?i)memor|omwatch|recall")  # far quicker than the whole
 _HIT = re.compile(
     r"\[[0-9a-f]{12}\] (?:\d{4}-\d\d-\d\d|undated) .*|\b[0-9a-f]{12}  \d{4}-\d\d-\d\d  .*(?:\n  .*)*"
 )
+_DATED = re.compile(r"-\d\d-\d\d ")
 _RESULT = re.compile(r"(?i)\b(?:found|returned|gave|showed|listed|surfaced|got|hits?|results?)\b")
 _QUOTED = re.compile(r"""["“][^"”]{12,}["”]|(?<!\w)['‘][^'’]{12,}['’](?!\w)""")
 
 
 def tells_of_searching(text: str) -> bool:
-    return bool(_HIT.search(text) or (_SUBJECT.search(text) and _SEARCHING.search(text)))
+    if _may_have_hits(text) and _HIT.search(text):
+        return True
+    lowered = text.lower()
+    names_the_store = "memor" in lowered or "omwatch" in lowered or "recall" in lowered
+    return names_the_store and _SEARCHING.search(text) is not None
+
+
+def _may_have_hits(text: str) -> bool:
+    """A pattern that starts with a fixed character is sought many times faster than one that does not."""
+    return "] undated " in text or _DATED.search(text) is not None
 
 
 def without_hits(text: str) -> str:
     """Less the hits that it has as omwatch words them, which may since have been closed or made private."""
-    return _HIT.sub("", text)
+    return _HIT.sub("", text) if _may_have_hits(text) else text
 
 
 def without_results(text: str) -> str:

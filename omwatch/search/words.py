@@ -22,7 +22,7 @@ MAX_TERMS = 32
 _MAX_WORD = 48
 _MAX_QUERY = 4000
 _MAX_PATH = 300
-_REMEMBERED_CHUNKS = 30_000
+_REMEMBERED_CHUNKS = 40_000
 _REMEMBERED_BYTES = 64
 _SEPARATORS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) in ".-#+" else ord(" ") for byte in range(256)
@@ -62,7 +62,8 @@ class _Lexicon(dict[bytes, str]):
     """The tokens of each chunk of text that was seen lately. Most chunks recur, and a lookup costs next to nothing."""
 
     def __missing__(self, chunk: bytes) -> str:
-        tokens = " ".join(_tokens_in(chunk.decode(), self))
+        text = chunk.decode()
+        tokens = _tokens_of_run(text) if chunk.isalnum() else " ".join(_tokens_in(text, self))
         if len(chunk) <= _REMEMBERED_BYTES:
             if len(self) >= _REMEMBERED_CHUNKS:
                 self.clear()
@@ -85,12 +86,10 @@ def _chunks(text: str) -> list[bytes]:
 def _tokens_in(chunk: str, known: _Lexicon) -> list[str]:
     if not chunk.isascii():
         chunk = unicodedata.normalize("NFKC", chunk)
-    elif chunk.isdigit():
-        return [chunk]
-    elif chunk.isalnum():
-        return _tokens_of_run(chunk)
     runs = _runs(_spell_out_languages(chunk))
-    tokens = [known[run.encode()] if run.isascii() else " ".join(_tokens_of_run(run)) for run in runs]
+    tokens = [known[run.encode()] if run.isascii() else _tokens_of_run(run) for run in runs]
+    if "." not in chunk and "-" not in chunk:
+        return tokens
     for number in _NUMBER.findall(chunk):  # `5.2` finds `5.2.7`
         parts = number.split(".")
         tokens += [_number_token(".".join(parts[:end])) for end in range(min(2, len(parts)), len(parts) + 1)]
@@ -99,12 +98,17 @@ def _tokens_in(chunk: str, known: _Lexicon) -> list[str]:
     return tokens
 
 
-def _tokens_of_run(run: str) -> list[str]:
+def _tokens_of_run(run: str) -> str:
     if scripts.is_unspaced(run):
-        return list(scripts.every_gram(run))
-    parts = _parts(run)
-    folded = map(scripts.fold, [run, *parts] if len(parts) > 1 else parts)
-    return [scripts.stem(word) for word in folded if word and (word not in STOPWORDS or word == "may")]
+        return " ".join(scripts.every_gram(run))
+    if len(parts := _parts(run)) == 1:
+        return _stem_unless_common(parts[0])
+    return " ".join(filter(None, map(_stem_unless_common, [run, *parts])))
+
+
+def _stem_unless_common(word: str) -> str:
+    folded = scripts.fold(word)
+    return scripts.stem(folded) if folded and (folded not in STOPWORDS or folded == "may") else ""
 
 
 def _runs(chunk: str) -> list[str]:
