@@ -143,10 +143,10 @@ def ids_starting(db: Database, projects: Sequence[int], prefix: str) -> list[str
     return [as_id(id) for (id,) in rows]
 
 
-def count(db: Database, projects: Sequence[int] | None = None, prose_only: bool = False) -> int:
-    query = "SELECT total(size - erased) FROM strands WHERE first BETWEEN ? AND ? AND NOT first & ?"
+def count(db: Database, projects: Sequence[int] | None = None) -> int:
+    query = "SELECT total(size - erased) FROM strands WHERE first BETWEEN ? AND ?"
     spans = [(0, 2**63 - 1)] if projects is None else map(span_of, projects)
-    return int(sum(value(db, query, (*span, TOOL_STRAND * prose_only)) for span in spans))
+    return int(sum(value(db, query, span) for span in spans))
 
 
 def files_of(db: Database, held: Collection[Message]) -> tuple[list[str], list[str]]:

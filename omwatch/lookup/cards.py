@@ -9,7 +9,7 @@ from datetime import date
 from omwatch.archive import memories, passages
 from omwatch.archive.memories import Memory
 from omwatch.ledger.entry import MEMORY_ID
-from omwatch.lookup import search
+from omwatch.lookup import note_documents, search
 from omwatch.lookup.search import Question
 from omwatch.lookup.view import View
 from omwatch.scrub import scrub
@@ -35,7 +35,7 @@ class Cards:
             return None
         if note := view.stored_note(id):
             shown = None if note.forgotten else view.shown(note)
-            return search.hit_of(shown, shown.status_on(date.today())) if shown else None
+            return note_documents.hit_of(shown, shown.status_on(date.today())) if shown else None
         homes = view.homes_of(id)
         for project_id in homes:
             for memory in memories.by_id(view.db, project_id, [id]):

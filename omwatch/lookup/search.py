@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
@@ -14,22 +13,18 @@ from omwatch.archive.messages import Message
 from omwatch.ledger.entry import Agent, Kind
 from omwatch.ledger.speech import Role
 from omwatch.ledger.standing import Status
-from omwatch.lookup import closed, narrowing
+from omwatch.lookup import closed, narrowing, note_documents
 from omwatch.lookup.narrowing import Narrowing
 from omwatch.lookup.view import Held, View
 from omwatch.notes.closings import Closings
-from omwatch.notes.note import GLOBAL, Note
 from omwatch.privacy import Level
 from omwatch.scrub import scrub
-from omwatch.search import documents, hit, places, words
+from omwatch.search import documents, hit, places
 from omwatch.search.find import find
 from omwatch.search.hit import Hit
 from omwatch.search.newest import newest
-from omwatch.search.note_index import Loose
+from omwatch.search.note_index import Loose, LooseIndex
 from omwatch.search.query import KINDS, Filters, Query, Similarity
-
-_NOTE_CHARACTERS = 2000
-_NOTE_EVIDENCE_CHARACTERS = 600
 
 
 class Findings(NamedTuple):
@@ -57,8 +52,7 @@ def search(view: View, asked: Question, similarity: Similarity | None = None) ->
     db, narrowed = view.db, asked.narrowing
     kind = "note" if asked.note_type else asked.kind
     session_ids = narrowing.session_ids(view, narrowed)
-    day = asked.as_of or date.today()
-    closings = view.closings(day)
+    closings = view.closings(asked.as_of or date.today())
     gone = closed.gone_with(view, closings.closed)
     query = Query(
         asked.text,
@@ -73,17 +67,16 @@ def search(view: View, asked: Question, similarity: Similarity | None = None) ->
         shows=view.audience.sees,
         strict=asked.strict,
     )
-    loose = list(_notes(view, day, asked.note_type, closings))
-    if kind != "note" and view.scope == "project":
-        loose += _public_elsewhere(view, query)
+    others = _public_elsewhere(view, query) if kind != "note" and view.scope == "project" else []
     if asked.text.strip():
         without, siblings = _private(view, query)
-        loose += [*siblings, *_to_ask_about(view, query, [*asked.in_view, *gone.cited])]
-        query = replace(query, loose=_filtered(loose, query, closings), without=without | gone.occurrences)
+        others += [*siblings, *_to_ask_about(view, query, [*asked.in_view, *gone.cited])]
+        loose = _loose_index(view, asked, query, closings, others)
+        query = replace(query, loose=loose, without=without | gone.occurrences)
         hits, mode = find(db, query, similarity)
     else:
         touching = narrowing.touching(view, narrowed.file) if narrowed.file else None
-        query = replace(query, loose=_filtered(loose, query, closings))
+        query = replace(query, loose=_loose_index(view, asked, query, closings, others))
         hits = newest(db, query, len(view.levels) + len(closings.closed), touching)
         mode = "lexical"
     shown = [
@@ -94,16 +87,19 @@ def search(view: View, asked: Question, similarity: Similarity | None = None) ->
     return Findings(shown, view.held(each.id for each in hits), mode)
 
 
-def _filtered(loose: Iterable[Loose], query: Query, closings: Closings) -> tuple[Loose, ...]:
-    filters, (first_day, last_day) = query.filters, query.filters.days
-    return tuple(
+def _loose_index(
+    view: View, asked: Question, query: Query, closings: Closings, others: Iterable[Loose]
+) -> LooseIndex:
+    filters = query.filters
+    wanted = tuple(
         each
-        for each in loose
+        for each in others
         if each.hit.id not in closings.closed
         and filters.wants(each.hit.kind if each.hit.kind in KINDS else "memory")
         and (filters.session_ids is None or each.hit.session_id in filters.session_ids)
-        and (not filters.narrows_place or first_day <= each.hit.date.replace("undated", "") <= last_day)
+        and filters.has_day(each.hit.date)
     )
+    return note_documents.index(view, closings, asked.note_type, filters, wanted)
 
 
 def _placed(view: View, found: Hit) -> Hit:
@@ -146,39 +142,6 @@ def _to_ask_about(view: View, query: Query, in_view: Collection[Message]) -> lis
     return [
         Loose(each.as_hit(Level.SENSITIVE)) for each in places.locate(view.db, sorted(found), query.filters)
     ]
-
-
-def _notes(view: View, day: date, note_type: str | None, closings: Closings) -> Iterator[Loose]:
-    for note in (*view.notes(), *view.notes(to_ask_about=True)):
-        if note.status_on(day) == "active" and note_type in (None, "note", note.subject.type):
-            replaced = tuple(closings.replaced.get(note.id, ()))
-            # A passage says much else, so it counts only if nothing but passages was replaced.
-            terse = [id for id in replaced if view.exchange_of(id) is None] or replaced[:1]
-            old_words = " ".join(dict.fromkeys(view.words_of(id, _NOTE_CHARACTERS) for id in terse))
-            yield _document_of(note, view.evidence_of(note), replaced, old_words)
-
-
-def hit_of(note: Note, status: str = "active") -> Hit:
-    return Hit(
-        id=note.id,
-        kind="note",
-        text=note.statement[:_NOTE_CHARACTERS],
-        status=status,
-        date=note.since or "undated",
-        relevance=None,
-        project_id=None,
-        scope=GLOBAL if note.scope == GLOBAL else "project",
-        type=note.subject.type,
-        privacy=note.level,
-    )
-
-
-@functools.lru_cache(maxsize=8192)
-def _document_of(note: Note, words_behind: str | None, replaced: tuple[str, ...], old_words: str) -> Loose:
-    """The words of what it replaced find it too."""
-    sources = words.indexable((words_behind or "")[:_NOTE_EVIDENCE_CHARACTERS])
-    names = " ".join([*note.subject.aliases, *note.tags, old_words])
-    return Loose(replace(hit_of(note), replaces=replaced), names, sources)
 
 
 def _public_elsewhere(view: View, query: Query) -> list[Loose]:

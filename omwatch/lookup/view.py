@@ -6,7 +6,7 @@ Every text that leaves here has passed `Audience.disclosure` and has been masked
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -34,6 +34,8 @@ from omwatch.privacy import Audience, Disclosure, Level
 from omwatch.project import Project
 from omwatch.retention import levels
 from omwatch.scrub import scrub
+
+REMEMBERED_NOTES = 50_000  # a cache smaller than the store would miss every time
 
 _CONFIRM_CHARACTERS = 400
 
@@ -193,6 +195,12 @@ class View:
     def note_scopes(self) -> Scopes:
         return self._shelf.scopes_of(projects.record_of(self.db), self.project)
 
+    @property
+    def state_of_notes(self) -> Hashable:
+        """Views that agree on this see the same notes, with the same evidence and the same status on any day."""
+        files = (self._shelf, self._shelf.evidence_versions())
+        return files, self.scope, self.note_scopes.visible, self.audience, date.today()
+
     def closings(self, day: date) -> Closings:
         def applies(scope: str, line: Change) -> bool:
             travels = self.scope == "all" or self.levels.get(line.id) is Level.PUBLIC
@@ -268,10 +276,10 @@ class View:
         return self.audience.disclosure(note.id, note.level, in_scope)
 
 
-_scrub_once = functools.lru_cache(maxsize=8192)(scrub)
+_scrub_once = functools.lru_cache(maxsize=REMEMBERED_NOTES)(scrub)
 
 
-@functools.lru_cache(maxsize=8192)
+@functools.lru_cache(maxsize=REMEMBERED_NOTES)
 def _masked(note: Note) -> Note:
     """A file that is edited by hand can hold anything."""
     subject = replace(

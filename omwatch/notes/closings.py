@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import date
 
 from omwatch import clock
@@ -20,12 +20,17 @@ SUBJECT = Subject("topic", "Closed memories")
 class Closings:
     def __init__(self, shelf: Shelf, day: date, applies: Callable[[str, Change], bool]) -> None:
         """`applies` is given a line and its scope: the same words may be stale in one project and true in another."""
-        self._shelf, self._day = shelf, day
+        self._shelf, self.day = shelf, day
         self._stated: dict[str, Note] = {}
         for scope, change in shelf.closed_elsewhere:
             if applies(scope, change):
                 before = self._stated.get(change.id) or Note(change.id, "", scope)
                 self._stated[change.id] = changed(before, change)
+
+    @property
+    def stated(self) -> Collection[Note]:
+        """What the lines that apply say of each memory and passage, as a note with no words."""
+        return self._stated.values()
 
     def until(self, id: str) -> str | None:
         """The day on which a memory or a passage is closed, even if that day is still to come."""
@@ -34,13 +39,13 @@ class Closings:
     @functools.cached_property
     def closed(self) -> frozenset[str]:
         """The ids of the memories and passages that are closed on that day."""
-        return frozenset(id for id, each in self._stated.items() if each.status_on(self._day) == "closed")
+        return frozenset(id for id, each in self._stated.items() if each.status_on(self.day) == "closed")
 
     def replacement(self, id: str) -> Note | None:
         """The note that stands in its place on that day, after however many replacements."""
         passed = {id}
         found = self._shelf.every.get(id) or self._stated.get(id)
-        while found and found.status_on(self._day) == "closed" and found.replaced_by not in (None, *passed):
+        while found and found.status_on(self.day) == "closed" and found.replaced_by not in (None, *passed):
             found = self._shelf.every.get(found.replaced_by or "")
             passed.add(found.id if found else "")
         return found if found and found.id != id and not found.forgotten else None
@@ -60,7 +65,7 @@ class Closings:
         notes = (
             self._shelf.every[id] for id, ids in self.replaced.items() if not self.closed.isdisjoint(ids)
         )
-        current = [each for each in notes if each.status_on(self._day) == "active"]
+        current = [each for each in notes if each.status_on(self.day) == "active"]
         return sorted(current, key=lambda each: (each.since or "", each.id), reverse=True)
 
 

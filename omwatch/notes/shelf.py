@@ -31,8 +31,10 @@ _EASTMOST = timezone(timedelta(hours=14))
 _ID_ENDS = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shelf:
+    """`read` gives the same one for as long as no file changes."""
+
     root: Path
     every: dict[str, Note]
     """By id, forgotten ones too, with all changes applied."""
@@ -80,6 +82,14 @@ class Shelf:
     def scopes_of(self, record: Record, project: Project) -> Scopes:
         clones = scopes.parse_clones("\n".join(_lines(self.root / scopes.CLONES)))
         return scopes.of_project(record, project, clones)
+
+    def evidence_versions(self) -> frozenset[Version]:
+        """They change when any note's `evidence` may have."""
+        found = set()
+        for path in (self.root / "raw").glob("*.jsonl"):
+            with contextlib.suppress(OSError):
+                found.add(_version(path))
+        return frozenset(found)
 
     def evidence(self, note: Note) -> str | None:
         """The words that a note's pointer leads to, if it leads to a stored line."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,12 +10,13 @@ from omwatch.archive import evidence, passages
 from omwatch.archive.database import Database
 from omwatch.archive.memories import Memory
 from omwatch.ledger.entry import MEMORY_ID
-from omwatch.search import candidate, crowding, excerpt, memory_search, note_index, places, ranking, words
+from omwatch.search import candidate, crowding, excerpt, memory_search, places, ranking, words
 from omwatch.search.candidate import Candidate
 from omwatch.search.companions import Companions
 from omwatch.search.hit import Hit
 from omwatch.search.kinship import Kinship
 from omwatch.search.matching import Matches
+from omwatch.search.note_index import Loose
 from omwatch.search.passage_search import PassageSearch
 from omwatch.search.places import Said
 from omwatch.search.precedence import Precedence
@@ -23,6 +24,7 @@ from omwatch.search.query import Closeness, Key, Nearest, Query, Similarity
 from omwatch.search.ranking import MatchScore
 
 _CANDIDATES = 50
+_LOOSE_BY_MEANING = 2000  # the newest, beside those whose words match
 _AGREEMENT = 0.25  # of the lower score, when a memory and a passage that it cites both match
 _NOTE_FACTOR = 1.8  # beside passages: a note has none behind it to add to its score, as a memory has
 _EXACT = MatchScore(20, 1, 1, is_strong=True)
@@ -35,7 +37,7 @@ class Found(NamedTuple):
 
 def find(db: Database, query: Query, similarity: Similarity | None = None) -> Found:
     wanted, terms = max(_CANDIDATES, 3 * query.limit), query.terms
-    recorded, loose = memory_search.match(db, query, wanted), note_index.match(query.loose, terms, wanted)
+    recorded, loose = memory_search.match(db, query, wanted), query.loose.match(terms, wanted)
     said = PassageSearch(db, query)
     shares = _shares(said, recorded, loose)
     shortlist = said.shortlist(shares)
@@ -71,21 +73,24 @@ def _shares(said: PassageSearch, recorded: Matches, loose: Matches) -> list[floa
     Most passages are tool output, in which the everyday words of a question are rare. So rarity is judged among
     all texts and among prose, and the two are averaged.
     """
-    size, (prose_size, in_prose) = recorded.size + loose.size, said.prose()
-    counts = zip(recorded.frequencies, loose.frequencies, said.frequencies, in_prose, strict=True)
+    size, of_said = recorded.size + loose.size, said.terms.size
+    counts = zip(recorded.frequencies, loose.frequencies, said.terms.tallies, strict=True)
     return ranking.as_shares(
         [
-            ranking.rarity(memories + notes + anywhere, size + said.size)
-            + ranking.rarity(memories + notes + spoken, size + prose_size)
-            for memories, notes, anywhere, spoken in counts
+            ranking.rarity(memories + notes + spoken.anywhere, size + of_said.anywhere)
+            + ranking.rarity(memories + notes + spoken.in_prose, size + of_said.in_prose)
+            for memories, notes, spoken in counts
         ]
     )
 
 
 def _names_a_stranger(query: Query, said: PassageSearch, recorded: Matches, loose: Matches) -> bool:
     """Whether it asks about something that nobody ever named. The rest of its words are in any long history."""
-    counts = zip(query.terms, said.frequencies, recorded.frequencies, loose.frequencies, strict=True)
-    return any(term.is_name and not any(found) for term, *found in counts)
+    counts = zip(query.terms, said.terms.tallies, recorded.frequencies, loose.frequencies, strict=True)
+    return any(
+        term.is_name and not (spoken.anywhere or memories or notes)
+        for term, spoken, memories, notes in counts
+    )
 
 
 def _loose_scores(
@@ -93,7 +98,7 @@ def _loose_scores(
 ) -> dict[Key, MatchScore]:
     weighed = ranking.weigh(loose, query.terms, shares, query.style, None)
     return {
-        Key(None, query.loose[id // note_index.SPACING].hit.id): replace(why, words=why.words * factor)
+        Key(None, query.loose.matched(id).hit.id): replace(why, words=why.words * factor)
         for id, why in weighed.items()
     }
 
@@ -106,8 +111,8 @@ def _with_meaning(query: Query, why: MatchScore | None, near: Closeness) -> Matc
 def _question(
     query: Query, limit: int, scores: dict[Key, MatchScore], projects: Sequence[int], shortlist: Sequence[int]
 ) -> Nearest:
-    loose = sorted((each.hit for each in query.loose), key=lambda each: Key(None, each.id) not in scores)
-    texts = {each.id: each.text for each in loose}
+    loose = [*_loose_among(query, scores), *reversed(query.loose.documents[-_LOOSE_BY_MEANING:])]
+    texts = {each.hit.id: each.hit.text for each in loose}
     return Nearest(query.text, limit, query.project_ids, list(scores), projects, shortlist, texts)
 
 
@@ -136,9 +141,13 @@ def _candidates(
             yield candidate.of_passage(query, said, why)
     for key in stored.keys() & {*scores, *behind}:
         yield _of_memory(query, stored[key], scores.get(key, MatchScore()), behind.get(key))
-    for each in query.loose:
-        if (own := scores.get(Key(None, each.hit.id))) and query.allows(each.hit.id, each.hit.privacy):
-            yield candidate.of_loose(each, own)
+    for each in _loose_among(query, scores):
+        if query.allows(each.hit.id, each.hit.privacy):
+            yield candidate.of_loose(each, scores[Key(None, each.hit.id)])
+
+
+def _loose_among(query: Query, keys: Iterable[Key]) -> list[Loose]:
+    return [each for key in keys if key.project_id is None for each in query.loose.with_id(key.id)]
 
 
 def _of_memory(

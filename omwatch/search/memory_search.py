@@ -9,12 +9,17 @@ from dataclasses import replace
 from omwatch.archive import memories
 from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.archive.memories import Memory
+from omwatch.ledger.standing import Status
 from omwatch.search import documents, echoes, index, matching
 from omwatch.search.matching import Corpus, Matches
 from omwatch.search.query import Filters, Key, Query
 from omwatch.search.ranking import MatchScore
 
 _LAST_ARCHIVED = 100  # the index is in the order of archiving, which is roughly that of time
+_LIKELY = 1000
+_NEWEST = 200
+_FEW_SESSIONS = 200
+_AMONG = "m.memory_id IN (SELECT value FROM json_each(:ids))"
 
 # An observation's day is the one that it names, as in its hit.
 _PLACED = """EXISTS (
@@ -85,6 +90,7 @@ def corpus_of(db: Database, query: Query) -> Corpus:
         db,
         numbers,
         size,
+        favoured=functools.partial(_favoured, db, query),
         without=query.without,
         has_erased=index.may_hold_erased(db),
         is_outdated=index.is_being_replaced(db),
@@ -95,6 +101,45 @@ def corpus_of(db: Database, query: Query) -> Corpus:
                    CROSS JOIN memories m ON m.project_id = o.project_id AND m.memory_id = o.memory_id AND {condition}"""
         corpus = replace(corpus, join=join, bindings=bindings)
     return corpus
+
+
+def _favoured(db: Database, query: Query) -> list[int]:
+    limit = _LIKELY if query.filters.narrows else _NEWEST
+    rows = [
+        row
+        for project_id in query.project_ids
+        for row in db.execute(
+            """SELECT number, occurrence_id FROM search_projects CROSS JOIN occurrences
+               INDEXED BY occurrences_memory_idx USING (project_id)
+               WHERE project_id = ? AND memory_id IN (SELECT value FROM json_each(?))""",
+            (project_id, array(_likely(db, project_id, query.filters, limit))),
+        )
+    ]
+    return [documents.rowid(*row) for row in rows]
+
+
+def _likely(db: Database, project_id: str, filters: Filters, limit: int) -> list[str]:
+    """The ids of the newest memories of the filters' sessions if those are few, or else up to their last day."""
+    if _names_few_sessions(filters):
+        rows = db.execute(
+            """SELECT memory_id FROM occurrences
+               WHERE project_id = ? AND session_id IN (SELECT value FROM json_each(?))
+               ORDER BY +recorded_at DESC LIMIT ?""",
+            (project_id, array(filters.session_ids or ()), limit),
+        )
+    else:
+        rows = db.execute(
+            """SELECT memory_id FROM memories INDEXED BY memories_newest_idx
+               WHERE project_id = ? AND status IN (SELECT value FROM json_each(?))
+                 AND grade IN (SELECT value FROM json_each(?)) AND recorded_at < ?
+               ORDER BY recorded_at DESC LIMIT ?""",
+            (project_id, array(Status), array(memories.GRADES), filters.span[1], limit),
+        )
+    return [id for (id,) in rows]
+
+
+def _names_few_sessions(filters: Filters) -> bool:
+    return filters.session_ids is not None and len(filters.session_ids) <= _FEW_SESSIONS
 
 
 def by_memory(db: Database, scores: Mapping[int, MatchScore]) -> dict[Key, MatchScore]:
@@ -110,7 +155,7 @@ def by_memory(db: Database, scores: Mapping[int, MatchScore]) -> dict[Key, Match
 
 def fetch(db: Database, keys: Collection[Key], filters: Filters) -> dict[Key, Memory]:
     condition, bindings = _condition(filters)
-    condition += " AND m.memory_id IN (SELECT value FROM json_each(:ids))"
+    condition += f" AND {_AMONG}"
     found = {}
     for owner in {each.project_id for each in keys if each.project_id}:
         ids = array(each.id for each in keys if each.project_id == owner)
@@ -121,9 +166,17 @@ def fetch(db: Database, keys: Collection[Key], filters: Filters) -> dict[Key, Me
 
 def newest(db: Database, project_id: str, filters: Filters, limit: int) -> list[Memory]:
     """At least the newest `limit`, in no order."""
-    if filters.narrows_place:
-        return memories.newest_where(db, project_id, *_condition(filters), limit)
-    return memories.newest_of_each_sort(db, project_id, limit, filters.recorded_before)
+    if not filters.narrows_place:
+        return memories.newest_of_each_sort(db, project_id, limit, filters.recorded_before)
+    condition, bindings = _condition(filters)
+    if not (filters.until or filters.as_of):  # a memory of those days may have been recorded again since
+        ids = _likely(db, project_id, filters, _LIKELY + limit)
+        found = memories.newest_where(
+            db, project_id, f"{condition} AND {_AMONG}", {**bindings, "ids": array(ids)}, limit
+        )
+        if len(found) == limit or filters.session_ids is None or _names_few_sessions(filters):
+            return found
+    return memories.newest_where(db, project_id, condition, bindings, limit)
 
 
 def _condition(filters: Filters) -> tuple[str, dict[str, str | None]]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 from omwatch.archive import passages, sessions
 from omwatch.archive.database import Database
 from omwatch.ledger.speech import Role
-from omwatch.search import candidate, memory_search, note_index, passage_index, places, stance
+from omwatch.search import candidate, memory_search, passage_index, places, stance
 from omwatch.search.candidate import Candidate
 from omwatch.search.query import Query
 from omwatch.search.ranking import MatchScore
@@ -52,21 +53,20 @@ class Mentions:
     def _look_up(self, thing: Thing) -> list[Candidate]:
         # Tokens are made of letters, digits and marks, so in quotes they cannot be read as syntax.
         expression = " AND ".join(f'"{each}"' for each in dict.fromkeys(thing.tokens))
-        loose = [
-            candidate.of_loose(each, MatchScore())
-            for each in note_index.saying(self._query.loose, expression)
-        ]
         if self._count(expression) < _MANY:
-            return loose + self._stored(expression, lambda text: any(thing.places_in(text)))
+            return self._loose(expression) + self._stored(expression, lambda text: any(thing.places_in(text)))
         if thing.certainty is Certainty.DOUBTFUL:
             return []
         self._common_lookups += 1
         if self._common_lookups > _COMMON_LOOKUPS:
             return []
-        ending = [each for each in loose if stance.ends(thing, each.hit.text)]
-        return ending + self._stored(
-            f"{expression} AND ({_AN_ENDING})", lambda text: stance.ends(thing, text)
-        )
+        ends_it = functools.partial(stance.ends, thing)
+        ending = [each for each in self._loose(expression) if ends_it(each.hit.text)]
+        return ending + self._stored(f"{expression} AND ({_AN_ENDING})", ends_it)
+
+    def _loose(self, expression: str) -> list[Candidate]:
+        found = self._query.loose.newest_saying(expression, _MANY)
+        return [candidate.of_loose(each, MatchScore()) for each in found]
 
     def _count(self, expression: str) -> int:
         hidden = self._query.without_passages

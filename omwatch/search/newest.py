@@ -24,7 +24,7 @@ def newest(
 
     Without any filter, prompts are listed only where there is nothing else, since they would bury the memories.
     """
-    filters, found = query.filters, [(hit.when(each.hit), each.hit) for each in query.loose]
+    filters, found = query.filters, [(hit.when(each.hit), each.hit) for each in query.loose.documents]
     for project_id in query.project_ids if filters.wants("memory") else ():
         for memory in memory_search.newest(db, project_id, filters, query.limit + hidden_memories):
             found.append((memory.recorded_at, hit.of_memory(memory, query.level_of(memory.id))))

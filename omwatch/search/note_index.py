@@ -1,22 +1,21 @@
-"""Things to search that are not in the archive's index, such as notes. They are few, so their index is in memory."""
+"""Things to search that are not in the archive's index, such as notes. Their index is in memory."""
 
 from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from omwatch.archive import database
 from omwatch.archive.database import Database
-from omwatch.search import documents, matching, words
+from omwatch.search import documents, hit, matching, words
 from omwatch.search.hit import Hit
 from omwatch.search.matching import Corpus, Matches
 from omwatch.search.words import Term
 
-SPACING = matching.NEIGHBOURS + 1  # so that none is another's context
-
-_lock = threading.Lock()
+_SPACING = matching.NEIGHBOURS + 1  # so that none is another's context
 
 
 @dataclass(frozen=True)
@@ -28,40 +27,58 @@ class Loose:
     sources: str = ""
     """As tokens."""
 
-
-def match(loose: tuple[Loose, ...], terms: Sequence[Term], limit: int) -> Matches:
-    """The id of each match is its position in `loose` times `SPACING`."""
-    if not loose:
-        return matching.nothing(terms)
-    with _lock:
-        return matching.match(Corpus(_index(loose), [0], len(loose)), terms, limit)
+    @functools.cached_property
+    def columns(self) -> tuple[str, str, str]:
+        text, dates = f"{self.hit.text} {self.labels}", words.date_words(self.hit.date)
+        return words.indexable(text), self.sources, words.indexable(dates)
 
 
-def saying(loose: tuple[Loose, ...], expression: str) -> list[Loose]:
-    """Those whose own text matches."""
-    if not loose:
-        return []
-    with _lock:
-        query = f"SELECT {documents.OCCURRENCE_SQL} FROM search WHERE search MATCH ?"
-        return [loose[id // SPACING] for (id,) in _index(loose).execute(query, (f"text : ({expression})",))]
+class LooseIndex:
+    """It never changes, so searches on any thread may share it."""
 
+    def __init__(self, loose: Iterable[Loose] = ()) -> None:
+        self.documents = sorted(loose, key=lambda each: hit.when(each.hit))
+        """The oldest first."""
+        self._lock = threading.Lock()
 
-@functools.lru_cache(maxsize=4)
-def _index(loose: tuple[Loose, ...]) -> Database:
-    db = database.in_memory()
-    db.execute("BEGIN")
-    documents.create_table(db, "search")
-    db.executemany(
-        "INSERT INTO search (rowid, text, sources, dates) VALUES (?, ?, ?, ?)",
-        [
-            (
-                documents.rowid(0, position * SPACING),
-                words.indexable(f"{each.hit.text} {each.labels}"),
-                each.sources,
-                words.indexable(words.date_words(each.hit.date)),
-            )
-            for position, each in enumerate(loose)
-        ],
-    )
-    db.execute("COMMIT")
-    return db
+    def with_id(self, id: str) -> Sequence[Loose]:
+        return self._by_id.get(id, ())
+
+    def matched(self, match_id: int) -> Loose:
+        """The document that an id in its `Matches` stands for."""
+        return self.documents[match_id // _SPACING]
+
+    def match(self, terms: Sequence[Term], limit: int) -> Matches:
+        if not self.documents:
+            return matching.nothing(terms)
+        with self._lock:
+            return matching.match(Corpus(self._db, [0], len(self.documents)), terms, limit)
+
+    def newest_saying(self, expression: str, limit: int) -> list[Loose]:
+        """Those whose own text matches."""
+        if not self.documents:
+            return []
+        query = (
+            f"SELECT {documents.OCCURRENCE_SQL} FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?"
+        )
+        with self._lock:
+            return [self.matched(id) for (id,) in self._db.execute(query, (f"text : ({expression})", limit))]
+
+    @functools.cached_property
+    def _by_id(self) -> dict[str, list[Loose]]:
+        found = defaultdict(list)
+        for each in self.documents:
+            found[each.hit.id].append(each)
+        return found
+
+    @functools.cached_property
+    def _db(self) -> Database:
+        db = database.in_memory()
+        db.execute("BEGIN")
+        documents.create_table(db, "search")
+        db.executemany(
+            "INSERT INTO search (rowid, text, sources, dates) VALUES (?, ?, ?, ?)",
+            [(documents.rowid(0, at * _SPACING), *each.columns) for at, each in enumerate(self.documents)],
+        )
+        db.execute("COMMIT")
+        return db

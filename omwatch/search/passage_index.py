@@ -7,13 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-import orjson
-
 from omwatch.archive import flags, passages
 from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.archive.sessions import StoredSession
 from omwatch.search import scripts, words
-from omwatch.search.words import Term
 
 _VERSION = f"1, {scripts.EDITION}"  # taking a passage out needs the very tokens that it was put in with
 _STORED_VERSION = "passage_index_version"
@@ -118,13 +115,6 @@ def is_whole(db: Database) -> bool:
 
 def may_hold_erased(db: Database) -> bool:
     return bool(value(db, "SELECT 1 FROM passage_removals") or flags.get(db, _MERGE))
-
-
-def holding(db: Database, term: Term, low: int, high: int) -> list[int]:
-    """The numbers of the passages in that span that hold the term."""
-    query = "SELECT json_group_array(rowid) FROM passage_index WHERE passage_index MATCH ? AND rowid BETWEEN ? AND ?"
-    numbers: list[int] = orjson.loads(value(db, query, (term.expression, low, high)))
-    return numbers
 
 
 def count_prompts(db: Database, expression: str, project: int, without: Collection[int], limit: int) -> int:

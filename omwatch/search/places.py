@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from omwatch.search.hit import Hit
 from omwatch.search.query import Filters, Query
 
 _FEW_SESSIONS = 20
+_NEWEST_SESSIONS = 6
 
 
 class Said(NamedTuple):
@@ -73,3 +75,13 @@ def homes(db: Database, project_ids: Iterable[str], filters: Filters) -> set[int
             db, [message for each in chosen for message in messages.in_session(db, each.key)]
         )
     return {number >> passages.SESSION_SHIFT for number in found}
+
+
+def newest_homes(db: Database, project_ids: Iterable[str], filters: Filters) -> set[int]:
+    """The last few of `homes`. Their numbers do not tell, since a history is read from its newest session back."""
+    every = sessions.kept(db, list(project_ids), *filters.span)
+    chosen = (each for each in every if filters.session_ids is None or each.id in filters.session_ids)
+    return {
+        passages.first_number(each) >> passages.SESSION_SHIFT
+        for each in itertools.islice(chosen, _NEWEST_SESSIONS)
+    }

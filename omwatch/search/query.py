@@ -12,7 +12,7 @@ from omwatch import clock
 from omwatch.ledger.speech import Role
 from omwatch.privacy import Level
 from omwatch.search import words
-from omwatch.search.note_index import Loose
+from omwatch.search.note_index import LooseIndex
 from omwatch.search.words import Term
 
 KINDS = ("note", "memory", "passage")
@@ -90,6 +90,9 @@ class Filters:
         """The first and the last."""
         return str(self.since or ""), str(self.until or "~")
 
+    def has_day(self, day: str) -> bool:
+        return self.days[0] <= day.replace("undated", "") <= self.days[1]
+
 
 @dataclass(frozen=True)
 class Query:
@@ -97,7 +100,7 @@ class Query:
     project_ids: Sequence[str]
     limit: int
     filters: Filters = field(default_factory=Filters)
-    loose: tuple[Loose, ...] = ()
+    loose: LooseIndex = field(default_factory=LooseIndex)
     without: Collection[int] = ()
     """Occurrences whose words the asker may not match."""
     without_passages: Collection[int] = frozenset()

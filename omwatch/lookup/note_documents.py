@@ -1,0 +1,75 @@
+"""The notes that a view may search, as documents. They are gathered and indexed once, until something changes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+
+from omwatch.lookup.view import REMEMBERED_NOTES, View
+from omwatch.notes.closings import Closings
+from omwatch.notes.note import GLOBAL, Note
+from omwatch.search import words
+from omwatch.search.hit import Hit
+from omwatch.search.note_index import Loose, LooseIndex
+from omwatch.search.query import Filters
+
+_CHARACTERS = 2000
+_EVIDENCE_CHARACTERS = 600
+
+
+def index(
+    view: View, closings: Closings, note_type: str | None, filters: Filters, others: tuple[Loose, ...]
+) -> LooseIndex:
+    """Of the notes that are current on the closings' day, and of `others`."""
+    if not filters.wants("note") or filters.session_ids is not None:
+        return LooseIndex(others)
+    old_words = tuple((each, view.words_of(each.id, _CHARACTERS)) for each in closings.stated)
+    held = _held_for(view.state_of_notes, old_words, closings.day, note_type, filters.days, others)
+    if held.index is None:
+        notes = (each for each in _documents(view, closings, note_type) if filters.has_day(each.hit.date))
+        held.index = LooseIndex([*notes, *others])
+    return held.index
+
+
+@dataclass
+class _Held:
+    index: LooseIndex | None = None
+
+
+@functools.lru_cache(maxsize=4)
+def _held_for(*_all_that_it_depends_on: Hashable) -> _Held:
+    return _Held()
+
+
+def _documents(view: View, closings: Closings, note_type: str | None) -> Iterator[Loose]:
+    for note in (*view.notes(), *view.notes(to_ask_about=True)):
+        if note.status_on(closings.day) == "active" and note_type in (None, "note", note.subject.type):
+            replaced = tuple(closings.replaced.get(note.id, ()))
+            # A passage says much else, so it counts only if nothing but passages was replaced.
+            terse = [id for id in replaced if view.exchange_of(id) is None] or replaced[:1]
+            old_words = " ".join(dict.fromkeys(view.words_of(id, _CHARACTERS) for id in terse))
+            yield _document_of(note, view.evidence_of(note), replaced, old_words)
+
+
+@functools.lru_cache(maxsize=REMEMBERED_NOTES)
+def _document_of(note: Note, words_behind: str | None, replaced: tuple[str, ...], old_words: str) -> Loose:
+    """The words of what it replaced find it too."""
+    sources = words.indexable((words_behind or "")[:_EVIDENCE_CHARACTERS])
+    names = " ".join([*note.subject.aliases, *note.tags, old_words])
+    return Loose(replace(hit_of(note), replaces=replaced), names, sources)
+
+
+def hit_of(note: Note, status: str = "active") -> Hit:
+    return Hit(
+        id=note.id,
+        kind="note",
+        text=note.statement[:_CHARACTERS],
+        status=status,
+        date=note.since or "undated",
+        relevance=None,
+        project_id=None,
+        scope=GLOBAL if note.scope == GLOBAL else "project",
+        type=note.subject.type,
+        privacy=note.level,
+    )

@@ -1,0 +1,89 @@
+"""Which documents hold each term of a query, as far as a fixed amount of work can tell.
+
+The rarest terms are read whole, which in a short history is all of them. A common term says little by itself, so it is
+read only where it meets a rare one, or enough other common ones. FTS5 finds those places some fifty times as fast as
+Python could.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+Read = Callable[[str, int], list[int]]
+"""The last so many documents that match an expression."""
+
+_FEW = 1500  # documents that a combination of common terms may be expected to have
+_MOST = 2 * _FEW
+_STEPS = 700_000  # postings that FTS5 may pass over, for each of the two kinds of meeting
+_QUERIES = 8
+_COMBINED = 8
+
+
+class Posting(NamedTuple):
+    """A term in one index."""
+
+    position: int
+    """In the query."""
+    expression: str
+    frequency: float
+
+
+def split(postings: Iterable[Posting], budget: int) -> tuple[list[Posting], list[Posting]]:
+    """The rare ones, which together have no more documents than `budget`, and the common. The rarest first."""
+    ordered = sorted(postings, key=lambda each: each.frequency)
+    rare = sum(total <= budget for total in itertools.accumulate(each.frequency for each in ordered))
+    return ordered[:rare], ordered[rare:]
+
+
+def meetings(
+    read: Read, rare: Sequence[Posting], common: Sequence[Posting], size: float
+) -> dict[int, set[int]]:
+    """By position, those holders of each common term that are the most likely to answer the query."""
+    found: dict[int, set[int]] = {each.position: set() for each in common}
+    if any_rare := " OR ".join(each.expression for each in rare if each.frequency):
+        for (each,) in _affordable((each,) for each in common if each.frequency > _FEW):
+            found[each.position].update(read(f"({each.expression}) AND ({any_rare})", _MOST))
+    telling = list(_affordable(_combinations(common[:_COMBINED], size, size)))
+    for together in telling or [tuple(common[:_COMBINED])]:
+        _note(found, together, read(_all_of(together), _MOST))
+    if common and len(found[common[0].position]) < _FEW // 10:  # they may never meet
+        _note(found, common[:1], read(common[0].expression, _FEW))
+    return found
+
+
+def coverage(holders: Iterable[Iterable[int]], weights: Iterable[float]) -> dict[int, float]:
+    """For each document, the weights of the terms that it holds, added up."""
+    found: dict[int, float] = {}
+    for weight, documents in zip(weights, holders, strict=True):
+        for each in documents:
+            found[each] = found.get(each, 0) + weight
+    return found
+
+
+def _combinations(common: Sequence[Posting], among: float, size: float) -> Iterator[tuple[Posting, ...]]:
+    """The shortest that few documents would hold by chance, those of the rarest terms first."""
+    for at, first in enumerate(common):
+        if (expected := among * first.frequency / max(size, 1)) <= _FEW:
+            yield (first,)
+        else:
+            yield from ((first, *rest) for rest in _combinations(common[at + 1 :], expected, size))
+
+
+def _affordable(combinations: Iterable[tuple[Posting, ...]]) -> Iterator[tuple[Posting, ...]]:
+    steps = 0.0
+    for together in itertools.islice(combinations, _QUERIES):
+        yield together
+        steps += sum(each.frequency for each in together)
+        if steps > _STEPS:
+            return
+
+
+def _all_of(together: Sequence[Posting]) -> str:
+    return " AND ".join(f"({each.expression})" for each in together)
+
+
+def _note(found: Mapping[int, set[int]], together: Sequence[Posting], documents: list[int]) -> None:
+    for each in together:
+        found[each.position].update(documents)
