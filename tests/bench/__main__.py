@@ -20,6 +20,7 @@ GROUPS = (
     "resuming",
     "browsing",
     "forking",
+    "years",
 )
 
 

@@ -50,5 +50,10 @@ def rows(new_home):
     stored = home.archive.stat().st_size
     measured = f"{stored / MB:.0f} MB against {size / MB:.0f} MB"
     yield Row(
-        "The same: archive size", "The files", measured, f"{stored / size:.2f}x", "0.25x", stored <= size / 4
+        f"Archive of {size / MB:.0f} MB of real sessions",
+        "The files",
+        measured,
+        f"{stored / size:.2f}x",
+        "0.25x",
+        stored <= size / 4,
     )

@@ -1,4 +1,4 @@
-"""What a flush costs: with nothing new, with one new entry, and in the middle of a backfill."""
+"""What a flush costs: with nothing new, with one new entry, in a long history, and in the middle of a backfill."""
 
 import contextlib
 import hashlib
@@ -7,7 +7,9 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 
+from tests.bench import history
 from tests.bench.generate import MB, Prose, add_one, fill
 from tests.bench.measuring import Row, medians, ratio, show, timed
 from tests.support.waiting import until
@@ -77,20 +79,37 @@ def rows(new_home):
         works = (lambda: daemon.flush(large), lambda: daemon.flush(small), lambda: echo.flush(large))
         on_large, on_small, bare = medians(3000, *works)
         work = "Flush, nothing new, 100 MB ledger, p50"
-        yield ratio(work, "A bare Unix-socket echo", on_large, bare, 10)
-        yield ratio("The same", "The same flush on 1 MB", on_large, on_small, 1.5)
+        yield ratio(work, "A bare Unix-socket echo", on_large, bare, 6)
+        yield ratio(work, "A 1 MB ledger", on_large, on_small, 1.5)
 
         entries = {each["id"]: each for each in map(json.loads, large.path.read_bytes().splitlines())}
         [walk] = medians(5, lambda: timed(walk_and_hash, entries, large.leaf))
         entries.clear()
         baseline, times = "Walking the branch in memory and hashing its records", walk / on_large
         measured = f"{show(on_large)} against {show(walk)}"
-        yield Row("The same", baseline, measured, f"{times:,.0f}x faster", "500x faster", times >= 500)
+        yield Row(work, baseline, measured, f"{times:,.0f}x faster", "500x faster", times >= 500)
 
         new = medians(200, lambda: daemon.flush_new(large, prose), lambda: daemon.flush_new(small, prose))
-        yield ratio("Flush of one new entry, 100 MB ledger, p50", "The same on 1 MB", *new, 1.5)
+        yield ratio("Flush of one new entry, 100 MB ledger, p50", "A 1 MB ledger", *new, 1.5)
     home.stop()
     yield during_backfill(new_home(), prose)
+
+
+def in_a_long_history(large, small, prose):
+    """`large` has its history already."""
+    history.write(small, prose, 3)
+    small.json("sync")
+    work, baseline = (
+        f"Flush of one new entry at {history.size_of(large)}, p50",
+        f"At {history.size_of(small)}",
+    )
+    works = []
+    with contextlib.ExitStack() as stack:
+        for home in (large, small):
+            home.start(flush_only=True)
+            stack.callback(home.stop)
+            works.append(partial(Line(stack, home.endpoint()["socket"]).flush_new, home.ledger(), prose))
+        return ratio(work, baseline, *medians(200, *works), 1.5)
 
 
 def during_backfill(home, prose):

@@ -5,7 +5,7 @@ import time
 import psutil
 
 from tests.bench.generate import MB, Prose, fill
-from tests.bench.measuring import medians, ratio
+from tests.bench.measuring import cpu_seconds, medians, ratio
 
 ROUNDS = 15
 
@@ -28,16 +28,12 @@ def forgetting(home, prose, sessions):
     return forget_one
 
 
-def cpu_seconds(process):
-    return sum(process.cpu_times()[:2])
-
-
 def rows(new_home):
     prose = Prose()
     large, small = forgetting(new_home(), prose, 200), forgetting(new_home(), prose, 20)
     yield ratio(
         "CPU to forget one memory of 200 MB of ledgers",
-        "The same of 20 MB",
+        "Of 20 MB",
         *medians(ROUNDS, large, small),
         3,
     )

@@ -13,8 +13,6 @@ import orjson
 from omwatch import clock
 from tests.support.ledgers import Ledger, observation
 
-SESSIONS_PER_MILLION_PASSAGES = 3300
-
 _EXCHANGES, _STEPS = 8, 12
 _PROMPT, _REPLY, _COMMAND, _EDIT, _OUTPUT, _FRAMING = 380, 430, 175, 1600, 2700, 7100  # mean bytes of each
 _BYTES_PER_WORD = 7.3
@@ -87,3 +85,8 @@ def write(home, prose, sessions, records=True):
         os.utime(ledger.path, (session.time.timestamp(),) * 2)
         ledgers.append(ledger)
     return ledgers
+
+
+def size_of(home):
+    [(count,)] = home.rows("SELECT sum(size) FROM strands")
+    return f"{count:,} passages"

@@ -51,3 +51,8 @@ def medians(rounds, *works):
     """The median of what each of `works` returns. They take turns, so that a busy moment hits all alike."""
     results = [[work() for work in works] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*results, strict=True)]
+
+
+def cpu_seconds(process):
+    """It is counted in ticks of 10 ms, so of short work only the mean of many differences says anything."""
+    return sum(process.cpu_times()[:2])

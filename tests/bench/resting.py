@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime, timedelta
 
 import psutil
 
@@ -11,9 +12,12 @@ from tests.bench.generate import MB, Prose, fill
 from tests.bench.measuring import Row, medians, ratio, show, timed
 from tests.support.home import OMWATCH
 from tests.support.ledgers import Ledger
+from tests.support.transcripts import AGENTS, ClaudeCode, OhMyPi, read_all_agents
+from tests.support.waiting import until
 
 LEDGERS = 10_000
 IDLE_SECONDS = 405  # with this many ledgers, the time from one sweep to the next
+SETTLING_SECONDS = 45  # the daemon gives memory back after half a minute of quiet
 
 
 def many_ledgers(home, count=LEDGERS):
@@ -27,6 +31,20 @@ def many_ledgers(home, count=LEDGERS):
     return paths, prose
 
 
+def sessions_of_every_agent(home, prose, count=LEDGERS):
+    """Twelve a day in 100 projects, not yet read."""
+    read_all_agents(home)
+    projects = [home.project, *(home.repository(f"code/project-{each}") for each in range(99))]
+    for number in range(count):
+        began = datetime.now(UTC) - timedelta(hours=2 * (number + 1))
+        session = AGENTS[number % 4](home, projects[number // 4 % 100], began)
+        session.write(b"".join(session.exchange(*map(prose.words, (20, 6, 40, 20))) for _ in range(2)))
+        if isinstance(session, ClaudeCode | OhMyPi) and number // 4 % 4 == 0:
+            # These two put long tool output in a folder of the session's own.
+            (folder := session.path.with_suffix("") / "tool-results").mkdir(parents=True)
+            (folder / "1.txt").touch()
+
+
 def restart(home):
     began = time.perf_counter()
     daemon = home.spawn()
@@ -38,6 +56,7 @@ def restart(home):
 
 
 def rows(new_home):
+    yield idle_after_work(new_home())
     home, empty = new_home(), new_home()
     paths, prose = many_ledgers(home)
     empty.sessions.mkdir(parents=True)
@@ -47,7 +66,6 @@ def rows(new_home):
     yield ratio(work, "A stat of each", full - start_up, stats, 5)
 
     home.start()
-    yield from idle(home)
 
     def process(*command):
         return lambda: timed(
@@ -57,25 +75,28 @@ def rows(new_home):
     commands = (process(OMWATCH, "status"), process(OMWATCH, "search", prose.words(3)))
     status, search, python = medians(30, *commands, process(sys.executable, "-c", "import sqlite3, click"))
     baseline = '`python -c "import sqlite3, click"`'
-    yield ratio("`omwatch status`, whole process, with those ledgers", baseline, status, python, 2)
-    yield ratio("`omwatch search`, likewise", baseline, search, python, 2)
+    yield ratio("`omwatch status`, whole process, with 10,000 ledgers", baseline, status, python, 2)
+    yield ratio("`omwatch search`, whole process, with 10,000 ledgers", baseline, search, python, 2)
 
 
-def idle(home):
-    daemon = psutil.Process(home.daemon.pid)
+def idle_after_work(home):
+    sessions_of_every_agent(home, Prose())
+    daemon = psutil.Process(home.start().pid)
+    until(lambda: not home.request("progress")["bytes_behind"], 3600)
+    assert home.rows("SELECT count(*) FROM sessions") == [(LEDGERS,)]
+    assert home.hits(*home.said()[0].split()[:3], "--scope", "all")
 
     def usage():
-        files = {
-            file: file.stat().st_mtime_ns for file in home.root.glob(".*/**/*") if ".jsonl" not in file.name
-        }
+        files = {file: file.stat().st_mtime_ns for file in home.root.glob(".*/**/*")}
         return sum(daemon.cpu_times()[:2]), files
 
-    time.sleep(3)
+    time.sleep(SETTLING_SECONDS)
     used, files = usage()
     time.sleep(IDLE_SECONDS)
     used_after, files_after = usage()
     cpu, resident = 100 * (used_after - used) / IDLE_SECONDS, daemon.memory_info().rss / MB
+    home.stop()
     written = len(files_after.items() - files.items())
     measured = f"{cpu:.3f}% CPU, {resident:.0f} MB, {written} files written"
-    met = cpu < 0.1 and resident < 50 and not written
-    yield Row(f"Idle with 10,000 ledgers, over {IDLE_SECONDS} s", "", measured, "", "0.1%, 50 MB, none", met)
+    work = f"Idle over {IDLE_SECONDS} s, after reading 10,000 sessions of four agents and serving a search"
+    return Row(work, "", measured, "", "0.05%, 45 MB, none", cpu <= 0.05 and resident <= 45 and not written)

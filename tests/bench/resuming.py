@@ -34,6 +34,6 @@ def rows(new_home):
             return seconds
 
         seconds = medians(
-            11, lambda: resume_and_look_up(ledger.path, True), lambda: resume_and_look_up(twin, False)
+            21, lambda: resume_and_look_up(ledger.path, True), lambda: resume_and_look_up(twin, False)
         )
-    yield ratio("Real Pi resuming a 100 MB session, then one lookup", "Pi with no extension", *seconds, 1.05)
+    yield ratio("Real Pi resuming a 100 MB session, then one lookup", "Pi with no extension", *seconds, 1.03)

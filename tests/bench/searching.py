@@ -1,22 +1,88 @@
-"""What a query costs over a bare FTS5 query, at 100,000 memories."""
+"""What a search costs: over a bare FTS5 query, and as memories, notes and passages grow in number."""
 
 import contextlib
+import itertools
+
+import psutil
 
 from omwatch.archive import database
+from tests.bench import history
 from tests.bench.generate import RECORDS_ONLY, Prose, fill
-from tests.bench.measuring import medians, ratio, timed
+from tests.bench.measuring import cpu_seconds, medians, ratio, timed
+from tests.support.ledgers import memory_id
 
 MEMORIES = 100_000
+NOTES = 20_000
+_NOTES_PER_FILE = 50
+_QUESTIONS = 100
+
+
+def questions(prose, count):
+    """Their words are as common as those of the history, so most have a very common one."""
+    return [prose.words(length) for length in itertools.islice(itertools.cycle((2, 4, 6, 9)), count)]
+
+
+def mean_cpu(homes, asked, **filters):
+    """Of each home's daemon. They take turns, after a few searches that fill their caches."""
+
+    def cost(home, query):
+        before = cpu_seconds(daemon := psutil.Process(home.daemon.pid))
+        reply = home.request("search", query=query, project=str(home.project), timeout_ms=100_000, **filters)
+        assert reply["ok"], reply
+        return cpu_seconds(daemon) - before
+
+    costs = [[cost(home, query) for home in homes] for query in asked][5:]
+    return [sum(column) / len(column) for column in zip(*costs, strict=True)]
 
 
 def rows(new_home):
-    home, prose = new_home(), Prose()
+    prose = Prose()
+    large, small = (_with_memories(new_home(), prose, count) for count in (MEMORIES, MEMORIES // 10))
+    yield _against_bare_query(large, prose)
+    seconds = mean_cpu((large, small), questions(prose, _QUESTIONS))
+    yield ratio(f"CPU of a search at {MEMORIES:,} memories, mean", f"At {MEMORIES // 10:,}", *seconds, 3)
+    large.stop(), small.stop()
+
+    homes = [_with_notes(new_home(), prose, count) for count in (NOTES, NOTES // 4)]
+    seconds = mean_cpu(homes, questions(prose, _QUESTIONS))
+    yield ratio(f"CPU of a search at {NOTES:,} notes, mean", f"At {NOTES // 4:,}", *seconds, 3)
+
+
+def in_a_long_history(large, small, prose):
+    large.start(), small.start()
+    size, baseline = history.size_of(large), f"At {history.size_of(small)}"
+    for what, filters in (("a search", {}), ("a search of the last month", {"since": "30d"})):
+        seconds = mean_cpu((large, small), questions(prose, _QUESTIONS), **filters)
+        yield ratio(f"CPU of {what} at {size} and their memories, mean", baseline, *seconds, 3)
+    large.stop(), small.stop()
+
+
+def _with_memories(home, prose, wanted):
     home.configure(RECORDS_ONLY)
     ledger, count = home.ledger(), 0
-    while count < MEMORIES:
+    while count < wanted:
         count += fill(ledger, prose, 1_000_000, words=60, messages=8)
     home.json("sync", timeout=3600)
     home.start()
+    return home
+
+
+def _with_notes(home, prose, count):
+    (folder := home.root / ".local/share/omwatch/notes/global/topic").mkdir(parents=True)
+    for file in range(count // _NOTES_PER_FILE):
+        texts = (f"{prose.words(6)} {prose.words(6)}" for _ in range(_NOTES_PER_FILE))
+        facts = "".join(
+            f"- (since 2025-{file % 12 + 1:02}) {each} [id:{memory_id(each)}]\n" for each in texts
+        )
+        (folder / f"{file}.md").write_text(
+            f"---\ntype: topic\nname: Topic {file}\n---\n\n## Facts\n\n{facts}"
+        )
+    home.start()
+    assert len(home.request("note_list", project=str(home.project))["notes"]) == count
+    return home
+
+
+def _against_bare_query(home, prose):
     queries = [
         " ".join(word for word in prose.words(7).split() if word.isalpha() and word.islower())
         for _ in range(200)
@@ -34,9 +100,5 @@ def rows(new_home):
             assert home.request("search", query=query, project=str(home.project))["ok"]
 
         seconds = medians(len(queries), lambda: timed(search, next(ours)), lambda: timed(bare, next(theirs)))
-    yield ratio(
-        "Search at 100,000 memories, over the socket, p50",
-        "A bare FTS5 query for the same words",
-        *seconds,
-        2,
-    )
+    work = f"Search at {MEMORIES:,} memories, over the socket, p50"
+    return ratio(work, "A bare FTS5 query for the same words", *seconds, 2)

@@ -62,4 +62,4 @@ def rows(new_home):
     seconds, peak = cold_sync(home, [sys.executable, "-c", PEAK])
     yield ratio("Cold `sync` of 1 GB", "100 MB", seconds, sync, 12)
     resident = int(peak) / MB
-    yield Row("The same: peak resident", "", f"{resident:.0f} MB", "", "150 MB", resident < 150)
+    yield Row("Cold `sync` of 1 GB: peak resident", "", f"{resident:.0f} MB", "", "150 MB", resident < 150)
