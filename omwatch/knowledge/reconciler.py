@@ -174,7 +174,7 @@ class Reconciler:
         reached = (project.finished if trimmed else project.current) >= goal
         if not self._installed or (reached and project.parked):
             return SyncState.OFF
-        if project.failure or (self._hang and not reached):
+        if project.failure or (self._hang.failure and not reached):
             return SyncState.FAILED
         return SyncState.SYNCED if reached else SyncState.PENDING
 
