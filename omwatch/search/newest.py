@@ -43,7 +43,10 @@ def _prompts(db: Database, query: Query) -> list[tuple[Said, Sequence[Passage]]]
         if len(found) >= query.limit and session.latest < found[-1].time:
             break
         if query.filters.session_ids is None or session.id in query.filters.session_ids:
-            said = passages.of_messages(db, messages.in_session(db, session.key), [Role.USER])
+            held = messages.in_session(db, session.key)
+            said = passages.of_messages(db, held, [Role.USER])
+            if not said and query.filters.session_ids is not None:  # a subagent's task is its parent's words
+                said = passages.of_messages(db, held, [Role.ASSISTANT])[:1]
             new = places.visible(db, query, [each for _, each in said if not each.continues])
             unique = {each.passage.number: each for each in (*found, *new)}
             found = sorted(unique.values(), key=lambda each: each.time, reverse=True)[: query.limit]

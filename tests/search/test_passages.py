@@ -222,3 +222,10 @@ def test_eval_takes_entries_and_sessions(home):
         {"cases": 4, "first": 3, "first_five": 3},
         {"cases": 1, "shown": 1},
     )
+
+
+def test_a_session_with_no_prompt_of_the_users_is_listed_by_its_task(home):
+    ledger = home.ledger()
+    ledger.say("Review the cart module.", "assistant"), ledger.say("It is sound.", "assistant")
+    home.json("sync")
+    assert texts(home.hits("--session", ledger.session_id)) == ["Review the cart module."]
