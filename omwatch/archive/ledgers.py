@@ -306,3 +306,7 @@ def header_for(db: Database, session_id: str) -> Header | None:
     """The header of a session that is known from another file, if only one session has that id."""
     rows = all_rows(db, "SELECT DISTINCT cwd FROM ledgers WHERE session_id = ?", (session_id,))
     return Header(session_id, rows[0][0]) if len(rows) == 1 else None
+
+
+def any_known(db: Database) -> bool:
+    return bool(value(db, "SELECT 1 FROM ledgers"))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
+from omwatch import clock
 from omwatch.archive import projects
 from omwatch.archive.database import Database, all_rows, array
 from omwatch.ledger.entry import RELEVANCES, Kind
@@ -89,7 +90,9 @@ def refresh_all(db: Database, project_id: str) -> None:
         refresh(db, project_id, [memory_id for (memory_id,) in batch])
 
 
-def newest_of_each_sort(db: Database, project_id: str, limit: int, first_before: str = "~") -> list[Memory]:
+def newest_of_each_sort(
+    db: Database, project_id: str, limit: int, first_before: str = clock.END_OF_TIME
+) -> list[Memory]:
     """The newest `limit` memories of every status and grade: all that a top-`limit` choice can need."""
     query = f"{_SELECT} WHERE m.project_id = ? AND m.status = ? AND m.grade = ? AND m.first_at < ? "
     query += "ORDER BY m.recorded_at DESC, m.memory_id DESC LIMIT ?"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from omwatch import clock
 from omwatch.archive import activity
 from omwatch.archive.database import Database, all_rows, array, value
 from omwatch.archive.ledgers import Session
@@ -49,7 +50,7 @@ class NewMessage(NamedTuple):
 Cursor = tuple[str, int]
 """A place in a session's order: a message's time and number."""
 START: Cursor = ("", 0)
-END: Cursor = ("~", 0)
+END: Cursor = (clock.END_OF_TIME, 0)
 
 
 def add(db: Database, session: StoredSession, new: Sequence[NewMessage]) -> None:
@@ -163,3 +164,12 @@ def entries_in(db: Database, exchanges: Iterable[int]) -> set[tuple[str, str]]:
         for table in ("messages", "private_entries")
     )
     return set(all_rows(db, query, (array(exchanges),)))
+
+
+def private_entries(db: Database) -> list[tuple[int, str, str]]:
+    """Each as its exchange, its id and its time."""
+    return all_rows(db, "SELECT exchange, entry_id, time FROM private_entries")
+
+
+def add_private_entries(db: Database, entries: Iterable[tuple[int, str, str]]) -> None:
+    db.executemany("INSERT OR IGNORE INTO private_entries VALUES (?, ?, ?)", entries)

@@ -200,3 +200,7 @@ def erase(db: Database, key: OccurrenceKey) -> None:
     marks.erase(db, key.session.id, key.memory_id, key.id)
     db.execute("DELETE FROM occurrence_evidence WHERE occurrence_id = ?", (key.id,))
     db.execute("DELETE FROM occurrences WHERE occurrence_id = ?", (key.id,))
+
+
+def any_stored(db: Database) -> bool:
+    return bool(value(db, "SELECT 1 FROM occurrences"))

@@ -6,6 +6,7 @@ import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 
+from omwatch import clock
 from omwatch.archive.database import Database, array, value
 from omwatch.archive.ledgers import Session, State
 from omwatch.ledger.entry import Header
@@ -65,7 +66,7 @@ def find_or_add(db: Database, session: Session, header: Header) -> StoredSession
         header.spawned_by or (None if "/" in (header.parent_session or "") else header.parent_session),
         header.spawned_by is not None,
         created_at,
-        "~",
+        clock.END_OF_TIME,
         "",
         None,
     )
@@ -104,7 +105,7 @@ def project_numbers(db: Database, project_ids: Sequence[str]) -> list[int]:
 
 
 def newest_first(
-    db: Database, project_ids: Sequence[str], since: str = "", before: str = "~"
+    db: Database, project_ids: Sequence[str], since: str = "", before: str = clock.END_OF_TIME
 ) -> Iterator[StoredSession]:
     """Those that may hold something from that span, and emptied ones too."""
     where = "project_id IN (SELECT value FROM json_each(?)) AND latest >= ? AND (earliest < ?3 OR ?3 = '~')"
@@ -117,7 +118,7 @@ def kept(
     """As `newest_first`, but only those that hold anything, and read as they are needed."""
     where = """project_id = ? AND size AND latest >= ? AND (earliest < ?3 OR ?3 = '~') AND (latest, number) < (?, ?)
                ORDER BY latest DESC, number DESC"""
-    start = (after.latest, after.number) if after else ("~", 0)
+    start = (after.latest, after.number) if after else (clock.END_OF_TIME, 0)
     each_project = [_select(db, where, id, since, before, *start) for id in project_ids]
     return heapq.merge(*each_project, key=lambda each: (each.latest, each.number), reverse=True)
 
@@ -175,3 +176,12 @@ def count(db: Database, project_ids: Sequence[str]) -> int:
 
 def _select(db: Database, where: str, *values: str | int) -> Iterator[StoredSession]:
     return (StoredSession(*row) for row in db.execute(f"SELECT * FROM sessions WHERE {where}", values))
+
+
+def erase_all(db: Database) -> bool:
+    """With all that was said in them. Returns whether there were any."""
+    if not value(db, "SELECT 1 FROM sessions"):
+        return False
+    for table in ("messages", "passages", "touches", "passage_vectors", "strands", "activity", "sessions"):
+        db.execute(f"DELETE FROM {table}")
+    return True

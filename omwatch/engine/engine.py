@@ -202,7 +202,7 @@ class Engine:
         if self._writer.rules_changed() and not self._writer.failure:
             self._writer.apply_rules()
 
-    def make_fit_to_read(self) -> None:
+    def prepare_for_reading(self) -> None:
         """For a command that only reads: wait for what it needs, and leave the rest to the daemon."""
         self._writer.apply_rules()
         with self._readers.snapshot() as db:

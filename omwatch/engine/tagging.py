@@ -22,7 +22,7 @@ def tag_memory(db: Database, file: Path, memory_id: str, level: Level) -> set[st
 
 def tag_passage(db: Database, file: Path, passage_id: str, exchange: int, level: Level) -> None:
     """A strict level is its whole exchange's, and `public` its own."""
-    is_strict = Level.PROJECT.is_looser_than(level)
+    is_strict = level.is_private
     messages.note_private(db, exchange)
     levels.put(file, as_id(exchange), level if is_strict else Level.PROJECT)
     levels.put(file, passage_id, Level.PROJECT if is_strict else level)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
 from omwatch import clock
+from omwatch.archive import trials as stored
 from omwatch.archive.database import Database
 from omwatch.hints import signals
 from omwatch.hints.signals import Trouble
@@ -61,8 +63,7 @@ class Trial:
 
 def follow(db: Database, session_id: str, entries: Iterable[Admitted]) -> None:
     """Open a trial for each hint in these entries, and advance the open ones. Reading them again changes nothing."""
-    rows = db.execute("SELECT * FROM trials WHERE session_id = ? AND outcome IS NULL", (session_id,))
-    trials = {row[2]: Trial(*row) for row in rows}
+    trials = {each.entry_id: each for each in itertools.starmap(Trial, stored.open_in(db, session_id))}
     for entry in entries:
         hint = pi.hint_in(entry)
         if not (trials or hint) or not (at := clock.normalise(entry.timestamp)):
@@ -74,26 +75,17 @@ def follow(db: Database, session_id: str, entries: Iterable[Admitted]) -> None:
             trials[entry.id] = Trial(
                 hint.memory_id, session_id, entry.id, at, hint.signal, tool=actions[0].tool if actions else ""
             )
-    db.executemany(
-        """INSERT INTO trials
-           VALUES (:memory_id, :session_id, :entry_id, :given_at, :signal, :outcome, :setbacks, :successes, :tool)
-           ON CONFLICT DO UPDATE SET (outcome, setbacks, successes, tool) = (:outcome, :setbacks, :successes, :tool)
-           WHERE outcome IS NULL""",
-        map(vars, trials.values()),
-    )
+    stored.save(db, map(astuple, trials.values()))
 
 
 def was_given(db: Database, memory_id: str, session_id: str) -> bool:
-    query = "SELECT 1 FROM trials WHERE memory_id = ? AND session_id = ?"
-    return db.execute(query, (memory_id, session_id)).fetchone() is not None
+    return stored.exists(db, memory_id, session_id)
 
 
 def history(db: Database, memory_id: str) -> list[Trial]:
     """Oldest first. A fork's copy of a hint is the same trial."""
-    rows = db.execute(
-        "SELECT * FROM trials WHERE memory_id = ? ORDER BY given_at, outcome IS NOT NULL", (memory_id,)
-    )
-    return list({(row[2], row[3]): Trial(*row) for row in rows}.values())
+    copies = (Trial(*row) for row in stored.of_memory(db, memory_id))
+    return list({(each.entry_id, each.given_at): each for each in copies}.values())
 
 
 def weight(trials: Sequence[Trial]) -> float:

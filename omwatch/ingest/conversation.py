@@ -22,7 +22,7 @@ from omwatch.ledger.speech import OUTPUT, PROSE, Part, Role, Speech
 from omwatch.retention.admission import Admission, Admitted, Refusal
 
 
-class Heard(NamedTuple):
+class JudgedEntry(NamedTuple):
     timestamp: str | None
     verdict: Admitted | Refusal
     slot: Slot
@@ -36,7 +36,7 @@ class Conversation:
         self._db, self._ledger, self._session, self._header = db, ledger, session, header
         self._admission = admission
 
-    def take(self, piece: Sequence[Heard]) -> int:
+    def take(self, piece: Sequence[JudgedEntry]) -> int:
         """Returns how many passages were new."""
         if not (said := list(self._admitted(piece))):
             return 0
@@ -70,7 +70,7 @@ class Conversation:
         sessions.widen(db, stored.number, [each.time for each in new if each.time])
         return stored_passages.add(db, stored, pieces) if pieces else 0
 
-    def _admitted(self, piece: Sequence[Heard]) -> Iterator[tuple[NewMessage, list[Part]]]:
+    def _admitted(self, piece: Sequence[JudgedEntry]) -> Iterator[tuple[NewMessage, list[Part]]]:
         """A source with nothing to say has a message too, to tell the exchange of a memory that cites it."""
         call_ids = {id for each in piece for part in each.speech.parts for id in (part.call_id, part.process)}
         own_calls = entries.own_calls(self._db, self._ledger.id, call_ids)
@@ -98,7 +98,7 @@ class Conversation:
             sessions.widen(self._db, self._stored.number, [time])
 
     def _note_gap(self, time: str) -> None:
-        if "" < time < (self._stored.gap_at or "~"):
+        if "" < time < (self._stored.gap_at or clock.END_OF_TIME):
             self._stored.gap_at = time
             self._admission.note_gap(self._stored.number, time)
 

@@ -99,8 +99,7 @@ def _exchange(entry: Entry, speech: Speech, before: int | None, is_off: bool) ->
         return REPLAYED
     if speech.opens_exchange and not is_off:
         return passages.exchange_opened_by(entry, speech)
-    if (
-        before is None or before == REPLAYED or speech.opens_exchange
-    ):  # of an off prompt, not even a hash is kept
+    # An off prompt's exchange is named by its entry, so that not even a hash of its words is kept.
+    if before is None or before == REPLAYED or speech.opens_exchange:
         return passages.number_from(entry.id, entry.timestamp or "")
     return before

@@ -12,7 +12,7 @@ from omwatch.archive.database import Database
 from omwatch.archive.entries import Slot
 from omwatch.archive.ledgers import Ledger, Session, State
 from omwatch.archive.marks import Mark
-from omwatch.ingest.conversation import Conversation, Heard
+from omwatch.ingest.conversation import Conversation, JudgedEntry
 from omwatch.ingest.outline import Outline, Rewritten
 from omwatch.ingest.recorder import Recorder
 from omwatch.ledger import formats, passages, pi, tail
@@ -115,7 +115,7 @@ class Reading:
         self._result.entries, heard, is_pi = [], [], self._ledger.is_pi
         for entry, slot, speech in added:
             verdict = self._admission.admit(entry, slot)
-            heard.append(Heard(entry.timestamp, verdict, slot, speech))
+            heard.append(JudgedEntry(entry.timestamp, verdict, slot, speech))
             if not isinstance(verdict, Refusal):
                 self._result.entries.append(verdict)
             if not slot.is_source and is_pi:
@@ -141,7 +141,7 @@ class Reading:
         slot = Slot(*ROOT, 0, 0, False, False, passages.number_from(self._session.id))
         speech = formats.of(head.agent).speech_in(head.title)
         self._result.passages += self._conversation.take(
-            [Heard(None, self._admission.admit(head.title, slot), slot, speech)]
+            [JudgedEntry(None, self._admission.admit(head.title, slot), slot, speech)]
         )
 
     def _archive(self, entry: Entry, slot: Slot, verdict: Admitted | Refusal) -> list[Flaw]:

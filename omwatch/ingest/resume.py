@@ -86,19 +86,11 @@ class Ingest:
         policy = self._policy()
         if not policy.reads(header.agent):
             ledger.header = header
-            needs = (
-                runnable(f"`omwatch install --with {header.agent}`")
-                if policy.keeps_passages
-                else "`sessions.enabled = true`"
-            )
-            raise NotALedger(f"it is a session of {formats.NAMES[header.agent]}, and those need {needs}")
+            raise _not_read(header, policy)
         lineage = Lineage.of_file(self._db, request.path, header, self._scratch)
         admission = Admission(self._db, ledger, lineage, policy, request.include_off)
         if pattern := admission.excluded_by:
-            # The header is kept, so that its forks stay out even after this file is deleted.
-            ledger.project_id = ledger.project_id if _same_session(ledger.header, header) else None
-            ledger.stamp, ledger.header = file.stamp, header
-            result.changed = self._retire(ledger, State.EXCLUDED, pattern)
+            result.changed = self._exclude(ledger, header, file.stamp, pattern)
             return
         result.read_before = max(result.read_before, ledger.position.scanned)
         read = partial(self._read, request, ledger, file, head, admission, result)
@@ -153,12 +145,11 @@ class Ingest:
     def _resumable(ledger: Ledger, file: LedgerFile, head: Head) -> bool:
         if ledger.state not in (State.READING, State.READ) or not ledger.fingerprint:
             return False
-        if doubt := _doubt(ledger.stamp, file.stamp):
+        doubt = _doubt(ledger.stamp, file.stamp)
+        if not doubt and ledger.fingerprint != tail.fingerprint(file, head, ledger.position):
+            doubt = "bytes that were already read have changed"
+        if doubt:
             log.info("Reading %s again: %s", ledger.path, doubt)
-        elif ledger.fingerprint != tail.fingerprint(file, head, ledger.position):
-            log.info(
-                "Reading %s again: %s", ledger.path, doubt := "bytes that were already read have changed"
-            )
         return not doubt
 
     def _start_over(self, ledger: Ledger, header: Header, head: Head, file: LedgerFile) -> None:
@@ -174,6 +165,12 @@ class Ingest:
         if head.header is None and ledger.session:
             marks.inherit(self._db, ledger.id, ledger.session)
         ledgers.save(self._db, ledger)
+
+    def _exclude(self, ledger: Ledger, header: Header, stamp: Stamp, pattern: str) -> bool:
+        """The header is kept, so that its forks stay out even after this file is deleted."""
+        ledger.project_id = ledger.project_id if _same_session(ledger.header, header) else None
+        ledger.stamp, ledger.header = stamp, header
+        return self._retire(ledger, State.EXCLUDED, pattern)
 
     def _retire(self, ledger: Ledger, state: State, reason: str | None = None) -> bool:
         """Drop the outline of a file that is no ledger now. Its rows keep their status, unless a twin knows better."""
@@ -193,6 +190,12 @@ class Ingest:
             entries.clear(self._db, ledger.id)
         ledgers.rewind(self._db, ledger)
         ledger.has_passages = self._policy().keeps_passages
+
+
+def _not_read(header: Header, policy: Policy) -> NotALedger:
+    install = runnable(f"`omwatch install --with {header.agent}`")
+    needs = install if policy.keeps_passages else "`sessions.enabled = true`"
+    return NotALedger(f"it is a session of {formats.NAMES[header.agent]}, and those need {needs}")
 
 
 def _same_session(known: Header | None, header: Header) -> bool:

@@ -135,7 +135,7 @@ class Reconciler:
         for each in readers:
             self.ask(each, delay if each == project_id else _SECONDS_PER_FOLDER * len(readers))
 
-    def meet(self, project_id: str) -> None:
+    def ask_if_new(self, project_id: str) -> None:
         """Call for a folder that is in use. If it is new to a repository, nothing else would ask for its facts."""
         if project_id in self._projects:
             return

@@ -53,7 +53,7 @@ class Cards:
         return self._with_status(hit.of_memory(memory, self._view.level_of(memory.id)))
 
     def newest_memories(self, limit: int, but_for: Collection[str]) -> list[Hit]:
-        view, passed_over = self._view, {*but_for, *self._view.hidden_memories}
+        view, passed_over = self._view, {*but_for, *self._view.hidden_ids}
         found = [
             memory
             for project_id in view.project_ids

@@ -115,7 +115,7 @@ def recall(view: View, typed: str) -> Recollection | RecalledNote | Exchange | W
     newest = _scrubbed(every[:MAX_OCCURRENCES])
     supports = [each for each in supports_of(view.db, newest) if view.sees(each.memory_id)]
     sources = _render(
-        evidence_of(view.db, (each.id for each in newest)), view.entries_behind(view.hidden_memories)
+        evidence_of(view.db, (each.id for each in newest)), view.entries_behind(view.hidden_ids)
     )
     return Recollection(id, status_of(every), len(every), newest, _scrubbed(supports), sources)
 

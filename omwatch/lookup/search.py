@@ -168,7 +168,7 @@ def _private(view: View, query: Query) -> tuple[set[int], list[Loose]]:
 
     A stand-in has the memory's own words and the rest of its evidence.
     """
-    db, hidden = view.db, view.hidden_memories
+    db, hidden = view.db, view.hidden_ids
     withheld = {id for id in hidden if not view.may_ask_about(id)}
     private, never_shown = view.entries_behind(hidden), view.entries_behind(withheld)
     lines = [

@@ -118,7 +118,7 @@ class View:
         return scrub(occurrences.occurrences_of(self.db, sorted(holders), id)[0].content, limit)
 
     def hides_anything(self) -> bool:
-        return bool(self.hidden_memories) or not all(map(self.sees, self._shelf.every))
+        return bool(self.hidden_ids) or not all(map(self.sees, self._shelf.every))
 
     # Memories
 
@@ -127,8 +127,8 @@ class View:
         return levels.read(self._levels_file)
 
     @functools.cached_property
-    def hidden_memories(self) -> list[str]:
-        """With the exchanges that were given such a level themselves."""
+    def hidden_ids(self) -> list[str]:
+        """Of the memories, passages and exchanges that were given a level which the audience may not see."""
         return [id for id, level in self.levels.items() if not self.audience.sees(id, level)]
 
     def homes_of(self, memory_id: str) -> list[str]:
@@ -137,9 +137,9 @@ class View:
         return list(projects.roots(self.db)) if travels else self.project_ids
 
     def entries_behind(self, memory_ids: Collection[str]) -> set[tuple[str, str]]:
-        """The id and time of each entry that these cite, which name it in every fork too.
+        """The entries that these memories cite, each as its id and time, which are the same in every fork.
 
-        An exchange's hash stands for all of its entries.
+        An exchange's hash may be among the ids, and gives all the entries of that exchange.
         """
         stored = occurrences.keys_of_memories(self.db, memory_ids)
         said = messages.entries_in(self.db, [int(id, 16) for id in memory_ids])
@@ -172,7 +172,7 @@ class View:
 
     @functools.cached_property
     def hidden_messages(self) -> set[Message]:
-        """Those whose passages the audience may not see, short of asking about one by its id."""
+        """The messages whose passages the audience may not see. An agent may still ask the user about one by its id."""
         if self.audience.is_owner:
             return set()
         return {
@@ -217,7 +217,7 @@ class View:
             for id, note in self._shelf.every.items()
             if note.status_on(date.today()) == "closed" or not self.audience.sees(id, note.level)
         )
-        return {*self.hidden_memories, *self.closings(date.today()).closed, *stale}
+        return {*self.hidden_ids, *self.closings(date.today()).closed, *stale}
 
     def scopes_of(self, project_id: str) -> Scopes:
         known = projects.record_of(self.db)

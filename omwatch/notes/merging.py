@@ -16,7 +16,7 @@ from pathlib import Path
 
 from omwatch import text
 from omwatch.clock import END_OF_TIME
-from omwatch.notes import front_matter, markdown, pairing, rewording, scopes
+from omwatch.notes import front_matter, markdown, pairing, rewording, scopes, shelf
 from omwatch.notes.note import Change, Note, Subject
 from omwatch.notes.pairing import Side
 from omwatch.notes.shelf import Shelf
@@ -172,7 +172,7 @@ class _Merging:
     def _change_key(self, file: str, unit: Unit) -> tuple[str, str]:
         """A change to a note holds wherever it is written. One to anything else belongs to its project."""
         is_to_a_note = any(unit.changed_id in side.shelf.every for side in (self._ours, self._theirs))
-        return "" if is_to_a_note else pairing.scope_of(file), unit.words
+        return "" if is_to_a_note else shelf.scope_of(file), unit.words
 
     def _is_new_change(self, file: str, unit: Unit, page_is_new: bool) -> bool:
         level, wanted = _ONLY_A_LEVEL.fullmatch(unit.words), self._wanted.get(unit.changed_id or "")

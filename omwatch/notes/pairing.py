@@ -22,7 +22,7 @@ class Side:
     def __init__(self, root: Path, files: Mapping[str, bytes]) -> None:
         self.files = {file: data for file, data in sorted(files.items()) if _PAGE.fullmatch(file)}
         self.pages = {
-            file: (scope_of(file), markdown.parse(text.decode(data), file, scope_of(file)))
+            file: (shelf.scope_of(file), markdown.parse(text.decode(data), file, shelf.scope_of(file)))
             for file, data in self.files.items()
         }
         self.shelf = shelf.of_pages(root, self.pages)
@@ -69,7 +69,3 @@ def pairs(ours: Side, theirs: Side) -> Iterator[tuple[Note, Unit | None]]:
         if named and named.note and (theirs.names_its_id(bullet) or named.note.text != bullet.text):
             twin = twin or named
         yield bullet, twin
-
-
-def scope_of(file: str) -> str:
-    return GLOBAL if file.startswith(GLOBAL) else file.split("/")[1]

@@ -50,7 +50,7 @@ class Shelf:
     def by_words(self) -> dict[tuple[str, ...], list[Note]]:
         found: dict[tuple[str, ...], list[Note]] = {}
         for note in self.every.values():
-            found.setdefault(tuple(note.text.casefold().split()), []).append(note)
+            found.setdefault(note.words, []).append(note)
         return found
 
     def place_of(self, note: Note) -> Place:
@@ -116,6 +116,10 @@ class Shelf:
 
 def folder_of(scope: str) -> str:
     return GLOBAL if scope == GLOBAL else f"projects/{scope}"
+
+
+def scope_of(file: str) -> str:
+    return GLOBAL if file.startswith(GLOBAL) else file.split("/")[1]
 
 
 def read(root: Path) -> Shelf:
@@ -216,7 +220,7 @@ def _pages(root: Path, files: tuple[tuple[str, Version], ...]) -> dict[str, tupl
 
 
 def _page(root: Path, file: str, version: Version) -> tuple[str, Page]:
-    scope = GLOBAL if file.startswith(GLOBAL) else file.split("/")[1]
+    scope = scope_of(file)
     try:
         return scope, markdown.parse(
             text.decode((root / file).read_bytes()), file, scope, _latest_day(version)

@@ -12,7 +12,7 @@ from omwatch.lookup import recall
 from omwatch.lookup.cards import Cards
 from omwatch.lookup.recall import RecalledNote, Recollection, Withheld
 from omwatch.lookup.view import View
-from omwatch.operations import requests, results, search
+from omwatch.operations import hit_result, requests, results
 from omwatch.operations.recall import hints_tried
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import Audience
@@ -35,11 +35,11 @@ def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -
         card = replace(card, rests_on_closed=tuple(succession.rests_on_closed))
 
         def listed(hits: list[Hit]) -> list[results.Hit]:
-            return [search.as_result(view, each) for each in hits]
+            return [hit_result.of(view, each) for each in hits]
 
         replacement = listed(cards.of_ids([succession.replacement.id] if succession.replacement else []))
         described: results.Described = {
-            "item": search.as_result(view, card),
+            "item": hit_result.of(view, card),
             "until": found.note.until if isinstance(found, RecalledNote) else succession.closed_on,
             "replaced_by": next(iter(replacement), None),
             "replaces": listed(cards.of_ids(succession.replaces)),
@@ -57,7 +57,7 @@ def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -
             return described
         return {
             **described,
-            "item": search.as_result(view, replace(card, text=found.occurrences[0].content)),
+            "item": hit_result.of(view, replace(card, text=found.occurrences[0].content)),
             "supports": listed(cards.of_ids(each.memory_id for each in found.supports)),
             "occurrences": _occurrences(view, found),
             "total": found.total,

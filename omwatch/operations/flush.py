@@ -24,7 +24,7 @@ def flush(runtime: Runtime, request: requests.Flush, audience: Audience) -> resu
         timeout,
         request.leaf_id,
         request.session_bytes,
-        _stand_in(request),
+        _fallback_header(request),
     )
     if runtime.vitals:
         runtime.vitals.note_flush(time.monotonic() - began)
@@ -38,7 +38,7 @@ def flush(runtime: Runtime, request: requests.Flush, audience: Audience) -> resu
             known, sighting.root_for(known, protocol.absolute("cwd", request.cwd))
         ).id
     if project_id:
-        engine.lean_context.meet(project_id)
+        engine.lean_context.ask_if_new(project_id)
     if project_id and reason in _ROOM_CHECK_DELAY:
         engine.lean_context.recheck(project_id, _ROOM_CHECK_DELAY[reason])
     patience = began + timeout - time.monotonic() if reason == "lookup" else 0
@@ -50,7 +50,7 @@ def _has_moved(runtime: Runtime, project_id: str, cwd: str) -> bool:
     return folder is not None and os.path.isabs(cwd) and not f"{cwd}/".startswith(f"{folder.root}/")
 
 
-def _stand_in(request: requests.Flush) -> Header | None:
+def _fallback_header(request: requests.Flush) -> Header | None:
     if request.session_id and request.cwd and (request.session_id + request.cwd).isprintable():
         return Header(request.session_id, request.cwd)
     return None

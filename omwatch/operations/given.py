@@ -11,7 +11,7 @@ from omwatch.knowledge.standing import Standings
 from omwatch.lookup import events
 from omwatch.lookup.cards import Cards
 from omwatch.lookup.view import View
-from omwatch.operations import context, requests, results, search
+from omwatch.operations import context, hit_result, requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import UNATTENDED, Audience
 from omwatch.wording import core_notes
@@ -38,14 +38,13 @@ def given(runtime: Runtime, request: requests.Given, audience: Audience) -> resu
         return {
             "parts": manifest.parts(runtime.paths),
             "block": block,
-            "core_left_out": [search.as_result(view, each) for each in cards.of_ids(sorted(unsent))],
+            "core_left_out": [hit_result.of(view, each) for each in cards.of_ids(sorted(unsent))],
             "lean_context": standings.store,
             "budget": standings.progress.budget if standings.progress else None,
             "other_rows": standings.progress.other_rows if standings.progress else 0,
-            "facts": [search.as_result(view, each) for each in present],
+            "facts": [hit_result.of(view, each) for each in present],
             "left_out": [
-                {"item": search.as_result(view, each), "standing": standings.of(each)}
-                for each in others[:_PAGE]
+                {"item": hit_result.of(view, each), "standing": standings.of(each)} for each in others[:_PAGE]
             ],
             "has_more": len(others) > _PAGE,
             "events": [_event(view, cards, each) for each in events.released(view, latest)],
@@ -72,7 +71,7 @@ def _event(view: View, cards: Cards, logged: dict[str, Any]) -> results.GivenEve
         "at": logged["at"],
         "session_id": logged["session"],
         "signal": logged.get("signal"),
-        "item": search.as_result(view, card) if card else None,
+        "item": hit_result.of(view, card) if card else None,
         "command": logged.get("command"),
         "decision": logged.get("decision"),
         "reason": logged.get("reason"),

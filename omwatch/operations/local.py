@@ -48,5 +48,5 @@ def _connect(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Database:
             return db
         db.close()
     with writing(paths, on_wait) as runtime:
-        runtime.engine.make_fit_to_read()
+        runtime.engine.prepare_for_reading()
     return database.open_for_reading(paths.archive)

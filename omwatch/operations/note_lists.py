@@ -13,7 +13,7 @@ from omwatch.notes import rules, scopes, store
 from omwatch.notes.closings import Closings
 from omwatch.notes.git import Git
 from omwatch.notes.note import TYPES, Note
-from omwatch.operations import requests, results, search
+from omwatch.operations import hit_result, requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import Audience
 
@@ -73,7 +73,7 @@ def note_history(runtime: Runtime, request: requests.NoteHistory, audience: Audi
                     {
                         "at": clock.iso(datetime.fromtimestamp(each.seconds, UTC)),
                         "action": _ACTIONS[action],
-                        "item": search.as_result(view, card),
+                        "item": hit_result.of(view, card),
                         "can_undo": each.is_head and each.subject.startswith(store.UNDOABLE),
                     }
                 )

@@ -6,17 +6,15 @@ import itertools
 from dataclasses import replace
 
 from omwatch import clock
-from omwatch.archive import projects
 from omwatch.lookup import search as lookup
 from omwatch.lookup import sessions
 from omwatch.lookup.narrowing import Narrowing
 from omwatch.lookup.view import View
 from omwatch.notes.note import TYPES
-from omwatch.operations import asking, requests, results
+from omwatch.operations import filters, hit_result, requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import Audience, AudienceKind
 from omwatch.search import words
-from omwatch.search.hit import Hit
 from omwatch.search.query import KINDS
 from omwatch.wording import conversation, hits
 
@@ -30,11 +28,11 @@ def search(runtime: Runtime, request: requests.Search, audience: Audience) -> re
     settings, is_tool = runtime.config.search, audience.kind is AudienceKind.AGENT
     question = lookup.Question(
         request.query or "",
-        asking.limit_of(request.limit, settings.hits if is_tool else _DEFAULT_LIMIT),
-        asking.one_of(KINDS, request.kind, "kind"),
-        asking.one_of((*TYPES, "note"), request.type, "type"),
+        filters.limit_of(request.limit, settings.hits if is_tool else _DEFAULT_LIMIT),
+        filters.one_of(KINDS, request.kind, "kind"),
+        filters.one_of((*TYPES, "note"), request.type, "type"),
         clock.parse_date(request.as_of, last=True) if request.as_of else None,
-        asking.narrowing_of(request, request.session),
+        filters.narrowing_of(request, request.session),
     )
     similarity = runtime.embedder.similarity(request.timeout_ms / 1000 * _MODEL_SHARE)
     with runtime.view(request, audience) as view:
@@ -42,9 +40,9 @@ def search(runtime: Runtime, request: requests.Search, audience: Audience) -> re
         found = lookup.search(view, question, similarity)
         result: results.Searched = {
             "mode": found.mode,
-            "caught_up": asking.is_caught_up(runtime, view.db, thorough=not found.hits),
+            "caught_up": filters.is_caught_up(runtime, view.db, thorough=not found.hits),
             "terms": [spelling for term in words.terms(question.text) for spelling in term.spellings],
-            "hits": [as_result(view, each) for each in found.hits],
+            "hits": [hit_result.of(view, each) for each in found.hits],
             "unreadable": [str(each) for each in view.unreadable()],
         }
         if is_tool:
@@ -69,33 +67,3 @@ def _with_sessions(view: View, question: lookup.Question, answer: str, room: int
             sessions.transcript(view, narrowed.session, folder, question.in_view), room
         )
     return f"{conversation.listing(listed)}\n\nThe newest of it:\n{answer}"
-
-
-def as_result(view: View, found: Hit) -> results.Hit:
-    return {
-        "id": found.id,
-        "kind": found.kind,
-        "text": found.text,
-        "status": found.status,
-        "date": found.date,
-        "relevance": found.relevance,
-        "project_id": found.project_id,
-        "scope": found.scope,
-        "type": found.type,
-        "privacy": found.privacy,
-        "score": found.score,
-        "coverage": found.coverage,
-        "share": found.share,
-        "session_id": found.session_id,
-        "entry_id": found.entry_id,
-        "agent": found.agent,
-        "role": found.role,
-        "time": found.time,
-        "excerpt": found.excerpt,
-        "excerpt_privacy": found.excerpt_privacy,
-        "count": found.count,
-        "later_than": found.later_than,
-        "replaces": list(found.replaces),
-        "rests_on_closed": list(found.rests_on_closed),
-        "project": str(projects.root_of(view.db, found.project_id)) if found.project_id else None,
-    }

@@ -14,7 +14,7 @@ from omwatch.lookup.joints import Joint
 from omwatch.lookup.sessions import Line, Summary
 from omwatch.lookup.turns import Turn
 from omwatch.lookup.view import View
-from omwatch.operations import asking, requests, results, search
+from omwatch.operations import filters, hit_result, requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.privacy import Audience
 
@@ -26,7 +26,7 @@ _AROUND = 10
 def session_list(
     runtime: Runtime, request: requests.SessionList, audience: Audience
 ) -> results.SessionsListed:
-    narrowed, limit = asking.narrowing_of(request), asking.limit_of(request.limit, _DEFAULT_LIMIT)
+    narrowed, limit = filters.narrowing_of(request), filters.limit_of(request.limit, _DEFAULT_LIMIT)
     with runtime.view(request, audience) as view:
         every = sessions.listed(view, narrowed, request.project or "/", after=request.after)
         found = [
@@ -35,7 +35,7 @@ def session_list(
         ]
         return {
             "sessions": [_as_result(view, each) for each in found],
-            "caught_up": asking.is_caught_up(runtime, view.db, thorough=not found),
+            "caught_up": filters.is_caught_up(runtime, view.db, thorough=not found),
             "enabled": runtime.config.sessions.enabled,
         }
 
@@ -62,7 +62,7 @@ def session_page(runtime: Runtime, request: requests.SessionPage, audience: Audi
         return {
             **_as_result(view, Summary(heading, [], [])),
             "turns": [_turn(each) for each in page.turns],
-            "memories": [search.as_result(view, each) for each in page.memories],
+            "memories": [hit_result.of(view, each) for each in page.memories],
             "ending": [_joint(each) for each in page.ending],
             "total": session.size,
             "around": around.entry_id if around else None,
@@ -76,7 +76,7 @@ def activity(runtime: Runtime, request: requests.Activity, audience: Audience) -
     """Without `until`, the days end with the last on which anything was said."""
     until = clock.parse_date(request.until, last=True) if request.until else None
     with runtime.view(request, audience) as view:
-        found = calendar.up_to(view, until, asking.limit_of(request.days, _DEFAULT_DAYS))
+        found = calendar.up_to(view, until, filters.limit_of(request.days, _DEFAULT_DAYS))
     return {
         "days": [{"date": str(day), "messages": messages} for day, messages in found.messages.items()],
         "earlier": str(found.earlier) if found.earlier else None,

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from omwatch.archive import messages, occurrences, passages, projects
-from omwatch.archive.database import Database, all_rows
+from omwatch.archive.database import Database
 from omwatch.privacy import Level, strictest
 from omwatch.retention import levels
 
@@ -45,14 +45,14 @@ def private_entries(db: Database, given: Mapping[str, Level]) -> list[tuple[int,
     """The entries of the private exchanges. Their evidence must be withheld even where no passage is kept."""
     strict = [int(id, 16) for id, level in given.items() if level.is_private]
     said = [(each.exchange, each.entry_id, each.time) for each in messages.in_exchanges(db, strict)]
-    return said + all_rows(db, "SELECT exchange, entry_id, time FROM private_entries")
+    return said + messages.private_entries(db)
 
 
 def store(
     path: Path, changed: Mapping[str, Level], private: Iterable[tuple[int, str, str]], db: Database
 ) -> None:
     """On the writer, where every level is set. One that was made stricter meanwhile stays so."""
-    db.executemany("INSERT OR IGNORE INTO private_entries VALUES (?, ?, ?)", private)
+    messages.add_private_entries(db, private)
     if changed:
         now = levels.read(path)
         for project_id in holders(db, changed):

@@ -7,7 +7,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from functools import partial
 
-from omwatch.archive import ledgers, memories, sessions
+from omwatch.archive import ledgers, memories, sessions, trials
 from omwatch.archive.access import Readers
 from omwatch.archive.database import Database, all_rows, value
 from omwatch.archive.ledgers import Session
@@ -52,15 +52,6 @@ def _has_a_file(db: Database, session: Session) -> bool:
 
 def _hint_trials(copy: Database, excluded_ids: Collection[str]) -> Iterator[Step]:
     """Those that have an outcome, which give a memory its weight as a hint."""
-
-    def add(trial: tuple[str | int, ...], db: Database) -> None:
-        db.execute(
-            """INSERT INTO trials VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
-               ON CONFLICT DO UPDATE SET (outcome, setbacks, successes, tool) = (?6, ?7, ?8, ?9)
-               WHERE outcome IS NULL""",
-            trial,
-        )
-
-    for trial in all_rows(copy, "SELECT * FROM trials WHERE outcome IS NOT NULL"):
+    for trial in trials.ended(copy):
         if trial[1] not in excluded_ids:
-            yield Step(ROW, partial(add, trial))
+            yield Step(ROW, partial(trials.save, rows=[trial]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from omwatch.archive import ledgers, messages, passages, sessions
-from omwatch.archive.database import Database, value
+from omwatch.archive.database import Database
 from omwatch.archive.ledgers import Session
 from omwatch.archive.messages import Message
 from omwatch.clock import END_OF_TIME
@@ -75,10 +75,8 @@ def discard_unwanted(db: Database, policy: Policy) -> bool:
     if policy.keeps_passages:
         return not policy.keeps_deleted and discard_deleted(db)
     ledgers.forget_passages_were_kept(db)
-    if not value(db, "SELECT 1 FROM sessions"):
+    if not sessions.erase_all(db):
         return False
-    for table in ("messages", "passages", "touches", "passage_vectors", "strands", "activity", "sessions"):
-        db.execute(f"DELETE FROM {table}")
     remains.note_in_files(db)
     return True
 

@@ -87,7 +87,7 @@ class Candidate:
         return own | {(each.session_id, each.entry_id) for each in (self.said.copies if self.said else ())}
 
     @property
-    def has_a_say(self) -> bool:
+    def is_authoritative(self) -> bool:
         """Whether it can overturn something: a note, a memory or the user's word, on a branch that was kept."""
         is_statement = self.hit.kind != "passage" or self.hit.role == Role.USER
         return is_statement and not self.is_echo and self.hit.status != "off-branch"

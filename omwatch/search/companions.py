@@ -79,7 +79,7 @@ class Companions:
         return next(iter(crowding.merged(list(distinct.values()), self._kinship)), None)
 
     def _needed(self, found: Candidate, statement: str, thing: Thing) -> Mention:
-        if not (found.is_brief and found.has_a_say) or stance.is_unsettled(statement):
+        if not (found.is_brief and found.is_authoritative) or stance.is_unsettled(statement):
             return Mention.ENDING
         if self._asked.issuperset(thing.tokens):  # ranking has weighed its other mentions
             return Mention.ENDING
@@ -94,7 +94,7 @@ class Companions:
             for how, each in self._mentions_for(found).of(thing)
             if how
             and each.moment > found.moment
-            and each.has_a_say
+            and each.is_authoritative
             and self._kinship.relates(found.hit, each.hit)
             and not self._repeats(each, found)
         ]
@@ -105,7 +105,7 @@ class Companions:
                 is_telling = (
                     how is Mention.ENDING
                     and found.is_brief
-                    and found.has_a_say
+                    and found.is_authoritative
                     and thing.certainty is Certainty.SURE
                 )
             else:

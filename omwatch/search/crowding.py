@@ -28,7 +28,7 @@ def merged(ranked: Sequence[Candidate], kinship: Kinship) -> list[Candidate]:
         else:
             groups.append([each])
             similar.append(groups[-1])
-    return [_speaker_of(each) for each in groups]
+    return [_representative(each) for each in groups]
 
 
 def are_one(one: Candidate, other: Candidate, kinship: Kinship) -> bool:
@@ -43,7 +43,7 @@ def _words_of(found: Candidate) -> tuple[str, ...]:
     return duplicates.gist(found.hit.text).bag if found.is_brief else ()
 
 
-def _speaker_of(group: list[Candidate]) -> Candidate:
+def _representative(group: list[Candidate]) -> Candidate:
     """A fact has the date on which it was last stated."""
     best = speaker = group[0]
     if len(group) > 1 and _words_of(best):
@@ -51,7 +51,7 @@ def _speaker_of(group: list[Candidate]) -> Candidate:
             group,
             key=lambda each: (
                 each.hit.kind == "note",
-                each.has_a_say,
+                each.is_authoritative,
                 each.hit.kind != "passage",
                 each.moment,
             ),
@@ -61,7 +61,7 @@ def _speaker_of(group: list[Candidate]) -> Candidate:
     return speaker
 
 
-def thinned(ranked: Sequence[Candidate]) -> list[Candidate]:
+def with_repeats_discounted(ranked: Sequence[Candidate]) -> list[Candidate]:
     sessions: Counter[str | None] = Counter()
     lows = 0
     wordings: list[frozenset[str]] = []
@@ -79,13 +79,13 @@ def thinned(ranked: Sequence[Candidate]) -> list[Candidate]:
     return sorted(ranked, key=lambda each: each.order, reverse=True)
 
 
-def with_the_weightiest(ranked: Sequence[Candidate], weak: Sequence[Candidate]) -> list[Candidate]:
+def with_high_relevance_promoted(ranked: Sequence[Candidate], weak: Sequence[Candidate]) -> list[Candidate]:
     """Short reports outscore a rule. So one of higher relevance that has as much of the query keeps a place."""
     ahead = ranked[:_BEFORE_A_RULE]
     weightier = [
         each
         for each in (*ranked[_BEFORE_A_RULE:], *weak)
-        if each.has_a_say
+        if each.is_authoritative
         and each.hit.kind != "passage"
         and each.grade >= HIGH
         and all(each.grade > other.grade and each.why.terms >= other.why.terms for other in ahead)

@@ -179,8 +179,10 @@ def _choose(db: Database, query: Query, shares: Sequence[float], found: list[Can
     kinship = Kinship(db, query)
     good = [each for each in distinct.values() if each.why.keeps_up_with(best)]
     weak = [each for each in distinct.values() if not each.why.keeps_up_with(best)]
-    kept = crowding.thinned(crowding.merged(good, kinship))
-    ordered = crowding.with_the_weightiest(Precedence(query, shares, kinship).applied_to(kept, weak), weak)
+    kept = crowding.with_repeats_discounted(crowding.merged(good, kinship))
+    ordered = crowding.with_high_relevance_promoted(
+        Precedence(query, shares, kinship).applied_to(kept, weak), weak
+    )
     return Companions(db, query, kinship).added_to(ordered)
 
 

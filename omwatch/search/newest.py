@@ -18,7 +18,7 @@ _TOUCHES_SHOWN = 2
 
 
 def newest(
-    db: Database, query: Query, hidden_memories: int, touching: Sequence[Passage] | None = None
+    db: Database, query: Query, hidden_ids: int, touching: Sequence[Passage] | None = None
 ) -> list[Hit]:
     """With `touching`, the exchanges are those of these passages.
 
@@ -26,7 +26,7 @@ def newest(
     """
     filters, found = query.filters, [(hit.when(each.hit), each.hit) for each in query.loose.documents]
     for project_id in query.project_ids if filters.wants("memory") else ():
-        for memory in memory_search.newest(db, project_id, filters, query.limit + hidden_memories):
+        for memory in memory_search.newest(db, project_id, filters, query.limit + hidden_ids):
             found.append((memory.recorded_at, hit.of_memory(memory, query.level_of(memory.id))))
     found = [each for each in found if query.allows(each[1].id, each[1].privacy)]
     if filters.wants("passage") and (filters.narrows_place or not found):

@@ -1,4 +1,7 @@
-"""Things to search that are not in the archive's index, such as notes. Their index is in memory."""
+"""The index, in memory, of the *loose* documents: those that a search needs and the archive's indexes cannot give it.
+
+They are the notes, public memories and passages of other projects, and stand-ins for what is partly private.
+"""
 
 from __future__ import annotations
 

@@ -85,7 +85,7 @@ class PassageSearch:
         self.terms.find_holders(homes, newest)
         self._shares, self._coverage = shares, postings.coverage(self.terms.holders, shares)
         wanted = max(_SHORTLIST, 3 * self._query.limit)
-        ranked = self._by_promise(
+        ranked = self._best_candidates(
             homes, newest, wanted * _MAX_BATCHES if self._query.filters.narrows else wanted
         )
         while len(self._shortlist) < wanted and (batch := list(itertools.islice(ranked, wanted))):
@@ -98,7 +98,7 @@ class PassageSearch:
     def best_coverage(self) -> float:
         return max((self._coverage.get(number, 0) for number in self._shortlist), default=0)
 
-    def _by_promise(self, homes: set[int] | None, newest: set[int], limit: int) -> Iterator[int]:
+    def _best_candidates(self, homes: set[int] | None, newest: set[int], limit: int) -> Iterator[int]:
         get, numbers = self._coverage.get, self._coverage.keys()
         required = [
             ids for term, ids in zip(self._query.terms, self.terms.holders, strict=True) if term.is_required
@@ -135,7 +135,11 @@ class PassageSearch:
             why = self._score(said, mean_length, by_session[number >> SESSION_SHIFT])
             if why and (why.words or number in nearest):
                 scores[number] = why
-        scores = self._with_meaning(_with_company(scores), nearest) if nearest else _with_company(scores)
+        scores = (
+            self._with_meaning(_with_session_bonus(scores), nearest)
+            if nearest
+            else _with_session_bonus(scores)
+        )
         return [(why, self._shortlist[number]) for number, why in scores.items()]
 
     def _with_meaning(
@@ -240,7 +244,7 @@ def _answers(style: Style, held: _Held, longest_phrase: int) -> bool:
     return held.nearby >= 0.5 or (held.terms >= 2 and held.nearby >= _LEAST_OF_A_SENTENCE)
 
 
-def _with_company(scores: dict[int, MatchScore]) -> dict[int, MatchScore]:
+def _with_session_bonus(scores: dict[int, MatchScore]) -> dict[int, MatchScore]:
     """A session that was about the thing has several good matches, and one that mentions it has one."""
     by_session = defaultdict(list)
     for number, why in scores.items():

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from omwatch import clock
 from omwatch.archive import messages, passages, sessions
 from omwatch.archive.database import Database
 from omwatch.archive.messages import Message
@@ -61,7 +62,7 @@ def visible(db: Database, query: Query, found: Iterable[Passage]) -> list[Said]:
 
 def homes(db: Database, project_ids: Iterable[str], filters: Filters) -> set[int] | None:
     """The sessions, as they are in passages' numbers, that may have what the filters let through. None is all."""
-    if filters.session_ids is None and filters.span == ("", "~"):
+    if filters.session_ids is None and filters.span == ("", clock.END_OF_TIME):
         return None
     chosen = [
         each

@@ -9,6 +9,7 @@ import functools
 import itertools
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 
 from omwatch.ledger.speech import Role
 from omwatch.search import stance, things, words
@@ -23,11 +24,11 @@ _RIVALS = 8
 _DEPTH = 40
 
 # The share of a hit's score that another needs in order to pass it. News is wordier than what it replaces.
-_AS_A_TIE = 0.95
-_AS_A_DECISION = 0.7
-_AS_A_RIVAL = 0.5
-_AS_A_NOTE = 0.2
-_AS_NEWS = 0.3
+_SCORE_TO_TIE = 0.95
+_SCORE_OF_A_DECISION = 0.7
+_SCORE_OF_A_RIVAL = 0.5
+_SCORE_OF_A_NOTE = 0.2
+_SCORE_OF_NEWS = 0.3
 
 _OF_THE_SUBJECT = 0.8
 _OF_THE_QUESTION = 0.4
@@ -37,6 +38,11 @@ _VERB = re.compile(
     r"(?i)(?:(?<=\bwe )|(?<=\bi )|(?<=\bto )|(?<=\bwho ))\w+|\b\w{2,30}ed\b|\b(?:sent|kept|held|built|written)\b"
 )
 _FRAMING = frozenset(words.indexable(FRAMING).split())
+
+
+class _Kind(Enum):
+    NAME = auto()
+    NUMBER = auto()
 
 
 class _Answer:
@@ -52,10 +58,13 @@ class _Answer:
         """Those that the question did not name itself."""
         return [each for each in things.named_in(self.text) if not self._asked.issuperset(each.tokens)]
 
-    def sorts(self, least: Certainty) -> set[bool]:
+    def answer_kinds(self, least: Certainty) -> set[_Kind]:
         """Whether it answers with numbers, with names, or with both."""
-        named = {each.is_number for each in self.things if each.is_number or each.certainty >= least}
-        return named | {True} if least < Certainty.SURE and things.has_number_in_words(self.text) else named
+        kinds = {_Kind.NAME for each in self.things if not each.is_number and each.certainty >= least}
+        has_digits = any(each.is_number for each in self.things)
+        if has_digits or (least < Certainty.SURE and things.has_number_in_words(self.text)):
+            kinds.add(_Kind.NUMBER)
+        return kinds
 
     @property
     def can_change(self) -> bool:
@@ -72,10 +81,10 @@ class _Answer:
         return stance.is_unsettled(self.text) or stance.is_errand(self.text) or stance.is_event(self.text)
 
 
-def _has_same_sort(later: _Answer, older: _Answer) -> bool:
+def _has_same_kind(later: _Answer, older: _Answer) -> bool:
     """A name is answered by a name, and a number by a number."""
-    sorts = older.sorts(Certainty.SURE)
-    return not sorts or not sorts.isdisjoint(later.sorts(Certainty.LIKELY))
+    kinds = older.answer_kinds(Certainty.SURE)
+    return not kinds or not kinds.isdisjoint(later.answer_kinds(Certainty.LIKELY))
 
 
 class Precedence:
@@ -97,7 +106,7 @@ class Precedence:
         rest = ranked[len(waiting) :]
         far = (*rest, *weak)
         notes = [each for each in far if each.hit.kind == "note"]
-        facts = [each for each in far if each.hit.kind != "note" and each.has_a_say and each.is_brief]
+        facts = [each for each in far if each.hit.kind != "note" and each.is_authoritative and each.is_brief]
         changes = [each for each in facts[:_DEPTH] if stance.tells_of_change(each.hit.text)]
         news = [_Answer(each, self._query) for each in (*notes[:_RIVALS], *changes[:_RIVALS])]
         placed: list[_Answer] = []
@@ -113,7 +122,9 @@ class Precedence:
     def _mark_if_it_overturns(self, one: _Answer, other: _Answer) -> None:
         later, older = one.found, other.found
         is_later = (
-            later.has_a_say and later.moment > older.moment and self._kinship.relates(later.hit, older.hit)
+            later.is_authoritative
+            and later.moment > older.moment
+            and self._kinship.relates(later.hit, older.hit)
         )
         if is_later and self._overturns(one, other):
             later.later_than = later.later_than or older
@@ -129,20 +140,22 @@ class Precedence:
 
     def _passes(self, rival: _Answer, best: _Answer, only_as_news: bool) -> bool:
         one, other = rival.found, best.found
-        has_a_say = one.has_a_say or (one.hit.role == other.hit.role == Role.ASSISTANT and not one.is_echo)
-        if not (has_a_say and other.is_prose and self._kinship.relates(one.hit, other.hit)):
+        is_authoritative = one.is_authoritative or (
+            one.hit.role == other.hit.role == Role.ASSISTANT and not one.is_echo
+        )
+        if not (is_authoritative and other.is_prose and self._kinship.relates(one.hit, other.hit)):
             return False
         if not (one.is_brief or stance.is_decision(rival.text)):
             return False
         if (one.hit.kind == "note") != (other.hit.kind == "note"):
-            is_close = one.own_score >= _AS_A_NOTE * other.own_score
+            is_close = one.own_score >= _SCORE_OF_A_NOTE * other.own_score
             return (
                 one.hit.kind == "note"
                 and is_close
                 and self._holds_subject(rival)
                 and self._shares_subject(rival, best)
             )
-        if one.own_score < _AS_NEWS * other.own_score:
+        if one.own_score < _SCORE_OF_NEWS * other.own_score:
             return False
         if one.moment <= other.moment:
             return not only_as_news and self._is_firmer(rival, best)
@@ -170,24 +183,28 @@ class Precedence:
         ):
             return False
         if stance.is_decision(later.text):
-            is_rival = bool(older.sorts(Certainty.SURE)) and self._shares_subject(later, older, 1)
-            is_close = one.own_score >= (_AS_A_RIVAL if is_rival else _AS_A_DECISION) * other.own_score
+            is_rival = bool(older.answer_kinds(Certainty.SURE)) and self._shares_subject(later, older, 1)
+            is_close = (
+                one.own_score >= (_SCORE_OF_A_RIVAL if is_rival else _SCORE_OF_A_DECISION) * other.own_score
+            )
         else:
-            is_close = older.can_change and later.can_change and one.own_score >= _AS_A_TIE * other.own_score
+            is_close = (
+                older.can_change and later.can_change and one.own_score >= _SCORE_TO_TIE * other.own_score
+            )
         return is_close and self._answers_alike(later, older)
 
     def _is_firmer(self, older: _Answer, later: _Answer) -> bool:
-        if older.found.own_score < _AS_A_DECISION * later.found.own_score or older.is_in_passing:
+        if older.found.own_score < _SCORE_OF_A_DECISION * later.found.own_score or older.is_in_passing:
             return False
         is_settled = stance.is_decision(older.text) or (
             older.found.hit.kind != "passage"
             and older.terms.issuperset(self._weights)
             and stance.is_standing(older.text)
-            and bool(older.sorts(Certainty.SURE))
+            and bool(older.answer_kinds(Certainty.SURE))
         )
         return (
             is_settled
-            and (later.is_in_passing or (stance.is_remark(later.text) and not _has_same_sort(later, older)))
+            and (later.is_in_passing or (stance.is_remark(later.text) and not _has_same_kind(later, older)))
             and self._shares_subject(older, later, 1)
             and not self._overturns(later, older)
         )
@@ -198,7 +215,7 @@ class Precedence:
             and (later.found.hit.kind != "passage" or (older.can_change and later.can_change))
             and self._shares_subject(later, older)
             and (older.is_in_passing or not later.is_in_passing)
-            and (_has_same_sort(later, older) or stance.calls_off(later.text))
+            and (_has_same_kind(later, older) or stance.calls_off(later.text))
         )
 
     def _holds_subject(self, answer: _Answer) -> bool:

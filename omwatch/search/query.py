@@ -88,7 +88,7 @@ class Filters:
     @property
     def days(self) -> tuple[str, str]:
         """The first and the last."""
-        return str(self.since or ""), str(self.until or "~")
+        return str(self.since or ""), str(self.until or clock.END_OF_TIME)
 
     def has_day(self, day: str) -> bool:
         return self.days[0] <= day.replace("undated", "") <= self.days[1]

@@ -7,7 +7,7 @@ import contextlib
 import apsw
 
 from omwatch import manifest
-from omwatch.archive import database
+from omwatch.archive import database, ledgers, occurrences
 from omwatch.launcher import runnable
 from omwatch.paths import Paths, shorten
 
@@ -30,9 +30,7 @@ def warning(paths: Paths) -> str | None:
 def _is_unread(paths: Paths) -> bool:
     # Starting the daemon says what is wrong with an archive that cannot be opened.
     with contextlib.suppress(apsw.Error), contextlib.closing(database.open_for_reading(paths.archive)) as db:
-        has_rows = database.value(db, "SELECT EXISTS (SELECT 1 FROM occurrences)")
+        has_rows = occurrences.any_stored(db)
         # A command such as `status` migrates the archive without reading a ledger.
-        return database.version_of(db) == 0 or (
-            bool(has_rows) and not database.value(db, "SELECT EXISTS (SELECT 1 FROM ledgers)")
-        )
+        return database.version_of(db) == 0 or (has_rows and not ledgers.any_known(db))
     return False

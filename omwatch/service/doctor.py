@@ -17,7 +17,7 @@ from typing import Literal
 import apsw
 
 from omwatch import __version__, client, config, environment, manifest, pi_settings, text
-from omwatch.archive import database, integrity, ledgers, projects
+from omwatch.archive import database, integrity, ledgers, occurrences, projects
 from omwatch.engine import discovery
 from omwatch.errors import OmwatchError
 from omwatch.knowledge.leanctx import LeanContext
@@ -131,7 +131,7 @@ def _observational_memory(setup: Setup) -> Finding:
 
 def _archive_has_records(paths: Paths) -> bool:
     with contextlib.suppress(apsw.Error), _opened(paths) as db:
-        return bool(database.value(db, "SELECT EXISTS (SELECT 1 FROM occurrences)"))
+        return occurrences.any_stored(db)
     return False
 
 

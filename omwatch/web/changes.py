@@ -47,8 +47,8 @@ def _one_line(visit: Visit) -> str:
 
 def ask_to_correct(visit: Visit, error: OmwatchError | None = None) -> Response:
     """A long message is several passages, of which one is to be chosen."""
-    more = (visit.asked("or") or "").split()[:_PASSAGES_OFFERED]
-    items = [pages.described(visit, id=each)["item"] for each in (visit.part("id"), *more)]
+    more = (visit.query_param("or") or "").split()[:_PASSAGES_OFFERED]
+    items = [pages.described(visit, id=each)["item"] for each in (visit.path_param("id"), *more)]
     return visit.page("correct.html", status_of(error) if error else 200, items=items, error=error)
 
 
@@ -74,14 +74,14 @@ def close(visit: Visit) -> Response:
 
 
 def _chosen(visit: Visit) -> str:
-    return visit.form.get("id") or visit.part("id")
+    return visit.form.get("id") or visit.path_param("id")
 
 
 def mark_core(visit: Visit) -> Response:
-    marked = visit.perform(requests.NoteCore(id=visit.part("id"), off="off" in visit.form))
+    marked = visit.perform(requests.NoteCore(id=visit.path_param("id"), off="off" in visit.form))
     return visit.done(
         Outcome(marked["text"], [*_remarks(visit, marked)]),
-        visit.back.replace(visit.part("id"), marked["id"]),
+        visit.back.replace(visit.path_param("id"), marked["id"]),
     )
 
 
@@ -108,7 +108,7 @@ def ask_for_level(visit: Visit) -> Response:
 
 
 def set_level(visit: Visit) -> Response:
-    done = visit.perform(requests.Privacy(id=visit.part("id"), level=visit.form.get("level", "")))
+    done = visit.perform(requests.Privacy(id=visit.path_param("id"), level=visit.form.get("level", "")))
     remarks = [f"Lean Context has not caught up with this yet. {each}" for each in done["errors"]]
     remarks += [*done["out_of_reach"], *_remarks(visit, done)]
     return visit.done(Outcome(f"{done['id']} is now {done['privacy']}.", remarks))
@@ -131,8 +131,8 @@ def forget(visit: Visit) -> Response:
 
 
 def _target(visit: Visit) -> dict[str, Any]:
-    if session := visit.asked("session"):
+    if session := visit.query_param("session"):
         return {"session": session}
     if not visit.kind:
         pages.nowhere(visit)
-    return {"id": visit.part("id")}
+    return {"id": visit.path_param("id")}

@@ -46,7 +46,7 @@ def home(visit: Visit) -> Response:
     return visit.page(
         "home.html",
         repositories=_repositories(visit),
-        activity=visit.perform(requests.Activity(until=visit.asked("until"))),
+        activity=visit.perform(requests.Activity(until=visit.query_param("until"))),
         sessions=visit.perform(requests.SessionList(limit=_ON_HOME, without_files=True)),
         memories=visit.perform(requests.Search(kind="memory", limit=_ON_HOME))["hits"],
         notes=visit.perform(requests.Search(kind="note", limit=_ON_HOME // 2))["hits"],
@@ -72,10 +72,12 @@ def _repositories(visit: Visit) -> list[Repository]:
 def search(visit: Visit) -> Response:
     """A filter that is refused, as a date is while it is half typed, leaves the form in place."""
     try:
-        scope = _scope(visit.asked("scope") or "project")
-        limit = visit.asked_number("limit") or _HITS
+        scope = _scope(visit.query_param("scope") or "project")
+        limit = visit.query_number("limit") or _HITS
         filters = _asked(visit, "kind", "session", "as_of", "type") | _filters(visit)
-        found = visit.perform(requests.Search(query=visit.asked("q"), scope=scope, limit=limit, **filters))
+        found = visit.perform(
+            requests.Search(query=visit.query_param("q"), scope=scope, limit=limit, **filters)
+        )
     except OmwatchError as error:
         return visit.page("search.html", status_of(error), error=error)
     return visit.page("search.html", found=found, limit=limit)
@@ -89,11 +91,11 @@ def _scope(typed: str) -> requests.Scope:
 
 
 def _filters(visit: Visit) -> dict[str, Any]:
-    return {"agent_name": visit.asked("agent"), **_asked(visit, "since", "until", "file")}
+    return {"agent_name": visit.query_param("agent"), **_asked(visit, "since", "until", "file")}
 
 
 def _asked(visit: Visit, *names: str) -> dict[str, Any]:
-    return {name: visit.asked(name) for name in names}
+    return {name: visit.query_param(name) for name in names}
 
 
 def sessions(visit: Visit) -> Response:
@@ -107,13 +109,15 @@ def sessions(visit: Visit) -> Response:
 def _a_page_of_sessions(visit: Visit, **filters: Any) -> tuple[list[Session], str | None]:
     """With the id that the next page comes after."""
     found = visit.perform(
-        requests.SessionList(limit=_SESSIONS + 1, after=visit.asked("after"), without_files=True, **filters)
+        requests.SessionList(
+            limit=_SESSIONS + 1, after=visit.query_param("after"), without_files=True, **filters
+        )
     )["sessions"]
     return found[:_SESSIONS], found[_SESSIONS - 1]["id"] if len(found) > _SESSIONS else None
 
 
 def day(visit: Visit) -> Response:
-    named = str(clock.parse_date(visit.part("day")))
+    named = str(clock.parse_date(visit.path_param("day")))
     shown, after = _a_page_of_sessions(visit, since=named, until=named)
     memories = visit.perform(
         requests.Search(kind="memory", since=named, until=named, limit=_MEMORIES_OF_A_DAY + 1)
@@ -130,16 +134,16 @@ def day(visit: Visit) -> Response:
 
 
 def session(visit: Visit) -> Response:
-    if (id := visit.asked("id")) is None:
+    if (id := visit.query_param("id")) is None:
         return RedirectResponse(visit.link("sessions"), 303)
     found = visit.perform(requests.SessionPage(id=id, **_asked(visit, "around", "start", "end")))
-    rows, ending = conversation.rows_of(found, visit.asked("around"))
+    rows, ending = conversation.rows_of(found, visit.query_param("around"))
     return visit.page(
         "session.html",
         session=found,
         rows=rows,
         ending=ending,
-        terms=(visit.asked("mark") or "")[:500].split(),
+        terms=(visit.query_param("mark") or "")[:500].split(),
         has_parent=found["spawned_by"] is not None and _can_be_opened(visit, found["spawned_by"]),
     )
 
@@ -172,7 +176,7 @@ def described(visit: Visit, with_later: bool = False, id: str | None = None) -> 
     """A note's address does not say whose it is, so it may be another project's."""
     if not visit.kind:
         nowhere(visit)
-    request = requests.Describe(id=id or visit.part("id"), with_later=with_later)
+    request = requests.Describe(id=id or visit.path_param("id"), with_later=with_later)
     try:
         return visit.perform(request)
     except OmwatchError as error:
@@ -195,7 +199,7 @@ def notes(visit: Visit, error: OmwatchError | None = None) -> Response:
         "notes.html",
         status_of(error) if error else 200,
         groups=groups,
-        first=(visit.asked_number("page") or 0) * _NOTES,
+        first=(visit.query_number("page") or 0) * _NOTES,
         size=_NOTES,
         unreadable=here["unreadable"],
         history=visit.perform(requests.NoteHistory())["events"],
@@ -204,5 +208,5 @@ def notes(visit: Visit, error: OmwatchError | None = None) -> Response:
 
 
 def agent(visit: Visit) -> Response:
-    page = visit.asked_number("page") or 0
+    page = visit.query_number("page") or 0
     return visit.page("agent.html", given=visit.perform(requests.Given(page=page)), page=page)

@@ -46,8 +46,7 @@ class Visit:
             )
         return self._dispatcher.perform(request, self._site.audience)
 
-    def part(self, name: str) -> str:
-        """Of the path."""
+    def path_param(self, name: str) -> str:
         return str(self._request.path_params[name])
 
     @property
@@ -56,12 +55,12 @@ class Visit:
         kind = self._request.path_params.get("kind")
         return kind if kind in ("memory", "note", "passage") else None
 
-    def asked(self, name: str) -> str | None:
-        """From the query. An empty field counts as absent."""
+    def query_param(self, name: str) -> str | None:
+        """An empty field counts as absent."""
         return self._request.query_params.get(name, "").strip() or None
 
-    def asked_number(self, name: str) -> int | None:
-        if (typed := self.asked(name)) is None:
+    def query_number(self, name: str) -> int | None:
+        if (typed := self.query_param(name)) is None:
             return None
         if not (typed.isascii() and typed.isdigit() and len(typed) < 10):
             raise Refused("bad_request", f"The {name} cannot be {typed[:40]!r}.", "Give a whole number.")
@@ -98,13 +97,13 @@ class Visit:
     @property
     def back(self) -> str:
         """The page that a change was begun on. Only ever one of ours."""
-        given = self.form.get("back") or self.asked("back") or ""
+        given = self.form.get("back") or self.query_param("back") or ""
         return given if given.startswith("/p/") and given.isprintable() else self.link()
 
     # Replies
 
     def page(self, template: str, status: int = 200, **shown: object) -> Response:
-        outcome = self._site.take(self.asked(_OUTCOME) or "")
+        outcome = self._site.take(self.query_param(_OUTCOME) or "")
         onward = self.link("notes" if self.kind == "note" else "")
         if outcome and status == 404 and onward != self._request.url.path:
             return self.done(outcome, onward)  # the change has taken away the page that it was begun on

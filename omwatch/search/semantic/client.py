@@ -15,6 +15,7 @@ from typing import Any
 
 from omwatch.errors import OmwatchError
 from omwatch.search.query import Closeness, Key, Nearest, Neighbourhood
+from omwatch.text import encodable
 
 _FIX = "Search uses words alone meanwhile. Run `omwatch install --with semantic`."
 _BATCH_SECONDS = 120.0
@@ -40,7 +41,7 @@ class Model:
 
     def nearest(self, question: Nearest, timeout: float) -> Neighbourhood:
         """Raises `TimeoutError` if the model is too slow for this query."""
-        query = question.query[:_QUERY_CHARACTERS].encode(errors="replace").decode()  # without surrogates
+        query = encodable(question.query[:_QUERY_CHARACTERS])
         memories, passages, loose = self._ask(question._replace(query=query)._asdict(), timeout)
         return Neighbourhood(
             {Key(*key): Closeness(*near) for key, *near in memories}
