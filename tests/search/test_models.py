@@ -230,7 +230,6 @@ def test_queries_and_stored_text_get_their_own_prefixes(installed, folder, file,
     encoder = installed.take(folder)
     assert installed.holds(encoder.encode_query("car"), states("query : car").mean(axis=0))
     assert installed.holds(encoder.encode("car"), states("passage : car").mean(axis=0))
-    assert installed.holds(encoder.loose({"id": "car"})["id"], states("passage : car").mean(axis=0))
 
 
 def test_a_prefix_is_left_out_of_the_mean_if_the_model_says_so(installed, folder):

@@ -99,6 +99,7 @@ def test_without_a_sound_model_search_uses_words_and_says_so(home, installed, mo
         (installed / "model.onnx").write_text("junk")
     home.start()
     assert search(home, "flat battery") == ("lexical", [memory])
+    home.json("sync")  # which has nothing to embed
     assert "--with semantic" in str(home.json("status", code=1)["problems"])
     home.json("install", "--no-service", "--model", model)
     home.json("sync")

@@ -249,7 +249,7 @@ def test_a_subagent_links_to_the_session_that_started_it_only_if_that_is_kept(ho
 
 def test_searching_in_a_session_that_has_no_prompt_asks_for_words(home, browse):
     ledger = home.ledger()
-    ledger.say("a report on numbats", "assistant")
+    ledger.say("a report on numbats", "toolResult")
     home.json("sync")
     page = browse(f"search?session={ledger.session_id}")
     expect(page.locator("#results")).to_contain_text("Type some words")

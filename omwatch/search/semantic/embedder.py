@@ -78,10 +78,14 @@ class Embedder:
     def catch_up(self, write: Write) -> None:
         """Compute every missing vector. A failure is kept for `trouble`, since nothing else depends on this."""
         with self._embedding:
+            earlier = self._failure
             try:
                 if self.enabled:
                     self._embed_all(write)
-                self._failure = None
+                    if earlier:  # with no vector missing, nothing has shown yet that the model runs again
+                        self._current()[1].embed(["a trial"])
+                if self._failure is earlier:  # a search may have met a new one meanwhile
+                    self._failure = None
             except Exception as error:
                 if not self._closed.is_set():
                     self._fail(errors.explain(error))
