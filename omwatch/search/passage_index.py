@@ -32,12 +32,13 @@ def prepare(db: Database) -> None:
 
 
 def start_afresh(db: Database) -> None:
+    # Segments merge four at a time, since a secure removal looks for each token in every one of them.
     db.execute(
         """DROP TABLE IF EXISTS passage_index;
            CREATE VIRTUAL TABLE passage_index
                USING fts5 (tokens, content = '', detail = none, columnsize = 0, tokenize = 'ascii');
            INSERT INTO passage_index (passage_index, rank)
-               VALUES ('automerge', 16), ('crisismerge', 128), ('hashsize', 16777216);
+               VALUES ('automerge', 4), ('crisismerge', 128), ('hashsize', 16777216);
            DELETE FROM passage_removals;
            UPDATE strands SET indexed = 0"""
     )
