@@ -33,7 +33,7 @@ from omwatch.threads import Threads
 
 log = logging.getLogger(__name__)
 
-_BEATS_PER_COMMIT_RETRY = 30
+_BEATS_PER_COMMIT_RETRY = 10
 _BEATS_PER_PACKAGE_CHECK = 5
 _ENDINGS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -92,7 +92,7 @@ def _run(paths: Paths, is_abandoned: Callable[[], bool]) -> None:
         stack.callback(endpoint.withdraw)
         endpoint.publish(server.path)
         _tell_systemd_ready()
-        for beat in _heartbeats():
+        for beat in _heartbeats(engine):
             engine.check_in_place()
             _keep_listening(server)
             endpoint.publish(server.path)
@@ -177,13 +177,13 @@ class _Endpoint:
                 self._path.unlink()
 
 
-def _heartbeats() -> Iterator[int]:
+def _heartbeats(engine: Engine) -> Iterator[int]:
     # A signal can land on any thread, which would not interrupt this one's wait without the wake-up pipe.
     readable, writable = os.pipe()
     os.set_blocking(writable, False)
     signal.set_wakeup_fd(writable)
     for beat in itertools.count():
-        if select.select([readable], [], [], 2)[0]:
+        if select.select([readable], [], [], engine.check_seconds)[0]:
             os.read(readable, 1)
         yield beat
 

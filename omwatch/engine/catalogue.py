@@ -13,7 +13,7 @@ from omwatch import text
 from omwatch.archive.ledgers import State
 from omwatch.engine import discovery
 from omwatch.engine.agenda import Agenda, Priority, ReadJob
-from omwatch.engine.discovery import Known, Survey
+from omwatch.engine.discovery import Known, Listing, Survey
 from omwatch.ledger.file import Stamp
 from omwatch.paths import shorten
 
@@ -89,10 +89,13 @@ class Catalogue:
         with self._lock:
             return len(self._known)
 
-    def survey(self, roots: Iterable[str], also: Iterable[str], everything: bool = False) -> Survey:
+    def survey(
+        self, roots: Iterable[str], also: Iterable[str], everything: bool, earlier: Listing | None
+    ) -> Survey:
         """Stat every ledger. With `everything`, all of them count as changed."""
         known = self.known()
-        found = discovery.survey(roots, {} if everything else known, [*known, *self.named_since(0), *also])
+        paths = [*known, *self.named_since(0), *also]
+        found = discovery.survey(roots, {} if everything else known, paths, earlier)
         with self._lock:
             self._unreadable_folders = dict(found.unreadable)
         return found

@@ -7,6 +7,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from omwatch.config import Config
 from omwatch.ledger import formats
@@ -37,10 +38,25 @@ class Survey:
     unreadable: dict[str, str] = field(default_factory=dict)
     has_links: bool = False
 
-    def is_settled(self, began_ns: int) -> bool:
-        """Whether any ledger that comes after this walk is sure to change the mtime of one of its folders."""
-        is_fresh = max(self.folders.values(), default=0) > began_ns - _MTIME_GRAIN_NS
-        return not (is_fresh or self.has_links or self.unreadable)
+
+class Listing(NamedTuple):
+    """The folders of an earlier survey, with their mtimes."""
+
+    folders: Mapping[str, int]
+    began_ns: int
+
+    def sort_out(self, roots: tuple[str, ...]) -> tuple[dict[str, int], list[str]]:
+        """Of those that are still under the roots: the unchanged, and the ones to list again."""
+        # A folder that had only just changed may have changed again without getting another mtime.
+        unchanged, others, settled = {}, [], self.began_ns - _MTIME_GRAIN_NS
+        for path, mtime in self.folders.items():
+            if not within(path, roots):
+                continue
+            if mtime <= settled and mtime_of(path) == mtime:
+                unchanged[path] = mtime
+            elif os.path.realpath(path) == path:  # else a link has taken its place, which its parent shows
+                others.append(path)
+        return unchanged, others
 
 
 def roots(paths: Paths, config: Config) -> list[str]:
@@ -80,10 +96,18 @@ def mtime_of(path: str) -> int | None:
         return None
 
 
-def survey(folders: Iterable[str], known: Known, also: Iterable[str] = ()) -> Survey:
-    """Compare the ledgers under `folders`, and those in `also`, with what is known."""
+def survey(
+    folders: Iterable[str], known: Known, also: Iterable[str] = (), earlier: Listing | None = None
+) -> Survey:
+    """Compare the ledgers under `folders`, and those in `also`, with what is known.
+
+    A folder that is unchanged since `earlier` is not listed, so its ledgers must be in `also`.
+    """
     # Only what changed is kept, since a second copy of the rest costs megabytes.
     found, unseen = Survey(known), set(known)
+    if earlier:
+        found.folders, changed = earlier.sort_out(folders := tuple(folders))
+        folders = (*folders, *changed)
 
     def is_new(path: str) -> bool:
         return path in unseen or not (path in known or path in found.changed)

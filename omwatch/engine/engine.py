@@ -48,7 +48,7 @@ from omwatch.privacy import Level
 from omwatch.retention import exclusion, expiry, remains
 from omwatch.retention.erasure import ErasurePlan
 from omwatch.retention.tombstones import Tombstone
-from omwatch.search import indexes
+from omwatch.search import indexes, words
 from omwatch.search.semantic.embedder import Embedder
 from omwatch.threads import Threads
 
@@ -124,7 +124,7 @@ class Engine:
         """From now on, keep up with the ledgers and do what is owed without being asked."""
         from omwatch.engine.watcher import Watcher  # commands have no use for watchdog
 
-        watcher = Watcher(self._paths, self._intake, self._catalogue, self._tick)
+        watcher = Watcher(self._paths, self._intake, self._catalogue, self._rest, self._tick)
         watcher.start(self._threads)
         self._watcher = watcher
         self._threads.keep("vectors", partial(self._embedder.follow, self._writer.write))
@@ -273,6 +273,11 @@ class Engine:
             lean_ctx_version=self._reconciler.version,
         )
 
+    @property
+    def check_seconds(self) -> float:
+        """How often to look at what raises no event. It is longer at rest."""
+        return self._rest.check_seconds
+
     def check_in_place(self) -> None:
         if error := self._displacement():
             raise error
@@ -306,9 +311,8 @@ class Engine:
         return self._paths.store(self._settings.current.store)
 
     def _tick(self) -> Config:
-        """The daemon's periodic work, every second or two on the watcher's thread."""
+        """The daemon's periodic work, every few seconds on the watcher's thread."""
         self._take_up_changes()
-        self._rest.tick()
         return self._settings.current
 
     def _take_up_changes(self) -> None:
@@ -320,6 +324,7 @@ class Engine:
 
     def _drop_caches(self) -> None:
         self._readers.close()
+        words.empty_lexicon()
         with contextlib.suppress(OmwatchError):  # a writer that has failed has no cache, and is in `status`
             self.write(Database.release_memory)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -13,7 +12,7 @@ from omwatch.config import Config
 from omwatch.engine import discovery
 from omwatch.engine.agenda import Agenda, Priority, ReadJob
 from omwatch.engine.catalogue import Catalogue
-from omwatch.engine.discovery import Survey
+from omwatch.engine.discovery import Listing, Survey
 from omwatch.engine.session_dirs import SessionDirs
 from omwatch.engine.writer import Writer
 from omwatch.ingest.reading import ReadRequest
@@ -55,13 +54,9 @@ class Intake:
             if not discovery.within(path, self._roots) and (ledger := ledgers.find(db, path)):
                 self.look_beside(path, ledger.header)
 
-    def survey(self, everything: bool = False) -> Survey:
-        return self._catalogue.survey(self.find_roots(), self._session_dirs.ledgers(), everything)
-
-    def survey_known(self) -> Survey:
-        """As `survey`, but without walking the roots."""
-        files = filter(os.path.isfile, self._roots)
-        return self._catalogue.survey(files, self._session_dirs.ledgers())
+    def survey(self, everything: bool = False, earlier: Listing | None = None) -> Survey:
+        """With `earlier`, the folders that have not changed since are not listed again."""
+        return self._catalogue.survey(self.find_roots(), self._session_dirs.ledgers(), everything, earlier)
 
     def look_beside(self, path: str, header: Header | None) -> None:
         """For a ledger outside the roots, whose folder may hold older sessions."""

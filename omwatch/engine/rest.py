@@ -1,4 +1,4 @@
-"""Giving back the memory that work took, once the daemon has been quiet for a while."""
+"""Once the daemon has been quiet for a while: giving back the memory that work took, and waking less often."""
 
 from __future__ import annotations
 
@@ -8,26 +8,36 @@ from collections.abc import Callable
 
 QUIET_SECONDS = 30.0
 
-_WORK_SECONDS = 0.005  # of CPU between two ticks, which is several times what a tick itself takes
+_WORK_SECONDS = 0.005  # of CPU between two ticks, which is several times what the main thread's checks take
+_CHECK_SECONDS, _RESTING_CHECK_SECONDS = 2.0, 6.0  # waking up is most of what an idle daemon costs
 
 
 class Rest:
-    """Belongs to the watcher's thread. It goes by the process's CPU time, so no kind of work has to announce itself."""
+    """Belongs to the watcher's thread. It goes by the other threads' CPU time, so no work has to announce itself."""
 
     def __init__(self, drop_caches: Callable[[], None]) -> None:
         self._drop_caches = drop_caches
         self._used = 0.0
-        self._worked_at: float | None = None
+        self._worked_at: float | None = time.monotonic()
+
+    @property
+    def check_seconds(self) -> float:
+        """How long to wait before looking again at what raises no event. Any thread may ask."""
+        return _RESTING_CHECK_SECONDS if self._worked_at is None else _CHECK_SECONDS
 
     def tick(self) -> None:
-        if time.process_time() - self._used > _WORK_SECONDS:
+        if _used_by_others() - self._used > _WORK_SECONDS:
             self._worked_at = time.monotonic()
         elif self._worked_at is not None and time.monotonic() - self._worked_at > QUIET_SECONDS:
             self._worked_at = None
             self._drop_caches()
             gc.collect()
             _trim_heap()
-        self._used = time.process_time()
+        self._used = _used_by_others()
+
+
+def _used_by_others() -> float:
+    return time.process_time() - time.thread_time()
 
 
 def _trim_heap() -> None:

@@ -18,9 +18,10 @@ from omwatch.archive import database
 from omwatch.config import Config
 from omwatch.engine import discovery
 from omwatch.engine.catalogue import Catalogue
-from omwatch.engine.discovery import Survey
+from omwatch.engine.discovery import Listing, Survey
 from omwatch.engine.events import FileEvents
 from omwatch.engine.intake import Intake
+from omwatch.engine.rest import Rest
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths, shorten
 from omwatch.threads import Threads
@@ -28,7 +29,6 @@ from omwatch.threads import Threads
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
-_RESTING_TICK_SECONDS = 2.0  # waking up is most of what an idle daemon costs
 _SETTLE_SECONDS = 0.1  # lets a burst of appends become one read
 _POLLING_SWEEP_SECONDS = 15.0
 _UNREADABLE_SWEEP_SECONDS = 5.0
@@ -42,14 +42,16 @@ class Watcher:
     """Its state belongs to its thread. File events only add hints, and other threads read its properties."""
 
     def __init__(
-        self, paths: Paths, intake: Intake, catalogue: Catalogue, on_tick: Callable[[], Config]
+        self, paths: Paths, intake: Intake, catalogue: Catalogue, rest: Rest, on_tick: Callable[[], Config]
     ) -> None:
         """`on_tick` does the engine's own periodic work, and gives the config as it is now."""
         self._paths, self._intake, self._catalogue, self._on_tick = paths, intake, catalogue, on_tick
+        self._rest = rest
         self._hinted: set[str] = set()
         self._wake, self._stop = threading.Event(), threading.Event()
         self._sweep_at = self._walk_at = 0.0
         self._folders: dict[str, int] = {}
+        self._listed_at_ns = 0
         self._linked: list[str] = []
         self._unreadable: set[str] = set()
         self._recent: list[str] = []
@@ -115,7 +117,7 @@ class Watcher:
     def _run(self) -> None:
         may_rest = False
         while not self._stop.is_set():
-            pause = _RESTING_TICK_SECONDS if may_rest else _TICK_SECONDS
+            pause = self._rest.check_seconds if may_rest else _TICK_SECONDS
             woken = self._wake.wait(pause) and not self._stop.wait(_SETTLE_SECONDS)
             self._busy_since = time.monotonic()
             if woken:
@@ -134,6 +136,7 @@ class Watcher:
     def _tick(self) -> bool:
         """Returns whether events will tell of all that comes next: nothing is polled, and no sweep is near."""
         previous, self._config = self._config, self._on_tick()
+        self._rest.tick()
         rewatched = self._follow() or self._config is not previous
         polling = self.method == "polling"
         folders = {*self._intake.roots, *self._folders} if polling else self._linked
@@ -149,7 +152,7 @@ class Watcher:
         if paths and (changed := self._catalogue.compare(paths).changed):
             self._intake.notice(changed)
         is_polled = paths or folders or not self._events.covered
-        return not is_polled and self._sweep_at - time.monotonic() > _RESTING_TICK_SECONDS
+        return not is_polled and self._sweep_at - time.monotonic() > self._rest.check_seconds
 
     def _any_changed(self, folders: Iterable[str]) -> bool:
         return any(
@@ -158,28 +161,29 @@ class Watcher:
         )
 
     def _sweep(self, may_be_live: bool = True) -> Survey:
-        # A sweep costs a stat for each ledger, so a long history is swept less often and idling stays as cheap.
-        pause = (self._config.sweep_seconds or math.inf) * max(
-            1, self._catalogue.count() / _SWEPT_AT_FULL_RATE
-        )
-        if self.method == "polling":
-            pause = min(pause, _POLLING_SWEEP_SECONDS)
-        self._sweep_at = time.monotonic() + pause
-        if time.monotonic() >= self._walk_at or self._any_changed(
-            (*self._intake.find_roots(), *self._folders)
-        ):
-            found = self._walk()
-        else:
-            found = self._intake.survey_known()
+        self._sweep_at = time.monotonic() + self._seconds_between_sweeps()
+        found = self._walk()
         self._intake.notice(found.changed, may_be_live)
         self._recent = self._worth_polling(found)
         return found
 
+    def _seconds_between_sweeps(self) -> float:
+        """A sweep costs a stat for each ledger, so a long history is swept less often and idling stays as cheap."""
+        pause = (self._config.sweep_seconds or math.inf) * max(
+            1, self._catalogue.count() / _SWEPT_AT_FULL_RATE
+        )
+        return min(pause, _POLLING_SWEEP_SECONDS) if self.method == "polling" else pause
+
     def _walk(self) -> Survey:
-        """Listing the folders costs more than all the stats, so a sweep does it only if one may have changed."""
-        began_ns, found, covered = time.time_ns(), self._intake.survey(), self._events.covered
-        may_skip = found.is_settled(began_ns) and self.method != "polling"
-        self._walk_at = time.monotonic() + _WALK_SECONDS if may_skip else 0.0
+        """Listing the folders costs more than all the stats, so most sweeps list only those that may have changed."""
+        began_ns, covered, earlier = time.time_ns(), self._events.covered, None
+        if time.monotonic() < self._walk_at:
+            earlier = Listing(self._folders, self._listed_at_ns)
+        else:
+            self._walk_at = time.monotonic() + _WALK_SECONDS
+        found, self._listed_at_ns = self._intake.survey(earlier=earlier), began_ns
+        if found.has_links or found.unreadable or self.method == "polling":
+            self._walk_at = 0.0  # a ledger may then come without changing any of these folders
         if found.unreadable:
             self._sweep_at = min(self._sweep_at, time.monotonic() + _UNREADABLE_SWEEP_SECONDS)
         if self._unreadable - found.unreadable.keys():

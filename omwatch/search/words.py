@@ -79,6 +79,10 @@ def indexable(text: str) -> str:
     return " ".join(map(_lexicon.__getitem__, _chunks(text)))
 
 
+def empty_lexicon() -> None:
+    _lexicon.clear()
+
+
 def _chunks(text: str) -> list[bytes]:
     return text.encode(errors="replace").translate(_SEPARATORS).split()
 

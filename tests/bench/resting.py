@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import psutil
 
 from tests.bench.generate import MB, Prose, fill
-from tests.bench.measuring import Row, medians, ratio, show, timed
+from tests.bench.measuring import Row, cpu_seconds, medians, ratio, show, timed
 from tests.support.home import OMWATCH
 from tests.support.ledgers import Ledger
 from tests.support.transcripts import AGENTS, ClaudeCode, OhMyPi, read_all_agents
@@ -56,7 +56,7 @@ def restart(home):
 
 
 def rows(new_home):
-    yield idle_after_work(new_home())
+    yield from idling(new_home(), new_home())
     home, empty = new_home(), new_home()
     paths, prose = many_ledgers(home)
     empty.sessions.mkdir(parents=True)
@@ -79,24 +79,33 @@ def rows(new_home):
     yield ratio("`omwatch search`, whole process, with 10,000 ledgers", baseline, search, python, 2)
 
 
-def idle_after_work(home):
-    sessions_of_every_agent(home, Prose())
-    daemon = psutil.Process(home.start().pid)
-    until(lambda: not home.request("progress")["bytes_behind"], 3600)
-    assert home.rows("SELECT count(*) FROM sessions") == [(LEDGERS,)]
-    assert home.hits(*home.said()[0].split()[:3], "--scope", "all")
+def idling(restarted, worked):
+    """Two daemons with the same history idle side by side. Only one of them has read it."""
+    for home in (restarted, worked):
+        sessions_of_every_agent(home, Prose())
+    restarted.json("sync", timeout=3600)
+    worked.start()
+    until(lambda: not worked.request("progress")["bytes_behind"], 3600)
+    assert worked.hits(*worked.said()[0].split()[:3], "--scope", "all")
+    restarted.start()
+    for home in (restarted, worked):
+        assert home.rows("SELECT count(*) FROM sessions") == [(LEDGERS,)]
+    homes = {"": restarted, ", after reading them all and serving a search": worked}
 
-    def usage():
+    def usage(home):
         files = {file: file.stat().st_mtime_ns for file in home.root.glob(".*/**/*")}
-        return sum(daemon.cpu_times()[:2]), files
+        return cpu_seconds(psutil.Process(home.daemon.pid)), files
 
     time.sleep(SETTLING_SECONDS)
-    used, files = usage()
+    before = [usage(home) for home in homes.values()]
     time.sleep(IDLE_SECONDS)
-    used_after, files_after = usage()
-    cpu, resident = 100 * (used_after - used) / IDLE_SECONDS, daemon.memory_info().rss / MB
-    home.stop()
-    written = len(files_after.items() - files.items())
-    measured = f"{cpu:.3f}% CPU, {resident:.0f} MB, {written} files written"
-    work = f"Idle over {IDLE_SECONDS} s, after reading 10,000 sessions of four agents and serving a search"
-    return Row(work, "", measured, "", "0.05%, 45 MB, none", cpu <= 0.05 and resident <= 45 and not written)
+    for (when, home), (used, files) in zip(homes.items(), before, strict=True):
+        used_after, files_after = usage(home)
+        cpu, written = 100 * (used_after - used) / IDLE_SECONDS, len(files_after.items() - files.items())
+        resident = psutil.Process(home.daemon.pid).memory_info().rss / MB
+        home.stop()
+        measured = f"{cpu:.3f}% CPU, {resident:.0f} MB, {written} files written"
+        work = f"Idle over {IDLE_SECONDS} s with 10,000 sessions of four agents{when}"
+        yield Row(
+            work, "", measured, "", "0.05%, 45 MB, none", cpu <= 0.05 and resident <= 45 and not written
+        )

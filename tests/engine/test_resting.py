@@ -1,9 +1,12 @@
 """An idle daemon does little, and still notices what no event told it of."""
 
 import os
+import threading
+import time
 
 import pytest
 
+from omwatch.engine import rest
 from tests.engine.test_watching import NO_EVENTS
 from tests.support.faults import daemon_with
 from tests.support.ledgers import Ledger
@@ -23,7 +26,13 @@ def note(owner, name):
 """
 SWEEPS = f"""{NO_EVENTS}{NOTE}
 from omwatch.engine.watcher import Watcher
-note(Watcher, "_sweep"), note(Watcher, "_walk")
+note(Watcher, "_sweep")
+listing = os.scandir
+def scandir(path):
+    with open(os.path.expanduser("~/calls"), "a") as calls:
+        print(os.path.basename(str(path)), file=calls)
+    return listing(path)
+os.scandir = scandir
 """
 RESTS = f"""{NOTE}
 from omwatch.engine import rest
@@ -44,12 +53,29 @@ def start_among_old_folders(home, config=""):
     until(lambda: calls(home).count("_sweep") >= 3)
 
 
-def test_a_sweep_lists_folders_only_when_one_has_changed(home):
-    ledger = home.ledger()
+def test_a_sweep_lists_only_the_folders_that_have_changed(home):
+    ledger, _ = Ledger(home.sessions / "quiet" / "a.jsonl", home.project), home.ledger()
     start_among_old_folders(home)
+    listed = calls(home).count("quiet")
     holds(home, memories := [ledger.observe("appended")])
-    assert calls(home).count("_walk") <= 2  # at the start, and once the config has been loaded
-    holds(home, [*memories, home.ledger().observe("new")])
+    memories.append(home.ledger().observe("in a known folder"))
+    holds(home, memories)
+    memories.append(Ledger(home.sessions / "new" / "deep" / "b.jsonl", home.project).observe("in a new one"))
+    holds(home, memories)
+    assert calls(home).count("quiet") == listed > 0
+
+
+def test_a_folder_that_gives_way_to_a_link_is_read_under_its_real_path(home):
+    home.ledger(), (folder := home.sessions / "moved").mkdir()
+    start_among_old_folders(home)
+    folder.rename(elsewhere := home.root / "elsewhere")
+    ledger = Ledger(elsewhere / "a.jsonl", home.project)
+    memory = ledger.observe("fact")
+    folder.symlink_to(elsewhere)
+    holds(home, [memory])
+    assert home.rows("SELECT path FROM ledgers WHERE session_id = ?", ledger.session_id) == [
+        (bytes(ledger.path),)
+    ]
 
 
 @pytest.mark.parametrize("way", ["a link's target", "a watched file", "a new sessionDir"])
@@ -77,3 +103,20 @@ def test_after_work_it_gives_memory_back_without_writing_and_then_works_as_befor
     memory = ledger.observe("zebra")
     home.flush(ledger)
     assert memory in home.found("zebra")
+
+
+def test_it_checks_less_often_at_rest_and_only_work_on_other_threads_ends_that(monkeypatch):
+    def work():
+        began = time.thread_time()
+        while time.thread_time() - began < 0.02:
+            pass
+
+    monkeypatch.setattr(rest, "QUIET_SECONDS", 0)
+    dropped = []
+    resting = rest.Rest(lambda: dropped.append(True))
+    assert resting.check_seconds == 2
+    until(lambda: resting.tick() or dropped)
+    work(), resting.tick()
+    assert resting.check_seconds == 6
+    (thread := threading.Thread(target=work)).start(), thread.join(), resting.tick()
+    assert resting.check_seconds == 2
