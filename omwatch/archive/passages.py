@@ -31,6 +31,13 @@ _SELECT = "SELECT number, id, key, position, role, continues, text FROM passages
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
+class Tally(NamedTuple):
+    """A number of passages."""
+
+    anywhere: int
+    in_prose: int
+
+
 class _Zstd(threading.local):
     """Making a context costs several times what a passage does, and one cannot be shared between threads."""
 
@@ -143,10 +150,19 @@ def ids_starting(db: Database, projects: Sequence[int], prefix: str) -> list[str
     return [as_id(id) for (id,) in rows]
 
 
-def count(db: Database, projects: Sequence[int] | None = None) -> int:
-    query = "SELECT total(size - erased) FROM strands WHERE first BETWEEN ? AND ?"
-    spans = [(0, 2**63 - 1)] if projects is None else map(span_of, projects)
-    return int(sum(value(db, query, span) for span in spans))
+def count(db: Database) -> int:
+    return int(value(db, "SELECT total(size - erased) FROM strands"))
+
+
+def tally(db: Database, groups: Iterable[int], shift: int, lowest: int = 0) -> Tally:
+    """Of some projects or sessions, from the number `lowest` on. A passage is in the group `number >> shift`."""
+    [(anywhere, in_prose)] = db.execute(
+        f"""SELECT total(size - erased), total(iif(first & {TOOL_STRAND}, 0, size - erased))
+            FROM json_each(?) CROSS JOIN strands
+            WHERE first >= max(?, value << {shift}) AND first < value + 1 << {shift}""",
+        (array(groups), lowest),
+    )
+    return Tally(int(anywhere), int(in_prose))
 
 
 def files_of(db: Database, held: Collection[Message]) -> tuple[list[str], list[str]]:

@@ -34,6 +34,6 @@ def ended(db: Database) -> list[Row]:
     return all_rows(db, "SELECT * FROM trials WHERE outcome IS NOT NULL")
 
 
-def exists(db: Database, memory_id: str, session_id: str) -> bool:
+def was_given(db: Database, memory_id: str, session_id: str) -> bool:
     query = "SELECT 1 FROM trials WHERE memory_id = ? AND session_id = ?"
     return bool(value(db, query, (memory_id, session_id)))

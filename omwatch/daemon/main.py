@@ -79,7 +79,7 @@ def _run(paths: Paths, is_abandoned: Callable[[], bool]) -> None:
         with contextlib.suppress(OSError):
             paths.stop_marker.unlink()
         threads = Threads()
-        engine = stack.enter_context(Engine(paths, settings, threads))
+        engine = stack.enter_context(Engine(paths, settings, threads, in_command=False))
         log.info("omwatch %s is archiving to %s", __version__, shorten(paths.archive))
         if not settings.lean_ctx.locate():
             log.info(

@@ -13,7 +13,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from omwatch.backoff import Failure
@@ -23,6 +23,8 @@ from omwatch.ingest.reading import ReadRequest, ReadResult, Steps
 log = logging.getLogger(__name__)
 
 STOPPING = OmwatchError("stopping", "omwatch is stopping.", "The rest is read when it next runs.")
+AS_HISTORY = ReadRequest("", may_skim=True)
+"""How a ledger is read when nobody has named it."""
 
 
 class Priority(IntEnum):
@@ -52,8 +54,8 @@ class ReadJob:
 
 class Agenda:
     def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._changed = threading.Condition(self._lock)
+        self._lock = threading.Condition()
+        """Its waiters are woken when a job is committed or fails."""
         self._jobs: dict[str, list[ReadJob]] = {}
         self._worked: list[ReadJob] = []
         """The jobs that the open transaction has taken further."""
@@ -89,7 +91,7 @@ class Agenda:
     def wait(self, job: ReadJob, timeout: float) -> bool:
         """Whether the job was committed in time. Raises the error if its ledger cannot be read."""
         with self._lock:
-            self._changed.wait_for(lambda: job.done or job.error or self._closed, timeout)
+            self._lock.wait_for(lambda: job.done or job.error or self._closed, timeout)
             if not job.done and (job.error or self._closed):
                 raise job.error or STOPPING
             return job.done
@@ -151,7 +153,7 @@ class Agenda:
                     del self._failures[job.request.path]
                     log.info("%s can be read again", job.request.path)
             self._worked.clear()
-            self._changed.notify_all()
+            self._lock.notify_all()
 
     def roll_back(self) -> None:
         with self._lock:
@@ -175,7 +177,7 @@ class Agenda:
             self._places.pop(path, None)
             for job in self._jobs[path]:
                 job.error = error
-            self._changed.notify_all()
+            self._lock.notify_all()
         if failure.is_news(previous):
             log.warning("%s", error)
 
@@ -194,7 +196,7 @@ class Agenda:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self._changed.notify_all()
+            self._lock.notify_all()
 
     def _queue_of(self, path: str) -> list[ReadJob]:
         """A ledger that has only a place gets its job now."""
@@ -219,4 +221,4 @@ class Agenda:
 
 
 def _backfill_job(path: str, mtime_ns: int) -> ReadJob:
-    return ReadJob(ReadRequest(path, may_skim=True), Priority.BACKFILL, mtime_ns)
+    return ReadJob(replace(AS_HISTORY, path=path), Priority.BACKFILL, mtime_ns)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from omwatch.archive.ledgers import Ledger
 from omwatch.engine import discovery
-from omwatch.engine.agenda import Agenda, Priority, ReadJob
+from omwatch.engine.agenda import AS_HISTORY, Agenda, Priority, ReadJob
 from omwatch.engine.catalogue import Catalogue
 from omwatch.engine.intake import Intake
 from omwatch.engine.live_config import LiveConfig
@@ -98,7 +98,7 @@ class Barrier:
         return CaughtUp([job.result.ledger for job in jobs if job.done and job.result.ledger], errors)
 
     def read_until(self, deadline: float) -> None:
-        for job in self._intake.backfill(self._intake.survey().changed, ReadRequest("", may_skim=True)):
+        for job in self._intake.backfill(self._intake.survey().changed, AS_HISTORY):
             with contextlib.suppress(OmwatchError):  # status names a ledger that cannot be read
                 self._agenda.wait(job, max(0.0, deadline - time.monotonic()))
         self._writer.wait_for_index(max(0.0, deadline - time.monotonic()))

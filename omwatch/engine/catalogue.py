@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -90,7 +90,7 @@ class Catalogue:
             return len(self._known)
 
     def survey(
-        self, roots: Iterable[str], also: Iterable[str], everything: bool, earlier: Listing | None
+        self, roots: Sequence[str], also: Iterable[str], everything: bool, earlier: Listing | None
     ) -> Survey:
         """Stat every ledger. With `everything`, all of them count as changed."""
         known = self.known()

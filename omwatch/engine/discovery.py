@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -97,7 +97,7 @@ def mtime_of(path: str) -> int | None:
 
 
 def survey(
-    folders: Iterable[str], known: Known, also: Iterable[str] = (), earlier: Listing | None = None
+    folders: Sequence[str], known: Known, also: Iterable[str] = (), earlier: Listing | None = None
 ) -> Survey:
     """Compare the ledgers under `folders`, and those in `also`, with what is known.
 
@@ -105,9 +105,7 @@ def survey(
     """
     # Only what changed is kept, since a second copy of the rest costs megabytes.
     found, unseen = Survey(known), set(known)
-    if earlier:
-        found.folders, changed = earlier.sort_out(folders := tuple(folders))
-        folders = (*folders, *changed)
+    found.folders, stale = earlier.sort_out(tuple(folders)) if earlier else ({}, [])
 
     def is_new(path: str) -> bool:
         return path in unseen or not (path in known or path in found.changed)
@@ -118,7 +116,7 @@ def survey(
         if stamp is None or stamp != known.get(path):
             found.changed[path] = stamp
 
-    for folder in folders:
+    for folder in (*folders, *stale):
         for path, stamp in _walk(folder, found):
             if is_new(path):
                 compare(path, stamp)

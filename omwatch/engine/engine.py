@@ -77,8 +77,8 @@ class Health:
 
 
 class Engine:
-    def __init__(self, paths: Paths, loaded: Config, threads: Threads) -> None:
-        self._paths, self._threads = paths, threads
+    def __init__(self, paths: Paths, loaded: Config, threads: Threads, *, in_command: bool) -> None:
+        self._paths, self._threads, self._in_command = paths, threads, in_command
         self._settings = LiveConfig(paths.config, loaded, self._apply_config)
         self._readers = Readers(partial(database.open_for_reading, paths.archive))
         self._agenda = Agenda()
@@ -102,9 +102,10 @@ class Engine:
 
     def __enter__(self) -> Self:
         gc.set_threshold(50_000)  # reading makes many short-lived objects and almost no cycles
-        self._writer.start(
-            Followers(self._catalogue, self._activity, self._reconciler, self._embedder, self._cleanup.nudge)
+        following = Followers(
+            self._catalogue, self._activity, self._reconciler, self._embedder, self._cleanup.nudge
         )
+        self._writer.start(following, self._in_command)
         self._reconciler.start()
         self._resume()
         return self

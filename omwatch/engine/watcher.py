@@ -195,8 +195,10 @@ class Watcher:
     def _worth_polling(self, found: Survey) -> list[str]:
         """The ledgers that were last in use, of those that raise no events."""
         covered, since = self._events.covered, time.time_ns() - _RECENT_SECONDS * 10**9
-        stamps = {**found.known, **found.changed}.items()
-        recent = [(stamp.mtime_ns, path) for path, stamp in stamps if stamp and stamp.mtime_ns > since]
-        recent += [(since, path) for path, stamp in found.changed.items() if stamp is None]  # it may heal
-        uncovered = [each for each in recent if not discovery.within(each[1], covered)]
+        recent = {path: each.mtime_ns for path, each in found.known.items() if each and each.mtime_ns > since}
+        for path, stamp in found.changed.items():
+            recent[path] = stamp.mtime_ns if stamp else since  # one that cannot be reached may heal
+        uncovered = [
+            (at, path) for path, at in recent.items() if at >= since and not discovery.within(path, covered)
+        ]
         return [path for _, path in sorted(uncovered)[-_MAX_POLLED:]]

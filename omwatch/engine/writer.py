@@ -18,7 +18,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import apsw
 
-from omwatch import lock
 from omwatch.archive import database
 from omwatch.archive.checkpoints import Checkpoints
 from omwatch.archive.database import Database, Unusable
@@ -85,10 +84,9 @@ class Writer:
         """When the step in hand began."""
         return self._busy_since
 
-    def start(self, following: Followers) -> None:
+    def start(self, following: Followers, in_command: bool) -> None:
         """Open the archive. Trouble that may pass, such as a full disk, is retried and shows in `failure`."""
         self._followers = following
-        in_command = (holder := lock.holder(self._paths)) is not None and holder.role == "command"
         self._turns = Turns(self._agenda, following, self._interrupted, in_command)
         self._thread = self._threads.keep("writer", self._run)
         self._opened.wait()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from omwatch.archive.evidence import evidence_of
 from omwatch.archive.occurrences import Occurrence, occurrences_of
+from omwatch.archive.trials import was_given
 from omwatch.hints import clues, trials
 from omwatch.hints.signals import Signal
 from omwatch.ledger import pi
@@ -64,7 +65,7 @@ def candidates(view: View, session_id: str, signal: Signal, least_weight: float)
         for hit in (
             _about_error(find, subject) if signal.kind.counts == "error" else _about_file(find, subject)
         ):
-            if trials.was_given(view.db, hit.id, session_id):
+            if was_given(view.db, hit.id, session_id):
                 continue
             history = trials.history(view.db, hit.id)
             recorded_at = hit.time or "" if hit.kind in ("note", "passage") else _last_learnt(view, hit.id)

@@ -78,10 +78,6 @@ def follow(db: Database, session_id: str, entries: Iterable[Admitted]) -> None:
     stored.save(db, map(astuple, trials.values()))
 
 
-def was_given(db: Database, memory_id: str, session_id: str) -> bool:
-    return stored.exists(db, memory_id, session_id)
-
-
 def history(db: Database, memory_id: str) -> list[Trial]:
     """Oldest first. A fork's copy of a hint is the same trial."""
     copies = (Trial(*row) for row in stored.of_memory(db, memory_id))

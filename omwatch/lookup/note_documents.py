@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from omwatch.lookup.view import REMEMBERED_NOTES, View
 from omwatch.notes.closings import Closings
@@ -16,6 +16,10 @@ from omwatch.search.query import Filters
 
 _CHARACTERS = 2000
 _EVIDENCE_CHARACTERS = 600
+_REMEMBERED_INDEXES = 4
+
+_indexes: dict[Hashable, LooseIndex] = {}
+"""By all that each was made from, with the one that was used last at the end."""
 
 
 def index(
@@ -25,21 +29,14 @@ def index(
     if not filters.wants("note") or filters.session_ids is not None:
         return LooseIndex(others)
     old_words = tuple((each, view.words_of(each.id, _CHARACTERS)) for each in closings.stated)
-    held = _held_for(view.state_of_notes, old_words, closings.day, note_type, filters.days, others)
-    if held.index is None:
+    key = (view.state_of_notes, old_words, closings.day, note_type, filters.days, others)
+    if (found := _indexes.pop(key, None)) is None:
         notes = (each for each in _documents(view, closings, note_type) if filters.has_day(each.hit.date))
-        held.index = LooseIndex([*notes, *others])
-    return held.index
-
-
-@dataclass
-class _Held:
-    index: LooseIndex | None = None
-
-
-@functools.lru_cache(maxsize=4)
-def _held_for(*_all_that_it_depends_on: Hashable) -> _Held:
-    return _Held()
+        found = LooseIndex([*notes, *others])
+    _indexes[key] = found
+    for stale in list(_indexes)[:-_REMEMBERED_INDEXES]:
+        _indexes.pop(stale, None)  # another search may have got there first
+    return found
 
 
 def _documents(view: View, closings: Closings, note_type: str | None) -> Iterator[Loose]:

@@ -23,7 +23,7 @@ def writing(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Ru
 
     logging.getLogger("omwatch").addHandler(logging.NullHandler())  # results say all that the log would
     settings = config.load(paths.config)
-    with lock.hold(paths, "command", on_wait), Engine(paths, settings, Threads()) as engine:
+    with lock.hold(paths, "command", on_wait), Engine(paths, settings, Threads(), in_command=True) as engine:
         yield Runtime(paths, settings, engine.readers, engine)
 
 

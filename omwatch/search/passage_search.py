@@ -82,7 +82,7 @@ class PassageSearch:
         """The first round. `shares` weighs the terms."""
         homes = places.homes(self._db, self._query.project_ids, self._query.filters)
         newest = places.newest_homes(self._db, self._query.project_ids, self._query.filters)
-        self.terms.find_holders(homes, newest)
+        self.terms.find_common(homes, newest)
         self._shares, self._coverage = shares, postings.coverage(self.terms.holders, shares)
         wanted = max(_SHORTLIST, 3 * self._query.limit)
         ranked = self._best_candidates(
@@ -135,11 +135,9 @@ class PassageSearch:
             why = self._score(said, mean_length, by_session[number >> SESSION_SHIFT])
             if why and (why.words or number in nearest):
                 scores[number] = why
-        scores = (
-            self._with_meaning(_with_session_bonus(scores), nearest)
-            if nearest
-            else _with_session_bonus(scores)
-        )
+        scores = _with_session_bonus(scores)
+        if nearest:
+            scores = self._with_meaning(scores, nearest)
         return [(why, self._shortlist[number]) for number, why in scores.items()]
 
     def _with_meaning(

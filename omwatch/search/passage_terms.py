@@ -4,23 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
 
 import orjson
 
+from omwatch.archive import passages
 from omwatch.archive.database import Database, array, value
-from omwatch.archive.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND
+from omwatch.archive.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, Tally
 from omwatch.search import postings, ranking
 from omwatch.search.postings import Posting
 from omwatch.search.query import Query
 
 _READ_WHOLE = 16_000
 _FEW_RANGES = 6  # starting on a range costs as much as passing over thousands of postings
-
-
-class Tally(NamedTuple):
-    anywhere: int
-    in_prose: int
 
 
 class _Region:
@@ -42,38 +37,26 @@ class _Region:
         ]
 
     def holding(self, expression: str, limit: int) -> list[int]:
+        """The last `limit` that match."""
+        # One row of JSON is several times as fast to fetch as a row for each.
+        query = f"""SELECT json_group_array(rowid) FROM (
+                        SELECT rowid FROM passage_index
+                        WHERE passage_index MATCH :terms AND rowid BETWEEN :low AND :high {self._where}
+                        ORDER BY rowid DESC LIMIT :limit)"""
         found: list[int] = []
-        for span in self._ranges:
-            (numbers,) = self._select("json_group_array(rowid)", expression, span, limit - len(found))
-            found += orjson.loads(numbers)
+        for low, high in self._ranges:
+            values = {"terms": expression, "low": low, "high": high, "limit": limit - len(found)}
+            found += orjson.loads(value(self._db, query, values | self._values))
         return found
-
-    def tally(self, expression: str, limit: int) -> tuple[Tally, int]:
-        """Of the last `limit` that match. Also the lowest number that it came to."""
-        count = in_tools = lowest = 0
-        for span in self._ranges:
-            columns = f"count(*), total(rowid & {TOOL_STRAND}), min(rowid)"
-            more, marks, least = self._select(columns, expression, span, limit - count)
-            count, in_tools, lowest = count + more, in_tools + int(marks) // TOOL_STRAND, least or lowest
-        return Tally(count, count - in_tools), lowest
-
-    def _select(self, columns: str, expression: str, span: tuple[int, int], limit: int) -> Any:
-        [row] = self._db.execute(
-            f"""SELECT {columns} FROM (
-                    SELECT rowid FROM passage_index
-                    WHERE passage_index MATCH :terms AND rowid BETWEEN :low AND :high {self._where}
-                    ORDER BY rowid DESC LIMIT :limit)""",
-            {"terms": expression, "low": span[0], "high": span[1], "limit": limit, **self._values},
-        )
-        return row
 
 
 class PassageTerms:
     def __init__(self, db: Database, query: Query, projects: Sequence[int]) -> None:
         self._db, self._query, self._projects = db, query, projects
         self._everywhere = _Region(db, set(projects), PROJECT_SHIFT, query.without_passages)
-        self.size = self._size_from(0)
-        self.tallies = [self._tally(term.expression) for term in query.terms]
+        self.size = passages.tally(db, projects, PROJECT_SHIFT)
+        latest = [self._everywhere.holding(term.expression, _READ_WHOLE + 1) for term in query.terms]
+        self.tallies = [self._tally(each) for each in latest]
         """Estimates, for a term that is too common to be read whole."""
         self._rare, self._common = postings.split(
             (Posting(at, term.expression, self.tallies[at].anywhere) for at, term in enumerate(query.terms)),
@@ -81,18 +64,17 @@ class PassageTerms:
         )
         self.holders: list[set[int]] = [set() for _ in query.terms]
         """For each term, the passages that are known to hold it."""
-
-    def find_holders(self, homes: Collection[int] | None, newest: Collection[int]) -> None:
-        """Common terms are looked for in the sessions of `homes`, or else in all, and most closely in the `newest`."""
         for each in self._rare:
-            if each.frequency:
-                self.holders[each.position].update(self._everywhere.holding(each.expression, _READ_WHOLE))
+            self.holders[each.position].update(latest[each.position])
+
+    def find_common(self, homes: Collection[int] | None, newest: Collection[int]) -> None:
+        """They are looked for in the sessions of `homes`, or else in all, and most closely in the `newest`."""
         if not self._common:
             return
         region, share = self._everywhere, 1.0
         if homes is not None:
             region = _Region(self._db, homes, SESSION_SHIFT, self._query.without_passages)
-            share = self._size_of(homes) / max(1, self.size.anywhere)
+            share = passages.tally(self._db, homes, SESSION_SHIFT).anywhere / max(1, self.size.anywhere)
         common = [each._replace(frequency=each.frequency * share) for each in self._common]
         found = postings.meetings(region.holding, self._rare, common, self.size.anywhere * share)
         for home in newest:
@@ -133,25 +115,12 @@ class PassageTerms:
             for home in homes
         }
 
-    def _tally(self, expression: str) -> Tally:
-        counted, lowest = self._everywhere.tally(expression, _READ_WHOLE + 1)
-        if counted.anywhere <= _READ_WHOLE:
-            return counted
-        scale = self.size.anywhere / max(
-            1, self._size_from(lowest >> SESSION_SHIFT << SESSION_SHIFT).anywhere
-        )
-        return Tally(round(counted.anywhere * scale), round(counted.in_prose * scale))
-
-    def _size_from(self, lowest: int) -> Tally:
-        [(anywhere, in_prose)] = self._db.execute(
-            f"""SELECT total(size - erased), total(iif(first & {TOOL_STRAND}, 0, size - erased))
-                FROM json_each(?) CROSS JOIN strands
-                WHERE first >= max(?, value << {PROJECT_SHIFT}) AND first < value + 1 << {PROJECT_SHIFT}""",
-            (array(self._projects), lowest),
-        )
-        return Tally(int(anywhere), int(in_prose))
-
-    def _size_of(self, homes: Collection[int]) -> float:
-        query = f"""SELECT total(size - erased) FROM json_each(?) CROSS JOIN strands
-                    WHERE first >= value << {SESSION_SHIFT} AND first < value + 1 << {SESSION_SHIFT}"""
-        return float(value(self._db, query, (array(homes),)))
+    def _tally(self, latest: list[int]) -> Tally:
+        """A term that was not read whole is taken to be as frequent in the rest as in the part that was."""
+        scale = 1.0
+        if len(latest) > _READ_WHOLE:
+            lowest = min(latest) >> SESSION_SHIFT << SESSION_SHIFT
+            part = passages.tally(self._db, self._projects, PROJECT_SHIFT, lowest)
+            scale = self.size.anywhere / max(1, part.anywhere)
+        in_tools = sum(map(TOOL_STRAND.__and__, latest)) // TOOL_STRAND
+        return Tally(round(len(latest) * scale), round((len(latest) - in_tools) * scale))
