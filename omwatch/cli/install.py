@@ -89,13 +89,13 @@ def install(
         if not wants_json():
             show(f"Wrote {shorten(file)}")
 
-    def say(notice: str) -> None:
-        notices.append(notice)
-        if not wants_json():
+    listener = installer.Listener(lambda: first_read.announce(paths, ask=not yes), wrote, notices.append)
+    try:
+        done = installer.install(paths, Project.containing(project).root, choices, listener)
+    finally:
+        # After the files, which are so many that they would bury a warning.
+        for notice in () if wants_json() else notices:
             show(notice)
-
-    listener = installer.Listener(lambda: first_read.announce(paths, ask=not yes), wrote, say)
-    done = installer.install(paths, Project.containing(project).root, choices, listener)
     if done.pid is None:
         daemon = launcher.runnable(
             "No daemon was started. Pi starts one when it needs it, as does `omwatch start`."

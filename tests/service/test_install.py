@@ -61,6 +61,11 @@ def test_no_service_lists_every_file_it_writes_and_starts_nothing(home):
     assert "extensions/omwatch/index.ts" in home.run("install", "--no-service").stdout
 
 
+def test_warnings_come_after_the_long_list_of_files(home):
+    said = home.run("install", "--no-service", "--with", "claude").stdout
+    assert said.rindex("Wrote ") < said.index("Claude Code has not been given the memory tools.")
+
+
 def test_the_tool_descriptions_are_installed_and_doctor_misses_them(home):
     tools = home.agent / "extensions" / "omwatch" / "tools.json"
     assert str(tools) in home.json("install", "--no-service")["files"]
