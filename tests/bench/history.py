@@ -68,7 +68,7 @@ class _Session:
             self.add("custom", customType="om.observations.recorded", data={"observations": found})
 
 
-def write(home, prose, sessions, records=True):
+def write(home, prose, sessions, records=True, exchanges=_EXCHANGES):
     """Four sessions a day in the home's project, up to today. Returns their ledgers, the newest first."""
     ledgers = []
     for number in range(sessions):
@@ -79,7 +79,7 @@ def write(home, prose, sessions, records=True):
             timestamp=clock.iso(began),
         )
         session = _Session(ledger, prose, began)
-        for _ in range(_EXCHANGES):
+        for _ in range(exchanges):
             session.exchange(records)
         ledger.write(b"\n".join(session.lines) + b"\n")
         os.utime(ledger.path, (session.time.timestamp(),) * 2)
