@@ -31,27 +31,27 @@ def back_up(paths: Paths, folder: Path, store: Path | None) -> list[Path]:
         )
     _refuse_unfit(paths, folder, store)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with drafts.folder_in(folder, _put_back_notes) as scratch:
+    with drafts.folder_in(folder, _move_into_place) as scratch:
         draft = scratch / DRAFT
         draft.mkdir()
         if paths.archive.exists():
             _copy_database(paths.archive, draft / paths.archive.name)
+        # An earlier archive that stays needs its own tombstones and levels.
+        keeps_earlier = not (draft / paths.archive.name).exists() and (folder / paths.archive.name).exists()
         # After the archive: a forget in between then leaves a tombstone that erases it on restoring.
         for file, empty in _beside_the_archive(paths).items():
-            write_atomically(draft / file.name, file.read_bytes() if file.exists() else empty)
+            if not (keeps_earlier and (folder / file.name).exists()):
+                write_atomically(draft / file.name, file.read_bytes() if file.exists() else empty)
         reworded: set[str] = set()
         if store.is_dir():
             with journal.locked(store):
                 shutil.copytree(store, draft / NOTES, symlinks=True)
                 reworded = rewording.former(store)
         made, files = clock.iso(datetime.now(UTC)), _checksums(paths, draft, folder)
-        manifest.write(folder, Manifest(__version__, made, files, tuple(sorted(reworded))))
-        if (draft / NOTES).exists() and (folder / NOTES).exists():
-            (folder / NOTES).rename(scratch / "old")
-        return [
-            *(each.replace(folder / each.name) for each in sorted(draft.iterdir())),
-            folder / manifest.NAME,
-        ]
+        names = [*sorted(each.name for each in draft.iterdir()), manifest.NAME]
+        manifest.write(draft, Manifest(__version__, made, files, tuple(sorted(reworded))))
+        _move_into_place(scratch)
+    return [folder / name for name in names]
 
 
 def refuse_unless_restorable(paths: Paths, folder: Path, audience: Audience) -> None:
@@ -78,10 +78,18 @@ def _checksums(paths: Paths, draft: Path, folder: Path) -> dict[str, str]:
     }
 
 
-def _put_back_notes(scratch: Path) -> None:
-    """A run that ended just after it set the earlier notes aside has the backup's only copy of them."""
-    if (scratch / "old").exists() and not (scratch.parent / NOTES).exists():
-        (scratch / "old").rename(scratch.parent / NOTES)
+def _move_into_place(scratch: Path) -> None:
+    """A draft is whole once it has its manifest. If a run ends while that is being moved, the next goes on."""
+    folder, draft, earlier_notes = scratch.parent, scratch / DRAFT, scratch / "old"
+    if (whole := draft / manifest.NAME).exists():
+        write_atomically(folder / manifest.NAME, whole.read_bytes())
+        if (draft / NOTES).exists() and (folder / NOTES).exists():
+            (folder / NOTES).rename(earlier_notes)
+        for each in sorted(set(draft.iterdir()) - {whole}):
+            each.replace(folder / each.name)
+        whole.unlink()
+    elif earlier_notes.exists() and not (folder / NOTES).exists():  # as a killed run of version 0.1.0 left it
+        earlier_notes.rename(folder / NOTES)
 
 
 def _refuse_unfit(paths: Paths, folder: Path, store: Path) -> None:

@@ -2,6 +2,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 
 def test_a_backup_taken_under_writes_restores_whole_and_stays_forgotten(home, story):
     ledger, doomed, kept = story
@@ -41,7 +43,16 @@ def test_a_backup_does_not_write_over_what_is_not_one(home, story):
     assert (home.root / "evidence.sqlite").read_text() == "mine"
 
 
-def killed_backup(home, folder, patch):
+def test_an_archive_that_only_the_backup_has_keeps_its_tombstones_and_levels(home, story):
+    (_, doomed, kept), folder = story, home.root / "backup"
+    home.json("forget", doomed, "--yes"), home.json("privacy", kept[2], "secret")
+    home.json("note", "add", "A wombat is a marsupial"), home.json("backup", folder)
+    shutil.rmtree(home.state)
+    home.json("backup", folder), home.json("restore", folder), home.json("sync", "--rescan")
+    assert (sorted(home.archived()), home.json("recall", kept[2])["privacy"]) == (sorted(kept), "secret")
+
+
+def killed_backup(home, folder, patch, status=-9):
     """Runs a backup after the Python code in `patch`, which has it call `die`."""
     code = f"""
 import os, pathlib, sys
@@ -51,7 +62,7 @@ die = lambda *_: os.kill(os.getpid(), 9)
 sys.argv[1:] = ["backup", {str(folder)!r}]
 from omwatch.cli import main
 main()"""
-    assert subprocess.run([sys.executable, "-c", code], env=home.env).returncode == -9
+    assert subprocess.run([sys.executable, "-c", code], env=home.env).returncode == status
 
 
 def holding(folder, word):
@@ -77,3 +88,24 @@ def test_the_sweep_keeps_the_only_copy_of_the_notes(home):
     shutil.rmtree(home.root / ".local/share/omwatch/notes")
     home.json("backup", folder)
     assert (bool(holding(folder / "notes", b"wombat")), list(folder.glob(".*"))) == (True, [])
+
+
+@pytest.mark.parametrize(("ending", "status"), [("die()", -9), ("raise KeyboardInterrupt", 1)])
+def test_a_backup_that_ends_among_its_moves_can_be_restored_even_if_the_next_fails(
+    home, story, ending, status
+):
+    folder = home.root / "backup"
+    home.json("sync"), home.json("note", "add", "A wombat is a marsupial"), home.json("backup", folder)
+    home.json("note", "add", "A numbat eats termites")
+    patch = f"""
+def end_once(old, new, replace=pathlib.Path.replace):
+    if new.name == "notes":
+        pathlib.Path.replace = replace
+        {ending}
+    return replace(old, new)
+pathlib.Path.replace = end_once"""
+    killed_backup(home, folder, patch, status)
+    killed_backup(home, folder, "backup._copy_database = die")
+    shutil.rmtree(home.root / ".local/share/omwatch/notes")
+    home.json("restore", folder)
+    assert len(home.json("note", "list")["notes"]) == 2
