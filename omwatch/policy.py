@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
-from omwatch import clock, manifest
-from omwatch.config import Config
+from omwatch import clock, config, manifest
+from omwatch.config import Config, SessionsConfig
+from omwatch.errors import Refused
 from omwatch.paths import Paths
 
 
@@ -20,14 +22,14 @@ class Policy(NamedTuple):
     """The age at which passages expire, if they do."""
 
     @classmethod
-    def of(cls, config: Config, parts: Iterable[str]) -> Policy:
-        sessions = config.sessions
+    def of(cls, settings: Config, parts: Iterable[str]) -> Policy:
+        sessions = settings.sessions
         agents = tuple(each for each in manifest.AGENT_PARTS if sessions.enabled and each in parts)
-        return cls(config.exclude, sessions.enabled, sessions.keep_deleted, agents, sessions.keep)
+        return cls(settings.exclude, sessions.enabled, sessions.keep_deleted, agents, sessions.keep)
 
     @classmethod
-    def load(cls, paths: Paths, config: Config) -> Policy:
-        return cls.of(config, manifest.parts(paths))
+    def load(cls, paths: Paths, settings: Config) -> Policy:
+        return cls.of(settings, manifest.parts(paths))
 
     @property
     def expired_before(self) -> str:
@@ -36,3 +38,18 @@ class Policy(NamedTuple):
 
     def reads(self, agent: str) -> bool:
         return agent in self.other_agents or agent not in manifest.AGENT_PARTS
+
+
+def refuse_laxer_config(paths: Paths, installed: Mapping[str, object]) -> None:
+    """Under another XDG_CONFIG_HOME the installation's config is not seen, and what it keeps out would be archived."""
+    if not isinstance(named := installed.get("config"), str) or Path(named) == paths.config:
+        return
+    earlier, now = config.load(Path(named)), config.load(paths.config)
+    lost = ["exclude"] if set(earlier.exclude) - set(now.exclude) else []
+    for name, default in vars(SessionsConfig()).items():
+        if getattr(earlier.sessions, name) not in (default, getattr(now.sessions, name)):
+            lost.append(f"sessions.{name}")
+    if lost:
+        cause = f"The config here is {paths.config}, which lacks the {' and '.join(lost)} of {named}."
+        fix = "Set XDG_CONFIG_HOME as it was, or copy that over, or run `omwatch install --force` to do without."
+        raise Refused("config_moved", cause, fix)

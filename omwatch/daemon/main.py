@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from omwatch import __version__, config, lock, protocol
+from omwatch import __version__, config, lock, manifest, protocol
 from omwatch.archive import database
 from omwatch.daemon.server import MAX_CONNECTIONS, Server
 from omwatch.engine.engine import Engine
@@ -27,6 +27,7 @@ from omwatch.operations import registry, upgrades
 from omwatch.operations.runtime import Runtime
 from omwatch.operations.vitals import Vitals
 from omwatch.paths import Paths, shorten, write_atomically
+from omwatch.policy import refuse_laxer_config
 from omwatch.protocol import Reply
 from omwatch.text import read_json
 from omwatch.threads import Threads
@@ -69,6 +70,7 @@ def _would_be_restarted_in_vain(error: OmwatchError) -> bool:
 def _run(paths: Paths, is_abandoned: Callable[[], bool]) -> None:
     build = upgrades.build()  # first, since an upgrade may come while this waits for the lock
     settings = config.load(paths.config)
+    refuse_laxer_config(paths, manifest.read(paths))
     gc.freeze()  # the modules are here to stay, and would be most of each collection
     _allow_descriptors(4 * MAX_CONNECTIONS)
     for number in _ENDINGS:

@@ -7,12 +7,13 @@ import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from omwatch import config, lock
+from omwatch import config, lock, manifest
 from omwatch.archive import database
 from omwatch.archive.access import Readers
 from omwatch.archive.database import Database
 from omwatch.operations.runtime import Runtime
 from omwatch.paths import Paths
+from omwatch.policy import refuse_laxer_config
 from omwatch.retention import tombstones
 from omwatch.threads import Threads
 
@@ -23,8 +24,10 @@ def writing(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Ru
 
     logging.getLogger("omwatch").addHandler(logging.NullHandler())  # results say all that the log would
     settings = config.load(paths.config)
-    with lock.hold(paths, "command", on_wait), Engine(paths, settings, Threads(), in_command=True) as engine:
-        yield Runtime(paths, settings, engine.readers, engine)
+    with lock.hold(paths, "command", on_wait):
+        refuse_laxer_config(paths, manifest.read(paths))
+        with Engine(paths, settings, Threads(), in_command=True) as engine:
+            yield Runtime(paths, settings, engine.readers, engine)
 
 
 @contextlib.contextmanager

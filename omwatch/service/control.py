@@ -12,11 +12,12 @@ from collections.abc import Callable
 
 import psutil
 
-from omwatch import client, config, lock
+from omwatch import client, config, lock, manifest
 from omwatch.archive import database
 from omwatch.errors import OmwatchError
 from omwatch.operations import upgrades
 from omwatch.paths import Paths
+from omwatch.policy import refuse_laxer_config
 from omwatch.service import supervisors, units
 
 _STOP_SECONDS = 10.0
@@ -81,6 +82,7 @@ def check_runs(command: list[str]) -> None:
 def _preflight(paths: Paths) -> None:
     """Raise here what would end the daemon at once, where the user can see it."""
     config.load(paths.config)
+    refuse_laxer_config(paths, manifest.read(paths))
     try:
         database.stored_version(paths.archive)
     except Exception as error:

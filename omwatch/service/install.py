@@ -10,7 +10,7 @@ from omwatch import client, config, environment, launcher, manifest, pi_settings
 from omwatch.errors import OmwatchError, Refused
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, shorten, write_atomically
-from omwatch.policy import Policy
+from omwatch.policy import Policy, refuse_laxer_config
 from omwatch.service import (
     agents_md,
     bridge,
@@ -67,7 +67,7 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
         package.refuse_to_lose_extras(paths, parts)
         _refuse_conflicts(paths, project)
         omp.refuse_conflicts(paths, parts)
-        _refuse_lost_exclusions(paths, settings)
+        refuse_laxer_config(paths, manifest.read(paths))
         if as_service:
             _refuse_foreign_service(supervisor)
     # Before the extension is there, since Pi can then start a daemon.
@@ -169,15 +169,6 @@ def _refuse_conflicts(paths: Paths, project: Path) -> None:
     if extension.is_foreign(paths):
         cause = f"{paths.extension} exists and was not made by `omwatch install`."
         raise Refused("foreign_extension", cause, "Move it away, or use --force to write over it.")
-
-
-def _refuse_lost_exclusions(paths: Paths, settings: config.Config) -> None:
-    """A new XDG_CONFIG_HOME leaves the config behind, and the daemon would at once archive what that excludes."""
-    if not isinstance(earlier := manifest.read(paths).get("config"), str) or Path(earlier) == paths.config:
-        return
-    if set(config.load(Path(earlier)).exclude) - set(settings.exclude):
-        cause = f"The config is now {paths.config}, which does not exclude all that {earlier} did."
-        raise Refused("config_moved", cause, "Copy `exclude` over, or use --force to archive those too.")
 
 
 def _refuse_foreign_service(supervisor: Supervisor) -> None:

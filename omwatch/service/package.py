@@ -16,6 +16,7 @@ from omwatch import bootstrap, environment, errors, launcher, manifest, pi_setti
 from omwatch.errors import OmwatchError, Refused
 from omwatch.operations import upgrades
 from omwatch.paths import Paths, write_atomically
+from omwatch.policy import refuse_laxer_config
 from omwatch.service import agents_md, bridge, control, extension, omp, places, registration
 from omwatch.text import read_json
 
@@ -36,6 +37,7 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
     parts = listed if isinstance(listed := earlier.get("parts"), list) else manifest.parts(paths)
     if earlier.get("files"):  # `omwatch install` came meanwhile
         return
+    refuse_laxer_config(paths, earlier)
     facts = {**earlier, "config": str(paths.config), places.KEY: environment.shared()}
     if not installed:
         registration.follow(paths, parts, lambda _: None)  # `doctor` says if that did not work

@@ -1,6 +1,8 @@
 """However the daemon ran before, `install` ends with one, and says what it did."""
 
+import json
 import socket
+import subprocess
 import sys
 
 import pytest
@@ -41,11 +43,32 @@ def test_the_unit_follows_xdg_config_home_there_and_back(home):
     assert unit_files(home) == []
 
 
-def test_a_move_of_the_config_does_not_silently_end_its_exclusions(home):
+@pytest.mark.parametrize(
+    "setting", ['exclude = ["~/shop"]', "sessions.enabled = false", 'sessions.keep = "1y"']
+)
+def test_a_move_of_the_config_does_not_silently_end_what_it_keeps_out(home, setting):
+    config = home.configure(setting)
+    home.ledger().chat("the quokka deal")
+    home.json("install", "--no-service")
+    home.env["XDG_CONFIG_HOME"] = str(home.root / "moved")
+    for command in ("install", "start", "sync"):
+        error = home.json(command, code=2)["error"]
+        assert (error["code"], setting.split()[0] in error["message"]) == ("config_moved", True)
+    assert home.run("run").returncode == 2
+    take_over = [sys.executable, "-m", "omwatch.service.package", home.root, "new", home.project]
+    manifest = home.agent / "extensions/omwatch/install.json"
+    manifest.write_text(
+        json.dumps(json.loads(manifest.read_text()) | {"files": []})
+    )  # as the Pi package has it
+    assert str(config) in subprocess.run(take_over, env=home.env, capture_output=True, text=True).stderr
+    assert (home.archive.exists(), home.processes()) == (False, [])
+    home.json("install", "--no-service", "--force"), home.json("sync")
+
+
+def test_a_config_that_moves_with_its_exclusions_is_accepted(home):
     config = home.configure('exclude = ["~/shop"]')
     home.json("install", "--no-service")
     home.env["XDG_CONFIG_HOME"] = str(home.root / "moved")
-    assert home.json("install", code=2)["error"]["code"] == "config_moved"
     (home.root / "moved/omwatch").mkdir(parents=True)
     (home.root / "moved/omwatch/config.toml").write_text(config.read_text())
     home.json("install", "--no-service")
