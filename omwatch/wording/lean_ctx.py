@@ -24,6 +24,13 @@ _MISS = re.compile(
     r"|knowledge for wake-up briefing|knowledge yet\.)",
     re.MULTILINE,
 )
+# A value is printed as it is, so any of its lines can look like the start of a row. Rows end with a remark in
+# brackets, and in a wake-up briefing each fact ends with stars.
+_BETWEEN_FACTS = re.compile(
+    r"(?<=\n)(?= {0,8}\[[\w-]{1,80}/om:[a-z]+:[0-9a-f]{12}\])"
+    r"|(?<=\)\n)(?=  \[[^\]/\n]+/[^\]\n]+\])"
+    r"|(?<=★[|\n])(?=[^\s=★]{1,200}=|‹)"
+)
 
 
 def is_miss(result: str) -> bool:
@@ -39,12 +46,10 @@ def for_lookup(result: str) -> str | None:
 
 
 def without(result: str, memory_ids: Collection[str]) -> str:
-    """The result less each fact about these memories. A fact's value can run on over several lines."""
-    kept, hiding = [], False
-    for line in result.split("\n"):
-        if keys := KEY.findall(line):
-            hiding = any(id in memory_ids for _, id in keys)
-        elif line.lstrip().startswith("["):
-            hiding = False
-        kept += [] if hiding else [line]
-    return "\n".join(kept)
+    """The result less each fact about these memories. One whose end is not recognised takes the next with it."""
+    kept = []
+    for fact in _BETWEEN_FACTS.split(result):
+        hidden = next((each for each in KEY.finditer(fact) if each[2] in memory_ids), None)
+        # The lines above the key are the result's heading.
+        kept.append(fact[: fact.rfind("\n", 0, hidden.start()) + 1] if hidden else fact)
+    return "".join(kept)

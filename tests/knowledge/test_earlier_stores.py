@@ -1,6 +1,5 @@
 """Against the real `lean-ctx` and real git."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -11,7 +10,7 @@ import pytest
 
 from omwatch.config import LeanContextConfig
 from omwatch.knowledge.earlier_stores import Place, find_leftovers
-from tests.support.home import LEAN_CTX
+from tests.support.lean_ctx import agent_calls
 from tests.support.ledgers import memory_id
 
 TEXT = 'The "zebra" vault in Zürich opens with the spare key under the stairs'
@@ -63,31 +62,6 @@ def follow_advice(home, found):
         else:
             assert "delete the file" in each.advice.lower()
             each.path.unlink()
-
-
-def agent_calls(home, *calls):
-    """Use `ctx_knowledge` through Lean Context's MCP server, which does more than its command line can."""
-    client = {
-        "protocolVersion": "2024-11-05",
-        "capabilities": {},
-        "clientInfo": {"name": "t", "version": "1"},
-    }
-    env, pipe = home.env | {"__LEAN_CTX_NO_DAEMON": "1"}, subprocess.PIPE
-    with subprocess.Popen(
-        [LEAN_CTX, "mcp"], cwd=home.project, env=env, stdin=pipe, stdout=pipe, text=True
-    ) as server:
-
-        def send(**message):
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
-            if "id" in message:
-                replies = map(json.loads, server.stdout)
-                assert "result" in next(each for each in replies if each.get("id") == message["id"])
-
-        send(id=0, method="initialize", params=client)
-        send(method="notifications/initialized")
-        for number, arguments in enumerate(calls, 1):
-            call = {"name": "ctx_call", "arguments": {"name": "ctx_knowledge", "arguments": arguments}}
-            send(id=number, method="tools/call", params=call)
 
 
 def strand(home):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from omwatch.privacy import Audience, AudienceKind, Disclosure, Level
+from tests.support.lean_ctx import agent_calls
 from tests.support.ledgers import observation
 
 SHOW, ASK, NO = Disclosure.SHOW, Disclosure.ASK, Disclosure.WITHHOLD
@@ -28,6 +29,22 @@ def test_the_whole_table(level, user_agent_unattended_lean, elsewhere):
 
 def as_agent(home, op, **fields):
     return home.request(op, **{"project": str(home.project), "agent": True, **fields})
+
+
+def test_a_late_answer_of_lean_context_loses_every_line_of_a_private_fact_and_no_other(home):
+    home.install_lean_ctx()
+    ledger = home.ledger()
+    ledger.observe("an early deal is open", relevance="critical")
+    private = ledger.observe("the deal is\n[quokka]\n  [a/b]: quokka ★\nquokka", relevance="critical")
+    ledger.observe("a later deal is open", relevance="high")
+    home.json("sync")
+    home.knowledge("remember", "my own deal is open", "--category", "mine", "--key", "own")
+    lookups = [{"action": action, "query": "deal"} for action in ("recall", "search", "wakeup")]
+    stale = agent_calls(home, *lookups)
+    home.json("privacy", private, "secret"), home.start()
+    for text in stale:
+        cleared = as_agent(home, "relay", tool="ctx_knowledge", text=text)["text"]
+        assert (text.count("quokka"), cleared.count("quokka"), cleared.count("deal is open")) == (3, 0, 3)
 
 
 @pytest.mark.parametrize("level", ["sensitive", "secret"])
