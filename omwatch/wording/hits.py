@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from omwatch.search.excerpt import THEN
 from omwatch.search.hit import Hit
-from omwatch.text import inert
+from omwatch.text import count, inert
 from omwatch.wording.conversation import QUOTED
 from omwatch.wording.quoting import quote_whole
 from omwatch.wording.remarks import remarks
@@ -30,7 +30,11 @@ def answer(hits: Sequence[Hit], caught_up: bool, how_to_recall: str, room: int) 
         + [_BEHIND] * (not caught_up)
         + [how_to_recall]
     )
-    return "\n".join([*_fit(hits, room - len(footer)), footer])
+    least = _SHORTEST_LINE * (1 + any(each.kind == "passage" for each in hits))
+    shown = hits[: max(1, (room - len(footer)) // least)]
+    if left := len(hits) - len(shown):
+        footer = f"[Cut: {count(left, 'more hit')}. Narrow the search.] {footer}"
+    return "\n".join([*_fit(shown, room - len(footer)), footer])
 
 
 def line(hit: Hit, room: int | None = None) -> str:
@@ -73,7 +77,6 @@ def _cut(text: str, room: int | None) -> str:
 
 def _fit(hits: Sequence[Hit], room: int) -> list[str]:
     """Shorten the longest lines, so that one long memory does not push out the others."""
-    hits = hits[: max(1, room // (_SHORTEST_LINE * (1 + any(each.kind == "passage" for each in hits))))]
     share = room
     for index, length in enumerate(sorted(len(line(each)) + 1 for each in hits)):
         if length > (share := room // (len(hits) - index)):

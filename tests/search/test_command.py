@@ -77,6 +77,18 @@ def test_the_agents_answer_is_short_and_says_how_to_get_evidence(home):
             "search", query="cache", project=str(home.project), agent=True, has_recall=has_recall
         )["text"]
         assert (len(text.splitlines()), 2300 < len(text) <= 2400, call in text) == (5, True, True)
+    assert "[Cut:" not in text
+
+
+def test_the_tool_says_how_many_hits_did_not_fit(home):
+    home.configure("search.characters = 600")
+    ledger = home.ledger()
+    for word in ("size", "eviction", "warming", "keys", "metrics", "locking"):
+        ledger.observe(f"cache {word}")
+    home.start(), home.flush(ledger)
+    text = home.request("search", query="cache", limit=6, project=str(home.project), agent=True)["text"]
+    *lines, footer = text.splitlines()
+    assert (len(lines), footer.startswith("[Cut: 2 more hits."), len(text) <= 600) == (4, True, True)
 
 
 @pytest.mark.parametrize(("passages", "chance_hits"), [("false", 0.1), ("true", 0.2)])
