@@ -13,12 +13,11 @@ from omwatch.paths import shorten
 from omwatch.text import count
 from omwatch.web import pages
 from omwatch.web.site import Outcome
+from omwatch.web.templates import PASSAGES_OFFERED
 from omwatch.web.visit import Visit, status_of
 
 if TYPE_CHECKING:
     from omwatch.operations.results import NoteChange
-
-_PASSAGES_OFFERED = 30
 
 
 def add_note(visit: Visit) -> Response:
@@ -47,7 +46,7 @@ def _one_line(visit: Visit) -> str:
 
 def ask_to_correct(visit: Visit, error: OmwatchError | None = None) -> Response:
     """A long message is several passages, of which one is to be chosen."""
-    more = (visit.query_param("or") or "").split()[:_PASSAGES_OFFERED]
+    more = (visit.query_param("or") or "").split()[:PASSAGES_OFFERED]
     items = [pages.described(visit, id=each)["item"] for each in (visit.path_param("id"), *more)]
     return visit.page("correct.html", status_of(error) if error else 200, items=items, error=error)
 
@@ -122,7 +121,10 @@ def forget(visit: Visit) -> Response:
     done = visit.perform(requests.Forget(confirm=True, **_target(visit)))
     if done["kind"] == "note":
         said = f"Note {done['target']} is closed and hidden."
-        remarks = [f"Its text is still in {shorten(done['file'])}, and git history holds it too."]
+        remarks = [
+            f"Its text is still in {shorten(done['file'])}, and git history holds it too.",
+            *_remarks(visit, done),
+        ]
     else:
         memories = f"{count(done['memories'], 'memory', 'memories')} and " if done["memories"] else ""
         said = f"Forgot {memories}{count(done['passages'], 'passage')}."

@@ -10,13 +10,18 @@ from markupsafe import Markup
 
 from omwatch import clock, text
 from omwatch.launcher import runnable
+from omwatch.ledger import formats
 from omwatch.notes import note, rules
 from omwatch.paths import shorten
 from omwatch.privacy import Level
+from omwatch.search import excerpt
 from omwatch.web import markup
 from omwatch.wording.remarks import remarks
 
 _GIST_CHARACTERS = 160
+
+PASSAGES_OFFERED = 30
+"""Of one long message, to choose from when it is corrected."""
 
 
 def render(template: str, **shown: object) -> str:
@@ -87,4 +92,12 @@ _environment.filters.update(
     shorten=shorten,
     basename=lambda path: os.path.basename(path) or path,
 )
-_environment.globals.update(remarks=remarks, note_types=note.TYPES, note_limit=rules.MAX_TEXT, error=None)
+_environment.globals.update(
+    remarks=remarks,
+    note_types=note.TYPES,
+    note_limit=rules.MAX_TEXT,
+    agent_names=formats.NAMES,
+    then_mark=excerpt.THEN,
+    passages_offered=PASSAGES_OFFERED,
+    error=None,
+)

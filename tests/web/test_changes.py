@@ -215,6 +215,14 @@ def test_an_exchange_a_session_and_a_note_are_forgotten(home, ledger, browse):
     assert notes(home, "--all") == {}
 
 
+def test_forgetting_a_note_says_if_git_could_not_commit_that(home, browse):
+    note = home.json("note", "add", "A passing thought")["id"]
+    page = browse(f"note/{note}")
+    with (home.root / ".local/share/omwatch/notes/.git/index.lock").open("w"):
+        page.get_by_role("link", name="Forget").click()
+        press(page, "Forget it for good", "index.lock")
+
+
 def test_a_change_that_takes_its_page_away_leads_home(home, browse):
     first, second = home.ledger(), home.ledger()
     first.chat("all that was said"), second.chat("all that was said here too")
