@@ -43,6 +43,11 @@ class Paths:
         return hashlib.sha256(os.fsencode(self.agent)).hexdigest()[:8]
 
     @property
+    def is_usual(self) -> bool:
+        """Whether the agent directory is where Pi has it unless told otherwise."""
+        return self.agent == Path(os.path.realpath(os.path.expanduser("~/.pi/agent")))
+
+    @property
     def sessions(self) -> Path:
         return self.agent / "sessions"
 

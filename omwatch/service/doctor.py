@@ -252,7 +252,7 @@ def _permissions(setup: Setup) -> Finding:
         private += [Path(socket).parent, Path(socket)]
     for path in filter(Path.exists, private):
         found = path.stat()
-        mend = f"Run: chmod {700 if stat.S_ISDIR(found.st_mode) else 600} '{path}'"
+        mend = f"Run: chmod {700 if stat.S_ISDIR(found.st_mode) else 600} {shlex.quote(str(path))}"
         if found.st_uid != os.getuid():
             return Finding("fail", f"{shorten(path)} belongs to another user.", "Make it yours with chown.")
         if found.st_mode & 0o077:

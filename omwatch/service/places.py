@@ -50,7 +50,7 @@ def _of_daemon(paths: Paths) -> dict[str, str]:
 
 def put_signpost(paths: Paths) -> list[Path]:
     """The manifest cannot say where it is itself. Returns the files written."""
-    if paths.agent == Path(os.path.realpath(os.path.expanduser("~/.pi/agent"))):
+    if paths.is_usual:
         return []
     try:
         _signpost().parent.mkdir(mode=0o700, parents=True, exist_ok=True)

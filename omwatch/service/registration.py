@@ -162,7 +162,8 @@ def _unregister(settings: Settings) -> str:
     try:
         settings.remove()
     except OmwatchError as error:
-        by_hand = shlex.join([settings.program, "mcp", "remove", *settings.scope, NAME])
+        home = ["env", f"{settings.home_variable}={settings.home}"] if settings.home else []
+        by_hand = shlex.join([*home, settings.program, "mcp", "remove", *settings.scope, NAME])
         return f"The MCP server is still in {shorten(settings.file)}. {error} Take it out with `{by_hand}`."
     return f"Took the MCP server out of {settings.title}'s {shorten(settings.file)}."
 

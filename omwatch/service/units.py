@@ -29,8 +29,7 @@ def omwatch_command() -> list[str]:
 
 
 def service_name(paths: Paths) -> str:
-    usual = paths.agent == Path(os.path.realpath(os.path.expanduser("~/.pi/agent")))
-    return "omwatch" if usual else f"omwatch-{paths.instance}"
+    return "omwatch" if paths.is_usual else f"omwatch-{paths.instance}"
 
 
 def is_ours(file: Path, command: list[str]) -> bool:

@@ -209,6 +209,17 @@ def test_settings_that_a_variable_moved_are_found_again_without_it(home, claude,
     assert not any("OMWATCH_REGISTERED_BY" in each.read_text() for each in files)
 
 
+def test_the_command_for_taking_the_server_out_by_hand_names_the_moved_settings(home, claude, codex):
+    home.env["CODEX_HOME"] = str(home.root / "Codex's")
+    install_for(home, claude, codex)
+    del home.env["CODEX_HOME"]
+    path, home.env["PATH"] = home.env["PATH"], "/nowhere"
+    notices = home.json("uninstall")["notices"]
+    [advice] = [each.split("`")[-2] for each in notices if "config.toml" in each]
+    subprocess.run(["sh", "-c", advice], env=home.env | {"PATH": path}, check=True)
+    assert "OMWATCH_REGISTERED_BY" not in (home.root / "Codex's/config.toml").read_text()
+
+
 def test_doctor_notices_a_registration_that_no_longer_runs_and_install_mends_it(home, claude, codex):
     install_for(home, claude, codex)
     registered = servers(home)

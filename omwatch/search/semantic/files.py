@@ -6,10 +6,12 @@ replacing that one file changes from one whole model to another.
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import importlib.util
 import re
 import shutil
+import textwrap
 from pathlib import Path
 
 from omwatch.errors import OmwatchError, Refused
@@ -88,6 +90,8 @@ def download(folder: Path) -> Path:
         for name in (TOKENIZER, _HUB_WEIGHTS):
             hf_hub_download(_REPOSITORY, name, revision=_REVISION, local_dir=folder)
     except Exception as error:
-        cause = f"Could not download {_REPOSITORY}: {str(error).partition('.')[0][:200]}."
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EACCES):
+            raise
+        cause = f"Could not download {_REPOSITORY}: {textwrap.shorten(str(error), 200).rstrip('.')}."
         raise OmwatchError("download", cause, "Check the network, or name a copy with --model DIR.") from None
     return folder
