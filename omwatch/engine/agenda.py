@@ -141,7 +141,7 @@ class Agenda:
 
     def worked(self) -> list[ReadJob]:
         with self._lock:
-            return list(self._worked)
+            return list(dict.fromkeys(self._worked))
 
     def commit(self) -> None:
         with self._lock:

@@ -134,8 +134,8 @@ class Followers:
                 new = (each for each in admitted if each.offset + len(each.line) > result.read_before)
                 self._uncommitted += self._activity.actions_in(session, new)
 
-    def before_commit(self, db: Database) -> None:
-        """Once a turn, since FTS5 writes a segment each time."""
+    def after_round(self, db: Database) -> None:
+        """Once a round, since FTS5 writes a segment each time."""
         index.add_new(db)
         passage_index.add_new(db, filter(None, (sessions.find(db, each) for each in self._unindexed)))
         self._unindexed.clear()

@@ -3,6 +3,9 @@
 A backfill turn runs long and takes large steps, because both are much cheaper, but it ends at the next step once
 something more urgent is waiting. Committing takes about as long as the turn did, so while Pi is in use all turns and
 steps are short. They are longest in a command, which no flush can reach.
+
+Ids are hashes, so each commit rewrites much of every index by id. In a large archive a backfill turn therefore has
+several rounds, each of which leaves little for the commit to do.
 """
 
 from __future__ import annotations
@@ -11,7 +14,7 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 
-from omwatch.archive.database import Database
+from omwatch.archive.database import Database, value
 from omwatch.engine.agenda import Agenda, Priority, ReadJob
 from omwatch.engine.followers import Followers
 from omwatch.ingest.reading import Steps
@@ -22,6 +25,7 @@ from omwatch.search import index, indexes
 _LONG_SECONDS = 0.3
 _SHORT_SECONDS = 0.01
 _COMMAND_SECONDS = 1.5
+_PAGES_A_SECOND, _MOST_SECONDS = 8000, 8  # of rounds, by the size of the archive
 _LONG_STRIDE, _COMMAND_STRIDE = 4, 8
 _IN_USE_SECONDS = 30
 
@@ -44,10 +48,21 @@ class Turns:
         self._began, self._reading = time.monotonic(), None
         if self._agenda.urgency() is None and self._work_on_indexes(db):
             return
+        commit_at = self._began + min(value(db, "PRAGMA page_count") // _PAGES_A_SECOND, _MOST_SECONDS)
+        self._take_round(db, ingest)
+        while time.monotonic() < commit_at and self._has_only_backfill():
+            self._began = time.monotonic()
+            self._take_round(db, ingest)
+        self._single_turns_left = max(0, self._single_turns_left - 1)
+
+    def _take_round(self, db: Database, ingest: Ingest) -> None:
         while self._read_next(db, ingest) and not self._single_turns_left:
             pass
-        self._followers.before_commit(db)
-        self._single_turns_left = max(0, self._single_turns_left - 1)
+        self._followers.after_round(db)
+
+    def _has_only_backfill(self) -> bool:
+        is_needed = self._single_turns_left or self._began < self._in_use_until or self._interrupted()
+        return not is_needed and self._agenda.urgency() is Priority.BACKFILL
 
     def _work_on_indexes(self, db: Database) -> bool:
         """Returns whether that has used up the turn."""

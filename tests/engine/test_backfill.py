@@ -17,6 +17,20 @@ agenda.Agenda.finish = lambda self, job: (done.append(job), finish(self, job))
 agenda.Agenda.take = lambda self, begin: None if len(done) == 4 else take(self, begin)
 """
 
+# As if the archive were so large that a turn never ends by itself. Backfill stops after four ledgers, and says so.
+ENDLESS_TURN = """
+import pathlib
+from omwatch.engine import agenda, turn
+turn._LONG_SECONDS, turn._PAGES_A_SECOND, turn._MOST_SECONDS = 0, 0.001, 3600
+done, finish, take = [], agenda.Agenda.finish, agenda.Agenda.take
+agenda.Agenda.finish = lambda self, job: (done.append(job), finish(self, job))
+def take_four(self, begin):
+    if len(done) < 4 or self.urgency() is not agenda.Priority.BACKFILL:
+        return take(self, begin)
+    pathlib.Path.home().joinpath("four").touch()
+agenda.Agenda.take = take_four
+"""
+
 
 def write_history(home):
     """Returns each session's word, the newest first. That order is neither of the agents nor of the names."""
@@ -49,3 +63,15 @@ def test_the_newest_sessions_are_searchable_while_the_rest_wait(home):
     until(lambda: is_found(words[3]))
     assert [each for each in words[:6] if is_found(each)] == words[:4]
     assert home.request("progress")["bytes_behind"]
+
+
+def test_a_large_archive_gets_fewer_commits_but_a_flush_does_not_wait_for_one(home):
+    words = write_history(home)
+    home.start(command=daemon_with(ENDLESS_TURN))
+    until((home.root / "four").exists)
+    assert words[3] not in home.said()
+    ledger = home.ledger()
+    memory = ledger.observe("the flush goes ahead")
+    home.flush(ledger)
+    assert home.archived() == [memory]
+    assert [each for each in home.said() if each in words] == words[:4]

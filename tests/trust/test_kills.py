@@ -57,7 +57,11 @@ def test_during_ingest(home, archive):
         ledger.say("leaves it", parent=fork)
         archive.read(ledger)
     # Short turns, so that the kills fall among many commits.
-    brisk = daemon_with("from omwatch.engine import turn\nturn._LONG_SECONDS = 0.005")
+    # Each has several rounds, as in a large archive.
+    brisk = daemon_with(
+        "from omwatch.engine import turn\n"
+        "turn._LONG_SECONDS, turn._PAGES_A_SECOND, turn._MOST_SECONDS = 0.002, 1, 0.01"
+    )
     counts = [0]
     while counts[-1] < len(archive.ids()):
         home.start(command=brisk)
