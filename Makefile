@@ -17,7 +17,7 @@ test: lint
 	$(BIN)/pytest -n 3
 
 quick: .venv/installed-dev
-	$(BIN)/pytest -q -n 3 -m "not slow"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow and not hypothesis"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

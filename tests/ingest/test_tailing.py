@@ -78,6 +78,7 @@ def test_an_append_costs_the_same_on_a_long_ledger_as_on_a_short_one(archive, by
     assert long_steps < short_steps * 1.2
 
 
+@pytest.mark.slow
 def test_a_ledger_is_never_held_whole(archive):
     ledger = long_ledger(archive, 5000)
     tracemalloc.start()

@@ -22,6 +22,7 @@ def record(archive, written, day, as_memory):
     return content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_memory", [True, False], ids=["memories", "passages"])
 @pytest.mark.parametrize("name", ["first", "second", "third", "fourth"])
 def test_the_newer_leads_or_is_shown_and_no_control_is_lost(archive, ask, name, as_memory):

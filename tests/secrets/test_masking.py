@@ -153,6 +153,7 @@ def test_findings_are_ordered_and_masking_twice_changes_nothing(text: str) -> No
     assert mask(mask(text)) == mask(text)
 
 
+@pytest.mark.slow
 def test_a_head_is_a_prefix_of_the_masked_text_wherever_it_is_cut() -> None:
     text = "\n\n. ".join(EXAMPLES) + " and so on" * 1000
     masked = mask(text)
@@ -184,9 +185,10 @@ def test_a_head_reads_little_and_hides_a_secret_longer_than_it_reads(
         *["/api/webhooks/a", "%3d", noise(64) + "\n", noise(64) + "_", noise(24) + "+a/", "key ||\n+1 a"],
     ],
 )
-@pytest.mark.timeout(120)
-def test_half_a_hostile_megabyte_finishes(unit: str) -> None:
-    find(unit * (500_000 // len(unit)))
+@pytest.mark.slow
+def test_a_secret_is_found_behind_half_a_hostile_megabyte(unit: str) -> None:
+    token = "gh" + "p_" + noise(36)
+    assert token not in mask(unit * (500_000 // len(unit)) + f"\n\n{token}")
 
 
 def test_importing_compiles_no_pattern() -> None:
