@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 
 import pytest
@@ -9,6 +10,8 @@ from tests.support.ledgers import observation, start_the_day
 
 # In Oh-My-Pi's shell this names the real archive, and would outrank the agent directory that a test sets.
 os.environ.pop("OMWATCH_AGENT_DIR", None)
+# A script's background job starts with Ctrl-C ignored, and every process that a test starts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -18,7 +18,7 @@ from tests.support.waiting import until
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_ends_it_cleanly(home, ending):
-    daemon = home.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    daemon = home.start()
     socket = home.endpoint()["socket"]
     daemon.send_signal(ending)
     assert daemon.wait(30) == 0
