@@ -96,9 +96,9 @@ class Home:
         assert done.returncode == code, done.stdout + done.stderr
         return json.loads(done.stdout)
 
-    def spawn(self, command=(OMWATCH, "run"), **options):
+    def spawn(self, command=(OMWATCH, "run")):
         with (self.root / "daemon.out").open("ab") as out:
-            self.daemon = subprocess.Popen(command, env=self.env, stdout=out, stderr=out, **options)
+            self.daemon = subprocess.Popen(command, env=self.env, stdout=out, stderr=out)
         self._daemons.append(self.daemon)
         return self.daemon
 
