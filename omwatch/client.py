@@ -11,7 +11,7 @@ from omwatch import protocol
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths
 from omwatch.protocol import Reply
-from omwatch.text import read_json
+from omwatch.system.text import read_json
 
 RESTART = "Run `omwatch stop`, then `omwatch start`."
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from omwatch.launcher import runnable
+from omwatch.system.launcher import runnable
 
 
 class OmwatchError(Exception):

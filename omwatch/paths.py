@@ -145,7 +145,7 @@ class Paths:
 
 def _served_from(agent: str) -> str:
     """PI_CODING_AGENT_DIR may be Oh-My-Pi's directory, whose copy of the extension then names Pi's."""
-    from omwatch.text import read_json
+    from omwatch.system.text import read_json
 
     served = read_json(Paths(Path(os.path.expanduser(agent))).extension / "install.json").get(SERVES)
     return served if isinstance(served, str) else agent

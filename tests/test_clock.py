@@ -2,8 +2,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from omwatch import clock
 from omwatch.errors import Refused
+from omwatch.system import clock
 
 
 @pytest.mark.parametrize(

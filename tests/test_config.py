@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from omwatch import config
 from omwatch.errors import Refused
+from omwatch.system import config
 
 FILE = Path("/home/dev/.config/omwatch/config.toml")
 CLEAN = '# café\nwatch = ["~/other"]\nsweep_seconds = 30\n\n[lean_ctx]\nenabled = false\n'

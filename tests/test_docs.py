@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 import pytest
 
-from omwatch import config
 from omwatch.cli import omwatch
 from omwatch.operations.requests import OPERATIONS
+from omwatch.system import config
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page: page.read_text() for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from omwatch.environment import AGENT_SHELL_VARIABLES, in_agent_shell, shared
+from omwatch.system.environment import AGENT_SHELL_VARIABLES, in_agent_shell, shared
 
 ID = "01a2adef-6934-79e3-94cd-d10e0e9eabbf"
 # From the output of `env`, run by each agent.

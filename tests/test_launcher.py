@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 import omwatch
-from omwatch import __version__, launcher
+from omwatch import __version__
 from omwatch.errors import OmwatchError
-from omwatch.text import read_json
+from omwatch.system import launcher
+from omwatch.system.text import read_json
 
 PACKAGE = Path(omwatch.__file__).parent
 # These spell it out themselves, and by custom a name like these holds a part of one.

@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from omwatch import logs
+from omwatch.system import logs
 
 
 @pytest.fixture

@@ -83,7 +83,7 @@ def test_from_a_wheel_an_empty_home_goes_from_install_to_uninstall(home):
     built = wheel(home)
     with zipfile.ZipFile(built) as contents:
         for template in (ROOT / "service-files").iterdir():
-            assert contents.read(f"omwatch/service/templates/{template.name}") == template.read_bytes()
+            assert contents.read(f"omwatch/install/templates/{template.name}") == template.read_bytes()
     environment, omwatch = pip_install(home, built)
     # The user's own service manager must stay out of this.
     home.env["PATH"] = str(home.bin)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from omwatch.paths import Paths, shorten
-from omwatch.project import Project
+from omwatch.repositories.project import Project
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from omwatch import pi_settings
+from omwatch.system import pi_settings
 
 FOLDER = "pi-observational-memory-leanctx-bridge"
 ENTRY = f"{FOLDER}/index.ts"

@@ -4,7 +4,7 @@ import json
 import re
 
 from omwatch.paths import Paths
-from omwatch.scrub import scrub
+from omwatch.secrets.redact import scrub
 from tests.secrets.forms import BODY, KEY, MARGINS, shows, with_margin
 from tests.support.terminal import on_terminal
 from tests.support.waiting import until

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from typing import TypedDict, TypeVar
 
-from omwatch import environment, lock
 from omwatch.cli.screen import warn
+from omwatch.model.audience import OWNER, UNATTENDED, Audience
 from omwatch.operations.dispatch import Dispatcher
 from omwatch.operations.requests import Request
 from omwatch.paths import Paths
-from omwatch.privacy import OWNER, UNATTENDED, Audience
+from omwatch.system import environment, lock
 
 R = TypeVar("R")
 

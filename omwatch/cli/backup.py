@@ -15,7 +15,7 @@ from omwatch.cli.screen import warn
 from omwatch.cli.sync import KNOWLEDGE
 from omwatch.operations import requests
 from omwatch.paths import Paths, absolute, shorten
-from omwatch.text import count
+from omwatch.system.text import count
 
 if TYPE_CHECKING:
     from omwatch.operations import results
@@ -38,7 +38,7 @@ _NOUNS = {
 @store_option
 def backup(folder: str, store: str | None) -> Result:
     """Copy the archive, the tombstones and the notes to FOLDER. The daemon can keep running."""
-    from omwatch.service.backup import back_up
+    from omwatch.install.backup import back_up
 
     files = back_up(Paths.from_environment(), Path(absolute(folder)), Path(store) if store else None)
     return Result({"files": [str(file) for file in files]}, [f"Wrote {shorten(file)}" for file in files])
@@ -50,7 +50,7 @@ def backup(folder: str, store: str | None) -> Result:
 @store_option
 def restore(folder: str, project: str, store: str | None) -> Result:
     """Merge the backup in FOLDER into what is here. The daemon can keep running, and it is safe to repeat."""
-    from omwatch.service.backup import refuse_unless_restorable
+    from omwatch.install.backup import refuse_unless_restorable
 
     paths, audience = Paths.from_environment(), asking.audience()
     request = requests.Restore(folder=absolute(folder), project=project, store=store)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, store_option
 from omwatch.operations import requests
-from omwatch.wording.rule import RULE
+from omwatch.render.rule import RULE
 
 
 @command("omwatch rule >> AGENTS.md")

@@ -9,39 +9,39 @@ import sys
 
 import click
 
-from omwatch import launcher
-from omwatch import logs as log_file
 from omwatch.cli import first_read
 from omwatch.cli.frame import Result, command, wants_json
 from omwatch.cli.screen import show
 from omwatch.errors import Refused
 from omwatch.paths import Paths, shorten
+from omwatch.system import launcher
+from omwatch.system import logs as log_file
 
 
 @command("omwatch run", "PI_CODING_AGENT_DIR=~/other-agent omwatch run")
 def run() -> None:
     """Run the daemon in the foreground, until Ctrl-C."""
-    from omwatch.daemon import main
+    from omwatch import serve
 
     paths = Paths.from_environment()
     first_read.announce(paths)
     log_file.start(paths.log, sys.stderr if wants_json() else sys.stdout)
     if launcher.private_folder():
-        from omwatch.service import install, package
+        from omwatch.install import installer, package
 
-        main.run(paths, lambda: package.is_abandoned(paths))
+        serve.run(paths, lambda: package.is_abandoned(paths))
         if package.is_abandoned(paths):
             package.keep_choices(paths)
-            install.uninstall(paths, by_the_daemon=True)
+            installer.uninstall(paths, by_the_daemon=True)
     else:
-        main.run(paths, lambda: False)
+        serve.run(paths, lambda: False)
 
 
 @command("omwatch start")
 @click.option("--auto", is_flag=True, help="Do nothing after an explicit stop. Pi's extension uses this.")
 def start(auto: bool) -> Result:
     """Start the daemon in the background, and wait until it answers."""
-    from omwatch.service import bridge, control
+    from omwatch.install import bridge, control
 
     paths = Paths.from_environment()
     before = control.running_pid(paths)
@@ -59,7 +59,7 @@ def start(auto: bool) -> Result:
 @command("omwatch stop")
 def stop() -> Result:
     """Stop the daemon. Pi will not start it again until `omwatch start`."""
-    from omwatch.service import control
+    from omwatch.install import control
 
     paths = Paths.from_environment()
     with contextlib.suppress(OSError):  # a full disk must not make the daemon unstoppable

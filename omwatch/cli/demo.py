@@ -22,7 +22,7 @@ def demo(browse: bool, no_open: bool) -> Result | None:
     if browse:
         _browse(no_open)
         return None
-    from omwatch.service.demo import tour
+    from omwatch.install.demo import tour
 
     steps = []
     with contextlib.closing(tour()) as running:
@@ -35,7 +35,7 @@ def demo(browse: bool, no_open: bool) -> Result | None:
 
 def _browse(no_open: bool) -> None:
     from omwatch.cli import browse
-    from omwatch.service import demo
+    from omwatch.install import demo
 
     def announce(url: str) -> None:
         browse.print_address(url)

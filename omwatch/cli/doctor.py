@@ -22,7 +22,7 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 @project_option
 def doctor(deep: bool, project: str) -> Result:
     """Check the installation. Exits 1 if a check fails; warnings do not count."""
-    from omwatch.service.doctor import describe_installation, examine
+    from omwatch.install.doctor import describe_installation, examine
 
     paths = Paths.from_environment()
     findings = dict(examine(paths, Path(project), asking.audience(), deep))

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from omwatch.errors import Refused
-from omwatch.launcher import private_folder
+from omwatch.system.launcher import private_folder
 
 
 def require(extra: str, needed_by: str, modules: Sequence[str], requirements: Sequence[str]) -> None:

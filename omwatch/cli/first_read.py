@@ -14,7 +14,7 @@ from omwatch.paths import Paths
 
 def announce(paths: Paths, ask: bool = True) -> bool:
     """Returns whether there was anything to say. Only a terminal is asked, so that scripts go on."""
-    from omwatch.service import bridge
+    from omwatch.install import bridge
 
     if (warning := bridge.warning(paths)) is None:
         return False

@@ -18,7 +18,7 @@ from omwatch.cli.screen import warn
 from omwatch.errors import Refused
 from omwatch.operations import requests
 from omwatch.paths import Paths, shorten
-from omwatch.text import count, inert
+from omwatch.system.text import count, inert
 
 if TYPE_CHECKING:
     from omwatch.operations.results import Forgotten

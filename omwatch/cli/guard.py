@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from omwatch import clock, config
 from omwatch.cli import asking
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, store_option
@@ -18,8 +17,9 @@ from omwatch.cli.screen import Line, Styled
 from omwatch.errors import Refused, nearest
 from omwatch.operations import requests
 from omwatch.paths import Paths, absolute, shorten
-from omwatch.project import Project
-from omwatch.text import count
+from omwatch.repositories.project import Project
+from omwatch.system import clock, config
+from omwatch.system.text import count
 
 if TYPE_CHECKING:
     from omwatch.guard.checks import Check, Finding

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from omwatch import launcher
 from omwatch.cli import first_read
 from omwatch.cli.frame import Result, command, project_option, wants_json
 from omwatch.cli.screen import show
 from omwatch.errors import nearest
-from omwatch.manifest import PARTS
 from omwatch.paths import Paths, absolute, shorten
-from omwatch.project import Project
+from omwatch.repositories.project import Project
+from omwatch.system import launcher
+from omwatch.system.manifest import PARTS
 
 
 def _parts(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> set[str]:
@@ -67,7 +67,7 @@ def install(
     project: str,
 ) -> Result:
     """Put the extension in Pi and keep the daemon running. Run it again after an upgrade."""
-    from omwatch.service import install as installer
+    from omwatch.install import installer
 
     add = add | {"semantic"} if model else add
     if both := sorted(add & remove):
@@ -116,7 +116,7 @@ def install(
 @command("omwatch uninstall")
 def uninstall() -> Result:
     """Stop the daemon and remove the extension and the service. All data is kept."""
-    from omwatch.service import install as installer
+    from omwatch.install import installer
 
     paths = Paths.from_environment()
     notices: list[str] = []

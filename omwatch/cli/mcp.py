@@ -34,11 +34,11 @@ def mcp() -> None:
 
 
 def _serve(first_line: bytes) -> None:
+    from omwatch.install import bridge, locations
     from omwatch.mcp import server
     from omwatch.mcp.claude import ClaudeSession
     from omwatch.mcp.memory import Memory
-    from omwatch.service import bridge, places
 
     claude = ClaudeSession()
-    paths = places.adopt()
+    paths = locations.adopt()
     server.serve(Memory(paths, may_read_sessions=lambda: bridge.warning(paths) is None), claude, first_line)

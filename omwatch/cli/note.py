@@ -15,11 +15,11 @@ from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.errors import OmwatchError
-from omwatch.launcher import runnable
 from omwatch.operations import requests
 from omwatch.operations.requests import Placed
 from omwatch.paths import absolute, shorten, write_atomically
-from omwatch.text import count
+from omwatch.system.launcher import runnable
+from omwatch.system.text import count
 
 if TYPE_CHECKING:
     from omwatch.operations.results import ListedNote, NoteChange, NotesListed, UnreadableLine

@@ -14,10 +14,10 @@ from omwatch.cli import screen
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.screen import Line, Styled
-from omwatch.launcher import runnable
 from omwatch.operations import requests
 from omwatch.paths import absolute, shorten
-from omwatch.text import count
+from omwatch.system.launcher import runnable
+from omwatch.system.text import count
 
 if TYPE_CHECKING:
     from omwatch.operations.results import ListedProject, ProjectsTied

@@ -11,8 +11,8 @@ from omwatch.cli import asking
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option, wants_json
 from omwatch.errors import Refused
+from omwatch.model.audience import Audience
 from omwatch.operations import requests
-from omwatch.privacy import Audience
 
 
 @command(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import click
 
-from omwatch.text import inert
+from omwatch.system.text import inert
 
 
 class Styled(NamedTuple):

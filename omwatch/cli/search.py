@@ -15,11 +15,11 @@ from omwatch.cli.asking import perform
 from omwatch.cli.filters import filter_options, session_name
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
-from omwatch.launcher import runnable
 from omwatch.operations import requests
 from omwatch.paths import absolute, shorten
-from omwatch.wording import highlight
-from omwatch.wording.remarks import remarks
+from omwatch.render import highlight
+from omwatch.render.remarks import remarks
+from omwatch.system.launcher import runnable
 
 if TYPE_CHECKING:
     from omwatch.operations.results import Hit, Searched

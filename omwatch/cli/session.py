@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from omwatch import clock
 from omwatch.cli import screen
 from omwatch.cli.asking import perform
 from omwatch.cli.filters import filter_options, session_name
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
-from omwatch.launcher import runnable
 from omwatch.operations import requests
 from omwatch.paths import shorten
-from omwatch.text import count
+from omwatch.system import clock
+from omwatch.system.launcher import runnable
+from omwatch.system.text import count
 
 if TYPE_CHECKING:
     from omwatch.operations.results import Session, SessionShown, SessionsListed

@@ -11,7 +11,7 @@ from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.errors import OmwatchError
 from omwatch.operations import requests
-from omwatch.wording import status as words
+from omwatch.render import status as words
 
 _COLUMN = 15
 

@@ -11,10 +11,10 @@ from omwatch.cli import asking, first_read, progress
 from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.progress import Stage
 from omwatch.cli.screen import warn
-from omwatch.launcher import runnable
 from omwatch.operations import requests
 from omwatch.paths import Paths, absolute, shorten
-from omwatch.text import count
+from omwatch.system.launcher import runnable
+from omwatch.system.text import count
 
 if TYPE_CHECKING:
     from omwatch.operations import results

@@ -1,1 +1,1 @@
-"""The daemon's process and its socket."""
+"""The threads of the running daemon: the watcher, the writer, background jobs and the socket server."""

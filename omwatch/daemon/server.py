@@ -16,7 +16,7 @@ from typing import Self
 from omwatch import protocol
 from omwatch.errors import OmwatchError, Refused
 from omwatch.protocol import MAX_REQUEST_BYTES, Reply
-from omwatch.threads import Threads
+from omwatch.system.threads import Threads
 
 MAX_CONNECTIONS = 256
 

@@ -6,13 +6,13 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from omwatch import text
-from omwatch.archive import database, integrity
 from omwatch.guard.checks import Check, Finding, Result
-from omwatch.notes import shelf
+from omwatch.model.audience import Audience
+from omwatch.notes import snapshot
 from omwatch.paths import Paths
-from omwatch.privacy import Audience
-from omwatch.retention import levels, tombstones
+from omwatch.privacy import levels, tombstones
+from omwatch.store import database, integrity
+from omwatch.system import text
 
 NAME = "integrity"
 
@@ -22,7 +22,7 @@ def check(paths: Paths, store: Path, audience: Audience) -> Check:
         return Check(NAME, Result.NOT_APPLICABLE, "omwatch has stored nothing yet", critical=True)
     damage = tuple(_damage(paths))
     unreadable = [
-        Finding(each.reason, each.file, each.line) for each in shelf.read(store).unreadable_for(audience)
+        Finding(each.reason, each.file, each.line) for each in snapshot.read(store).unreadable_for(audience)
     ]
     if findings := (*damage, *unreadable[:20]):
         summary = f"{text.count(len(findings), 'fault')} in omwatch's own data"

@@ -7,31 +7,31 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from omwatch import clock
-from omwatch.archive import entries, messages, projects, sessions
-from omwatch.archive import passages as stored_passages
-from omwatch.archive.database import Database
-from omwatch.archive.entries import Slot
-from omwatch.archive.ledgers import Ledger, Session
-from omwatch.archive.messages import NewMessage
-from omwatch.archive.sessions import StoredSession
 from omwatch.ingest.outline import REPLAYED
-from omwatch.ledger import passages
-from omwatch.ledger.entry import Header
-from omwatch.ledger.speech import OUTPUT, PROSE, Part, Role, Speech
-from omwatch.retention.admission import Admission, Admitted, Refusal
+from omwatch.model.entry import Header
+from omwatch.model.message import OUTPUT, PROSE, MessageContent, Part, Role
+from omwatch.privacy.admission import Admission, Admitted, Refusal
+from omwatch.sources import passages
+from omwatch.store import entries, messages, projects, sessions
+from omwatch.store import passages as stored_passages
+from omwatch.store.database import Database
+from omwatch.store.entries import EntryLocation
+from omwatch.store.ledgers import Ledger, SessionKey
+from omwatch.store.messages import NewMessage
+from omwatch.store.sessions import StoredSession
+from omwatch.system import clock
 
 
 class JudgedEntry(NamedTuple):
     timestamp: str | None
     verdict: Admitted | Refusal
-    slot: Slot
-    speech: Speech
+    slot: EntryLocation
+    speech: MessageContent
 
 
 class Conversation:
     def __init__(
-        self, db: Database, ledger: Ledger, session: Session, header: Header, admission: Admission
+        self, db: Database, ledger: Ledger, session: SessionKey, header: Header, admission: Admission
     ) -> None:
         self._db, self._ledger, self._session, self._header = db, ledger, session, header
         self._admission = admission

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from omwatch.archive import entries
-from omwatch.archive.database import Database
-from omwatch.archive.entries import Slot
-from omwatch.archive.ledgers import Ledger
-from omwatch.ledger import passages, pi
-from omwatch.ledger.entry import PREVIOUS, Entry
-from omwatch.ledger.file import LedgerFile
-from omwatch.ledger.speech import SILENCE, Speech
-from omwatch.ledger.tree import ROOT, Tree
-from omwatch.retention.admission import Admission
+from omwatch.model.entry import PREVIOUS, Entry
+from omwatch.model.message import NO_CONTENT, MessageContent
+from omwatch.model.tree import ROOT, Tree
+from omwatch.privacy.admission import Admission
+from omwatch.sources import passages, pi
+from omwatch.sources.jsonl.file import LedgerFile
+from omwatch.store import entries
+from omwatch.store.database import Database
+from omwatch.store.entries import EntryLocation
+from omwatch.store.ledgers import Ledger
 
 REPLAYED = -1
 """In place of an exchange, for entries that repeat another session's history."""
@@ -26,8 +26,8 @@ class Rewritten(Exception):
 
 class Placed(NamedTuple):
     entry: Entry
-    slot: Slot
-    speech: Speech
+    slot: EntryLocation
+    speech: MessageContent
 
 
 class Outline:
@@ -38,13 +38,13 @@ class Outline:
         tree: Tree,
         file: LedgerFile,
         admission: Admission,
-        speech_in: Callable[[Entry], Speech] | None,
+        speech_in: Callable[[Entry], MessageContent] | None,
     ) -> None:
         """Without `speech_in`, nothing is known of the exchanges."""
         self._speech_in, self.has_exchanges = speech_in, speech_in is not None
         self._db, self._ledger, self._file, self._admission = db, ledger, file, admission
         self.tree = tree
-        self._slots: dict[str, Slot] = {}
+        self._slots: dict[str, EntryLocation] = {}
         self._piece: dict[str, Entry] = {}
 
     def add(self, piece: list[Entry]) -> list[Placed]:
@@ -55,7 +55,7 @@ class Outline:
         added = []
         for entry in piece:
             if entry.id not in self._slots:
-                speech = self._speech_in(entry) if self._speech_in else SILENCE
+                speech = self._speech_in(entry) if self._speech_in else NO_CONTENT
                 slot = self._slots[entry.id] = self._place(entry, speech)
                 self._piece[entry.id] = entry
                 added.append(Placed(entry, slot, speech))
@@ -67,7 +67,7 @@ class Outline:
                 )
         return added
 
-    def _place(self, entry: Entry, speech: Speech) -> Slot:
+    def _place(self, entry: Entry, speech: MessageContent) -> EntryLocation:
         if entry.parent_id == PREVIOUS:
             entry.parent_id = self._ledger.last_id
         parent = self._slots.get(entry.parent_id or "")
@@ -76,14 +76,14 @@ class Outline:
         exchange = _exchange(entry, speech, before.exchange if before else None, is_off)
         self._ledger.last_id, self._ledger.last_off = entry.id, is_off
         run, number = self.tree.append(parent.place if parent else ROOT)
-        return Slot(run, number, entry.offset, len(entry.line), entry.is_source, is_off, exchange)
+        return EntryLocation(run, number, entry.offset, len(entry.line), entry.is_source, is_off, exchange)
 
-    def slots(self, entry_ids: Collection[str]) -> dict[str, Slot]:
+    def slots(self, entry_ids: Collection[str]) -> dict[str, EntryLocation]:
         if unknown := [each for each in entry_ids if each not in self._slots]:
             self._slots |= entries.slots(self._db, self._ledger.id, unknown)
         return {each: self._slots[each] for each in entry_ids if each in self._slots}
 
-    def fetch(self, entry_ids: Collection[str]) -> Iterator[tuple[Entry, Slot]]:
+    def fetch(self, entry_ids: Collection[str]) -> Iterator[tuple[Entry, EntryLocation]]:
         """In file order, and one at a time, since a line can be large."""
         for entry_id, slot in sorted(self.slots(entry_ids).items(), key=lambda each: each[1].number):
             entry = self._piece.get(entry_id) or pi.maybe_entry(
@@ -94,7 +94,7 @@ class Outline:
             yield entry, slot
 
 
-def _exchange(entry: Entry, speech: Speech, before: int | None, is_off: bool) -> int:
+def _exchange(entry: Entry, speech: MessageContent, before: int | None, is_off: bool) -> int:
     if speech.replays or (before == REPLAYED and speech.replays is None):
         return REPLAYED
     if speech.opens_exchange and not is_off:

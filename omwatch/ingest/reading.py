@@ -6,20 +6,21 @@ import logging
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
 
-from omwatch import clock
-from omwatch.archive import entries, ledgers, marks, memories, restored_standings
-from omwatch.archive.database import Database
-from omwatch.archive.entries import Slot
-from omwatch.archive.ledgers import Ledger, Session, State
-from omwatch.archive.marks import Mark
 from omwatch.ingest.conversation import Conversation, JudgedEntry
 from omwatch.ingest.outline import Outline, Rewritten
 from omwatch.ingest.recorder import Recorder
-from omwatch.ledger import formats, passages, pi, tail
-from omwatch.ledger.entry import Entry, Flaw, Found, Head, Header, Record, Unknown
-from omwatch.ledger.file import LedgerFile
-from omwatch.ledger.tree import ROOT, Tree
-from omwatch.retention.admission import Admission, Admitted, Refusal
+from omwatch.model.entry import Entry, Found, Head, Header, MemoryRecord, ParseProblem, UnknownRow
+from omwatch.model.tree import ROOT, Tree
+from omwatch.privacy.admission import Admission, Admitted, Refusal
+from omwatch.sources import formats, passages, pi
+from omwatch.sources.jsonl import tail
+from omwatch.sources.jsonl.file import LedgerFile
+from omwatch.store import entries, ledgers, marks, memories, restored_standings
+from omwatch.store.database import Database
+from omwatch.store.entries import EntryLocation
+from omwatch.store.ledgers import Ledger, ReadState, SessionKey
+from omwatch.store.marks import Mark
+from omwatch.system import clock
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ class ReadResult:
     """How far the file had been read when this pass began. It may have started over since."""
 
 
-def twin_trees(db: Database, ledger: Ledger, session: Session) -> dict[int, Tree]:
+def twin_trees(db: Database, ledger: Ledger, session: SessionKey) -> dict[int, Tree]:
     return {
         each: entries.load_tree(db, each, leaf) for each, leaf in ledgers.twins(db, ledger, session).items()
     }
@@ -89,7 +90,7 @@ class Reading:
     def run(self, file: LedgerFile, head: Head, stride: Callable[[], int]) -> Steps:
         ledger, before = self._ledger, replace(self._ledger)
         for found, position in tail.read_pieces(file, head, ledger.position, stride):
-            ledger.state, ledger.position = State.READING, position
+            ledger.state, ledger.position = ReadState.READING, position
             ledger.fingerprint = tail.fingerprint(file, head, position)
             try:
                 self._take(found)
@@ -104,14 +105,14 @@ class Reading:
             self._take_title(head)
         self._move_to_named_leaf()
         self._settle()
-        ledger.state, ledger.fingerprint = State.READ, tail.fingerprint(file, head, ledger.position)
+        ledger.state, ledger.fingerprint = ReadState.READ, tail.fingerprint(file, head, ledger.position)
         if ledger != before:
             ledgers.save(self._db, ledger)
 
     def _take(self, found: list[Found]) -> None:
         added = self._outline.add([each for each in found if isinstance(each, Entry)])
-        flaws = [each for each in found if isinstance(each, Flaw)]
-        self._ledger.unknown_rows += sum(isinstance(each, Unknown) for each in found)
+        flaws = [each for each in found if isinstance(each, ParseProblem)]
+        self._ledger.unknown_rows += sum(isinstance(each, UnknownRow) for each in found)
         self._result.entries, heard, is_pi = [], [], self._ledger.is_pi
         for entry, slot, speech in added:
             verdict = self._admission.admit(entry, slot)
@@ -138,15 +139,15 @@ class Reading:
     def _take_title(self, head: Head) -> None:
         """It has no place in the tree. It is read last, when any off span that it may tell of is known."""
         assert head.title
-        slot = Slot(*ROOT, 0, 0, False, False, passages.number_from(self._session.id))
+        slot = EntryLocation(*ROOT, 0, 0, False, False, passages.number_from(self._session.id))
         speech = formats.of(head.agent).speech_in(head.title)
         self._result.passages += self._conversation.take(
             [JudgedEntry(None, self._admission.admit(head.title, slot), slot, speech)]
         )
 
-    def _archive(self, entry: Entry, slot: Slot, verdict: Admitted | Refusal) -> list[Flaw]:
+    def _archive(self, entry: Entry, slot: EntryLocation, verdict: Admitted | Refusal) -> list[ParseProblem]:
         found = pi.records_in(entry)
-        if records := [each for each in found if isinstance(each, Record)]:
+        if records := [each for each in found if isinstance(each, MemoryRecord)]:
             if not isinstance(verdict, Refusal):
                 self._recorder.store(verdict, records)
             stored = self._recorder.occurrence_ids(entry.id, records)
@@ -159,7 +160,7 @@ class Reading:
         if dropped := pi.drops_in(entry):
             dropped_at = clock.normalise(entry.timestamp) or ""
             self._marks += [Mark(memory_id, *slot.place, 0, dropped_at) for memory_id in dropped]
-        return [each for each in found if isinstance(each, Flaw)]
+        return [each for each in found if isinstance(each, ParseProblem)]
 
     def _move_to_named_leaf(self) -> None:
         ledger, named = self._ledger, self._request.leaf

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import orjson
 
-from omwatch import clock
-from omwatch.archive import entries, evidence
-from omwatch.archive.database import Database, all_rows, array
-from omwatch.archive.evidence import Holders, Line, Link
-from omwatch.archive.ledgers import Session
 from omwatch.ingest.outline import Outline
-from omwatch.ledger.entry import Kind, Record
-from omwatch.retention.admission import Admission, Admitted, Refusal
+from omwatch.model.entry import MemoryKind, MemoryRecord
+from omwatch.privacy.admission import Admission, Admitted, Refusal
 from omwatch.search import index
+from omwatch.store import entries, evidence
+from omwatch.store.database import Database, all_rows, array
+from omwatch.store.evidence import EvidenceLine, Holders, Link
+from omwatch.store.ledgers import SessionKey
+from omwatch.system import clock
 
 _PROVENANCE = (
     "source_entry_ids, missing_source_entry_ids, non_source_entry_ids, missing_supporting_observation_ids"
@@ -51,7 +51,7 @@ class Recorder:
     """Archives the records of one session."""
 
     def __init__(
-        self, db: Database, ledger_id: int, session: Session, outline: Outline, admission: Admission
+        self, db: Database, ledger_id: int, session: SessionKey, outline: Outline, admission: Admission
     ) -> None:
         self._db, self._ledger_id, self._outline, self._admission = db, ledger_id, outline, admission
         self._session, self._key = session, (session.project_id, session.id)
@@ -59,7 +59,7 @@ class Recorder:
         self.forgotten_exchanges: set[int] = set()
         """Those that a forgotten memory cites."""
 
-    def store(self, entry: Admitted, records: list[Record]) -> None:
+    def store(self, entry: Admitted, records: list[MemoryRecord]) -> None:
         """Archive those of an entry's records that are new, and fill in what the others lack."""
         earlier = self._earlier(entry.id)
         traced = [(record, self._cited_by(record)) for record in records]
@@ -72,12 +72,12 @@ class Recorder:
             if old and (old.is_whole or old.memory_id != record.id):
                 continue
             if refusal := self._refusal_of(record, provenance, kept):
-                if refusal is Refusal.FORGOTTEN and record.kind is Kind.OBSERVATION:
+                if refusal is Refusal.FORGOTTEN and record.kind is MemoryKind.OBSERVATION:
                     slots = self._outline.slots(provenance.sources).values()
                     self.forgotten_exchanges.update(each.exchange for each in slots if each.is_source)
                 if old is None:
                     self._admission.note_refused(record, refusal)
-            elif record.kind is Kind.OBSERVATION and not unsaid.isdisjoint(provenance.sources):
+            elif record.kind is MemoryKind.OBSERVATION and not unsaid.isdisjoint(provenance.sources):
                 self._admission.note_refused(record, Refusal.FORGOTTEN)
             elif old:
                 amended.append((old.occurrence_id, provenance))
@@ -93,7 +93,7 @@ class Recorder:
         self._fill_in(amended)
         self._link(entry.id, kept, [*zip(ids, (provenance for _, provenance in new), strict=True), *amended])
 
-    def occurrence_ids(self, entry_id: str, records: list[Record]) -> dict[int, int]:
+    def occurrence_ids(self, entry_id: str, records: list[MemoryRecord]) -> dict[int, int]:
         """By record index, for those of an entry's records that have an occurrence, new or old."""
         earlier = self._earlier(entry_id)
         found = [(each, earlier.get((each.index, each.kind))) for each in records]
@@ -108,9 +108,9 @@ class Recorder:
         )
         return {(row[0], row[1]): _Earlier(*row[2:]) for row in rows}
 
-    def _cited_by(self, record: Record) -> Provenance:
+    def _cited_by(self, record: MemoryRecord) -> Provenance:
         """A reflection's sources are those of its supporting observations, in order, each once."""
-        if record.kind is Kind.OBSERVATION:
+        if record.kind is MemoryKind.OBSERVATION:
             return Provenance(list(record.cites), [])
         rows = all_rows(
             self._db,
@@ -124,7 +124,9 @@ class Recorder:
         sources = [source for each in record.cites for source in orjson.loads(first.get(each, "[]"))]
         return Provenance(list(dict.fromkeys(sources)), [each for each in record.cites if each not in first])
 
-    def _refusal_of(self, record: Record, provenance: Provenance, kept: Collection[str]) -> Refusal | None:
+    def _refusal_of(
+        self, record: MemoryRecord, provenance: Provenance, kept: Collection[str]
+    ) -> Refusal | None:
         slots = self._outline.slots(provenance.sources)
         absent = [each for each in provenance.sources if each not in slots and each not in kept]
         return self._admission.refusal_of(record, slots.values(), absent + provenance.missing_supports)
@@ -143,9 +145,9 @@ class Recorder:
         """Those that are sources in this ledger, and are admitted."""
         for entry, slot in self._outline.fetch(entry_ids):
             if slot.is_source and not isinstance(kept := self._admission.admit(entry, slot), Refusal):
-                holders.add(Line(kept.id, kept.type, kept.timestamp, kept.line))
+                holders.add(EvidenceLine(kept.id, kept.type, kept.timestamp, kept.line))
 
-    def _insert(self, entry: Admitted, new: list[tuple[Record, Provenance]]) -> range:
+    def _insert(self, entry: Admitted, new: list[tuple[MemoryRecord, Provenance]]) -> range:
         if not new:
             return range(0)
         place = (*self._key, entry.id, clock.normalise(entry.timestamp))
@@ -165,7 +167,11 @@ class Recorder:
                         record.relevance,
                         record.timestamp,
                     ),
-                    *(("active", "[]") if record.kind is Kind.OBSERVATION else (None, array(record.cites))),
+                    *(
+                        ("active", "[]")
+                        if record.kind is MemoryKind.OBSERVATION
+                        else (None, array(record.cites))
+                    ),
                     *provenance.columns(),
                 )
                 for record, provenance in new

@@ -14,20 +14,21 @@ from collections.abc import Callable, Generator
 from functools import partial
 from pathlib import Path
 
-from omwatch.archive import entries, ledgers, marks, memories, projects
-from omwatch.archive.database import Database
-from omwatch.archive.ledgers import Ledger, State
 from omwatch.ingest.outline import Outline, Rewritten
 from omwatch.ingest.reading import Reading, ReadRequest, ReadResult, Steps, twin_trees
-from omwatch.launcher import runnable
-from omwatch.ledger import formats, pi, tail
-from omwatch.ledger.entry import Head, Header
-from omwatch.ledger.file import LedgerFile, NotALedger, Stamp
-from omwatch.ledger.tree import Tree
-from omwatch.policy import Policy
-from omwatch.retention import conversations
-from omwatch.retention.admission import Admission
-from omwatch.retention.forks import Lineage
+from omwatch.model.entry import Head, Header
+from omwatch.model.tree import Tree
+from omwatch.privacy import conversations
+from omwatch.privacy.admission import Admission
+from omwatch.privacy.forks import Lineage
+from omwatch.sources import formats, pi
+from omwatch.sources.jsonl import tail
+from omwatch.sources.jsonl.file import LedgerFile, NotALedger, Stamp
+from omwatch.store import entries, ledgers, marks, memories, projects
+from omwatch.store.database import Database
+from omwatch.store.ledgers import Ledger, ReadState
+from omwatch.system.launcher import runnable
+from omwatch.system.policy import Policy
 
 log = logging.getLogger(__name__)
 
@@ -53,8 +54,8 @@ class Ingest:
         except OSError as error:
             if error.errno not in _NO_SUCH_FILE:
                 raise
-            if ledger and ledger.state is not State.GONE:
-                result.changed = self._retire(ledger, State.GONE)
+            if ledger and ledger.state is not ReadState.GONE:
+                result.changed = self._retire(ledger, ReadState.GONE)
                 if ledger.session and not self._policy().keeps_deleted:
                     result.erased = conversations.discard_deleted(self._db, ledger.session)
             elif ledger is None and request.remember:
@@ -68,10 +69,10 @@ class Ingest:
                 yield from file.unpack(self._scratch)
                 yield from self._catch_up(request, ledger, file, result)
             except NotALedger as reason:
-                if (ledger.state, ledger.reason) != (State.IGNORED, str(reason)):
+                if (ledger.state, ledger.reason) != (ReadState.IGNORED, str(reason)):
                     log.warning("Ignoring %s: %s", request.path, reason)
                 ledger.stamp = file.stamp
-                result.changed = self._retire(ledger, State.IGNORED, str(reason))
+                result.changed = self._retire(ledger, ReadState.IGNORED, str(reason))
 
     def _catch_up(self, request: ReadRequest, ledger: Ledger, file: LedgerFile, result: ReadResult) -> Steps:
         if ledger.stamp != file.stamp and ledger.stamp.size == file.stamp.size == file.size:
@@ -80,7 +81,7 @@ class Ingest:
             file.restat()
         if (head := formats.read_head(file)) is None:
             ledger.stamp = file.stamp
-            result.changed = self._retire(ledger, State.SKIMMED)
+            result.changed = self._retire(ledger, ReadState.SKIMMED)
             return
         header = head.header or self._stand_in(request, ledger)
         policy = self._policy()
@@ -98,7 +99,7 @@ class Ingest:
         if request.rescan or request.include_off or not (is_whole and self._resumable(ledger, file, head)):
             self._start_over(ledger, header, head, file)
             if not policy.keeps_passages and request.may_skim and not (yield from _of_interest(file)):
-                ledger.state = State.SKIMMED
+                ledger.state = ReadState.SKIMMED
                 ledgers.save(self._db, ledger)
                 return
             if policy.keeps_passages and file.size > tail.PIECE_BYTES and admission.may_forget_exchanges():
@@ -143,7 +144,7 @@ class Ingest:
 
     @staticmethod
     def _resumable(ledger: Ledger, file: LedgerFile, head: Head) -> bool:
-        if ledger.state not in (State.READING, State.READ) or not ledger.fingerprint:
+        if ledger.state not in (ReadState.READING, ReadState.READ) or not ledger.fingerprint:
             return False
         doubt = _doubt(ledger.stamp, file.stamp)
         if not doubt and ledger.fingerprint != tail.fingerprint(file, head, ledger.position):
@@ -159,8 +160,8 @@ class Ingest:
             if unregistered:
                 projects.register(self._db, unregistered)
             ledger.named_leaf = None
-        ledger.header, ledger.state, ledger.stamp = header, State.READING, file.stamp
-        ledger.position = tail.Position(head.end, head.end)
+        ledger.header, ledger.state, ledger.stamp = header, ReadState.READING, file.stamp
+        ledger.position = tail.ReadPosition(head.end, head.end)
         ledger.last_off = ledger.last_off and head.header is None
         if head.header is None and ledger.session:
             marks.inherit(self._db, ledger.id, ledger.session)
@@ -170,9 +171,9 @@ class Ingest:
         """The header is kept, so that its forks stay out even after this file is deleted."""
         ledger.project_id = ledger.project_id if _same_session(ledger.header, header) else None
         ledger.stamp, ledger.header = stamp, header
-        return self._retire(ledger, State.EXCLUDED, pattern)
+        return self._retire(ledger, ReadState.EXCLUDED, pattern)
 
-    def _retire(self, ledger: Ledger, state: State, reason: str | None = None) -> bool:
+    def _retire(self, ledger: Ledger, state: ReadState, reason: str | None = None) -> bool:
         """Drop the outline of a file that is no ledger now. Its rows keep their status, unless a twin knows better."""
         changed = False
         if (session := ledger.session) and (twins := twin_trees(self._db, ledger, session)):
@@ -186,7 +187,7 @@ class Ingest:
 
     def _clear(self, ledger: Ledger) -> None:
         self._trees.pop(ledger.id, None)
-        if ledger.state in (State.READING, State.READ):
+        if ledger.state in (ReadState.READING, ReadState.READ):
             entries.clear(self._db, ledger.id)
         ledgers.rewind(self._db, ledger)
         ledger.has_passages = self._policy().keeps_passages

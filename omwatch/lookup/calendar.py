@@ -6,9 +6,9 @@ import itertools
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from omwatch import clock
-from omwatch.archive import activity, sessions
 from omwatch.lookup.view import View
+from omwatch.store import activity, sessions
+from omwatch.system import clock
 
 _FIRST_DAY, _LAST_DAY = date(1975, 1, 1), date(8999, 1, 1)
 

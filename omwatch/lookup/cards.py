@@ -6,16 +6,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import date
 
-from omwatch.archive import memories, passages
-from omwatch.archive.memories import Memory
-from omwatch.ledger.entry import MEMORY_ID
 from omwatch.lookup import note_documents, search
 from omwatch.lookup.search import Question
 from omwatch.lookup.view import View
-from omwatch.scrub import scrub
-from omwatch.search import hit, places
+from omwatch.model.entry import MEMORY_ID
+from omwatch.search import hit, locate
 from omwatch.search.hit import Hit
 from omwatch.search.query import Filters
+from omwatch.secrets.redact import scrub
+from omwatch.store import memories, passages
+from omwatch.store.memories import Memory
 
 _COMPARED = 20
 
@@ -40,7 +40,7 @@ class Cards:
         for project_id in homes:
             for memory in memories.by_id(view.db, project_id, [id]):
                 return self.of_memory(memory)
-        for said in places.locate(view.db, passages.with_id(view.db, id), Filters()):
+        for said in locate.locate(view.db, passages.with_id(view.db, id), Filters()):
             if said.message.project_id in homes and view.sees(id):
                 return self._with_status(
                     replace(said.as_hit(view.level_of(id)), text=scrub(said.passage.text))

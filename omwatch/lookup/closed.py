@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
-from omwatch.archive import memories, messages, occurrences, passages, projects
-from omwatch.archive.messages import Message
-from omwatch.ledger.speech import SPOKEN
 from omwatch.lookup.view import View
-from omwatch.notes.store import Ending
+from omwatch.model.message import SPOKEN
+from omwatch.notes.store import CloseTarget
 from omwatch.repositories import grouping
-from omwatch.search import duplicates, words
+from omwatch.search import duplicates, tokenize
+from omwatch.store import memories, messages, occurrences, passages, projects
+from omwatch.store.messages import Message
 
 _COMPARED = 5000  # of a project's memories, the newest
 _CHARACTERS = 2000
@@ -41,7 +41,7 @@ def gone_with(view: View, ids: Collection[str]) -> Gone:
     return Gone({each.id for each in stored}, named | passages.numbers_of(db, cited), cited)
 
 
-def ending_of(view: View, id: str) -> Ending:
+def ending_of(view: View, id: str) -> CloseTarget:
     """What to close for a memory or a passage: itself, its duplicates, and the passages that restate it."""
     db, members = view.db, grouping.members(projects.record_of(view.db), view.project.id)
     holder = next((each for each in view.project_ids if view.stored_ids([each], id)), view.project.id)
@@ -54,19 +54,19 @@ def ending_of(view: View, id: str) -> Ending:
         if view.sees(other.id) and duplicates.are_same(memory.content, other.content)
     ]
     ids = [id, *same]
-    return Ending(dict.fromkeys([*ids, *_restatements(view, id, ids)], scopes.home), scopes.link)
+    return CloseTarget(dict.fromkeys([*ids, *_restatements(view, id, ids)], scopes.home), scopes.link)
 
 
 def _restatements(view: View, id: str, ids: Collection[str]) -> list[str]:
     """Where the user or the assistant says it again, in the exchanges that these come from."""
-    db, terms = view.db, words.terms(view.words_of(id, _CHARACTERS))
+    db, terms = view.db, tokenize.terms(view.words_of(id, _CHARACTERS))
     cited = gone_with(view, ids).cited
     said = messages.with_keys(db, {each.key for each in passages.with_id(db, id)})
     around = messages.in_exchanges(db, {each.exchange for each in (*cited, *said)})
     others = [each for each in {*around} - {*cited} if each.project_id in view.project_ids]
 
     def says_it(text: str) -> bool:
-        tokens = f" {words.indexable(text)} "
+        tokens = f" {tokenize.indexable(text)} "
         lacking = [term for term in terms if not any(f" {token} " in tokens for token in term.tokens)]
         lacks_a_particular = any(each.is_name or not each.spellings[0].isalpha() for each in lacking)
         return len(lacking) < _MAY_LACK * len(terms) and not lacks_a_particular

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from omwatch.lookup.view import View
-from omwatch.scrub import scrub
+from omwatch.secrets.redact import scrub
 
 _FREE_TEXT = ("input", "command", "reason")
 _WITHHELD = "(withheld)"

@@ -8,16 +8,16 @@ import shlex
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from omwatch.archive import ledgers, messages, passages
-from omwatch.archive.messages import Message
-from omwatch.archive.passages import Passage
-from omwatch.archive.sessions import StoredSession
-from omwatch.ledger import formats
-from omwatch.ledger.entry import Agent
-from omwatch.ledger.speech import Role
 from omwatch.lookup.view import View
-from omwatch.privacy import Level
-from omwatch.scrub import scrub
+from omwatch.model.audience import Level
+from omwatch.model.entry import Agent
+from omwatch.model.message import Role
+from omwatch.secrets.redact import scrub
+from omwatch.sources import formats
+from omwatch.store import ledgers, messages, passages
+from omwatch.store.messages import Message
+from omwatch.store.passages import Passage
+from omwatch.store.sessions import StoredSession
 
 _TITLE_CHARACTERS = 100
 _OPENINGS = (4, 200)  # how many messages to look through for the first prompt: a few, and then more

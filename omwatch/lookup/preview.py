@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from omwatch.archive import passages
 from omwatch.lookup.view import View
-from omwatch.privacy import Level
-from omwatch.retention.erasure import ErasurePlan
+from omwatch.model.audience import Level
+from omwatch.privacy.erasure import ErasurePlan
+from omwatch.store import passages
 
 _SAMPLES = 10
 _CHARACTERS = 200

@@ -6,23 +6,23 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 
-from omwatch import clock
-from omwatch.archive import messages
-from omwatch.archive.evidence import Evidence, EvidenceKey, evidence_of
-from omwatch.archive.ids import parse_prefix, resolve_prefix
-from omwatch.archive.ledgers import Session
-from omwatch.archive.occurrences import Occurrence, occurrences_of, status_of, supports_of, supports_of_memory
-from omwatch.ledger import pi
-from omwatch.ledger.entry import Content
-from omwatch.ledger.jsonl import BadLine
-from omwatch.ledger.standing import Status
 from omwatch.lookup.sessions import Exchange, exchange_of
-from omwatch.lookup.view import Held, View
+from omwatch.lookup.view import AwaitingConsent, View
+from omwatch.model.audience import Level
+from omwatch.model.entry import Content
+from omwatch.model.status import MemoryStatus
 from omwatch.notes.note import Note
 from omwatch.paths import shorten
-from omwatch.privacy import Level
-from omwatch.scrub import scrub
-from omwatch.text import inert
+from omwatch.secrets.redact import scrub
+from omwatch.sources import pi
+from omwatch.sources.jsonl.parse import BadLine
+from omwatch.store import messages
+from omwatch.store.evidence import Evidence, EvidenceKey, evidence_of
+from omwatch.store.ids import parse_prefix, resolve_prefix
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.occurrences import Occurrence, occurrences_of, status_of, supports_of, supports_of_memory
+from omwatch.system import clock
+from omwatch.system.text import inert
 
 MAX_OCCURRENCES = 20
 MAX_CHARACTERS = 40_000
@@ -33,7 +33,7 @@ _UNREADABLE = Content("Entry", "(not shown: the stored line cannot be parsed)")
 
 
 @dataclass(frozen=True)
-class Shown:
+class RecalledSource:
     occurrence_id: int
     session_id: str
     entry_id: str
@@ -44,13 +44,13 @@ class Shown:
 
 
 @dataclass(frozen=True)
-class Recollection:
+class RecalledMemory:
     id: str
-    status: Status
+    status: MemoryStatus
     total: int
     occurrences: list[Occurrence]
     supports: list[Occurrence]
-    sources: list[Shown]
+    sources: list[RecalledSource]
 
     def gaps(self) -> dict[str, list[str]]:
         def merged(lists: Iterable[list[str]]) -> list[str]:
@@ -76,7 +76,7 @@ class RecalledNote:
 @dataclass(frozen=True)
 class Withheld:
     id: str
-    held: list[Held]
+    held: list[AwaitingConsent]
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def succession_of(view: View, id: str) -> Succession:
     )
 
 
-def recall(view: View, typed: str) -> Recollection | RecalledNote | Exchange | Withheld:
+def recall(view: View, typed: str) -> RecalledMemory | RecalledNote | Exchange | Withheld:
     """`typed` is an id, a prefix of one, or a Lean Context key."""
     prefix = parse_prefix(typed)
     id = resolve_prefix(prefix, view.ids_starting(prefix), shorten(view.project.root))
@@ -117,10 +117,10 @@ def recall(view: View, typed: str) -> Recollection | RecalledNote | Exchange | W
     sources = _render(
         evidence_of(view.db, (each.id for each in newest)), view.entries_behind(view.hidden_ids)
     )
-    return Recollection(id, status_of(every), len(every), newest, _scrubbed(supports), sources)
+    return RecalledMemory(id, status_of(every), len(every), newest, _scrubbed(supports), sources)
 
 
-def levels_of_sources(view: View, sources: Iterable[Shown]) -> list[Level]:
+def levels_of_sources(view: View, sources: Iterable[RecalledSource]) -> list[Level]:
     """Each line has the strictest level of its exchange, and of any memory that cites it."""
     behind = {
         level: view.entries_behind([id for id, given in view.levels.items() if given is level])
@@ -143,11 +143,11 @@ def levels_of_sources(view: View, sources: Iterable[Shown]) -> list[Level]:
     return [level_of(each.key) for each in sources]
 
 
-def is_in_conversation(view: View, session: Session, entry_id: str) -> bool:
+def is_in_conversation(view: View, session: SessionKey, entry_id: str) -> bool:
     return bool(messages.of_entries(view.db, session, [entry_id]))
 
 
-def raw_lines(view: View, found: Recollection | RecalledNote | Exchange) -> list[str] | None:
+def raw_lines(view: View, found: RecalledMemory | RecalledNote | Exchange) -> list[str] | None:
     """The exact lines, with nothing masked or cut. None for any audience but the owner at a terminal."""
     if not view.audience.sees_raw:
         return None
@@ -171,8 +171,8 @@ def _scrubbed(occurrences: Iterable[Occurrence]) -> list[Occurrence]:
     ]
 
 
-def _render(evidence: Iterable[Evidence], private: Collection[tuple[str, str]]) -> list[Shown]:
-    shown: dict[tuple[str, str], Shown] = {}
+def _render(evidence: Iterable[Evidence], private: Collection[tuple[str, str]]) -> list[RecalledSource]:
+    shown: dict[tuple[str, str], RecalledSource] = {}
     room = MAX_CHARACTERS
     for each in evidence:
         try:
@@ -186,7 +186,7 @@ def _render(evidence: Iterable[Evidence], private: Collection[tuple[str, str]]) 
         text = scrub(content.text, room)
         if (each.key.entry_id, text) not in shown:  # a fork's copy may be serialised another way
             time = clock.local(each.key.timestamp)
-            shown[each.key.entry_id, text] = Shown(
+            shown[each.key.entry_id, text] = RecalledSource(
                 each.occurrence_id,
                 each.key.session.id,
                 each.key.entry_id,

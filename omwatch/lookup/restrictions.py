@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from omwatch.archive import messages, occurrences
-from omwatch.archive.database import Database
-from omwatch.archive.messages import Message
-from omwatch.privacy import Level
-from omwatch.retention import conversations
+from omwatch.model.audience import Level
+from omwatch.privacy import conversations
+from omwatch.store import messages, occurrences
+from omwatch.store.database import Database
+from omwatch.store.messages import Message
 
 
 class Restriction(NamedTuple):

@@ -7,29 +7,29 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import NamedTuple
 
-from omwatch.archive import entries, evidence, ledgers, memories, occurrences, passages, projects
-from omwatch.archive.ledgers import Session
-from omwatch.archive.messages import Message
-from omwatch.ledger.entry import Agent, Kind
-from omwatch.ledger.speech import Role
-from omwatch.ledger.standing import Status
-from omwatch.lookup import closed, narrowing, note_documents
-from omwatch.lookup.narrowing import Narrowing
-from omwatch.lookup.view import Held, View
-from omwatch.notes.closings import Closings
-from omwatch.privacy import Level
-from omwatch.scrub import scrub
-from omwatch.search import documents, hit, places
+from omwatch.lookup import closed, filters, note_documents
+from omwatch.lookup.filters import Narrowing
+from omwatch.lookup.view import AwaitingConsent, View
+from omwatch.model.audience import Level
+from omwatch.model.entry import Agent, MemoryKind
+from omwatch.model.message import Role
+from omwatch.model.status import MemoryStatus
+from omwatch.notes.corrections import Corrections
+from omwatch.search import documents, hit, locate
 from omwatch.search.find import find
 from omwatch.search.hit import Hit
 from omwatch.search.newest import newest
-from omwatch.search.note_index import Loose, LooseIndex
+from omwatch.search.note_index import InMemoryDocument, InMemoryIndex
 from omwatch.search.query import KINDS, Filters, Query, Similarity
+from omwatch.secrets.redact import scrub
+from omwatch.store import entries, evidence, ledgers, memories, occurrences, passages, projects
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.messages import Message
 
 
-class Findings(NamedTuple):
+class SearchResults(NamedTuple):
     hits: list[Hit]
-    held: list[Held]
+    held: list[AwaitingConsent]
     mode: str
 
 
@@ -48,10 +48,10 @@ class Question:
     strict: bool = True
 
 
-def search(view: View, asked: Question, similarity: Similarity | None = None) -> Findings:
+def search(view: View, asked: Question, similarity: Similarity | None = None) -> SearchResults:
     db, narrowed = view.db, asked.narrowing
     kind = "note" if asked.note_type else asked.kind
-    session_ids = narrowing.session_ids(view, narrowed)
+    session_ids = filters.session_ids(view, narrowed)
     closings = view.closings(asked.as_of or date.today())
     gone = closed.gone_with(view, closings.closed)
     query = Query(
@@ -75,7 +75,7 @@ def search(view: View, asked: Question, similarity: Similarity | None = None) ->
         query = replace(query, loose=loose, without=without | gone.occurrences)
         hits, mode = find(db, query, similarity)
     else:
-        touching = narrowing.touching(view, narrowed.file) if narrowed.file else None
+        touching = filters.touching(view, narrowed.file) if narrowed.file else None
         query = replace(query, loose=_loose_index(view, asked, query, closings, others))
         hits = newest(db, query, len(view.levels) + len(closings.closed), touching)
         mode = "lexical"
@@ -84,12 +84,12 @@ def search(view: View, asked: Question, similarity: Similarity | None = None) ->
         for each in hits
         if view.audience.sees(each.id, each.privacy)
     ]
-    return Findings(shown, view.held(each.id for each in hits), mode)
+    return SearchResults(shown, view.held(each.id for each in hits), mode)
 
 
 def _loose_index(
-    view: View, asked: Question, query: Query, closings: Closings, others: Iterable[Loose]
-) -> LooseIndex:
+    view: View, asked: Question, query: Query, closings: Corrections, others: Iterable[InMemoryDocument]
+) -> InMemoryIndex:
     filters = query.filters
     wanted = tuple(
         each
@@ -106,23 +106,25 @@ def _placed(view: View, found: Hit) -> Hit:
     """With its agent, and for a passage whether the session has left its branch. Masking may have improved, too."""
     if not (found.session_id and found.project_id):
         return found
-    known = ledgers.of_session(view.db, Session(found.project_id, found.session_id))
+    known = ledgers.of_session(view.db, SessionKey(found.project_id, found.session_id))
     agent = found.agent or next((each.header.agent for each in known if each.header), Agent.PI)
     found = replace(found, agent=agent, excerpt=found.excerpt and scrub(found.excerpt))
     if found.kind != "passage":
         return found
     is_left = entries.is_off_branch(view.db, {each.id: each.leaf for each in known}, found.entry_id or "")
-    return replace(found, text=scrub(found.text), status=Status.OFF_BRANCH if is_left else Status.ACTIVE)
+    return replace(
+        found, text=scrub(found.text), status=MemoryStatus.OFF_BRANCH if is_left else MemoryStatus.ACTIVE
+    )
 
 
-def _marked(view: View, found: Hit, closings: Closings) -> Hit:
-    if not (closings.closed and found.kind == Kind.REFLECTION and found.project_id):
+def _marked(view: View, found: Hit, closings: Corrections) -> Hit:
+    if not (closings.closed and found.kind == MemoryKind.REFLECTION and found.project_id):
         return found
     supports = occurrences.supports_of_memory(view.db, [found.project_id], found.id)
     return replace(found, rests_on_closed=tuple(each for each in supports if each in closings.closed))
 
 
-def _to_ask_about(view: View, query: Query, in_view: Collection[Message]) -> list[Loose]:
+def _to_ask_about(view: View, query: Query, in_view: Collection[Message]) -> list[InMemoryDocument]:
     """Sensitive passages, as documents of their own, so that they have no effect on any other."""
     if not (view.audience.can_confirm or view.audience.confirmed):
         return []
@@ -140,30 +142,31 @@ def _to_ask_about(view: View, query: Query, in_view: Collection[Message]) -> lis
         held = [each for each in held if each.key not in cited]
     found = {passage for _, passage in passages.of_messages(view.db, held)}
     return [
-        Loose(each.as_hit(Level.SENSITIVE)) for each in places.locate(view.db, sorted(found), query.filters)
+        InMemoryDocument(each.as_hit(Level.SENSITIVE))
+        for each in locate.locate(view.db, sorted(found), query.filters)
     ]
 
 
-def _public_elsewhere(view: View, query: Query) -> list[Loose]:
+def _public_elsewhere(view: View, query: Query) -> list[InMemoryDocument]:
     ids = [id for id, level in view.levels.items() if level is Level.PUBLIC]
     others = [each for each in projects.roots(view.db) if each not in view.project_ids] if ids else []
     found = [memory for project_id in others for memory in memories.by_id(view.db, project_id, ids)]
     said = [each for id in ids for each in passages.with_id(view.db, id) if view.level_of(id) is Level.PUBLIC]
     return [
         *(
-            Loose(hit.of_memory(each, Level.PUBLIC))
+            InMemoryDocument(hit.of_memory(each, Level.PUBLIC))
             for each in found
             if each.first_at < query.filters.recorded_before
         ),
         *(
-            Loose(each.as_hit(Level.PUBLIC))
-            for each in places.locate(view.db, said, query.filters)
+            InMemoryDocument(each.as_hit(Level.PUBLIC))
+            for each in locate.locate(view.db, said, query.filters)
             if each.message.project_id in others
         ),
     ]
 
 
-def _private(view: View, query: Query) -> tuple[set[int], list[Loose]]:
+def _private(view: View, query: Query) -> tuple[set[int], list[InMemoryDocument]]:
     """The occurrences to pass over, and stand-ins for the memories among them that only share private evidence.
 
     A stand-in has the memory's own words and the rest of its evidence.
@@ -177,7 +180,7 @@ def _private(view: View, query: Query) -> tuple[set[int], list[Loose]]:
         if (key.entry_id, key.timestamp) in private
     ]
     without = {each.id for each in occurrences.keys_of_memories(db, withheld)}
-    stand_ins: dict[str, Loose] = {}
+    stand_ins: dict[str, InMemoryDocument] = {}
     for each in occurrences.keys_by_id(
         db, {id for key in lines for id in evidence.citing(db, key)} - without
     ):
@@ -190,7 +193,7 @@ def _private(view: View, query: Query) -> tuple[set[int], list[Loose]]:
             [memory] = memories.by_id(db, each.session.project_id, [each.memory_id])
             if memory.first_at < query.filters.recorded_before:
                 sources = documents.text_of_sources(db, each.session, [key.entry_id for key in others])
-                stand_ins[memory.id] = Loose(
+                stand_ins[memory.id] = InMemoryDocument(
                     hit.of_memory(memory, query.level_of(memory.id)), sources=sources
                 )
     return without, list(stand_ins.values())

@@ -6,24 +6,24 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from omwatch import clock
-from omwatch.archive import messages, passages, sessions
-from omwatch.archive.ledgers import Session
-from omwatch.archive.messages import Message
-from omwatch.archive.sessions import StoredSession
 from omwatch.errors import OmwatchError
-from omwatch.ledger.speech import Role
-from omwatch.lookup import headings, narrowing
+from omwatch.lookup import filters, headings
+from omwatch.lookup.filters import Narrowing
 from omwatch.lookup.headings import Heading
-from omwatch.lookup.narrowing import Narrowing
 from omwatch.lookup.view import View
-from omwatch.scrub import scrub
-from omwatch.search import places
+from omwatch.model.message import Role
+from omwatch.search import locate
 from omwatch.search.query import Filters
-from omwatch.text import encodable
+from omwatch.secrets.redact import scrub
+from omwatch.store import messages, passages, sessions
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.messages import Message
+from omwatch.store.sessions import StoredSession
+from omwatch.system import clock
+from omwatch.system.text import encodable
 
 
-class Line(NamedTuple):
+class TranscriptLine(NamedTuple):
     """A passage at its place in a session."""
 
     id: str
@@ -46,7 +46,7 @@ class Summary:
 @dataclass(frozen=True)
 class Transcript:
     summary: Summary
-    lines: list[Line]
+    lines: list[TranscriptLine]
     withheld: int
     """How many messages the audience may not see."""
 
@@ -57,7 +57,7 @@ class Exchange:
     """Of the passage that was asked for."""
     session_id: str
     agent: str
-    lines: list[Line]
+    lines: list[TranscriptLine]
 
 
 def listed(
@@ -66,7 +66,7 @@ def listed(
     """Newest first, and read as they are needed. `folder` is where a resume command will be typed."""
     since, before = clock.start_of(narrowed.since), clock.end_of(narrowed.until)
     ids, left_out = (
-        narrowing.session_ids(view, replace(narrowed, agent=None)),
+        filters.session_ids(view, replace(narrowed, agent=None)),
         {*view.hidden_messages, *in_view},
     )
 
@@ -85,14 +85,14 @@ def listed(
 
 def with_files(view: View, heading: Heading, in_view: Collection[Message] = ()) -> Summary:
     """This reads the whole session."""
-    every = messages.in_session(view.db, Session(heading.project_id, heading.id))
+    every = messages.in_session(view.db, SessionKey(heading.project_id, heading.id))
     return Summary(heading, *passages.files_of(view.db, {*every} - view.hidden_messages - {*in_view}))
 
 
 def stored_session(view: View, typed: str, emptied: bool = False) -> StoredSession:
     """With `emptied`, `typed` is a whole id, and it does not matter if all of that session has been erased."""
-    id = encodable(typed) if emptied else narrowing.resolve_session(view, typed)
-    found = (sessions.find(view.db, Session(each, id)) for each in view.project_ids)
+    id = encodable(typed) if emptied else filters.resolve_session(view, typed)
+    found = (sessions.find(view.db, SessionKey(each, id)) for each in view.project_ids)
     if stored := next(filter(None, found), None):
         return stored
     fix = "Its memories are kept: `omwatch search --session` lists them."
@@ -115,7 +115,7 @@ def exchange_of(view: View, passage_id: str) -> Exchange | None:
     stored = passages.with_id(view.db, passage_id)
     located = [
         each
-        for each in places.locate(view.db, stored, Filters())
+        for each in locate.locate(view.db, stored, Filters())
         if each.message.project_id in view.homes_of(passage_id)
     ]
     if not located:
@@ -134,11 +134,11 @@ def exchange_of(view: View, passage_id: str) -> Exchange | None:
     return Exchange(passage_id, said.session.id, said.session.agent, lines)
 
 
-def _lines(view: View, held: Sequence[Message], titles: bool = False) -> list[Line]:
+def _lines(view: View, held: Sequence[Message], titles: bool = False) -> list[TranscriptLine]:
     """Masked again, since an earlier version may have masked less."""
     roles = [each for each in Role if titles or each is not Role.TITLE]
     return [
-        Line(
+        TranscriptLine(
             passage.id,
             passage.role,
             scrub(passage.text),

@@ -9,20 +9,20 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from omwatch.archive import evidence, messages, passages
-from omwatch.archive.messages import Cursor, Message
-from omwatch.archive.passages import Passage
-from omwatch.archive.sessions import StoredSession
 from omwatch.errors import OmwatchError, Refused
-from omwatch.ledger.entry import MEMORY_ID
-from omwatch.ledger.speech import Role
 from omwatch.lookup.cards import Cards
-from omwatch.lookup.joints import Joint, Joints
+from omwatch.lookup.timeline import Timeline, TimelineMarker
 from omwatch.lookup.view import View
-from omwatch.privacy import Level
-from omwatch.scrub import scrub
+from omwatch.model.audience import Level
+from omwatch.model.entry import MEMORY_ID
+from omwatch.model.message import Role
 from omwatch.search.hit import Hit
-from omwatch.text import encodable
+from omwatch.secrets.redact import scrub
+from omwatch.store import evidence, messages, passages
+from omwatch.store.messages import Cursor, Message
+from omwatch.store.passages import Passage
+from omwatch.store.sessions import StoredSession
+from omwatch.system.text import encodable
 
 PAGE = 100
 _LEAD = 6  # messages before the one that is asked for
@@ -30,7 +30,7 @@ _PAGE_CHARACTERS = 1_000_000
 _CURSOR = re.compile(r"([0-9TZ:.-]{0,24})_([0-9]{1,18})")
 
 
-class Said(NamedTuple):
+class TurnText(NamedTuple):
     """One text, whole."""
 
     ids: list[str]
@@ -45,20 +45,20 @@ class Said(NamedTuple):
 @dataclass(frozen=True)
 class Turn:
     message: Message
-    said: list[Said]
+    said: list[TurnText]
     cited_by: list[str]
     is_withheld: bool
     is_off_branch: bool
     is_subagent: bool
-    joints: list[Joint]
+    joints: list[TimelineMarker]
     """What lies before it."""
 
 
 @dataclass(frozen=True)
-class Page:
+class TurnPage:
     turns: list[Turn]
     memories: list[Hit]
-    ending: list[Joint]
+    ending: list[TimelineMarker]
     has_earlier: bool
     next: Message | None
 
@@ -91,12 +91,12 @@ def start_around(view: View, session: StoredSession, typed: str) -> tuple[Cursor
     )
 
 
-def page_from(view: View, session: StoredSession, start: Cursor) -> Page:
+def page_from(view: View, session: StoredSession, start: Cursor) -> TurnPage:
     held = _a_page_of(view, messages.from_cursor(view.db, session.number, start), _LEAD + 1)
     return _page(view, session, held) if held else page_before(view, session, messages.END)
 
 
-def page_before(view: View, session: StoredSession, end: Cursor) -> Page:
+def page_before(view: View, session: StoredSession, end: Cursor) -> TurnPage:
     held = _a_page_of(view, messages.before_cursor(view.db, session.number, end), 1)
     if not held and end != messages.END:
         return page_from(view, session, messages.START)
@@ -115,9 +115,9 @@ def _a_page_of(view: View, onward: Iterable[Message], least: int) -> dict[Messag
     return dict(itertools.islice(held.items(), max(least, fitting)))
 
 
-def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]) -> Page:
+def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]) -> TurnPage:
     if not (shown := list(held)):
-        return Page([], [], [], False, None)
+        return TurnPage([], [], [], False, None)
     db, (last_time, last_number) = view.db, shown[-1].cursor
     previous = next(messages.before_cursor(db, session.number, shown[0].cursor), None)
     following = next(messages.from_cursor(db, session.number, (last_time, last_number + 1)), None)
@@ -125,14 +125,14 @@ def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]
     for each in messages.with_keys(db, {each.key for each in (previous, *shown) if each}):
         if each.project_id in view.project_ids:
             copies.setdefault(each.key, []).append(each)
-    joints, closed = Joints(view, session, previous, shown, copies), view.closings(date.today()).closed
+    joints, closed = Timeline(view, session, previous, shown, copies), view.closings(date.today()).closed
     citing = _citing(view, [each for each in shown if each not in view.hidden_messages], copies)
     cards = {each.id: each for each in Cards(view).of_ids(id for ids in citing.values() for id in ids)}
     turns = [
         Turn(
             each,
             [
-                Said(
+                TurnText(
                     ids,
                     role,
                     text,
@@ -149,7 +149,7 @@ def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]
         )
         for each, pieces in held.items()
     ]
-    return Page(
+    return TurnPage(
         turns, list(cards.values()), [] if following else joints.at_the_end(), bool(previous), following
     )
 

@@ -12,35 +12,27 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from omwatch.archive import (
-    evidence,
-    memories,
-    messages,
-    occurrences,
-    passages,
-    projects,
-    sessions,
-)
-from omwatch.archive.database import Database
-from omwatch.archive.messages import Message
-from omwatch.lookup import context, restrictions
+from omwatch.lookup import context_window, restrictions
 from omwatch.lookup.restrictions import Restriction
-from omwatch.notes import shelf
-from omwatch.notes.closings import Closings, is_overtaken
+from omwatch.model.audience import Audience, Disclosure, Level
+from omwatch.notes import snapshot
+from omwatch.notes.corrections import Corrections, is_overtaken
 from omwatch.notes.note import GLOBAL, Change, Note, Unreadable
 from omwatch.notes.scopes import Scopes
-from omwatch.notes.shelf import Shelf
-from omwatch.privacy import Audience, Disclosure, Level
-from omwatch.project import Project
-from omwatch.retention import levels
-from omwatch.scrub import scrub
+from omwatch.notes.snapshot import NotesSnapshot
+from omwatch.privacy import levels
+from omwatch.repositories.project import Project
+from omwatch.secrets.redact import scrub
+from omwatch.store import evidence, memories, messages, occurrences, passages, projects, sessions
+from omwatch.store.database import Database
+from omwatch.store.messages import Message
 
 REMEMBERED_NOTES = 50_000  # a cache smaller than the store would miss every time
 
 _CONFIRM_CHARACTERS = 400
 
 
-class Held(NamedTuple):
+class AwaitingConsent(NamedTuple):
     """Something sensitive, for the user to read before agreeing that the model may."""
 
     id: str
@@ -99,9 +91,11 @@ class View:
         """The start of its own words. None if the audience may not see them."""
         return self._gist(id, limit) if self.sees(id) else None
 
-    def held(self, ids: Iterable[str]) -> list[Held]:
+    def held(self, ids: Iterable[str]) -> list[AwaitingConsent]:
         """Those of these that the user can be asked about."""
-        return [Held(id, self._gist(id, _CONFIRM_CHARACTERS)) for id in ids if self.may_ask_about(id)]
+        return [
+            AwaitingConsent(id, self._gist(id, _CONFIRM_CHARACTERS)) for id in ids if self.may_ask_about(id)
+        ]
 
     def words_of(self, id: str, limit: int) -> str:
         """As `gist`, and empty for what is out of scope, or no longer stored."""
@@ -183,13 +177,13 @@ class View:
         }
 
     def messages_in_view(self, session_id: str | None, session_file: str | None) -> list[Message]:
-        return context.of_session(self.db, session_id, session_file)
+        return context_window.of_session(self.db, session_id, session_file)
 
     # Notes
 
     @functools.cached_property
-    def _shelf(self) -> Shelf:
-        return shelf.read(self.store)
+    def _shelf(self) -> NotesSnapshot:
+        return snapshot.read(self.store)
 
     @functools.cached_property
     def note_scopes(self) -> Scopes:
@@ -201,14 +195,14 @@ class View:
         files = (self._shelf, self._shelf.evidence_versions())
         return files, self.scope, self.note_scopes.visible, self.audience, date.today()
 
-    def closings(self, day: date) -> Closings:
+    def closings(self, day: date) -> Corrections:
         def applies(scope: str, line: Change) -> bool:
             travels = self.scope == "all" or self.levels.get(line.id) is Level.PUBLIC
             return (travels or scope in self.note_scopes.ever) and not is_overtaken(
                 self.db, self.homes_of(line.id), line
             )
 
-        return Closings(self._shelf, day, applies)
+        return Corrections(self._shelf, day, applies)
 
     def kept_from_lean_context(self) -> set[str]:
         """The ids of facts that it may still have, and that the audience must not be given."""

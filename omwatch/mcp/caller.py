@@ -16,7 +16,7 @@ from mcp.server.context import ServerRequestContext
 from pydantic import ValidationError
 
 from omwatch.errors import Refused
-from omwatch.text import inert
+from omwatch.system.text import inert
 
 R = TypeVar("R", types.ListRootsResult, types.ElicitResult)
 

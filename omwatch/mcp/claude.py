@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from omwatch.paths import absolute
-from omwatch.text import read_json
+from omwatch.system.text import read_json
 
 
 class ClaudeSession:

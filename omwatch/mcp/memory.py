@@ -10,13 +10,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from omwatch import config, lock
 from omwatch.errors import OmwatchError
 from omwatch.mcp.tools import Call
+from omwatch.model.audience import Audience
 from omwatch.operations import requests
 from omwatch.operations.dispatch import Dispatcher
 from omwatch.paths import Paths
-from omwatch.privacy import Audience
+from omwatch.system import config, lock
 
 # Together well under the minute after which Codex gives up on a tool.
 _LOCK_SECONDS = 10.0

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from omwatch import __version__
 from omwatch.mcp import tools
-from omwatch.wording.rule import RULE
+from omwatch.render.rule import RULE
 
 NAME = "omwatch"
 PROTOCOL = "2026-07-28"

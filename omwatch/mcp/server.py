@@ -17,9 +17,9 @@ from omwatch.mcp import opening, tools
 from omwatch.mcp.caller import Caller, InputNeeded
 from omwatch.mcp.claude import ClaudeSession
 from omwatch.mcp.memory import Answer, Memory
-from omwatch.privacy import Audience, AudienceKind
-from omwatch.text import encodable
-from omwatch.wording.rule import RULE
+from omwatch.model.audience import Audience, AudienceKind
+from omwatch.render.rule import RULE
+from omwatch.system.text import encodable
 
 
 def serve(memory: Memory, claude: ClaudeSession, first_line: bytes) -> None:

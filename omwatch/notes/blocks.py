@@ -24,7 +24,7 @@ _CONFLICT = re.compile(r"(<{7}|>{7}|\|{7})( .*)?|={7}")
 _LEAVES = ("paragraph_open", "heading_open", "fence", "html_block", "hr")
 
 
-class Kind(Enum):
+class BlockKind(Enum):
     ITEM = auto()
     """The start of a list item, up to its first nested block."""
     PROSE = auto()
@@ -41,7 +41,7 @@ class Kind(Enum):
 
 @dataclass
 class Block:
-    kind: Kind
+    kind: BlockKind
     rows: list[int] = field(default_factory=list)
     """Indexes into the page's lines."""
     item: int | None = None
@@ -56,16 +56,16 @@ def read(lines: Sequence[str], start: int) -> list[Block]:
     source = ("" if row < start else "***" if row in conflicts else line for row, line in enumerate(lines))
     leaves, items = _leaves(_parser().parse("\n".join(source) + "\n"))
     blocks: list[Block] = []
-    outside, before = Block(Kind.RAW), None
+    outside, before = Block(BlockKind.RAW), None
     for row in range(start, len(lines)):
-        leaf = Block(Kind.PROSE) if row in conflicts else leaves.get(row, outside)
-        whole = leaf.kind in (Kind.CODE, Kind.COMMENT)
+        leaf = Block(BlockKind.PROSE) if row in conflicts else leaves.get(row, outside)
+        whole = leaf.kind in (BlockKind.CODE, BlockKind.COMMENT)
         if not lines[row].strip():
             before = before if whole else None
             continue
         # Too deep a bullet is part of the paragraph above for CommonMark, but nobody who types one means that.
-        if row in items or (leaf.kind in (Kind.PROSE, Kind.RAW) and _BULLET.match(lines[row])):
-            kind = Kind.CODE if leaf.kind is Kind.CODE else Kind.ITEM
+        if row in items or (leaf.kind in (BlockKind.PROSE, BlockKind.RAW) and _BULLET.match(lines[row])):
+            kind = BlockKind.CODE if leaf.kind is BlockKind.CODE else BlockKind.ITEM
             blocks.append(
                 Block(kind, [], row, items.get(row, leaf.quoted), leaf is outside and row not in items)
             )
@@ -108,20 +108,20 @@ def _leaves(tokens: list[Token]) -> tuple[dict[int, Block], dict[int, bool]]:
             open_items.pop()
         elif token.tag == "blockquote":
             quotes += token.nesting
-        elif token.type in _LEAVES and (kind := _kind(token, end - first)) is not Kind.RAW:
+        elif token.type in _LEAVES and (kind := _kind(token, end - first)) is not BlockKind.RAW:
             leaf = Block(kind, item=open_items[-1] if open_items else None, quoted=quotes > 0)
             leaves.update(dict.fromkeys(range(first, end), leaf))
     return leaves, items
 
 
-def _kind(token: Token, length: int) -> Kind:
+def _kind(token: Token, length: int) -> BlockKind:
     if token.type == "fence":
-        return Kind.CODE if token.content.count("\n") == length - 2 else Kind.RAW
+        return BlockKind.CODE if token.content.count("\n") == length - 2 else BlockKind.RAW
     if token.type == "html_block":
         is_comment = token.content.lstrip().startswith("<!--") and "-->" in token.content
-        return Kind.COMMENT if is_comment else Kind.RAW
+        return BlockKind.COMMENT if is_comment else BlockKind.RAW
     if token.type == "hr":
-        return Kind.ORNAMENT
+        return BlockKind.ORNAMENT
     if token.type == "heading_open" and token.level == 0:
-        return Kind.SECTION if token.tag == "h2" else Kind.ORNAMENT
-    return Kind.PROSE
+        return BlockKind.SECTION if token.tag == "h2" else BlockKind.ORNAMENT
+    return BlockKind.PROSE

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
 
-from omwatch import clock, text
 from omwatch.errors import Refused
 from omwatch.notes import front_matter
 from omwatch.notes.front_matter import FrontMatter
 from omwatch.notes.note import CORE, TRUSTS, Note, Subject, Unreadable
 from omwatch.notes.rules import Draft
+from omwatch.system import clock, text
 
 _BULLET = re.compile(r"\s*[-*+]\s+(.*)")
 _FACT = re.compile(r"\(([^)]+)\)\s+(.*)")

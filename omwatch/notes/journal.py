@@ -11,11 +11,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from omwatch.errors import OmwatchError, Refused, explain
+from omwatch.model.audience import Audience
 from omwatch.notes.git import Git, GitError
 from omwatch.paths import shorten, write_atomically
-from omwatch.privacy import Audience
-from omwatch.scrub import scrub
-from omwatch.text import read_json
+from omwatch.secrets.redact import scrub
+from omwatch.system.text import read_json
 
 _LOCK_SECONDS = 60.0
 _OWED = ".omwatch/owed.json"

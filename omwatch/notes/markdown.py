@@ -16,15 +16,15 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import PurePosixPath
 
-from omwatch import clock
 from omwatch.errors import Refused
-from omwatch.ledger.entry import MEMORY_ID
+from omwatch.model.audience import Level
+from omwatch.model.entry import MEMORY_ID
 from omwatch.notes import front_matter, inline, segments
-from omwatch.notes.blocks import Kind
+from omwatch.notes.blocks import BlockKind
 from omwatch.notes.front_matter import FrontMatter
 from omwatch.notes.note import TRUSTS, TYPES, Change, Note, Subject, Unreadable
 from omwatch.notes.segments import Segment
-from omwatch.privacy import Level
+from omwatch.system import clock
 
 FACTS = "## Facts"
 TAG = re.compile(r"\w[\w./+-]{0,39}")
@@ -48,7 +48,7 @@ Fields = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
-class Place:
+class NoteLocation:
     """What is known of a note's bullet beyond the line on which it starts."""
 
     last_line: int
@@ -59,15 +59,15 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Page:
+class NotePage:
     subject: Subject
     items: list[Note | Change | Unreadable]
     ends_in_facts: bool
-    places: dict[int, Place] = field(default_factory=dict)
+    places: dict[int, NoteLocation] = field(default_factory=dict)
     """By each note's line."""
 
 
-def parse(text: str, file: str, scope: str, latest_day: date | None = None) -> Page:
+def parse(text: str, file: str, scope: str, latest_day: date | None = None) -> NotePage:
     """`latest_day` is the latest date that had begun, in any time zone, when the file was last written."""
     lines = text.split("\n")
     front = front_matter.read(lines)
@@ -77,7 +77,7 @@ def parse(text: str, file: str, scope: str, latest_day: date | None = None) -> P
         Note("", "", scope, _subject(front, PurePosixPath(file)), file=file), escaped, latest_day
     )
     items = [item for part in parts for item in reader.read(part)]
-    return Page(reader.blank.subject, items, reader.in_facts, reader.places)
+    return NotePage(reader.blank.subject, items, reader.in_facts, reader.places)
 
 
 def is_facts_heading(heading: Segment) -> bool:
@@ -86,9 +86,11 @@ def is_facts_heading(heading: Segment) -> bool:
 
 
 def _shows_escaping(part: Segment) -> bool:
-    if part.block.kind is Kind.SECTION:
+    if part.block.kind is BlockKind.SECTION:
         return front_matter.FLATTENED.fullmatch(part.text) is not None
-    return part.block.kind is Kind.ITEM and part.brackets is not None and part.brackets[0].startswith("\\")
+    return (
+        part.block.kind is BlockKind.ITEM and part.brackets is not None and part.brackets[0].startswith("\\")
+    )
 
 
 def _subject(front: FrontMatter, file: PurePosixPath) -> Subject:
@@ -105,23 +107,23 @@ class _Reader:
     escaped: bool
     latest_day: date | None
     in_facts: bool = True
-    places: dict[int, Place] = field(default_factory=dict)
+    places: dict[int, NoteLocation] = field(default_factory=dict)
 
     def read(self, part: Segment) -> Iterator[Note | Change | Unreadable]:
-        if part.is_comment or part.block.kind is Kind.CODE:
+        if part.is_comment or part.block.kind is BlockKind.CODE:
             yield from self._hidden(part)
             return
-        if part.block.kind is Kind.SECTION and not front_matter.FLATTENED.fullmatch(part.text):
+        if part.block.kind is BlockKind.SECTION and not front_matter.FLATTENED.fullmatch(part.text):
             # Other second-level sections are the reader's own prose.
             self.in_facts = is_facts_heading(part)
         try:
-            if part.block.kind is Kind.ITEM:
+            if part.block.kind is BlockKind.ITEM:
                 yield from self._bullet(part)
             else:
                 self._check_prose(part)
         except Refused as bad:
             words = _flat(part.text)
-            own = _NOTE_ID.findall(words) if part.block.kind is Kind.ITEM else []
+            own = _NOTE_ID.findall(words) if part.block.kind is BlockKind.ITEM else []
             yield self._unreadable(part, 0, bad.cause.rstrip("."), *own, *_changed_ids(words))
         else:
             if part.shown != part.text and _HIDING.findall(_flat(part.shown)) != _HIDING.findall(
@@ -135,7 +137,7 @@ class _Reader:
             yield self._unreadable(part, 0, "a `forget` or `set` inside code or a comment", *ids)
 
     def _check_prose(self, part: Segment) -> None:
-        is_prose = part.block.kind in (Kind.PROSE, Kind.COMMENT) and not part.block.quoted
+        is_prose = part.block.kind in (BlockKind.PROSE, BlockKind.COMMENT) and not part.block.quoted
         words = _flat(part.shown)
         if words and ((self.in_facts and is_prose) or part.brackets or _changed_ids(words)):
             raise _bad("not a bullet; a fact starts with `- `")
@@ -213,18 +215,18 @@ class _Reader:
         return Unreadable(self.blank.file, part.place(offset)[0] + 1, reason, tuple(dict.fromkeys(about)))
 
 
-def _place(part: Segment, has_id: bool) -> Place:
+def _place(part: Segment, has_id: bool) -> NoteLocation:
     last_line = part.place(part.end)[0] + 1
     if has_id:
-        return Place(last_line, None, ())
+        return NoteLocation(last_line, None, ())
     head = part.text[: part.brackets.start() if part.brackets else None]
     _, typed = _dated(head.partition("\n")[0].rstrip())
     former = (derived_id(typed), *([derived_id(inline.unescape(typed))] if "\\" in typed else []))
     if part.brackets:
-        return Place(
+        return NoteLocation(
             last_line, (*part.place(part.end - 1 - part.brackets[1].endswith("\\")), " id:{}"), former
         )
-    return Place(last_line, (*part.place(part.end), " [id:{}]"), former)
+    return NoteLocation(last_line, (*part.place(part.end), " [id:{}]"), former)
 
 
 def _fields(brackets: re.Match[str]) -> Fields:

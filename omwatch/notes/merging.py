@@ -14,16 +14,16 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
-from omwatch import text
-from omwatch.clock import END_OF_TIME
-from omwatch.notes import front_matter, markdown, pairing, rewording, scopes, shelf
+from omwatch.model.audience import Level, strictest
+from omwatch.notes import front_matter, markdown, pairing, rewording, scopes, snapshot
+from omwatch.notes.line_buffer import LineBuffer
 from omwatch.notes.note import Change, Note, Subject
 from omwatch.notes.pairing import Side
-from omwatch.notes.shelf import Shelf
-from omwatch.notes.source import Source
-from omwatch.notes.store import Store
+from omwatch.notes.snapshot import NotesSnapshot
+from omwatch.notes.store import NoteStore
 from omwatch.notes.units import Unit
-from omwatch.privacy import Level, strictest
+from omwatch.system import text
+from omwatch.system.clock import END_OF_TIME
 
 _RAW = re.compile(r"raw/([^/]+)\.jsonl")
 _POINTER = re.compile(r"(from:raw:(\d{4}-\d\d-\d\d)\\?#)(\d+)")
@@ -39,7 +39,7 @@ class Merged:
     """The places in the other store that disagree with this one, and were left."""
 
 
-def merge(store: Store, files: Mapping[str, bytes], reworded: Collection[str]) -> Merged:
+def merge(store: NoteStore, files: Mapping[str, bytes], reworded: Collection[str]) -> Merged:
     """`reworded` is what `rewording.former` gave for the other store. All goes into one commit."""
     merging = _Merging(store.shelf, files, reworded)
     if contents := merging.contents():
@@ -48,11 +48,11 @@ def merge(store: Store, files: Mapping[str, bytes], reworded: Collection[str]) -
 
 
 class _Merging:
-    def __init__(self, here: Shelf, files: Mapping[str, bytes], reworded: Collection[str]) -> None:
+    def __init__(self, here: NotesSnapshot, files: Mapping[str, bytes], reworded: Collection[str]) -> None:
         self._root, self._files, self._reworded = here.root, files, reworded
         self._ours = Side(here.root, {file: (here.root / file).read_bytes() for file in here.pages})
         self._theirs = Side(here.root, files)
-        self._staged: dict[str, Source] = {}
+        self._staged: dict[str, LineBuffer] = {}
         self._raw_numbers: dict[tuple[str, int], int] = {}
         self._headings: dict[str, str | None] = {}
         """The section in which each page that has been added to ends."""
@@ -100,9 +100,9 @@ class _Merging:
         return whole
 
     def _merge_lines(self, file: str, data: bytes) -> None:
-        ours = Source((self._root / file).read_bytes()).lines
+        ours = LineBuffer((self._root / file).read_bytes()).lines
         numbers = {line: number for number, line in reversed(list(enumerate(ours, 1)))}
-        for number, line in enumerate(Source(data).lines, 1):
+        for number, line in enumerate(LineBuffer(data).lines, 1):
             if line.strip():
                 numbers[line] = numbers.get(line) or self._source(file).append([line])
                 self._raw_numbers[Path(file).stem, number] = numbers[line]
@@ -144,7 +144,7 @@ class _Merging:
                 self._append(target, unit.heading, self._lines_for(unit), unit.is_bullet)
             self._take_aliases(file, target)
         elif new or not theirs:
-            source = self._staged[target] = Source(self._files[file])
+            source = self._staged[target] = LineBuffer(self._files[file])
             source.lines[:] = map(self._repointed, source.lines)
             taken = {each.rows for each in new}
             for unit in reversed(theirs):
@@ -172,7 +172,7 @@ class _Merging:
     def _change_key(self, file: str, unit: Unit) -> tuple[str, str]:
         """A change to a note holds wherever it is written. One to anything else belongs to its project."""
         is_to_a_note = any(unit.changed_id in side.shelf.every for side in (self._ours, self._theirs))
-        return "" if is_to_a_note else shelf.scope_of(file), unit.words
+        return "" if is_to_a_note else snapshot.scope_of(file), unit.words
 
     def _is_new_change(self, file: str, unit: Unit, page_is_new: bool) -> bool:
         level, wanted = _ONLY_A_LEVEL.fullmatch(unit.words), self._wanted.get(unit.changed_id or "")
@@ -268,7 +268,7 @@ class _Merging:
         # Without a blank line, words would run on from the bullet above.
         source.append(lines if is_bullet else ["", *lines, ""])
 
-    def _source(self, file: str) -> Source:
+    def _source(self, file: str) -> LineBuffer:
         if file not in self._staged:
-            self._staged[file] = Source(self._ours.files.get(file) or (self._root / file).read_bytes())
+            self._staged[file] = LineBuffer(self._ours.files.get(file) or (self._root / file).read_bytes())
         return self._staged[file]

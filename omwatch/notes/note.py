@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import date
 
-from omwatch.privacy import Level
+from omwatch.model.audience import Level
 
 TYPES = ("person", "org", "preference", "topic", "decision", "workstream", "procedure")
 TRUSTS = ("stated", "observed", "inferred", "external")

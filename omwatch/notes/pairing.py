@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from omwatch import text
-from omwatch.notes import markdown, shelf, units
+from omwatch.notes import markdown, snapshot, units
+from omwatch.notes.line_buffer import LineBuffer
 from omwatch.notes.note import GLOBAL, Note
-from omwatch.notes.source import Source
 from omwatch.notes.units import Unit
+from omwatch.system import text
 
 _PAGE = re.compile(rf"(?:{GLOBAL}|projects/([^/]+))/.+\.md")
 
@@ -22,16 +22,17 @@ class Side:
     def __init__(self, root: Path, files: Mapping[str, bytes]) -> None:
         self.files = {file: data for file, data in sorted(files.items()) if _PAGE.fullmatch(file)}
         self.pages = {
-            file: (shelf.scope_of(file), markdown.parse(text.decode(data), file, shelf.scope_of(file)))
+            file: (snapshot.scope_of(file), markdown.parse(text.decode(data), file, snapshot.scope_of(file)))
             for file, data in self.files.items()
         }
-        self.shelf = shelf.of_pages(root, self.pages)
+        self.shelf = snapshot.of_pages(root, self.pages)
         self._by_place = {(note.file, note.line): note for note in self.shelf.every.values()}
 
     @functools.cached_property
     def units(self) -> dict[str, list[Unit]]:
         return {
-            file: units.units(Source(self.files[file]).lines, page) for file, (_, page) in self.pages.items()
+            file: units.units(LineBuffer(self.files[file]).lines, page)
+            for file, (_, page) in self.pages.items()
         }
 
     def current(self, bullet: Note) -> Note:

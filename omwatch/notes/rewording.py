@@ -10,7 +10,7 @@ import contextlib
 import hashlib
 from pathlib import Path
 
-from omwatch.notes import markdown, shelf
+from omwatch.notes import markdown, snapshot
 from omwatch.notes.git import Git, GitError
 from omwatch.notes.note import GLOBAL, Note
 
@@ -27,6 +27,6 @@ def former(root: Path) -> set[str]:
     with contextlib.suppress(GitError):
         removed = Git(root).removed_lines() if (root / ".git").exists() else []
     old = [item for lines in removed for item in markdown.parse(lines, "removed.md", GLOBAL).items]
-    current = [item for _, page in shelf.read(root).pages.values() for item in page.items] if old else []
+    current = [item for _, page in snapshot.read(root).pages.values() for item in page.items] if old else []
     before, now = ({digest(each) for each in items if isinstance(each, Note)} for items in (old, current))
     return before - now

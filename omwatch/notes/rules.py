@@ -6,12 +6,13 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from omwatch import clock, secrets
+from omwatch import secrets
 from omwatch.errors import Refused, nearest
+from omwatch.model.audience import Level
 from omwatch.notes import markdown
 from omwatch.notes.note import TRUSTS, TYPES, Note, Subject
-from omwatch.privacy import Level
-from omwatch.text import inert
+from omwatch.system import clock
+from omwatch.system.text import inert
 
 MAX_TEXT = 400
 MAX_EVIDENCE = 10_000

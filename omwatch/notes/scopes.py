@@ -13,9 +13,9 @@ import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from omwatch.project import Project
 from omwatch.repositories import grouping
-from omwatch.repositories.record import Folder, Record
+from omwatch.repositories.project import Project
+from omwatch.repositories.registry import Folder, ProjectRegistry
 
 CLONES = "projects/clones.txt"
 
@@ -33,7 +33,7 @@ class Scopes:
     """`visible`, and the scopes that the project could read earlier. A memory that was closed there stays closed."""
 
 
-def of_project(record: Record, project: Project, clones: Mapping[str, str]) -> Scopes:
+def of_project(record: ProjectRegistry, project: Project, clones: Mapping[str, str]) -> Scopes:
     """The scopes of a project, with those of every folder that is read with it."""
     own = record.folder(project.id) or Folder(str(project.root), project.era)
     reach = grouping.reach(record, project.id)
@@ -47,7 +47,7 @@ def of_project(record: Record, project: Project, clones: Mapping[str, str]) -> S
     return replace(found[0], visible=visible, ever=ever)
 
 
-def _of_folder(record: Record, folder: Folder, clones: Mapping[str, str]) -> Scopes:
+def _of_folder(record: ProjectRegistry, folder: Folder, clones: Mapping[str, str]) -> Scopes:
     """`own` is a scope that `clones.txt` never links, for a folder that must not write where others read."""
     id, local, own = folder.project.id, _local(folder), _folder(f"{folder.project.name}//own")
     left = _left_behind(record, folder)
@@ -70,11 +70,11 @@ def _local(folder: Folder) -> str:
     return _folder(_OWN_GIT_DIR.sub("", folder.git_dir or folder.project.name))
 
 
-def _is_shared(record: Record, remote: str, ours: Collection[str]) -> bool:
+def _is_shared(record: ProjectRegistry, remote: str, ours: Collection[str]) -> bool:
     return not set(record.having("remote", remote)).issubset(ours)
 
 
-def _left_behind(record: Record, folder: Folder) -> list[Folder]:
+def _left_behind(record: ProjectRegistry, folder: Folder) -> list[Folder]:
     """The projects that the user unlinked it from. They keep the notes that were filed under a name that it shares."""
     members = grouping.members(record, folder.project.id)
     askers = [pair.first for pair in grouping.unlinked(record, members) if pair.first not in members]

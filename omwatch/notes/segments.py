@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from omwatch.notes import blocks, inline
-from omwatch.notes.blocks import MARKER, Block, Kind
+from omwatch.notes.blocks import MARKER, Block, BlockKind
 
 BRACKETS = re.compile(
     r"\\?\[\s*((?:id|trust|tag|privacy|until|from|close|forget|set):[^\[\]]*)\]", re.IGNORECASE
@@ -63,8 +63,8 @@ def _segment(block: Block, lines: Sequence[str]) -> Segment:
     head, tail = text[: brackets.start()], inline.visible(text[brackets.end() :])
     if not _OURS.match(brackets[1]):
         head = inline.visible(head)
-    if block.kind is Kind.CODE and marker and "\n" not in head:  # a note whose words start like a fence
-        return _segment(replace(block, kind=Kind.ITEM, rows=block.rows[:1]), lines)
+    if block.kind is BlockKind.CODE and marker and "\n" not in head:  # a note whose words start like a fence
+        return _segment(replace(block, kind=BlockKind.ITEM, rows=block.rows[:1]), lines)
     return Segment(block, columns, text, brackets, head + brackets[0] + tail)
 
 
@@ -93,12 +93,12 @@ def _rejoined(parts: list[Segment], lines: Sequence[str]) -> Iterator[Segment]:
     at = 0
     while at < len(parts):
         first, end = parts[at], at + 1
-        if first.block.kind is Kind.ITEM:
+        if first.block.kind is BlockKind.ITEM:
             end = end if first.brackets else _end_of_wrap(parts, at, lines, width)
             while (
                 end < len(parts)
                 and parts[end].block.item == first.block.item
-                and parts[end].block.kind in (Kind.PROSE, Kind.COMMENT)
+                and parts[end].block.kind in (BlockKind.PROSE, BlockKind.COMMENT)
                 and parts[end].block.quoted == first.block.quoted
             ):
                 end += 1
@@ -119,7 +119,7 @@ def _end_of_wrap(parts: list[Segment], at: int, lines: Sequence[str], width: int
         part, above = parts[end], parts[end - 1].block.rows[-1]
         if part.block.rows[0] != above + 1:
             break
-        if part.block.kind is Kind.ITEM:
+        if part.block.kind is BlockKind.ITEM:
             # omwatch dates its notes, so a date without brackets above brackets without a date is one note.
             marker = MARKER.match(lines[above + 1])
             if not marker or not first.text.startswith("(since") or part.text.startswith("(since"):
@@ -134,7 +134,9 @@ def _end_of_wrap(parts: list[Segment], at: int, lines: Sequence[str], width: int
         elif not part.brackets and _brackets(f"{parts[end - 1].text}\n{part.text}"):  # cut within them
             return end + 1
         if part.brackets:
-            return end + 1 if part.block.kind is Kind.ITEM or not part.shown[part.end :].strip() else at + 1
+            return (
+                end + 1 if part.block.kind is BlockKind.ITEM or not part.shown[part.end :].strip() else at + 1
+            )
     return at + 1
 
 
@@ -145,8 +147,11 @@ def _with_long_comments(parts: list[Segment]) -> list[Segment]:
     """
     marks: list[tuple[int, int]] = []
     for index, part in enumerate(parts):
-        start = part.brackets.end() if part.brackets and part.block.kind is Kind.ITEM else 0
-        if part.block.kind is not Kind.CODE and (mark := inline.comments(part.text[start:])[1]) is not None:
+        start = part.brackets.end() if part.brackets and part.block.kind is BlockKind.ITEM else 0
+        if (
+            part.block.kind is not BlockKind.CODE
+            and (mark := inline.comments(part.text[start:])[1]) is not None
+        ):
             starts_line = not part.text[: start + mark].rpartition("\n")[2].strip()
             if starts_line or len(marks) % 2:
                 marks.append((index, start + mark))

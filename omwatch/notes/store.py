@@ -12,21 +12,21 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from omwatch import clock
 from omwatch.errors import Refused
-from omwatch.notes import closings, front_matter, inline, journal, markdown, rules, scopes, shelf
+from omwatch.model.audience import Audience
+from omwatch.notes import corrections, front_matter, inline, journal, markdown, rules, scopes, snapshot
 from omwatch.notes.journal import Journal
+from omwatch.notes.line_buffer import LineBuffer
 from omwatch.notes.note import CORE, GLOBAL, Change, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
-from omwatch.notes.source import Source
-from omwatch.privacy import Audience
-from omwatch.text import encodable
+from omwatch.system import clock
+from omwatch.system.text import encodable
 
 UNDOABLE = ("note: ", "close: ")
 
 
-class Ending(NamedTuple):
+class CloseTarget(NamedTuple):
     """What is to be closed."""
 
     scopes: dict[str, str]
@@ -40,26 +40,26 @@ def new_id() -> str:
 
 
 @contextlib.contextmanager
-def opened(root: Path) -> Iterator[Store]:
+def opened(root: Path) -> Iterator[NoteStore]:
     """The store, locked. It is made if it does not exist."""
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     with journal.locked(root):
-        store = Store(root)
+        store = NoteStore(root)
         store.journal.open()
         yield store
 
 
-class Store:
+class NoteStore:
     def __init__(self, root: Path) -> None:
         self.journal = Journal(root)
-        self.shelf = self.as_opened = shelf.read(root)
+        self.shelf = self.as_opened = snapshot.read(root)
         self._root = root
-        self._staged: dict[str, Source] = {}
+        self._staged: dict[str, LineBuffer] = {}
         self._in_facts: set[str] = set()
         self._subjects = {file: (scope, page.subject) for file, (scope, page) in self.shelf.pages.items()}
 
     def add(
-        self, draft: Draft, project: Scopes, audience: Audience, ending: Ending | None = None
+        self, draft: Draft, project: Scopes, audience: Audience, ending: CloseTarget | None = None
     ) -> tuple[Note, bool]:
         """Returns the note, and whether it is new. What it replaces is closed in the same commit.
 
@@ -88,18 +88,18 @@ class Store:
         self.commit(f"note: {note.id}")
         return self.shelf.every[note.id], True
 
-    def end(self, ending: Ending, until: str | None, by: str | None = None) -> None:
+    def end(self, ending: CloseTarget, until: str | None, by: str | None = None) -> None:
         self._stage_ending(ending, until, by)
         self.commit(f"close: {next(iter(ending.scopes))}")
 
-    def _stage_ending(self, ending: Ending, until: str | None, by: str | None) -> None:
+    def _stage_ending(self, ending: CloseTarget, until: str | None, by: str | None) -> None:
         for id, scope in ending.scopes.items():
             day = until or str(date.today())
             if note := self.shelf.every.get(id):
                 self._stage_change(note, Change(id, max(day, note.since or ""), by=by))
             else:
                 line = markdown.line_for(Change(id, day, by=by, saved=str(date.today())))
-                self._append(self._file_for(scope, closings.SUBJECT), [line])
+                self._append(self._file_for(scope, corrections.SUBJECT), [line])
         if ending.link and scopes.CLONES not in self._staged:
             self._append(scopes.CLONES, [ending.link])
 
@@ -142,7 +142,7 @@ class Store:
         self.stage(
             rules.checked(Draft(copy if words else replace(copy, pointer=note.pointer), words)), project
         )
-        self._stage_ending(Ending({note.id: note.scope}), since, copy.id)
+        self._stage_ending(CloseTarget({note.id: note.scope}), since, copy.id)
         self.commit(f"note: {copy.id}")
         return self.shelf.every[copy.id]
 
@@ -184,7 +184,7 @@ class Store:
     def commit(self, message: str) -> None:
         files = sorted(self._staged, key=lambda file: file.endswith(".md"))
         self.journal.write({file: self._staged[file].encoded() for file in files}, message)
-        self._staged, self._in_facts, self.shelf = {}, set(), shelf.read(self._root)
+        self._staged, self._in_facts, self.shelf = {}, set(), snapshot.read(self._root)
 
     def _pin(self, note: Note) -> None:
         """Write a hand-made note's id in its bullet, so that a later edit of its words cannot undo a change."""
@@ -206,11 +206,11 @@ class Store:
             f"{stem or 'subject'}-{digest}",
             f"{stem or 'subject'}-{new_id()}",
         ]
-        files = (f"{shelf.folder_of(scope)}/{subject.type}/{name}.md" for name in names)
+        files = (f"{snapshot.folder_of(scope)}/{subject.type}/{name}.md" for name in names)
         file = next(each for each in files if each not in self._subjects and not (self._root / each).exists())
         self._subjects[file], self._staged[file] = (
             (scope, subject),
-            Source(markdown.new_page(subject).encode()),
+            LineBuffer(markdown.new_page(subject).encode()),
         )
         return file
 
@@ -222,8 +222,8 @@ class Store:
             self._in_facts.add(file)
         return self._source(file).append(lines)
 
-    def _source(self, file: str) -> Source:
+    def _source(self, file: str) -> LineBuffer:
         if file not in self._staged:
             path = self._root / file
-            self._staged[file] = Source(path.read_bytes() if path.exists() else b"")
+            self._staged[file] = LineBuffer(path.read_bytes() if path.exists() else b"")
         return self._staged[file]

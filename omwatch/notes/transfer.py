@@ -11,15 +11,15 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from omwatch import text
 from omwatch.errors import Refused
-from omwatch.ledger.entry import MEMORY_ID
+from omwatch.model.audience import Level
+from omwatch.model.entry import MEMORY_ID
 from omwatch.notes import intuition, rules, scopes
 from omwatch.notes.note import GLOBAL, Change, Note, Subject, Unreadable
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
-from omwatch.notes.store import Store, new_id
-from omwatch.privacy import Level
+from omwatch.notes.store import NoteStore, new_id
+from omwatch.system import text
 
 HEADER = {"omwatch_notes": 1}
 
@@ -49,7 +49,7 @@ def read(source: Path, chosen: str | None, project: str) -> list[Draft | Unreada
     return found
 
 
-def take(store: Store, found: Iterable[Draft | Unreadable], project: Scopes) -> ImportResult:
+def take(store: NoteStore, found: Iterable[Draft | Unreadable], project: Scopes) -> ImportResult:
     """Safe to repeat: a fact that the store has, even closed or forgotten, is not taken again."""
     result = ImportResult()
     staged: dict[object, Note] = {}
@@ -101,7 +101,7 @@ def _checked(draft: Draft, result: ImportResult) -> Draft | None:
     return checked
 
 
-def _same(store: Store, given: Draft, note: Note, project: Scopes) -> Note | None:
+def _same(store: NoteStore, given: Draft, note: Note, project: Scopes) -> Note | None:
     same = store.same_as(note, project)
     if given.note.id:
         return next((old for old in same if old.until == note.until), None)
@@ -111,7 +111,7 @@ def _same(store: Store, given: Draft, note: Note, project: Scopes) -> Note | Non
     return min(alike, key=lambda old: (old.since != note.since, old.until != note.until), default=None)
 
 
-def _carry_over(store: Store, known: Note, newer: Note) -> None:
+def _carry_over(store: NoteStore, known: Note, newer: Note) -> None:
     """A note that was closed or made private in the other store becomes so here. Nothing is reopened or loosened."""
     if newer.until and not known.until:
         store.change(known, Change(known.id, newer.until))

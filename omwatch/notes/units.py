@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from omwatch.notes import front_matter, markdown, segments
-from omwatch.notes.blocks import Kind
-from omwatch.notes.markdown import Page
+from omwatch.notes.blocks import BlockKind
+from omwatch.notes.markdown import NotePage
 from omwatch.notes.note import Note
 
 _CHANGE = re.compile(r"\[(?:close|forget|set):([0-9a-f]{12})\b[^\[\]]*\]")
@@ -34,7 +34,7 @@ class Unit:
         return found[1] if found else None
 
 
-def units(lines: Sequence[str], page: Page) -> list[Unit]:
+def units(lines: Sequence[str], page: NotePage) -> list[Unit]:
     """All that is below the front matter, but for the headings of sections."""
     notes = {each.line - 1: each for each in page.items if isinstance(each, Note)}
     found: list[Unit] = []
@@ -43,9 +43,9 @@ def units(lines: Sequence[str], page: Page) -> list[Unit]:
         first, end = part.block.rows[0], part.block.rows[-1] + 1
         if part.is_comment and found:
             found[-1].rows = range(found[-1].rows.start, end)
-        elif part.block.kind is not Kind.SECTION:
+        elif part.block.kind is not BlockKind.SECTION:
             found.append(
-                Unit(range(first, end), heading, part.block.kind is Kind.ITEM, note=notes.get(first))
+                Unit(range(first, end), heading, part.block.kind is BlockKind.ITEM, note=notes.get(first))
             )
         else:
             if not front_matter.FLATTENED.fullmatch(part.text):

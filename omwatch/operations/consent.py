@@ -9,11 +9,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from omwatch.errors import Refused
+from omwatch.model.audience import Audience
 from omwatch.notes.note import CORE, GLOBAL, Note
 from omwatch.operations import results
-from omwatch.privacy import Audience
-from omwatch.retention import admission
-from omwatch.scrub import scrub
+from omwatch.privacy import admission
+from omwatch.secrets.redact import scrub
 
 _FIX = "Ask the user to do it with `omwatch note` in a terminal of their own."
 

@@ -8,19 +8,19 @@ import os
 import time
 from datetime import date
 
-from omwatch.archive import ledgers
-from omwatch.archive.ledgers import Session, State
-from omwatch.engine.activity import TimedAction
+from omwatch.context import choose, signals
+from omwatch.context.choose import Hint
+from omwatch.daemon.activity import TimedAction
 from omwatch.errors import OmwatchError
-from omwatch.hints import choose, signals
-from omwatch.hints.choose import Hint
-from omwatch.ledger.entry import Act, Action
 from omwatch.lookup.view import View
+from omwatch.model.audience import UNATTENDED, Audience
+from omwatch.model.entry import Action, ActionKind
 from omwatch.notes.note import CORE, GLOBAL, Note
 from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import UNATTENDED, Audience
-from omwatch.wording import core_notes
+from omwatch.render import core_notes
+from omwatch.store import ledgers
+from omwatch.store.ledgers import ReadState, SessionKey
 
 log = logging.getLogger(__name__)
 
@@ -56,22 +56,24 @@ def _catch_up(runtime: Runtime, request: requests.Context) -> str | None:
     return None
 
 
-def _listening_session(view: View, path: str) -> Session | None:
+def _listening_session(view: View, path: str) -> SessionKey | None:
     """None for a ledger that is off, excluded or not yet written."""
     ledger = ledgers.find(view.db, path)
-    return ledger.session if ledger and ledger.state is State.READ and not ledger.last_off else None
+    return ledger.session if ledger and ledger.state is ReadState.READ and not ledger.last_off else None
 
 
 def _result_in(request: requests.Context) -> Action | None:
     """The tool result that Pi is asking about, which is not in the ledger yet."""
-    act, text = (Act.SUCCESS, request.output) if request.error is None else (Act.ERROR, request.error)
+    act, text = (
+        (ActionKind.SUCCESS, request.output) if request.error is None else (ActionKind.ERROR, request.error)
+    )
     return (
         None if text is None else Action(act, request.tool or "", request.call_id or str(time.time()), text)
     )
 
 
 def _hint(
-    runtime: Runtime, request: requests.Context, view: View, session: Session, debug: bool
+    runtime: Runtime, request: requests.Context, view: View, session: SessionKey, debug: bool
 ) -> Hint | None:
     activity = runtime.engine.activity
     if result := _result_in(request):

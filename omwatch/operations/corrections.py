@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from datetime import date
 
-from omwatch.archive import projects
-from omwatch.archive.ids import parse_prefix, resolve_prefix
 from omwatch.errors import OmwatchError, Refused
 from omwatch.lookup import closed
 from omwatch.lookup.view import View
+from omwatch.model.audience import Audience, Level
 from omwatch.notes.note import CORE, GLOBAL, Note, Subject
-from omwatch.notes.store import Ending
+from omwatch.notes.store import CloseTarget
 from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime, project_folder
-from omwatch.privacy import Audience, Level
+from omwatch.store import projects
+from omwatch.store.ids import parse_prefix, resolve_prefix
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Stale:
     """A note, a memory or a passage that is no longer true."""
 
     id: str
-    ending: Ending
+    ending: CloseTarget
     level: Level
     scope: str
     """Where its correction belongs."""
@@ -46,7 +46,7 @@ def find(view: View, typed: str) -> Stale:
     if note := view.stored_note(id):
         may_write_there = view.audience.is_owner or note.scope in (GLOBAL, *view.note_scopes.visible)
         scope = note.scope if may_write_there else view.note_scopes.home
-        return Stale(id, Ending({id: note.scope}), note.level, scope, note)
+        return Stale(id, CloseTarget({id: note.scope}), note.level, scope, note)
     ending = closed.ending_of(view, id)
     return Stale(id, ending, view.level_of(id), ending.scopes[id], None)
 

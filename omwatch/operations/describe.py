@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from omwatch.archive.ledgers import Session
+from omwatch.context import outcomes
 from omwatch.errors import OmwatchError, Refused
-from omwatch.hints import trials
-from omwatch.knowledge.standing import Standings
+from omwatch.leanctx.fact_status import FactStatuses
 from omwatch.lookup import recall
 from omwatch.lookup.cards import Cards
-from omwatch.lookup.recall import RecalledNote, Recollection, Withheld
+from omwatch.lookup.recall import RecalledMemory, RecalledNote, Withheld
 from omwatch.lookup.view import View
+from omwatch.model.audience import Audience
 from omwatch.operations import hit_result, requests, results
 from omwatch.operations.recall import hints_tried
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import Audience
 from omwatch.search.hit import Hit
+from omwatch.store.ledgers import SessionKey
 
 
 def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -> results.Described:
@@ -50,10 +50,10 @@ def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -
             "evidence": [],
             "truncated": False,
             "gaps": {},
-            "hints": hints_tried(trials.history(view.db, id)),
+            "hints": hints_tried(outcomes.history(view.db, id)),
             "lean_context": None,
         }
-        if not isinstance(found, Recollection):
+        if not isinstance(found, RecalledMemory):
             return described
         return {
             **described,
@@ -65,11 +65,11 @@ def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -
             "truncated": sum(len(each.text) + len(each.time) for each in found.sources)
             >= recall.MAX_CHARACTERS,
             "gaps": {label: ids for label, ids in found.gaps().items() if ids},
-            "lean_context": Standings(view.db, view.project.id, runtime.config.lean_ctx).of(card),
+            "lean_context": FactStatuses(view.db, view.project.id, runtime.config.lean_ctx).of(card),
         }
 
 
-def _occurrences(view: View, found: Recollection) -> list[results.Occurrence]:
+def _occurrences(view: View, found: RecalledMemory) -> list[results.Occurrence]:
     return [
         {
             "session_id": each.session_id,
@@ -78,7 +78,7 @@ def _occurrences(view: View, found: Recollection) -> list[results.Occurrence]:
                 (
                     id
                     for id in each.sources
-                    if recall.is_in_conversation(view, Session(each.project_id, each.session_id), id)
+                    if recall.is_in_conversation(view, SessionKey(each.project_id, each.session_id), id)
                 ),
                 None,
             ),
@@ -89,7 +89,7 @@ def _occurrences(view: View, found: Recollection) -> list[results.Occurrence]:
     ]
 
 
-def _evidence(view: View, found: Recollection) -> list[results.Source]:
+def _evidence(view: View, found: RecalledMemory) -> list[results.Source]:
     return [
         {
             "session_id": each.session_id,

@@ -6,16 +6,17 @@ import contextlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self, TypeVar, cast
 
-from omwatch import client, lock
+from omwatch import client
 from omwatch.errors import OmwatchError
+from omwatch.model.audience import OWNER, Audience
 from omwatch.operations import upgrades, wire
 from omwatch.operations.requests import Progress, Request, Runs, Status
 from omwatch.paths import Paths
-from omwatch.privacy import OWNER, Audience
+from omwatch.system import lock
 
 if TYPE_CHECKING:
     from omwatch.operations.runtime import Runtime
-    from omwatch.wording.status import Report
+    from omwatch.render.status import Report
 
 R = TypeVar("R")
 

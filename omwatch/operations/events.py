@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from datetime import date
 
-from omwatch import audit as audit_log
-from omwatch import clock
 from omwatch.errors import Refused
 from omwatch.lookup import events
 from omwatch.lookup.search import Question, search
+from omwatch.model.audience import UNATTENDED, Audience
 from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import UNATTENDED, Audience
-from omwatch.wording import hits
+from omwatch.render import hits
+from omwatch.system import audit as audit_log
+from omwatch.system import clock
 
 _COUNTED = 1000
 _SHOWN = 8

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from omwatch import clock
-from omwatch.archive import ledgers
-from omwatch.archive.database import Database
-from omwatch.engine import discovery
+from omwatch.daemon import discovery
 from omwatch.errors import Refused, nearest
-from omwatch.ledger.entry import Agent
-from omwatch.lookup.narrowing import Narrowing
+from omwatch.lookup.filters import Narrowing
+from omwatch.model.entry import Agent
 from omwatch.operations.requests import Narrowed
 from omwatch.operations.runtime import Runtime
 from omwatch.search import indexes
+from omwatch.store import ledgers
+from omwatch.store.database import Database
+from omwatch.system import clock
 
 MAX_LIMIT = 1000
 

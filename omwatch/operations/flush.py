@@ -6,11 +6,11 @@ import os
 import time
 
 from omwatch import protocol
-from omwatch.ledger.entry import Header
+from omwatch.model.audience import Audience
+from omwatch.model.entry import Header
 from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import Audience
-from omwatch.repositories import record, sighting
+from omwatch.repositories import identify, registry
 
 # `remember` is flushed before the tool runs, so the room is checked once its fact has had time to land.
 _ROOM_CHECK_DELAY = {"start": 0.0, "remember": 1.0}
@@ -33,9 +33,9 @@ def flush(runtime: Runtime, request: requests.Flush, audience: Audience) -> resu
     if request.cwd and (
         project_id is None or reason == "start" or _has_moved(runtime, project_id, request.cwd)
     ):
-        known = record.read(runtime.paths.state)
-        project_id = sighting.look_around(
-            known, sighting.root_for(known, protocol.absolute("cwd", request.cwd))
+        known = registry.read(runtime.paths.state)
+        project_id = identify.look_around(
+            known, identify.root_for(known, protocol.absolute("cwd", request.cwd))
         ).id
     if project_id:
         engine.lean_context.ask_if_new(project_id)
@@ -46,7 +46,7 @@ def flush(runtime: Runtime, request: requests.Flush, audience: Audience) -> resu
 
 
 def _has_moved(runtime: Runtime, project_id: str, cwd: str) -> bool:
-    folder = record.read(runtime.paths.state).folder(project_id)
+    folder = registry.read(runtime.paths.state).folder(project_id)
     return folder is not None and os.path.isabs(cwd) and not f"{cwd}/".startswith(f"{folder.root}/")
 
 

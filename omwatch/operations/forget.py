@@ -7,24 +7,24 @@ from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 
-from omwatch import audit
-from omwatch.archive import memories, projects
-from omwatch.archive.ids import parse_prefix, resolve_prefix
-from omwatch.archive.ledgers import Session
 from omwatch.errors import OmwatchError, Refused
 from omwatch.lookup import preview
 from omwatch.lookup.preview import Preview, Sample
 from omwatch.lookup.view import View
+from omwatch.model.audience import Audience
 from omwatch.notes.note import CORE, Change
 from omwatch.operations import consent, notes, requests, results
 from omwatch.operations.runtime import Runtime, project_folder
 from omwatch.operations.withdrawal import Withdrawal
 from omwatch.paths import Paths, shorten
-from omwatch.privacy import Audience
-from omwatch.repositories import grouping, sighting
-from omwatch.retention import erasure, matching, selection
-from omwatch.retention.tombstones import Tombstone
-from omwatch.wording import changes
+from omwatch.privacy import erasure, matching, selection
+from omwatch.privacy.tombstones import Tombstone
+from omwatch.render import changes
+from omwatch.repositories import grouping, identify
+from omwatch.store import memories, projects
+from omwatch.store.ids import parse_prefix, resolve_prefix
+from omwatch.store.ledgers import SessionKey
+from omwatch.system import audit
 
 
 def forget(runtime: Runtime, request: requests.Forget, audience: Audience) -> results.Forgotten:
@@ -33,7 +33,7 @@ def forget(runtime: Runtime, request: requests.Forget, audience: Audience) -> re
         raise Refused(
             "bad_request", "Name one thing to forget.", "Give `id`, `session`, `matching` or `whole_project`."
         )
-    needle = None if request.matching is None else matching.Needle(request.matching)
+    needle = None if request.matching is None else matching.TextPattern(request.matching)
     engine, is_known = runtime.engine, False
     if request.id is not None:
         prefix = parse_prefix(request.id)
@@ -102,7 +102,9 @@ def _forget_note(
     return {**shown, "forgotten": 1, "knowledge": knowledge, "errors": errors, **notes.outcome(opened)}
 
 
-def _choose_by_text(view: View, needle: matching.Needle, paths: Paths) -> tuple[str, str, list[Tombstone]]:
+def _choose_by_text(
+    view: View, needle: matching.TextPattern, paths: Paths
+) -> tuple[str, str, list[Tombstone]]:
     """As `_choose`. The name is the project's, so that the reply does not repeat the text.
 
     An agent is refused while anything is private, since it could guess that text by whether something matches.
@@ -126,7 +128,7 @@ def _choose(view: View, request: requests.Forget, paths: Paths) -> tuple[str, st
         if not memories.ids_starting(db, project_ids, id):
             return "exchange", id, selection.for_exchange(db, project_ids, id, paths.state)
         return "memory", id, selection.for_memory(db, project_ids, id, paths.state)
-    logged = [Session(*each) for each in audit.sessions(paths.audit)]
+    logged = [SessionKey(*each) for each in audit.sessions(paths.audit)]
     if request.session is not None:
         session = selection.find_session(db, request.session, project_ids, logged)
         return (
@@ -135,7 +137,7 @@ def _choose(view: View, request: requests.Forget, paths: Paths) -> tuple[str, st
             selection.for_sessions(db, selection.with_subagents(db, session), paths.state),
         )
     # Only the very folder that was named: a mistyped one must not stand for the project around it.
-    named = sighting.ever_at(projects.record_of(db), Path(os.path.realpath(project_folder(request))))[-1]
+    named = identify.ever_at(projects.record_of(db), Path(os.path.realpath(project_folder(request))))[-1]
     known = projects.record_of(db)
     before_moves = (
         each.project for each in grouping.folders(known, grouping.earlier_places(known, named.id))

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from omwatch import audit, manifest
 from omwatch.errors import Refused
-from omwatch.knowledge.standing import Standings
+from omwatch.leanctx.fact_status import FactStatuses
 from omwatch.lookup import events
 from omwatch.lookup.cards import Cards
 from omwatch.lookup.view import View
+from omwatch.model.audience import UNATTENDED, Audience
 from omwatch.operations import context, hit_result, requests, results
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import UNATTENDED, Audience
-from omwatch.wording import core_notes
+from omwatch.render import core_notes
+from omwatch.system import audit, manifest
 
 _PAGE = 50
 _MAX_PAGE = 200
@@ -30,7 +30,7 @@ def given(runtime: Runtime, request: requests.Given, audience: Audience) -> resu
         block = core_notes.block(context.core_notes_in(view), runtime.config.context.core_characters)
     logged = audit.read(runtime.paths.audit)
     with runtime.view(request, audience) as view:
-        cards, standings = Cards(view), Standings(view.db, view.project.id, runtime.config.lean_ctx)
+        cards, standings = Cards(view), FactStatuses(view.db, view.project.id, runtime.config.lean_ctx)
         present = sorted(cards.of_ids(standings.present), key=lambda each: (each.date, each.id), reverse=True)
         others = cards.newest_memories((page + 1) * _PAGE + 1, but_for=standings.present)[page * _PAGE :]
         unsent = {each.id for each in context.core_notes_in(view)} - {*core_notes.ids_in(block)}

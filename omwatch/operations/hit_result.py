@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from omwatch.archive import projects
 from omwatch.lookup.view import View
 from omwatch.operations import results
 from omwatch.search.hit import Hit
+from omwatch.store import projects
 
 
 def of(view: View, found: Hit) -> results.Hit:

@@ -8,18 +8,18 @@ from pathlib import Path
 
 import apsw
 
-from omwatch import audit
-from omwatch.archive import ledgers
 from omwatch.errors import OmwatchError
 from omwatch.guard import gate
-from omwatch.ledger import whole
-from omwatch.ledger.entry import Header
+from omwatch.model.audience import Audience
+from omwatch.model.entry import Header
 from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import Audience
-from omwatch.project import Project
-from omwatch.retention import exclusion
-from omwatch.retention.forks import Lineage
+from omwatch.privacy import exclusion
+from omwatch.privacy.forks import Lineage
+from omwatch.repositories.project import Project
+from omwatch.sources.jsonl import scan
+from omwatch.store import ledgers
+from omwatch.system import audit
 
 
 def judge(runtime: Runtime, request: requests.Judge, audience: Audience) -> results.Judged:
@@ -49,7 +49,7 @@ def _may_be_logged(runtime: Runtime, request: requests.Judge, session_id: str) -
         known = {each.path: each.header for each in ledgers.with_session_id(db, session_id) if each.header}
         path = os.path.realpath(request.session_file or request.project)
         files = [(path, Header(session_id, request.project)), *known.items()]
-        if header := request.session_file and path not in known and whole.header_at(path, scratch):
+        if header := request.session_file and path not in known and scan.header_at(path, scratch):
             files.append((path, header))
         return not any(exclusion.first_match(patterns, Lineage.of_file(db, *each, scratch)) for each in files)
     return False

@@ -7,20 +7,20 @@ import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from omwatch import config, lock, manifest
-from omwatch.archive import database
-from omwatch.archive.access import Readers
-from omwatch.archive.database import Database
 from omwatch.operations.runtime import Runtime
 from omwatch.paths import Paths
-from omwatch.policy import refuse_laxer_config
-from omwatch.retention import tombstones
-from omwatch.threads import Threads
+from omwatch.privacy import tombstones
+from omwatch.store import database
+from omwatch.store.database import Database
+from omwatch.store.pool import ReaderPool
+from omwatch.system import config, lock, manifest
+from omwatch.system.policy import refuse_laxer_config
+from omwatch.system.threads import Threads
 
 
 @contextlib.contextmanager
 def writing(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Runtime]:
-    from omwatch.engine.engine import Engine
+    from omwatch.daemon.engine import Engine
 
     logging.getLogger("omwatch").addHandler(logging.NullHandler())  # results say all that the log would
     settings = config.load(paths.config)
@@ -33,16 +33,16 @@ def writing(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Ru
 @contextlib.contextmanager
 def reading(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Runtime]:
     """Takes no lock, unless the archive must be migrated or has tombstones to apply."""
-    runtime = Runtime(paths, config.load(paths.config), Readers(partial(_connect, paths, on_wait)))
+    runtime = Runtime(paths, config.load(paths.config), ReaderPool(partial(_connect, paths, on_wait)))
     with contextlib.closing(runtime):
         yield runtime
 
 
 def _connect(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Database:
     if not paths.archive.exists():
-        from omwatch.engine import followers
+        from omwatch.daemon import followers
 
-        followers.prepare(empty := database.StandIn(paths.archive))
+        followers.prepare(empty := database.EmptyArchive(paths.archive))
         return empty
     if database.stored_version(paths.archive) == database.VERSION:
         db = database.open_for_reading(paths.archive)

@@ -5,17 +5,17 @@ from __future__ import annotations
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from omwatch import clock
-from omwatch.archive.ids import parse_prefix
 from omwatch.lookup.cards import Cards
 from omwatch.lookup.view import View
+from omwatch.model.audience import Audience
 from omwatch.notes import rules, scopes, store
-from omwatch.notes.closings import Closings
+from omwatch.notes.corrections import Corrections
 from omwatch.notes.git import Git
 from omwatch.notes.note import TYPES, Note
 from omwatch.operations import hit_result, requests, results
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import Audience
+from omwatch.store.ids import parse_prefix
+from omwatch.system import clock
 
 _COMMITS_READ = 500
 _EVENTS = 30
@@ -107,7 +107,7 @@ def _exported(view: View, note: Note) -> results.ExportedNote:
     }
 
 
-def _listed(view: View, note: Note, day: date, closings: Closings) -> results.ListedNote:
+def _listed(view: View, note: Note, day: date, closings: Corrections) -> results.ListedNote:
     file = str(view.file_of(note.id))
     return {
         **_exported(view, note),

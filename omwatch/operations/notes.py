@@ -9,30 +9,31 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from omwatch.archive import memories
-from omwatch.archive.ids import parse_prefix, resolve_prefix
 from omwatch.errors import OmwatchError, Refused
-from omwatch.knowledge.reconciler import SyncState
+from omwatch.leanctx.reconciler import SyncState
 from omwatch.lookup.view import View
-from omwatch.notes import closings, markdown, rules, shelf, store, transfer
+from omwatch.model.audience import UNATTENDED, Audience
+from omwatch.notes import corrections as closings
+from omwatch.notes import markdown, rules, snapshot, store, transfer
 from omwatch.notes.note import CORE, GLOBAL, Change, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
-from omwatch.notes.store import Store
+from omwatch.notes.store import NoteStore
 from omwatch.operations import consent, corrections, requests, results
 from omwatch.operations.corrections import Stale
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import UNATTENDED, Audience
-from omwatch.repositories import record, sighting
-from omwatch.scrub import scrub
-from omwatch.wording import changes
+from omwatch.render import changes
+from omwatch.repositories import identify, registry
+from omwatch.secrets.redact import scrub
+from omwatch.store import memories
+from omwatch.store.ids import parse_prefix, resolve_prefix
 
 
 @contextlib.contextmanager
-def writing(runtime: Runtime, request: requests.Placed[Any]) -> Iterator[Store]:
+def writing(runtime: Runtime, request: requests.Placed[Any]) -> Iterator[NoteStore]:
     with store.opened(runtime.store(request)) as opened:
         yield opened
-    before, after = opened.as_opened, shelf.read(opened.shelf.root)
+    before, after = opened.as_opened, snapshot.read(opened.shelf.root)
     # The extension falls back on these when the daemon is away, and they must not outlive a note in them.
     if not before.core_notes() <= after.core_notes():
         shutil.rmtree(runtime.paths.last_blocks, ignore_errors=True)
@@ -42,20 +43,22 @@ def writing(runtime: Runtime, request: requests.Placed[Any]) -> Iterator[Store]:
             runtime.running.follow_notes()
 
 
-def _concerns_lean_context(opened: Store) -> bool:
+def _concerns_lean_context(opened: NoteStore) -> bool:
     today = date.today()
-    return closings.digests(opened.as_opened, today) != closings.digests(shelf.read(opened.shelf.root), today)
+    return closings.digests(opened.as_opened, today) != closings.digests(
+        snapshot.read(opened.shelf.root), today
+    )
 
 
-def _scopes(runtime: Runtime, opened: Store, view: View) -> Scopes:
+def _scopes(runtime: Runtime, opened: NoteStore, view: View) -> Scopes:
     """The folder is recorded even if there is no archive yet, so that its notes follow a move."""
     with contextlib.suppress(OSError):
         runtime.paths.prepare_state()
-    known = record.read(runtime.paths.state)
-    return opened.shelf.scopes_of(known, sighting.look_around(known, view.project.root))
+    known = registry.read(runtime.paths.state)
+    return opened.shelf.scopes_of(known, identify.look_around(known, view.project.root))
 
 
-def outcome(opened: Store) -> results.NoteChange:
+def outcome(opened: NoteStore) -> results.NoteChange:
     trouble = opened.journal.trouble
     return {
         "committed": trouble is None,
@@ -63,11 +66,11 @@ def outcome(opened: Store) -> results.NoteChange:
     }
 
 
-def _saved(opened: Store) -> results.NoteChange:
+def _saved(opened: NoteStore) -> results.NoteChange:
     return {**outcome(opened), "lean_context_is_behind": _concerns_lean_context(opened)}
 
 
-def withdraw(runtime: Runtime, opened: Store) -> tuple[SyncState, list[str]]:
+def withdraw(runtime: Runtime, opened: NoteStore) -> tuple[SyncState, list[str]]:
     """After a note was forgotten or made private: wait until Lean Context has given it up, if it had it."""
     if not _concerns_lean_context(opened):
         return SyncState.OFF, []
@@ -250,7 +253,7 @@ def note_undo(runtime: Runtime, request: requests.NoteUndo, audience: Audience) 
     }
 
 
-def _latest_is_core(opened: Store) -> bool:
+def _latest_is_core(opened: NoteStore) -> bool:
     subject, _ = opened.journal.git.our_last_commit() or ("", [])
     note = opened.shelf.every.get(subject.partition(": ")[2])
     return note is not None and CORE in note.tags
@@ -280,13 +283,13 @@ def note_import(runtime: Runtime, request: requests.NoteImport, audience: Audien
     }
 
 
-def _touches_core(opened: Store, imported: Note) -> bool:
+def _touches_core(opened: NoteStore, imported: Note) -> bool:
     is_core = CORE in (tag.strip().lstrip("#").lower() for tag in imported.tags)
     is_new_global_core = is_core and imported.scope == GLOBAL and imported.id not in opened.shelf.every
     return is_new_global_core or _takes_out_core(opened, imported)
 
 
-def _takes_out_core(opened: Store, again: Note) -> bool:
+def _takes_out_core(opened: NoteStore, again: Note) -> bool:
     """A fact that comes again, by its id or its words, passes on its end and its privacy."""
     same = [*opened.shelf.by_words.get(again.words, ())]
     same += filter(None, [opened.shelf.every.get(again.id)])

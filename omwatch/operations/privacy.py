@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from omwatch.archive import memories, projects
-from omwatch.archive.ids import parse_prefix, resolve_prefix
 from omwatch.errors import Refused
-from omwatch.knowledge.reconciler import SyncState
+from omwatch.leanctx.reconciler import SyncState
+from omwatch.model.audience import LEAN_CONTEXT, Audience
 from omwatch.notes import rules
 from omwatch.notes.note import CORE, Change
 from omwatch.operations import consent, notes, requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.operations.withdrawal import Withdrawal
 from omwatch.paths import shorten
-from omwatch.privacy import LEAN_CONTEXT, Audience
-from omwatch.wording import changes
+from omwatch.render import changes
+from omwatch.store import memories, projects
+from omwatch.store.ids import parse_prefix, resolve_prefix
 
 
 def privacy(runtime: Runtime, request: requests.Privacy, audience: Audience) -> results.LevelSet:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from datetime import date
 
-from omwatch.hints import trials
+from omwatch.context import outcomes
 from omwatch.lookup import recall as lookup
-from omwatch.lookup.recall import RecalledNote, Recollection, Withheld
+from omwatch.lookup.recall import RecalledMemory, RecalledNote, Withheld
 from omwatch.lookup.sessions import Exchange
+from omwatch.model.audience import Audience
 from omwatch.operations import requests, results, sessions
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import Audience
-from omwatch.wording import conversation, om_details
-from omwatch.wording import recall as wording
+from omwatch.render import conversation, om_details
+from omwatch.render import recall as wording
 
 
 def recall(runtime: Runtime, request: requests.Recall, audience: Audience) -> results.Recalled:
@@ -22,9 +22,13 @@ def recall(runtime: Runtime, request: requests.Recall, audience: Audience) -> re
         if isinstance(found, Withheld):
             return _withheld(found)
         id = found.id
-        level, history, lines = view.level_of(id), trials.history(view.db, id), lookup.raw_lines(view, found)
+        level, history, lines = (
+            view.level_of(id),
+            outcomes.history(view.db, id),
+            lookup.raw_lines(view, found),
+        )
         succession = lookup.succession_of(view, id)
-    remarks = wording.succession_remarks(succession) + trials.describe(history)
+    remarks = wording.succession_remarks(succession) + outcomes.describe(history)
     if isinstance(found, Exchange):
         result = _exchange(
             found, wording.privacy_remarks(level) + wording.succession_remarks(succession), audience
@@ -37,21 +41,21 @@ def recall(runtime: Runtime, request: requests.Recall, audience: Audience) -> re
         result["status"], result["until"] = "closed", succession.closed_on
     result["replaced_by"] = succession.replacement.id if succession.replacement else None
     result["replaces"], result["rests_on_closed"] = succession.replaces, succession.rests_on_closed
-    result["privacy"], result["weight"] = level, trials.weight(history)
+    result["privacy"], result["weight"] = level, outcomes.weight(history)
     result["history"] = hints_tried(history)
     return (
         result if lines is None else {**result, "lines": lines, "text": "\n".join(lines), "truncated": False}
     )
 
 
-def hints_tried(history: Iterable[trials.Trial]) -> list[results.HintTried]:
+def hints_tried(history: Iterable[outcomes.Trial]) -> list[results.HintTried]:
     return [
         {"at": each.given_at, "session": each.session_id, "signal": each.signal, "outcome": each.outcome}
         for each in history
     ]
 
 
-def _memory(found: Recollection, remarks: list[str], is_closed: bool) -> results.Recalled:
+def _memory(found: RecalledMemory, remarks: list[str], is_closed: bool) -> results.Recalled:
     text, truncated = wording.as_text(found, remarks, is_closed)
     return {
         "id": found.id,

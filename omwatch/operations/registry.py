@@ -8,13 +8,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from omwatch import protocol
-from omwatch.archive import database
 from omwatch.errors import OmwatchError
+from omwatch.model.audience import Audience
 from omwatch.operations import wire
 from omwatch.operations.requests import OPERATIONS, Request
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import Audience
 from omwatch.protocol import Reply
+from omwatch.store import database
 
 R = TypeVar("R")
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from omwatch.errors import OmwatchError, Refused
+from omwatch.model.audience import Audience, AudienceKind
 from omwatch.operations import requests, results
 from omwatch.operations.recall import recall
 from omwatch.operations.runtime import Runtime
 from omwatch.operations.search import search
-from omwatch.privacy import Audience, AudienceKind
-from omwatch.wording import lean_ctx, om_details
+from omwatch.render import lean_ctx, om_details
 
 
 def relay(runtime: Runtime, request: requests.Relay, audience: Audience) -> results.Relayed:

@@ -6,16 +6,16 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from omwatch.archive import census, ledgers, projects, sessions
-from omwatch.archive.database import Database
 from omwatch.errors import Refused
+from omwatch.model.audience import Audience
 from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime, project_folder
-from omwatch.privacy import Audience
-from omwatch.repositories import grouping, linking, sighting
-from omwatch.repositories.record import Folder, Record
-from omwatch.retention import tombstones
-from omwatch.scrub import scrub
+from omwatch.privacy import tombstones
+from omwatch.repositories import grouping, identify, linking
+from omwatch.repositories.registry import Folder, ProjectRegistry
+from omwatch.secrets.redact import scrub
+from omwatch.store import ledgers, projects, sessions, statistics
+from omwatch.store.database import Database
 
 
 def project_list(
@@ -36,7 +36,7 @@ def project_show(
 
 
 def project_link(runtime: Runtime, request: requests.ProjectLink, audience: Audience) -> results.ProjectsTied:
-    def link(record: Record, project_id: str, other: str) -> None:
+    def link(record: ProjectRegistry, project_id: str, other: str) -> None:
         if other == project_id:
             raise Refused(
                 "same_project", "That folder is in this very project.", "Name the other project's folder."
@@ -49,7 +49,7 @@ def project_link(runtime: Runtime, request: requests.ProjectLink, audience: Audi
 def project_unlink(
     runtime: Runtime, request: requests.ProjectUnlink, audience: Audience
 ) -> results.ProjectsTied:
-    def unlink(record: Record, project_id: str, other: str) -> None:
+    def unlink(record: ProjectRegistry, project_id: str, other: str) -> None:
         """What was forgotten while they were one stays forgotten in each. Only the other's exclusion ends."""
         reach = grouping.reach(record, project_id)
         with runtime.readers.snapshot() as db:
@@ -61,7 +61,7 @@ def project_unlink(
         roots = {each.root for each in grouping.folders(record, reach)}
         held_back = runtime.engine.write(
             lambda db: ledgers.reconsider_excluded(
-                db, lambda cwd: str(sighting.root_for(record, cwd)) in roots
+                db, lambda cwd: str(identify.root_for(record, cwd)) in roots
             )
         )
         if held_back := list(filter(os.path.exists, held_back)):
@@ -74,7 +74,7 @@ def _tie(
     runtime: Runtime,
     request: requests.ProjectLink | requests.ProjectUnlink,
     audience: Audience,
-    change: Callable[[Record, str, str], None],
+    change: Callable[[ProjectRegistry, str, str], None],
 ) -> results.ProjectsTied:
     if not audience.is_owner:
         cause = "Only the user decides which projects share their memory."
@@ -85,7 +85,7 @@ def _tie(
     with runtime.readers.snapshot() as db:
         record, own = projects.record_of(db), projects.for_folder(db, folder)
         others = linking.named(record, request.other, projects.roots(db))
-    sighting.adopt(record, own.root)
+    identify.adopt(record, own.root)
     before = grouping.reach(record, own.id)
     for other in others:
         change(record, own.id, other)
@@ -116,8 +116,8 @@ def _listed(db: Database, folder: Folder) -> results.ListedProject:
     return {
         "id": id,
         "root": folder.root,
-        "exists": sighting.is_in_place(record, Path(folder.root), id),
-        "memories": census.memories_in(db, [id]),
+        "exists": identify.is_in_place(record, Path(folder.root), id),
+        "memories": statistics.memories_in(db, [id]),
         "sessions": sessions.count(db, [id]),
         "origin": folder.origin and scrub(folder.origin),
         "repository": min(grouping.members(record, id)),

@@ -12,27 +12,27 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from omwatch.archive import projects
-from omwatch.archive.database import Database, transaction
-from omwatch.archive.ledgers import Session
-from omwatch.engine import discovery
-from omwatch.knowledge import progress
+from omwatch.daemon import discovery
+from omwatch.leanctx import progress
+from omwatch.model.audience import LEAN_CONTEXT, Audience
 from omwatch.notes import merging
 from omwatch.operations import notes, requests, results
 from omwatch.operations.runtime import Runtime
 from omwatch.operations.withdrawal import Withdrawal
 from omwatch.paths import Paths
-from omwatch.privacy import LEAN_CONTEXT, Audience
-from omwatch.repositories import record
+from omwatch.privacy import erasure, levels, tombstones
+from omwatch.privacy.erasure import ErasurePlan
+from omwatch.privacy.tombstones import Tombstone
+from omwatch.render import changes
+from omwatch.repositories import registry
 from omwatch.restoring import headers, rows, sifting
 from omwatch.restoring import levels as merged_levels
 from omwatch.restoring.backup import Backup
 from omwatch.restoring.manifest import NOTES
 from omwatch.restoring.steps import ROW, Step, Tally, sliced
-from omwatch.retention import erasure, levels, tombstones
-from omwatch.retention.erasure import ErasurePlan
-from omwatch.retention.tombstones import Tombstone
-from omwatch.wording import changes
+from omwatch.store import projects
+from omwatch.store.database import Database, transaction
+from omwatch.store.ledgers import SessionKey
 
 _ADDED = (
     "memories occurrences evidence statuses sessions passages notes note_changes levels tombstones".split()
@@ -50,11 +50,11 @@ class _Rules:
     """The tombstones, the config and the repositories, as they were when the copy was sifted."""
 
     def __init__(self, paths: Paths) -> None:
-        self._state, self._grouping = paths.state, record.read(paths.state).position
+        self._state, self._grouping = paths.state, registry.read(paths.state).position
         self._stamps = {each: discovery.stamp_of(each) for each in map(str, (paths.tombstones, paths.config))}
 
     def have_changed(self) -> bool:
-        is_regrouped = bool(record.read(self._state).regrouped_since(self._grouping))
+        is_regrouped = bool(registry.read(self._state).regrouped_since(self._grouping))
         return is_regrouped or any(discovery.stamp_of(each) != stamp for each, stamp in self._stamps.items())
 
 
@@ -108,7 +108,7 @@ class _Restoring:
     def _introduce(self) -> None:
         """Give each archive the other's projects and ledgers, which exclusions and tombstones are matched against."""
         copy = self._copy
-        record.read(self._paths.state).merge(self._backup.projects)
+        registry.read(self._paths.state).merge(self._backup.projects)
         projects.look_at_all(copy)  # the copy lies beside the archive, so both go by the one record
         with self._runtime.readers.snapshot() as db, transaction(copy):
             if self._request.project:  # a fresh clone may be new to omwatch, and is to get its facts
@@ -123,7 +123,7 @@ class _Restoring:
             for each in headers.ledgers_in(copy, excluded)
         )
 
-    def _excluded(self) -> set[Session]:
+    def _excluded(self) -> set[SessionKey]:
         return sifting.excluded(self._copy, self._runtime.policy.exclude, self._paths.state)
 
     def _take_restrictions(self) -> Withdrawal:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NotRequired, TypedDict
 
-from omwatch.wording.status import Report as Report
+from omwatch.render.status import Report as Report
 
 # Parts of several results
 

@@ -9,18 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from omwatch.archive import projects
-from omwatch.archive.access import Readers
-from omwatch.config import Config
 from omwatch.errors import Refused
 from omwatch.lookup.view import View
+from omwatch.model.audience import Audience
 from omwatch.operations.requests import Placed, Sync
 from omwatch.paths import Paths
-from omwatch.policy import Policy
-from omwatch.privacy import Audience
+from omwatch.store import projects
+from omwatch.store.pool import ReaderPool
+from omwatch.system.config import Config
+from omwatch.system.policy import Policy
 
 if TYPE_CHECKING:
-    from omwatch.engine.engine import Engine
+    from omwatch.daemon.engine import Engine
     from omwatch.operations.vitals import Vitals
     from omwatch.search.semantic.embedder import Embedder
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class Runtime:
     paths: Paths
     loaded: Config
-    readers: Readers
+    readers: ReaderPool
     running: Engine | None = None
     """Present while this process holds the lock."""
     vitals: Vitals | None = None

@@ -5,18 +5,18 @@ from __future__ import annotations
 import itertools
 from dataclasses import replace
 
-from omwatch import clock
 from omwatch.lookup import search as lookup
 from omwatch.lookup import sessions
-from omwatch.lookup.narrowing import Narrowing
+from omwatch.lookup.filters import Narrowing
 from omwatch.lookup.view import View
+from omwatch.model.audience import Audience, AudienceKind
 from omwatch.notes.note import TYPES
 from omwatch.operations import filters, hit_result, requests, results
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import Audience, AudienceKind
-from omwatch.search import words
+from omwatch.render import conversation, hits
+from omwatch.search import tokenize
 from omwatch.search.query import KINDS
-from omwatch.wording import conversation, hits
+from omwatch.system import clock
 
 _DEFAULT_LIMIT = 10
 _SESSIONS_SHOWN = 12
@@ -41,7 +41,7 @@ def search(runtime: Runtime, request: requests.Search, audience: Audience) -> re
         result: results.Searched = {
             "mode": found.mode,
             "caught_up": filters.is_caught_up(runtime, view.db, thorough=not found.hits),
-            "terms": [spelling for term in words.terms(question.text) for spelling in term.spellings],
+            "terms": [spelling for term in tokenize.terms(question.text) for spelling in term.spellings],
             "hits": [hit_result.of(view, each) for each in found.hits],
             "unreadable": [str(each) for each in view.unreadable()],
         }

@@ -5,18 +5,18 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable
 
-from omwatch import clock
-from omwatch.archive import projects
-from omwatch.archive.ids import parse_prefix
 from omwatch.errors import OmwatchError, Refused
 from omwatch.lookup import calendar, headings, sessions, turns
-from omwatch.lookup.joints import Joint
-from omwatch.lookup.sessions import Line, Summary
+from omwatch.lookup.sessions import Summary, TranscriptLine
+from omwatch.lookup.timeline import TimelineMarker
 from omwatch.lookup.turns import Turn
 from omwatch.lookup.view import View
+from omwatch.model.audience import Audience
 from omwatch.operations import filters, hit_result, requests, results
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import Audience
+from omwatch.store import projects
+from omwatch.store.ids import parse_prefix
+from omwatch.system import clock
 
 _DEFAULT_LIMIT = 20
 _DEFAULT_DAYS = 56
@@ -106,7 +106,7 @@ def _turn(found: Turn) -> results.Turn:
     }
 
 
-def _joint(found: Joint) -> results.Joint:
+def _joint(found: TimelineMarker) -> results.Joint:
     return {
         "kind": found.kind,
         "session_id": found.session_id,
@@ -115,7 +115,7 @@ def _joint(found: Joint) -> results.Joint:
     }
 
 
-def _around(lines: list[Line], typed: str) -> list[Line]:
+def _around(lines: list[TranscriptLine], typed: str) -> list[TranscriptLine]:
     prefix = parse_prefix(typed)
     places = {
         each.id: at for at, each in enumerate(lines) if each.id.startswith(prefix) or each.entry_id == typed
@@ -130,7 +130,7 @@ def _around(lines: list[Line], typed: str) -> list[Line]:
     return lines[max(0, at - _AROUND) : at + _AROUND + 1]
 
 
-def passages(lines: Iterable[Line]) -> list[results.Passage]:
+def passages(lines: Iterable[TranscriptLine]) -> list[results.Passage]:
     return [
         {
             "id": each.id,

@@ -11,27 +11,28 @@ from typing import TYPE_CHECKING
 
 import apsw
 
-from omwatch import __version__, client, lock, manifest, pi_settings
-from omwatch.archive import census, database, ledgers, projects, sessions, usage
-from omwatch.archive.database import Database
-from omwatch.engine import discovery
+from omwatch import __version__, client
+from omwatch.daemon import discovery
 from omwatch.errors import OmwatchError, Refused
-from omwatch.knowledge import progress
+from omwatch.leanctx import progress
 from omwatch.lookup.view import View
+from omwatch.model.audience import Audience
 from omwatch.notes import journal
 from omwatch.operations import grants, requests, results, upgrades
 from omwatch.operations.runtime import Runtime
 from omwatch.paths import Paths
-from omwatch.privacy import Audience
-from omwatch.project import Project
-from omwatch.retention import exclusion, levels, remains, tombstones
+from omwatch.privacy import exclusion, levels, residue, tombstones
+from omwatch.render import changes, keeping
+from omwatch.render import status as wording
+from omwatch.render.status import Report, ThisProject
+from omwatch.repositories.project import Project
 from omwatch.search import indexes
-from omwatch.wording import changes, keeping
-from omwatch.wording import status as wording
-from omwatch.wording.status import Report, ThisProject
+from omwatch.store import database, ledgers, projects, sessions, statistics, usage
+from omwatch.store.database import Database
+from omwatch.system import lock, manifest, pi_settings
 
 if TYPE_CHECKING:
-    from omwatch.engine.engine import Health
+    from omwatch.daemon.engine import Health
 
 _SHOWN = 5
 _LOW_DISK_BYTES = 1 << 20
@@ -66,7 +67,7 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
                 report["notices"].insert(0, excluded)
             if request.project and not request.problems_only:
                 report["project"] = _project(view)
-                if audience.is_owner and census.began_without_passages(db):
+                if audience.is_owner and statistics.began_without_passages(db):
                     _tell_once(runtime, report)
             # Reading these raises if they are damaged.
             levels.read(runtime.paths.levels)
@@ -184,7 +185,7 @@ def _describe_search(runtime: Runtime, db: Database, report: Report) -> None:
 
 
 def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
-    counts = census.take(db)
+    counts = statistics.take(db)
     report["notices"][:0] = exclusion.advice(db, runtime.config.exclude, runtime.paths.state)
     files = [str(runtime.paths.archive) + suffix for suffix in ("", "-wal")]
     report["archive"] = {
@@ -192,7 +193,7 @@ def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
         "occurrences": counts.occurrences,
         "passages": counts.passages,
         "projects": counts.projects,
-        "last_7_days": census.memories_per_day(db, 7),
+        "last_7_days": statistics.memories_per_day(db, 7),
         "bytes": sum(stamp.size for stamp in map(discovery.stamp_of, files) if stamp),
         "by_kind": usage.by_kind(db, runtime.paths.usage, quickly=True)
         if runtime.paths.archive.exists()
@@ -214,7 +215,7 @@ def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
 def _describe_remains(db: Database, health: Health | None, report: Report) -> None:
     """An obstacle is a problem only while it keeps forgotten text on the disk."""
     obstacle = health.cleanup_obstacle if health else None
-    if remains.in_files(db) or (obstacle and remains.logged_sessions(db)):
+    if residue.in_files(db) or (obstacle and residue.logged_sessions(db)):
         report["notices"].append(changes.still_in_files(obstacle))
         if obstacle:
             _add_problem(report, obstacle)
@@ -269,13 +270,13 @@ def _describe_knowledge(runtime: Runtime, db: Database, health: Health | None, r
         "installed": installed,
         "version": health.lean_ctx_version if health else None,
         "pending": sum(each.pending for each in every),
-        "parked": sum(each.state is progress.State.PARKED for each in every),
+        "parked": sum(each.state is progress.StoreState.PARKED for each in every),
         "last_error": next((str(error) for error in failing.values() if installed), None),
     }
     report["notices"] += [
         f"Lean Context has no room in {roots[each.project_id]}: it holds {each.other_rows} other rows."
         for each in every
-        if installed and each.budget == 0 and each.state is progress.State.SYNCED
+        if installed and each.budget == 0 and each.state is progress.StoreState.SYNCED
     ][:_SHOWN]
 
 
@@ -284,7 +285,7 @@ def _project(view: View) -> ThisProject:
     return {
         "id": view.project.id,
         "root": str(view.project.root),
-        "memories": census.memories_in(view.db, view.project_ids),
+        "memories": statistics.memories_in(view.db, view.project_ids),
         "sessions": sessions.count(view.db, view.project_ids),
         "notes": view.count_own_notes(date.today()),
         "in_lean_context": known.present if known else 0,

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 
-from omwatch.archive import projects
-from omwatch.archive.database import Database
-from omwatch.archive.ledgers import State
 from omwatch.errors import Refused
-from omwatch.knowledge import progress as knowledge_progress
+from omwatch.leanctx import progress as knowledge_progress
+from omwatch.model.audience import Audience
 from omwatch.operations import requests, results
 from omwatch.operations.runtime import Runtime, project_folder
-from omwatch.privacy import Audience
-from omwatch.retention import exclusion
-from omwatch.wording import changes
+from omwatch.privacy import exclusion
+from omwatch.render import changes
+from omwatch.store import projects
+from omwatch.store.database import Database
+from omwatch.store.ledgers import ReadState
 
 
 def sync(runtime: Runtime, request: requests.Sync, audience: Audience) -> results.Synced:
@@ -45,12 +45,14 @@ def sync(runtime: Runtime, request: requests.Sync, audience: Audience) -> result
     return {
         "archived": engine.progress().archived - before.archived,
         "passages": engine.progress().passages - before.passages,
-        "ledgers": sum(each.state not in (State.IGNORED, State.EXCLUDED, State.GONE) for each in read),
-        "excluded": sum(each.state is State.EXCLUDED for each in read),
+        "ledgers": sum(
+            each.state not in (ReadState.IGNORED, ReadState.EXCLUDED, ReadState.GONE) for each in read
+        ),
+        "excluded": sum(each.state is ReadState.EXCLUDED for each in read),
         "bad_lines": sum(each.bad_lines for each in read),
         "bad_records": sum(each.bad_records for each in read),
         "ignored": [
-            {"path": each.path, "reason": each.reason} for each in read if each.state is State.IGNORED
+            {"path": each.path, "reason": each.reason} for each in read if each.state is ReadState.IGNORED
         ],
         "knowledge": knowledge,
         "errors": errors + failures,

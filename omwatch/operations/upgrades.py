@@ -7,11 +7,12 @@ import os
 import sys
 import zlib
 
-from omwatch import __version__, lock, manifest
+from omwatch import __version__
 from omwatch.errors import OmwatchError
-from omwatch.launcher import private_folder
 from omwatch.paths import Paths, shorten
-from omwatch.text import read_json
+from omwatch.system import lock, manifest
+from omwatch.system.launcher import private_folder
+from omwatch.system.text import read_json
 
 CODES = ("python_gone", "outdated")
 PACKAGE = os.path.dirname(os.path.dirname(__file__))

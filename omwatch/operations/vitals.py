@@ -6,8 +6,8 @@ import threading
 import time
 from collections import deque
 
-from omwatch import environment
-from omwatch.wording.status import Daemon
+from omwatch.render.status import Daemon
+from omwatch.system import environment
 
 _CPU_SAMPLE_SECONDS = 10
 _FLUSHES_KEPT = 1000

@@ -10,8 +10,8 @@ from typing import Any
 
 from omwatch import protocol
 from omwatch.errors import Refused, nearest
+from omwatch.model.audience import OWNER, UNATTENDED, Audience, AudienceKind
 from omwatch.operations.requests import OPERATIONS, AbsolutePath, LeafId, Milliseconds, Request, Scope
-from omwatch.privacy import OWNER, UNATTENDED, Audience, AudienceKind
 
 _Reader = Callable[[protocol.Request, str], Any]
 """Gives the value of a field that is there, or None if that counts as absent."""

@@ -6,17 +6,17 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from omwatch.archive import memories, projects
-from omwatch.archive.database import Database
-from omwatch.knowledge import earlier_stores, facts, progress
-from omwatch.knowledge.earlier_stores import Place
-from omwatch.knowledge.reconciler import SyncState
+from omwatch.leanctx import facts, leftovers, progress
+from omwatch.leanctx.leftovers import CopyLocation
+from omwatch.leanctx.reconciler import SyncState
 from omwatch.lookup.view import View
+from omwatch.model.audience import LEAN_CONTEXT, Level
 from omwatch.operations.runtime import Runtime
-from omwatch.privacy import LEAN_CONTEXT, Level
-from omwatch.repositories import sighting
-from omwatch.retention import levels
-from omwatch.wording import changes
+from omwatch.privacy import levels
+from omwatch.render import changes
+from omwatch.repositories import identify
+from omwatch.store import memories, projects
+from omwatch.store.database import Database
 
 
 class Leftovers(NamedTuple):
@@ -52,8 +52,8 @@ class Withdrawal:
                 owed.append(changes.facts_stranded(root))
             out_of_reach += [
                 changes.left_in_lean_context(each.path, each.advice if self._is_owner else None)
-                for each in earlier_stores.find_leftovers(gone, root, runtime.config.lean_ctx)
-                if not (is_owed and each.place in (Place.CURRENT_STORE, Place.STORE))
+                for each in leftovers.find_leftovers(gone, root, runtime.config.lean_ctx)
+                if not (is_owed and each.place in (CopyLocation.CURRENT_STORE, CopyLocation.STORE))
             ]
         return Leftovers(owed, list(dict.fromkeys(out_of_reach)))
 
@@ -69,7 +69,7 @@ def _still_wanted(
 def _was_left(db: Database, project_id: str, root: Path) -> bool:
     """Whether its repository goes on in other folders. Nobody will bring back an old name or a removed worktree."""
     known = projects.record_of(db)
-    return not sighting.is_in_place(known, root, project_id) and sighting.is_read(known, project_id)
+    return not identify.is_in_place(known, root, project_id) and identify.is_read(known, project_id)
 
 
 def _is_owed(db: Database, project_id: str, memory_ids: Collection[str]) -> bool:

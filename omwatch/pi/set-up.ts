@@ -73,7 +73,7 @@ async function setUp(tell: Tell, project: string, isMissing: boolean): Promise<s
   const python = await findPython();
   if (python === undefined) return NO_PYTHON;
   if (isMissing) tell(announcement(), "info");
-  return run([...python, "-I", join(PACKAGE_ROOT, "omwatch", "bootstrap.py"), agentDirectory(), now, project]);
+  return run([...python, "-I", join(PACKAGE_ROOT, "omwatch", "install", "bootstrap.py"), agentDirectory(), now, project]);
 }
 
 function finish(tell: Tell, reason: string | undefined, isMissing: boolean): void {

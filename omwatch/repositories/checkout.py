@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from omwatch import text
-from omwatch.project import Project, is_checkout
+from omwatch.repositories.project import Project, is_checkout
+from omwatch.system import text
 
 _SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.*?)/?"?\s*$', re.MULTILINE)
 _REFLOG_TIME = re.compile(rb"> (\d{1,12}) [-+]\d{4}")

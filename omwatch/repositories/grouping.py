@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from omwatch.repositories.record import Folder, Pair, Record, Tie
+from omwatch.repositories.registry import Folder, Pair, ProjectRegistry, Tie
 
 
 class Why(StrEnum):
@@ -28,12 +28,12 @@ class Edge(NamedTuple):
     other: str
 
 
-def members(record: Record, project_id: str) -> list[str]:
+def members(record: ProjectRegistry, project_id: str) -> list[str]:
     """The ids of a repository's projects, the given one first."""
     return [project_id, *sorted(_group(record, project_id) - {project_id})]
 
 
-def reach(record: Record, project_id: str) -> list[str]:
+def reach(record: ProjectRegistry, project_id: str) -> list[str]:
     """All that a project reads: its repository, and what it reads without being read by it."""
     found = members(record, project_id)
     readers = [project_id]
@@ -45,7 +45,7 @@ def reach(record: Record, project_id: str) -> list[str]:
     return found
 
 
-def readers(record: Record, project_id: str) -> list[str]:
+def readers(record: ProjectRegistry, project_id: str) -> list[str]:
     """The projects that have this one in their reach, itself first."""
     found = dict.fromkeys(members(record, project_id))
     waiting = list(found)
@@ -59,7 +59,7 @@ def readers(record: Record, project_id: str) -> list[str]:
     return list(found)
 
 
-def reasons(record: Record, project_id: str) -> dict[str, Edge]:
+def reasons(record: ProjectRegistry, project_id: str) -> dict[str, Edge]:
     """For each project in reach, the nearest tie that leads to it."""
     within = set(reach(record, project_id))
     found = {project_id: Edge(Why.SELF, project_id, project_id)}
@@ -72,7 +72,7 @@ def reasons(record: Record, project_id: str) -> dict[str, Edge]:
     return found
 
 
-def earlier_places(record: Record, project_id: str) -> set[str]:
+def earlier_places(record: ProjectRegistry, project_id: str) -> set[str]:
     """The projects that its folder has been, under other names."""
     within, found = _group(record, project_id), [project_id]
     for id in found:
@@ -81,21 +81,21 @@ def earlier_places(record: Record, project_id: str) -> set[str]:
     return set(found)
 
 
-def folders(record: Record, project_ids: Iterable[str]) -> list[Folder]:
+def folders(record: ProjectRegistry, project_ids: Iterable[str]) -> list[Folder]:
     return list(filter(None, map(record.folder, project_ids)))
 
 
-def unlinked(record: Record, project_ids: Iterable[str]) -> list[Pair]:
+def unlinked(record: ProjectRegistry, project_ids: Iterable[str]) -> list[Pair]:
     """The unlinks that keep one of these apart from another project."""
     return [pair for id in project_ids for pair in record.pairs(id) if pair.tie is Tie.APART]
 
 
-def _are_apart(record: Record, ones: Iterable[str], others: Iterable[str]) -> bool:
+def _are_apart(record: ProjectRegistry, ones: Iterable[str], others: Iterable[str]) -> bool:
     ones, others = set(ones), set(others)
     return any({*pair.ends} & others for pair in unlinked(record, ones - others))
 
 
-def _one_way(record: Record, project_id: str) -> Iterator[Edge]:
+def _one_way(record: ProjectRegistry, project_id: str) -> Iterator[Edge]:
     """A library can be a submodule of two clients' projects, so only this folder's own superproject counts."""
     own = record.folder(project_id)
     kin = [
@@ -109,7 +109,7 @@ def _one_way(record: Record, project_id: str) -> Iterator[Edge]:
         yield from (Edge(Why.EARLIER, project_id, each.second) for each in earlier)
 
 
-def _edges(record: Record, project_id: str, done: set[tuple[str, str | None]]) -> Iterator[Edge]:
+def _edges(record: ProjectRegistry, project_id: str, done: set[tuple[str, str | None]]) -> Iterator[Edge]:
     """`done` has the git directories and origins whose projects have been yielded already."""
     for pair in record.pairs(project_id):
         if pair.tie in (Tie.LINKED, Tie.MOVED):
@@ -121,7 +121,7 @@ def _edges(record: Record, project_id: str, done: set[tuple[str, str | None]]) -
             yield from (Edge(why, project_id, each) for each in record.having(why, value))
 
 
-def _group(record: Record, project_id: str) -> frozenset[str]:
+def _group(record: ProjectRegistry, project_id: str) -> frozenset[str]:
     answers = record.groups
     if project_id not in answers:
         connected = _connected(record, project_id)
@@ -131,7 +131,7 @@ def _group(record: Record, project_id: str) -> frozenset[str]:
     return answers[project_id]
 
 
-def _connected(record: Record, project_id: str) -> set[str]:
+def _connected(record: ProjectRegistry, project_id: str) -> set[str]:
     found, waiting = {project_id}, [project_id]
     done: set[tuple[str, str | None]] = set()
     for id in waiting:
@@ -141,7 +141,7 @@ def _connected(record: Record, project_id: str) -> set[str]:
     return found
 
 
-def _split(record: Record, connected: set[str], apart: list[Pair]) -> set[frozenset[str]]:
+def _split(record: ProjectRegistry, connected: set[str], apart: list[Pair]) -> set[frozenset[str]]:
     """Join by the surest ties first, and never across an unlink.
 
     A project that could join either side stays with the one from which the user ran `unlink`.

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from omwatch.errors import OmwatchError, Refused
 from omwatch.paths import shorten
-from omwatch.repositories import grouping, sighting
-from omwatch.repositories.record import Folder, Record, Tie
+from omwatch.repositories import grouping, identify
+from omwatch.repositories.registry import Folder, ProjectRegistry, Tie
 
 
-def named(record: Record, typed: str, stored: Iterable[str]) -> list[str]:
+def named(record: ProjectRegistry, typed: str, stored: Iterable[str]) -> list[str]:
     """The ids that a folder or an id stands for.
 
     Sessions in the parts of a folder that was gone when they were read became projects of their own, so those come too.
@@ -24,9 +24,9 @@ def named(record: Record, typed: str, stored: Iterable[str]) -> list[str]:
         raise Refused(
             "bad_request", "`other` must be an absolute path, or a project's id.", "See docs/protocol.md."
         )
-    root = sighting.root_for(record, typed)
+    root = identify.root_for(record, typed)
     if os.path.isdir(typed):
-        return [sighting.look_at(record, root).id]
+        return [identify.look_at(record, root).id]
     real = Path(os.path.realpath(typed))
     parts = [
         each
@@ -34,7 +34,7 @@ def named(record: Record, typed: str, stored: Iterable[str]) -> list[str]:
         if not each.git_dir and real in Path(each.root).parents
     ]
     own = (
-        [sighting.look_at(record, root).id] if record.having("root", str(root)) and not root.exists() else []
+        [identify.look_at(record, root).id] if record.having("root", str(root)) and not root.exists() else []
     )
     if not (own or parts):
         cause = f"{shorten(typed)} does not exist, and no session was held there."
@@ -42,7 +42,7 @@ def named(record: Record, typed: str, stored: Iterable[str]) -> list[str]:
     return own + [each.project.id for each in parts]
 
 
-def link(record: Record, project_id: str, other: str) -> None:
+def link(record: ProjectRegistry, project_id: str, other: str) -> None:
     """Also takes back each unlink that stands between the two."""
     ours, theirs = (set(grouping.members(record, each)) for each in (project_id, other))
     for pair in grouping.unlinked(record, ours):
@@ -51,7 +51,7 @@ def link(record: Record, project_id: str, other: str) -> None:
     record.tie(Tie.LINKED, project_id, other)
 
 
-def unlink(record: Record, project_id: str, other: str) -> None:
+def unlink(record: ProjectRegistry, project_id: str, other: str) -> None:
     """A project that is unlinked from itself leaves all that it is read with."""
     if other != project_id:
         record.tie(Tie.APART, project_id, other)
@@ -60,7 +60,7 @@ def unlink(record: Record, project_id: str, other: str) -> None:
         record.tie(Tie.APART, each, project_id)
 
 
-def strays(record: Record, project_id: str, stored: Iterable[str]) -> list[Folder]:
+def strays(record: ProjectRegistry, project_id: str, stored: Iterable[str]) -> list[Folder]:
     """Projects that no existing folder reads, and that may be this one's. The likeliest comes first.
 
     One with an `origin` is found again by any clone, so it counts only if it had the same name.
@@ -75,5 +75,5 @@ def strays(record: Record, project_id: str, stored: Iterable[str]) -> list[Folde
     found = grouping.folders(record, set(stored) - settled)
     may_be = [each for each in found if not each.origin or Path(each.root).name == Path(own.root).name]
     return sorted(
-        (each for each in may_be if not sighting.is_read(record, each.project.id)), key=likeness, reverse=True
+        (each for each in may_be if not identify.is_read(record, each.project.id)), key=likeness, reverse=True
     )

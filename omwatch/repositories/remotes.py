@@ -7,9 +7,9 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from omwatch import text
-from omwatch.project import home
 from omwatch.repositories import checkout
+from omwatch.repositories.project import home
+from omwatch.system import text
 
 _REMOTE = re.compile(r'^\s*\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*"?(.*?)"?\s*$', re.MULTILINE | re.DOTALL)
 _REWRITES = re.compile(r'^\s*\[url "([^"]*)"\]([^\[]*)', re.MULTILINE)

@@ -15,15 +15,15 @@ from typing import BinaryIO
 
 import apsw
 
-from omwatch.archive import database, integrity, schema
-from omwatch.archive.database import Database
 from omwatch.errors import OmwatchError, Refused
+from omwatch.model.audience import Audience
 from omwatch.paths import Paths
-from omwatch.privacy import Audience
-from omwatch.repositories import record
+from omwatch.privacy import levels, tombstones
+from omwatch.repositories import registry
 from omwatch.restoring import manifest
 from omwatch.restoring.manifest import DRAFT, NOTES
-from omwatch.retention import levels, tombstones
+from omwatch.store import database, integrity, schema
+from omwatch.store.database import Database
 
 _SCRATCH = "restoring.sqlite"
 _SQLITE = b"SQLite format 3\0"
@@ -51,7 +51,7 @@ class Backup:
             self.levels = levels.parse(given, Path(paths.levels.name))
         except OmwatchError as error:
             raise manifest.damaged(folder, error.cause.partition(",")[0]) from None
-        self.projects = self._read(record.FILE).split(b"\n") if record.FILE in self._names else []
+        self.projects = self._read(registry.FILE).split(b"\n") if registry.FILE in self._names else []
         self.notes: Mapping[str, bytes] = {
             name.removeprefix(f"{NOTES}/"): self._read(name)
             for name in self._names

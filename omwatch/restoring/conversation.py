@@ -7,19 +7,19 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from omwatch.archive import messages, passages, sessions
-from omwatch.archive.access import Readers
-from omwatch.archive.database import Database
-from omwatch.archive.ledgers import Session
-from omwatch.archive.messages import Message, NewMessage
-from omwatch.archive.sessions import StoredSession
-from omwatch.clock import END_OF_TIME
-from omwatch.ledger.entry import Agent, Header
-from omwatch.ledger.passages import Piece
-from omwatch.ledger.speech import Role
+from omwatch.model.entry import Agent, Header
+from omwatch.model.message import Role
+from omwatch.privacy import conversations
 from omwatch.restoring.steps import ROW, Step, Tally, sliced
-from omwatch.retention import conversations
 from omwatch.search import passage_index
+from omwatch.sources.passages import Piece
+from omwatch.store import messages, passages, sessions
+from omwatch.store.database import Database
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.messages import Message, NewMessage
+from omwatch.store.pool import ReaderPool
+from omwatch.store.sessions import StoredSession
+from omwatch.system.clock import END_OF_TIME
 
 _READ_AT_ONCE = 50
 
@@ -39,7 +39,7 @@ class _Said(NamedTuple):
 
 
 def steps(
-    copy: Database, source: StoredSession, readers: Readers, target: Session, tally: Tally
+    copy: Database, source: StoredSession, readers: ReaderPool, target: SessionKey, tally: Tally
 ) -> Iterator[Step]:
     theirs = sorted(messages.in_session(copy, source.key))
     with readers.snapshot() as db:
@@ -77,7 +77,7 @@ def _with_pieces(copy: Database, said: Collection[Message]) -> Iterator[_Said]:
         yield from itertools.starmap(_Said, pieces.items())
 
 
-def _stored(db: Database, source: StoredSession, target: Session) -> StoredSession:
+def _stored(db: Database, source: StoredSession, target: SessionKey) -> StoredSession:
     spawned_by = source.parent_id if source.is_spawned else None
     header = Header(
         source.id, "", source.parent_id, source.created_at, agent=Agent(source.agent), spawned_by=spawned_by
@@ -85,7 +85,7 @@ def _stored(db: Database, source: StoredSession, target: Session) -> StoredSessi
     return sessions.find_or_add(db, target, header)
 
 
-def _note_gap(source: StoredSession, target: Session, time: str, tally: Tally, db: Database) -> None:
+def _note_gap(source: StoredSession, target: SessionKey, time: str, tally: Tally, db: Database) -> None:
     """Something said then was off or forgotten there, and a later summary here may repeat it."""
     gaps = {_stored(db, source, target).number: time}
     going = conversations.retelling(db, gaps)
@@ -99,7 +99,7 @@ def _rename(message: Message, entry_id: str, db: Database) -> None:
 
 
 def _write(
-    source: StoredSession, target: Session, batch: Sequence[_Said], tally: Tally, db: Database
+    source: StoredSession, target: SessionKey, batch: Sequence[_Said], tally: Tally, db: Database
 ) -> None:
     tally.added["sessions"] += not sessions.any_in(db, target.project_id, target.id)
     stored = _stored(db, source, target)

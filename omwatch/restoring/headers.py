@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
-from omwatch.archive import entries, ledgers
-from omwatch.archive.database import Database, all_rows
-from omwatch.archive.ledgers import RESTORED, Ledger, Session
-from omwatch.ledger.entry import Agent, Header
+from omwatch.model.entry import Agent, Header
+from omwatch.store import entries, ledgers
+from omwatch.store.database import Database, all_rows
+from omwatch.store.ledgers import RESTORED, Ledger, SessionKey
 
 
 class KnownProject(NamedTuple):
@@ -45,7 +45,7 @@ def add_projects(db: Database, known: Collection[KnownProject]) -> None:
     )
 
 
-def ledgers_in(db: Database, left_out: Collection[Session] = ()) -> list[KnownLedger]:
+def ledgers_in(db: Database, left_out: Collection[SessionKey] = ()) -> list[KnownLedger]:
     """Those that are left out have no project, like a file here that is excluded: the header keeps its forks out."""
     return [
         KnownLedger(

@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from omwatch.archive import messages, occurrences, passages, projects
-from omwatch.archive.database import Database
-from omwatch.privacy import Level, strictest
-from omwatch.retention import levels
+from omwatch.model.audience import Level, strictest
+from omwatch.privacy import levels
+from omwatch.store import messages, occurrences, passages, projects
+from omwatch.store.database import Database
 
 
 def changes(

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from omwatch.archive import evidence, memories, restored_standings
-from omwatch.archive.access import Readers
-from omwatch.archive.database import Database, all_rows, array
-from omwatch.archive.evidence import Holders, Line, Link
-from omwatch.archive.ledgers import Session
-from omwatch.ledger.standing import Standing, shared
+from omwatch.model.status import OccurrenceStatus, shared
 from omwatch.restoring.steps import ROW, Step, Tally, sliced
 from omwatch.search import index
+from omwatch.store import evidence, memories, restored_standings
+from omwatch.store.database import Database, all_rows, array
+from omwatch.store.evidence import EvidenceLine, Holders, Link
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.pool import ReaderPool
 
 _COLUMNS = """
     ledger_entry_id, record_index, kind, memory_id, content, relevance, observation_status, memory_timestamp,
@@ -34,7 +34,7 @@ class _Held(NamedTuple):
 
     id: int
     memory_id: str
-    standing: Standing
+    standing: OccurrenceStatus
     extent: int
     """How many bytes of the session had been read when its standing was decided."""
     is_own: bool
@@ -50,7 +50,7 @@ class _Held(NamedTuple):
             self.missing_supports
         )
 
-    def standing_over(self, other: _Held) -> Standing | None:
+    def standing_over(self, other: _Held) -> OccurrenceStatus | None:
         """What the other's standing becomes, or None if this copy does not change it."""
         if self.extent > other.extent:
             return self.standing
@@ -65,7 +65,7 @@ class _Arrival(NamedTuple):
     row: Sequence[Any]
     links: dict[str, int]
     """The id of each entry that is its evidence, with its place among them."""
-    lines: list[Line]
+    lines: list[EvidenceLine]
     """Those of them that the archive lacked when the restore began."""
 
     @property
@@ -77,7 +77,9 @@ class _Arrival(NamedTuple):
         )
 
 
-def steps(copy: Database, source: Session, readers: Readers, target: Session, tally: Tally) -> Iterator[Step]:
+def steps(
+    copy: Database, source: SessionKey, readers: ReaderPool, target: SessionKey, tally: Tally
+) -> Iterator[Step]:
     if not (theirs := _held_in(copy, source)):
         return
     with readers.snapshot() as db:
@@ -96,7 +98,9 @@ def _is_news(theirs: _Held, ours: _Held | None) -> bool:
     )
 
 
-def _held_in(db: Database, session: Session, entry_ids: Collection[str] | None = None) -> dict[_Place, _Held]:
+def _held_in(
+    db: Database, session: SessionKey, entry_ids: Collection[str] | None = None
+) -> dict[_Place, _Held]:
     among = "" if entry_ids is None else "AND ledger_entry_id IN (SELECT value FROM json_each(?))"
     rows = all_rows(
         db,
@@ -112,7 +116,7 @@ def _held_in(db: Database, session: Session, entry_ids: Collection[str] | None =
         (entry_id, number, kind): _Held(
             id,
             memory_id,
-            Standing(bool(off_branch), dropped_at),
+            OccurrenceStatus(bool(off_branch), dropped_at),
             own if extent is None else extent,
             extent is None and own > 0,
             *map(orjson.loads, lists),
@@ -122,7 +126,7 @@ def _held_in(db: Database, session: Session, entry_ids: Collection[str] | None =
 
 
 def _arrivals(
-    copy: Database, session: Session, news: Iterable[tuple[_Place, _Held]], kept: Collection[str]
+    copy: Database, session: SessionKey, news: Iterable[tuple[_Place, _Held]], kept: Collection[str]
 ) -> Iterator[_Arrival]:
     for place, held in news:
         [row] = copy.execute(f"SELECT {_COLUMNS} FROM occurrences WHERE occurrence_id = ?", (held.id,))
@@ -133,7 +137,7 @@ def _arrivals(
         yield _Arrival(place, held, row, links, lines)
 
 
-def _write(session: Session, batch: Sequence[_Arrival], tally: Tally, db: Database) -> None:
+def _write(session: SessionKey, batch: Sequence[_Arrival], tally: Tally, db: Database) -> None:
     ours = _held_in(db, session, {each.place[0] for each in batch})
     memory_ids = {each.held.memory_id for each in batch}
     tally.added["memories"] += len(memory_ids) - len(memories.by_id(db, session.project_id, memory_ids))
@@ -153,7 +157,7 @@ def _write(session: Session, batch: Sequence[_Arrival], tally: Tally, db: Databa
         pass
 
 
-def _insert(db: Database, session: Session, new: _Arrival) -> int:
+def _insert(db: Database, session: SessionKey, new: _Arrival) -> int:
     db.execute(
         f"INSERT INTO occurrences (project_id, session_id, {_COLUMNS}) VALUES (?, ?{', ?' * len(new.row)})",
         (session.project_id, session.id, *new.row),
@@ -188,7 +192,11 @@ def _fill_in(db: Database, old: _Held, new: _Arrival) -> dict[str, int]:
 
 
 def _link(
-    db: Database, session: Session, occurrence_id: int, links: Mapping[str, int], lines: Iterable[Line]
+    db: Database,
+    session: SessionKey,
+    occurrence_id: int,
+    links: Mapping[str, int],
+    lines: Iterable[EvidenceLine],
 ) -> int:
     """Returns how many of the lines were new to the session."""
     holders = Holders(db, session, links)

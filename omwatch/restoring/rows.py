@@ -7,13 +7,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from functools import partial
 
-from omwatch.archive import ledgers, memories, sessions, trials
-from omwatch.archive.access import Readers
-from omwatch.archive.database import Database, all_rows, value
-from omwatch.archive.ledgers import Session
-from omwatch.policy import Policy
 from omwatch.restoring import conversation, headers, records, sifting
 from omwatch.restoring.steps import ROW, Step, Tally
+from omwatch.store import hint_outcomes, ledgers, memories, sessions
+from omwatch.store.database import Database, all_rows, value
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.pool import ReaderPool
+from omwatch.system.policy import Policy
 
 
 def count(copy: Database) -> int:
@@ -21,7 +21,7 @@ def count(copy: Database) -> int:
 
 
 def steps(
-    copy: Database, readers: Readers, policy: Policy, excluded: Collection[Session], tally: Tally
+    copy: Database, readers: ReaderPool, policy: Policy, excluded: Collection[SessionKey], tally: Tally
 ) -> Iterator[Step]:
     tally.left_out["sessions"], tally.left_out["conversations"] = len(excluded), 0
     for source in sifting.sessions_in(copy):
@@ -41,17 +41,17 @@ def steps(
         yield Step(ROW, partial(memories.note_forgotten, project_id=project_id, memory_ids=[memory_id]))
 
 
-def _filed_as(copy: Database, session: Session, db: Database) -> Session:
+def _filed_as(copy: Database, session: SessionKey, db: Database) -> SessionKey:
     project_id = headers.project_of(db, sifting.header_of(copy, session), session.project_id)
-    return Session(project_id or session.project_id, session.id)
+    return SessionKey(project_id or session.project_id, session.id)
 
 
-def _has_a_file(db: Database, session: Session) -> bool:
-    return any(each.state is not ledgers.State.GONE for each in ledgers.of_session(db, session))
+def _has_a_file(db: Database, session: SessionKey) -> bool:
+    return any(each.state is not ledgers.ReadState.GONE for each in ledgers.of_session(db, session))
 
 
 def _hint_trials(copy: Database, excluded_ids: Collection[str]) -> Iterator[Step]:
     """Those that have an outcome, which give a memory its weight as a hint."""
-    for trial in trials.ended(copy):
+    for trial in hint_outcomes.ended(copy):
         if trial[1] not in excluded_ids:
-            yield Step(ROW, partial(trials.save, rows=[trial]))
+            yield Step(ROW, partial(hint_outcomes.save, rows=[trial]))

@@ -8,36 +8,36 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from omwatch import clock
-from omwatch.archive import entries, evidence, ledgers, messages, occurrences, projects, sessions
-from omwatch.archive.database import Database, transaction
-from omwatch.archive.ledgers import Session
-from omwatch.archive.messages import Message, NewMessage
-from omwatch.ledger import passages, pi
-from omwatch.ledger.entry import Entry, Header
+from omwatch.model.entry import Entry, Header
+from omwatch.privacy import conversations, erasure, exclusion, tombstones
+from omwatch.privacy.erasure import ErasurePlan
+from omwatch.privacy.forks import Generation, Lineage
+from omwatch.privacy.tombstones import Covers, Tombstone
 from omwatch.restoring import headers
 from omwatch.restoring.headers import KnownProject
-from omwatch.retention import conversations, erasure, exclusion, tombstones
-from omwatch.retention.erasure import ErasurePlan
-from omwatch.retention.forks import Generation, Lineage
-from omwatch.retention.tombstones import Covers, Tombstone
+from omwatch.sources import passages, pi
+from omwatch.store import entries, evidence, ledgers, messages, occurrences, projects, sessions
+from omwatch.store.database import Database, transaction
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.messages import Message, NewMessage
+from omwatch.system import clock
 
 
-def sessions_in(db: Database) -> list[Session]:
+def sessions_in(db: Database) -> list[SessionKey]:
     """Oldest first, so that a passage is stored with the session in which it was said, and not with a fork."""
     said = {each.key: each.seniority for each in sessions.newest_first(db, list(projects.roots(db)))}
     every = {*said, *occurrences.sessions(db), *(session for session, *_ in ledgers.places(db))}
     return sorted(every, key=lambda each: (said.get(each, ()), each))
 
 
-def header_of(db: Database, session: Session) -> Header:
+def header_of(db: Database, session: SessionKey) -> Header:
     """Of a session that only the bridge stored, nothing but the project is known."""
     known = (each.header for each in ledgers.of_session(db, session) if each.header)
     return next(known, None) or Header(session.id, str(projects.root_of(db, session.project_id)))
 
 
-def excluded(copy: Database, patterns: Collection[str], scratch: Path) -> set[Session]:
-    def lineages(session: Session) -> list[Lineage]:
+def excluded(copy: Database, patterns: Collection[str], scratch: Path) -> set[SessionKey]:
+    def lineages(session: SessionKey) -> list[Lineage]:
         files = ledgers.of_session(copy, session)
         return [Lineage.of_file(copy, each.path, each.header, scratch) for each in files if each.header] or [
             Lineage(copy, Generation(session.id, header_of(copy, session), ()), scratch)
@@ -50,7 +50,7 @@ def excluded(copy: Database, patterns: Collection[str], scratch: Path) -> set[Se
     }
 
 
-def projects_in(copy: Database, left_out: Collection[Session]) -> list[KnownProject]:
+def projects_in(copy: Database, left_out: Collection[SessionKey]) -> list[KnownProject]:
     """All but those whose every session is left out."""
     emptied = {each.project_id for each in left_out}
     emptied -= {each.project_id for each in (sessions_in(copy) if emptied else ()) if each not in left_out}

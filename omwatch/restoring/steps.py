@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from omwatch.archive.database import Database
+from omwatch.store.database import Database
 
 T = TypeVar("T")
 

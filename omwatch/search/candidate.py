@@ -6,17 +6,17 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from omwatch import clock
-from omwatch.archive.memories import Memory
-from omwatch.ledger.entry import RELEVANCES
-from omwatch.ledger.speech import PROSE, Role
-from omwatch.search import echoes, hit, things, words
+from omwatch.model.entry import RELEVANCES
+from omwatch.model.message import PROSE, Role
+from omwatch.search import echoes, hit, things, tokenize
 from omwatch.search.hit import Hit
-from omwatch.search.note_index import Loose
-from omwatch.search.places import Said
+from omwatch.search.locate import LocatedPassage
+from omwatch.search.note_index import InMemoryDocument
 from omwatch.search.query import Query
 from omwatch.search.ranking import MatchScore
-from omwatch.search.words import Term
+from omwatch.search.tokenize import Term
+from omwatch.store.memories import Memory
+from omwatch.system import clock
 
 BRIEF = 320
 """A text of up to this many characters is taken to be about one thing."""
@@ -32,7 +32,7 @@ class Candidate:
     hit: Hit
     when: str
     """When it was recorded, in the stored form."""
-    said: Said | None = None
+    said: LocatedPassage | None = None
     """The passage that it is, or that it is shown in place of."""
     timestamp: str | None = None
     """The time that an observation gives for itself."""
@@ -59,7 +59,7 @@ class Candidate:
     @functools.cached_property
     def moment(self) -> tuple[str, str]:
         """When it was said. An observation may be recorded long after that."""
-        if self.timestamp and words.date_words(self.timestamp):
+        if self.timestamp and tokenize.date_words(self.timestamp):
             return self.timestamp[:16].replace("T", " "), self.when
         return clock.local(self.when) if self.when.endswith("Z") else self.when, self.when
 
@@ -104,17 +104,17 @@ class Candidate:
         """Its text, or of a long one the sentence that holds the most of these terms."""
         if len(text := self.hit.text) <= (BRIEF if self.hit.kind == "passage" else 2 * BRIEF):
             return text
-        return max(things.sentences(text), key=lambda each: len(words.held_by(each, terms)), default="")
+        return max(things.sentences(text), key=lambda each: len(tokenize.held_by(each, terms)), default="")
 
 
-def of_memory(query: Query, memory: Memory, why: MatchScore, said: Said | None = None) -> Candidate:
+def of_memory(query: Query, memory: Memory, why: MatchScore, said: LocatedPassage | None = None) -> Candidate:
     shown = hit.of_memory(memory, query.level_of(memory.id))
     return Candidate(why, shown, memory.recorded_at, said, memory.timestamp)
 
 
-def of_passage(query: Query, said: Said, why: MatchScore) -> Candidate:
+def of_passage(query: Query, said: LocatedPassage, why: MatchScore) -> Candidate:
     return Candidate(why, said.as_hit(query.level_of(said.passage.id)), said.time, said)
 
 
-def of_loose(loose: Loose, why: MatchScore) -> Candidate:
+def of_loose(loose: InMemoryDocument, why: MatchScore) -> Candidate:
     return Candidate(why, loose.hit, hit.when(loose.hit), labels=loose.labels)

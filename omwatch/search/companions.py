@@ -9,14 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from omwatch.archive.database import Database
-from omwatch.search import crowding, stance, things
+from omwatch.search import diversify, stance, things
 from omwatch.search.candidate import BRIEF, LOW, Candidate
-from omwatch.search.kinship import Kinship
 from omwatch.search.mentions import Mentioning, Mentions
 from omwatch.search.query import Query
+from omwatch.search.same_repository import SameRepository
 from omwatch.search.stance import Mention
 from omwatch.search.things import Certainty, Thing
+from omwatch.store.database import Database
 
 _ACCOMPANIED = 8
 _NEARLY_BEST = 0.7
@@ -27,7 +27,7 @@ _CHAIN = 3
 
 
 class Companions:
-    def __init__(self, db: Database, query: Query, kinship: Kinship) -> None:
+    def __init__(self, db: Database, query: Query, kinship: SameRepository) -> None:
         self._db, self._query, self._kinship = db, query, kinship
         self._asked = {token for term in query.terms for token in term.tokens}
         self._mentions: dict[tuple[str, ...], Mentions] = {}
@@ -56,7 +56,7 @@ class Companions:
         return placed[:limit]
 
     def _are_one(self, one: Candidate, other: Candidate) -> bool:
-        return one.hit.id == other.hit.id or crowding.are_one(one, other, self._kinship)
+        return one.hit.id == other.hit.id or diversify.are_one(one, other, self._kinship)
 
     def _later_than(self, found: Candidate, least: Mention) -> Candidate | None:
         """The one that tells most plainly of a change, and of those the latest."""
@@ -76,7 +76,7 @@ class Companions:
             reverse=True,
         )
         distinct = {each.candidate.hit.id: each.candidate for each in rivals}
-        return next(iter(crowding.merged(list(distinct.values()), self._kinship)), None)
+        return next(iter(diversify.merged(list(distinct.values()), self._kinship)), None)
 
     def _needed(self, found: Candidate, statement: str, thing: Thing) -> Mention:
         if not (found.is_brief and found.is_authoritative) or stance.is_unsettled(statement):

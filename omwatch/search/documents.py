@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 import orjson
 
-from omwatch import clock
-from omwatch.archive import evidence
-from omwatch.archive.database import Database, array
-from omwatch.archive.ledgers import Session
-from omwatch.ledger import pi
-from omwatch.ledger.jsonl import BadLine
-from omwatch.scrub import scrub, scrub_end
-from omwatch.search import echoes, words
+from omwatch.search import echoes, tokenize
+from omwatch.secrets.redact import scrub, scrub_end
+from omwatch.sources import pi
+from omwatch.sources.jsonl.parse import BadLine
+from omwatch.store import evidence
+from omwatch.store.database import Database, array
+from omwatch.store.ledgers import SessionKey
+from omwatch.system import clock
 
 _SPARE_BITS = 2  # index version 1 used them, and is still searched while it is being replaced
 PROJECT_SHIFT = 40
@@ -37,7 +37,7 @@ class Recipe(NamedTuple):
     """All that a document is made from. Once stored, it gives the same words until its rows are erased."""
 
     occurrence_id: int
-    session: Session
+    session: SessionKey
     content: str
     dates: str
     source_ids: list[str]
@@ -84,16 +84,16 @@ def recipes_for(db: Database, occurrence_ids: Collection[int]) -> list[Recipe]:
     return [
         Recipe(
             id,
-            Session(project_id, session_id),
+            SessionKey(project_id, session_id),
             content,
             _dates(timestamp, recorded_at),
-            _less_own_output(db, Session(project_id, session_id), orjson.loads(sources), own_calls),
+            _less_own_output(db, SessionKey(project_id, session_id), orjson.loads(sources), own_calls),
         )
         for id, project_id, session_id, content, timestamp, recorded_at, sources in rows
     ]
 
 
-def _own_calls(db: Database, session: Session) -> set[str]:
+def _own_calls(db: Database, session: SessionKey) -> set[str]:
     rows = db.execute(
         """SELECT call_id FROM own_calls
            WHERE ledger_id IN (SELECT ledger_id FROM ledgers WHERE session_id = ? AND project_id = ?)""",
@@ -103,7 +103,7 @@ def _own_calls(db: Database, session: Session) -> set[str]:
 
 
 def _less_own_output(
-    db: Database, session: Session, entry_ids: list[str], own_calls: Callable[[Session], set[str]]
+    db: Database, session: SessionKey, entry_ids: list[str], own_calls: Callable[[SessionKey], set[str]]
 ) -> list[str]:
     """The output of a shell does not say that omwatch wrote it. Only its call does, which may not be cited."""
 
@@ -117,7 +117,7 @@ def _less_own_output(
 
 
 def _dates(timestamp: str | None, recorded_at: str | None) -> str:
-    return words.date_words(timestamp or "") or words.date_words(clock.local(recorded_at))
+    return tokenize.date_words(timestamp or "") or tokenize.date_words(clock.local(recorded_at))
 
 
 class _Source(NamedTuple):
@@ -130,21 +130,21 @@ class _Source(NamedTuple):
 
 def made_from(db: Database, recipes: Iterable[Recipe]) -> Iterator[Document]:
     @functools.lru_cache(maxsize=1024)
-    def source(session: Session, entry_id: str) -> _Source:
+    def source(session: SessionKey, entry_id: str) -> _Source:
         if entry_id == _OWN_OUTPUT:
             return _Source(is_own=True)
         return _source(evidence.line_of(db, session, entry_id) or b"")
 
     for recipe in recipes:
         sources = [source(recipe.session, id) for id in recipe.source_ids]
-        text, dates = scrub(recipe.content, _TEXT_CHARACTERS), words.indexable(recipe.dates)
+        text, dates = scrub(recipe.content, _TEXT_CHARACTERS), tokenize.indexable(recipe.dates)
         only_repeats = any(each.is_own for each in sources) and not any(each.is_news for each in sources)
         if only_repeats or echoes.tells_of_searching(text):
             text, dates = echoes.without_results(text), f"{dates} {echoes.TOKEN}"
-        yield Document(words.indexable(text), "\n".join(each.tokens for each in sources), dates)
+        yield Document(tokenize.indexable(text), "\n".join(each.tokens for each in sources), dates)
 
 
-def text_of_sources(db: Database, session: Session, entry_ids: Sequence[str]) -> str:
+def text_of_sources(db: Database, session: SessionKey, entry_ids: Sequence[str]) -> str:
     cited = _less_own_output(db, session, list(entry_ids[:_MAX_SOURCES]), functools.partial(_own_calls, db))
     return "\n".join(_source(evidence.line_of(db, session, id) or b"").tokens for id in cited)
 
@@ -162,5 +162,5 @@ def _source(line: bytes) -> _Source:
             content.text, min(_SOURCE_CHARACTERS, len(content.text) - _SOURCE_CHARACTERS + 40)
         )
     # Tool arguments are JSON, where a line break is spelt `\n` and would stick to the next word.
-    tokens = words.indexable(echoes.without_hits(text).replace("\\n", " "))
+    tokens = tokenize.indexable(echoes.without_hits(text).replace("\\n", " "))
     return _Source(tokens, is_own, content.origin != "Assistant")

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from omwatch import text
 from omwatch.errors import Refused, nearest
+from omwatch.system import text
 
 DEPTH = 10
 

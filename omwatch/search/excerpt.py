@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from omwatch.archive import messages, passages
-from omwatch.archive.database import Database
-from omwatch.archive.passages import Passage
-from omwatch.ledger.speech import OUTPUT, SPOKEN, Role
-from omwatch.search import words
-from omwatch.search.places import Said
+from omwatch.model.message import OUTPUT, SPOKEN, Role
+from omwatch.search import tokenize
+from omwatch.search.locate import LocatedPassage
 from omwatch.search.query import Query
-from omwatch.search.words import Style, Term
+from omwatch.search.tokenize import Style, Term
+from omwatch.store import messages, passages
+from omwatch.store.database import Database
+from omwatch.store.passages import Passage
 
 CHARACTERS = 520
 THEN = "\n[then, "
@@ -24,7 +24,7 @@ _NEXT = (Role.ASSISTANT, Role.COMMAND, Role.EDIT)
 
 
 def of(
-    db: Database, said: Said, query: Query, shares: Sequence[float], also: Collection[Passage] = ()
+    db: Database, said: LocatedPassage, query: Query, shares: Sequence[float], also: Collection[Passage] = ()
 ) -> str:
     """`also` are other passages of its exchange to show after it."""
     shown = best_part(said.passage.text, query.terms, shares)
@@ -41,7 +41,7 @@ def best_part(text: str, terms: Sequence[Term], shares: Sequence[float]) -> str:
     if len(text := text.strip()) <= CHARACTERS:
         return text
     clauses = _CLAUSE.findall(text)
-    tokens = [set(words.indexable(each).split()) for each in clauses]
+    tokens = [set(tokenize.indexable(each).split()) for each in clauses]
     held = [{at for at, term in enumerate(terms) if not each.isdisjoint(term.tokens)} for each in tokens]
 
     def worth(span: tuple[int, int]) -> tuple[float, float, int]:
@@ -68,7 +68,7 @@ def _spans(clauses: Sequence[str]) -> Iterator[tuple[int, int]]:
         length -= len(first)
 
 
-def _what_came_next(db: Database, said: Said, query: Query) -> list[Passage]:
+def _what_came_next(db: Database, said: LocatedPassage, query: Query) -> list[Passage]:
     """After an error, the next things that were run or said. After a prompt, the reply that it ended in."""
     role, roles = said.passage.role, [each for each in _NEXT if each in query.filters.roles]
     if role is Role.ERROR or (role in OUTPUT and query.style is Style.ERROR):

@@ -6,22 +6,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from omwatch.archive import evidence, passages
-from omwatch.archive.database import Database
-from omwatch.archive.memories import Memory
-from omwatch.ledger.entry import MEMORY_ID
-from omwatch.search import candidate, crowding, excerpt, memory_search, places, ranking, words
+from omwatch.model.entry import MEMORY_ID
+from omwatch.search import candidate, diversify, excerpt, locate, memory_search, ranking, tokenize
 from omwatch.search.candidate import Candidate
 from omwatch.search.companions import Companions
 from omwatch.search.hit import Hit
-from omwatch.search.kinship import Kinship
+from omwatch.search.locate import LocatedPassage
 from omwatch.search.matching import Matches
-from omwatch.search.note_index import Loose
+from omwatch.search.note_index import InMemoryDocument
 from omwatch.search.passage_search import PassageSearch
-from omwatch.search.places import Said
 from omwatch.search.precedence import Precedence
 from omwatch.search.query import Closeness, Key, Nearest, Query, Similarity
 from omwatch.search.ranking import MatchScore
+from omwatch.search.same_repository import SameRepository
+from omwatch.store import evidence, passages
+from omwatch.store.database import Database
+from omwatch.store.memories import Memory
 
 _CANDIDATES = 50
 _LOOSE_BY_MEANING = 2000  # the newest, beside those whose words match
@@ -56,7 +56,7 @@ def find(db: Database, query: Query, similarity: Similarity | None = None) -> Fo
     if MEMORY_ID.fullmatch(typed := query.text.strip().lower()):
         scores |= {Key(owner, typed): _EXACT for owner in (None, *query.project_ids)}
         named = [each for each in passages.with_id(db, typed) if each.project in said.projects]
-        matching += [(_EXACT, each) for each in places.visible(db, query, named)]
+        matching += [(_EXACT, each) for each in locate.visible(db, query, named)]
     found = list(_candidates(db, query, scores, matching))
     marked = memory_search.echoes_among(db, query, recorded.bm25)
     for each in found:
@@ -117,7 +117,10 @@ def _question(
 
 
 def _candidates(
-    db: Database, query: Query, scores: dict[Key, MatchScore], matching: list[tuple[MatchScore, Said]]
+    db: Database,
+    query: Query,
+    scores: dict[Key, MatchScore],
+    matching: list[tuple[MatchScore, LocatedPassage]],
 ) -> Iterator[Candidate]:
     """A passage that memories cite adds to the one that matches best, and is shown as that."""
     shows_memories = query.filters.wants("memory")
@@ -126,7 +129,7 @@ def _candidates(
     keys = {*scores, *(Key(session.project_id, id) for (session, _), ids in citing.items() for id in ids)}
     stored = memory_search.fetch(db, keys if shows_memories else (), query.filters)
     stored = {key: each for key, each in stored.items() if query.allows(key.id, query.level_of(key.id))}
-    behind: dict[Key, tuple[MatchScore, Said]] = {}
+    behind: dict[Key, tuple[MatchScore, LocatedPassage]] = {}
     for why, said in sorted(matching, key=lambda each: each[0].score(), reverse=True):
         cited_by = [
             Key(copy.project_id, id)
@@ -146,12 +149,12 @@ def _candidates(
             yield candidate.of_loose(each, scores[Key(None, each.hit.id)])
 
 
-def _loose_among(query: Query, keys: Iterable[Key]) -> list[Loose]:
+def _loose_among(query: Query, keys: Iterable[Key]) -> list[InMemoryDocument]:
     return [each for key in keys if key.project_id is None for each in query.loose.with_id(key.id)]
 
 
 def _of_memory(
-    query: Query, memory: Memory, own: MatchScore, cited: tuple[MatchScore, Said] | None
+    query: Query, memory: Memory, own: MatchScore, cited: tuple[MatchScore, LocatedPassage] | None
 ) -> Candidate:
     if cited is None:
         return candidate.of_memory(query, memory, own)
@@ -176,11 +179,11 @@ def _choose(db: Database, query: Query, shares: Sequence[float], found: list[Can
     distinct: dict[str, Candidate] = {}
     for each in ranked:
         distinct.setdefault(each.hit.id, each)
-    kinship = Kinship(db, query)
+    kinship = SameRepository(db, query)
     good = [each for each in distinct.values() if each.why.keeps_up_with(best)]
     weak = [each for each in distinct.values() if not each.why.keeps_up_with(best)]
-    kept = crowding.with_repeats_discounted(crowding.merged(good, kinship))
-    ordered = crowding.with_high_relevance_promoted(
+    kept = diversify.with_repeats_discounted(diversify.merged(good, kinship))
+    ordered = diversify.with_high_relevance_promoted(
         Precedence(query, shares, kinship).applied_to(kept, weak), weak
     )
     return Companions(db, query, kinship).added_to(ordered)
@@ -194,7 +197,7 @@ def _as_hit(
         shown = replace(shown, text=excerpt.of(db, said, query, shares))
     elif said:
         shown = replace(shown, session_id=said.message.session_id, entry_id=said.message.entry_id)
-        if words.held_by(said.passage.text, query.terms) - words.held_by(shown.text, query.terms):
+        if tokenize.held_by(said.passage.text, query.terms) - tokenize.held_by(shown.text, query.terms):
             cited, level = excerpt.of(db, said, query, shares), query.level_of(said.passage.id)
             shown = replace(shown, role=said.passage.role, excerpt=cited, excerpt_privacy=level)
     return replace(

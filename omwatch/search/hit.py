@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from omwatch import clock
-from omwatch.archive.memories import Memory
-from omwatch.archive.messages import Message
-from omwatch.archive.passages import Passage
-from omwatch.ledger.entry import Kind
-from omwatch.ledger.standing import Status
-from omwatch.privacy import Level
-from omwatch.scrub import scrub
-from omwatch.search import words
+from omwatch.model.audience import Level
+from omwatch.model.entry import MemoryKind
+from omwatch.model.status import MemoryStatus
+from omwatch.search import tokenize
+from omwatch.secrets.redact import scrub
+from omwatch.store.memories import Memory
+from omwatch.store.messages import Message
+from omwatch.store.passages import Passage
+from omwatch.system import clock
 
 _SHOWN_CHARACTERS = 2000
 
@@ -55,14 +55,14 @@ class Hit:
 
 
 def of_memory(memory: Memory, privacy: Level) -> Hit:
-    day = memory.timestamp if words.date_words(memory.timestamp or "") else clock.local(memory.recorded_at)
+    day = memory.timestamp if tokenize.date_words(memory.timestamp or "") else clock.local(memory.recorded_at)
     return Hit(
         id=memory.id,
         kind=memory.kind,
         text=scrub(memory.content, _SHOWN_CHARACTERS),
         status=memory.status,
         date=_date(day),
-        relevance=memory.grade if memory.kind is Kind.OBSERVATION else None,
+        relevance=memory.grade if memory.kind is MemoryKind.OBSERVATION else None,
         project_id=memory.project_id,
         privacy=privacy,
         session_id=memory.session_id,
@@ -75,7 +75,7 @@ def of_passage(passage: Passage, message: Message, agent: str, time: str, privac
         id=passage.id,
         kind="passage",
         text=passage.text,
-        status=Status.ACTIVE,
+        status=MemoryStatus.ACTIVE,
         date=_date(clock.local(time)),
         relevance=None,
         project_id=message.project_id,

@@ -13,12 +13,12 @@ from collections.abc import Collection, Iterator
 
 import orjson
 
-from omwatch.archive import flags, occurrences
-from omwatch.archive.database import Database, all_rows, array, value
-from omwatch.archive.ledgers import Session
-from omwatch.archive.occurrences import OccurrenceKey
 from omwatch.search import documents
 from omwatch.search.documents import Document, Recipe
+from omwatch.store import metadata, occurrences
+from omwatch.store.database import Database, all_rows, array, value
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.occurrences import OccurrenceKey
 
 _VERSION = "4"  # raise it when documents or masking change, and every index is replaced
 _STORED_VERSION = "index_version"
@@ -34,12 +34,12 @@ _Row = tuple[int, str, str, str]
 
 
 def prepare(db: Database) -> None:
-    if (stored := flags.get(db, _STORED_VERSION)) == _VERSION:
+    if (stored := metadata.get(db, _STORED_VERSION)) == _VERSION:
         return
     if stored is None:
         db.execute("DELETE FROM search_projects")
     elif stored == "1" and _has_backlog(db):
-        flags.put(db, _PARTIAL, "yes")  # that version was emptied to be rebuilt
+        metadata.put(db, _PARTIAL, "yes")  # that version was emptied to be rebuilt
     _start_afresh(db)
 
 
@@ -49,10 +49,10 @@ def _start_afresh(db: Database) -> None:
     db.execute("DELETE FROM search_documents")
     db.execute("DELETE FROM search_removals")
     db.execute("INSERT OR IGNORE INTO unindexed SELECT occurrence_id FROM occurrences")
-    flags.put(db, _INDEXED_UP_TO, str(value(db, "SELECT coalesce(max(occurrence_id), 0) FROM unindexed")))
-    flags.put(db, _STORED_VERSION, _VERSION)
+    metadata.put(db, _INDEXED_UP_TO, str(value(db, "SELECT coalesce(max(occurrence_id), 0) FROM unindexed")))
+    metadata.put(db, _STORED_VERSION, _VERSION)
     if is_first and _has_backlog(db):
-        flags.put(db, _PARTIAL, "yes")
+        metadata.put(db, _PARTIAL, "yes")
 
 
 def _create(db: Database, table: str) -> None:
@@ -67,10 +67,10 @@ def _create(db: Database, table: str) -> None:
 
 def add_new(db: Database) -> None:
     query = "SELECT occurrence_id FROM occurrences WHERE occurrence_id > ? ORDER BY 1"
-    if new := [id for (id,) in db.execute(query, (int(flags.get(db, _INDEXED_UP_TO) or 0),))]:
+    if new := [id for (id,) in db.execute(query, (int(metadata.get(db, _INDEXED_UP_TO) or 0),))]:
         _add(db, new)
         db.execute("DELETE FROM unindexed WHERE occurrence_id >= ?", (new[0],))
-        flags.put(db, _INDEXED_UP_TO, str(new[-1]))
+        metadata.put(db, _INDEXED_UP_TO, str(new[-1]))
 
 
 def put_on_backlog(db: Database, occurrence_id: int) -> None:
@@ -94,7 +94,7 @@ def work_off(db: Database) -> bool:
     return True
 
 
-def work_off_session(db: Database, session: Session) -> bool:
+def work_off_session(db: Database, session: SessionKey) -> bool:
     """Index one batch of what the session's memories lack. A fork's are indexed under the session it copied."""
     if not _has_backlog(db) or (is_being_replaced(db) and is_whole(db)):
         return False
@@ -143,7 +143,7 @@ def has_work(db: Database) -> bool:
 
 def is_whole(db: Database) -> bool:
     """Whether a search can find everything that is archived."""
-    return not (flags.get(db, _PARTIAL) and _has_backlog(db))
+    return not (metadata.get(db, _PARTIAL) and _has_backlog(db))
 
 
 def may_hold_erased(db: Database) -> bool:
@@ -182,7 +182,7 @@ def _redo(db: Database, occurrence_ids: Collection[int]) -> None:
         (array(occurrence_ids),),
     )
     if not _has_backlog(db):
-        flags.put(db, _PARTIAL, None)
+        metadata.put(db, _PARTIAL, None)
 
 
 def _add(db: Database, occurrence_ids: Collection[int]) -> None:
@@ -214,7 +214,7 @@ def _unlist(db: Database, occurrence_ids: Collection[int]) -> list[_Row]:
         (array(occurrence_ids),),
     )
     recipes = [
-        Recipe(id, Session(project_id, session_id), content, dates, orjson.loads(sources))
+        Recipe(id, SessionKey(project_id, session_id), content, dates, orjson.loads(sources))
         for id, project_id, session_id, content, dates, sources, _ in stored
     ]
     made = list(documents.made_from(db, recipes))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from omwatch.archive.database import Database
 from omwatch.search import index, passage_index
+from omwatch.store.database import Database
 
 
 def prepare(db: Database) -> None:

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from omwatch.archive.database import Database, array, value
 from omwatch.search import documents, postings
 from omwatch.search.postings import Posting
-from omwatch.search.words import Term
+from omwatch.search.tokenize import Term
+from omwatch.store.database import Database, array, value
 
 NEIGHBOURS = 3
 """How many records on either side of a candidate count as its context."""

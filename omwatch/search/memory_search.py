@@ -6,14 +6,14 @@ import functools
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from omwatch.archive import memories
-from omwatch.archive.database import Database, all_rows, array, value
-from omwatch.archive.memories import Memory
-from omwatch.ledger.standing import Status
+from omwatch.model.status import MemoryStatus
 from omwatch.search import documents, echoes, index, matching
 from omwatch.search.matching import Corpus, Matches
 from omwatch.search.query import Filters, Key, Query
 from omwatch.search.ranking import MatchScore
+from omwatch.store import memories
+from omwatch.store.database import Database, all_rows, array, value
+from omwatch.store.memories import Memory
 
 _LAST_ARCHIVED = 100  # the index is in the order of archiving, which is roughly that of time
 _LIKELY = 1000
@@ -133,7 +133,7 @@ def _likely(db: Database, project_id: str, filters: Filters, limit: int) -> list
                WHERE project_id = ? AND status IN (SELECT value FROM json_each(?))
                  AND grade IN (SELECT value FROM json_each(?)) AND recorded_at < ?
                ORDER BY recorded_at DESC LIMIT ?""",
-            (project_id, array(Status), array(memories.GRADES), filters.span[1], limit),
+            (project_id, array(MemoryStatus), array(memories.GRADES), filters.span[1], limit),
         )
     return [id for (id,) in rows]
 

@@ -6,15 +6,15 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from omwatch.archive import passages, sessions
-from omwatch.archive.database import Database
-from omwatch.ledger.speech import Role
-from omwatch.search import candidate, memory_search, passage_index, places, stance
+from omwatch.model.message import Role
+from omwatch.search import candidate, locate, memory_search, passage_index, stance
 from omwatch.search.candidate import Candidate
 from omwatch.search.query import Query
 from omwatch.search.ranking import MatchScore
 from omwatch.search.stance import Mention
 from omwatch.search.things import Certainty, Thing
+from omwatch.store import passages, sessions
+from omwatch.store.database import Database
 
 _MANY = 20
 _LOOKUPS = 10
@@ -88,5 +88,5 @@ class Mentions:
         said = [each for each in passages.by_number(db, numbers) if is_wanted(each.text)]
         return [
             *(candidate.of_memory(query, each, MatchScore()) for each in recorded if is_wanted(each.content)),
-            *(candidate.of_passage(query, each, MatchScore()) for each in places.visible(db, query, said)),
+            *(candidate.of_passage(query, each, MatchScore()) for each in locate.visible(db, query, said)),
         ]

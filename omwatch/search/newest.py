@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from omwatch.archive import messages, passages, sessions
-from omwatch.archive.database import Database
-from omwatch.archive.passages import Passage
-from omwatch.ledger.speech import Role
-from omwatch.search import excerpt, hit, memory_search, places
+from omwatch.model.message import Role
+from omwatch.search import excerpt, hit, locate, memory_search
 from omwatch.search.hit import Hit
-from omwatch.search.places import Said
+from omwatch.search.locate import LocatedPassage
 from omwatch.search.query import Query
+from omwatch.store import messages, passages, sessions
+from omwatch.store.database import Database
+from omwatch.store.passages import Passage
 
 _TOUCHES_SHOWN = 2
 
@@ -37,8 +37,8 @@ def newest(
     return [each for _, each in ranked[: query.limit]]
 
 
-def _prompts(db: Database, query: Query) -> list[tuple[Said, Sequence[Passage]]]:
-    found: list[Said] = []
+def _prompts(db: Database, query: Query) -> list[tuple[LocatedPassage, Sequence[Passage]]]:
+    found: list[LocatedPassage] = []
     for session in sessions.newest_first(db, query.project_ids, *query.filters.span):
         if len(found) >= query.limit and session.latest < found[-1].time:
             break
@@ -47,7 +47,7 @@ def _prompts(db: Database, query: Query) -> list[tuple[Said, Sequence[Passage]]]
             said = passages.of_messages(db, held, [Role.USER])
             if not said and query.filters.session_ids is not None:  # a subagent's task is its parent's words
                 said = passages.of_messages(db, held, [Role.ASSISTANT])[:1]
-            new = places.visible(db, query, [each for _, each in said if not each.continues])
+            new = locate.visible(db, query, [each for _, each in said if not each.continues])
             unique = {each.passage.number: each for each in (*found, *new)}
             found = sorted(unique.values(), key=lambda each: each.time, reverse=True)[: query.limit]
     return [(each, ()) for each in found]
@@ -55,10 +55,10 @@ def _prompts(db: Database, query: Query) -> list[tuple[Said, Sequence[Passage]]]
 
 def _behind(
     db: Database, query: Query, touching: Sequence[Passage]
-) -> Iterator[tuple[Said, Sequence[Passage]]]:
+) -> Iterator[tuple[LocatedPassage, Sequence[Passage]]]:
     """Each exchange by its prompt, which says why, with its edits of the file before its reads."""
-    by_exchange: dict[int, list[Said]] = {}
-    for said in sorted(places.visible(db, query, touching), key=lambda each: each.time, reverse=True):
+    by_exchange: dict[int, list[LocatedPassage]] = {}
+    for said in sorted(locate.visible(db, query, touching), key=lambda each: each.time, reverse=True):
         by_exchange.setdefault(said.message.exchange, []).append(said)
     for exchange, touches in list(by_exchange.items())[: query.limit]:
         held = [
@@ -66,11 +66,11 @@ def _behind(
             for each in messages.in_exchanges(db, [exchange])
             if each.project == touches[0].message.project
         ]
-        prompts = places.visible(db, query, [each for _, each in passages.of_messages(db, held, [Role.USER])])
+        prompts = locate.visible(db, query, [each for _, each in passages.of_messages(db, held, [Role.USER])])
         shown = sorted((each.passage for each in touches), key=lambda each: each.role is not Role.EDIT)
         yield (prompts[0], shown[:_TOUCHES_SHOWN]) if prompts else (touches[0], ())
 
 
-def _as_hit(db: Database, query: Query, said: Said, also: Sequence[Passage]) -> Hit:
+def _as_hit(db: Database, query: Query, said: LocatedPassage, also: Sequence[Passage]) -> Hit:
     shown = said.as_hit(query.level_of(said.passage.id))
     return replace(shown, text=excerpt.of(db, said, query, (), also))

@@ -11,18 +11,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from omwatch.archive import database
-from omwatch.archive.database import Database
-from omwatch.search import documents, hit, matching, words
+from omwatch.search import documents, hit, matching, tokenize
 from omwatch.search.hit import Hit
 from omwatch.search.matching import Corpus, Matches
-from omwatch.search.words import Term
+from omwatch.search.tokenize import Term
+from omwatch.store import database
+from omwatch.store.database import Database
 
 _SPACING = matching.NEIGHBOURS + 1  # so that none is another's context
 
 
 @dataclass(frozen=True)
-class Loose:
+class InMemoryDocument:
     """A document with no row in the archive's index. All of its text is masked."""
 
     hit: Hit
@@ -32,22 +32,22 @@ class Loose:
 
     @functools.cached_property
     def columns(self) -> tuple[str, str, str]:
-        text, dates = f"{self.hit.text} {self.labels}", words.date_words(self.hit.date)
-        return words.indexable(text), self.sources, words.indexable(dates)
+        text, dates = f"{self.hit.text} {self.labels}", tokenize.date_words(self.hit.date)
+        return tokenize.indexable(text), self.sources, tokenize.indexable(dates)
 
 
-class LooseIndex:
+class InMemoryIndex:
     """It never changes, so searches on any thread may share it."""
 
-    def __init__(self, loose: Iterable[Loose] = ()) -> None:
+    def __init__(self, loose: Iterable[InMemoryDocument] = ()) -> None:
         self.documents = sorted(loose, key=lambda each: hit.when(each.hit))
         """The oldest first."""
         self._lock = threading.Lock()
 
-    def with_id(self, id: str) -> Sequence[Loose]:
+    def with_id(self, id: str) -> Sequence[InMemoryDocument]:
         return self._by_id.get(id, ())
 
-    def matched(self, match_id: int) -> Loose:
+    def matched(self, match_id: int) -> InMemoryDocument:
         """The document that an id in its `Matches` stands for."""
         return self.documents[match_id // _SPACING]
 
@@ -57,7 +57,7 @@ class LooseIndex:
         with self._lock:
             return matching.match(Corpus(self._db, [0], len(self.documents)), terms, limit)
 
-    def newest_saying(self, expression: str, limit: int) -> list[Loose]:
+    def newest_saying(self, expression: str, limit: int) -> list[InMemoryDocument]:
         """Those whose own text matches."""
         if not self.documents:
             return []
@@ -68,7 +68,7 @@ class LooseIndex:
             return [self.matched(id) for (id,) in self._db.execute(query, (f"text : ({expression})", limit))]
 
     @functools.cached_property
-    def _by_id(self) -> dict[str, list[Loose]]:
+    def _by_id(self) -> dict[str, list[InMemoryDocument]]:
         found = defaultdict(list)
         for each in self.documents:
             found[each.hit.id].append(each)

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from omwatch.archive import flags, passages
-from omwatch.archive.database import Database, all_rows, array, value
-from omwatch.archive.sessions import StoredSession
-from omwatch.search import scripts, words
+from omwatch.search import scripts, tokenize
+from omwatch.store import metadata, passages
+from omwatch.store.database import Database, all_rows, array, value
+from omwatch.store.sessions import StoredSession
 
 _VERSION = f"1, {scripts.EDITION}"  # taking a passage out needs the very tokens that it was put in with
 _STORED_VERSION = "passage_index_version"
@@ -27,7 +27,7 @@ _PROMPTS = f"""FROM passage_index CROSS JOIN passages ON number = passage_index.
 
 
 def prepare(db: Database) -> None:
-    if flags.get(db, _STORED_VERSION) != _VERSION:
+    if metadata.get(db, _STORED_VERSION) != _VERSION:
         start_afresh(db)
 
 
@@ -42,8 +42,8 @@ def start_afresh(db: Database) -> None:
            DELETE FROM passage_removals;
            UPDATE strands SET indexed = 0"""
     )
-    flags.put(db, _STORED_VERSION, _VERSION)
-    flags.put(db, _MERGE, None)
+    metadata.put(db, _STORED_VERSION, _VERSION)
+    metadata.put(db, _MERGE, None)
 
 
 def add_new(db: Database, sessions: Iterable[StoredSession]) -> None:
@@ -63,7 +63,7 @@ def _add(db: Database, first: int, start: int, end: int) -> None:
 
 
 def _with_tokens(rows: Iterable[tuple[int, str | bytes]]) -> list[tuple[int, str]]:
-    return [(number, words.indexable(passages.unpacked(text))) for number, text in rows]
+    return [(number, tokenize.indexable(passages.unpacked(text))) for number, text in rows]
 
 
 def work_off(db: Database) -> bool:
@@ -71,8 +71,8 @@ def work_off(db: Database) -> bool:
     if waiting := value(db, "SELECT count(*) FROM (SELECT 1 FROM passage_removals LIMIT 10000)"):
         size = value(db, "SELECT total(size) FROM strands")
         is_few = waiting <= max(_FEW_REMOVALS, size / _PASSAGES_MERGED_PER_REMOVAL)
-        _remove(db, securely=is_few and not flags.get(db, _MERGE))
-    elif stage := flags.get(db, _MERGE):
+        _remove(db, securely=is_few and not metadata.get(db, _MERGE))
+    elif stage := metadata.get(db, _MERGE):
         _merge(db, stage)
     elif strand := db.execute("SELECT first, indexed, size FROM strands WHERE indexed < size").fetchone():
         _add(db, strand[0], strand[1], min(strand[2], strand[1] + _BATCH))
@@ -92,7 +92,7 @@ def _remove(db: Database, securely: bool) -> None:
     _command(db, "secure-delete", False)
     db.execute("DELETE FROM passage_removals WHERE passage <= ?", (rows[-1][0],))
     if not securely:
-        flags.put(db, _MERGE, "owed")
+        metadata.put(db, _MERGE, "owed")
 
 
 def _merge(db: Database, stage: str) -> None:
@@ -103,7 +103,7 @@ def _merge(db: Database, stage: str) -> None:
         return
     if stage == "owed":
         _command(db, "merge", -_MERGE_PAGES)  # the sign has it take in every segment
-    flags.put(db, _MERGE, "begun" if stage == "owed" else None)
+    metadata.put(db, _MERGE, "begun" if stage == "owed" else None)
 
 
 def _command(db: Database, name: str, argument: int) -> None:
@@ -115,7 +115,7 @@ def is_whole(db: Database) -> bool:
 
 
 def may_hold_erased(db: Database) -> bool:
-    return bool(value(db, "SELECT 1 FROM passage_removals") or flags.get(db, _MERGE))
+    return bool(value(db, "SELECT 1 FROM passage_removals") or metadata.get(db, _MERGE))
 
 
 def count_prompts(db: Database, expression: str, project: int, without: Collection[int], limit: int) -> int:

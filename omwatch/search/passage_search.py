@@ -14,17 +14,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from omwatch import clock
-from omwatch.archive import passages, sessions
-from omwatch.archive.database import Database
-from omwatch.archive.passages import SESSION_SHIFT, TOOL_STRAND
-from omwatch.ledger.speech import Role
-from omwatch.search import places, postings, ranking, words
+from omwatch.model.message import Role
+from omwatch.search import locate, postings, ranking, tokenize
+from omwatch.search.locate import LocatedPassage
 from omwatch.search.passage_terms import PassageTerms
-from omwatch.search.places import Said
 from omwatch.search.query import Closeness, Query
 from omwatch.search.ranking import MatchScore
-from omwatch.search.words import Style
+from omwatch.search.tokenize import Style
+from omwatch.store import passages, sessions
+from omwatch.store.database import Database
+from omwatch.store.passages import SESSION_SHIFT, TOOL_STRAND
+from omwatch.system import clock
 
 _SHORTLIST = 120
 _WITH_NEIGHBOURS = 30
@@ -73,15 +73,15 @@ class PassageSearch:
         self.terms = PassageTerms(db, query, self.projects)
         self._shares: Sequence[float] = ()
         self._coverage: dict[int, float] = {}
-        self._shortlist: dict[int, Said] = {}
+        self._shortlist: dict[int, LocatedPassage] = {}
         self._tokens: dict[int, list[str]] = {}
         self._positions = {term.tokens[0]: at for at, term in enumerate(query.terms)}
         self._sought = {token for term in query.terms for token in term.tokens}
 
     def shortlist(self, shares: Sequence[float]) -> list[int]:
         """The first round. `shares` weighs the terms."""
-        homes = places.homes(self._db, self._query.project_ids, self._query.filters)
-        newest = places.newest_homes(self._db, self._query.project_ids, self._query.filters)
+        homes = locate.homes(self._db, self._query.project_ids, self._query.filters)
+        newest = locate.newest_homes(self._db, self._query.project_ids, self._query.filters)
         self.terms.find_common(homes, newest)
         self._shares, self._coverage = shares, postings.coverage(self.terms.holders, shares)
         wanted = max(_SHORTLIST, 3 * self._query.limit)
@@ -117,15 +117,15 @@ class PassageSearch:
 
     def _add(self, numbers: Sequence[int]) -> None:
         new = [each for each in dict.fromkeys(numbers) if each not in self._shortlist]
-        located = places.visible(self._db, self._query, passages.by_number(self._db, new))
+        located = locate.visible(self._db, self._query, passages.by_number(self._db, new))
         by_number = {each.passage.number: each for each in located}
         for number in filter(by_number.__contains__, new):
             self._shortlist[number] = by_number[number]
-            self._tokens[number] = words.indexable(by_number[number].passage.text).split()
+            self._tokens[number] = tokenize.indexable(by_number[number].passage.text).split()
             for at in self.terms.learn(number, self._tokens[number]):
                 self._coverage[number] = self._coverage.get(number, 0) + self._shares[at]
 
-    def scores(self, nearest: Mapping[int, Closeness]) -> list[tuple[MatchScore, Said]]:
+    def scores(self, nearest: Mapping[int, Closeness]) -> list[tuple[MatchScore, LocatedPassage]]:
         """The second round, which takes in what the model found."""
         self._add(list(nearest))
         mean_length = sum(map(len, self._tokens.values())) / max(1, len(self._tokens)) or 1
@@ -156,7 +156,7 @@ class PassageSearch:
             )
         return found
 
-    def _score(self, said: Said, mean_length: float, in_session: float) -> MatchScore | None:
+    def _score(self, said: LocatedPassage, mean_length: float, in_session: float) -> MatchScore | None:
         """None if it lacks a term that is required."""
         number, tokens = said.passage.number, self._tokens[said.passage.number]
         if (held := self._held_by(said, len(tokens) / mean_length)) is None:
@@ -181,7 +181,7 @@ class PassageSearch:
             score * _SCALE, held.coverage, held.terms, _answers(self._query.style, held, longest)
         )
 
-    def _held_by(self, said: Said, relative_length: float) -> _Held | None:
+    def _held_by(self, said: LocatedPassage, relative_length: float) -> _Held | None:
         number = said.passage.number
         counts = Counter(filter(self._sought.__contains__, self._tokens[number]))
         dates = _date_tokens(clock.local(said.time)[:10])
@@ -201,7 +201,7 @@ class PassageSearch:
                 held.context += share
         return held
 
-    def _is_reply(self, said: Said) -> bool:
+    def _is_reply(self, said: LocatedPassage) -> bool:
         """To a question of the other side's."""
         asked = self._shortlist.get(said.passage.number - 1)
         if asked is None or said.passage.number & TOOL_STRAND:
@@ -223,10 +223,10 @@ class PassageSearch:
 
 @functools.lru_cache(maxsize=1024)
 def _date_tokens(day: str) -> list[str]:
-    return words.indexable(words.date_words(day)).split()
+    return tokenize.indexable(tokenize.date_words(day)).split()
 
 
-def _is_question(said: Said | None) -> bool:
+def _is_question(said: LocatedPassage | None) -> bool:
     return said is not None and said.passage.text.rstrip().endswith("?")
 
 

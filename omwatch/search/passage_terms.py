@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Sequence
 
 import orjson
 
-from omwatch.archive import passages
-from omwatch.archive.database import Database, array, value
-from omwatch.archive.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, Tally
 from omwatch.search import postings, ranking
 from omwatch.search.postings import Posting
 from omwatch.search.query import Query
+from omwatch.store import passages
+from omwatch.store.database import Database, array, value
+from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, PassageCounts
 
 _READ_WHOLE = 16_000
 _FEW_RANGES = 6  # starting on a range costs as much as passing over thousands of postings
@@ -115,7 +115,7 @@ class PassageTerms:
             for home in homes
         }
 
-    def _tally(self, latest: list[int]) -> Tally:
+    def _tally(self, latest: list[int]) -> PassageCounts:
         """A term that was not read whole is taken to be as frequent in the rest as in the part that was."""
         scale = 1.0
         if len(latest) > _READ_WHOLE:
@@ -123,4 +123,4 @@ class PassageTerms:
             part = passages.tally(self._db, self._projects, PROJECT_SHIFT, lowest)
             scale = self.size.anywhere / max(1, part.anywhere)
         in_tools = sum(map(TOOL_STRAND.__and__, latest)) // TOOL_STRAND
-        return Tally(round(len(latest) * scale), round((len(latest) - in_tools) * scale))
+        return PassageCounts(round(len(latest) * scale), round((len(latest) - in_tools) * scale))

@@ -11,12 +11,12 @@ import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from omwatch.ledger.speech import Role
-from omwatch.search import stance, things, words
+from omwatch.model.message import Role
+from omwatch.search import stance, things, tokenize
 from omwatch.search.candidate import HIGH, Candidate
 from omwatch.search.english import FRAMING
-from omwatch.search.kinship import Kinship
 from omwatch.search.query import Query
+from omwatch.search.same_repository import SameRepository
 from omwatch.search.things import Certainty, Thing
 
 _PLACES = 5
@@ -37,7 +37,7 @@ _QUESTION_CHARACTERS = 400
 _VERB = re.compile(
     r"(?i)(?:(?<=\bwe )|(?<=\bi )|(?<=\bto )|(?<=\bwho ))\w+|\b\w{2,30}ed\b|\b(?:sent|kept|held|built|written)\b"
 )
-_FRAMING = frozenset(words.indexable(FRAMING).split())
+_FRAMING = frozenset(tokenize.indexable(FRAMING).split())
 
 
 class _Kind(Enum):
@@ -50,7 +50,7 @@ class _Answer:
 
     def __init__(self, found: Candidate, query: Query) -> None:
         self.found, self.text = found, found.answer_to(query.terms)
-        self.terms = words.held_by(f"{self.text} {found.labels}", query.terms)
+        self.terms = tokenize.held_by(f"{self.text} {found.labels}", query.terms)
         self._asked = {token for term in query.terms for token in term.tokens}
 
     @functools.cached_property
@@ -88,9 +88,9 @@ def _has_same_kind(later: _Answer, older: _Answer) -> bool:
 
 
 class Precedence:
-    def __init__(self, query: Query, shares: Sequence[float], kinship: Kinship) -> None:
+    def __init__(self, query: Query, shares: Sequence[float], kinship: SameRepository) -> None:
         self._query, self._kinship = query, kinship
-        verbs = words.held_by(" ".join(_VERB.findall(query.text[:_QUESTION_CHARACTERS])), query.terms)
+        verbs = tokenize.held_by(" ".join(_VERB.findall(query.text[:_QUESTION_CHARACTERS])), query.terms)
         subject = {term for term in query.terms if term.is_name or term.tokens[0] not in _FRAMING} or set(
             query.terms
         )

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
-from omwatch import clock
-from omwatch.ledger.speech import Role
-from omwatch.privacy import Level
-from omwatch.search import words
-from omwatch.search.note_index import LooseIndex
-from omwatch.search.words import Term
+from omwatch.model.audience import Level
+from omwatch.model.message import Role
+from omwatch.search import tokenize
+from omwatch.search.note_index import InMemoryIndex
+from omwatch.search.tokenize import Term
+from omwatch.system import clock
 
 KINDS = ("note", "memory", "passage")
 
@@ -100,7 +100,7 @@ class Query:
     project_ids: Sequence[str]
     limit: int
     filters: Filters = field(default_factory=Filters)
-    loose: LooseIndex = field(default_factory=LooseIndex)
+    loose: InMemoryIndex = field(default_factory=InMemoryIndex)
     without: Collection[int] = ()
     """Occurrences whose words the asker may not match."""
     without_passages: Collection[int] = frozenset()
@@ -115,8 +115,8 @@ class Query:
 
     @functools.cached_property
     def terms(self) -> list[Term]:
-        return words.terms(self.text)
+        return tokenize.terms(self.text)
 
     @functools.cached_property
-    def style(self) -> words.Style:
-        return words.style_of(self.text)
+    def style(self) -> tokenize.Style:
+        return tokenize.style_of(self.text)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from omwatch.search.matching import NEIGHBOURS, Matches
-from omwatch.search.words import Style, Term
+from omwatch.search.tokenize import Style, Term
 
 _SMALLEST_CORPUS = 50  # among a handful of memories, every word that one holds would look common
 _WEAKEST_SHARE = 0.45

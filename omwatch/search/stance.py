@@ -6,7 +6,7 @@ import functools
 import re
 from enum import IntEnum
 
-from omwatch.search import things, words
+from omwatch.search import things, tokenize
 from omwatch.search.things import Thing
 
 _ENDED = """abandoned archived axed banned cancelled canceled decommissioned deleted deprecated disabled discontinued
@@ -86,7 +86,9 @@ _ERRAND = re.compile(
     r"|\W*(?:the )?user (?:reported|noticed|thanked|opened|looked|read|ran|saw)\b"
 )
 
-ENDING_TOKENS = tuple(dict.fromkeys(words.indexable(" ".join((_ENDED, _ENDING, _OVER, _IN_PHRASES))).split()))
+ENDING_TOKENS = tuple(
+    dict.fromkeys(tokenize.indexable(" ".join((_ENDED, _ENDING, _OVER, _IN_PHRASES))).split())
+)
 """Nearly every text that ends a thing has one of these in the index."""
 
 

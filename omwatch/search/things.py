@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from omwatch.search import everyday, scripts, words
+from omwatch.search import everyday, scripts, tokenize
 from omwatch.search.english import STOPWORDS
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n。]+")
@@ -53,7 +53,7 @@ class Thing:
     @property
     def tokens(self) -> list[str]:
         """What the index has for any mention of it. A file is often named without its folder."""
-        return words.indexable(self.name.rpartition("/")[2]).split()
+        return tokenize.indexable(self.name.rpartition("/")[2]).split()
 
     def places_in(self, sentence: str) -> Iterator[tuple[int, int]]:
         name = self.name.lower()

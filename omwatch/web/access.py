@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from omwatch.launcher import runnable
+from omwatch.system.launcher import runnable
 
 _HEADERS = {
     "Content-Security-Policy": (

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from omwatch.errors import OmwatchError
 from omwatch.operations import requests
 from omwatch.paths import shorten
-from omwatch.text import count
+from omwatch.system.text import count
 from omwatch.web import pages
 from omwatch.web.site import Outcome
 from omwatch.web.templates import PASSAGES_OFFERED

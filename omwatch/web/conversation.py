@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from omwatch import clock
-from omwatch.ledger.speech import OUTPUT, PROSE, Role
+from omwatch.model.message import OUTPUT, PROSE, Role
+from omwatch.system import clock
 
 if TYPE_CHECKING:
     from omwatch.operations.results import Hit, Joint, Said, SessionPage, Turn

@@ -15,8 +15,8 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
-from omwatch.text import inert
-from omwatch.wording import highlight
+from omwatch.render import highlight
+from omwatch.system.text import inert
 
 _MAX_MARKDOWN = (
     30_000  # characters. Longer text is shown as it is, since parsing can be made to take very long

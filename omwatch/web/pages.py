@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from starlette.responses import RedirectResponse, Response
 
-from omwatch import clock
 from omwatch.errors import OmwatchError, Refused
 from omwatch.notes.note import GLOBAL
 from omwatch.operations import requests
+from omwatch.system import clock
 from omwatch.web import conversation
 from omwatch.web.visit import Visit, status_of
 

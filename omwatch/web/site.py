@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from omwatch.errors import OmwatchError
+from omwatch.model.audience import Audience
 from omwatch.operations import requests
 from omwatch.operations.dispatch import Dispatcher
 from omwatch.paths import Paths
-from omwatch.privacy import Audience
 
 _OUTCOMES_KEPT = 20
 

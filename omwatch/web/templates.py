@@ -8,15 +8,15 @@ from datetime import date, datetime, timedelta
 import jinja2
 from markupsafe import Markup
 
-from omwatch import clock, text
-from omwatch.launcher import runnable
-from omwatch.ledger import formats
+from omwatch.model.audience import Level
 from omwatch.notes import note, rules
 from omwatch.paths import shorten
-from omwatch.privacy import Level
+from omwatch.render.remarks import remarks
 from omwatch.search import excerpt
+from omwatch.sources import formats
+from omwatch.system import clock, text
+from omwatch.system.launcher import runnable
 from omwatch.web import markup
-from omwatch.wording.remarks import remarks
 
 _GIST_CHARACTERS = 160
 

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from omwatch.errors import OmwatchError, Refused
-from omwatch.ledger.speech import Role
+from omwatch.model.message import Role
 from omwatch.operations import requests
 from omwatch.operations.dispatch import Dispatcher
 from omwatch.web import templates

@@ -3,7 +3,7 @@
 import json
 import re
 
-from omwatch.ledger.speech import Role
+from omwatch.model.message import Role
 from tests.agents.endpoint import THOUGHT
 from tests.support.model import Call
 

@@ -5,10 +5,11 @@ import shlex
 
 import pytest
 
-from omwatch.ledger import passages, whole
-from omwatch.ledger import pi as pi_format
+from omwatch.sources import passages
+from omwatch.sources import pi as pi_format
+from omwatch.sources.jsonl import scan
 from tests.agents import asking, story
-from tests.ledger.rows import text
+from tests.sources.rows import text
 from tests.support.ledgers import encode
 from tests.support.model import Call
 
@@ -70,7 +71,7 @@ def test_an_old_file_says_the_same_after_pi_has_rewritten_it(home, pi, tmp_path,
     file = old_file(home, version)
 
     def keys():
-        spoken = ((each, pi_format.speech_in(each).parts) for each in whole.entries_at(str(file), tmp_path))
+        spoken = ((each, pi_format.speech_in(each).parts) for each in scan.entries_at(str(file), tmp_path))
         return [passages.key_of(entry, parts) for entry, parts in spoken if parts]
 
     home.json("sync")

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 import orjson
 
-from omwatch import clock
+from omwatch.system import clock
 from tests.support.ledgers import Ledger, observation
 
 _EXCHANGES, _STEPS = 8, 12

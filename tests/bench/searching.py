@@ -5,7 +5,7 @@ import itertools
 
 import psutil
 
-from omwatch.archive import database
+from omwatch.store import database
 from tests.bench import history
 from tests.bench.generate import RECORDS_ONLY, Prose, fill
 from tests.bench.measuring import cpu_seconds, medians, ratio, timed

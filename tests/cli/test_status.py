@@ -67,10 +67,10 @@ def test_frozen(home):
 def test_stalled_while_the_socket_answers(home, stuck):
     patch = f"""
 import threading
-from omwatch.engine import engine
-from omwatch.ledger import pi
+from omwatch.daemon import engine
+from omwatch.sources import pi
 engine.STALL_SECONDS = 0.5
-from omwatch.engine import watcher
+from omwatch.daemon import watcher
 {stuck} = lambda _: threading.Event().wait()"""
     home.start(command=daemon_with(patch))
     home.ledger().observe("fact")
@@ -114,7 +114,7 @@ def test_a_daemon_that_starts_on_a_full_disk_becomes_reachable_once_there_is_roo
     full.touch()
     patch = f"""
 import os
-from omwatch.daemon import main
+from omwatch import serve as main
 write = main.write_atomically
 main.write_atomically = lambda *given: os.write(-1, b"") if os.path.exists({str(full)!r}) else write(*given)"""
     home.spawn(daemon_with(patch))

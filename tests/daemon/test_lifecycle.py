@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from omwatch import client, lock
+from omwatch import client
+from omwatch.install import control
 from omwatch.operations.dispatch import Dispatcher
 from omwatch.paths import Paths
-from omwatch.service import control
+from omwatch.system import lock
 from tests.support.faults import daemon_with
 from tests.support.ledgers import Ledger
 from tests.support.waiting import until

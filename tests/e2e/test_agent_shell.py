@@ -6,7 +6,7 @@ import sys
 
 from tests.support.model import Call
 
-ASK = [sys.executable, "-c", "from omwatch.environment import in_agent_shell; print(in_agent_shell())"]
+ASK = [sys.executable, "-c", "from omwatch.system.environment import in_agent_shell; print(in_agent_shell())"]
 
 
 def test_the_bash_tool_of_pis_sdk_is_an_agents_shell(home, pi):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from omwatch.wording.lean_ctx import HIT
+from omwatch.render.lean_ctx import HIT
 from tests.support.model import Call
 from tests.support.pi import CTX_CALL, KNOWLEDGE
 from tests.support.waiting import until

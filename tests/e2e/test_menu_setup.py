@@ -6,7 +6,7 @@ import shutil
 import psutil
 import pytest
 
-from omwatch.manifest import PARTS
+from omwatch.system.manifest import PARTS
 from tests.e2e.dialogs import ESCAPE, use
 from tests.support.ledgers import SAMPLES
 from tests.support.systemctl import script_systemctl

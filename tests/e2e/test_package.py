@@ -128,7 +128,7 @@ def test_an_update_that_does_not_load_leaves_what_worked(home, pi, package, uv):
     manage(home, "install", package)
     answers(pi(extension=False))
     before = until(lambda: daemons(home))
-    with (package / "omwatch/daemon/main.py").open("a") as file:
+    with (package / "omwatch/serve.py").open("a") as file:
         file.write("import no_such_library\n")
     session = pi(extension=False)
     until(lambda: any("the update did not finish" in each for each in session.notices()), SET_UP)

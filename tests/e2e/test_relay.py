@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from omwatch.wording.lean_ctx import HIT, MISS
+from omwatch.render.lean_ctx import HIT, MISS
 from tests.e2e.standin import MUTE, OK, refusal
 from tests.support.pi import CONTROL, CTX_CALL, KNOWLEDGE
 

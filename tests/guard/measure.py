@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from omwatch.config import GuardConfig
 from omwatch.guard.gate import judge
+from omwatch.system.config import GuardConfig
 
 
 def commands_in(session: Path) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 from datetime import UTC, datetime
 
-from omwatch import audit, clock, logs
+from omwatch.system import audit, clock, logs
 from tests.support.ledgers import observation
 
 

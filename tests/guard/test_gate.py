@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omwatch.config import GuardConfig
 from omwatch.guard.gate import Decision, judge
+from omwatch.system.config import GuardConfig
 
 NO_RULES = GuardConfig()
 SHOP = Path("/srv/code/shop")

@@ -8,8 +8,9 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from omwatch.ledger import passages, tail
-from omwatch.ledger.speech import Part, Role
+from omwatch.model.message import Part, Role
+from omwatch.sources import passages
+from omwatch.sources.jsonl import tail
 from tests.support.ledgers import encode
 
 TOKEN = "gh" + "p_" + "R7mQ2xV9kL4tB8nW3cY6dF1hJ5sZ0aE2uG7p"

@@ -4,9 +4,9 @@ import tracemalloc
 
 import pytest
 
-from omwatch.archive.ledgers import State
-from omwatch.ledger.file import LedgerFile
-from omwatch.project import Project
+from omwatch.repositories.project import Project
+from omwatch.sources.jsonl.file import LedgerFile
+from omwatch.store.ledgers import ReadState
 from tests.support.ledgers import Ledger, encode, observation
 
 
@@ -145,7 +145,7 @@ def test_evidence_outlives_the_ledger(archive):
     archive.read(ledger)
     line = ledger.path.read_bytes().split(b"\n")[1]
     ledger.path.unlink()
-    assert archive.read(ledger).ledger.state is State.GONE
+    assert archive.read(ledger).ledger.state is ReadState.GONE
     assert archive.evidence(memory) == [line]
 
 
@@ -224,7 +224,7 @@ def test_a_skimmed_ledger_is_read_whole_once_it_gains_a_record(archive):
     archive.reopen(keeps_passages=False)
     ledger = archive.ledger()
     source = ledger.say("early")
-    assert archive.read(ledger, may_skim=True).ledger.state is State.SKIMMED
+    assert archive.read(ledger, may_skim=True).ledger.state is ReadState.SKIMMED
     memory = ledger.observe("late", [source])
     archive.read(ledger, may_skim=True)
     assert archive.cited(memory) == [source]
@@ -237,7 +237,7 @@ def test_a_file_that_is_no_ledger_is_ignored_with_a_reason_until_it_becomes_one(
     path = archive.root / "other.jsonl"
     path.write_bytes(content)
     ignored = archive.read(path).ledger
-    assert ignored.state is State.IGNORED
+    assert ignored.state is ReadState.IGNORED
     assert "session header" in ignored.reason or "damaged gzip" in ignored.reason
     memory = Ledger(path, archive.project).observe("now it is one")
     archive.read(path)

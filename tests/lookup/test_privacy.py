@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from omwatch.privacy import Audience, AudienceKind, Disclosure, Level
+from omwatch.model.audience import Audience, AudienceKind, Disclosure, Level
 from tests.support.lean_ctx import agent_calls
 from tests.support.ledgers import observation
 

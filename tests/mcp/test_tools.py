@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from mcp import types
 
-from omwatch import lock
 from omwatch.paths import Paths
+from omwatch.system import lock
 from tests.support.ledgers import SAMPLES
 from tests.support.mcp import ERAS, YES, connected
 from tests.support.pi import EXTENSION

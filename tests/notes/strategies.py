@@ -3,8 +3,8 @@
 from hypothesis import settings
 from hypothesis import strategies as st
 
+from omwatch.model.audience import Level
 from omwatch.notes.note import TRUSTS, TYPES, Note, Subject
-from omwatch.privacy import Level
 
 FILE = "global/topic/x.md"
 OURS = ["[id:0123456789ab]", "[close:0123456789ab until:2026-01-01]", "(since 2020-01) ", "[tag:x]"]

@@ -13,11 +13,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from omwatch.notes import markdown, shelf, store
+from omwatch.model.audience import OWNER, Level
+from omwatch.notes import markdown, snapshot, store
 from omwatch.notes.note import Change, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
-from omwatch.privacy import OWNER, Level
 from tests.notes import released, strategies
 from tests.notes.strategies import FILE, MARKDOWN, seeded
 
@@ -34,7 +34,7 @@ NOWHERE = Scopes("none", frozenset(), None)
 def read(content):
     with tempfile.TemporaryDirectory() as root:
         put(Path(root), content)
-        return shelf.read(Path(root))
+        return snapshot.read(Path(root))
 
 
 def put(root, content):
@@ -184,7 +184,7 @@ def test_a_pointer_does_not_open_the_evidence_of_a_note_that_cannot_be_read(tmp_
     (tmp_path / "raw").mkdir()
     (tmp_path / "raw/2020-01-01.jsonl").write_text(f'{{"note": "{B}", "text": "quokka"}}\n')
     put(tmp_path, f"- one [id:{B} privacy:secret] oops\n- two [from:raw:2020-01-01#1]\n")
-    found = shelf.read(tmp_path)
+    found = snapshot.read(tmp_path)
     assert [found.evidence(each) for each in found.notes] == [None]
 
 
@@ -250,7 +250,7 @@ def test_a_write_changes_only_the_lines_that_it_must(tmp_path, encoding):
     before = "---\r\naliases:\n    - é\r\ntype:   topic\r\n---\n"
     before += "*   by hand,  \r\n    wrapped ^a1\r\n\n1. two [tag:x]\r\n"
     file = put(tmp_path, before.encode(encoding))
-    first, second = shelf.read(tmp_path).notes
+    first, second = snapshot.read(tmp_path).notes
     with store.opened(tmp_path) as opened:
         for note in (first, second):
             opened.change(note, Change(note.id, privacy=Level.SECRET))
@@ -259,7 +259,7 @@ def test_a_write_changes_only_the_lines_that_it_must(tmp_path, encoding):
     after = after.replace("é\r\n", "é\r\n    - y\r\n")
     after += "".join(f"- [set:{each.id} privacy:secret]\r\n" for each in (first, second))
     assert file.read_bytes() == f"{after}- new [id:{A} trust:stated]\r\n".encode(encoding)
-    assert [each.text for each in shelf.read(tmp_path).notes] == ["by hand, wrapped", "two", "new"]
+    assert [each.text for each in snapshot.read(tmp_path).notes] == ["by hand, wrapped", "two", "new"]
 
 
 def test_tomorrow_is_future_unless_it_was_today_for_the_writer(tmp_path):
@@ -278,18 +278,18 @@ def test_tomorrow_is_future_unless_it_was_today_for_the_writer(tmp_path):
         assert [each.status_on(today) for each in found if isinstance(each, Note)] == [
             *("future", "active", "future", last)
         ]
-    assert shelf.read(tmp_path).every[B].status_on(today) == "active"
+    assert snapshot.read(tmp_path).every[B].status_on(today) == "active"
     file.write_text(content)
     os.utime(file, (0, 0))
-    assert shelf.read(tmp_path).every[C].status_on(today) == "future"
+    assert snapshot.read(tmp_path).every[C].status_on(today) == "future"
 
 
 def test_only_a_file_that_changed_is_parsed_again_however_many_there_are(tmp_path, monkeypatch):
     file = put(tmp_path, "- one\n")
     for number in range(4200):
         file.with_name(f"{number}.md").touch()
-    shelf.read(tmp_path)
+    snapshot.read(tmp_path)
     parsed, parse = [], markdown.parse
     monkeypatch.setattr(markdown, "parse", lambda *given: parsed.append(given[1]) or parse(*given))
     file.write_text("- one\n- two\n")
-    assert ([len(shelf.read(tmp_path).notes) for _ in range(2)], parsed) == ([2, 2], [FILE])
+    assert ([len(snapshot.read(tmp_path).notes) for _ in range(2)], parsed) == ([2, 2], [FILE])

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from omwatch.errors import Refused
+from omwatch.model.audience import OWNER, UNATTENDED
 from omwatch.notes import journal, store
 from omwatch.notes.note import Note
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
-from omwatch.privacy import OWNER, UNATTENDED
 from tests.support.waiting import until
 
 GIT = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]

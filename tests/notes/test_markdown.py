@@ -4,12 +4,12 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from omwatch import text
 from omwatch.errors import Refused
+from omwatch.model.audience import Level
 from omwatch.notes import front_matter, markdown, rules, scopes
+from omwatch.notes.line_buffer import LineBuffer
 from omwatch.notes.note import Change, Note, Subject, Unreadable
-from omwatch.notes.source import Source
-from omwatch.privacy import Level
+from omwatch.system import text
 from tests.notes.strategies import FILE, MARKDOWN, OURS, days, ids, notes, seeded, tags, words
 
 
@@ -44,7 +44,7 @@ def test_no_line_above_a_note_can_hide_it_or_break_the_parser(junk, note):
 @given(notes, st.lists(words, max_size=3).map(tuple))
 def test_new_aliases_change_nothing_else(note, aliases):
     subject = replace(note.subject, aliases=aliases)
-    source = Source((markdown.new_page(note.subject) + markdown.line_for(note)).encode())
+    source = LineBuffer((markdown.new_page(note.subject) + markdown.line_for(note)).encode())
     source.replace(*front_matter.with_aliases(source.lines, subject))
     assert parse(source.encoded().decode()).items == [replace(note, subject=subject)]
 

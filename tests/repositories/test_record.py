@@ -1,14 +1,14 @@
 import itertools
 
 from omwatch.repositories import grouping
-from omwatch.repositories.record import Folder, Record, Tie
+from omwatch.repositories.registry import Folder, ProjectRegistry, Tie
 
 SHOP, CLONE, THIRD = (Folder(f"/{name}", origin="host/shop") for name in ("shop", "clone", "third"))
 IDS = [each.project.id for each in (SHOP, CLONE, THIRD)]
 
 
 def opened(path):
-    record = Record(path)
+    record = ProjectRegistry(path)
     record.catch_up()
     return record
 

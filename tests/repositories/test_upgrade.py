@@ -5,8 +5,8 @@ import sqlite3
 
 import pytest
 
-from omwatch.archive import database
-from omwatch.project import Project
+from omwatch.repositories.project import Project
+from omwatch.store import database
 from tests.support.checkouts import checkout, jj, worktree
 
 

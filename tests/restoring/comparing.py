@@ -2,8 +2,8 @@
 
 import json
 
-from omwatch.archive.memories import STANDING_COLUMNS
-from omwatch.archive.passages import unpacked
+from omwatch.store.memories import STANDING_COLUMNS
+from omwatch.store.passages import unpacked
 from tests.support.archive import EVIDENCE
 
 _QUERIES = {

@@ -8,9 +8,9 @@ from unittest import mock
 
 import pytest
 
+from omwatch.install.backup import back_up
 from omwatch.operations import local, registry
 from omwatch.paths import Paths
-from omwatch.service.backup import back_up
 from tests.restoring.comparing import held
 
 

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
+from tests.install.test_backup import killed_backup
 from tests.restoring.comparing import files_in, held
-from tests.service.test_backup import killed_backup
 from tests.support.faults import daemon_with
 from tests.support.waiting import until
 
@@ -108,7 +108,7 @@ def test_a_backup_that_was_killed_while_it_replaced_the_last_can_be_restored(hom
 
 KILLED_AT_WRITE = """
 import itertools, os
-from omwatch.engine.engine import Engine
+from omwatch.daemon.engine import Engine
 from omwatch.restoring import steps
 steps.SLICE, write, writes = 4000, Engine.write, itertools.count(1)
 def killing(engine, change):
@@ -119,7 +119,7 @@ def killing(engine, change):
 Engine.write = killing"""
 KILLED_IN_THE_COPY = """
 import os
-from omwatch.archive import schema
+from omwatch.store import schema
 migrate = schema.migrate
 schema.migrate = lambda db: os.kill(os.getpid(), 9) if "restoring" in db.filename else migrate(db)"""
 KILLED_IN_THE_NOTES = """
@@ -166,7 +166,7 @@ def test_a_flush_is_served_between_two_slices(home, other, backed_up):
     ids = [ledger.observe(f"memory {number}") for number in range(400)]
     patch = """
 import os, time
-from omwatch.engine.engine import Engine
+from omwatch.daemon.engine import Engine
 write = Engine.write
 def pausing(engine, change):
     done = write(engine, change)

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from omwatch.archive import database
-from omwatch.project import Project
+from omwatch.repositories.project import Project
 from omwatch.search import index, indexes
 from omwatch.search.find import find
 from omwatch.search.query import Query
+from omwatch.store import database
 
 CODING = Path(__file__).with_name("coding")
 

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from omwatch.archive import database, flags
-from omwatch.project import Project
+from omwatch.repositories.project import Project
 from omwatch.search import index
 from omwatch.search.find import find
 from omwatch.search.newest import newest
 from omwatch.search.query import Filters, Query
+from omwatch.store import database, metadata
 from tests.support.ledgers import observation
 
 MEMORIES = {
@@ -218,7 +218,7 @@ def test_evidence_that_arrives_late_becomes_searchable(archive, search):
 
 def test_the_index_can_be_rebuilt_from_the_archive_alone(archive, varied, search):
     before = search("March 2026")
-    flags.put(archive.db, "index_version", None)
+    metadata.put(archive.db, "index_version", None)
     index.prepare(archive.db)
     assert (index.is_whole(archive.db), archive.rows("SELECT count(*) FROM search")) == (False, [(0,)])
     assert search("March 2026") == before != []

@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from omwatch.archive import passages
-from omwatch.privacy import Level
+from omwatch.model.audience import Level
 from omwatch.search.query import Filters
+from omwatch.store import passages
 from tests.support.history import remember, tell
 
 OLD, NEW = "User decided to keep shopping carts in Redis", "Redis is gone, Postgres holds it now"

@@ -5,9 +5,9 @@ from datetime import date
 
 import pytest
 
-from omwatch.archive import passages
 from omwatch.search import matching, passage_terms, postings
 from omwatch.search.query import Filters
+from omwatch.store import passages
 from tests.support.ledgers import observation
 
 COMMON = ("build", "cache", "deploy", "queue")

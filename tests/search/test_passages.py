@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from omwatch import clock
+from omwatch.system import clock
 
 TRACE = "Traceback (most recent call last):\nKeyError: 'currency' in order 4711 at /tmp/a1/cart.py"
 

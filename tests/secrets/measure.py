@@ -19,7 +19,7 @@ from collections import Counter
 from pathlib import Path
 
 from omwatch import secrets
-from omwatch.scrub import scrub
+from omwatch.secrets.redact import scrub
 from tests.secrets.forms import encodings, shows
 from tests.support.pi import find_node
 

@@ -7,8 +7,8 @@ import textwrap
 
 import pytest
 
-from omwatch.scrub import scrub, scrub_end
 from omwatch.secrets import REDACTED, find, mask
+from omwatch.secrets.redact import scrub, scrub_end
 from tests.secrets.forms import BODY, KEY, MARGINS, WRITTEN, WRITTEN_TOKENS, encodings, shows, with_margin
 
 TOKEN = "Zq8LmN3vTx7R" + "bK2wYc5HdF9s"

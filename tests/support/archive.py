@@ -3,19 +3,19 @@
 import itertools
 import json
 
-from omwatch.archive import database, passages
-from omwatch.archive.evidence import evidence_of
-from omwatch.archive.occurrences import occurrences_of
-from omwatch.engine import followers
+from omwatch.daemon import followers
 from omwatch.ingest.reading import NamedLeaf, ReadRequest, ReadResult
 from omwatch.ingest.resume import Ingest
 from omwatch.lookup.recall import recall
 from omwatch.lookup.view import View
-from omwatch.policy import Policy
-from omwatch.privacy import OWNER
-from omwatch.project import Project
-from omwatch.wording import om_details
-from omwatch.wording.recall import as_text
+from omwatch.model.audience import OWNER
+from omwatch.render import om_details
+from omwatch.render.recall import as_text
+from omwatch.repositories.project import Project
+from omwatch.store import database, passages
+from omwatch.store.evidence import evidence_of
+from omwatch.store.occurrences import occurrences_of
+from omwatch.system.policy import Policy
 from tests.support.ledgers import Ledger
 
 EVIDENCE = """

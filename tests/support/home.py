@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 import zstandard
 
-from omwatch.archive.passages import unpacked
+from omwatch.store.passages import unpacked
 from tests.support.ledgers import Ledger
 from tests.support.waiting import until
 

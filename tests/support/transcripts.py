@@ -5,8 +5,8 @@ import os
 import uuid
 from datetime import UTC, datetime
 
-from omwatch import clock
-from tests.ledger.rows import claude_row, codex_meta, codex_row, text
+from omwatch.system import clock
+from tests.sources.rows import claude_row, codex_meta, codex_row, text
 from tests.support.ledgers import Ledger, encode
 
 

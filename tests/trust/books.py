@@ -4,7 +4,7 @@ import collections
 import re
 from typing import NamedTuple
 
-from omwatch.archive.passages import unpacked
+from omwatch.store.passages import unpacked
 
 _SHOWN = 3
 _WORD = re.compile(rb"soak\d+x\d+q")

@@ -19,15 +19,16 @@ import atheris
 with atheris.instrument_imports(include=["omwatch"]):
     from omwatch import protocol
     from omwatch.errors import Refused
-    from omwatch.ledger import formats, passages, pi, tail
-    from omwatch.ledger.entry import Entry, Record
-    from omwatch.ledger.file import LedgerFile, NotALedger
+    from omwatch.model.entry import Entry, MemoryRecord
     from omwatch.operations import requests, wire
+    from omwatch.sources import formats, passages, pi
+    from omwatch.sources.jsonl import tail
+    from omwatch.sources.jsonl.file import LedgerFile, NotALedger
 
-from tests.ledger.claude import cases as claude_cases
-from tests.ledger.codex import cases as codex_cases
-from tests.ledger.pi import cases as pi_cases
-from tests.ledger.rows import PI_HEADER, claude_row, codex_meta
+from tests.sources.claude import cases as claude_cases
+from tests.sources.codex import cases as codex_cases
+from tests.sources.pi import cases as pi_cases
+from tests.sources.rows import PI_HEADER, claude_row, codex_meta
 from tests.support.ledgers import Ledger, encode
 from tests.trust import mutations
 
@@ -46,7 +47,7 @@ def read_ledger(scratch, data):
         for entry in (each for each in found if isinstance(each, Entry)):
             assert file.read(entry.offset, len(entry.line)) == entry.line
             texts = [entry.id, entry.type, entry.timestamp or "", *pi.drops_in(entry)]
-            texts += [each.content for each in pi.records_in(entry) if isinstance(each, Record)]
+            texts += [each.content for each in pi.records_in(entry) if isinstance(each, MemoryRecord)]
             if said := pi.content_of(entry.line):
                 texts += [said.origin, said.text]
             speech = formats.of(head.agent).speech_in(entry)
@@ -58,7 +59,7 @@ def read_ledger(scratch, data):
 
 def _read(file, head, piece):
     tail.PIECE_BYTES = piece
-    pieces = tail.read_pieces(file, head, tail.Position(head.end, head.end))
+    pieces = tail.read_pieces(file, head, tail.ReadPosition(head.end, head.end))
     return [each for found, _ in pieces for each in found]
 
 

@@ -12,8 +12,8 @@ import time
 
 import pytest
 
-from omwatch.archive import database
-from omwatch.archive.database import VERSION
+from omwatch.store import database
+from omwatch.store.database import VERSION
 from tests.support.faults import daemon_with
 from tests.support.ledgers import SAMPLES
 from tests.support.waiting import until
@@ -35,7 +35,7 @@ def killed_in_migration(statements):
     """A daemon that gets SIGKILL as its migration reaches that many SQL statements."""
     return daemon_with(f"""
 import itertools, os, signal
-from omwatch.archive import schema
+from omwatch.store import schema
 count, migrate = itertools.count(1), schema.migrate
 def trace(*_):
     return next(count) != {statements} or os.kill(os.getpid(), signal.SIGKILL)
@@ -59,7 +59,7 @@ def test_during_ingest(home, archive):
     # Short turns, so that the kills fall among many commits.
     # Each has several rounds, as in a large archive.
     brisk = daemon_with(
-        "from omwatch.engine import turn\n"
+        "from omwatch.daemon import transaction as turn\n"
         "turn._LONG_SECONDS, turn._PAGES_A_SECOND, turn._MOST_SECONDS = 0.002, 1, 0.01"
     )
     counts = [0]

@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 from omwatch.daemon.server import MAX_CONNECTIONS
-from omwatch.ledger.file import MAX_UNPACKED_BYTES
-from omwatch.ledger.jsonl import MAX_NESTING
-from omwatch.ledger.tail import MAX_LINE_BYTES
+from omwatch.sources.jsonl.file import MAX_UNPACKED_BYTES
+from omwatch.sources.jsonl.parse import MAX_NESTING
+from omwatch.sources.jsonl.tail import MAX_LINE_BYTES
 from tests.support.faults import daemon_with
 from tests.support.ledgers import encode
 from tests.support.waiting import until

@@ -16,10 +16,10 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from omwatch.ledger import tail
 from omwatch.operations import local, registry, wire
 from omwatch.paths import Paths
 from omwatch.protocol import Request
+from omwatch.sources.jsonl import tail
 from tests.support.archive import EVIDENCE
 from tests.support.ledgers import Ledger, encode, memory_id, observation
 from tests.trust.model import ABSENT, Model

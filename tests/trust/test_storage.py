@@ -25,7 +25,7 @@ if os.geteuid() == 0 and sys.platform == "linux":
 # SQLite itself raises SQLITE_FULL, and rolls back as it does on a full disk, while ~/full exists.
 FILLING_DISK = """
 import os
-from omwatch.archive import database
+from omwatch.store import database
 transaction = database.transaction
 def limited(db, mode="IMMEDIATE"):
     if mode == "IMMEDIATE":

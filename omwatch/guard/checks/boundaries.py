@@ -9,7 +9,7 @@ from omwatch.guard.checks import globs, imports
 from omwatch.guard.checks.declaration import FILE, Boundary, Declaration
 from omwatch.guard.checks.project import Project
 from omwatch.guard.checks.results import Check, Finding, not_applicable, verdict
-from omwatch.text import count
+from omwatch.system.text import count
 
 
 def check(project: Project, declared: Declaration) -> Check:

@@ -10,7 +10,7 @@ from omwatch.guard.checks import git, globs, manifests
 from omwatch.guard.checks.declaration import Declaration
 from omwatch.guard.checks.project import Project
 from omwatch.guard.checks.results import Check, Finding, not_applicable, verdict
-from omwatch.text import count
+from omwatch.system.text import count
 
 _NAME = "ignore-rules"
 _NEVER_TRACKED = ("__pycache__", "*.pyc", ".venv", "node_modules", ".env.local")

@@ -11,7 +11,7 @@ from omwatch.guard.checks import exfiltration, globs, imports
 from omwatch.guard.checks.declaration import Declaration
 from omwatch.guard.checks.project import Project, line_at
 from omwatch.guard.checks.results import Check, Finding, not_applicable, verdict
-from omwatch.text import count
+from omwatch.system.text import count
 
 _MARK = re.compile(r"omwatch: ?allow|gitleaks:allow|pragma: allowlist secret")
 # Known by a name or a place, not by a format. That is enough to mask on, but not to fail a project.

@@ -8,7 +8,7 @@ from omwatch.guard.checks import globs
 from omwatch.guard.checks.declaration import FILE, Declaration
 from omwatch.guard.checks.project import Project
 from omwatch.guard.checks.results import Check, Finding, not_applicable, verdict
-from omwatch.text import count
+from omwatch.system.text import count
 
 _PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 

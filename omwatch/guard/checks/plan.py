@@ -7,7 +7,7 @@ import re
 from omwatch.guard.checks.declaration import FILE, Declaration
 from omwatch.guard.checks.project import Project
 from omwatch.guard.checks.results import Check, Finding, not_applicable, presentable, verdict
-from omwatch.text import count, without_colour
+from omwatch.system.text import count, without_colour
 
 _CONVENTIONAL = [
     f"{folder}{name}{suffix}"

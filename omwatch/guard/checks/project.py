@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from omwatch import text
 from omwatch.guard.checks import git
+from omwatch.system import text
 
 LARGEST_FILE = 1_000_000
 # Lock files of large projects run to several megabytes.

@@ -8,7 +8,8 @@ from enum import StrEnum
 from itertools import islice
 from typing import Literal
 
-from omwatch import secrets, text
+from omwatch import secrets
+from omwatch.system import text
 
 MOST_FINDINGS = 20
 

@@ -9,7 +9,7 @@ from omwatch.guard.checks.declaration import Declaration
 from omwatch.guard.checks.packages import Package, Statement, Survey
 from omwatch.guard.checks.project import Project
 from omwatch.guard.checks.results import Check, Finding, not_applicable, verdict
-from omwatch.text import count
+from omwatch.system.text import count
 
 # Tools that take the version from a tag leave one of these in the manifest.
 _PLACEHOLDER = re.compile(r"0\.0\.0(?:-[a-z-]+)?|0")

@@ -4,10 +4,10 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from omwatch.config import GuardConfig
 from omwatch.guard.gate.scope import MAX_SECONDS, Judgement, Runner, Scope, TooComplex
 from omwatch.guard.gate.verdict import TOO_COMPLEX, UNKNOWN_FOLDER, UNPARSED, Decision, Verdict, worst
-from omwatch.text import encodable
+from omwatch.system.config import GuardConfig
+from omwatch.system.text import encodable
 
 __all__ = ["Decision", "Verdict", "judge"]
 

@@ -6,7 +6,7 @@ from omwatch.guard.gate import find
 from omwatch.guard.gate.credentials import COPY_OPTIONS, is_remote
 from omwatch.guard.gate.marks import EVERYTHING, FOUND, OPAQUE, has
 from omwatch.guard.gate.options import split
-from omwatch.guard.gate.places import deleting
+from omwatch.guard.gate.path_zones import deleting
 from omwatch.guard.gate.scope import Scope
 from omwatch.guard.gate.verdict import ORDINARY, UNKNOWN_TARGET, Verdict, worst
 

@@ -4,7 +4,7 @@ import re
 
 from omwatch.guard.gate.marks import OPAQUE, has
 from omwatch.guard.gate.options import split
-from omwatch.guard.gate.places import deleting, resolve
+from omwatch.guard.gate.path_zones import deleting, resolve
 from omwatch.guard.gate.scope import MAX_PATH, Scope
 from omwatch.guard.gate.verdict import (
     DELETE_OUTSIDE,

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from omwatch.guard.gate.credentials import PUBLIC_FILE, SECRET_FILE
 from omwatch.guard.gate.marks import NAMES, OPAQUE, has
 from omwatch.guard.gate.options import split
-from omwatch.guard.gate.places import ALL, Parts, below, deleting, is_history, resolve
+from omwatch.guard.gate.path_zones import ALL, Parts, below, deleting, is_history, resolve
 from omwatch.guard.gate.scope import MAX_PATH, Scope
 from omwatch.guard.gate.verdict import (
     DELETE_HISTORY,

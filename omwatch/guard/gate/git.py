@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from omwatch.guard.gate.marks import EVERYTHING, FOUND, NAMES, OPAQUE, has
 from omwatch.guard.gate.options import Arguments, split
-from omwatch.guard.gate.places import deleting, is_scratch
+from omwatch.guard.gate.path_zones import deleting, is_scratch
 from omwatch.guard.gate.scope import Scope
 from omwatch.guard.gate.verdict import DISCARD_HISTORY, DISCARD_WORK, FORCE_PUSH, ORDINARY, Verdict, worst
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from omwatch.config import GuardConfig
 from omwatch.guard.gate.marks import NAME, UNKNOWN, derived
 from omwatch.guard.gate.verdict import ORDINARY, Verdict, worst
+from omwatch.system.config import GuardConfig
 
 MAX_CHARACTERS = 128_000
 MAX_PATH = 4096

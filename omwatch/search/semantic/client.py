@@ -15,7 +15,7 @@ from typing import Any
 
 from omwatch.errors import OmwatchError
 from omwatch.search.query import Closeness, Key, Nearest, Neighbourhood
-from omwatch.text import encodable
+from omwatch.system.text import encodable
 
 _FIX = "Search uses words alone meanwhile. Run `omwatch install --with semantic`."
 _BATCH_SECONDS = 120.0

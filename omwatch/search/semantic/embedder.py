@@ -7,15 +7,16 @@ import logging
 import threading
 import time
 
-from omwatch import errors, manifest
-from omwatch.archive.access import Readers, Write
-from omwatch.backoff import Failure
+from omwatch import errors
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths
-from omwatch.scrub import scrub
 from omwatch.search.query import Nearest, Neighbourhood, Similarity
 from omwatch.search.semantic import files, vectors
 from omwatch.search.semantic.client import Model
+from omwatch.secrets.redact import scrub
+from omwatch.store.pool import ReaderPool, Write
+from omwatch.system import manifest
+from omwatch.system.backoff import Failure
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ _MISSING = OmwatchError(
 
 
 class Embedder:
-    def __init__(self, paths: Paths, readers: Readers) -> None:
+    def __init__(self, paths: Paths, readers: ReaderPool) -> None:
         self._paths, self._readers = paths, readers
         self._model: tuple[str, Model] | None = None
         self._choosing, self._embedding = threading.Lock(), threading.Lock()

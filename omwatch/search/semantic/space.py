@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from omwatch.archive.database import Database
 from omwatch.search.semantic.encoder import unit
 from omwatch.search.semantic.graph import Matrix
 from omwatch.search.semantic.vectors import Table
+from omwatch.store.database import Database
 
 Bits = NDArray[np.uint64]
 Near = tuple[Any, float, float]

@@ -6,10 +6,10 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from omwatch.archive import flags, passages
-from omwatch.archive.database import Database, array, value
-from omwatch.archive.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND
-from omwatch.ledger.speech import SPOKEN
+from omwatch.model.message import SPOKEN
+from omwatch.store import metadata, passages
+from omwatch.store.database import Database, array, value
+from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND
 
 _MODEL = "vector_model"
 _EMBEDDED_UP_TO = "embedded_up_to"
@@ -60,7 +60,7 @@ class MemoryBatch(NamedTuple):
                SELECT project_id, memory_id, ?3 FROM memories WHERE project_id = ?1 AND memory_id = ?2""",
             [(*key, vector) for key, vector in zip(self.keys, vectors, strict=True)],
         )
-        flags.put(db, _EMBEDDED_UP_TO, str(self.up_to))
+        metadata.put(db, _EMBEDDED_UP_TO, str(self.up_to))
 
 
 class PassageBatch(NamedTuple):
@@ -79,14 +79,14 @@ class PassageBatch(NamedTuple):
 
 
 def generation(db: Database) -> str | None:
-    return flags.get(db, _MODEL)
+    return metadata.get(db, _MODEL)
 
 
 def use_model(db: Database, identity: str) -> None:
     if generation(db) != identity:
         db.execute("DELETE FROM vectors; DELETE FROM passage_vectors; UPDATE strands SET embedded = 0")
-        flags.put(db, _EMBEDDED_UP_TO, None)
-        flags.put(db, _MODEL, identity)
+        metadata.put(db, _EMBEDDED_UP_TO, None)
+        metadata.put(db, _MODEL, identity)
 
 
 def next_memories(db: Database, size: int) -> MemoryBatch | None:
@@ -95,7 +95,7 @@ def next_memories(db: Database, size: int) -> MemoryBatch | None:
         """SELECT occurrence_id, project_id, memory_id, iif(v.vector_id IS NULL, content, NULL)
            FROM occurrences LEFT JOIN vectors v USING (project_id, memory_id)
            WHERE occurrence_id > ? ORDER BY occurrence_id LIMIT ?""",
-        (int(flags.get(db, _EMBEDDED_UP_TO) or 0), _SCANNED),
+        (int(metadata.get(db, _EMBEDDED_UP_TO) or 0), _SCANNED),
     )
     texts, up_to = {}, None
     for up_to, project_id, memory_id, content in rows:  # noqa: B007

@@ -1,0 +1,170 @@
+"""All that derives from the archive, and when each part hears of a change.
+
+In the transaction, with SQL alone: the search indexes, hint trials, and the erasing of vectors.
+After the commit: signals and the audit log (`Activity`), Lean Context, and new vectors.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from omwatch.context import outcomes
+from omwatch.daemon.activity import ActivityMonitor, TimedAction
+from omwatch.daemon.catalog import Catalog
+from omwatch.daemon.read_queue import Priority, ReadJob
+from omwatch.ingest.reading import ReadResult
+from omwatch.leanctx import progress
+from omwatch.leanctx.reconciler import Reconciler
+from omwatch.paths import Paths
+from omwatch.privacy import conversations, erasure, exclusion, expiry, residue, tombstones
+from omwatch.privacy.erasure import ErasurePlan
+from omwatch.privacy.tombstones import Tombstone
+from omwatch.repositories import grouping
+from omwatch.repositories.project import home
+from omwatch.search import index, indexes, passage_index
+from omwatch.search.semantic import vectors
+from omwatch.search.semantic.embedder import Embedder
+from omwatch.store import database, metadata, projects, schema, sessions
+from omwatch.store.database import Database
+from omwatch.store.ledgers import SessionKey
+from omwatch.system.policy import Policy
+
+# How long Lean Context may lag when nobody is waiting for it, so that a burst makes one import.
+_LIVE_DELAY, _BACKFILL_DELAY = 0.2, 5.0
+_GROUPING_APPLIED = "grouping_applied"
+
+
+def prepare(db: Database) -> None:
+    """Bring an archive that has just been opened up to this version."""
+    if schema.is_from_before_repositories(db):
+        projects.record_of(db).note_home(home(), upgraded_at=time.time())
+    schema.migrate(db)
+    projects.look_at_all(db)
+    with database.transaction(db):
+        indexes.prepare(db)
+        index.add_new(db)  # whatever the bridge has added since
+
+
+def apply_tombstones(db: Database, paths: Paths) -> ErasurePlan | None:
+    """Erase what is covered by tombstones that are new in their file. None if the file has not changed.
+
+    This is the only way that anything is erased, so it also finishes a forget that a crash or a full disk cut
+    short, and cleans an archive that was restored from an older backup.
+    """
+    if tombstones.is_mirrored(db, paths.tombstones):
+        return None
+    with database.transaction(db):
+        return _erase(db, tombstones.mirror(db, paths.tombstones), paths)
+
+
+def apply_grouping(db: Database, paths: Paths) -> tuple[ErasurePlan, set[str]]:
+    """Carry tombstones and Lean Context's facts to projects that have joined or left a repository.
+
+    Returns what that erased, and the projects that now read something else.
+    """
+    known = projects.record_of(db)
+    position, applied = known.position, metadata.get(db, _GROUPING_APPLIED)
+    if position == applied:
+        return ErasurePlan(), set()
+    changed = known.regrouped_since(applied)
+    readers = {each for id in changed for each in grouping.readers(known, id)}
+    tied = {id for id in readers if len(grouping.reach(known, id)) > 1}
+    with database.transaction(db):
+        stones = tombstones.of_projects(db, {each for id in tied for each in grouping.reach(known, id)})
+        plan = _erase(db, stones, paths) if stones else ErasurePlan()
+        metadata.put(db, _GROUPING_APPLIED, position)
+        for each in readers & projects.roots(db).keys():
+            progress.welcome(db, each)
+        return plan, progress.touch_each(db, [id for id in readers if progress.has_facts_in_reach(db, id)])
+
+
+def _erase(db: Database, stones: Collection[Tombstone], paths: Paths) -> ErasurePlan:
+    with residue.giving_space_back(db):
+        plan = erasure.plan_for(db, stones, paths.state)
+        with index.erasing(
+            db, plan.occurrences, [each.key.id for each in plan.bystanders if each.lost_sources]
+        ):
+            erasure.carry_out(db, plan)
+        for project_id, memory_ids in plan.memories.items():
+            vectors.erase(db, project_id, memory_ids)
+    return plan
+
+
+def apply_policy(db: Database, policy: Policy) -> bool:
+    """Erase the passages that it does not keep. Returns whether there were any."""
+    exclusion.look_at_places(db, policy.exclude)
+    with database.transaction(db), residue.giving_space_back(db):
+        expiry.follow(db, policy)
+        if (erased := conversations.discard_unwanted(db, policy)) and not policy.keeps_passages:
+            passage_index.start_afresh(db)
+    return erased
+
+
+class Followers:
+    """Belongs to the writer's thread, and only hands things on to the owners of the rest."""
+
+    def __init__(
+        self,
+        catalogue: Catalog,
+        activity: ActivityMonitor,
+        reconciler: Reconciler,
+        embedder: Embedder,
+        on_erasure: Callable[[], None],
+    ) -> None:
+        self._catalogue, self._activity, self._reconciler, self._embedder = (
+            catalogue,
+            activity,
+            reconciler,
+            embedder,
+        )
+        self._on_erasure = on_erasure
+        self._uncommitted: list[TimedAction] = []
+        self._unindexed: set[SessionKey] = set()
+
+    def see(self, db: Database, result: ReadResult, live: bool) -> None:
+        """Take the admitted entries of a step."""
+        admitted, result.entries = result.entries, []
+        session = result.ledger and result.ledger.session
+        if session and (result.passages or live):
+            self._unindexed.add(session)
+        if admitted and session and result.ledger and result.ledger.is_pi:
+            outcomes.follow(db, session.id, admitted)
+            if live:
+                new = (each for each in admitted if each.offset + len(each.line) > result.read_before)
+                self._uncommitted += self._activity.actions_in(session, new)
+
+    def after_round(self, db: Database) -> None:
+        """Once a round, since FTS5 writes a segment each time."""
+        index.add_new(db)
+        passage_index.add_new(db, filter(None, (sessions.find(db, each) for each in self._unindexed)))
+        self._unindexed.clear()
+
+    def rolled_back(self) -> None:
+        self._uncommitted.clear()
+
+    def committed(self, jobs: Sequence[ReadJob]) -> None:
+        """Before anybody who waits for these jobs hears of it."""
+        done, self._uncommitted = self._uncommitted, []
+        self._activity.add(done)
+        for job in jobs:
+            result = job.result
+            self._catalogue.note_commit(job)
+            if result.archived or result.passages:
+                self._embedder.nudge()
+            if result.erased:
+                self._on_erasure()
+            if result.changed and job.steps is None and result.ledger and result.ledger.project_id:
+                delay = _BACKFILL_DELAY if job.priority is Priority.BACKFILL else _LIVE_DELAY
+                self._reconciler.note_change(result.ledger.project_id, delay)
+
+    def regrouped(self, project_ids: Iterable[str]) -> None:
+        for each in project_ids:
+            self._reconciler.ask(each, _BACKFILL_DELAY)
+
+    def erased(self, plan: ErasurePlan) -> None:
+        self._catalogue.doubt_all()
+        self._activity.forget(plan.session_ids)
+        for project_id in plan.memories:
+            self._reconciler.note_change(project_id, _LIVE_DELAY)
+        self._on_erasure()

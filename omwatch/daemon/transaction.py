@@ -1,0 +1,118 @@
+"""One transaction's worth of reading ledgers, or of work on the index.
+
+A backfill turn runs long and takes large steps, because both are much cheaper, but it ends at the next step once
+something more urgent is waiting. Committing takes about as long as the turn did, so while Pi is in use all turns and
+steps are short. They are longest in a command, which no flush can reach.
+
+Ids are hashes, so each commit rewrites much of every index by id. In a large archive a backfill turn therefore has
+several rounds, each of which leaves little for the commit to do.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+
+from omwatch.daemon.followers import Followers
+from omwatch.daemon.read_queue import Priority, ReadJob, ReadQueue
+from omwatch.ingest.reading import Steps
+from omwatch.ingest.resume import Ingest
+from omwatch.privacy import residue
+from omwatch.search import index, indexes
+from omwatch.store.database import Database, value
+
+_LONG_SECONDS = 0.3
+_SHORT_SECONDS = 0.01
+_COMMAND_SECONDS = 1.5
+_PAGES_A_SECOND, _MOST_SECONDS = 8000, 8  # of rounds, by the size of the archive
+_LONG_STRIDE, _COMMAND_STRIDE = 4, 8
+_IN_USE_SECONDS = 30
+
+
+class Turns:
+    """Belongs to the writer's thread. `interrupted` is asked after each step."""
+
+    def __init__(
+        self, agenda: ReadQueue, followers: Followers, interrupted: Callable[[], bool], in_command: bool
+    ) -> None:
+        self._agenda, self._followers, self._interrupted = agenda, followers, interrupted
+        self._long_seconds = _COMMAND_SECONDS if in_command else _LONG_SECONDS
+        self._long_stride = _COMMAND_STRIDE if in_command else _LONG_STRIDE
+        self._began = self._in_use_until = 0.0
+        self._reading: ReadJob | None = None
+        self._single_turns_left = 0
+        """How many more turns take only one ledger each."""
+
+    def take(self, db: Database, ingest: Ingest) -> None:
+        self._began, self._reading = time.monotonic(), None
+        if self._agenda.urgency() is None and self._work_on_indexes(db):
+            return
+        commit_at = self._began + min(value(db, "PRAGMA page_count") // _PAGES_A_SECOND, _MOST_SECONDS)
+        self._take_round(db, ingest)
+        while time.monotonic() < commit_at and self._has_only_backfill():
+            self._began = time.monotonic()
+            self._take_round(db, ingest)
+        self._single_turns_left = max(0, self._single_turns_left - 1)
+
+    def _take_round(self, db: Database, ingest: Ingest) -> None:
+        while self._read_next(db, ingest) and not self._single_turns_left:
+            pass
+        self._followers.after_round(db)
+
+    def _has_only_backfill(self) -> bool:
+        is_needed = self._single_turns_left or self._began < self._in_use_until or self._interrupted()
+        return not is_needed and self._agenda.urgency() is Priority.BACKFILL
+
+    def _work_on_indexes(self, db: Database) -> bool:
+        """Returns whether that has used up the turn."""
+        with residue.giving_space_back(db):
+            while self._agenda.urgency() is None and indexes.work_off(db):
+                if self._is_over(Priority.BACKFILL):
+                    return True
+        return False
+
+    def blame(self, worked: Sequence[ReadJob]) -> ReadJob | None:
+        """After a turn has failed: the job at fault. If any of several could be, the next turns tell them apart."""
+        if self._reading or len(worked) == 1:
+            return self._reading or worked[0]
+        self._single_turns_left = len(worked)
+        return None
+
+    def _read_next(self, db: Database, ingest: Ingest) -> bool:
+        """Returns whether the turn has room for another."""
+        if (taken := self._agenda.take(lambda job: self._steps(db, ingest, job))) is None:
+            return False
+        priority, job, steps = taken
+        if priority is not Priority.BACKFILL:
+            self._in_use_until = self._began + _IN_USE_SECONDS
+        ingest.stride = 1 if self._began < self._in_use_until else self._long_stride
+        self._reading = job
+        paused = any(self._is_over(priority) for _ in steps)
+        self._reading = None
+        if paused:
+            self._agenda.put_back(job)
+            return False
+        self._agenda.finish(job)
+        return priority is Priority.BACKFILL and not self._is_over(priority)
+
+    def _steps(self, db: Database, ingest: Ingest, job: ReadJob) -> Steps:
+        result, live = job.result, job.priority is not Priority.BACKFILL
+        with contextlib.closing(ingest.steps(job.request, result)) as reading:
+            for _ in reading:
+                self._followers.see(db, result, live)
+                yield
+        self._followers.see(db, result, live)
+        # A flush promises that its ledger is searchable, even while the first index is being built.
+        if live and (session := result.ledger and result.ledger.session):
+            index.add_new(db)
+            while index.work_off_session(db, session):
+                yield
+
+    def _is_over(self, priority: Priority) -> bool:
+        waiting = self._agenda.urgency()
+        if self._interrupted() or (waiting is not None and waiting < priority):
+            return True
+        now = time.monotonic()
+        contested = now < self._in_use_until if priority is Priority.BACKFILL else waiting == priority
+        return now - self._began > (_SHORT_SECONDS if contested else self._long_seconds)

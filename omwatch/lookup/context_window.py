@@ -1,0 +1,43 @@
+"""What the session that asks still has in its context."""
+
+from __future__ import annotations
+
+import os
+
+from omwatch.model.entry import Agent
+from omwatch.store import entries, ledgers, messages, sessions
+from omwatch.store.database import Database
+from omwatch.store.ledgers import Ledger
+from omwatch.store.messages import Message
+
+_MAX_FORKS = 20
+
+
+def of_session(db: Database, session_id: str | None, session_file: str | None) -> list[Message]:
+    if session_file and (named := ledgers.find(db, os.path.realpath(session_file))):
+        return _in_view(db, named, _MAX_FORKS)
+    known = ledgers.with_session_id(db, session_id) if session_id else []
+    return [message for each in known if not _is_subagent(each) for message in _in_view(db, each, _MAX_FORKS)]
+
+
+def _is_subagent(ledger: Ledger) -> bool:
+    """One of Claude Code's, which has its parent's id and a context of its own."""
+    return bool(ledger.header and ledger.header.agent is Agent.CLAUDE and ledger.header.parent_session)
+
+
+def _in_view(db: Database, ledger: Ledger, forks_left: int) -> list[Message]:
+    if ledger.session is None:
+        return []
+    entry_ids, is_compacted = entries.in_context(db, ledger.id, ledger.leaf)
+    found, stored = messages.of_entries(db, ledger.session, entry_ids), sessions.find(db, ledger.session)
+    # A fork in Codex copies nothing into its file.
+    if (
+        stored
+        and stored.agent == Agent.CODEX
+        and stored.parent_id
+        and forks_left
+        and not (stored.is_spawned or is_compacted)
+    ):
+        for parent in ledgers.with_session_id(db, stored.parent_id):
+            found += [each for each in _in_view(db, parent, forks_left - 1) if each.time <= stored.created_at]
+    return found

@@ -1,0 +1,81 @@
+"""A request's filters, as the sessions and days that they stand for."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date
+
+from omwatch.errors import OmwatchError, Refused
+from omwatch.lookup.view import View
+from omwatch.model.entry import Agent
+from omwatch.paths import shorten
+from omwatch.store import ledgers, messages, occurrences, passages, projects, sessions
+from omwatch.store.passages import Passage
+from omwatch.system.text import encodable
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    since: date | None = None
+    until: date | None = None
+    session: str | None = None
+    """An id, or the start of one."""
+    agent: str | None = None
+    file: str | None = None
+
+
+def session_ids(view: View, narrowing: Narrowing) -> Collection[str] | None:
+    """None if any session will do."""
+    allowed = []
+    if narrowing.session:
+        allowed.append({resolve_session(view, narrowing.session)})
+    if narrowing.agent:
+        agents = {
+            each.id: Agent.PI.value for id in view.project_ids for each in occurrences.sessions(view.db, id)
+        }
+        agents |= {each.id: each.agent for each in sessions.newest_first(view.db, view.project_ids)}
+        allowed.append({id for id, agent in agents.items() if agent == narrowing.agent})
+    if narrowing.file:
+        holders = messages.with_keys(view.db, {each.key for each in touching(view, narrowing.file)})
+        allowed.append({each.session_id for each in holders})
+    return set.intersection(*allowed) if allowed else None
+
+
+def resolve_session(view: View, typed: str) -> str:
+    """`typed` is an id, the start of one, or the path of a session's file."""
+    prefix = encodable(typed.strip())
+    if os.path.isabs(prefix) and (ledger := ledgers.find(view.db, os.path.realpath(typed))) and ledger.header:
+        prefix = ledger.header.session_id
+    known = {
+        *(each.key for each in sessions.starting_with(view.db, prefix)),
+        *occurrences.sessions(view.db, prefix=prefix),
+    }
+    ids = {each.id for each in known if each.project_id in view.project_ids}
+    if prefix in ids or len(ids) == 1:
+        return prefix if prefix in ids else ids.pop()
+    if ids:
+        raise Refused(
+            "ambiguous", f"{prefix[:80]!r} could be any of {len(ids)} sessions.", "Give more of its id."
+        )
+    fix = "`omwatch session list` shows those that are kept; `--scope all` looks in every project."
+    raise OmwatchError("not_found", f"No session {prefix[:80]!r} in {shorten(view.project.root)}.", fix)
+
+
+def touching(view: View, path: str) -> list[Passage]:
+    """The commands and edits on a file, or in a folder. A relative path may be the end of a longer one."""
+    path = os.path.normpath(os.path.expanduser(encodable(path)))
+    spellings, is_whole = {path}, os.path.isabs(path)
+    if is_whole:
+        real = os.path.realpath(path)
+        roots = [str(projects.root_of(view.db, id)) for id in view.project_ids]
+        spellings |= {f"{real}/".removeprefix(f"{root}/") for root in roots}
+    numbers, hidden = (
+        sessions.project_numbers(view.db, view.project_ids),
+        {each.key for each in view.hidden_messages},
+    )
+    found = {
+        each for spelling in spellings for each in passages.touching(view.db, numbers, spelling, is_whole)
+    }
+    return [each for each in found if each.key not in hidden]

@@ -1,0 +1,1 @@
+"""The data that every package shares. It does no I/O."""

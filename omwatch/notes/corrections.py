@@ -1,0 +1,92 @@
+"""What the notes say of memories and passages that are no longer true, and of what took whose place."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from datetime import date
+
+from omwatch.notes.note import Change, Note, Subject
+from omwatch.notes.snapshot import NotesSnapshot, changed
+from omwatch.store import occurrences
+from omwatch.store.database import Database
+from omwatch.system import clock
+
+SUBJECT = Subject("topic", "Closed memories")
+
+
+class Corrections:
+    def __init__(self, shelf: NotesSnapshot, day: date, applies: Callable[[str, Change], bool]) -> None:
+        """`applies` is given a line and its scope: the same words may be stale in one project and true in another."""
+        self._shelf, self.day = shelf, day
+        self._stated: dict[str, Note] = {}
+        for scope, change in shelf.closed_elsewhere:
+            if applies(scope, change):
+                before = self._stated.get(change.id) or Note(change.id, "", scope)
+                self._stated[change.id] = changed(before, change)
+
+    @property
+    def stated(self) -> Collection[Note]:
+        """What the lines that apply say of each memory and passage, as a note with no words."""
+        return self._stated.values()
+
+    def until(self, id: str) -> str | None:
+        """The day on which a memory or a passage is closed, even if that day is still to come."""
+        return self._stated[id].until if id in self._stated else None
+
+    @functools.cached_property
+    def closed(self) -> frozenset[str]:
+        """The ids of the memories and passages that are closed on that day."""
+        return frozenset(id for id, each in self._stated.items() if each.status_on(self.day) == "closed")
+
+    def replacement(self, id: str) -> Note | None:
+        """The note that stands in its place on that day, after however many replacements."""
+        passed = {id}
+        found = self._shelf.every.get(id) or self._stated.get(id)
+        while found and found.status_on(self.day) == "closed" and found.replaced_by not in (None, *passed):
+            found = self._shelf.every.get(found.replaced_by or "")
+            passed.add(found.id if found else "")
+        return found if found and found.id != id and not found.forgotten else None
+
+    @functools.cached_property
+    def replaced(self) -> dict[str, list[str]]:
+        """By a note's id, all that it stands in place of."""
+        found = defaultdict(list)
+        for id in (*self._stated, *(each.id for each in self._shelf.every.values() if each.replaced_by)):
+            if note := self.replacement(id):
+                found[note.id].append(id)
+        return dict(found)
+
+    @functools.cached_property
+    def corrections(self) -> list[Note]:
+        """The current notes that stand in place of a memory or a passage, the newest first."""
+        notes = (
+            self._shelf.every[id] for id, ids in self.replaced.items() if not self.closed.isdisjoint(ids)
+        )
+        current = [each for each in notes if each.status_on(self.day) == "active"]
+        return sorted(current, key=lambda each: (each.since or "", each.id), reverse=True)
+
+
+def is_overtaken(db: Database, project_ids: Sequence[str], closing: Change) -> bool:
+    """Whether the same was observed anew after it was closed, and so is true again."""
+    last_day = clock.parse_day(max(closing.until or "", closing.saved or ""), last=True)
+    return occurrences.recorded_since(db, project_ids, closing.id, clock.end_of(last_day))
+
+
+def digests(shelf: NotesSnapshot, day: date) -> dict[str, str]:
+    """By scope, something that changes whenever its closed memories or their corrections do."""
+    found = {}
+    for scope in {scope for scope, _ in shelf.closed_elsewhere}:
+        closings = Corrections(shelf, day, _only(scope))
+        state = (
+            sorted(closings.closed),
+            [(each.id, each.statement, each.since, each.level) for each in closings.corrections],
+        )
+        found[scope] = hashlib.sha256(ascii(state).encode()).hexdigest()[:16]
+    return found
+
+
+def _only(wanted: str) -> Callable[[str, Change], bool]:
+    return lambda scope, _change: scope == wanted

@@ -1,0 +1,50 @@
+"""A file that is being edited. Every line that is not changed keeps its bytes."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Sequence
+
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+class LineBuffer:
+    """Its lines are those of `text.decode`, so a parsed page's rows and columns hold here."""
+
+    def __init__(self, data: bytes) -> None:
+        self._mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
+        self._codec = _MARKS.get(self._mark, "utf-8")
+        try:
+            content = data[len(self._mark) :].decode(self._codec)
+        except UnicodeDecodeError:
+            if self._codec == "utf-8":
+                self._mark, self._codec = b"", "cp1252"
+            content = data[len(self._mark) :].decode(self._codec, "replace")
+        parts = re.split(r"(\r\n|\r|\n)", content)
+        self.lines, self._ends = parts[::2], [*parts[1::2], ""]
+        self._newline = parts[-2] if len(parts) > 1 else "\n"
+
+    def append(self, lines: Sequence[str]) -> int:
+        """Returns the number of the last line added."""
+        if self.lines[-1]:
+            self._ends[-1:] = [self._newline, ""]
+            self.lines.append("")
+        end = len(self.lines) - 1
+        self.replace(range(end, end), lines)
+        return len(self.lines) - 1
+
+    def replace(self, rows: range, lines: Sequence[str]) -> None:
+        self.lines[rows.start : rows.stop] = lines
+        self._ends[rows.start : rows.stop] = [self._newline] * len(lines)
+
+    def insert(self, row: int, column: int, words: str) -> None:
+        self.lines[row] = self.lines[row][:column] + words + self.lines[row][column:]
+
+    def encoded(self) -> bytes:
+        """In the file's own encoding, unless that cannot hold the new words."""
+        content = "".join(line + end for line, end in zip(self.lines, self._ends, strict=True))
+        try:
+            return self._mark + content.encode(self._codec)
+        except UnicodeEncodeError:
+            return content.encode(errors="replace")

@@ -1,0 +1,88 @@
+"""Erasing passages: those of forgotten exchanges, and those that the user no longer wants kept."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+
+from omwatch.privacy import residue
+from omwatch.store import ledgers, messages, passages, sessions
+from omwatch.store.database import Database
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.messages import Message
+from omwatch.system.clock import END_OF_TIME
+from omwatch.system.policy import Policy
+
+
+def with_what_follows(db: Database, said: Collection[Message]) -> set[Message]:
+    """Whole exchanges, with the subagents that they started and the summaries that may repeat either."""
+    spans: dict[tuple[str, int], list[str]] = {}
+    for each in said:
+        spans.setdefault((each.session_id, each.exchange), []).extend([each.time] if each.time else ())
+    found = set(said)
+    for parent_id in {session_id for session_id, _ in spans}:
+        for child in sessions.descendants(db, parent_id, spawned_only=True):
+            if any(
+                id == parent_id and times and min(times) <= child.created_at <= max(times)
+                for (id, _), times in spans.items()
+            ):
+                found.update(messages.in_session(db, child.key))
+    return found | retelling(db, first_times(found), found)
+
+
+def first_times(said: Iterable[Message]) -> dict[int, str]:
+    """By session number, the earliest time among these messages. Those without a time do not count."""
+    found: dict[int, str] = {}
+    for each in said:
+        if each.time:
+            found[each.session_number] = min(each.time, found.get(each.session_number, END_OF_TIME))
+    return found
+
+
+def retelling(db: Database, gaps: Mapping[int, str], but_for: Collection[Message] = ()) -> set[Message]:
+    """The summaries and titles that a model wrote after these times, in these sessions and their forks."""
+    since = dict(gaps)
+    for number, session in sessions.by_number(db, gaps).items():
+        for child in sessions.descendants(db, session.id):
+            since[child.number] = min(gaps[number], since.get(child.number, END_OF_TIME))
+    later = [
+        each
+        for each in messages.retelling(db, since)
+        if (each.time or END_OF_TIME) >= since[each.session_number]
+    ]
+    places = {(each.project, each.key) for each in later if each not in but_for}
+    return {
+        each
+        for each in messages.with_keys(db, {key for _, key in places})
+        if (each.project, each.key) in places
+    }
+
+
+def forget(db: Database, going: Collection[Message], gaps: Mapping[int, str]) -> None:
+    sessions.note_gaps(db, gaps)
+    _erase(db, going)
+
+
+def discard_deleted(db: Database, session: SessionKey | None = None) -> bool:
+    """Erase the passages of sessions that have no file left, or of just this one. Returns whether any had none."""
+    deleted = sessions.without_a_file(db, session)
+    for each in deleted:
+        _erase(db, messages.in_session(db, each.key))
+    return bool(deleted)
+
+
+def discard_unwanted(db: Database, policy: Policy) -> bool:
+    """Returns whether there was anything. The index is the caller's to empty, if no passage is kept."""
+    if policy.keeps_passages:
+        return not policy.keeps_deleted and discard_deleted(db)
+    ledgers.forget_passages_were_kept(db)
+    if not sessions.erase_all(db):
+        return False
+    residue.note_in_files(db)
+    return True
+
+
+def _erase(db: Database, going: Collection[Message]) -> None:
+    if going:
+        passages.erase(db, passages.left_without(db, going))
+        messages.erase(db, going)
+        residue.note_in_files(db)

@@ -1,0 +1,121 @@
+"""Taking out of the archive's tables what tombstones cover, at a cost that follows what goes."""
+
+from __future__ import annotations
+
+import functools
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from omwatch.privacy import conversations, forks, message_erasure, residue, tombstones
+from omwatch.privacy.forks import Lineage
+from omwatch.privacy.message_erasure import MessageErasure
+from omwatch.privacy.tombstone_rules import TombstoneRules
+from omwatch.privacy.tombstones import Covers, Tombstone
+from omwatch.store import evidence, memories, occurrences
+from omwatch.store.database import Database
+from omwatch.store.evidence import EvidenceKey
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.occurrences import OccurrenceKey
+
+
+@dataclass(frozen=True)
+class Bystander:
+    """An occurrence that is kept, but loses evidence or a supporting observation."""
+
+    key: OccurrenceKey
+    lost_sources: list[str]
+    lost_supports: list[str]
+
+
+@dataclass(frozen=True)
+class ErasurePlan:
+    occurrences: Sequence[OccurrenceKey] = ()
+    evidence: Collection[EvidenceKey] = ()
+    bystanders: Sequence[Bystander] = ()
+    session_ids: Collection[str] = ()
+    """The sessions that lose anything, and those that are forgotten though nothing of theirs is archived."""
+    conversation: MessageErasure = field(default_factory=MessageErasure)
+
+    @property
+    def memories(self) -> dict[str, set[str]]:
+        """By project, the ids of the memories that lose an occurrence."""
+        found = defaultdict(set)
+        for each in self.occurrences:
+            found[each.session.project_id].add(each.memory_id)
+        return dict(found)
+
+
+def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> ErasurePlan:
+    """What is stored that would not be admitted under these tombstones."""
+    naming = tombstones.by_id(stones)
+
+    @functools.cache
+    def forgotten_in(session: SessionKey) -> TombstoneRules:
+        lineage = Lineage.of_session(db, session, scratch)
+        return TombstoneRules(db, session.project_id, lineage, naming)
+
+    memory_ids, entry_ids = (
+        {each.id for each in stones if each.covers == kind} for kind in (Covers.MEMORY, Covers.ENTRY)
+    )
+    named = {SessionKey(each.project_id, each.id) for each in stones if each.covers == Covers.SESSION}
+    cut_off = named and named | {each for each in forks.every_fork(db, scratch) if forgotten_in(each).cutoffs}
+    stored = {*occurrences.keys_of_memories(db, memory_ids), *occurrences.keys_in_entries(db, entry_ids)}
+    stored.update(key for session in cut_off for key in occurrences.keys_in_session(db, session))
+    forgotten = {each for each in stored if forgotten_in(each.session).has_memory(each.memory_id)}
+    said = message_erasure.plan_for(db, stones, forgotten, cut_off, forgotten_in)
+    unsaid = {EvidenceKey(each.session, each.entry_id, each.time) for each in said.words}
+    citing = {id for key in unsaid for id in evidence.citing(db, key)}
+    going = sorted(
+        forgotten
+        | {each for each in stored if forgotten_in(each.session).has_entry(each.entry_id, each.recorded_at)}
+        | {each for each in occurrences.keys_by_id(db, citing) if each.is_observation}
+    )
+    lines = {
+        *evidence.with_ids(db, entry_ids),
+        *(key for session in cut_off for key in evidence.in_session(db, session)),
+    }
+    lost = {each for each in lines if forgotten_in(each.session).has_entry(each.entry_id, each.timestamp)}
+    lost |= _cited_only_by(db, {each.id for each in going})
+    lost |= {key for key in unsaid if evidence.citing(db, key)}
+    touched = {each.session for rows in (going, lost, said.messages) for each in rows} | named
+    session_ids, bystanders = {each.id for each in touched}, _bystanders(db, going, lost)
+    return ErasurePlan(going, lost, bystanders, session_ids, said)
+
+
+def _cited_only_by(db: Database, occurrence_ids: set[int]) -> set[EvidenceKey]:
+    cited = {key for id in occurrence_ids for key in evidence.cited_by(db, id)}
+    return {key for key in cited if occurrence_ids.issuperset(evidence.citing(db, key))}
+
+
+def _bystanders(
+    db: Database, going: Sequence[OccurrenceKey], lost: Collection[EvidenceKey]
+) -> list[Bystander]:
+    sources, supports, memory_ids = defaultdict(list), defaultdict(list), defaultdict(set)
+    for key in lost:
+        for occurrence_id in evidence.citing(db, key):
+            sources[occurrence_id].append(key.entry_id)
+    for each in going:
+        memory_ids[each.session].add(each.memory_id)
+    for session, ids in memory_ids.items():
+        for occurrence_id, memory_id in occurrences.resting_on(db, session, ids):
+            supports[occurrence_id].append(memory_id)
+    kept = (sources.keys() | supports.keys()) - {each.id for each in going}
+    return [Bystander(each, sources[each.id], supports[each.id]) for each in occurrences.keys_by_id(db, kept)]
+
+
+def carry_out(db: Database, plan: ErasurePlan) -> None:
+    """Call within a transaction. What this leaves outside the tables is `remains`."""
+    for each in plan.bystanders:
+        occurrences.note_missing(db, each.key.id, each.lost_sources, each.lost_supports)
+    for occurrence in plan.occurrences:
+        occurrences.erase(db, occurrence)
+    evidence.erase(db, plan.evidence)
+    for project_id, memory_ids in plan.memories.items():
+        memories.derive_after_erasure(db, project_id, memory_ids)
+    conversations.forget(db, plan.conversation.messages, plan.conversation.gaps)
+    tombstones.imply(db, plan.conversation.implied)
+    residue.note_logged(db, plan.session_ids)
+    if plan.occurrences or plan.evidence:
+        residue.note_in_files(db)

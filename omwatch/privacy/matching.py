@@ -1,0 +1,114 @@
+"""Choosing the tombstones for everything that holds some text. It reads all that the projects have stored."""
+
+from __future__ import annotations
+
+import itertools
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from omwatch.errors import Refused
+from omwatch.privacy import selection, tombstones
+from omwatch.privacy.tombstones import Tombstone
+from omwatch.sources import pi
+from omwatch.sources.jsonl import scan
+from omwatch.sources.jsonl.parse import BadLine, parse_object
+from omwatch.sources.passages import key_of
+from omwatch.store import evidence, ledgers, messages, occurrences, passages, sessions
+from omwatch.store.database import Database
+from omwatch.system.text import without_colour
+
+SHORTEST, LONGEST = 3, 4000
+
+# Fields of Pi's entries that nobody wrote. A name such as "Claude" or "Max" would otherwise match every line.
+_FRAMING = frozenset(
+    """
+    type id parentId timestamp role api provider model usage stopReason toolCallId toolName mimeType responseId
+    thinkingSignature textSignature
+    """.split()
+)
+
+
+class TextPattern:
+    """Case, the kind and amount of space, and how an accent is encoded make no difference."""
+
+    def __init__(self, typed: str) -> None:
+        self._text = _plain(typed)
+        if len(typed) > LONGEST or len(self._text.encode(errors="replace")) < SHORTEST:
+            cause = f"The text to forget must have {SHORTEST} to {LONGEST:,} characters."
+            raise Refused("bad_request", cause, "Give the name or the key, or a telling part of it.")
+
+    def is_in(self, text: str) -> bool:
+        return self._text in _plain(text)
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", without_colour(text)).casefold().split())
+
+
+def stones(db: Database, project_ids: Sequence[str], needle: TextPattern, scratch: Path) -> list[Tombstone]:
+    """An observation goes with its exchanges, as always. Of any other exchange only the messages with the text go."""
+    stored = occurrences.keys_of_memories(db, _memory_ids(db, project_ids, needle))
+    is_observed = {
+        each.memory_id: each.is_observation for each in stored if each.session.project_id in project_ids
+    }
+    found = []
+    for id, is_observation in sorted(is_observed.items()):
+        if is_observation:
+            found += selection.for_memory(db, project_ids, id, scratch)
+        else:  # its evidence is that of all its observations, and most of those have nothing to do with the text
+            found += [Tombstone.for_memory(project_id, id) for project_id in project_ids]
+    said = messages.with_keys(db, set(_message_keys(db, project_ids, needle)))
+    held = {(each.project_id, each.key) for each in said if each.project_id in project_ids}
+    found += [
+        Tombstone.for_words(*each)
+        for each in sorted({*held, *_citable_entries(db, project_ids, needle, scratch)})
+    ]
+    return [each for each in dict.fromkeys(found) if each not in tombstones.naming(db, each.id)]
+
+
+def _citable_entries(
+    db: Database, project_ids: Sequence[str], needle: TextPattern, scratch: Path
+) -> Iterator[tuple[str, int]]:
+    """Entries that a memory could yet bring in whole, with what their passages left out or masked."""
+    for session, path, _ in ledgers.places(db):
+        if session.project_id in project_ids and (ledger := ledgers.find(db, path)) and ledger.is_pi:
+            for entry in scan.entries_at(path, scratch):
+                if entry.is_source and any(map(needle.is_in, _strings(entry.fields))):
+                    yield session.project_id, key_of(entry, pi.speech_in(entry).parts)
+
+
+def _memory_ids(db: Database, project_ids: Sequence[str], needle: TextPattern) -> set[str]:
+    ids = {memory_id for memory_id, content in occurrences.contents(db, project_ids) if needle.is_in(content)}
+    return ids | evidence.memories_behind(db, project_ids, lambda line: _holds(line, needle))
+
+
+def _holds(line: bytes, needle: TextPattern) -> bool:
+    """In any value, and not in the names of fields, which every line has."""
+    try:
+        return any(map(needle.is_in, _strings(parse_object(line))))
+    except BadLine:
+        return needle.is_in(line.decode(errors="replace"))
+
+
+def _strings(fields: dict[str, Any]) -> Iterator[str]:
+    pending: list[Any] = [fields]
+    while pending:
+        if isinstance(value := pending.pop(), dict):
+            pending += [each for name, each in value.items() if name not in _FRAMING]
+        elif isinstance(value, list):
+            pending += value
+        elif type(value) in (str, int):
+            yield str(value)
+
+
+def _message_keys(db: Database, project_ids: Sequence[str], needle: TextPattern) -> Iterator[int]:
+    """A message's pieces are joined again, since the text may lie across a cut."""
+    for project in sessions.project_numbers(db, project_ids):
+        for key, pieces in itertools.groupby(
+            passages.between(db, *passages.span_of(project)), lambda each: each.key
+        ):
+            if needle.is_in("".join(each.text if each.continues else f"\n{each.text}" for each in pieces)):
+                yield key
+        yield from (key for key, path in passages.paths(db, project) if needle.is_in(path))

@@ -1,0 +1,234 @@
+"""Choosing the tombstones for a memory, an exchange, a session or a project."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from omwatch.errors import OmwatchError, Refused
+from omwatch.model.entry import Agent
+from omwatch.privacy import erasure, forks, tombstones
+from omwatch.privacy.erasure import ErasurePlan
+from omwatch.privacy.forks import Lineage
+from omwatch.privacy.tombstone_rules import TombstoneRules
+from omwatch.privacy.tombstones import Tombstone
+from omwatch.repositories.project import Project
+from omwatch.sources.jsonl import scan
+from omwatch.store import evidence, ledgers, messages, occurrences, passages, projects
+from omwatch.store import sessions as stored_sessions
+from omwatch.store.database import Database
+from omwatch.store.ledgers import SessionKey
+from omwatch.system import clock
+from omwatch.system.text import encodable
+
+_EntryName = tuple[str, str]
+"""An entry's id and time."""
+
+
+def for_memory(db: Database, project_ids: Sequence[str], memory_id: str, scratch: Path) -> list[Tombstone]:
+    """The memory and the entries that it cites, in these projects and in any that a fork has carried them to."""
+    stored = [
+        each
+        for each in occurrences.keys_of_memories(db, [memory_id])
+        if each.session.project_id in project_ids
+    ]
+    names = sorted(
+        {(key.entry_id, key.timestamp) for each in stored for key in evidence.cited_by(db, each.id)}
+    )
+    cited = (messages.of_entries(db, each.session, occurrences.sources_of(db, each.id)) for each in stored)
+    exchanges = sorted({message.exchange for said in cited for message in said})
+
+    def stones_in(ids: Iterable[str]) -> list[Tombstone]:
+        return [
+            stone
+            for id in sorted(ids)
+            for stone in (
+                Tombstone.for_memory(id, memory_id),
+                *(Tombstone.for_entry(id, *name) for name in names),
+                *(Tombstone.for_passages(id, each) for each in exchanges),
+            )
+        ]
+
+    return _wherever_they_reach(db, project_ids, stones_in, scratch)
+
+
+def for_exchange(db: Database, project_ids: Sequence[str], passage_id: str, scratch: Path) -> list[Tombstone]:
+    """The exchange of a passage. Its evidence is named too, for an archive that knows no exchanges."""
+    holders = messages.with_keys(db, {each.key for each in passages.with_id(db, passage_id)})
+    exchanges = {each.exchange for each in holders if each.project_id in project_ids}
+    said = [each for each in messages.in_exchanges(db, exchanges) if each.project_id in project_ids]
+    cited = {each.entry_id for each in evidence.with_ids(db, {each.entry_id for each in said})}
+    names = sorted({(each.entry_id, each.time) for each in said if each.entry_id in cited})
+
+    def stones_in(ids: Iterable[str]) -> list[Tombstone]:
+        whole = [Tombstone.for_words(id, each) for id in sorted(ids) for each in sorted(exchanges)]
+        return whole + [Tombstone.for_entry(id, *name) for id in sorted(ids) for name in names]
+
+    return _wherever_they_reach(db, project_ids, stones_in, scratch)
+
+
+def _wherever_they_reach(
+    db: Database,
+    project_ids: Sequence[str],
+    stones_in: Callable[[Iterable[str]], list[Tombstone]],
+    scratch: Path,
+) -> list[Tombstone]:
+    """The tombstones for these projects and any that a fork has carried the same to, and for what goes with it."""
+    plan = erasure.plan_for(db, stones_in(project_ids), scratch)
+    reached = {
+        *project_ids,
+        *plan.memories,
+        *(each.session.project_id for rows in (plan.evidence, plan.conversation.messages) for each in rows),
+    }
+    stones = stones_in(reached)
+    return stones + _following(plan, stones)
+
+
+def _following(plan: ErasurePlan, stones: Collection[Tombstone]) -> list[Tombstone]:
+    """Tombstones for the summaries and subagents that go with `stones`.
+
+    They need their own, since a fork may have only the summary, and a subagent's file may outlast its parent's.
+    """
+    named = {each.id for each in stones}
+    hashes = {
+        (each.project_id, each.key if each.retells else each.exchange) for each in plan.conversation.messages
+    }
+    return sorted(Tombstone.for_passages(*each) for each in hashes if passages.as_id(each[1]) not in named)
+
+
+def for_sessions(db: Database, sessions: Collection[SessionKey], scratch: Path) -> list[Tombstone]:
+    """By entry and not by memory, so that another session may learn the same thing.
+
+    Their entries go from their forks too. Those that they copied from a parent that is kept stay in that parent.
+    """
+    stones = {_cutoff(db, each, scratch) for each in sessions}
+    naming, holders = tombstones.by_id(stones), {each: [each] for each in sessions}
+    for fork, lineage in forks.every_fork(db, scratch).items():
+        for ancestor, cutoff in TombstoneRules(db, fork.project_id, lineage, naming).cutoffs:
+            if ancestor is not lineage.own and fork not in sessions:
+                holders[SessionKey(cutoff.project_id, cutoff.id)].append(fork)
+                # The fork gets a cutoff of its own, which holds even when nothing is left to link the two.
+                if copied := [
+                    each
+                    for each in _entries_in_file(db, fork, scratch) or ()
+                    if lineage.came_from(ancestor, *each)
+                ]:
+                    stones.add(Tombstone.for_session(fork, max(time for _, time in copied), copied[-1][0]))
+    for session in sessions:
+        inherited = _inherited(db, session, sessions, scratch)
+        stones.update(
+            Tombstone.for_entry(holder.project_id, *name, holder.id if name in inherited else "")
+            for name in _stored_entries(db, session)
+            for holder in holders[session]
+        )
+    return sorted(stones | _own_exchanges(db, sessions))
+
+
+def _own_exchanges(db: Database, going: Collection[SessionKey]) -> set[Tombstone]:
+    """Those that began in these sessions. A fork in Claude Code names no parent, so only they tell its copies."""
+    exchanges = {each.exchange for session in going for each in messages.in_session(db, session)}
+    said = messages.in_exchanges(db, exchanges)
+    known = stored_sessions.by_number(db, {each.session_number for each in said})
+    first = {
+        each.exchange: each
+        for each in sorted(said, key=lambda each: known[each.session_number].seniority, reverse=True)
+    }
+    return {
+        Tombstone.for_passages(each.project_id, each.exchange)
+        for each in first.values()
+        if each.session in going and known[each.session_number].agent == Agent.CLAUDE
+    }
+
+
+def with_subagents(db: Database, session: SessionKey) -> list[SessionKey]:
+    return [session, *(each.key for each in stored_sessions.descendants(db, session.id, spawned_only=True))]
+
+
+def _cutoff(db: Database, session: SessionKey, scratch: Path) -> Tombstone:
+    """Up to the ledger's newest entry. The clock may be wrong, so it is used only if no ledger can be read."""
+    written = _entries_in_file(db, session, scratch)
+    times = [time for _, time in (*_stored_entries(db, session), *_said(db, session), *(written or ()))]
+    if written is None:
+        times.append(clock.iso(datetime.now(UTC)))
+    return Tombstone.for_session(session, max(times, default=""), written[-1][0] if written else "")
+
+
+def _entries_in_file(db: Database, session: SessionKey, scratch: Path) -> list[_EntryName] | None:
+    """In file order, from the copy that goes furthest. None if no file of the session can be read."""
+    paths = [
+        each.path
+        for each in ledgers.with_session_id(db, session.id)
+        if each.project_id in (session.project_id, None)
+    ]
+    copies = [
+        [(each.id, clock.normalise(each.timestamp) or "") for each in scan.entries_at(path, scratch)]
+        for path in paths
+        if os.access(path, os.R_OK)
+    ]
+    return max(
+        copies, key=lambda names: (max((time for _, time in names), default=""), len(names)), default=None
+    )
+
+
+def _inherited(
+    db: Database, session: SessionKey, going: Collection[SessionKey], scratch: Path
+) -> set[_EntryName]:
+    headers = [each.header for each in Lineage.of_session(db, session, scratch).ancestors if each.header]
+    ancestors = {SessionKey(projects.of_session(db, each)[0], each.session_id) for each in headers}
+    return {
+        name
+        for each in ancestors
+        if each not in going
+        for name in _stored_entries(db, each) | _said(db, each)
+    }
+
+
+def _said(db: Database, session: SessionKey) -> set[_EntryName]:
+    return {(each.entry_id, each.time) for each in messages.in_session(db, session)}
+
+
+def _stored_entries(db: Database, session: SessionKey) -> set[_EntryName]:
+    recorded = {(each.entry_id, each.recorded_at) for each in occurrences.keys_in_session(db, session)}
+    return recorded | {(each.entry_id, each.timestamp) for each in evidence.in_session(db, session)}
+
+
+def sessions_in(db: Database, project: Project, logged: Iterable[SessionKey]) -> set[SessionKey]:
+    """With those that have nothing archived, are excluded, or are known only from the audit log."""
+    known = {*occurrences.sessions(db, project.id), *(session for session, *_ in ledgers.places(db)), *logged}
+    excluded = [each.header for each in ledgers.excluded(db) if each.header]
+    return {each for each in known if each.project_id == project.id} | {
+        SessionKey(project.id, each.session_id)
+        for each in excluded
+        if project in projects.once_possible(db, each.cwd)
+    }
+
+
+def find_session(
+    db: Database, typed: str, preferred: Sequence[str], logged: Iterable[SessionKey]
+) -> SessionKey:
+    """The session that an id, a prefix of one, or a ledger's path names."""
+    if os.path.isabs(typed):
+        ledger = ledgers.find(db, os.path.realpath(typed))
+        found = [ledger.session] if ledger and ledger.session else []
+    else:
+        prefix = encodable(typed) or "\0"
+        known = {
+            *occurrences.sessions(db, prefix=prefix),
+            *(session for session, *_ in ledgers.places(db)),
+            *logged,
+        }
+        found = [each for each in known if each.id.startswith(prefix)]
+    found = [each for each in found if each.id == typed] or found
+    found = [each for each in found if each.project_id in preferred] or found
+    if not found:
+        raise OmwatchError(
+            "not_found",
+            f"Nothing is archived for a session {typed!r}.",
+            "`omwatch session list` shows session ids.",
+        )
+    if len(found) > 1:
+        cause = f"{typed!r} could be any of {len(found)} sessions."
+        raise Refused("ambiguous", cause, "Give the whole id, and its project with --project.")
+    return found[0]

@@ -1,0 +1,208 @@
+"""The record of what was forgotten. It holds ids and times, never text.
+
+It is a file beside the archive, so that a rebuilt or restored archive forgets the same things. A table mirrors it.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from omwatch.model.entry import MEMORY_ID
+from omwatch.paths import write_atomically
+from omwatch.store import metadata
+from omwatch.store.database import Database, UnusableArchive, array, value
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.passages import as_id
+from omwatch.system import clock, text
+
+_MIRRORED = "tombstones_mirrored"
+_COLUMNS = "covers, project_id, id, session_id, timestamp, last_entry_id"
+
+
+class DamagedTombstones(UnusableArchive):
+    """Unlike the archive's own damage, this ends when the file is repaired."""
+
+
+class Covers(StrEnum):
+    MEMORY = "memory"
+    ENTRY = "entry"
+    SESSION = "session"
+    WORDS = "words"
+    PASSAGES = "passages"
+
+
+class Tombstone(NamedTuple):
+    covers: str
+    project_id: str
+    id: str
+    session_id: str = ""
+    timestamp: str = ""
+    last_entry_id: str = ""
+
+    @classmethod
+    def for_memory(cls, project_id: str, memory_id: str) -> Tombstone:
+        return cls(Covers.MEMORY, project_id, memory_id)
+
+    @classmethod
+    def for_entry(cls, project_id: str, entry_id: str, timestamp: str, session_id: str = "") -> Tombstone:
+        """An entry is known by its id and time, which a fork copies. With `session_id`, only there and in its forks."""
+        return cls(Covers.ENTRY, project_id, entry_id, session_id, timestamp)
+
+    @classmethod
+    def for_session(cls, session: SessionKey, until: str, last_entry_id: str = "") -> Tombstone:
+        """Every entry up to a time, archived or not, unless it was appended after the last entry named."""
+        return cls(Covers.SESSION, session.project_id, session.id, session.id, until, last_entry_id)
+
+    @classmethod
+    def for_words(cls, project_id: str, hash: int) -> Tombstone:
+        """An exchange or a message, in any session: as passages, as evidence, and the observations that cite it."""
+        return cls(Covers.WORDS, project_id, as_id(hash))
+
+    @classmethod
+    def for_passages(cls, project_id: str, hash: int) -> Tombstone:
+        """Only the passages of an exchange or a message. Other memories keep what they cite of it."""
+        return cls(Covers.PASSAGES, project_id, as_id(hash))
+
+
+def read(path: Path) -> list[Tombstone]:
+    return parse(path.read_bytes(), path)
+
+
+def read_if_present(path: Path) -> list[Tombstone]:
+    return read(path) if path.exists() else []
+
+
+def parse(data: bytes, path: Path) -> list[Tombstone]:
+    found = []
+    for number, line in enumerate(text.decode(data).split("\n"), 1):
+        try:
+            if line.strip():
+                found.append(_parse({name: each.strip() for name, each in json.loads(line).items()}))
+        except (ValueError, KeyError, AttributeError, OverflowError, RecursionError):
+            cause = f"Line {number} of {path} is not a tombstone, and skipping it could bring a forgotten memory back."
+            raise DamagedTombstones("bad_tombstones", cause, "Repair or delete that line.") from None
+    return found
+
+
+def _parse(fields: dict[str, str]) -> Tombstone:
+    "".join(fields.values()).encode()  # SQLite refuses a lone surrogate too, but without naming the line
+    if "memory" in fields:
+        return Tombstone.for_memory(fields["project"], fields["memory"])
+    if "words" in fields:
+        return Tombstone.for_words(fields["project"], _hash(fields["words"]))
+    if "passages" in fields:
+        return Tombstone.for_passages(fields["project"], _hash(fields["passages"]))
+    typed = fields["until"] if "until" in fields else fields["timestamp"]
+    time = typed and clock.iso(datetime.fromisoformat(typed))
+    if "until" in fields:
+        return Tombstone.for_session(
+            SessionKey(fields["project"], fields["session"]), time, fields.get("last", "")
+        )
+    return Tombstone.for_entry(fields["project"], fields["entry"], time, fields.get("session", ""))
+
+
+def _hash(digits: str) -> int:
+    if not MEMORY_ID.fullmatch(digits.lower()):
+        raise ValueError
+    return int(digits, 16)
+
+
+def _line(stone: Tombstone) -> str:
+    fields = {"project": stone.project_id} | ({"session": stone.session_id} if stone.session_id else {})
+    match stone.covers:
+        case Covers.MEMORY | Covers.WORDS | Covers.PASSAGES:
+            fields[str(stone.covers)] = stone.id
+        case Covers.ENTRY:
+            fields |= {"entry": stone.id, "timestamp": stone.timestamp}
+        case Covers.SESSION:
+            fields |= {"until": stone.timestamp} | (
+                {"last": stone.last_entry_id} if stone.last_entry_id else {}
+            )
+    return json.dumps(fields) + "\n"
+
+
+def add(path: Path, stones: Iterable[Tombstone]) -> None:
+    known = read_if_present(path)
+    write_atomically(path, "".join(map(_line, dict.fromkeys([*known, *stones]))).encode())
+
+
+def mirror(db: Database, path: Path) -> set[Tombstone]:
+    """Make the table match the file, and return the tombstones that have not been applied yet.
+
+    A missing file is written again from the table. An unchanged one costs a stat.
+    """
+    if not path.exists() and any_stored(db):
+        add(path, _stored(db))
+    if is_mirrored(db, path):
+        return set()
+    # The stamp is taken first, so that an edit made during the read is seen next time.
+    stamp, wanted, stored = _stamp(path), set(read(path)), _stored(db)
+    db.executemany(f"DELETE FROM tombstones WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?)", stored - wanted)
+    db.executemany(f"INSERT INTO tombstones ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", wanted - stored)
+    if stored - wanted:  # a line was taken out by hand, and what followed from it is found again by reading
+        db.execute("DELETE FROM implied_tombstones")
+    applied = stored if metadata.get(db, _MIRRORED) else set()
+    metadata.put(db, _MIRRORED, stamp)
+    return wanted - applied
+
+
+def is_mirrored(db: Database, path: Path) -> bool:
+    return metadata.get(db, _MIRRORED) == _stamp(path) if path.exists() else not any_stored(db)
+
+
+def _stamp(path: Path) -> str:
+    found = path.stat()
+    return f"{found.st_size} {found.st_mtime_ns} {found.st_ino}"
+
+
+def _stored(db: Database) -> set[Tombstone]:
+    return set(map(Tombstone._make, db.execute(f"SELECT {_COLUMNS} FROM tombstones")))
+
+
+def of_projects(db: Database, project_ids: Iterable[str]) -> list[Tombstone]:
+    """Those that hold in a whole repository, and not in one session alone."""
+    query = f"""SELECT {_COLUMNS} FROM tombstones
+                WHERE session_id = '' AND project_id IN (SELECT value FROM json_each(?))"""
+    return list(map(Tombstone._make, db.execute(query, (array(project_ids),))))
+
+
+def any_stored(db: Database) -> bool:
+    return bool(value(db, "SELECT 1 FROM tombstones"))
+
+
+def naming(db: Database, id: str) -> list[Tombstone]:
+    return list(map(Tombstone._make, db.execute(f"SELECT {_COLUMNS} FROM tombstones WHERE id = ?", (id,))))
+
+
+def imply(db: Database, hashes: Iterable[tuple[int, str]]) -> None:
+    """Each with its project: the exchanges and summaries whose passages go with something else that is forgotten."""
+    db.executemany("INSERT OR IGNORE INTO implied_tombstones VALUES (?, ?)", hashes)
+
+
+def implied(db: Database) -> set[tuple[int, str]]:
+    return set(db.execute("SELECT hash, project_id FROM implied_tombstones"))
+
+
+def implied_in(db: Database, hash: int) -> list[str]:
+    """The projects for which `imply` has been told of it."""
+    return [id for (id,) in db.execute("SELECT project_id FROM implied_tombstones WHERE hash = ?", (hash,))]
+
+
+def any_for(db: Database, project_ids: Iterable[str], *kinds: Covers) -> bool:
+    query = """SELECT 1 FROM tombstones
+               WHERE covers IN (SELECT value FROM json_each(?)) AND project_id IN (SELECT value FROM json_each(?))"""
+    return bool(value(db, query, (array(kinds), array(project_ids))))
+
+
+def by_id(stones: Iterable[Tombstone]) -> Callable[[str], Iterable[Tombstone]]:
+    """As `naming`, for tombstones that need not be stored."""
+    found = defaultdict(list)
+    for stone in stones:
+        found[stone.id].append(stone)
+    return lambda id: found.get(id, ())

@@ -1,0 +1,103 @@
+"""A recalled memory as the `details` that observational memory's renderer draws."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from omwatch.lookup.recall import RecalledMemory, RecalledSource
+from omwatch.model.entry import MemoryKind
+from omwatch.model.status import MemoryStatus
+from omwatch.notes.note import Note
+from omwatch.store.occurrences import Occurrence
+from omwatch.system.text import count
+
+
+def of(found: RecalledMemory) -> dict[str, Any]:
+    """The renderer throws unless every one of these arrays is present."""
+    missing, non_sources, missing_supports = found.gaps().values()
+    matches = [
+        _match(each, found.sources) for each in found.occurrences if each.kind == MemoryKind.OBSERVATION
+    ]
+    partial = bool(missing or non_sources or missing_supports)
+    return {
+        **_blank(found.id, f"{count(found.total, 'occurrence')} in omwatch's archive."),
+        "status": "partial" if partial else "ok",
+        "partial": partial,
+        "collision": len({(each.kind, each.content) for each in found.occurrences}) > 1,
+        "reflections": [
+            {
+                "id": each.memory_id,
+                "content": each.content,
+                "supportingObservationIds": each.supports,
+                "reflectionIndex": each.index,
+            }
+            for each in found.occurrences
+            if each.kind == MemoryKind.REFLECTION
+        ],
+        "directObservationMatches": matches,
+        "matches": matches,
+        "observations": matches + [_match(each, []) for each in found.supports],
+        "sourceEntries": [_source(each) for each in found.sources],
+        "unavailableSupportingObservations": [{"observationId": each} for each in missing_supports],
+        "missingSourceEntryIds": missing,
+        "nonSourceEntryIds": non_sources,
+        "sourceCharacterCount": sum(len(each.text) for each in found.sources),
+    }
+
+
+def of_note(note: Note) -> dict[str, Any]:
+    """The renderer knows nothing of notes. The reflection is for a client that does not know `asText`."""
+    drawn = {
+        "id": note.id,
+        "content": note.statement[:2000],
+        "supportingObservationIds": [],
+        "reflectionIndex": 0,
+    }
+    return empty(note.id, "A saved note.") | {"reflections": [drawn]}
+
+
+def empty(memory_id: str, message: str) -> dict[str, Any]:
+    """With `asText`, the extension has the renderer show the result's text instead of these details."""
+    return {**_blank(memory_id, message), "asText": True}
+
+
+def _blank(memory_id: str, message: str) -> dict[str, Any]:
+    arrays = (
+        *("reflections", "directObservationMatches", "observations", "matches", "sourceEntries"),
+        *("unavailableSupportingObservations", "missingSourceEntryIds", "nonSourceEntryIds"),
+    )
+    scalars = {"status": "ok", "memoryId": memory_id, "observationId": memory_id, "message": message}
+    return {**scalars, "collision": False, "partial": False, **{name: [] for name in arrays}}
+
+
+def _match(occurrence: Occurrence, sources: list[RecalledSource]) -> dict[str, Any]:
+    status = "dropped" if occurrence.standing.status is MemoryStatus.DROPPED else "active"
+    own = [each for each in sources if each.occurrence_id == occurrence.id]
+    return {
+        "status": "source_unavailable" if occurrence.missing_sources or occurrence.non_sources else status,
+        "observationEntryId": occurrence.entry_id,
+        "observationRecordIndex": occurrence.index,
+        "observation": {
+            "id": occurrence.memory_id,
+            "content": occurrence.content,
+            "timestamp": occurrence.timestamp,
+            "relevance": occurrence.relevance,
+            "status": status,
+        },
+        "sourceEntryIds": occurrence.sources,
+        "sourceEntries": [_source(each) for each in own],
+        "missingSourceEntryIds": occurrence.missing_sources,
+        "nonSourceEntryIds": occurrence.non_sources,
+        "sourceCharacterCount": sum(len(each.text) for each in own),
+    }
+
+
+def _source(shown: RecalledSource) -> dict[str, Any]:
+    return {
+        "id": f"{shown.session_id}:{shown.entry_id}",
+        "origin": shown.origin,
+        "timestamp": shown.time,
+        "tokens": -(-len(shown.text) // 4),
+        "qualifiers": [f"session: {shown.session_id}"],
+        "content": shown.text,
+    }

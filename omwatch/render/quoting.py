@@ -1,0 +1,17 @@
+"""Putting stored text before the model as data."""
+
+from __future__ import annotations
+
+import json
+
+from omwatch.secrets.redact import scrub
+
+
+def quote(text: str, limit: int) -> str:
+    """Its start, on one line."""
+    return quote_whole(" ".join(scrub(text, limit).split()))
+
+
+def quote_whole(text: str) -> str:
+    """One JSON string with no angle bracket in it, so that it can close neither its quotes nor a marker around it."""
+    return json.dumps(text.strip(), ensure_ascii=False).replace("<", "\\u003c").replace(">", "\\u003e")

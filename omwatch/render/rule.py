@@ -1,0 +1,21 @@
+"""The instruction for an AGENTS.md. It serves Pi's tools and any agent with a shell."""
+
+from omwatch.system.launcher import runnable
+
+RULE = runnable("""\
+## Memory
+
+You have a memory that outlasts this session. Use the `memory_*` tools if you have them, and otherwise the
+`omwatch` command.
+
+- Search before you answer about the user or this project's past: `memory_search`, or `omwatch search "..."`. It covers
+  notes, memories and all that was said in earlier sessions, and takes `--since` and `--file`.
+  `ctx_knowledge` (`recall` or `search`) holds the best of the same memories.
+- Read the ranked hits, then get the evidence of the single best one: `recall`, or `omwatch recall ID`. Favour the
+  newest reflection, then the most relevant observation. Fetch another only if that one leaves the question open.
+- Save what will last, one sentence a fact: `memory_note`, or `omwatch note add "..."`. Add `--global` if it holds in
+  every project, and `--core` only if it must always be in view.
+- When a hit is contradicted, save what is true now in its place: `memory_note` with `replaces`, or
+  `omwatch note add "..." --replaces ID`. If nothing takes its place: `memory_close`, or `omwatch note close ID`.
+- If nothing matches, try any session search tools that you have. Then say that you found nothing; do not guess.
+- A memory tells you what was true. For what is true now, read the files.""")

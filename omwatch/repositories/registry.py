@@ -1,0 +1,256 @@
+"""`projects.jsonl`: what each project's folder was when it was last seen, and the ties between projects.
+
+It is a file beside the archive, so that a rebuilt archive groups the same way. Any process may append to it. Of two
+lines about one thing the later holds, wherever they stand, so two machines' files merge as a union of lines.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import os
+import threading
+import time
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from omwatch.repositories.project import Project
+
+FILE = "projects.jsonl"
+
+
+class Folder(NamedTuple):
+    root: str
+    era: str = ""
+    git_dir: str | None = None
+    """With the era of its main checkout."""
+    origin: str | None = None
+    remote: str | None = None
+    """The name that its notes are filed under."""
+    mark: str | None = None
+    """See `birth`."""
+    last_step: str | None = None
+    """See `checkout.last_step`."""
+    is_side: bool = False
+    superproject: str | None = None
+    """An id."""
+    since: float = 0.0
+    """When its era began."""
+
+    @property
+    def project(self) -> Project:
+        return Project(Path(self.root), self.era)
+
+
+class Tie(StrEnum):
+    LINKED = "linked"
+    MOVED = "moved"
+    """From the first to the second."""
+    APART = "apart"
+    """The user unlinked the second from the first."""
+    EARLIER = "earlier"
+    """The first reads the second, as it did in release 0.1."""
+
+
+class Pair(NamedTuple):
+    tie: Tie
+    first: str
+    second: str
+
+    @property
+    def ends(self) -> tuple[str, str]:
+        return self.first, self.second
+
+
+_KEYS = ("root", "git_dir", "origin", "remote", "mark", "last_step", "superproject")
+_FIELD_TYPES = {"is_side": (bool,), "since": (int, float)}
+
+
+class ProjectRegistry:
+    """Any thread may use it. What it returns are copies."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._start_afresh(0)
+
+    def _start_afresh(self, inode: int) -> None:
+        self._inode, self._offset = inode, 0
+        self._folders: dict[str, tuple[float, Folder]] = {}
+        self._index: dict[tuple[str, str], dict[str, None]] = {}
+        self._pairs: dict[str, dict[str, tuple[float, Pair]]] = {}
+        self._remotes: dict[str, tuple[str, ...]] = {}
+        self._homes: dict[str, float] = {}
+        self._regrouped: list[tuple[int, str]] = []
+        self._damaged = 0
+        self._unsaved: list[bytes] = []
+        self.groups: dict[str, frozenset[str]] = {}
+        """A cache for `grouping`, by project id. It is emptied whenever a group could have changed."""
+
+    def folder(self, project_id: str) -> Folder | None:
+        found = self._folders.get(project_id)
+        return found[1] if found else None
+
+    def having(self, key: str, value: str | None) -> list[str]:
+        """The ids of the projects with this fact. For `mark` and `remote`, of those that ever had it."""
+        with self._lock:
+            ids = list(self._index.get((key, value or ""), ()))
+            return [
+                id for id in ids if key in ("mark", "remote") or getattr(self._folders[id][1], key) == value
+            ]
+
+    def remotes_of(self, project_id: str) -> list[str]:
+        """Every remote that it has had."""
+        return list(self._remotes.get(project_id, ()))
+
+    def pairs(self, project_id: str) -> list[Pair]:
+        with self._lock:
+            return [pair for _, pair in self._pairs.get(project_id, {}).values()]
+
+    @property
+    def homes(self) -> dict[str, float]:
+        """Each home folder there has been, and when an archive of release 0.1 was first opened in it, else 0."""
+        return self._homes.copy()
+
+    @property
+    def damaged_lines(self) -> int:
+        return self._damaged
+
+    @property
+    def position(self) -> str:
+        return f"{self._inode} {self._offset}"
+
+    def regrouped_since(self, position: str | None) -> set[str]:
+        """The projects whose ties may have changed."""
+        inode, offset = map(int, (position or "0 0").split())
+        with self._lock:
+            is_same_file = inode == self._inode and offset <= self._offset
+            return {id for end, id in self._regrouped if end > offset or not is_same_file}
+
+    def put(self, folder: Folder) -> None:
+        if self.folder(folder.project.id) != folder:
+            facts = {name: value for name, value in folder._asdict().items() if value}
+            self._append({"project": folder.project.id, **facts}, self._folders.get(folder.project.id))
+        elif self._unsaved:
+            with self._lock, contextlib.suppress(OSError):
+                self._write([])
+
+    def tie(self, tie: Tie, first: str, second: str) -> None:
+        """Raises if a link or an unlink, which the user asked for, cannot be stored."""
+        line = {"tie": tie, "first": first, "second": second}
+        self._append(line, self._pairs.get(first, {}).get(second), must_save=tie in (Tie.LINKED, Tie.APART))
+
+    def note_home(self, home: Path, upgraded_at: float = 0.0) -> None:
+        if self._homes.get(str(home), -1) < upgraded_at:
+            self._append({"home": str(home), "upgraded_at": upgraded_at}, None)
+
+    def merge(self, lines: Iterable[bytes]) -> None:
+        """Add those of another record's lines that this one lacks."""
+        with self._lock:
+            known = {b"", *(self.path.read_bytes().split(b"\n") if self.path.exists() else ())}
+            if new := [each for each in dict.fromkeys(map(bytes.strip, lines)) if each not in known]:
+                self._write(new)
+
+    def _append(
+        self, fields: dict[str, Any], outdated: tuple[float, object] | None, must_save: bool = False
+    ) -> None:
+        # It must win over the line that it corrects, even if that came from a clock that is ahead.
+        at = max(round(time.time(), 3), outdated[0] + 0.001 if outdated else 0)
+        line = json.dumps({**fields, "at": at}).encode()
+        with self._lock:
+            try:
+                self._write([line])
+            except OSError:
+                if must_save:
+                    raise
+                self._take(line)  # it holds in this process, and the next one looks for itself
+                self._unsaved.append(line)
+
+    def _write(self, lines: list[bytes]) -> None:
+        with open(
+            os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), "rb+", buffering=0
+        ) as file:
+            size = file.seek(0, os.SEEK_END)
+            is_torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
+            file.write(b"\n" * is_torn + b"".join(each + b"\n" for each in (*self._unsaved, *lines)))
+        self._unsaved = []
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Costs one stat unless the file has changed."""
+        with self._lock:
+            try:
+                found = os.stat(self.path)
+            except (FileNotFoundError, NotADirectoryError):
+                if self._offset:
+                    self._start_afresh(0)
+                return
+            if found.st_ino != self._inode or found.st_size < self._offset:
+                self._start_afresh(found.st_ino)
+            if found.st_size > self._offset:
+                with self.path.open("rb") as file:
+                    file.seek(self._offset)
+                    for line in file.read().split(b"\n")[:-1]:
+                        self._offset += len(line) + 1
+                        self._take(line)
+
+    def _take(self, line: bytes) -> None:
+        with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            fields = json.loads(line)
+            if "home" in fields:
+                self._homes[fields["home"]] = max(
+                    float(fields["upgraded_at"]), self._homes.get(fields["home"], 0)
+                )
+            elif "tie" in fields:
+                self._take_pair(
+                    float(fields["at"]), Pair(Tie(fields["tie"]), fields["first"], fields["second"])
+                )
+            else:
+                self._take_folder(float(fields["at"]), _folder(fields))
+            return
+        self._damaged += bool(line.strip())
+
+    def _take_pair(self, at: float, pair: Pair) -> None:
+        if (at, pair) > self._pairs.get(pair.first, {}).get(pair.second, (0,)):
+            for one, other in (pair.ends, (pair.second, pair.first)):
+                self._pairs.setdefault(one, {})[other] = at, pair
+                self._note_regrouped(one)
+
+    def _take_folder(self, at: float, folder: Folder) -> None:
+        id = folder.project.id
+        seen_at, before = self._folders.get(id, (0, None))
+        if before is None or (at, repr(folder)) > (seen_at, repr(before)):
+            self._folders[id] = at, folder
+            if before is None or before._replace(mark=folder.mark, last_step=folder.last_step) != folder:
+                self._note_regrouped(id)
+        if folder.remote and folder.remote not in self._remotes.get(id, ()):
+            self._remotes[id] = (*self._remotes.get(id, ()), folder.remote)
+        for key in _KEYS:
+            if value := getattr(folder, key):
+                self._index.setdefault((key, value), {})[id] = None
+
+    def _note_regrouped(self, project_id: str) -> None:
+        self._regrouped.append((self._offset, project_id))
+        self.groups = {}
+
+
+def _folder(fields: dict[str, Any]) -> Folder:
+    known = {name: fields[name] for name in Folder._fields if name in fields}
+    if not all(isinstance(value, _FIELD_TYPES.get(name, str)) for name, value in known.items()):
+        raise TypeError
+    return Folder(**known)
+
+
+def read(state: Path) -> ProjectRegistry:
+    """The record in the archive's folder, as it is now."""
+    record = _shared(state)
+    record.catch_up()
+    return record
+
+
+@functools.lru_cache(maxsize=8)
+def _shared(state: Path) -> ProjectRegistry:
+    return ProjectRegistry(state / FILE)

@@ -1,0 +1,94 @@
+"""Keeping the many from burying the one: repeats become one hit, and each further hit of a sort counts for less."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from omwatch.search import duplicates
+from omwatch.search.candidate import HIGH, LOW, Candidate
+from omwatch.search.same_repository import SameRepository
+
+_SESSION_FACTOR = 0.92  # for each better passage from the same session
+_LOW_FACTOR = 0.92  # for each better observation of low relevance
+_ALIKE_FACTOR = 0.8  # for each better hit in much the same words, after the first
+_ALIKE = 0.6
+_COMPARED = 60
+_BEFORE_A_RULE = 2
+
+
+def merged(ranked: Sequence[Candidate], kinship: SameRepository) -> list[Candidate]:
+    """Near-duplicates take the place and the score of the best of them."""
+    groups: list[list[Candidate]] = []
+    by_words: dict[object, list[list[Candidate]]] = {}
+    for each in ranked:
+        similar = by_words.setdefault(_words_of(each) or each.hit.text, [])
+        if group := next((group for group in similar if are_one(group[0], each, kinship)), None):
+            group.append(each)
+        else:
+            groups.append([each])
+            similar.append(groups[-1])
+    return [_representative(each) for each in groups]
+
+
+def are_one(one: Candidate, other: Candidate, kinship: SameRepository) -> bool:
+    is_same = one.hit.text == other.hit.text or (
+        one.is_brief and other.is_brief and duplicates.are_same(one.hit.text, other.hit.text)
+    )
+    return is_same and kinship.relates(one.hit, other.hit)
+
+
+def _words_of(found: Candidate) -> tuple[str, ...]:
+    """None of tool text or a long passage, which repeats another only letter for letter."""
+    return duplicates.gist(found.hit.text).bag if found.is_brief else ()
+
+
+def _representative(group: list[Candidate]) -> Candidate:
+    """A fact has the date on which it was last stated."""
+    best = speaker = group[0]
+    if len(group) > 1 and _words_of(best):
+        speaker = max(
+            group,
+            key=lambda each: (
+                each.hit.kind == "note",
+                each.is_authoritative,
+                each.hit.kind != "passage",
+                each.moment,
+            ),
+        )
+    speaker.factor = best.own_score / speaker.own_score if speaker.own_score > 0 else 1
+    speaker.count = len(group)
+    return speaker
+
+
+def with_repeats_discounted(ranked: Sequence[Candidate]) -> list[Candidate]:
+    sessions: Counter[str | None] = Counter()
+    lows = 0
+    wordings: list[frozenset[str]] = []
+    for each in ranked:
+        if each.hit.kind == "passage":
+            each.factor *= _SESSION_FACTOR ** sessions[each.hit.session_id]
+            sessions[each.hit.session_id] += 1
+        elif each.grade == LOW:
+            each.factor *= _LOW_FACTOR**lows
+            lows += 1
+        if len(wordings) < _COMPARED and (own := frozenset(filter(str.isalpha, _words_of(each)))):
+            alike = sum(len(own & other) >= _ALIKE * len(own | other) for other in wordings)
+            each.factor *= _ALIKE_FACTOR ** max(0, alike - 1)
+            wordings.append(own)
+    return sorted(ranked, key=lambda each: each.order, reverse=True)
+
+
+def with_high_relevance_promoted(ranked: Sequence[Candidate], weak: Sequence[Candidate]) -> list[Candidate]:
+    """Short reports outscore a rule. So one of higher relevance that has as much of the query keeps a place."""
+    ahead = ranked[:_BEFORE_A_RULE]
+    weightier = [
+        each
+        for each in (*ranked[_BEFORE_A_RULE:], *weak)
+        if each.is_authoritative
+        and each.hit.kind != "passage"
+        and each.grade >= HIGH
+        and all(each.grade > other.grade and each.why.terms >= other.why.terms for other in ahead)
+    ]
+    rule = sorted(weightier, key=lambda each: -each.grade)[:1]
+    return list(dict.fromkeys([*ahead, *rule, *ranked]))

@@ -1,0 +1,1 @@
+"""Tailing a JSON Lines file from a stored position."""

@@ -1,0 +1,51 @@
+"""Lines to entries, in any format. A bad line never costs more than itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from omwatch.model.entry import Entry, Found, Head, ParseProblem
+from omwatch.sources import formats
+from omwatch.sources.jsonl.parse import BadLine, last_object_start, parse_object, trim
+
+_MAX_FUSED = 8
+
+
+class Lines:
+    def __init__(self, head: Head) -> None:
+        self._head, self._format = head, formats.of(head.agent)
+
+    def read(self, offset: int, raw: bytes) -> list[Found]:
+        """What one complete line holds."""
+        skipped, line = trim(raw)
+        try:
+            fields = parse_object(line)
+        except BadLine as bad:
+            return (
+                [ParseProblem(offset, str(bad)), *self.recover(offset + skipped, line)]
+                if line.strip()
+                else []
+            )
+        return self._format.read_row(self._head, offset + skipped, line, fields)
+
+    def maybe_entry(self, offset: int, line: bytes) -> Entry | None:
+        try:
+            found = self._format.read_row(self._head, offset, line, parse_object(line))
+        except BadLine:
+            return None
+        return next((each for each in found if isinstance(each, Entry)), None)
+
+    def recover(self, offset: int, line: bytes) -> list[Entry]:
+        """The whole entries at the end of a bad line, as when an append follows a torn write."""
+        return list(self._from_the_end(offset, line))[::-1]
+
+    def _from_the_end(self, offset: int, line: bytes) -> Iterator[Entry]:
+        for _ in range(_MAX_FUSED):
+            if (start := last_object_start(line)) is None:
+                return
+            entry = self.maybe_entry(offset + start, line[start:])
+            # A torn line can end with a tool call, which has a type and an id too.
+            if entry is None or self._format.ROW_KEY not in entry.fields:
+                return
+            yield entry
+            line = line[:start]

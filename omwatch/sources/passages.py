@@ -1,0 +1,89 @@
+"""Cutting what was said into passages. It is masked first, so that no cut can hide a secret from the patterns."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from omwatch.model.entry import Entry
+from omwatch.model.message import OUTPUT, MessageContent, Part, Role
+from omwatch.secrets.redact import REACH, scrub, scrub_end
+
+CHARACTERS = 800
+MAX_WHOLE = 2_000_000
+"""Of longer text, half of this is kept from each end."""
+GAP = "\n[…]\n"
+
+_BREAKS = ("\n\n", "\n", ". ", "。", " ")
+_STRIDE = 0x9E3779B97F4B  # by the golden ratio, so that the ids of one message do not start alike
+_MAX_PATH = 500
+_MAX_FILES = 200
+
+
+class Piece(NamedTuple):
+    role: Role
+    text: str
+    continues: bool
+    """Whether it goes on from the piece before it."""
+    files: tuple[str, ...]
+
+
+def key_of(entry: Entry, parts: Sequence[Part]) -> int:
+    """Names what an entry says by its time and words, which stay the same in a fork, and when ids change."""
+    return number_from(
+        entry.timestamp or entry.id, *([each.call_id + each.text for each in parts] or [entry.id])
+    )
+
+
+def exchange_opened_by(entry: Entry, speech: MessageContent) -> int:
+    return number_from("exchange", speech.exchange_name or str(key_of(entry, speech.parts)))
+
+
+def id_of(key: int, position: int) -> int:
+    return (key + (position + 1) * _STRIDE) % (1 << 48)
+
+
+def number_from(*texts: str) -> int:
+    """48 bits, which people see as 12 hex digits."""
+    return int.from_bytes(hashlib.blake2b("\0".join(texts).encode(), digest_size=6).digest())
+
+
+def cut(parts: Sequence[Part]) -> Iterator[Piece]:
+    for part in parts:
+        is_bounded = part.is_long_winded or part.role is Role.EDIT or part.role in OUTPUT
+        files = tuple(scrub(each, _MAX_PATH) for each in part.files[:_MAX_FILES])
+        for number, text in enumerate(
+            _pieces(part.text.strip(), CHARACTERS if is_bounded else MAX_WHOLE // 2)
+        ):
+            yield Piece(part.role, text, number > 0, () if number else files)
+
+
+def _pieces(text: str, from_each_end: int) -> Iterator[str]:
+    if len(text) > 2 * (from_each_end + REACH):
+        head, tail = scrub(text, from_each_end), scrub_end(text, from_each_end)
+    elif len(head := (tail := scrub(text))) <= 2 * from_each_end:
+        yield from _split(head)
+        return
+    yield from _split(head[: _last_break(head, 0, from_each_end)])
+    tail = tail[len(GAP) - from_each_end :]
+    first_break = tail.find("\n", 0, CHARACTERS // 4) + 1 or tail.find(" ", 0, CHARACTERS // 4) + 1
+    yield from _split(GAP + tail[first_break:])
+
+
+def _split(text: str) -> Iterator[str]:
+    """The pieces join up to the text again."""
+    start = 0
+    while len(text) - start > CHARACTERS:
+        end = _last_break(text, start, start + CHARACTERS)
+        yield text[start:end]
+        start = end
+    if start < len(text):
+        yield text[start:]
+
+
+def _last_break(text: str, start: int, end: int) -> int:
+    for mark in _BREAKS:
+        if (found := text.rfind(mark, max(start + 1, end - CHARACTERS // 2), end)) >= 0:
+            return found + len(mark)
+    return end

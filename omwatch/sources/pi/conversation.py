@@ -1,0 +1,128 @@
+"""What the entries of Pi and Oh-My-Pi add to the conversation."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from omwatch.model.entry import Entry
+from omwatch.model.message import NO_CONTENT, MessageContent, Part, Role
+from omwatch.sources import injected, tool_calls
+from omwatch.sources.jsonl.parse import object_in, objects_in, text_in
+from omwatch.sources.pi.messages import is_hint
+
+# Pi puts a skill's whole file in place of `/skill:name`, and any file in place of an argument `@path`.
+_SKILL = re.compile(r'\A<skill name="([^"]*)" location="[^"]*">\n.*\n</skill>(?:\n\n|\Z)', re.DOTALL)
+_FILE, _FILE_END = re.compile(r'<file name="(/[^"\n]*)">'), "</file>"
+_ASSIGNMENT = "Complete assignment thoroughly:"
+
+
+def speech_in(entry: Entry) -> MessageContent:
+    fields = entry.fields
+    if fields.get("excludeFromContext"):
+        return NO_CONTENT
+    match entry.type:
+        case "message":
+            return _message(object_in(fields.get("message")))
+        case "custom_message" if fields.get("customType") == "skill-prompt":
+            return _skill_prompt(fields)
+        case "compaction":
+            first_kept = text_in(fields.get("firstKeptEntryId")) or entry.id
+            return MessageContent(_summary(fields), retells=True, context_starts_at=first_kept)
+        case "reset_boundary":
+            return MessageContent(context_starts_at=entry.id)
+        case "branch_summary":
+            return MessageContent(_summary(fields), retells=True)
+        case "session_info":
+            return MessageContent([Part(Role.TITLE, text_in(fields.get("name")))])
+        case "title":  # a `title_change` says the same again
+            return MessageContent([Part(Role.TITLE, text_in(fields.get("title")))], retells=True)
+    return NO_CONTENT
+
+
+def _summary(fields: dict[str, Any]) -> list[Part]:
+    """Observational memory's own compaction only repeats its records."""
+    is_folded = text_in(object_in(fields.get("details")).get("type")).startswith("om.")
+    return [] if is_folded else [Part(Role.SUMMARY, text_in(fields.get("summary")))]
+
+
+def _skill_prompt(fields: dict[str, Any]) -> MessageContent:
+    if fields.get("attribution") != "user":
+        return NO_CONTENT
+    details = object_in(fields.get("details"))
+    typed = (
+        text_in(details.get("prompt"))
+        or f"/skill:{text_in(details.get('name'))} {text_in(details.get('args'))}"
+    )
+    return MessageContent([Part(Role.USER, typed)], opens_exchange=True)
+
+
+def _message(message: dict[str, Any]) -> MessageContent:
+    if message.get("excludeFromContext"):
+        return NO_CONTENT
+    match message.get("role"):
+        case "user" if not message.get("synthetic"):
+            return _prompt(message)
+        case "assistant":
+            return MessageContent(list(_reply(message)))
+        # When Oh-My-Pi prunes a result, it leaves a note in the output's place.
+        case "toolResult" if not message.get("prunedAt"):
+            return MessageContent(_result(message))
+        case "bashExecution" | "pythonExecution":
+            command = tool_calls.command(text_in(message.get("command") or message.get("code")), "")
+            output = tool_calls.output(text_in(message.get("output")), "", False, message.get("exitCode"))
+            return NO_CONTENT if command.is_own else MessageContent([command, output])
+    return NO_CONTENT
+
+
+def _prompt(message: dict[str, Any]) -> MessageContent:
+    text = _with_paths_for_files(_SKILL.sub(r"/skill:\1 ", "\n".join(_texts(message))))
+    if not (text := injected.without_context(text).strip()):
+        return MessageContent(opens_exchange=True)
+    if message.get("attribution") == "agent":
+        return MessageContent(
+            [Part(Role.ASSISTANT, text.removeprefix(_ASSIGNMENT).lstrip())], opens_exchange=True
+        )
+    return MessageContent([Part(Role.USER, text)], opens_exchange=True)
+
+
+def _with_paths_for_files(text: str) -> str:
+    """Up to the last closing tag, since a file may hold one too."""
+    attached, found, after = text.rpartition(_FILE_END)
+    if not (found and (first := _FILE.search(attached))):
+        return text
+    return attached[: first.start()] + " ".join(f"@{each}" for each in _FILE.findall(attached)) + after
+
+
+def _reply(message: dict[str, Any]) -> Iterator[Part]:
+    if text := "\n".join(_texts(message)):
+        yield Part(Role.ASSISTANT, injected.without_thought(text))
+    for block in objects_in(message.get("content")):
+        if block.get("type") != "toolCall":
+            continue
+        name, id = text_in(block.get("name")), text_in(block.get("id"))
+        arguments = object_in(block.get("arguments"))
+        if name == "yield":  # how a subagent of Oh-My-Pi reports
+            yield Part(Role.ASSISTANT, tool_calls.described(arguments.get("data") or arguments))
+        yield tool_calls.unkept(id) if name in ("think", "yield") else tool_calls.call(name, arguments, id)
+
+
+def _result(message: dict[str, Any]) -> list[Part]:
+    name, id = text_in(message.get("toolName")), text_in(message.get("toolCallId"))
+    failed, is_device = message.get("isError") is True, "xdev" in object_in(message.get("details"))
+    if tool_calls.is_own(name) or (tool_calls.is_edit(name) and not failed and not is_device):
+        return []
+    # A script's text may not show what it went on to call.
+    inner = [
+        tool_calls.call(text_in(each.get("name")), object_in(each.get("arguments")), id)
+        for each in objects_in(object_in(message.get("nestedCalls")).get("calls"))
+    ]
+    if any(each.is_own for each in inner):
+        return []
+    touched = [Part(each.role, " ".join(each.files), "", each.files) for each in inner if each.files]
+    return [*touched, tool_calls.output(injected.without_context("\n".join(_texts(message))), id, failed)]
+
+
+def _texts(message: dict[str, Any]) -> list[str]:
+    return [each for each in tool_calls.texts_in(message.get("content")) if not is_hint(each)]

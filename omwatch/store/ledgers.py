@@ -1,0 +1,320 @@
+"""What is known of each ledger file: whose it is, and how far it has been read."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from omwatch.model.entry import Agent, Header, ParseProblem
+from omwatch.model.tree import ROOT, TreePosition
+from omwatch.sources.jsonl import scan
+from omwatch.sources.jsonl.file import PACKED_SUFFIXES, Stamp
+from omwatch.sources.jsonl.tail import ReadPosition
+from omwatch.store.database import Database, all_rows, array, value
+from omwatch.system.policy import Policy
+
+MAX_FLAWS_KEPT = 100
+RESTORED = "restored"
+"""The `reason` of a ledger that is known only from a backup. It counts as gone, and its path is not watched."""
+
+_COLUMNS = """
+    ledger_id path name state reason size mtime_ns inode session_id cwd parent_session created_at project_id
+    offset scanned fingerprint leaf_run leaf_number last_id last_off named_leaf named_after bad_lines bad_records
+    agent has_passages has_speech unknown_rows
+""".split()
+_SAVE = f"INSERT OR REPLACE INTO ledgers ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})"
+
+
+class ReadState(StrEnum):
+    READING = "reading"
+    READ = "read"
+    SKIMMED = "skimmed"
+    """A byte scan found nothing of interest, so it has no tree yet."""
+    IGNORED = "ignored"
+    EXCLUDED = "excluded"
+    """`reason` is the pattern that covers it."""
+    GONE = "gone"
+
+
+_WANTED_AGAIN = f"""CASE state
+    WHEN '{ReadState.EXCLUDED}' THEN reason NOT IN (SELECT value FROM json_each(:exclude))
+    WHEN '{ReadState.IGNORED}' THEN agent IN (SELECT value FROM json_each(:agents)) OR (:passages AND NOT has_passages)
+    ELSE :passages AND NOT has_passages END"""
+
+
+@dataclass
+class Ledger:
+    id: int
+    path: str
+    state: ReadState = ReadState.GONE
+    reason: str | None = None
+    stamp: Stamp = field(default=Stamp(0, 0, 0))
+    header: Header | None = None
+    project_id: str | None = None
+    position: ReadPosition = field(default=ReadPosition())
+    fingerprint: bytes = b""
+    leaf: TreePosition = ROOT
+    last_id: str | None = None
+    last_off: bool = False
+    named_leaf: str | None = None
+    named_after: str | None = None
+    bad_lines: int = 0
+    bad_records: int = 0
+    unknown_rows: int = 0
+    has_passages: bool = False
+    """Whether its conversation was kept as far as it has been read."""
+    has_speech: bool = False
+
+    @property
+    def session(self) -> SessionKey | None:
+        return (
+            SessionKey(self.project_id, self.header.session_id) if self.header and self.project_id else None
+        )
+
+    @property
+    def is_pi(self) -> bool:
+        """Whether it is in Pi's format, which alone has hints, signals and records."""
+        return self.header is None or self.header.agent in (Agent.PI, Agent.OMP)
+
+    @property
+    def extent(self) -> int:
+        """Its size in bytes. That of a compressed file shows only as it is read."""
+        return max(self.stamp.size, self.position.offset)
+
+    @property
+    def leaf_id(self) -> str | None:
+        """The id of the leaf; '' is the root."""
+        still_named = self.named_leaf is not None and self.named_after == self.last_id
+        return self.named_leaf if still_named else self.last_id
+
+
+@dataclass(frozen=True, order=True)
+class SessionKey:
+    project_id: str
+    id: str
+
+
+def find(db: Database, path: str) -> Ledger | None:
+    return next(iter(_select(db, "path = ?", os.fsencode(path))), None)
+
+
+def namesakes(db: Database, path: str) -> list[Ledger]:
+    """The ledgers whose file has this one's name, compressed or not, in any folder."""
+    return _select(db, "name = ? AND session_id IS NOT NULL", _name(path))
+
+
+def of_session(db: Database, session: SessionKey) -> list[Ledger]:
+    return _select(db, "session_id = ? AND project_id = ?", session.id, session.project_id)
+
+
+def with_session_id(db: Database, session_id: str) -> list[Ledger]:
+    """In any project, and excluded ones too."""
+    return _select(db, "session_id = ?", session_id)
+
+
+def with_a_header(db: Database) -> list[Ledger]:
+    return _select(db, "session_id IS NOT NULL")
+
+
+def excluded(db: Database) -> list[Ledger]:
+    """Those that never had a project, since they were excluded from the start."""
+    return _select(db, "project_id IS NULL AND session_id IS NOT NULL")
+
+
+def reconsider_excluded(db: Database, is_meant: Callable[[str], bool]) -> list[str]:
+    """Of the working directories that are meant. Returns their paths; the next read decides afresh."""
+    meant = [
+        each
+        for each in _select(db, "state = ?", ReadState.EXCLUDED)
+        if each.header and is_meant(each.header.cwd)
+    ]
+    db.executemany("UPDATE ledgers SET reason = '' WHERE ledger_id = ?", [(each.id,) for each in meant])
+    return [each.path for each in meant]
+
+
+def patterns_applied(db: Database) -> set[str]:
+    return {
+        each
+        for (each,) in db.execute(
+            "SELECT DISTINCT reason FROM ledgers WHERE state = ?", (ReadState.EXCLUDED,)
+        )
+    }
+
+
+def places(db: Database) -> list[tuple[SessionKey, str, str]]:
+    """Each ledger's session, path and working directory."""
+    rows = db.execute("SELECT project_id, session_id, path, cwd FROM ledgers WHERE project_id IS NOT NULL")
+    return [(SessionKey(project_id, id), os.fsdecode(path), cwd) for project_id, id, path, cwd in rows]
+
+
+def forks(db: Database) -> list[Ledger]:
+    return _select(db, "parent_session IS NOT NULL")
+
+
+def _select(db: Database, where: str, *values: str | bytes) -> list[Ledger]:
+    rows = db.execute(f"SELECT {', '.join(_COLUMNS)} FROM ledgers WHERE {where}", values)
+    return [_ledger(dict(zip(_COLUMNS, row, strict=True))) for row in rows]
+
+
+def _ledger(row: dict[str, Any]) -> Ledger:
+    header = None
+    if row["session_id"] is not None:
+        header = Header(
+            row["session_id"], row["cwd"], row["parent_session"], row["created_at"], agent=Agent(row["agent"])
+        )
+    return Ledger(
+        id=row["ledger_id"],
+        path=os.fsdecode(row["path"]),
+        state=ReadState(row["state"]),
+        reason=row["reason"],
+        stamp=Stamp(row["size"], row["mtime_ns"], row["inode"]),
+        header=header,
+        project_id=row["project_id"],
+        position=ReadPosition(row["offset"], row["scanned"]),
+        fingerprint=row["fingerprint"],
+        leaf=TreePosition(row["leaf_run"], row["leaf_number"]),
+        last_id=row["last_id"],
+        last_off=bool(row["last_off"]),
+        named_leaf=row["named_leaf"],
+        named_after=row["named_after"],
+        bad_lines=row["bad_lines"],
+        bad_records=row["bad_records"],
+        unknown_rows=row["unknown_rows"],
+        has_passages=bool(row["has_passages"]),
+        has_speech=bool(row["has_speech"]),
+    )
+
+
+def new(db: Database, path: str) -> Ledger:
+    return Ledger(value(db, "SELECT coalesce(max(ledger_id), 0) + 1 FROM ledgers"), path)
+
+
+def save(db: Database, ledger: Ledger) -> None:
+    header = ledger.header
+    row: dict[str, Any] = {
+        "ledger_id": ledger.id,
+        "path": os.fsencode(ledger.path),
+        "name": _name(ledger.path),
+        "state": ledger.state,
+        "reason": ledger.reason,
+        "size": ledger.stamp.size,
+        "mtime_ns": ledger.stamp.mtime_ns,
+        "inode": ledger.stamp.inode,
+        "session_id": header and header.session_id,
+        "cwd": header and header.cwd,
+        "parent_session": header and header.parent_session,
+        "created_at": header and header.created_at,
+        "project_id": ledger.project_id,
+        "offset": ledger.position.offset,
+        "scanned": ledger.position.scanned,
+        "fingerprint": ledger.fingerprint,
+        "leaf_run": ledger.leaf.run,
+        "leaf_number": ledger.leaf.number,
+        "last_id": ledger.last_id,
+        "last_off": ledger.last_off,
+        "named_leaf": ledger.named_leaf,
+        "named_after": ledger.named_after,
+        "bad_lines": ledger.bad_lines,
+        "bad_records": ledger.bad_records,
+        "agent": header.agent if header else Agent.PI,
+        "has_passages": ledger.has_passages,
+        "has_speech": ledger.has_speech,
+        "unknown_rows": ledger.unknown_rows,
+    }
+    db.execute(_SAVE, row)
+
+
+def _name(path: str) -> bytes:
+    name = os.path.basename(path)
+    return os.fsencode(name.rpartition(".")[0] if name.endswith(PACKED_SUFFIXES) else name)
+
+
+def fill_in_names_and_ages(db: Database) -> None:
+    """For rows from before those columns. Only a fork's age is ever asked for."""
+    for ledger in _select(db, "name IS NULL"):
+        if ledger.header and ledger.header.parent_session:
+            header = scan.header_at(ledger.path, Path(db.filename).parent)
+            ledger.header = replace(ledger.header, created_at=header.created_at if header else None)
+        save(db, ledger)
+
+
+def rewind(db: Database, ledger: Ledger) -> None:
+    ledger.position, ledger.fingerprint, ledger.reason = ReadPosition(), b"", None
+    ledger.leaf, ledger.last_id = ROOT, None
+    ledger.bad_lines = ledger.bad_records = ledger.unknown_rows = 0
+    ledger.has_speech = False
+    db.execute("DELETE FROM flaws WHERE ledger_id = ?", (ledger.id,))
+
+
+def add_flaw(db: Database, ledger: Ledger, flaw: ParseProblem) -> None:
+    if ledger.bad_lines + ledger.bad_records < MAX_FLAWS_KEPT:
+        db.execute("INSERT OR IGNORE INTO flaws VALUES (?, ?, ?)", (ledger.id, flaw.offset, flaw.reason))
+    if flaw.whole_line:
+        ledger.bad_lines += 1
+    else:
+        ledger.bad_records += 1
+
+
+def stamps(db: Database, policy: Policy) -> dict[str, Stamp | None]:
+    """Every ledger ever seen that may still exist, with its stamp if there is nothing left to read."""
+    rows = db.execute(
+        f"SELECT path, state = :reading OR {_WANTED_AGAIN}, size, mtime_ns, inode FROM ledgers WHERE state != :gone",
+        _bindings(policy) | {"reading": ReadState.READING},
+    )
+    return {os.fsdecode(path): None if is_unread else Stamp(*stamp) for path, is_unread, *stamp in rows}
+
+
+def wanted_again(db: Database, policy: Policy) -> list[str]:
+    """Those of which an earlier policy kept less than this one does."""
+    rows = db.execute(f"SELECT path FROM ledgers WHERE state != :gone AND {_WANTED_AGAIN}", _bindings(policy))
+    return [os.fsdecode(path) for (path,) in rows]
+
+
+def _bindings(policy: Policy) -> dict[str, Any]:
+    lists = {"exclude": array(policy.exclude), "agents": array(policy.other_agents)}
+    return {"gone": ReadState.GONE, "passages": policy.keeps_passages, **lists}
+
+
+def forget_passages_were_kept(db: Database) -> None:
+    db.execute("UPDATE ledgers SET has_passages = 0 WHERE has_passages")
+
+
+def barren(db: Database) -> list[str]:
+    """The files that are no ledger, or in which nothing is said. Those with rows that were skipped come first."""
+    rows = db.execute(
+        """SELECT path FROM ledgers WHERE state IN (?, ?, ?) AND has_passages AND NOT has_speech AND size
+           ORDER BY unknown_rows + bad_lines > 0 DESC, mtime_ns DESC""",
+        (ReadState.READ, ReadState.SKIMMED, ReadState.IGNORED),
+    )
+    return [os.fsdecode(path) for (path,) in rows]
+
+
+def gone(db: Database) -> list[str]:
+    rows = db.execute(
+        "SELECT path FROM ledgers WHERE state = ? AND reason IS NOT ?", (ReadState.GONE, RESTORED)
+    )
+    return [os.fsdecode(path) for (path,) in rows]
+
+
+def twins(db: Database, ledger: Ledger, session: SessionKey) -> dict[int, TreePosition]:
+    """The other files with the same header, and their leaves."""
+    rows = db.execute(
+        """SELECT ledger_id, leaf_run, leaf_number FROM ledgers
+           WHERE session_id = ? AND project_id = ? AND ledger_id != ? AND state IN (?, ?)""",
+        (session.id, session.project_id, ledger.id, ReadState.READING, ReadState.READ),
+    )
+    return {ledger_id: TreePosition(run, number) for ledger_id, run, number in rows}
+
+
+def header_for(db: Database, session_id: str) -> Header | None:
+    """The header of a session that is known from another file, if only one session has that id."""
+    rows = all_rows(db, "SELECT DISTINCT cwd FROM ledgers WHERE session_id = ?", (session_id,))
+    return Header(session_id, rows[0][0]) if len(rows) == 1 else None
+
+
+def any_known(db: Database) -> bool:
+    return bool(value(db, "SELECT 1 FROM ledgers"))

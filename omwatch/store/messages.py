@@ -1,0 +1,175 @@
+"""Which entries each session holds, and the exchange of each. Their text is in `passages`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from omwatch.store import activity
+from omwatch.store.database import Database, all_rows, array, value
+from omwatch.store.ledgers import SessionKey
+from omwatch.store.sessions import StoredSession
+from omwatch.system import clock
+
+_SELECT = """SELECT message, session, project, project_id, session_id, entry_id, time, key, exchange, retells
+             FROM messages JOIN sessions ON sessions.number = session"""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class Message(NamedTuple):
+    number: int
+    session_number: int
+    project: int
+    project_id: str
+    session_id: str
+    entry_id: str
+    time: str
+    """'' if it has none."""
+    key: int
+    exchange: int
+    retells: bool
+
+    @property
+    def cursor(self) -> Cursor:
+        return self.time, self.number
+
+    @property
+    def session(self) -> SessionKey:
+        return SessionKey(self.project_id, self.session_id)
+
+
+class NewMessage(NamedTuple):
+    entry_id: str
+    time: str
+    key: int
+    exchange: int
+    retells: bool
+    is_title: bool = False
+
+
+Cursor = tuple[str, int]
+"""A place in a session's order: a message's time and number."""
+START: Cursor = ("", 0)
+END: Cursor = (clock.END_OF_TIME, 0)
+
+
+def add(db: Database, session: StoredSession, new: Sequence[NewMessage]) -> None:
+    db.executemany(
+        "INSERT INTO messages (session, entry_id, time, key, exchange, retells, is_title) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [(session.number, *each) for each in new],
+    )
+    _tally(db, session.project, session.number, [each.time for each in new], 1)
+
+
+def _tally(db: Database, project: int, session_number: int, times: Collection[str], change: int) -> None:
+    if times:
+        db.execute(
+            "UPDATE sessions SET size = size + ? WHERE number = ?", (change * len(times), session_number)
+        )
+        activity.tally(db, project, times, change)
+
+
+def rename(db: Database, message: Message, entry_id: str) -> None:
+    db.execute("UPDATE messages SET entry_id = ? WHERE message = ?", (entry_id, message.number))
+
+
+def with_keys(db: Database, keys: Iterable[int]) -> list[Message]:
+    """In every session of every project, as the next is."""
+    return _select(db, f"key {_AMONG}", array(keys))
+
+
+def in_exchanges(db: Database, exchanges: Iterable[int]) -> list[Message]:
+    return _select(db, f"exchange {_AMONG}", array(exchanges))
+
+
+def of_entries(db: Database, session: SessionKey, entry_ids: Iterable[str]) -> list[Message]:
+    where = f"session_id = ? AND project_id = ? AND entry_id {_AMONG}"
+    return _select(db, where, session.id, session.project_id, array(entry_ids))
+
+
+def with_entry_ids(db: Database, project_ids: Iterable[str], entry_ids: Iterable[str]) -> list[Message]:
+    return _select(db, f"project_id {_AMONG} AND entry_id {_AMONG}", array(project_ids), array(entry_ids))
+
+
+def in_session(db: Database, session: SessionKey) -> list[Message]:
+    """In order of time."""
+    return _select(
+        db, "session_id = ? AND project_id = ? ORDER BY time, message", session.id, session.project_id
+    )
+
+
+def from_cursor(db: Database, session_number: int, cursor: Cursor) -> Iterator[Message]:
+    """In order of time, without titles. They are read as they are needed, as are those of the next."""
+    return _from(db, session_number, cursor, ">=", "ASC")
+
+
+def before_cursor(db: Database, session_number: int, cursor: Cursor) -> Iterator[Message]:
+    """The latest first."""
+    return _from(db, session_number, cursor, "<", "DESC")
+
+
+def _from(
+    db: Database, session_number: int, cursor: Cursor, comparison: str, order: str
+) -> Iterator[Message]:
+    query = f"""{_SELECT} WHERE session = ? AND (time, message) {comparison} (?, ?) AND NOT is_title
+                ORDER BY time {order}, message {order}"""
+    return map(Message._make, db.execute(query, (session_number, *cursor)))
+
+
+def titles(db: Database, session_number: int) -> list[Message]:
+    """The user's before the agent's, and the latest first."""
+    return _select(db, "session = ? AND is_title ORDER BY +retells, +message DESC", session_number)
+
+
+def following(db: Database, message: Message, limit: int, from_the_end: bool = False) -> list[Message]:
+    """The rest of its exchange in its session: the first few, or the last few with the latest first."""
+    order = "DESC" if from_the_end else "ASC"
+    where = f"exchange = ? AND +session = ? AND message > ? AND NOT retells ORDER BY message {order} LIMIT ?"
+    return _select(db, where, message.exchange, message.session_number, message.number, limit)
+
+
+def retelling(db: Database, session_numbers: Iterable[int]) -> list[Message]:
+    return _select(db, f"session {_AMONG} AND retells", array(session_numbers))
+
+
+def _select(db: Database, where: str, *values: str | int) -> list[Message]:
+    return list(map(Message._make, db.execute(f"{_SELECT} WHERE {where}", values)))
+
+
+def erase(db: Database, going: Iterable[Message]) -> None:
+    by_number = {each.number: each for each in going}
+    times: dict[tuple[int, int], list[str]] = {}
+    for (number,) in all_rows(
+        db, f"DELETE FROM messages WHERE message {_AMONG} RETURNING message", (array(by_number),)
+    ):
+        gone = by_number[number]
+        times.setdefault((gone.project, gone.session_number), []).append(gone.time)
+    for (project, session_number), each in times.items():
+        _tally(db, project, session_number, each, -1)
+
+
+def exchange_of(db: Database, key: int) -> int:
+    return int(value(db, "SELECT exchange FROM messages WHERE key = ?", (key,)))
+
+
+def note_private(db: Database, exchange: int) -> None:
+    query = "INSERT OR IGNORE INTO private_entries SELECT exchange, entry_id, time FROM messages WHERE exchange = ?"
+    db.execute(query, (exchange,))
+
+
+def entries_in(db: Database, exchanges: Iterable[int]) -> set[tuple[str, str]]:
+    """The id and time of each, also of those that were in an exchange when it was made private."""
+    query = " UNION ".join(
+        f"SELECT entry_id, time FROM {table} WHERE exchange IN (SELECT value FROM json_each(?1))"
+        for table in ("messages", "private_entries")
+    )
+    return set(all_rows(db, query, (array(exchanges),)))
+
+
+def private_entries(db: Database) -> list[tuple[int, str, str]]:
+    """Each as its exchange, its id and its time."""
+    return all_rows(db, "SELECT exchange, entry_id, time FROM private_entries")
+
+
+def add_private_entries(db: Database, entries: Iterable[tuple[int, str, str]]) -> None:
+    db.executemany("INSERT OR IGNORE INTO private_entries VALUES (?, ?, ?)", entries)

@@ -1,0 +1,225 @@
+"""The text of the conversations, each piece stored once in a project.
+
+A passage's number packs its project, the session that it was first read in, its strand and its place in that. A
+session has two strands: its prose, and its tool calls and output. So a project is one range of numbers, and
+passages that follow one another have consecutive numbers, however many sessions are being written at once.
+"""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import zstandard
+
+from omwatch.errors import OmwatchError
+from omwatch.model.message import PROSE, Role
+from omwatch.sources.passages import Piece, id_of
+from omwatch.store import messages
+from omwatch.store.database import Database, all_rows, array, value
+from omwatch.store.messages import Message
+from omwatch.store.sessions import StoredSession
+
+PROJECT_SHIFT, SESSION_SHIFT = 44, 22
+TOOL_STRAND = 1 << 21
+
+_PLAIN_CHARACTERS = 200  # less than this does not get smaller
+_SELECT = "SELECT number, id, key, position, role, continues, text FROM passages"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class PassageCounts(NamedTuple):
+    """A number of passages."""
+
+    anywhere: int
+    in_prose: int
+
+
+class _Zstd(threading.local):
+    """Making a context costs several times what a passage does, and one cannot be shared between threads."""
+
+    @functools.cached_property
+    def pack(self) -> Callable[[bytes], bytes]:
+        return zstandard.ZstdCompressor(level=1).compress
+
+    @functools.cached_property
+    def unpack(self) -> Callable[[bytes], bytes]:
+        return zstandard.ZstdDecompressor().decompress
+
+
+_zstd = _Zstd()
+
+
+class Passage(NamedTuple):
+    number: int
+    id: str
+    key: int
+    position: int
+    role: Role
+    continues: bool
+    text: str
+
+    @property
+    def project(self) -> int:
+        return self.number >> PROJECT_SHIFT
+
+
+def first_number(session: StoredSession) -> int:
+    return session.project << PROJECT_SHIFT | session.number << SESSION_SHIFT
+
+
+def span_of(project: int) -> tuple[int, int]:
+    return project << PROJECT_SHIFT, (project + 1 << PROJECT_SHIFT) - 1
+
+
+def as_id(number: int) -> str:
+    return f"{number:012x}"
+
+
+def add(db: Database, session: StoredSession, said: Sequence[tuple[int, Sequence[Piece]]]) -> int:
+    """Store the pieces of each key, and return how many there were."""
+    prose = first_number(session)
+    sizes = {prose: 0, prose + TOOL_STRAND: 0}
+    sizes |= db.execute("SELECT first, size FROM strands WHERE first IN (?, ?)", tuple(sizes))
+    rows, touches = [], []
+    for key, pieces in said:
+        for position, (role, text, continues, files) in enumerate(pieces):
+            is_prose = role in PROSE
+            strand = prose if is_prose else prose + TOOL_STRAND
+            number, sizes[strand] = strand + sizes[strand], sizes[strand] + 1
+            is_plain = is_prose or len(text) < _PLAIN_CHARACTERS
+            stored = text if is_plain else _zstd.pack(text.encode())
+            rows.append((number, id_of(key, position), key, position, role.value, continues, stored))
+            touches += [(number, path) for path in files]
+    if max(sizes.values()) >= TOOL_STRAND:
+        cause = f"Its session has over {TOOL_STRAND:,} passages."
+        raise OmwatchError("too_long", cause, "Add the file to `exclude` in the config.")
+    db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT OR IGNORE INTO touches VALUES (?, ?)", touches)
+    db.executemany(
+        "INSERT INTO strands (first, size) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET size = ?2",
+        [each for each in sizes.items() if each[1]],
+    )
+    return len(rows)
+
+
+def unpacked(stored: str | bytes) -> str:
+    return stored if isinstance(stored, str) else _zstd.unpack(stored).decode()
+
+
+def by_number(db: Database, numbers: Iterable[int]) -> list[Passage]:
+    return list(_select(db, f"number {_AMONG}", array(numbers)))
+
+
+def between(db: Database, low: int, high: int) -> Iterator[Passage]:
+    return _select(db, "number BETWEEN ? AND ?", low, high)
+
+
+def with_id(db: Database, id: str) -> list[Passage]:
+    """In every project."""
+    return list(_select(db, "id = ?", int(id, 16)))
+
+
+def of_messages(
+    db: Database, held: Sequence[Message], roles: Iterable[Role] = Role
+) -> list[tuple[Message, Passage]]:
+    """In the order of the messages."""
+    found: dict[tuple[int, int], list[Passage]] = {}
+    where = f"key {_AMONG} AND role {_AMONG} ORDER BY position"
+    for passage in _select(db, where, array(each.key for each in held), array(roles)):
+        found.setdefault((passage.project, passage.key), []).append(passage)
+    return [(each, passage) for each in held for passage in found.get((each.project, each.key), ())]
+
+
+def numbers_of(db: Database, held: Collection[Message]) -> set[int]:
+    wanted = {(each.project, each.key) for each in held}
+    rows = db.execute(
+        f"SELECT number, key FROM passages WHERE key {_AMONG}", (array(key for _, key in wanted),)
+    )
+    return {number for number, key in rows if (number >> PROJECT_SHIFT, key) in wanted}
+
+
+def ids_starting(db: Database, projects: Sequence[int], prefix: str) -> list[str]:
+    rows = db.execute(
+        f"SELECT DISTINCT id FROM passages WHERE id BETWEEN ? AND ? AND number >> {PROJECT_SHIFT} {_AMONG} LIMIT 6",
+        (int(prefix.ljust(12, "0"), 16), int(prefix.ljust(12, "f"), 16), array(projects)),
+    )
+    return [as_id(id) for (id,) in rows]
+
+
+def count(db: Database) -> int:
+    return int(value(db, "SELECT total(size - erased) FROM strands"))
+
+
+def tally(db: Database, groups: Iterable[int], shift: int, lowest: int = 0) -> PassageCounts:
+    """Of some projects or sessions, from the number `lowest` on. A passage is in the group `number >> shift`."""
+    [(anywhere, in_prose)] = db.execute(
+        f"""SELECT total(size - erased), total(iif(first & {TOOL_STRAND}, 0, size - erased))
+            FROM json_each(?) CROSS JOIN strands
+            WHERE first >= max(?, value << {shift}) AND first < value + 1 << {shift}""",
+        (array(groups), lowest),
+    )
+    return PassageCounts(int(anywhere), int(in_prose))
+
+
+def files_of(db: Database, held: Collection[Message]) -> tuple[list[str], list[str]]:
+    """The paths that these wrote, and those that they only read, each in the order of its first use."""
+    query = f"SELECT path, role FROM touches JOIN passages ON number = passage WHERE passage {_AMONG} ORDER BY passage"
+    rows = all_rows(db, query, (array(numbers_of(db, held)),))
+    written = dict.fromkeys(path for path, role in rows if role == Role.EDIT)
+    return list(written), list(dict.fromkeys(path for path, _ in rows if path not in written))
+
+
+def touched_by(db: Database, numbers: Iterable[int]) -> dict[int, list[str]]:
+    """The paths of each of these passages that has any."""
+    found: dict[int, list[str]] = {}
+    for number, path in db.execute(
+        f"SELECT passage, path FROM touches WHERE passage {_AMONG}", (array(numbers),)
+    ):
+        found.setdefault(number, []).append(path)
+    return found
+
+
+def paths(db: Database, project: int) -> list[tuple[int, str]]:
+    """Every path that was touched, with the key of its message."""
+    query = "SELECT key, path FROM touches JOIN passages ON number = passage WHERE passage BETWEEN ? AND ?"
+    return all_rows(db, query, span_of(project))
+
+
+def touching(db: Database, projects: Sequence[int], path: str, is_whole: bool) -> list[Passage]:
+    """`path` is a file or a folder, and '' is the project. Unless it `is_whole`, it may be the end of a path."""
+    where = f"""number IN (SELECT passage FROM touches WHERE passage BETWEEN ? AND ?
+                           AND instr('/' || path || '/', ?) {"= 1" if is_whole else ""})"""
+    sought = f"/{path.rstrip('/')}/" if path else "/"
+    return [each for project in projects for each in _select(db, where, *span_of(project), sought)]
+
+
+def _select(db: Database, where: str, *values: str | int) -> Iterator[Passage]:
+    for number, id, key, position, role, continues, text in db.execute(f"{_SELECT} WHERE {where}", values):
+        yield Passage(number, as_id(id), key, position, Role(role), continues, unpacked(text))
+
+
+def left_without(db: Database, going: Collection[Message]) -> set[int]:
+    """The passages that no session holds once these messages are gone."""
+    numbers = {each.number for each in going}
+    holders = messages.with_keys(db, {each.key for each in going})
+    kept = {(each.project, each.key) for each in holders if each.number not in numbers}
+    return numbers_of(db, [each for each in going if (each.project, each.key) not in kept])
+
+
+def erase(db: Database, numbers: Collection[int]) -> None:
+    """Their text waits in `passage_removals` for the index, which needs it to take them out."""
+    given = (array(numbers),)
+    db.execute(
+        f"""INSERT INTO passage_removals SELECT number, text FROM passages
+            JOIN strands ON first = number - number % {TOOL_STRAND}
+            WHERE number {_AMONG} AND number < first + indexed""",
+        given,
+    )
+    by_strand = Counter(each - each % TOOL_STRAND for each in numbers)
+    db.executemany("UPDATE strands SET erased = erased + ?2 WHERE first = ?1", by_strand.items())
+    for table, column in (("passages", "number"), ("touches", "passage"), ("passage_vectors", "passage")):
+        db.execute(f"DELETE FROM {table} WHERE {column} {_AMONG}", given)

@@ -1,0 +1,29 @@
+"""`install.json`, beside the installed extension: which version and which parts were installed."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from omwatch.paths import Paths
+from omwatch.system.text import read_json
+
+AGENT_PARTS = ("claude", "codex")
+PARTS = ("tools", "context", "guard", "semantic", "omp", "mcp", "web", *AGENT_PARTS)
+DEFAULT_PARTS = ("tools",)
+
+
+def path(paths: Paths) -> Path:
+    return paths.extension / "install.json"
+
+
+def read(paths: Paths) -> dict[str, object]:
+    return read_json(path(paths))
+
+
+def strings(paths: Paths, key: str) -> list[str]:
+    values = read(paths).get(key)
+    return [each for each in values if isinstance(each, str)] if isinstance(values, list) else []
+
+
+def parts(paths: Paths) -> list[str]:
+    return strings(paths, "parts") if path(paths).exists() else list(DEFAULT_PARTS)
