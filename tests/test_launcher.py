@@ -33,7 +33,7 @@ def unspelt(node):
 
 
 def test_no_advice_gets_past_the_launcher():
-    files = set(PACKAGE.rglob("*.py")) - {PACKAGE / "launcher.py"}
+    files = set(PACKAGE.rglob("*.py")) - {PACKAGE / "system" / "launcher.py"}
     assert [f"{file}:{line}" for file in files for line in unspelt(ast.parse(file.read_text()))] == []
 
 
