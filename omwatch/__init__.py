@@ -1,3 +1,3 @@
 """omwatch: the memory daemon for the Pi coding agent."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
