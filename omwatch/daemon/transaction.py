@@ -14,12 +14,13 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 
+from omwatch.daemon import maintenance
 from omwatch.daemon.followers import Followers
 from omwatch.daemon.read_queue import Priority, ReadJob, ReadQueue
 from omwatch.ingest.reading import Steps
 from omwatch.ingest.resume import Ingest
 from omwatch.privacy import residue
-from omwatch.search import index, indexes
+from omwatch.search import index
 from omwatch.store.database import Database, value
 
 _LONG_SECONDS = 0.3
@@ -67,7 +68,7 @@ class Turns:
     def _work_on_indexes(self, db: Database) -> bool:
         """Returns whether that has used up the turn."""
         with residue.giving_space_back(db):
-            while self._agenda.urgency() is None and indexes.work_off(db):
+            while self._agenda.urgency() is None and maintenance.run_step(db):
                 if self._is_over(Priority.BACKFILL):
                     return True
         return False

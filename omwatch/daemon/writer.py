@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import apsw
 
-from omwatch.daemon import discovery, followers
+from omwatch.daemon import discovery, followers, maintenance
 from omwatch.daemon.followers import Followers
 from omwatch.daemon.read_queue import STOPPING, Priority, ReadJob, ReadQueue
 from omwatch.daemon.transaction import Turns
@@ -34,6 +34,7 @@ from omwatch.sources.jsonl.file import Stamp
 from omwatch.store import database
 from omwatch.store.checkpoints import Checkpoints
 from omwatch.store.database import Database, UnusableArchive
+from omwatch.store.jobs import Job
 from omwatch.system.backoff import Failure
 from omwatch.system.policy import Policy
 from omwatch.system.threads import Threads
@@ -134,6 +135,10 @@ class Writer:
                 return change(opened.db)
 
         return self._call(transact)
+
+    def run(self, job: Job[T], /) -> T:
+        """Run the job in a transaction on the writer's thread, and wait for the commit."""
+        return self.write(job.run)
 
     def erase(self, change: Callable[[Database], bool], /) -> bool:
         """As `write`, for a change that says whether it erased any passages."""
@@ -325,7 +330,7 @@ class Writer:
         self._policy_applied = policy
 
     def _note_index(self, db: Database) -> None:
-        if indexes.has_work(db):
+        if maintenance.has_work(db):
             self._indexed.clear()
         else:
             self._indexed.set()
