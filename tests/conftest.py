@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import tempfile
@@ -5,6 +6,7 @@ import tempfile
 import pytest
 
 from tests.support.archive import Archive
+from tests.support.forking import ForkServer
 from tests.support.home import Home
 from tests.support.ledgers import observation, start_the_day
 
@@ -12,6 +14,12 @@ from tests.support.ledgers import observation, start_the_day
 os.environ.pop("OMWATCH_AGENT_DIR", None)
 # A script's background job starts with Ctrl-C ignored, and every process that a test starts would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fork_server():
+    with contextlib.closing(ForkServer()) as Home.fork_server:
+        yield
 
 
 @pytest.fixture(scope="module", autouse=True)

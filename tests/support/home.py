@@ -34,6 +34,10 @@ def _unpacked(after_magic):
 
 
 class Home:
+    # With a `ForkServer` here, `run` and `spawn` fork from it. The tests set one; the benchmark and the soak do not.
+    # A test of start-up, of imports or of a process's size sets `home.fork_server = None`.
+    fork_server = None
+
     def __init__(self, root, runtime):
         self.root = root
         self.agent = root / ".pi" / "agent"
@@ -76,18 +80,14 @@ class Home:
 
     # omwatch
 
-    def run(self, *args, cwd=None, input="", timeout=120, **options):
+    def run(self, *args, cwd=None, input="", timeout=120):
         """Run a command in the project's folder. No command may ever show a traceback."""
-        done = subprocess.run(
-            [OMWATCH, *map(str, args)],
-            cwd=cwd or self.project,
-            env=self.env,
-            input=input,
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-            **options,
-        )
+        command = [OMWATCH, *map(str, args)]
+        options = {"cwd": cwd or self.project, "env": self.env, "input": input, "timeout": timeout}
+        if self._can_fork(command):
+            done = self.fork_server.run(command, **options)
+        else:
+            done = subprocess.run(command, capture_output=True, text=True, **options)
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
@@ -97,10 +97,14 @@ class Home:
         return json.loads(done.stdout)
 
     def spawn(self, command=(OMWATCH, "run")):
-        with (self.root / "daemon.out").open("ab") as out:
-            self.daemon = subprocess.Popen(command, env=self.env, stdout=out, stderr=out)
+        start = self.fork_server.start if self._can_fork(command) else subprocess.Popen
+        with open(os.devnull) as nothing, (self.root / "daemon.out").open("ab") as out:
+            self.daemon = start(command, cwd=os.getcwd(), env=self.env, stdin=nothing, stdout=out, stderr=out)
         self._daemons.append(self.daemon)
         return self.daemon
+
+    def _can_fork(self, command):
+        return self.fork_server and command[0] == OMWATCH and self.fork_server.accepts(self.env)
 
     def start(self, flush_only=False, **options):
         """Start the daemon. With `flush_only`, nothing but a flush makes it read a ledger."""
@@ -195,10 +199,14 @@ class Home:
 
     def processes(self):
         """Live processes that were started with this home."""
+        # The system reports the environment that a process began with, which for a forked one is the server's.
+        spawned = {daemon.pid for daemon in self._daemons if daemon.poll() is None}
         found = []
         for process in psutil.process_iter():
+            if process.pid == os.getpid():
+                continue
             with contextlib.suppress(psutil.Error):
-                if process.pid != os.getpid() and process.environ().get("HOME") == str(self.root):
+                if process.pid in spawned or process.environ().get("HOME") == str(self.root):
                     found.append(process)
         return found
 

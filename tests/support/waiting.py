@@ -5,8 +5,9 @@ import time
 
 def until(condition, timeout=30.0):
     """Return the first truthy value of `condition()`, or fail when `timeout` runs out."""
-    deadline = time.monotonic() + timeout
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still false after {timeout} s: {condition}"
-        time.sleep(0.02)
+        waited = time.monotonic() - started
+        assert waited < timeout, f"still false after {timeout} s: {condition}"
+        time.sleep(min(0.003 + waited / 5, 0.03))  # Most conditions come true within milliseconds.
     return value
