@@ -1,4 +1,4 @@
-"""A home's store and ledgers in one compressed file."""
+"""A home's store and session files in one compressed file."""
 
 import io
 import os
@@ -6,17 +6,17 @@ import tarfile
 from dataclasses import replace
 
 from omwatch.restoring import manifest
+from tests.release.conversations import SESSION_FOLDERS
 from tests.release.home import NEUTRAL_ROOT
 
 BACKUP = "backup"
-_LEDGERS = ".pi/agent/sessions"
-_FOLDERS = (".config/omwatch", ".local/share/omwatch", ".pi/agent/observational-memory", _LEDGERS)
+_FOLDERS = (".config/omwatch", ".local/share/omwatch", ".pi/agent/observational-memory", *SESSION_FOLDERS)
 
 
 def pack(home, bundle, folders=_FOLDERS):
     paths = [path for name in folders for path in (home.root / name, *(home.root / name).rglob("*"))]
     with tarfile.open(bundle, "w:xz") as tar:
-        for path in sorted(each for each in paths if each.suffix != ".lock"):
+        for path in sorted(path for path in paths if path.exists() and path.suffix != ".lock"):
             member, found = tarfile.TarInfo(str(path.relative_to(home.root))), path.stat()
             member.mode, member.mtime = found.st_mode & 0o777, int(found.st_mtime)
             member.type = tarfile.DIRTYPE if path.is_dir() else tarfile.REGTYPE
@@ -26,12 +26,12 @@ def pack(home, bundle, folders=_FOLDERS):
 
 
 def unpack_store(bundle, home):
-    _unpack(bundle, home, ledgers=False)
+    _unpack(bundle, home, sessions=False)
 
 
 def unpack_backup(bundle, home):
     """Returns its folder. Swapping the home's path changes the files, so any checksums are made again."""
-    _unpack(bundle, home, ledgers=False)
+    _unpack(bundle, home, sessions=False)
     folder = home.root / BACKUP
     if (made := manifest.read(folder)).files:
         manifest.write(
@@ -40,13 +40,13 @@ def unpack_backup(bundle, home):
     return folder
 
 
-def unpack_ledgers(bundle, home):
-    _unpack(bundle, home, ledgers=True)
+def unpack_sessions(bundle, home):
+    _unpack(bundle, home, sessions=True)
 
 
-def _unpack(bundle, home, ledgers):
+def _unpack(bundle, home, sessions):
     with tarfile.open(bundle) as tar:
-        for member in (each for each in tar if each.name.startswith(_LEDGERS) == ledgers):
+        for member in (each for each in tar if each.name.startswith(SESSION_FOLDERS) == sessions):
             path = home.root / member.name
             if member.isdir():
                 path.mkdir(member.mode, parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
+from unittest import mock
 
 from tests.support.home import OMWATCH, Home
 
@@ -27,6 +28,9 @@ class ReleaseHome(Home):
             (self.bin / manager).chmod(0o755)
 
     def run(self, *args, input="", env=None, text=True):
+        if self.executable == OMWATCH and text:
+            with mock.patch.dict(self.env, env or {}):
+                return super().run(*args, input=input)
         done = subprocess.run(
             [self.executable, *map(str, args)],
             cwd=self.project,

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.release import bundle, history, surface, tools
+from tests.release import bundle, conversations, history, surface, tools
 from tests.release.home import scratch_home
 from tests.release.releases import Release
 from tests.release.scenario import PARTS, play
@@ -27,6 +27,8 @@ def record(executable):
         release.folder.mkdir(parents=True)
         _record_store(home, release)
     with scratch_home(executable) as home:
+        _record_conversations(home, release)
+    with scratch_home(executable) as home:
         _record_surface(home, release)
     with scratch_home(executable) as home, contextlib.closing(Launcher(home)) as pi:
         release.write("tools", tools.offered(home, pi))
@@ -43,10 +45,23 @@ def _record_store(home, release):
     shutil.rmtree(home.sessions)
     home.json("sync")
     release.write("store", {"ids": ids, **history.answers(home)})
-    shutil.copytree(home.extension, release.folder / "extension")
-    manifest = release.read("extension/install")
+    manifest = json.loads((home.extension / "install.json").read_bytes())
     manifest["command"][0] = NEUTRAL_PYTHON
-    release.write("extension/install", manifest)
+    release.write("manifest", {key: manifest[key] for key in ("command", "files", "parts", "version")})
+
+
+def _record_conversations(home, release):
+    ids = conversations.live_through(home)
+    bundle.pack(home, release.folder / "conversations.tar.xz")
+    home.json("backup", home.root / bundle.BACKUP)
+    bundle.pack(home, release.folder / "conversations-backup.tar.xz", [bundle.BACKUP])
+    for file in conversations.session_files(home):
+        file.unlink()
+    home.json("sync")
+    best_hits = {query: conversations.hit_ids(home, query)[0] for query in conversations.QUERIES}
+    release.write(
+        "conversations", {"ids": ids, "best_hits": best_hits, "answers": conversations.answers(home)}
+    )
 
 
 def _record_surface(home, release):

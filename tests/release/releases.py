@@ -1,7 +1,6 @@
 """What was recorded of each release, in `pinned/<version>/`."""
 
 import json
-import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,11 +22,16 @@ class Release:
     def write(self, name, data):
         (self.folder / f"{name}.json").write_text(json.dumps(data, indent=1, sort_keys=True) + "\n")
 
-    def install_extension(self, home):
-        """An upgrade in place keeps the interpreter's path, so the old manifest runs the new code."""
-        shutil.copytree(self.folder / "extension", home.extension)
-        manifest = self.read("extension/install")
+    def has(self, name):
+        return (self.folder / f"{name}.json").exists()
+
+    def install_manifest(self, home, **changes):
+        """With an empty file for each one that it lists. An upgrade in place keeps the interpreter's path."""
+        manifest = self.read("manifest") | changes
         manifest["command"][0] = sys.executable
+        home.extension.mkdir(parents=True)
+        for name in manifest["files"]:
+            (home.extension / name).touch()
         (home.extension / "install.json").write_text(json.dumps(manifest))
 
 

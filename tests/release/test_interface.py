@@ -5,16 +5,21 @@ import tomllib
 import pytest
 
 from tests.release import surface, tools
-from tests.release.scenario import PARTS, play
-from tests.release.scenario.settings import CONFIG
+from tests.release.scenario import PARTS, play, sessions, settings
 from tests.release.shapes import losses
 
 # It needs the semantic extra and a model.
 UNPLAYED_FLAGS = {("omwatch install", "--model")}
 
 
+def recorded_steps(release):
+    return {name: step for part in filter(release.has, PARTS) for name, step in release.read(part).items()}
+
+
 @pytest.mark.parametrize("part", PARTS)
 def test_every_step_has_its_effect_and_keeps_its_codes_keys_and_types(home, release, part):
+    if not release.has(part):
+        pytest.skip("a later release brought these")
     current, broken = play(part, home), []
     for name, released in release.read(part).items():
         now = current[name]
@@ -43,7 +48,7 @@ def test_pi_is_offered_every_tool_argument_and_command(home, release, pi):
 
 
 def test_the_scenario_reaches_every_command_and_flag(release):
-    steps = release.read("commands")
+    steps = recorded_steps(release)
     missed = set()
     for name, command in release.read("surface")["commands"].items():
         if command["group"]:
@@ -57,9 +62,9 @@ def test_the_scenario_reaches_every_command_and_flag(release):
 
 def test_the_scenario_reaches_every_op_and_config_key(release):
     released = release.read("surface")
-    answered = {name.split()[0] for name, step in release.read("requests").items() if not step["outcome"]}
+    answered = {name.split()[0] for name, step in recorded_steps(release).items() if not step["outcome"]}
     assert set(released["ops"]) - answered == set()
     keys = set()
-    for name, value in tomllib.loads(CONFIG).items():
+    for name, value in tomllib.loads(settings.CONFIG + sessions.CONFIG).items():
         keys |= {f"{name}.{key}" for key in value} if isinstance(value, dict) else {name}
     assert set(released["config_keys"]) - keys == set()

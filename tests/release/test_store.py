@@ -23,12 +23,12 @@ with_and_without_a_daemon = pytest.mark.parametrize("daemon", [False, True], ids
 def recorded(home, release):
     """Puts the store in the home, without its ledgers."""
     bundle.unpack_store(release.folder / "store.tar.xz", home)
-    release.install_extension(home)
+    release.install_manifest(home)
     return release.read("store")
 
 
 def bring_back_the_ledgers(home, release):
-    bundle.unpack_ledgers(release.folder / "store.tar.xz", home)
+    bundle.unpack_sessions(release.folder / "store.tar.xz", home)
 
 
 def bridge_rows(home):
@@ -130,7 +130,7 @@ def test_the_config_and_the_installed_parts_still_apply(home, release, recorded,
     assert json.loads(home.run("status", *IN_SHOP, "--json").stdout)["project"]["all"] is True
     assert home.json("guard", "check", "--only", "integrity")["status"] == "healthy"
     installed = home.json("install", "--no-service")
-    assert set(release.read("extension/install")["parts"]) <= set(installed["parts"])
+    assert set(release.read("manifest")["parts"]) <= set(installed["parts"])
     # Pi must not load a mixture of two versions.
     assert {str(each) for each in home.extension.rglob("*") if each.is_file()} <= set(installed["files"])
 
@@ -201,6 +201,8 @@ def test_a_new_forget_leaves_the_text_in_no_file(home, release, recorded, daemon
 
 
 def test_its_conversations_are_filled_in_and_the_first_status_says_so(home, release, recorded):
+    if release.has("conversations"):
+        pytest.skip("this release kept conversations already")
     bring_back_the_ledgers(home, release)
     home.start()
     first, second = (home.run("status", *IN_SHOP).stdout for _ in range(2))

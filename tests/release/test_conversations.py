@@ -1,0 +1,73 @@
+"""The conversations that a release stored open whole, from its store or from its backup, with their files gone."""
+
+import pytest
+
+from tests.release import bundle, conversations
+from tests.release.conversations import IN_AGENT_SHELL, IN_SHOP, KEPT_OUT, PRIVATE, hit_ids
+from tests.release.releases import RELEASES
+
+KEPT_OUT_WORDS = [word for words in KEPT_OUT.values() for word in words]
+
+
+@pytest.fixture(
+    params=[release for release in RELEASES if release.has("conversations")],
+    ids=lambda release: release.version,
+)
+def release(request):
+    return request.param
+
+
+@pytest.fixture(params=["store", "store and daemon", "backup"])
+def recorded(request, home, release):
+    release.install_manifest(home, parts=["claude", "codex", "tools"])
+    if request.param == "backup":
+        home.json("restore", bundle.unpack_backup(release.folder / "conversations-backup.tar.xz", home))
+    else:
+        bundle.unpack_store(release.folder / "conversations.tar.xz", home)
+    if request.param == "store and daemon":
+        home.start()
+    return release.read("conversations")
+
+
+def words_on_disk(home):
+    stored = home.stored_bytes().lower()
+    return [word for word in KEPT_OUT_WORDS if word.encode() in stored]
+
+
+def test_every_session_and_passage_is_there_under_its_id(home, recorded):
+    assert {session["agent"] for session in recorded["answers"]["sessions"].values()} == {
+        *conversations.TOPICS
+    }
+    assert conversations.answers(home) == recorded["answers"]
+    for query, best in recorded["best_hits"].items():
+        assert best in hit_ids(home, query, "--limit", "3"), query
+
+
+def test_levels_corrections_and_links_still_apply(home, recorded):
+    ids = recorded["ids"]
+    for level, word in PRIVATE.items():
+        assert home.json("recall", ids[level], *IN_SHOP)["privacy"] == level
+        assert home.json("recall", ids[level], *IN_SHOP, env=IN_AGENT_SHELL)["withheld"]
+        assert hit_ids(home, word, env=IN_AGENT_SHELL) == []
+    assert ids["public"] in hit_ids(home, "nightjar")
+    assert hit_ids(home, "pika") == []
+
+    assert home.json("recall", ids["closed"], *IN_SHOP)["until"] == "2025-06-01"
+    assert ids["closed"] not in hit_ids(home, "ocelot")
+    assert home.json("recall", ids["replaced"], *IN_SHOP)["replaced_by"] == ids["correction"]
+    assert hit_ids(home, "payment provider")[0] == ids["correction"]
+
+
+def test_nothing_is_doubled_or_brought_back_when_the_files_return(home, release, recorded):
+    bundle.unpack_sessions(release.folder / "conversations.tar.xz", home)
+    for flags in ((), ("--rescan",)):
+        assert home.json("sync", *flags)["passages"] == 0
+        assert words_on_disk(home) == []
+    assert conversations.answers(home) == recorded["answers"]
+
+
+def test_a_new_forget_leaves_the_text_in_no_file(home, recorded):
+    assert b"chinchilla" in home.stored_bytes()
+    home.json("forget", "--matching", "chinchilla", *IN_SHOP, "--yes")
+    assert b"chinchilla" not in home.stored_bytes()
+    assert hit_ids(home, "dormouse report")
