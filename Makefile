@@ -5,7 +5,7 @@ SOAK_KILLS ?= 1000
 SOAK_SECONDS ?= 60
 FUZZ_SECONDS ?= 60
 
-.PHONY: run test quick lint omp matrix bench soak fuzz
+.PHONY: run test quick lint generate omp matrix bench soak fuzz
 .NOTPARALLEL:
 
 run: .venv/installed-run
@@ -24,7 +24,12 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python scripts/generate.py --check
 	scripts/check-extension
+
+# The tool schemas and docs/reference/.
+generate: .venv/installed-dev
+	$(BIN)/python scripts/generate.py
 
 omp: lint
 	scripts/install-omp

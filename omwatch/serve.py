@@ -21,9 +21,9 @@ from omwatch.daemon.engine import Engine
 from omwatch.daemon.server import MAX_CONNECTIONS, Server
 from omwatch.errors import OmwatchError, Refused
 from omwatch.notes import journal
-from omwatch.operations import registry, upgrades
-from omwatch.operations.runtime import Runtime
-from omwatch.operations.vitals import Vitals
+from omwatch.operations.core import registry, version
+from omwatch.operations.core.process_stats import Vitals
+from omwatch.operations.core.runtime import Runtime
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.protocol import Reply
 from omwatch.store import database
@@ -69,7 +69,7 @@ def _would_be_restarted_in_vain(error: OmwatchError) -> bool:
 
 
 def _run(paths: Paths, is_abandoned: Callable[[], bool]) -> None:
-    build = upgrades.build()  # first, since an upgrade may come while this waits for the lock
+    build = version.build()  # first, since an upgrade may come while this waits for the lock
     settings = config.load(paths.config)
     refuse_laxer_config(paths, manifest.read(paths))
     gc.freeze()  # the modules are here to stay, and would be most of each collection
@@ -113,11 +113,7 @@ def _answer(runtime: Runtime, line: bytes) -> Reply:
         reply = registry.answer(runtime, line)
     except Exception as error:
         reply = protocol.failure(database.explain(error, runtime.paths.archive))
-    if (
-        not reply["ok"]
-        and reply["error"]["code"] == "internal"
-        and (cause := upgrades.trouble(runtime.paths))
-    ):
+    if not reply["ok"] and reply["error"]["code"] == "internal" and (cause := version.problem(runtime.paths)):
         return protocol.failure(cause)
     return reply
 
@@ -164,7 +160,7 @@ class _Endpoint:
             "protocol": protocol.VERSION,
             "version": __version__,
             "build": self._build,
-            "package": upgrades.PACKAGE,
+            "package": version.PACKAGE,
         }
         if read_json(self._path) == fields:
             self._checked = now

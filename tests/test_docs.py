@@ -7,12 +7,11 @@ import click
 import pytest
 
 from omwatch.cli import omwatch
-from omwatch.operations.requests import OPERATIONS
 from omwatch.system import config
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page: page.read_text() for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
-MANUAL = "\n".join(PAGES.values())
+PAGES = {page: page.read_text() for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"))}
+MANUAL = "\n".join(text for page, text in PAGES.items() if page.parent.name != "reference")
 
 
 def walk(command, name):
@@ -57,12 +56,6 @@ def test_every_command_line_in_the_manual_exists():
 
 def test_the_config_page_has_exactly_the_keys():
     assert first_column("configure.md") == set(config.keys())
-
-
-def test_the_protocol_page_has_exactly_the_requests():
-    page = PAGES[ROOT / "docs/protocol.md"].partition("## Other requests")[2]
-    cells = " ".join(re.findall(r"^\| (.*?) \|", page, re.MULTILINE))
-    assert set(re.findall(r"`(\w+)`", cells)) - {"op"} == OPERATIONS.keys() - {"flush"}
 
 
 def test_links_and_named_tests_lead_somewhere():

@@ -10,7 +10,8 @@ import click
 
 from omwatch import __version__
 
-_MODULES = {
+# The module of each command, in the order of `--help`.
+COMMANDS = {
     "install": "install",
     "status": "status",
     "search": "search",
@@ -39,25 +40,31 @@ _MODULES = {
 }
 
 
+SHOW_NO_STORED_TEXT = frozenset(
+    "install status project sync backup restore rule mcp run start stop doctor demo uninstall".split()
+)
+"""When an agent runs any other command, its output is not archived: it may repeat text that is forgotten later."""
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        if cmd_name not in COMMANDS:
             return None
         command: click.Command = getattr(
-            importlib.import_module(f"omwatch.cli.{_MODULES[cmd_name]}"), cmd_name
+            importlib.import_module(f"omwatch.cli.{COMMANDS[cmd_name]}"), cmd_name
         )
         return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
             from omwatch.errors import nearest
 
-            ctx.fail(f"No such command {args[0]!r}. {nearest(args[0], _MODULES)}")
+            ctx.fail(f"No such command {args[0]!r}. {nearest(args[0], COMMANDS)}")
         return super().resolve_command(ctx, args)
 
 

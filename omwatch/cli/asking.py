@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import os
-from typing import TypedDict, TypeVar
+from typing import Any, TypedDict
 
 from omwatch.cli.screen import warn
 from omwatch.model.audience import OWNER, UNATTENDED, Audience
-from omwatch.operations.dispatch import Dispatcher
-from omwatch.operations.requests import Request
+from omwatch.operations.core.dispatch import Dispatcher
 from omwatch.paths import Paths
 from omwatch.system import environment, lock
-
-R = TypeVar("R")
 
 
 def audience() -> Audience:
@@ -24,9 +21,9 @@ def dispatcher() -> Dispatcher:
     return Dispatcher(Paths.from_environment(), _announce_wait)
 
 
-def perform(request: Request[R]) -> R:
+def perform(op: str, /, **fields: object) -> Any:
     with dispatcher() as opened:
-        return opened.perform(request, audience())
+        return opened.perform(op, audience(), **fields)
 
 
 def _announce_wait(holder: lock.Holder) -> None:
@@ -36,10 +33,10 @@ def _announce_wait(holder: lock.Holder) -> None:
 def session_to_save_in() -> str | None:
     """The ledger of the Pi session in whose shell this command runs. Raises if the shell says that it is off.
 
-    A session may have no ledger, and an earlier extension sets no variable, so both are heeded.
+    A session may have no file, and a Pi without the extension sets no variable, so both are checked.
     """
     if os.environ.get("OMWATCH_PERSISTENCE") == "off":
-        from omwatch.operations import consent
+        from omwatch.operations.shared import consent
 
         raise consent.off_refusal()
     return asker()["session_file"]

@@ -13,12 +13,11 @@ from omwatch.cli.frame import Result, command, project_option, store_option
 from omwatch.cli.progress import Stage
 from omwatch.cli.screen import warn
 from omwatch.cli.sync import KNOWLEDGE
-from omwatch.operations import requests
 from omwatch.paths import Paths, absolute, shorten
 from omwatch.system.text import count
 
 if TYPE_CHECKING:
-    from omwatch.operations import results
+    from omwatch.operations.shared.restoring import RestoreProgressResult, RestoreResult
 
 _NOUNS = {
     "memories": ("memory", "memories"),
@@ -53,14 +52,14 @@ def restore(folder: str, project: str, store: str | None) -> Result:
     from omwatch.install.backup import refuse_unless_restorable
 
     paths, audience = Paths.from_environment(), asking.audience()
-    request = requests.Restore(folder=absolute(folder), project=project, store=store)
-    refuse_unless_restorable(paths, Path(request.folder), audience)
+    folder = absolute(folder)
+    refuse_unless_restorable(paths, Path(folder), audience)
     first_read.announce(paths, ask=False)
     with asking.dispatcher() as dispatcher:
         dispatcher.prepare_to_write()
         reply = progress.showing(
-            lambda: dispatcher.perform(request, audience),
-            lambda: _stage(dispatcher.perform(requests.RestoreProgress(), audience)),
+            lambda: dispatcher.perform("restore", audience, folder=folder, project=project, store=store),
+            lambda: _stage(dispatcher.perform("restore_progress", audience)),
             "Checking the backup",
         )
     for problem in filter(None, (*reply["errors"], reply.get("warning"))):
@@ -68,11 +67,11 @@ def restore(folder: str, project: str, store: str | None) -> Result:
     return Result(reply, _summary(reply), ok=not reply["errors"])
 
 
-def _stage(state: results.RestoreProgress) -> Stage:
+def _stage(state: RestoreProgressResult) -> Stage:
     return Stage(state["stage"], state["done"], state["total"] or None)
 
 
-def _summary(reply: results.Restored) -> Iterator[str]:
+def _summary(reply: RestoreResult) -> Iterator[str]:
     left_out = reply["left_out"]
     yield (
         f"Added {added}." if (added := _listed(reply["added"])) else "Added nothing: it is all here already."

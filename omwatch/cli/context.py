@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, store_option
-from omwatch.operations import requests
 from omwatch.render.rule import RULE
 
 
@@ -19,5 +18,5 @@ def rule() -> Result:
 @store_option
 def context(project: str, store: str | None) -> Result:
     """Print the core notes exactly as the system prompt gets them."""
-    block = perform(requests.Context(project=project, store=store))["block"]
+    block = perform("context", project=project, store=store)["block"]
     return Result({"block": block}, [block] if block else [])

@@ -29,7 +29,7 @@ _OPTIONS = (
     click.option("--until", metavar="DATE", help="Up to and including this day."),
     click.option(
         "--agent",
-        "agent_name",
+        "by",
         type=click.Choice(["pi", "omp", "claude", "codex"], case_sensitive=False),
         help="Only this agent's sessions.",
     ),

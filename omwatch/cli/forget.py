@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -16,12 +15,11 @@ from omwatch.cli.filters import session_name
 from omwatch.cli.frame import Result, command, project_option, store_option, wants_json
 from omwatch.cli.screen import warn
 from omwatch.errors import Refused
-from omwatch.operations import requests
 from omwatch.paths import Paths, shorten
 from omwatch.system.text import count, inert
 
 if TYPE_CHECKING:
-    from omwatch.operations.results import Forgotten
+    from omwatch.operations.forget import ForgetResult
 
 _TARGETS = {"exchange": "the exchange of passage", "matching": "all that holds the text in"}
 _OUT_OF_REACH = "Out of reach: Pi's own session files, those of other agents, and any backups."
@@ -58,32 +56,32 @@ def forget(
         raise click.UsageError(
             "Name one thing to forget: an ID, --session ID, --matching TEXT or --project DIR."
         )
-    request = requests.Forget(
-        id=id,
-        session=session and session_name(session),
-        matching=matching,
-        whole_project=not named,
-        project=project,
-        store=store,
-    )
+    request = {
+        "id": id,
+        "session": session and session_name(session),
+        "matching": matching,
+        "whole_project": not named,
+        "project": project,
+        "store": store,
+    }
     first_read.announce(Paths.from_environment())  # a forget first reads all that is unread
     if not yes:
-        preview = perform(request)  # the lock is not held while a person thinks
+        preview = perform("forget", **request)  # the lock is not held while a person thinks
         if not _confirmed(preview):
             return Result(preview, ["Nothing was forgotten."], ok=False)
-    reply = perform(replace(request, confirm=True))
+    reply = perform("forget", **request, confirm=True)
     if reply["kind"] == "note":
         caveat = f"Its text is still in {shorten(reply['file'])}, and git history holds it too."
         return Result({**reply, "notes": [caveat]}, [f"Note {reply['target']} is closed and hidden.", caveat])
     for error in reply["errors"]:
         warn(error)
     notes = [*_caveats(reply)]
-    done = f"Forgot {count(reply['occurrences'], 'occurrence')} and {count(reply.get('passages', 0), 'passage')}."
+    done = f"Forgot {count(reply['occurrences'], 'occurrence')} and {count(reply['passages'], 'passage')}."
     lines = [*(_preview(reply, "Erased") if yes else ()), done, *notes]
     return Result({**reply, "notes": notes}, lines, ok=not reply["errors"])
 
 
-def _confirmed(preview: Forgotten) -> bool:
+def _confirmed(preview: ForgetResult) -> bool:
     is_note = preview["kind"] == "note"
     for line in (
         [f"This will close and hide the note: {preview['samples'][0]['text']}"]
@@ -98,20 +96,18 @@ def _confirmed(preview: Forgotten) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-def _preview(reply: Forgotten, verb: str) -> Iterator[str]:
+def _preview(reply: ForgetResult, verb: str) -> Iterator[str]:
     what = _TARGETS.get(reply["kind"], f"the {reply['kind']}")
     yield (
         f"{verb} {what} {shorten(reply['target'])}: {count(reply['occurrences'], 'occurrence')} of "
-        f"{count(reply['memories'], 'memory', 'memories')} and {count(reply.get('passages', 0), 'passage')} in "
+        f"{count(reply['memories'], 'memory', 'memories')} and {count(reply['passages'], 'passage')} in "
         f"{count(reply['sessions'], 'session')}, with {count(reply['evidence'], 'line')} of evidence, "
         "their index rows and their Lean Context facts."
     )
     yield from (f"  {each['id']}  {each['text']}" for each in reply["samples"])
     if more := reply["memories"] - len(reply["samples"]):
         yield f"  and {more:,} more"
-    yield from (
-        f"  {each['id']}  {' '.join(each['text'].split())}" for each in reply.get("passage_samples", ())
-    )
+    yield from (f"  {each['id']}  {' '.join(each['text'].split())}" for each in reply["passage_samples"])
     if notes := reply.get("notes_kept"):
         yield f"These notes hold the text too, and are kept. Forget each by its id: {', '.join(notes)}"
     if reply["shared_evidence"]:
@@ -121,8 +117,8 @@ def _preview(reply: Forgotten, verb: str) -> Iterator[str]:
         yield from (f"  {each['id']}  {each['text']}" for each in reply["reflections"])
 
 
-def _caveats(reply: Forgotten) -> Iterator[str]:
-    yield from reply.get("out_of_reach", ())
+def _caveats(reply: ForgetResult) -> Iterator[str]:
+    yield from reply["out_of_reach"]
     yield _OUT_OF_REACH
     if reply["kind"] == "project":
         yield _NEW_SESSIONS

@@ -15,7 +15,6 @@ from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, store_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.errors import Refused, nearest
-from omwatch.operations import requests
 from omwatch.paths import Paths, absolute, shorten
 from omwatch.repositories.project import Project
 from omwatch.system import clock, config
@@ -59,14 +58,13 @@ def test(
     """Explain the gate's verdict on COMMAND, without running it. `-` reads it from standard input."""
     text = sys.stdin.buffer.read().decode(errors="replace") if shell_command == "-" else shell_command
     reply = perform(
-        requests.Judge(
-            command=text,
-            project=project,
-            cwd=cwd and absolute(cwd),
-            other_cwds=tuple(absolute(each) for each in or_cwd),
-            session_id=session,
-            session_file=session_file and absolute(session_file),
-        )
+        "judge",
+        command=text,
+        project=project,
+        cwd=cwd and absolute(cwd),
+        other_cwds=tuple(absolute(each) for each in or_cwd),
+        session_id=session,
+        session_file=session_file and absolute(session_file),
     )
     return Result(
         reply, [[Styled(reply["decision"], _COLOURS[reply["decision"]], bold=True), f": {reply['reason']}"]]
@@ -140,7 +138,7 @@ def brief(project: str, store: str | None) -> Result:
     from omwatch.guard.checks import roll_up
 
     root, found = _run_checks(project, store)
-    day = perform(requests.Brief(project=project, store=store))
+    day = perform("brief", project=project, store=store)
     failed = [each for each in found if each.result == "fail"]
     trouble = ", ".join(f"{name.replace('_', ' ')} {times}x" for name, times in day["trouble"].items())
     lines: list[Line] = [
@@ -162,7 +160,7 @@ def brief(project: str, store: str | None) -> Result:
 @click.option("--event", type=click.Choice(["tool_call", "verdict", "signal", "hint"]), help="Only these.")
 def audit(lines: int, event: str | None) -> Result:
     """Show the masked log of tool calls, verdicts, signals and hints."""
-    reply = perform(requests.Audit(event=event, limit=lines))
+    reply = perform("audit", event=event, limit=lines)
     shown = [
         f"{clock.local(each['at'])}  {each['event']:<9}  "
         + "  ".join(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -15,16 +15,14 @@ from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.errors import OmwatchError
-from omwatch.operations import requests
-from omwatch.operations.requests import Placed
 from omwatch.paths import absolute, shorten, write_atomically
 from omwatch.system.launcher import runnable
 from omwatch.system.text import count
 
 if TYPE_CHECKING:
-    from omwatch.operations.results import ListedNote, NoteChange, NotesListed, UnreadableLine
+    from omwatch.operations.note_list import ListedNoteJson, NoteListResult
+    from omwatch.operations.shared.note_lists import UnreadableLineJson
 
-C = TypeVar("C", bound="NoteChange")
 
 _TYPES = "person, org, preference, topic (the default), decision, workstream or procedure"
 
@@ -34,19 +32,18 @@ def note() -> None:
     """Save facts on purpose, in Markdown and git."""
 
 
-def _change(request: Placed[C]) -> C:
-    reply = perform(request)
-    committed: NoteChange = reply
-    if warning := committed.get("warning"):
+def _change(op: str, /, **fields: Any) -> Any:
+    reply = perform(op, **fields)
+    if warning := reply.get("warning"):
         screen.warn(warning)
-    if committed.get("lean_context_is_behind"):
-        committed["lean_context_is_behind"] = not _update_lean_context(request.project)
+    if reply.get("lean_context_is_behind"):
+        reply["lean_context_is_behind"] = not _update_lean_context(fields["project"])
     return reply
 
 
 def _update_lean_context(project: str | None) -> bool:
     try:
-        errors = perform(requests.NotesChanged(project=project))["errors"]
+        errors = perform("notes_changed", project=project)["errors"]
     except OmwatchError as error:
         errors = [str(error)]
     for each in errors:
@@ -54,7 +51,7 @@ def _update_lean_context(project: str | None) -> bool:
     return not errors
 
 
-def _warn_of(unreadable: list[UnreadableLine]) -> None:
+def _warn_of(unreadable: list[UnreadableLineJson]) -> None:
     for each in unreadable:
         screen.warn(
             f"Cannot read {shorten(each['file'])}:{each['line']}: {each['reason']}. The line is kept."
@@ -69,7 +66,7 @@ def _warn_of(unreadable: list[UnreadableLine]) -> None:
     group=note,
 )
 @click.argument("text")
-@click.option("--global", "everywhere", is_flag=True, help="It holds in every project.")
+@click.option("--global", is_flag=True, help="It holds in every project.")
 @click.option("--core", is_flag=True, help="Keep it in the system prompt; the same as --tag core.")
 @click.option("--type", help=f"What its subject is: {_TYPES}.")
 @click.option("--name", help="Who or what it is about.")
@@ -85,11 +82,9 @@ def _warn_of(unreadable: list[UnreadableLine]) -> None:
 )
 @project_option
 @store_option
-def add(everywhere: bool, **fields: Any) -> Result:
+def add(**fields: Any) -> Result:
     """Save one fact of up to 400 characters."""
-    reply = _change(
-        requests.NoteAdd(is_global=everywhere, session_file=asking.session_to_save_in(), **fields)
-    )
+    reply = _change("note_add", session_file=asking.session_to_save_in(), **fields)
     return Result(reply, [reply["text"]])
 
 
@@ -100,7 +95,7 @@ def add(everywhere: bool, **fields: Any) -> Result:
 @store_option
 def close(**fields: Any) -> Result:
     """Say that a note, a memory or a passage is no longer true. `recall` still shows it."""
-    reply = _change(requests.NoteClose(session_file=asking.session_to_save_in(), **fields))
+    reply = _change("note_close", session_file=asking.session_to_save_in(), **fields)
     return Result(reply, [reply["text"]])
 
 
@@ -111,7 +106,7 @@ def close(**fields: Any) -> Result:
 @store_option
 def core(**fields: Any) -> Result:
     """Keep a note in the system prompt."""
-    reply = _change(requests.NoteCore(session_file=asking.session_to_save_in(), **fields))
+    reply = _change("note_core", session_file=asking.session_to_save_in(), **fields)
     return Result(reply, [reply["text"]])
 
 
@@ -121,7 +116,7 @@ def core(**fields: Any) -> Result:
 def undo(**fields: Any) -> Result:
     """Revert the latest add or close, if nothing has been committed since."""
     asking.session_to_save_in()
-    reply = _change(requests.NoteUndo(**fields))
+    reply = _change("note_undo", **fields)
     return Result(reply, [reply["text"]])
 
 
@@ -138,8 +133,8 @@ def _filters(function: Callable[..., Result]) -> Callable[..., Result]:
     return function
 
 
-def _select(everywhere: bool, scope: requests.Scope, **fields: Any) -> NotesListed:
-    reply = perform(requests.NoteList(scope="global" if everywhere else scope, **fields))
+def _select(everywhere: bool, scope: str, **fields: Any) -> NoteListResult:
+    reply: NoteListResult = perform("note_list", scope="global" if everywhere else scope, **fields)
     _warn_of(reply["unreadable"])
     return reply
 
@@ -167,7 +162,7 @@ def show(**fields: Any) -> Result:
     )
 
 
-def _lines(each: ListedNote) -> Iterator[Line]:
+def _lines(each: ListedNoteJson) -> Iterator[Line]:
     scope = "global" if each["scope"] == "global" else "project"
     state = f"closed {each['until']}" if each["status"] == "closed" else each["status"]
     labels = [
@@ -181,7 +176,7 @@ def _lines(each: ListedNote) -> Iterator[Line]:
     yield from (f"  {part}" for part in screen.wrap(each["text"], 2))
 
 
-def _details(each: ListedNote) -> Iterator[Line]:
+def _details(each: ListedNoteJson) -> Iterator[Line]:
     yield f"  trust {each['trust']}, privacy {each['privacy']}, in {shorten(each['file'])}:{each['line']}"
     if each["aliases"]:
         yield f"  also known as {', '.join(each['aliases'])}"
@@ -208,7 +203,7 @@ def import_notes(source: str, everywhere: bool, **fields: Any) -> Result:
     named = click.get_current_context().get_parameter_source("project") is ParameterSource.COMMANDLINE
     into = "global" if everywhere else "project" if named else None
     session = asking.session_to_save_in()
-    reply = _change(requests.NoteImport(source=absolute(source), into=into, session_file=session, **fields))
+    reply = _change("note_import", source=absolute(source), into=into, session_file=session, **fields)
     lines = [f"Imported {count(reply['imported'], 'note')}; {reply['known']:,} already here."]
     lines += [
         f"Could not take {shorten(each['file'])}:{each['line']}: {each['reason']}."
@@ -226,7 +221,7 @@ def export(file: str | None, **fields: Any) -> Result:
     """Write the notes as JSON lines, closed ones too, for `note import`."""
     from omwatch.notes.transfer import HEADER
 
-    reply = perform(requests.NoteExport(**fields))
+    reply = perform("note_export", **fields)
     _warn_of(reply["unreadable"])
     if not asking.audience().is_owner:
         screen.warn(
@@ -245,6 +240,6 @@ def export(file: str | None, **fields: Any) -> Result:
 @store_option
 def init(path: str | None, store: str | None, project: str) -> Result:
     """Make the store now, rather than on first use."""
-    reply = perform(requests.NoteInit(store=absolute(path) if path else store))
+    reply = perform("note_init", store=absolute(path) if path else store)
     hint = ["To use it, set `store` in the config, or OMWATCH_STORE."] if path else []
     return Result(reply, [f"The notes are in {shorten(reply['store'])}.", *hint])

@@ -7,7 +7,6 @@ import click
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, store_option
 from omwatch.cli.screen import warn
-from omwatch.operations import requests
 
 
 @command("omwatch privacy 2cddcb613804 secret")
@@ -24,11 +23,11 @@ def privacy(id: str, level: str, project: str, store: str | None) -> Result:
     sensitive  never Lean Context; the agent only once you confirm in Pi
     secret     never Lean Context, never the agent
     """
-    reply = perform(requests.Privacy(id=id, level=level, project=project, store=store))
+    reply = perform("privacy", id=id, level=level, project=project, store=store)
     for error in reply["errors"]:
         warn(f"Lean Context has not caught up with this yet. {error}")
     return Result(
         reply,
-        [f"{reply['id']} is now {reply['privacy']}.", *reply.get("out_of_reach", ())],
+        [f"{reply['id']} is now {reply['privacy']}.", *reply["out_of_reach"]],
         ok=not reply["errors"],
     )

@@ -14,13 +14,12 @@ from omwatch.cli import screen
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.screen import Line, Styled
-from omwatch.operations import requests
 from omwatch.paths import absolute, shorten
 from omwatch.system.launcher import runnable
 from omwatch.system.text import count
 
 if TYPE_CHECKING:
-    from omwatch.operations.results import ListedProject, ProjectsTied
+    from omwatch.operations.shared.projects import ProjectJson, ProjectLinkResult
 
 _WHY = {
     "self": "this project",
@@ -41,7 +40,7 @@ def project() -> None:
 @command("omwatch project list", group=project, name="list")
 def list_projects() -> Result:
     """List every project that has memories or sessions, each repository's together."""
-    reply = perform(requests.ProjectList())
+    reply = perform("project_list")
     first = {each["repository"]: each["root"] for each in reversed(reply["projects"])}
     ordered = sorted(reply["projects"], key=lambda each: (first[each["repository"]], each["repository"]))
     lines = [
@@ -56,7 +55,7 @@ def list_projects() -> Result:
 @project_option
 def show(project: str) -> Result:
     """Show the folders that are read from here, and why."""
-    reply = perform(requests.ProjectShow(project=project))
+    reply = perform("project_show", project=project)
     return Result(reply, _with_reasons(reply["projects"]))
 
 
@@ -68,7 +67,7 @@ def link(other: str, project: str) -> Result:
 
     DIR may be gone, or be an id from `project list`. What was forgotten in either is then forgotten in both.
     """
-    reply = perform(requests.ProjectLink(project=project, other=_named(other)))
+    reply = perform("project_link", project=project, other=_named(other))
     return _outcome(reply, "Now read from here", "It was read from here already, and now stays so.")
 
 
@@ -77,7 +76,7 @@ def link(other: str, project: str) -> Result:
 @project_option
 def unlink(other: str, project: str) -> Result:
     """Keep another project apart from this one, whatever joined them. `project link` takes that back."""
-    reply = perform(requests.ProjectUnlink(project=project, other=_named(other)))
+    reply = perform("project_unlink", project=project, other=_named(other))
     return _outcome(reply, "No longer read from here", "It was not read from here, and now stays apart.")
 
 
@@ -85,14 +84,14 @@ def _named(typed: str) -> str:
     return typed if re.fullmatch("[0-9a-f]{24}", typed) and not os.path.exists(typed) else absolute(typed)
 
 
-def _outcome(reply: ProjectsTied, changed: str, unchanged: str) -> Result:
+def _outcome(reply: ProjectLinkResult, changed: str, unchanged: str) -> Result:
     for each in reply["errors"]:
         screen.warn(each)
     said = f"{changed}: {', '.join(map(shorten, reply['changed']))}." if reply["changed"] else unchanged
     return Result(reply, [said], ok=not reply["errors"])
 
 
-def _with_reasons(found: list[ListedProject]) -> Iterator[Line]:
+def _with_reasons(found: list[ProjectJson]) -> Iterator[Line]:
     roots = {each["id"]: shorten(each["root"]) for each in found}
     for each in found:
         yield _line(each)
@@ -100,7 +99,7 @@ def _with_reasons(found: list[ListedProject]) -> Iterator[Line]:
         yield from (f"  {part}" for part in screen.wrap(why, 2))
 
 
-def _line(found: ListedProject, lead: str = "") -> Line:
+def _line(found: ProjectJson, lead: str = "") -> Line:
     labels = [count(found["memories"], "memory", "memories"), count(found["sessions"], "session")]
     labels += [] if found["exists"] else [f"gone, id {found['id']}"]
     return [lead, Styled(shorten(found["root"]), bold=True), "  ", Styled(", ".join(labels), dim=True)]

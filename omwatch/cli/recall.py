@@ -12,7 +12,6 @@ from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option, wants_json
 from omwatch.errors import Refused
 from omwatch.model.audience import Audience
-from omwatch.operations import requests
 
 
 @command(
@@ -27,15 +26,14 @@ from omwatch.operations import requests
 @store_option
 def recall(id: str, raw: bool, **fields: Any) -> Result | None:
     """Show a memory or a note with its evidence, or a passage in its exchange. The start of ID is enough."""
-    request = requests.Recall(id=id, **fields)
     if not raw:
-        reply = perform(request)
+        reply = perform("recall", id=id, **fields)
         return Result(reply, [reply["text"]])
     if not asking.audience().is_owner:
         cause = "Exact evidence is not masked, and in an agent's shell the model would read it."
         raise Refused("raw_in_pi", cause, "Leave out --raw, or run the command in a terminal of your own.")
     with asking.dispatcher() as dispatcher:
-        reply = dispatcher.perform(request, Audience.owner_at_terminal())
+        reply = dispatcher.perform("recall", Audience.owner_at_terminal(), id=id, **fields)
     if wants_json() or sys.stdout.isatty():  # a terminal gets control codes spelt out, a pipe the exact bytes
         return Result(reply, reply["lines"])
     for line in reply["lines"]:

@@ -15,14 +15,14 @@ from omwatch.cli.asking import perform
 from omwatch.cli.filters import filter_options, session_name
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
-from omwatch.operations import requests
 from omwatch.paths import absolute, shorten
 from omwatch.render import highlight
 from omwatch.render.remarks import remarks
 from omwatch.system.launcher import runnable
 
 if TYPE_CHECKING:
-    from omwatch.operations.results import Hit, Searched
+    from omwatch.operations.search import SearchResult
+    from omwatch.operations.shared.hits import HitJson
 
 _BEHIND = runnable("The index is not caught up; `omwatch sync` waits until it is.")
 
@@ -48,26 +48,25 @@ _BEHIND = runnable("The index is not caught up; `omwatch sync` waits until it is
 )
 @project_option
 @store_option
-def search(query: tuple[str, ...], scope: requests.Scope, session: str | None, **fields: Any) -> Result:
+def search(query: tuple[str, ...], scope: str, session: str | None, **fields: Any) -> Result:
     """Search every note, memory and session. With no QUERY, list the newest. Exits 1 if nothing matches."""
     for word in query[1:]:
         if re.fullmatch(r"--[a-z-]+", word):
             screen.warn(f"{word} is not an option of `search`, so it is searched for.")
     reply = perform(
-        requests.Search(
-            query=" ".join(query),
-            scope=scope,
-            session=session and session_name(session),
-            **asking.asker(),
-            **fields,
-        )
+        "search",
+        query=" ".join(query),
+        scope=scope,
+        session=session and session_name(session),
+        **asking.asker(),
+        **fields,
     )
     for each in reply["unreadable"]:
         screen.warn(f"Cannot read {shorten(each)}. The line is kept.")
     return Result(reply, _lines(reply, scope), ok=bool(reply["hits"]))
 
 
-def _lines(reply: Searched, scope: str) -> Iterator[Line]:
+def _lines(reply: SearchResult, scope: str) -> Iterator[Line]:
     for hit in reply["hits"]:
         labels = [
             hit["date"],
@@ -77,7 +76,7 @@ def _lines(reply: Searched, scope: str) -> Iterator[Line]:
             hit["privacy"] if hit["privacy"] in ("sensitive", "secret") else None,
         ]
         yield [Styled(hit["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
-        for remark in _remarks(hit):
+        for remark in remarks(hit["count"], hit["later_than"], hit["replaces"], hit["rests_on_closed"]):
             yield ["  ", Styled(f"({remark})", "yellow")]
         for part in (part for each in _paragraphs(hit) for part in screen.wrap(" ".join(each.split()), 2)):
             yield ["  ", *_highlighted(part, reply["terms"])]
@@ -87,7 +86,7 @@ def _lines(reply: Searched, scope: str) -> Iterator[Line]:
         yield [Styled(_BEHIND, dim=True)]
 
 
-def _place(hit: Hit) -> tuple[str | None, ...]:
+def _place(hit: HitJson) -> tuple[str | None, ...]:
     return (
         hit["role"],
         hit["agent"],
@@ -96,16 +95,9 @@ def _place(hit: Hit) -> tuple[str | None, ...]:
     )
 
 
-def _remarks(hit: Hit) -> list[str]:
-    """A daemon from before an upgrade has no such keys."""
-    return remarks(
-        hit.get("count", 1), hit.get("later_than"), hit.get("replaces", ()), hit.get("rests_on_closed", ())
-    )
-
-
-def _paragraphs(hit: Hit) -> list[str]:
+def _paragraphs(hit: HitJson) -> list[str]:
     """What came next starts a line of its own."""
-    excerpt = hit.get("excerpt")  # a daemon from before an upgrade has no such key
+    excerpt = hit["excerpt"]
     text = f"{hit['text']}\n[cites, {hit['role']}] {excerpt}" if excerpt else hit["text"]
     return re.split(r"\n(?=\[(?:then|cites), )", text)
 
@@ -130,10 +122,15 @@ def eval(file: Path, project: str, store: str | None) -> Result:
     with asking.dispatcher() as dispatcher:
         for case in every:
             began, folder = time.perf_counter(), absolute(case.project or project)
-            request = requests.Search(
-                query=case.query, limit=evaluation.DEPTH, project=folder, store=store, timeout_ms=60_000
+            reply = dispatcher.perform(
+                "search",
+                asking.audience(),
+                query=case.query,
+                limit=evaluation.DEPTH,
+                project=folder,
+                store=store,
+                timeout_ms=60_000,
             )
-            reply = dispatcher.perform(request, asking.audience())
             answers.append(case.answered_by(reply["hits"], time.perf_counter() - began))
             modes.add(reply["mode"])
     scores: dict[str, Any] = evaluation.summarise(answers) | {"mode": "+".join(sorted(modes))}

@@ -12,14 +12,15 @@ from omwatch.cli.asking import perform
 from omwatch.cli.filters import filter_options, session_name
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
-from omwatch.operations import requests
 from omwatch.paths import shorten
 from omwatch.system import clock
 from omwatch.system.launcher import runnable
 from omwatch.system.text import count
 
 if TYPE_CHECKING:
-    from omwatch.operations.results import Session, SessionShown, SessionsListed
+    from omwatch.operations.session_list import SessionListResult
+    from omwatch.operations.session_show import SessionShowResult
+    from omwatch.operations.shared.sessions import SessionJson
 
 _FILES_LISTED = 5
 _COLOURS = {"user": "green", "assistant": "blue", "error": "red"}
@@ -45,13 +46,13 @@ def session() -> None:
 )
 @project_option
 @store_option
-def list_sessions(scope: requests.Scope, **fields: Any) -> Result:
+def list_sessions(scope: str, **fields: Any) -> Result:
     """List sessions, newest first. Exits 1 if there are none."""
-    reply = perform(requests.SessionList(scope=scope, **fields))
+    reply = perform("session_list", scope=scope, **fields)
     return Result(reply, _listing(reply, scope), ok=bool(reply["sessions"]))
 
 
-def _listing(reply: SessionsListed, scope: str) -> Iterator[Line]:
+def _listing(reply: SessionListResult, scope: str) -> Iterator[Line]:
     for each in reply["sessions"]:
         yield from _heading(each, with_project=scope == "all")
         yield from _files("wrote", each["written"], _FILES_LISTED)
@@ -72,11 +73,11 @@ def _listing(reply: SessionsListed, scope: str) -> Iterator[Line]:
 @store_option
 def show(id: str, **fields: Any) -> Result:
     """Print a session's conversation. ID is its id, the start of that, or its file."""
-    reply = perform(requests.SessionShow(id=session_name(id), **fields))
+    reply = perform("session_show", id=session_name(id), **fields)
     return Result(reply, _conversation(reply))
 
 
-def _conversation(reply: SessionShown) -> Iterator[Line]:
+def _conversation(reply: SessionShowResult) -> Iterator[Line]:
     yield from _heading(reply, with_project=False)
     yield from _files("wrote", reply["written"])
     yield from _files("read", reply["read"])
@@ -94,7 +95,7 @@ def _conversation(reply: SessionShown) -> Iterator[Line]:
         yield "\nSome of it is withheld: the user has marked it private."
 
 
-def _texts(reply: SessionShown) -> list[list[str]]:
+def _texts(reply: SessionShowResult) -> list[list[str]]:
     """The pieces of each whole text."""
     texts: list[list[str]] = []
     for each in reply["passages"]:
@@ -104,7 +105,7 @@ def _texts(reply: SessionShown) -> list[list[str]]:
     return texts
 
 
-def _heading(found: Session, with_project: bool) -> Iterator[Line]:
+def _heading(found: SessionJson, with_project: bool) -> Iterator[Line]:
     started, ended = clock.local(found["started"]), clock.local(found["ended"])
     labels = [f"{started} to {ended.removeprefix(started[:11])}", found["agent"]]
     if found["spawned_by"]:
@@ -122,7 +123,7 @@ def _files(label: str, paths: list[str], limit: int | None = None) -> Iterator[L
             yield [Styled(f"  {part}", dim=True)]
 
 
-def _resume(found: Session) -> Line:
+def _resume(found: SessionJson) -> Line:
     if found["resume"]:
         return [Styled("  resume: ", dim=True), found["resume"]]
     return [

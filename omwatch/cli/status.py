@@ -10,7 +10,6 @@ from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.errors import OmwatchError
-from omwatch.operations import requests
 from omwatch.render import status as words
 
 _COLUMN = 15
@@ -20,10 +19,10 @@ _COLUMN = 15
 @project_option
 def status(project: str) -> Result:
     """Say whether all is well, and what to do if not. Exits 1 when unhealthy."""
-    report = perform(requests.Status(project=project))
+    report = perform("status", project=project)
     if report["archive"].get("by_kind", {}) is None:
         with contextlib.suppress(OmwatchError):  # the report says what is wrong
-            report["archive"]["by_kind"] = perform(requests.DiskUsage())["by_kind"]
+            report["archive"]["by_kind"] = perform("disk_usage")["by_kind"]
     return Result(report, _lines(report), ok=report["healthy"])
 
 

@@ -11,13 +11,13 @@ from omwatch.cli import asking, first_read, progress
 from omwatch.cli.frame import Result, command, project_option
 from omwatch.cli.progress import Stage
 from omwatch.cli.screen import warn
-from omwatch.operations import requests
 from omwatch.paths import Paths, absolute, shorten
 from omwatch.system.launcher import runnable
 from omwatch.system.text import count
 
 if TYPE_CHECKING:
-    from omwatch.operations import results
+    from omwatch.operations.progress import ProgressResult
+    from omwatch.operations.sync import SyncResult
 
 KNOWLEDGE = {
     "synced": "Lean Context is in sync.",
@@ -44,20 +44,20 @@ def sync(
     files: tuple[str, ...], include_all: bool | None, rescan: bool, include_off: bool, project: str
 ) -> Result:
     """Catch up with every ledger, or just FILEs, and wait until that is done."""
-    request = requests.Sync(
-        files=tuple(map(absolute, files)),
-        all=include_all,
-        project=project,
-        rescan=rescan,
-        include_off=include_off,
-    )
+    request = {
+        "files": [*map(absolute, files)],
+        "all": include_all,
+        "project": project,
+        "rescan": rescan,
+        "include_off": include_off,
+    }
     first_read.announce(Paths.from_environment())
     with asking.dispatcher() as dispatcher:
         dispatcher.prepare_to_write()
         reply = progress.showing(
-            lambda: dispatcher.perform(request, asking.audience()),
+            lambda: dispatcher.perform("sync", asking.audience(), **request),
             # This also notices a daemon that has frozen.
-            lambda: _stage(dispatcher.perform(requests.Progress(), asking.audience())),
+            lambda: _stage(dispatcher.perform("progress", asking.audience())),
             "Reading ledgers",
         )
     refused = reply["ignored"] if files else []
@@ -68,8 +68,8 @@ def sync(
     return Result(reply, _summary(reply), ok=not reply["errors"] and not (refused and not reply["ledgers"]))
 
 
-def _summary(reply: results.Synced) -> Iterator[str]:
-    passages = f" and {count(said, 'passage')}" if (said := reply.get("passages")) else ""
+def _summary(reply: SyncResult) -> Iterator[str]:
+    passages = f" and {count(said, 'passage')}" if (said := reply["passages"]) else ""
     yield f"Archived {count(reply['archived'], 'new record')}{passages}; {count(reply['ledgers'], 'ledger')} read."
     if reply["bad_lines"] or reply["bad_records"]:
         skipped = f"{count(reply['bad_lines'], 'bad line')} and {count(reply['bad_records'], 'bad record')}"
@@ -80,6 +80,6 @@ def _summary(reply: results.Synced) -> Iterator[str]:
     yield from reply["notices"]
 
 
-def _stage(state: results.Progress) -> Stage:
+def _stage(state: ProgressResult) -> Stage:
     behind, total = state["bytes_behind"], state["bytes_total"]
     return Stage("Reading ledgers", total - behind, total) if behind else Stage("Finishing", 99, 100)

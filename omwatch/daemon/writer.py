@@ -34,7 +34,6 @@ from omwatch.sources.jsonl.file import Stamp
 from omwatch.store import database
 from omwatch.store.checkpoints import Checkpoints
 from omwatch.store.database import Database, UnusableArchive
-from omwatch.store.jobs import Job
 from omwatch.system.backoff import Failure
 from omwatch.system.policy import Policy
 from omwatch.system.threads import Threads
@@ -135,10 +134,6 @@ class Writer:
                 return change(opened.db)
 
         return self._call(transact)
-
-    def run(self, job: Job[T], /) -> T:
-        """Run the job in a transaction on the writer's thread, and wait for the commit."""
-        return self.write(job.run)
 
     def erase(self, change: Callable[[Database], bool], /) -> bool:
         """As `write`, for a change that says whether it erased any passages."""

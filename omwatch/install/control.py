@@ -15,7 +15,7 @@ import psutil
 from omwatch import client
 from omwatch.errors import OmwatchError
 from omwatch.install import supervisors, units
-from omwatch.operations import upgrades
+from omwatch.operations.core import version
 from omwatch.paths import Paths
 from omwatch.store import database
 from omwatch.system import config, lock, manifest
@@ -77,7 +77,7 @@ def check_runs(command: list[str]) -> None:
             [*command, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True
         )
         return
-    raise upgrades.python_gone(command[0])
+    raise version.python_gone(command[0])
 
 
 def _preflight(paths: Paths) -> None:

@@ -23,7 +23,7 @@ from omwatch.install import bridge, control, extension, model, omp, registration
 from omwatch.leanctx.command import LeanContext
 from omwatch.model.audience import Audience
 from omwatch.notes import journal, snapshot
-from omwatch.operations import upgrades
+from omwatch.operations.core import version
 from omwatch.paths import Paths, shorten
 from omwatch.privacy import tombstones
 from omwatch.protocol import Reply
@@ -188,7 +188,7 @@ def _service(setup: Setup) -> Finding:
 
 
 def _daemon(setup: Setup) -> Finding:
-    if trouble := upgrades.trouble(setup.paths):
+    if trouble := version.problem(setup.paths):
         raise trouble
     if isinstance(report := setup.report, OmwatchError):
         raise report

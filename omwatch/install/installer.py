@@ -21,7 +21,7 @@ from omwatch.install import (
     supervisors,
 )
 from omwatch.install.supervisors import Supervisor
-from omwatch.operations import upgrades
+from omwatch.operations.core import version
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.render import keeping
 from omwatch.system import config, environment, launcher, manifest, pi_settings
@@ -159,8 +159,8 @@ def _is_current(paths: Paths) -> bool:
     names = set(environment.PLACES) - {"PI_CODING_AGENT_DIR"}
     return (
         all(theirs.get(name) == ours.get(name) for name in names)
-        and not any(each["code"] in upgrades.CODES for each in report["problems"])
-        and upgrades.trouble(paths) is None
+        and not any(each["code"] in version.CODES for each in report["problems"])
+        and version.problem(paths) is None
     )
 
 

@@ -15,7 +15,7 @@ from typing import Any
 from omwatch import errors
 from omwatch.errors import OmwatchError, Refused
 from omwatch.install import agents_md, bootstrap, bridge, control, extension, locations, omp, registration
-from omwatch.operations import upgrades
+from omwatch.operations.core import version
 from omwatch.paths import Paths, write_atomically
 from omwatch.system import environment, launcher, manifest, pi_settings
 from omwatch.system.policy import refuse_laxer_config
@@ -50,7 +50,7 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
         agents_md.write_rule(paths)
     projects = sorted({project, *_packages(paths).get(str(root), {}).get("projects", ())})
     _note(paths, root, {"projects": projects, "was_listed": _is_listed(paths, root, projects)})
-    if control.running_pid(paths) and (not installed or upgrades.trouble(paths)):
+    if control.running_pid(paths) and (not installed or version.problem(paths)):
         control.stop(paths)
     if not control.running_pid(paths) and not paths.stop_marker.exists():
         if warning := bridge.warning(paths):

@@ -11,10 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from omwatch.errors import OmwatchError
-from omwatch.mcp.tools import Call
+from omwatch.mcp.tools import ToolCall
 from omwatch.model.audience import Audience
-from omwatch.operations import requests
-from omwatch.operations.dispatch import Dispatcher
+from omwatch.operations.core.dispatch import Dispatcher
 from omwatch.paths import Paths
 from omwatch.system import config, lock
 
@@ -43,9 +42,9 @@ class Memory:
         self._waits_until = 0.0
         """When the current call stops waiting for other commands to release the lock."""
 
-    def answer(self, call: Call, project: str, session_id: str | None, audience: Audience) -> Answer:
+    def answer(self, call: ToolCall, project: str, session_id: str | None, audience: Audience) -> Answer:
         if call.saves and os.environ.get("OMWATCH_PERSISTENCE") == "off":  # a session of Pi started the agent
-            from omwatch.operations import consent
+            from omwatch.operations.shared import consent
 
             raise consent.off_refusal()
         # Named in every request, since the daemon searches the notes and this process writes them.
@@ -54,7 +53,9 @@ class Memory:
             self._waits_until = time.monotonic() + _LOCK_SECONDS
             if call.needs_the_archive:
                 self._catch_up(dispatcher, audience)
-            reply = dispatcher.perform(call.request(project, str(store), session_id), audience)
+            reply = dispatcher.perform(
+                call.op, audience, **call.fields, project=project, store=str(store), session_id=session_id
+            )
             remarks = [reply["warning"]] if reply.get("warning") else []
             if reply.get("lean_context_is_behind"):
                 remarks += self._update_lean_context(dispatcher, project, audience)
@@ -64,10 +65,10 @@ class Memory:
         """If this fails, the archive still answers, and a search says that it may be behind."""
         with contextlib.suppress(OmwatchError, OSError):
             if self._await_other_commands():
-                dispatcher.perform(requests.CatchUp(timeout_ms=_DAEMON_SECONDS * 1000), audience)
+                dispatcher.perform("catch_up", audience, timeout_ms=_DAEMON_SECONDS * 1000)
             elif self._may_read_sessions():
                 dispatcher.prepare_to_write()
-                dispatcher.perform(requests.CatchUp(timeout_ms=_READING_SECONDS * 1000), audience)
+                dispatcher.perform("catch_up", audience, timeout_ms=_READING_SECONDS * 1000)
 
     def _await_other_commands(self) -> lock.Holder | None:
         """Returns who has the lock then: the daemon, or a command that takes long."""
@@ -85,7 +86,7 @@ class Memory:
 
     def _update_lean_context(self, dispatcher: Dispatcher, project: str, audience: Audience) -> list[str]:
         try:
-            errors = dispatcher.perform(requests.NotesChanged(project=project), audience)["errors"]
+            errors = dispatcher.perform("notes_changed", audience, project=project)["errors"]
         except OmwatchError as error:
             errors = [str(error)]
         return [f"Lean Context will follow once this is mended. {each}" for each in errors]

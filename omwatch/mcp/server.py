@@ -67,7 +67,7 @@ async def _list_tools(
     return types.ListToolsResult(tools=[types.Tool.model_validate(each) for each in tools.OFFERED])
 
 
-async def _answer(memory: Memory, call: tools.Call, caller: Caller, session_id: str | None) -> str:
+async def _answer(memory: Memory, call: tools.ToolCall, caller: Caller, session_id: str | None) -> str:
     folder = await caller.folder()
 
     async def perform(audience: Audience) -> Answer:

@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections.abc import Sequence
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+from omwatch.system import text
 
 
 class LineBuffer:
     """Its lines are those of `text.decode`, so a parsed page's rows and columns hold here."""
 
     def __init__(self, data: bytes) -> None:
-        self._mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        self._codec = _MARKS.get(self._mark, "utf-8")
-        try:
-            content = data[len(self._mark) :].decode(self._codec)
-        except UnicodeDecodeError:
-            if self._codec == "utf-8":
-                self._mark, self._codec = b"", "cp1252"
-            content = data[len(self._mark) :].decode(self._codec, "replace")
-        parts = re.split(r"(\r\n|\r|\n)", content)
+        self._codec = text.encoding_of(data)
+        parts = re.split(r"(\r\n|\r|\n)", data.decode(self._codec, "replace"))
         self.lines, self._ends = parts[::2], [*parts[1::2], ""]
         self._newline = parts[-2] if len(parts) > 1 else "\n"
 
@@ -45,6 +37,6 @@ class LineBuffer:
         """In the file's own encoding, unless that cannot hold the new words."""
         content = "".join(line + end for line, end in zip(self.lines, self._ends, strict=True))
         try:
-            return self._mark + content.encode(self._codec)
+            return content.encode(self._codec)
         except UnicodeEncodeError:
             return content.encode(errors="replace")

@@ -1,1 +1,1 @@
-"""Every operation, written once for the socket and the command line."""
+"""One module for each operation, with its request, its result and its handler. See `core/operation.py`."""

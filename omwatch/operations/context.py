@@ -1,4 +1,4 @@
-"""What goes before the model unasked: the core notes, and at most one hint."""
+"""Give what goes before the model unasked: the core notes, and at most one hint."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import logging
 import os
 import time
 from datetime import date
+from typing import TypedDict
 
 from omwatch.context import choose, signals
 from omwatch.context.choose import Hint
@@ -16,18 +17,36 @@ from omwatch.lookup.view import View
 from omwatch.model.audience import UNATTENDED, Audience
 from omwatch.model.entry import Action, ActionKind
 from omwatch.notes.note import CORE, GLOBAL, Note
-from omwatch.operations import requests, results
-from omwatch.operations.runtime import Runtime
+from omwatch.operations.core.operation import operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.fields import AbsolutePath, ProjectRequest
 from omwatch.render import core_notes
 from omwatch.store import ledgers
 from omwatch.store.ledgers import ReadState, SessionKey
 
 log = logging.getLogger(__name__)
-
 _READING_SHARE = 0.25  # of the deadline. A ledger that is further behind gets its hint another time.
 
 
-def context(runtime: Runtime, request: requests.Context, audience: Audience) -> results.Context:
+class ContextRequest(ProjectRequest, frozen=True, kw_only=True):
+    session_file: AbsolutePath | None = None
+    error: str | None = None
+    """A failed tool result that is not in the session file yet."""
+    output: str | None = None
+    """A tool result that succeeded, but may show a failure."""
+    tool: str | None = None
+    call_id: str | None = None
+    debug: bool = False
+    """Log what is given, and why."""
+
+
+class ContextResult(TypedDict):
+    block: str
+    hint: str | None
+
+
+@operation()
+def context(runtime: Runtime, request: ContextRequest, audience: Audience) -> ContextResult:
     debug = request.debug or os.environ.get("OMWATCH_DEBUG") == "1"
     path = _catch_up(runtime, request)
     with runtime.view(request, UNATTENDED) as view:  # whoever asks, a model reads it
@@ -46,12 +65,12 @@ def core_notes_in(view: View) -> list[Note]:
     return [note for note in notes if note.scope == GLOBAL or note.scope in view.note_scopes.visible]
 
 
-def _catch_up(runtime: Runtime, request: requests.Context) -> str | None:
+def _catch_up(runtime: Runtime, request: ContextRequest) -> str | None:
     """The session's ledger, if it could be read in time."""
     if runtime.running and request.session_file:
         with contextlib.suppress(OmwatchError):
             path = os.path.realpath(request.session_file)
-            runtime.running.flush(path, request.timeout_ms / 1000 * _READING_SHARE)
+            runtime.running.flush(path, request.timeout * _READING_SHARE)
             return path
     return None
 
@@ -62,7 +81,7 @@ def _listening_session(view: View, path: str) -> SessionKey | None:
     return ledger.session if ledger and ledger.state is ReadState.READ and not ledger.last_off else None
 
 
-def _result_in(request: requests.Context) -> Action | None:
+def _result_in(request: ContextRequest) -> Action | None:
     """The tool result that Pi is asking about, which is not in the ledger yet."""
     act, text = (
         (ActionKind.SUCCESS, request.output) if request.error is None else (ActionKind.ERROR, request.error)
@@ -73,7 +92,7 @@ def _result_in(request: requests.Context) -> Action | None:
 
 
 def _hint(
-    runtime: Runtime, request: requests.Context, view: View, session: SessionKey, debug: bool
+    runtime: Runtime, request: ContextRequest, view: View, session: SessionKey, debug: bool
 ) -> Hint | None:
     activity = runtime.engine.activity
     if result := _result_in(request):

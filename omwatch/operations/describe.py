@@ -1,8 +1,9 @@
-"""All that is known of a memory, a note or a passage, as data. `recall` gives the same in words."""
+"""Give all that is known of a memory, a note or a passage, as data. `recall` says the same in words."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TypedDict
 
 from omwatch.context import outcomes
 from omwatch.errors import OmwatchError, Refused
@@ -12,14 +13,60 @@ from omwatch.lookup.cards import Cards
 from omwatch.lookup.recall import RecalledMemory, RecalledNote, Withheld
 from omwatch.lookup.view import View
 from omwatch.model.audience import Audience
-from omwatch.operations import hit_result, requests, results
-from omwatch.operations.recall import hints_tried
-from omwatch.operations.runtime import Runtime
+from omwatch.operations.core.operation import operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.fields import ProjectRequest
+from omwatch.operations.shared.hits import HintJson, HitJson, hints_tried, hit_json
 from omwatch.search.hit import Hit
 from omwatch.store.ledgers import SessionKey
 
 
-def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -> results.Described:
+class DescribeRequest(ProjectRequest, frozen=True, kw_only=True):
+    id: str
+    with_later: bool = False
+    """Also find what was said later about the same thing."""
+
+
+class OccurrenceJson(TypedDict):
+    session_id: str
+    project_id: str
+    entry_id: str | None
+    """The first of the entries that it cites which the kept conversation has."""
+    time: str | None
+    status: str
+
+
+class EvidenceJson(TypedDict):
+    session_id: str
+    project_id: str
+    entry_id: str
+    in_conversation: bool
+    time: str
+    origin: str
+    text: str
+    privacy: str
+
+
+class DescribeResult(TypedDict):
+    """For a note or a passage, the keys that only apply to a memory are empty."""
+
+    item: HitJson
+    until: str | None
+    replaced_by: HitJson | None
+    replaces: list[HitJson]
+    later: list[HitJson]
+    supports: list[HitJson]
+    occurrences: list[OccurrenceJson]
+    total: int
+    evidence: list[EvidenceJson]
+    truncated: bool
+    gaps: dict[str, list[str]]
+    hints: list[HintJson]
+    lean_context: str | None
+
+
+@operation()
+def describe(runtime: Runtime, request: DescribeRequest, audience: Audience) -> DescribeResult:
     with runtime.view(request, audience) as view:
         found, cards = recall.recall(view, request.id), Cards(view)
         if isinstance(found, Withheld):
@@ -34,12 +81,12 @@ def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -
         succession = recall.succession_of(view, id)
         card = replace(card, rests_on_closed=tuple(succession.rests_on_closed))
 
-        def listed(hits: list[Hit]) -> list[results.Hit]:
-            return [hit_result.of(view, each) for each in hits]
+        def listed(hits: list[Hit]) -> list[HitJson]:
+            return [hit_json(view, each) for each in hits]
 
         replacement = listed(cards.of_ids([succession.replacement.id] if succession.replacement else []))
-        described: results.Described = {
-            "item": hit_result.of(view, card),
+        described: DescribeResult = {
+            "item": hit_json(view, card),
             "until": found.note.until if isinstance(found, RecalledNote) else succession.closed_on,
             "replaced_by": next(iter(replacement), None),
             "replaces": listed(cards.of_ids(succession.replaces)),
@@ -57,7 +104,7 @@ def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -
             return described
         return {
             **described,
-            "item": hit_result.of(view, replace(card, text=found.occurrences[0].content)),
+            "item": hit_json(view, replace(card, text=found.occurrences[0].content)),
             "supports": listed(cards.of_ids(each.memory_id for each in found.supports)),
             "occurrences": _occurrences(view, found),
             "total": found.total,
@@ -69,7 +116,7 @@ def describe(runtime: Runtime, request: requests.Describe, audience: Audience) -
         }
 
 
-def _occurrences(view: View, found: RecalledMemory) -> list[results.Occurrence]:
+def _occurrences(view: View, found: RecalledMemory) -> list[OccurrenceJson]:
     return [
         {
             "session_id": each.session_id,
@@ -89,7 +136,7 @@ def _occurrences(view: View, found: RecalledMemory) -> list[results.Occurrence]:
     ]
 
 
-def _evidence(view: View, found: RecalledMemory) -> list[results.Source]:
+def _evidence(view: View, found: RecalledMemory) -> list[EvidenceJson]:
     return [
         {
             "session_id": each.session_id,

@@ -1,4 +1,7 @@
-"""Forgetting: first what would go, and once that is confirmed, the erasure."""
+"""Erase a memory, an exchange, a session, a project or some text for good, or hide a note.
+
+Name exactly one of them. Without `confirm`, the reply only says what would go.
+"""
 
 from __future__ import annotations
 
@@ -13,9 +16,13 @@ from omwatch.lookup.preview import Preview, Sample
 from omwatch.lookup.view import View
 from omwatch.model.audience import Audience
 from omwatch.notes.note import CORE, Change
-from omwatch.operations import consent, notes, requests, results
-from omwatch.operations.runtime import Runtime, project_folder
-from omwatch.operations.withdrawal import Withdrawal
+from omwatch.operations.core.operation import Runs, operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared import consent, note_changes
+from omwatch.operations.shared.fields import ProjectRequest
+from omwatch.operations.shared.hits import ExcerptJson
+from omwatch.operations.shared.lean_ctx_removal import Withdrawal
+from omwatch.operations.shared.note_changes import NoteChangeResult
 from omwatch.paths import Paths, shorten
 from omwatch.privacy import erasure, matching, selection
 from omwatch.privacy.tombstones import Tombstone
@@ -27,7 +34,45 @@ from omwatch.store.ledgers import SessionKey
 from omwatch.system import audit
 
 
-def forget(runtime: Runtime, request: requests.Forget, audience: Audience) -> results.Forgotten:
+class ForgetRequest(ProjectRequest, frozen=True, kw_only=True):
+    id: str | None = None
+    session: str | None = None
+    """A session's id, the start of that, or its file."""
+    whole_project: bool = False
+    matching: str | None = None
+    """Everything that holds this text."""
+    confirm: bool = False
+
+
+class SampleJson(ExcerptJson):
+    privacy: str
+
+
+class ForgetResult(NoteChangeResult, total=False):
+    """A note has only the keys up to `file`. The keys from `scrubbed` on come once the forget is confirmed."""
+
+    kind: str
+    target: str
+    forgotten: int
+    samples: list[SampleJson]
+    file: str
+    occurrences: int
+    memories: int
+    sessions: int
+    evidence: int
+    reflections: list[SampleJson]
+    shared_evidence: list[str]
+    passages: int
+    passage_samples: list[SampleJson]
+    notes_kept: list[str]
+    scrubbed: bool
+    knowledge: str
+    errors: list[str]
+    out_of_reach: list[str]
+
+
+@operation(Runs.WITH_THE_LOCK)
+def forget(runtime: Runtime, request: ForgetRequest, audience: Audience) -> ForgetResult:
     named = [each is not None for each in (request.id, request.session, request.matching)]
     if sum([*named, request.whole_project]) != 1:
         raise Refused(
@@ -79,12 +124,10 @@ def forget(runtime: Runtime, request: requests.Forget, audience: Audience) -> re
     }
 
 
-def _forget_note(
-    runtime: Runtime, request: requests.Forget, audience: Audience, id: str
-) -> results.Forgotten:
+def _forget_note(runtime: Runtime, request: ForgetRequest, audience: Audience, id: str) -> ForgetResult:
     with runtime.view(request, audience) as view:
         samples, file = _excerpts([preview.sample_of(view, id)]), str(view.file_of(id))
-    shown: results.Forgotten = {
+    shown: ForgetResult = {
         "kind": "note",
         "target": id,
         "samples": samples,
@@ -93,13 +136,13 @@ def _forget_note(
     }
     if not request.confirm:
         return shown
-    with notes.writing(runtime, request) as opened:
+    with note_changes.writing(runtime, request) as opened:
         if CORE in opened.shelf.every[id].tags and not audience.is_owner:
             raise consent.refusal()
         opened.change(opened.shelf.every[id], Change(id, str(date.today()), forgotten=True))
-    knowledge, failures = notes.withdraw(runtime, opened)
+    knowledge, failures = note_changes.withdraw(runtime, opened)
     errors = [*map(changes.facts_go_later, failures)]
-    return {**shown, "forgotten": 1, "knowledge": knowledge, "errors": errors, **notes.outcome(opened)}
+    return {**shown, "forgotten": 1, "knowledge": knowledge, "errors": errors, **note_changes.outcome(opened)}
 
 
 def _choose_by_text(
@@ -119,7 +162,7 @@ def _choose_by_text(
     raise OmwatchError("not_found", f"No passage or memory in {shorten(root)} holds that text.", fix)
 
 
-def _choose(view: View, request: requests.Forget, paths: Paths) -> tuple[str, str, list[Tombstone]]:
+def _choose(view: View, request: ForgetRequest, paths: Paths) -> tuple[str, str, list[Tombstone]]:
     """The kind of thing to forget, its name, and its tombstones."""
     db, project_ids = view.db, view.repository
     if request.id is not None:
@@ -137,7 +180,7 @@ def _choose(view: View, request: requests.Forget, paths: Paths) -> tuple[str, st
             selection.for_sessions(db, selection.with_subagents(db, session), paths.state),
         )
     # Only the very folder that was named: a mistyped one must not stand for the project around it.
-    named = identify.ever_at(projects.record_of(db), Path(os.path.realpath(project_folder(request))))[-1]
+    named = identify.ever_at(projects.record_of(db), Path(os.path.realpath(request.folder)))[-1]
     known = projects.record_of(db)
     before_moves = (
         each.project for each in grouping.folders(known, grouping.earlier_places(known, named.id))
@@ -155,7 +198,7 @@ def _choose(view: View, request: requests.Forget, paths: Paths) -> tuple[str, st
     )
 
 
-def _as_result(kind: str, target: str, found: Preview) -> results.Forgotten:
+def _as_result(kind: str, target: str, found: Preview) -> ForgetResult:
     return {
         "kind": kind,
         "target": target,
@@ -172,7 +215,7 @@ def _as_result(kind: str, target: str, found: Preview) -> results.Forgotten:
     }
 
 
-def _excerpts(samples: Iterable[Sample]) -> list[results.Sample]:
+def _excerpts(samples: Iterable[Sample]) -> list[SampleJson]:
     return [
         {"id": id, "text": changes.WITHHELD if text is None else text, "privacy": level}
         for id, text, level in samples

@@ -1,50 +1,87 @@
-"""What the agent is given unasked: the core notes, Lean Context's facts, and the latest hints and verdicts."""
+"""Show what the agent gets unasked: the core notes, Lean Context's facts, and the latest hints and verdicts."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
-from omwatch.errors import Refused
+import msgspec
+
 from omwatch.leanctx.fact_status import FactStatuses
 from omwatch.lookup import events
 from omwatch.lookup.cards import Cards
 from omwatch.lookup.view import View
 from omwatch.model.audience import UNATTENDED, Audience
-from omwatch.operations import context, hit_result, requests, results
-from omwatch.operations.runtime import Runtime
+from omwatch.operations.context import core_notes_in
+from omwatch.operations.core.operation import operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.fields import ProjectRequest
+from omwatch.operations.shared.hits import HitJson, hit_json
 from omwatch.render import core_notes
 from omwatch.system import audit, manifest
 
 _PAGE = 50
-_MAX_PAGE = 200
 _EVENTS = 10
 
 
-def given(runtime: Runtime, request: requests.Given, audience: Audience) -> results.Given:
-    if not 0 <= (page := request.page or 0) <= _MAX_PAGE:
-        raise Refused(
-            "bad_request", f"There is no page {page}.", f"Use 0 to {_MAX_PAGE}, and search for the rest."
-        )
+class GivenRequest(ProjectRequest, frozen=True, kw_only=True):
+    page: Annotated[int, msgspec.Meta(ge=0, le=200)] = 0
+    """The page of the memories that are left out of Lean Context."""
+
+
+class LeftOutJson(TypedDict):
+    item: HitJson
+    standing: str
+
+
+class EventJson(TypedDict):
+    """A hint has `signal` and perhaps `item`. A verdict has `command`, `decision` and `reason`."""
+
+    event: str
+    at: str
+    session_id: str
+    signal: str | None
+    item: HitJson | None
+    command: str | None
+    decision: str | None
+    reason: str | None
+
+
+class GivenResult(TypedDict):
+    parts: list[str]
+    block: str
+    core_left_out: list[HitJson]
+    lean_context: str
+    budget: int | None
+    other_rows: int
+    facts: list[HitJson]
+    left_out: list[LeftOutJson]
+    has_more: bool
+    events: list[EventJson]
+
+
+@operation()
+def given(runtime: Runtime, request: GivenRequest, audience: Audience) -> GivenResult:
+    page = request.page
     with runtime.view(request, UNATTENDED) as view:
-        block = core_notes.block(context.core_notes_in(view), runtime.config.context.core_characters)
+        block = core_notes.block(core_notes_in(view), runtime.config.context.core_characters)
     logged = audit.read(runtime.paths.audit)
     with runtime.view(request, audience) as view:
         cards, standings = Cards(view), FactStatuses(view.db, view.project.id, runtime.config.lean_ctx)
         present = sorted(cards.of_ids(standings.present), key=lambda each: (each.date, each.id), reverse=True)
         others = cards.newest_memories((page + 1) * _PAGE + 1, but_for=standings.present)[page * _PAGE :]
-        unsent = {each.id for each in context.core_notes_in(view)} - {*core_notes.ids_in(block)}
+        unsent = {each.id for each in core_notes_in(view)} - {*core_notes.ids_in(block)}
         latest = _latest(each for each in logged if each.get("project_id") in view.project_ids)
         return {
             "parts": manifest.parts(runtime.paths),
             "block": block,
-            "core_left_out": [hit_result.of(view, each) for each in cards.of_ids(sorted(unsent))],
+            "core_left_out": [hit_json(view, each) for each in cards.of_ids(sorted(unsent))],
             "lean_context": standings.store,
             "budget": standings.progress.budget if standings.progress else None,
             "other_rows": standings.progress.other_rows if standings.progress else 0,
-            "facts": [hit_result.of(view, each) for each in present],
+            "facts": [hit_json(view, each) for each in present],
             "left_out": [
-                {"item": hit_result.of(view, each), "standing": standings.of(each)} for each in others[:_PAGE]
+                {"item": hit_json(view, each), "standing": standings.of(each)} for each in others[:_PAGE]
             ],
             "has_more": len(others) > _PAGE,
             "events": [_event(view, cards, each) for each in events.released(view, latest)],
@@ -64,14 +101,14 @@ def _latest(logged: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     )
 
 
-def _event(view: View, cards: Cards, logged: dict[str, Any]) -> results.GivenEvent:
+def _event(view: View, cards: Cards, logged: dict[str, Any]) -> EventJson:
     card = cards.of_id(logged["id"]) if "id" in logged else None
     return {
         "event": logged["event"],
         "at": logged["at"],
         "session_id": logged["session"],
         "signal": logged.get("signal"),
-        "item": hit_result.of(view, card) if card else None,
+        "item": hit_json(view, card) if card else None,
         "command": logged.get("command"),
         "decision": logged.get("decision"),
         "reason": logged.get("reason"),

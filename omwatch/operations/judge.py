@@ -1,10 +1,11 @@
-"""The permission gate. A verdict needs nothing of the archive, so it comes whatever state that is in."""
+"""Give the gate's verdict on a shell command. It needs nothing from the archive, so it works in any state."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 from pathlib import Path
+from typing import TypedDict
 
 import apsw
 
@@ -12,8 +13,9 @@ from omwatch.errors import OmwatchError
 from omwatch.guard import gate
 from omwatch.model.audience import Audience
 from omwatch.model.entry import Header
-from omwatch.operations import requests, results
-from omwatch.operations.runtime import Runtime
+from omwatch.operations.core.operation import BaseRequest, Runs, operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.fields import AbsolutePath
 from omwatch.privacy import exclusion
 from omwatch.privacy.forks import Lineage
 from omwatch.repositories.project import Project
@@ -22,8 +24,27 @@ from omwatch.store import ledgers
 from omwatch.system import audit
 
 
-def judge(runtime: Runtime, request: requests.Judge, audience: Audience) -> results.Judged:
-    """A verdict is logged if the request names its session, which the extension does unless persistence is off."""
+class JudgeRequest(BaseRequest, frozen=True, kw_only=True):
+    command: str
+    project: AbsolutePath
+    cwd: AbsolutePath | None = None
+    other_cwds: tuple[AbsolutePath, ...] = ()
+    """Where else the shell may be."""
+    session_id: str | None = None
+    """Log the verdict under this session. The extension leaves it out while the session is off."""
+    session_file: str | None = None
+    """That session's file, which shows whether it is excluded."""
+
+
+class JudgeResult(TypedDict):
+    decision: str
+    reason: str
+    rule: str | None
+    ask_seconds: float
+
+
+@operation(Runs.HERE)
+def judge(runtime: Runtime, request: JudgeRequest, audience: Audience) -> JudgeResult:
     project, settings = Project.containing(request.project), runtime.config.guard
     # Dotfiles kept in ~/.git must not make the whole home the project of a plain folder in it.
     root = Path(request.project) if Path.home().resolve().is_relative_to(project.root) else project.root
@@ -40,7 +61,7 @@ def judge(runtime: Runtime, request: requests.Judge, audience: Audience) -> resu
     }
 
 
-def _may_be_logged(runtime: Runtime, request: requests.Judge, session_id: str) -> bool:
+def _may_be_logged(runtime: Runtime, request: JudgeRequest, session_id: str) -> bool:
     """Not for a session that is excluded, itself or through a fork, and not if that cannot be told."""
     if not (patterns := runtime.config.exclude):
         return True

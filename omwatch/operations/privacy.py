@@ -1,4 +1,4 @@
-"""Giving a memory, a passage or a note a privacy level."""
+"""Set the privacy level of a memory, a passage or a note."""
 
 from __future__ import annotations
 
@@ -7,16 +7,34 @@ from omwatch.leanctx.reconciler import SyncState
 from omwatch.model.audience import LEAN_CONTEXT, Audience
 from omwatch.notes import rules
 from omwatch.notes.note import CORE, Change
-from omwatch.operations import consent, notes, requests, results
-from omwatch.operations.runtime import Runtime
-from omwatch.operations.withdrawal import Withdrawal
+from omwatch.operations.core.operation import Runs, operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared import consent, note_changes
+from omwatch.operations.shared.fields import ProjectRequest
+from omwatch.operations.shared.lean_ctx_removal import Withdrawal
+from omwatch.operations.shared.note_changes import NoteChangeResult
 from omwatch.paths import shorten
 from omwatch.render import changes
 from omwatch.store import memories, projects
 from omwatch.store.ids import parse_prefix, resolve_prefix
 
 
-def privacy(runtime: Runtime, request: requests.Privacy, audience: Audience) -> results.LevelSet:
+class PrivacyRequest(ProjectRequest, frozen=True, kw_only=True):
+    id: str
+    level: str
+    """`public`, `project`, `sensitive` or `secret`."""
+
+
+class PrivacyResult(NoteChangeResult):
+    id: str
+    privacy: str
+    knowledge: str
+    errors: list[str]
+    out_of_reach: list[str]
+
+
+@operation(Runs.WITH_THE_LOCK)
+def privacy(runtime: Runtime, request: PrivacyRequest, audience: Audience) -> PrivacyResult:
     prefix, level = parse_prefix(request.id), rules.level(request.level)
     with runtime.view(request, audience) as view:
         note_ids = view.note_ids_starting(prefix)
@@ -30,19 +48,19 @@ def privacy(runtime: Runtime, request: requests.Privacy, audience: Audience) -> 
             view, {each: [id] for each in holders if memories.ids_starting(view.db, [each], id)}
         )
     if id in note_ids:
-        with notes.writing(runtime, request) as opened:
+        with note_changes.writing(runtime, request) as opened:
             if (note := opened.shelf.every[id]).level is not level:
                 if CORE in note.tags and not audience.is_owner:
                     raise consent.refusal()
                 opened.change(note, Change(id, privacy=level))
-        knowledge, errors = notes.withdraw(runtime, opened)
+        knowledge, errors = note_changes.withdraw(runtime, opened)
         return {
             "id": id,
             "privacy": level,
             "errors": errors,
             "out_of_reach": [],
             "knowledge": knowledge,
-            **notes.outcome(opened),
+            **note_changes.outcome(opened),
         }
     if exchange is not None:
         runtime.engine.set_passage_level(id, exchange, level)

@@ -1,22 +1,56 @@
-"""Recalling a memory, a passage or a note by its id."""
+"""Give a memory or a note with its evidence, or a passage with its exchange."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from datetime import date
+from typing import Any, NotRequired, TypedDict
 
 from omwatch.context import outcomes
 from omwatch.lookup import recall as lookup
 from omwatch.lookup.recall import RecalledMemory, RecalledNote, Withheld
 from omwatch.lookup.sessions import Exchange
 from omwatch.model.audience import Audience
-from omwatch.operations import requests, results, sessions
-from omwatch.operations.runtime import Runtime
+from omwatch.operations.core.operation import operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.fields import ProjectRequest
+from omwatch.operations.shared.hits import ExcerptJson, HintJson, excerpts, hints_tried
+from omwatch.operations.shared.sessions import PassageJson, passages_json
 from omwatch.render import conversation, om_details
 from omwatch.render import recall as wording
 
 
-def recall(runtime: Runtime, request: requests.Recall, audience: Audience) -> results.Recalled:
+class RecallRequest(ProjectRequest, frozen=True, kw_only=True):
+    id: str
+    """The id, the start of it, or a Lean Context key."""
+
+
+class RecallResult(TypedDict):
+    """One that is withheld has only `id`, `text`, `details`, `withheld` and perhaps `confirm`."""
+
+    id: str
+    text: str
+    details: dict[str, Any]
+    withheld: NotRequired[bool]
+    confirm: NotRequired[list[ExcerptJson]]
+    privacy: NotRequired[str]
+    kind: NotRequired[str]
+    status: NotRequired[str]
+    occurrences: NotRequired[int]
+    truncated: NotRequired[bool]
+    weight: NotRequired[float]
+    history: NotRequired[list[HintJson]]
+    lines: NotRequired[list[str]]
+    session_id: NotRequired[str]
+    agent: NotRequired[str]
+    passages: NotRequired[list[PassageJson]]
+    until: NotRequired[str]
+    replaced_by: NotRequired[str | None]
+    replaces: NotRequired[list[str]]
+    rests_on_closed: NotRequired[list[str]]
+
+
+@operation()
+def recall(runtime: Runtime, request: RecallRequest, audience: Audience) -> RecallResult:
     with runtime.view(request, audience) as view:
         found = lookup.recall(view, request.id)
         if isinstance(found, Withheld):
@@ -48,14 +82,7 @@ def recall(runtime: Runtime, request: requests.Recall, audience: Audience) -> re
     )
 
 
-def hints_tried(history: Iterable[outcomes.Trial]) -> list[results.HintTried]:
-    return [
-        {"at": each.given_at, "session": each.session_id, "signal": each.signal, "outcome": each.outcome}
-        for each in history
-    ]
-
-
-def _memory(found: RecalledMemory, remarks: list[str], is_closed: bool) -> results.Recalled:
+def _memory(found: RecalledMemory, remarks: list[str], is_closed: bool) -> RecallResult:
     text, truncated = wording.as_text(found, remarks, is_closed)
     return {
         "id": found.id,
@@ -68,7 +95,7 @@ def _memory(found: RecalledMemory, remarks: list[str], is_closed: bool) -> resul
     }
 
 
-def _exchange(found: Exchange, remarks: list[str], audience: Audience) -> results.Recalled:
+def _exchange(found: Exchange, remarks: list[str], audience: Audience) -> RecallResult:
     text, truncated = conversation.exchange(found, not audience.is_owner, remarks)
     return {
         "id": found.id,
@@ -80,11 +107,11 @@ def _exchange(found: Exchange, remarks: list[str], audience: Audience) -> result
         "details": om_details.empty(found.id, "A passage in omwatch's archive."),
         "session_id": found.session_id,
         "agent": found.agent,
-        "passages": sessions.passages(found.lines),
+        "passages": passages_json(found.lines),
     }
 
 
-def _note(found: RecalledNote, remarks: list[str]) -> results.Recalled:
+def _note(found: RecalledNote, remarks: list[str]) -> RecallResult:
     status = found.note.status_on(date.today())
     return {
         "id": found.note.id,
@@ -97,14 +124,14 @@ def _note(found: RecalledNote, remarks: list[str]) -> results.Recalled:
     }
 
 
-def _withheld(found: Withheld) -> results.Recalled:
+def _withheld(found: Withheld) -> RecallResult:
     text = wording.withheld(found.id)
-    result: results.Recalled = {
+    result: RecallResult = {
         "id": found.id,
         "withheld": True,
         "text": text,
         "details": om_details.empty(found.id, text),
     }
     if found.held:
-        result["confirm"] = results.excerpts(found.held)
+        result["confirm"] = excerpts(found.held)
     return result

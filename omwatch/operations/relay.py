@@ -1,19 +1,47 @@
-"""What to do with the result of one of the agent's tool calls. The extension only applies the answer."""
+"""Say what to do with the result of the agent's `recall` or `ctx_knowledge` call. The extension applies the answer."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any, TypedDict
 
 from omwatch.errors import OmwatchError, Refused
 from omwatch.model.audience import Audience, AudienceKind
-from omwatch.operations import requests, results
-from omwatch.operations.recall import recall
-from omwatch.operations.runtime import Runtime
-from omwatch.operations.search import search
+from omwatch.operations.core.operation import operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.recall import RecallRequest, recall
+from omwatch.operations.search import SearchRequest, search
+from omwatch.operations.shared.fields import Limit, SessionRequest
+from omwatch.operations.shared.hits import ExcerptJson
 from omwatch.render import lean_ctx, om_details
 
 
-def relay(runtime: Runtime, request: requests.Relay, audience: Audience) -> results.Relayed:
+class RelayRequest(SessionRequest, frozen=True, kw_only=True):
+    tool: str
+    id: str | None = None
+    """For `recall`: the id that was asked for."""
+    text: str | None = None
+    """For `ctx_knowledge`: its result."""
+    query: str | None = None
+    limit: Limit | None = None
+    has_recall: bool = False
+
+
+class RelayResult(TypedDict, total=False):
+    """`text` and `details` replace the tool's result, and `append` adds to it. With neither, it is left.
+
+    `details.asText` means that the result is no observation or reflection, and should be shown as its text.
+    """
+
+    text: str
+    details: dict[str, Any]
+    append: str
+    withheld: bool
+    confirm: list[ExcerptJson]
+
+
+@operation()
+def relay(runtime: Runtime, request: RelayRequest, audience: Audience) -> RelayResult:
     audience = replace(audience, kind=AudienceKind.AGENT, sees_raw=False)  # whoever asks, a model reads it
     try:
         return (_recall if request.tool == "recall" else _lookup)(runtime, request, audience)
@@ -23,7 +51,7 @@ def relay(runtime: Runtime, request: requests.Relay, audience: Audience) -> resu
         raise
 
 
-def _lookup(runtime: Runtime, request: requests.Relay, audience: Audience) -> results.Relayed:
+def _lookup(runtime: Runtime, request: RelayRequest, audience: Audience) -> RelayResult:
     result = request.text or ""
     with runtime.view(request, audience) as view:
         cleared = lean_ctx.without(result, view.kept_from_lean_context())
@@ -35,10 +63,10 @@ def _lookup(runtime: Runtime, request: requests.Relay, audience: Audience) -> re
     return {"append": added} if added else {}
 
 
-def _from_the_archive(runtime: Runtime, request: requests.Relay, audience: Audience) -> str | None:
+def _from_the_archive(runtime: Runtime, request: RelayRequest, audience: Audience) -> str | None:
     if not (request.query or "").strip():
         return None
-    question = requests.Search(
+    question = SearchRequest(
         project=request.project,
         store=request.store,
         scope=request.scope,
@@ -53,19 +81,17 @@ def _from_the_archive(runtime: Runtime, request: requests.Relay, audience: Audie
     return f"{lean_ctx.MISS}\n{lean_ctx.IN_ARCHIVE}\n{found['text']}" if found["hits"] else None
 
 
-def _recall(runtime: Runtime, request: requests.Relay, audience: Audience) -> results.Relayed:
+def _recall(runtime: Runtime, request: RelayRequest, audience: Audience) -> RelayResult:
     if request.id is None:
         raise Refused("bad_request", "A `relay` of `recall` needs `id`.", "See docs/protocol.md.")
-    question = requests.Recall(
-        project=request.project, store=request.store, scope=request.scope, id=request.id
-    )
+    question = RecallRequest(project=request.project, store=request.store, scope=request.scope, id=request.id)
     try:
         found = recall(runtime, question, audience)
     except OmwatchError as error:
         if error.code in ("not_found", "bad_id", "ambiguous"):
             return {}
         raise
-    relayed: results.Relayed = {"text": found["text"], "details": found["details"]}
+    relayed: RelayResult = {"text": found["text"], "details": found["details"]}
     if "withheld" in found:
         relayed["withheld"] = found["withheld"]
     if "confirm" in found:

@@ -1,227 +1,26 @@
-"""Merging a backup into what is here.
-
-What restricts comes before what it restricts: tombstones and levels, then notes, then rows. Every write only adds what
-is missing, so a restore that is cut short leaves nothing exposed, and the next one finishes it.
-"""
+"""Merge a backup into what is here. It is refused for an agent."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Collection, Iterable
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from omwatch.daemon import discovery
-from omwatch.leanctx import progress
-from omwatch.model.audience import LEAN_CONTEXT, Audience
-from omwatch.notes import merging
-from omwatch.operations import notes, requests, results
-from omwatch.operations.runtime import Runtime
-from omwatch.operations.withdrawal import Withdrawal
-from omwatch.paths import Paths
-from omwatch.privacy import erasure, levels, tombstones
-from omwatch.privacy.erasure import ErasurePlan
-from omwatch.privacy.tombstones import Tombstone
-from omwatch.render import changes
-from omwatch.repositories import registry
-from omwatch.restoring import headers, rows, sifting
-from omwatch.restoring import levels as merged_levels
-from omwatch.restoring.backup import Backup
-from omwatch.restoring.manifest import NOTES
-from omwatch.restoring.steps import ROW, Step, Tally, sliced
-from omwatch.store import projects
-from omwatch.store.database import Database, transaction
-from omwatch.store.ledgers import SessionKey
-
-_ADDED = (
-    "memories occurrences evidence statuses sessions passages notes note_changes levels tombstones".split()
-)
-_ERASED = ("memories", "passages")
-_LEFT_OUT = ("memories", "passages", "sessions", "conversations")
-_CHECKING = "Checking the backup"
-
-_one_at_a_time = threading.Lock()
-_progress: results.RestoreProgress = {"stage": _CHECKING, "done": 0, "total": 0}
-"""Changed only under that lock."""
+from omwatch.model.audience import Audience
+from omwatch.operations.core.operation import BaseRequest, Runs, operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared import restoring
+from omwatch.operations.shared.fields import AbsolutePath, ProjectRequest
+from omwatch.operations.shared.restoring import RestoreResult
 
 
-class _Rules:
-    """The tombstones, the config and the repositories, as they were when the copy was sifted."""
-
-    def __init__(self, paths: Paths) -> None:
-        self._state, self._grouping = paths.state, registry.read(paths.state).position
-        self._stamps = {each: discovery.stamp_of(each) for each in map(str, (paths.tombstones, paths.config))}
-
-    def have_changed(self) -> bool:
-        is_regrouped = bool(registry.read(self._state).regrouped_since(self._grouping))
-        return is_regrouped or any(discovery.stamp_of(each) != stamp for each, stamp in self._stamps.items())
+class RestoreRequest(BaseRequest, frozen=True, kw_only=True):
+    folder: AbsolutePath
+    """The backup's folder."""
+    project: AbsolutePath | None = None
+    """A checkout that may be new to omwatch, and is to get its facts in Lean Context."""
+    store: AbsolutePath | None = None
 
 
-class _RulesChanged(Exception):
-    pass
-
-
-def restore(runtime: Runtime, request: requests.Restore, audience: Audience) -> results.Restored:
-    with _one_at_a_time:
-        backup = Backup(Path(request.folder), runtime.paths, audience)
-        runtime.engine.check_in_place()
-        try:
-            with backup.archive() as copy:
-                return _Restoring(runtime, replace(request, scope="all"), audience, backup, copy).run()
-        except Exception:
-            for project_id in _behind_in_lean_context(runtime):  # what came in before that stays
-                runtime.engine.lean_context.ask(project_id)
-            raise
-        finally:
-            _progress.update({"stage": _CHECKING, "done": 0, "total": 0})
-
-
-def restore_progress(
-    runtime: Runtime, request: requests.RestoreProgress, audience: Audience
-) -> results.RestoreProgress:
-    return _progress.copy()
-
-
-class _Restoring:
-    def __init__(
-        self, runtime: Runtime, request: requests.Restore, audience: Audience, backup: Backup, copy: Database
-    ) -> None:
-        self._runtime, self._engine, self._paths = runtime, runtime.engine, runtime.paths
-        self._request, self._audience, self._backup, self._copy = request, audience, backup, copy
-        self._tally = Tally()
-        self._notices: list[str] = []
-
-    def run(self) -> results.Restored:
-        levels.read(self._paths.levels)  # if this side's is damaged, that shows before anything is written
-        self._engine.apply_rules()
-        self._introduce()
-        withdrawal = self._take_restrictions()
-        committed = self._take_notes()
-        while True:
-            try:
-                self._take_rows()
-                return {**committed, **self._finish(withdrawal)}
-            except _RulesChanged:
-                self._introduce()
-
-    def _introduce(self) -> None:
-        """Give each archive the other's projects and ledgers, which exclusions and tombstones are matched against."""
-        copy = self._copy
-        registry.read(self._paths.state).merge(self._backup.projects)
-        projects.look_at_all(copy)  # the copy lies beside the archive, so both go by the one record
-        with self._runtime.readers.snapshot() as db, transaction(copy):
-            if self._request.project:  # a fresh clone may be new to omwatch, and is to get its facts
-                projects.for_folder(db, self._request.project)
-            headers.add_projects(copy, headers.projects_in(db))
-            for each in headers.ledgers_in(db):
-                headers.add_ledger(copy, each)
-        excluded = self._excluded()
-        self._engine.write(partial(headers.add_projects, known=sifting.projects_in(copy, excluded)))
-        self._write(
-            Step(ROW * (2 + len(each.off_ids) // 10), partial(headers.add_ledger, known=each))
-            for each in headers.ledgers_in(copy, excluded)
-        )
-
-    def _excluded(self) -> set[SessionKey]:
-        return sifting.excluded(self._copy, self._runtime.policy.exclude, self._paths.state)
-
-    def _take_restrictions(self) -> Withdrawal:
-        """The backup's levels and tombstones."""
-        known, paths = set(self._tombstones()), self._paths
-        stones = list(dict.fromkeys(each for each in self._backup.tombstones if each not in known))
-        with self._runtime.view(self._request, self._audience) as view:
-            changed = merged_levels.changes(view.db, view.levels, self._copy, self._backup.levels)
-            given = {**view.levels, **changed}
-            private = [
-                each for db in (view.db, self._copy) for each in merged_levels.private_entries(db, given)
-            ]
-            leaving = merged_levels.holders(
-                view.db, [id for id in changed if not LEAN_CONTEXT.sees(id, changed[id])]
-            )
-            for project_id, ids in erasure.plan_for(view.db, stones, paths.state).memories.items():
-                leaving.setdefault(project_id, set()).update(ids)
-            withdrawal = Withdrawal(view, leaving)
-        self._engine.write(partial(merged_levels.store, paths.levels, changed, private))
-        if stones:
-            self._tally.erased.update(_counts(self._engine.forget(stones)))
-        self._tally.added.update(levels=len(changed), tombstones=len(stones))
-        return withdrawal
-
-    def _take_notes(self) -> results.NoteChange:
-        if not self._backup.notes:
-            return {}
-        _progress.update({"stage": "Merging notes"})
-        with notes.writing(self._runtime, self._request) as opened:
-            merged = merging.merge(opened, self._backup.notes, self._backup.manifest.reworded)
-        self._tally.added.update(notes=merged.notes, note_changes=merged.lines)
-        self._notices += [
-            changes.notes_differ(self._backup.folder / NOTES / each) for each in merged.differing
-        ]
-        return notes.outcome(opened)
-
-    def _take_rows(self) -> None:
-        copy, readers, scratch = self._copy, self._runtime.readers, self._paths.state
-        rules = _Rules(self._paths)
-        self._engine.apply_rules()
-        policy, excluded = self._runtime.policy, self._excluded()
-        with readers.snapshot() as db:
-            self._tally.left_out.update(
-                _counts(sifting.erase_forgotten(copy, db, self._tombstones(), scratch))
-            )
-            implied = tombstones.implied(copy) - tombstones.implied(db)
-        if implied:
-            erase = partial(sifting.erase_implied, implied=implied, scratch=scratch)
-            self._tally.erased["passages"] += self._engine.write(erase)
-        _progress.update({"stage": "Merging memories and sessions", "done": 0, "total": rows.count(copy)})
-        self._write(rows.steps(copy, readers, policy, excluded, self._tally), rules)
-
-    def _write(self, steps: Iterable[Step], rules: _Rules | None = None) -> None:
-        """In short transactions, between which the writer serves flushes. With `rules`, only while they hold."""
-
-        def write(batch: Collection[Step], db: Database) -> None:
-            if rules and rules.have_changed():
-                raise _RulesChanged
-            for each in batch:
-                each.write(db)
-
-        for batch, _ in sliced(steps, lambda each: each.cost):
-            self._engine.write(partial(write, batch))
-            _progress["done"] += sum(each.rows for each in batch)
-
-    def _finish(self, withdrawal: Withdrawal) -> results.Restored:
-        _progress.update({"stage": "Finishing", "done": _progress["total"]})
-        engine, tally = self._engine, self._tally
-        if tally.erased["passages"]:
-            engine.forget(())  # has the writer take up what the steps erased, for the index and the clean-up
-        engine.follow_notes()
-        knowledge, failures = engine.lean_context.catch_up(_behind_in_lean_context(self._runtime))
-        left = withdrawal.check(self._runtime, knowledge)
-        errors = [*failures, *left.owed]
-        if not engine.finish_erasing():
-            errors.append(changes.still_in_files(engine.health().cleanup_obstacle))
-        if engine.watching:
-            engine.embedder.nudge()
-        else:
-            engine.embedder.catch_up(engine.write)
-        return {
-            "added": {kind: tally.added[kind] for kind in _ADDED},
-            "erased": {kind: tally.erased[kind] for kind in _ERASED},
-            "left_out": {kind: tally.left_out[kind] for kind in _LEFT_OUT},
-            "knowledge": knowledge,
-            "errors": errors,
-            "notices": self._notices,
-            "out_of_reach": left.out_of_reach,
-        }
-
-    def _tombstones(self) -> list[Tombstone]:
-        return tombstones.read_if_present(self._paths.tombstones)
-
-
-def _behind_in_lean_context(runtime: Runtime) -> list[str]:
-    with runtime.readers.snapshot() as db:
-        return [each.project_id for each in progress.load(db) if each.revision < each.wanted_revision]
-
-
-def _counts(plan: ErasurePlan) -> dict[str, int]:
-    return {"memories": sum(map(len, plan.memories.values())), "passages": len(plan.conversation.passages)}
+@operation(Runs.WITH_THE_LOCK)
+def restore(runtime: Runtime, request: RestoreRequest, audience: Audience) -> RestoreResult:
+    everything = ProjectRequest(project=request.project, store=request.store, scope="all")
+    return restoring.merge_backup(runtime, Path(request.folder), everything, audience)

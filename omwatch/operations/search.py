@@ -1,9 +1,10 @@
-"""Searching the notes, the memories and the passages."""
+"""Search the notes, the memories and the passages. With no query, list the newest."""
 
 from __future__ import annotations
 
 import itertools
 from dataclasses import replace
+from typing import Annotated, NotRequired, TypedDict
 
 from omwatch.lookup import search as lookup
 from omwatch.lookup import sessions
@@ -11,12 +12,16 @@ from omwatch.lookup.filters import Narrowing
 from omwatch.lookup.view import View
 from omwatch.model.audience import Audience, AudienceKind
 from omwatch.notes.note import TYPES
-from omwatch.operations import filters, hit_result, requests, results
-from omwatch.operations.runtime import Runtime
+from omwatch.operations.core.operation import operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.fields import FilteredRequest, Limit
+from omwatch.operations.shared.freshness import is_caught_up
+from omwatch.operations.shared.hits import ExcerptJson, HitJson, excerpts, hit_json
 from omwatch.render import conversation, hits
 from omwatch.search import tokenize
 from omwatch.search.query import KINDS
 from omwatch.system import clock
+from omwatch.system.validation import one_of
 
 _DEFAULT_LIMIT = 10
 _SESSIONS_SHOWN = 12
@@ -24,25 +29,53 @@ _OUTLINE_FACTOR = 3
 _MODEL_SHARE = 0.7  # of the deadline; the rest is kept for answering with words alone
 
 
-def search(runtime: Runtime, request: requests.Search, audience: Audience) -> results.Searched:
+class SearchRequest(FilteredRequest, frozen=True, kw_only=True):
+    query: str | None = None
+    """A question or keywords. Identifiers, paths and error text work well."""
+    kind: Annotated[str, one_of(KINDS)] | None = None
+    """A passage is what was said or run."""
+    session: str | None = None
+    """Only the session with this id."""
+    type: Annotated[str, one_of((*TYPES, "note"))] | None = None
+    """Only notes about this type of subject. `note` means any."""
+    as_of: str | None = None
+    """YYYY-MM-DD: only what was known on that day."""
+    limit: Limit | None = None
+    has_recall: bool = False
+    """Whether the agent has a `recall` tool for the answer to point to."""
+
+
+class SearchResult(TypedDict):
+    mode: str
+    caught_up: bool
+    terms: list[str]
+    hits: list[HitJson]
+    unreadable: list[str]
+    confirm: NotRequired[list[ExcerptJson]]
+    text: NotRequired[str]
+    """For an agent: the answer in words."""
+
+
+@operation()
+def search(runtime: Runtime, request: SearchRequest, audience: Audience) -> SearchResult:
     settings, is_tool = runtime.config.search, audience.kind is AudienceKind.AGENT
     question = lookup.Question(
         request.query or "",
-        filters.limit_of(request.limit, settings.hits if is_tool else _DEFAULT_LIMIT),
-        filters.one_of(KINDS, request.kind, "kind"),
-        filters.one_of((*TYPES, "note"), request.type, "type"),
+        request.limit or (settings.hits if is_tool else _DEFAULT_LIMIT),
+        request.kind,
+        request.type,
         clock.parse_date(request.as_of, last=True) if request.as_of else None,
-        filters.narrowing_of(request, request.session),
+        request.narrowing(request.session),
     )
-    similarity = runtime.embedder.similarity(request.timeout_ms / 1000 * _MODEL_SHARE)
+    similarity = runtime.embedder.similarity(request.timeout * _MODEL_SHARE)
     with runtime.view(request, audience) as view:
         question = replace(question, in_view=view.messages_in_view(request.session_id, request.session_file))
         found = lookup.search(view, question, similarity)
-        result: results.Searched = {
+        result: SearchResult = {
             "mode": found.mode,
-            "caught_up": filters.is_caught_up(runtime, view.db, thorough=not found.hits),
+            "caught_up": is_caught_up(runtime, view.db, thorough=not found.hits),
             "terms": [spelling for term in tokenize.terms(question.text) for spelling in term.spellings],
-            "hits": [hit_result.of(view, each) for each in found.hits],
+            "hits": [hit_json(view, each) for each in found.hits],
             "unreadable": [str(each) for each in view.unreadable()],
         }
         if is_tool:
@@ -50,7 +83,7 @@ def search(runtime: Runtime, request: requests.Search, audience: Audience) -> re
             answer = hits.answer(found.hits, result["caught_up"], advice, settings.characters)
             result["text"] = _with_sessions(view, question, answer, _OUTLINE_FACTOR * settings.characters)
     if found.held:
-        result["confirm"] = results.excerpts(found.held)
+        result["confirm"] = excerpts(found.held)
     return result
 
 

@@ -1,11 +1,10 @@
-"""The state of everything, with a cause and a fix for whatever is wrong."""
+"""Report the state of everything, with a cause and a fix for whatever is wrong."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import shutil
-from collections.abc import Callable
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -18,8 +17,11 @@ from omwatch.leanctx import progress
 from omwatch.lookup.view import View
 from omwatch.model.audience import Audience
 from omwatch.notes import journal
-from omwatch.operations import grants, requests, results, upgrades
-from omwatch.operations.runtime import Runtime
+from omwatch.operations.core import version
+from omwatch.operations.core.operation import operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared import macos_permissions
+from omwatch.operations.shared.fields import ProjectRequest
 from omwatch.paths import Paths
 from omwatch.privacy import exclusion, levels, residue, tombstones
 from omwatch.render import changes, keeping
@@ -38,7 +40,15 @@ _SHOWN = 5
 _LOW_DISK_BYTES = 1 << 20
 
 
-def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Report:
+class StatusRequest(ProjectRequest, frozen=True, kw_only=True):
+    text: bool = False
+    """Also give the report in words."""
+    problems_only: bool = False
+    """Leave out the counts, whose cost grows with the archive."""
+
+
+@operation()
+def status(runtime: Runtime, request: StatusRequest, audience: Audience) -> Report:
     report, engine = _blank(), runtime.running
     health = engine.health() if engine else None
     _check_surroundings(runtime.paths, request.project, report)
@@ -47,7 +57,7 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
     if runtime.vitals and health:
         report["daemon"] = runtime.vitals.describe()
         _describe_engine(runtime, health, report)
-        if request.project and (refusal := grants.refusal_of(request.project)):
+        if request.project and (refusal := macos_permissions.refusal_of(request.project)):
             _add_problem(report, refusal)
     try:
         with runtime.readers.snapshot() as db:
@@ -73,7 +83,7 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
             levels.read(runtime.paths.levels)
             if runtime.paths.tombstones.exists() and not tombstones.is_mirrored(db, runtime.paths.tombstones):
                 tombstones.read(runtime.paths.tombstones)
-    except (Refused, lock.DaemonRunning):
+    except Refused:
         raise
     except (apsw.Error, OmwatchError, OSError) as error:
         if health is None or health.can_write:
@@ -83,19 +93,9 @@ def status(runtime: Runtime, request: requests.Status, audience: Audience) -> Re
     return report
 
 
-def disk_usage(runtime: Runtime, request: requests.DiskUsage, audience: Audience) -> results.DiskUsage:
-    """For when `status` could not say it in time."""
-    with runtime.readers.snapshot() as db:
-        return {"by_kind": usage.by_kind(db, runtime.paths.usage, quickly=False)}
-
-
-def without_daemon(paths: Paths, silence: OmwatchError, from_the_files: Callable[[], Report]) -> Report:
-    """`silence` is why the daemon gave no report."""
+def add_silent_daemon(report: Report, paths: Paths, silence: OmwatchError) -> Report:
+    """Complete a report that was made from the files. `silence` is why the daemon gave none."""
     holder = lock.holder(paths)
-    try:
-        report = from_the_files()
-    except lock.DaemonRunning:  # and it has not migrated the archive
-        report = _blank()
     if holder and holder.role == "daemon":
         report["daemon"] = {"running": True, "pid": holder.pid}
         if isinstance(silence, client.NoDaemon):
@@ -105,7 +105,7 @@ def without_daemon(paths: Paths, silence: OmwatchError, from_the_files: Callable
             )
             silence = OmwatchError("unresponsive", "The daemon is running but its socket is not there.", fix)
     # After an upgrade, the advice for a silent daemon would not work, or would not be enough.
-    _add_problem(report, upgrades.trouble(paths) or silence)
+    _add_problem(report, version.problem(paths) or silence)
     return report
 
 
@@ -142,7 +142,7 @@ def _blank() -> Report:
 
 
 def _add_problem(report: Report, error: OmwatchError) -> None:
-    error = grants.explain(error)
+    error = macos_permissions.explain(error)
     problem: wording.Problem = {"code": error.code, "cause": error.cause, "fix": error.fix}
     if problem not in report["problems"]:
         report["problems"].append(problem)
@@ -150,7 +150,7 @@ def _add_problem(report: Report, error: OmwatchError) -> None:
 
 
 def _check_surroundings(paths: Paths, folder: str | None, report: Report) -> None:
-    if trouble := upgrades.trouble(paths):
+    if trouble := version.problem(paths):
         _add_problem(report, trouble)
     if conflict := pi_settings.bridge_conflict(
         paths.agent, Project.containing(folder).root if folder else None

@@ -1,14 +1,16 @@
-"""Catching up with everything, or with some files, and waiting until that is done."""
+"""Read every session file that changed, or just some, and answer when that is done."""
 
 from __future__ import annotations
 
 import os
+from typing import TypedDict
 
 from omwatch.errors import Refused
-from omwatch.leanctx import progress as knowledge_progress
+from omwatch.leanctx import progress
 from omwatch.model.audience import Audience
-from omwatch.operations import requests, results
-from omwatch.operations.runtime import Runtime, project_folder
+from omwatch.operations.core.operation import BaseRequest, Runs, operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.fields import AbsolutePath, required_project
 from omwatch.privacy import exclusion
 from omwatch.render import changes
 from omwatch.store import projects
@@ -16,7 +18,37 @@ from omwatch.store.database import Database
 from omwatch.store.ledgers import ReadState
 
 
-def sync(runtime: Runtime, request: requests.Sync, audience: Audience) -> results.Synced:
+class SyncRequest(BaseRequest, frozen=True, kw_only=True):
+    files: tuple[AbsolutePath, ...] = ()
+    all: bool | None = None
+    """Start or stop offering the project's low and medium observations to Lean Context."""
+    project: AbsolutePath | None = None
+    rescan: bool = False
+    """Read the files again from their start, and repair the facts in Lean Context."""
+    include_off: bool = False
+    """Also archive what was recorded while persistence was off."""
+
+
+class IgnoredFileJson(TypedDict):
+    path: str
+    reason: str | None
+
+
+class SyncResult(TypedDict):
+    archived: int
+    passages: int
+    ledgers: int
+    excluded: int
+    bad_lines: int
+    bad_records: int
+    ignored: list[IgnoredFileJson]
+    knowledge: str
+    errors: list[str]
+    notices: list[str]
+
+
+@operation(Runs.WITH_THE_LOCK)
+def sync(runtime: Runtime, request: SyncRequest, audience: Audience) -> SyncResult:
     engine, before = runtime.engine, runtime.engine.progress()
     files = [os.path.realpath(each) for each in request.files]
     for file in files:
@@ -60,39 +92,25 @@ def sync(runtime: Runtime, request: requests.Sync, audience: Audience) -> result
     }
 
 
-def catch_up(runtime: Runtime, request: requests.CatchUp, audience: Audience) -> results.Progress:
-    """For a client that has no ledger to flush. Unlike `sync` it has a deadline, and waits for the archive alone."""
-    if runtime.running:
-        runtime.running.read_for(request.timeout_ms / 1000)
-    return progress(runtime, requests.Progress(), audience)
-
-
-def progress(runtime: Runtime, request: requests.Progress, audience: Audience) -> results.Progress:
-    if runtime.running is None:
-        return {"bytes_behind": 0, "bytes_total": 0}
-    backlog = runtime.running.progress()
-    return {"bytes_behind": sum(backlog.unread.values()), "bytes_total": backlog.total}
-
-
 def _choose_projects(
-    db: Database, request: requests.Sync, touched: set[str] | None, here: str | None
+    db: Database, request: SyncRequest, touched: set[str] | None, here: str | None
 ) -> set[str]:
     """Store what the flags ask of Lean Context, and return the projects to reconcile."""
     if here:
-        knowledge_progress.welcome(db, here)
+        progress.welcome(db, here)
     if request.all is not None:
         meant = touched
         if not meant:
-            project = projects.for_folder(db, project_folder(request))
+            project = projects.for_folder(db, required_project(request.project))
             projects.register(db, project)
             meant = {project.id}
         for project_id in meant:
-            knowledge_progress.set_include_all(db, project_id, request.all)
-    active = {each.project_id for each in knowledge_progress.load(db) if each.wanted_revision}
+            progress.set_include_all(db, project_id, request.all)
+    active = {each.project_id for each in progress.load(db) if each.wanted_revision}
     chosen = active if touched is None else active & touched
     if request.rescan:
         # Lifting a pause may overwrite a damaged store, so from inside a project it is lifted there alone.
-        paused = {each.project_id for each in knowledge_progress.load(db) if each.state.paused}
+        paused = {each.project_id for each in progress.load(db) if each.state.paused}
         for project_id in chosen - (paused - {here} if touched is None and here in active else set()):
-            knowledge_progress.ask_rescan(db, project_id)
+            progress.ask_rescan(db, project_id)
     return chosen

@@ -3,7 +3,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { autostart } from "./autostart.ts";
 import { type Failure, type Reply, request, type RequestOptions } from "./client.ts";
 import { daemonVersion } from "./endpoint.ts";
-import { installedVersion } from "./installation.ts";
+import { installedVersion, isOlder } from "./installation.ts";
 import type { JsonObject } from "./json.ts";
 import { REINSTALL, warnOnce } from "./notices.ts";
 import { missingPackage, missingPython } from "./runnable.ts";
@@ -25,8 +25,16 @@ export async function ask(
   fields: JsonObject,
   options: AskOptions = {},
 ): Promise<Reply> {
-  const reply = await request(op, fields, options);
-  if (reply.ok) compareVersions(ctx);
+  const versions = differingVersions();
+  // An older daemon would silently ignore fields that it lacks, so it is only asked whether it is there.
+  const isOutdated = versions !== undefined && isOlder(versions.daemon, versions.extension);
+  const reply = await (isOutdated ? request("progress", {}, options) : request(op, fields, options));
+  if (reply.ok && versions) {
+    // Restarting is left to the user: two installations that restarted each other's daemon would never stop.
+    const message = `the extension is version ${versions.extension} and the daemon is ${versions.daemon}`;
+    if (!setUpTrouble()) warnOnce(ctx, "version", `${message}. ${REINSTALL}`);
+    if (isOutdated) return setUpTrouble() ?? { ok: false, error: { code: "bad_version", message } };
+  }
   if (reply.ok || reply.error.code !== "absent") return reply;
   return setUpTrouble() ?? (mend(ctx, options.atSessionStart ?? false) ? STARTING : reply);
 }
@@ -47,10 +55,7 @@ async function explainFailedStart(ctx: ExtensionContext): Promise<void> {
   warnOnce(ctx, lost ? "version" : "daemon", `the daemon could not be started. ${advice}`);
 }
 
-/** Restarting is left to the user: two installations that each restarted the other's daemon would never stop. */
-function compareVersions(ctx: ExtensionContext): void {
-  const [ours, theirs] = [installedVersion(), daemonVersion()];
-  if (ours && theirs && ours !== theirs && !setUpTrouble()) {
-    warnOnce(ctx, "version", `the extension is version ${ours} and the daemon is ${theirs}. ${REINSTALL}`);
-  }
+function differingVersions(): { extension: string; daemon: string } | undefined {
+  const [extension, daemon] = [installedVersion(), daemonVersion()];
+  return extension && daemon && extension !== daemon ? { extension, daemon } : undefined;
 }

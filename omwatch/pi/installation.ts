@@ -57,6 +57,10 @@ export function installedVersion(): string | undefined {
   return typeof version === "string" ? version : undefined;
 }
 
+export function isOlder(version: string, other: string): boolean {
+  return version.localeCompare(other, "en", { numeric: true }) < 0;
+}
+
 /** The program and the arguments that run this installation's `omwatch`; empty if there is none. */
 export function omwatchCommand(): string[] {
   return asStrings(readManifest()?.command) ?? [];

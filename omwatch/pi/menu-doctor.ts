@@ -11,8 +11,7 @@ const RESULTS = ["ok", "warn", "fail"];
 export interface Examined {
   healthy: boolean;
   checks: { name: string; result: string; detail: string; fix: string }[];
-  /** Missing if the command is older than this extension. */
-  installation?: {
+  installation: {
     parts: Record<string, boolean>;
     service: boolean;
     service_manager: string | null;

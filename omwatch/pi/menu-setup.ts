@@ -5,7 +5,7 @@ import { agree, select } from "./menu-dialogs.ts";
 import { examine } from "./menu-doctor.ts";
 import { run } from "./menu-requests.ts";
 import { clip, inert, room } from "./menu-text.ts";
-import { REINSTALL, say } from "./notices.ts";
+import { say } from "./notices.ts";
 import { isOff } from "./off-switch.ts";
 
 const TIMEOUT_MS = 60 * 60_000;
@@ -32,7 +32,6 @@ export async function setup(ctx: ExtensionContext, text: string): Promise<void> 
   if (text !== "") return void say(ctx, "Usage: /omwatch setup", "warning");
   const examined = await examine(ctx);
   if (examined === undefined) return;
-  if (examined.installation === undefined) return void say(ctx, `the command is older than the extension. ${REINSTALL}`, "warning");
   const { parts, service, service_manager, bridge_warning } = examined.installation;
   const now: Choice = new Map(Object.entries(service || service_manager ? { ...parts, [SERVICE]: service } : parts));
   const remark = now.has(SERVICE) ? [] : ["There is no service manager here, so Pi starts the daemon."];

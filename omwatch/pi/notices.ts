@@ -16,7 +16,6 @@ const FIXES = new Map([
   ["absent", "Start it with `omwatch start`."],
   ["starting", "Try again in a moment; if it does not come up, run `omwatch start`."],
   ["bad_version", REINSTALL],
-  ["unknown_op", REINSTALL],
 ]);
 
 // The trouble is the daemon's and not a session's, so it is not told again in a new, resumed or forked one.
@@ -60,7 +59,7 @@ export function recovered(subject: Subject): void {
 export function warnOfFailure(ctx: ExtensionContext, failure: Failure, subject: Subject = "daemon"): void {
   const { code } = failure.error;
   if (code === "aborted" || code === "starting" || code === "set_up") return;
-  if (code === "bad_version" || code === "unknown_op") {
+  if (code === "bad_version") {
     warnOnce(ctx, "version", `the extension and the daemon are of different versions. ${REINSTALL}`);
   } else {
     const text = `${cause(failure)}. Memory lookups may miss recent records. ${fix(failure)}`;

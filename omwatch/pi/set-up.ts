@@ -9,7 +9,7 @@ import { fileURLToPath } from "node:url";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Failure } from "./client.ts";
 import { agentDirectory } from "./endpoint.ts";
-import { isPrivate, omwatchCommand, privateFolder, shorten } from "./installation.ts";
+import { isOlder, isPrivate, omwatchCommand, privateFolder, shorten } from "./installation.ts";
 import { asObject, asStrings, readObject } from "./json.ts";
 import { say, warnOnce } from "./notices.ts";
 import { openSessions } from "./session-state.ts";
@@ -52,7 +52,7 @@ export function registerSetUp(pi: ExtensionAPI): void {
 export function warnOfOlderCopy(pi: ExtensionAPI, copy: string): void {
   pi.on("session_start", (_event, ctx) => {
     const [theirs, ours] = [join(copy, "install.json"), join(PACKAGE_ROOT, "package.json")].map((each) => readObject(each)?.version);
-    if (typeof theirs !== "string" || theirs.localeCompare(String(ours), "en", { numeric: true }) >= 0) return;
+    if (typeof theirs !== "string" || !isOlder(theirs, String(ours))) return;
     const fix = `To use the package, run \`omwatch uninstall\` or delete ${shorten(copy)}, then /reload. All data is kept.`;
     warnOnce(ctx, "version", `the package is version ${ours}, but ${theirs} was installed before and stays in use. ${fix}`);
   });

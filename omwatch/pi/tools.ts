@@ -1,4 +1,4 @@
-/** omwatch's own tools. tools.json describes them to the model, and this file says what each one does. */
+/** omwatch's own tools. tools.json is generated from the operations, and says what each one runs. */
 import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { defaultTimeout, type Reply } from "./client.ts";
 import { withConsent } from "./consent.ts";
@@ -18,6 +18,14 @@ interface Tool {
   description: string;
   guidelines: string[];
   inputSchema: { type: "object"; properties: JsonObject; required: string[] };
+  annotations: { readOnlyHint: boolean };
+  /** A tool runs either this omwatch command or the operation `op`. */
+  command?: string[];
+  op: string;
+  /** The socket's field for each argument. */
+  fields: Record<string, string>;
+  /** The fields that make it wait for a flush. Null means that it always waits. */
+  readsSessionsFor: string[] | null;
 }
 
 type Handler = (input: JsonObject, ctx: ExtensionContext, signal?: AbortSignal) => Promise<Reply>;
@@ -25,33 +33,23 @@ type Handler = (input: JsonObject, ctx: ExtensionContext, signal?: AbortSignal) 
 // Not imported: Pi would exit if the file were missing.
 const TOOLS = readObject(new URL("tools.json", import.meta.url)) as Record<string, Tool> | undefined;
 
-const GUARD_TIMEOUT_MS = 60_000;
-const MAX_GUARD_LENGTH = 12_000;
-export const OUTAGES = new Set(["absent", "starting", "set_up", "timeout", "disconnected", "bad_reply", "bad_version", "unknown_op"]);
+const COMMAND_TIMEOUT_MS = 60_000;
+const MAX_COMMAND_OUTPUT = 12_000;
+export const OUTAGES = new Set(["absent", "starting", "set_up", "timeout", "disconnected", "bad_reply", "bad_version"]);
 const PERSISTENCE_OFF: Reply = {
   ok: false,
   error: { code: "off", message: "Nothing was saved: the user has turned persistence off. `/om:leanctx-sync on` ends that." },
 };
 
 export function registerTools(pi: ExtensionAPI): void {
-  const handlers: Record<string, Handler> = {
-    memory_search: search(pi),
-    memory_note: addNote,
-    memory_close: closeNote,
-    guard_check: guard("check"),
-    guard_brief: guard("brief"),
-    guard_next: guard("next"),
-    guard_integrity: guard("check", "--only", "integrity"),
-  };
-
   pi.on("session_start", (_event, ctx) => {
     if (TOOLS === undefined) return warnOnce(ctx, "version", `the extension's tools.json could not be read. ${REINSTALL}`);
     // In this hook, a duplicate name would silently shadow another extension's tool.
     const taken = new Set(pi.getAllTools().map((tool) => tool.name));
     const installed = parts();
-    for (const [name, handler] of Object.entries(handlers)) {
-      const tool = TOOLS[name];
-      if (tool && installed.includes(tool.part) && !taken.has(name)) pi.registerTool(definition(name, tool, handler));
+    for (const [name, tool] of Object.entries(TOOLS)) {
+      const handler = tool.command ? commandHandler(tool.command) : operationHandler(pi, tool);
+      if (installed.includes(tool.part) && !taken.has(name)) pi.registerTool(definition(name, tool, handler));
     }
   });
 }
@@ -65,10 +63,7 @@ function definition(name: string, { title, description, guidelines, inputSchema 
     promptGuidelines: guidelines,
     parameters: inputSchema as ToolDefinition["parameters"],
     async execute(_id, input, signal, _onUpdate, ctx) {
-      // Only the declared arguments, so that a model cannot choose the store or the privacy level.
-      const given = asObject(input) ?? {};
-      const declared = Object.fromEntries(Object.keys(inputSchema.properties).map((key) => [key, given[key]]));
-      const reply = await handler(declared, ctx, signal);
+      const reply = await handler(asObject(input) ?? {}, ctx, signal);
       if (reply.ok) {
         recovered("daemon");
         return { content: [{ type: "text", text: String(reply.text) }], details: { id: reply.id } };
@@ -82,24 +77,18 @@ function definition(name: string, { title, description, guidelines, inputSchema 
   };
 }
 
-function search(pi: ExtensionAPI): Handler {
-  return ({ id, ...fields }, ctx, signal) => {
-    if (id) return afterFlush(ctx, "recall", { id, scope: fields.scope }, signal);
-    const asker = { session_file: describeSession(ctx)?.session_file, has_recall: pi.getActiveTools().includes("recall") };
-    // On the socket, `agent` says who is asking.
-    return afterFlush(ctx, "search", { ...fields, by: fields.agent, ...asker }, signal);
+function operationHandler(pi: ExtensionAPI, tool: Tool): Handler {
+  return async (input, ctx, signal) => {
+    if (!tool.annotations.readOnlyHint && isOff(ctx)) return PERSISTENCE_OFF;
+    // Only the declared arguments, so that a model cannot choose the store or the privacy level.
+    const fields: JsonObject = Object.fromEntries(Object.entries(tool.fields).map(([argument, field]) => [field, input[argument]]));
+    if (tool.annotations.readOnlyHint) {
+      fields.session_file = describeSession(ctx)?.session_file;
+      fields.has_recall = pi.getActiveTools().includes("recall");
+    }
+    const waits = tool.readsSessionsFor?.some((field) => fields[field]) ?? true;
+    return (waits ? afterFlush : askAsAgent)(ctx, tool.op, fields, signal);
   };
-}
-
-async function addNote(input: JsonObject, ctx: ExtensionContext, signal?: AbortSignal): Promise<Reply> {
-  if (isOff(ctx)) return PERSISTENCE_OFF;
-  if (input.pointer || input.replaces) return afterFlush(ctx, "note_add", input, signal);
-  return askAsAgent(ctx, "note_add", input, signal);
-}
-
-async function closeNote(input: JsonObject, ctx: ExtensionContext, signal?: AbortSignal): Promise<Reply> {
-  if (isOff(ctx)) return PERSISTENCE_OFF;
-  return afterFlush(ctx, "note_close", input, signal);
 }
 
 /** The flush and the request share one deadline, so a frozen daemon costs one wait. */
@@ -116,12 +105,11 @@ function askAsAgent(ctx: ExtensionContext, op: string, fields: JsonObject, signa
   return withConsent(ctx, send, signal);
 }
 
-/** The project checks read whole trees, so they run in a process of their own and not in the daemon. */
-function guard(command: string, ...options: string[]): Handler {
+function commandHandler(command: string[]): Handler {
   return async (_input, ctx, signal) => {
-    const done = await runOmwatch(["guard", command, ...options], { cwd: ctx.cwd, timeoutMs: GUARD_TIMEOUT_MS, signal });
-    if (done?.out) return { ok: true, text: done.out.slice(0, MAX_GUARD_LENGTH).trimEnd() };
-    const message = done?.err.trim() || `The guard's ${command} could not run, or took over a minute.`;
+    const done = await runOmwatch(command, { cwd: ctx.cwd, timeoutMs: COMMAND_TIMEOUT_MS, signal });
+    if (done?.out) return { ok: true, text: done.out.slice(0, MAX_COMMAND_OUTPUT).trimEnd() };
+    const message = done?.err.trim() || `\`omwatch ${command.join(" ")}\` could not run, or took over a minute.`;
     return { ok: false, error: { code: "command", message } };
   };
 }

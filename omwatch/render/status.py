@@ -163,14 +163,14 @@ def _ledgers(ledgers: Ledgers) -> str:
     flaws = {
         "bad line": ledgers["bad_lines"],
         "bad record": ledgers["bad_records"],
-        "unknown row": ledgers.get("unknown_rows", 0),
+        "unknown row": ledgers["unknown_rows"],
         "ignored file": ledgers["ignored"],
     }
     return ", ".join(parts + [text.count(number, noun) for noun, number in flaws.items() if number])
 
 
 def _archive(archive: Archive) -> str:
-    passages = f" and {text.count(number, 'passage')}" if (number := archive.get("passages")) else ""
+    passages = f" and {text.count(number, 'passage')}" if (number := archive["passages"]) else ""
     projects = text.count(archive["projects"], "project")
     counts = f"{text.count(archive['occurrences'], 'occurrence')}{passages} in {projects}"
     days = archive["last_7_days"]
@@ -203,7 +203,7 @@ def _project(project: ThisProject, with_knowledge: bool) -> str:
     parts = [text.count(project["memories"], "memory", "memories")]
     if with_knowledge and project["budget"] is not None:
         parts.append(f"{project['in_lean_context']} in Lean Context (budget {project['budget']})")
-    if sessions := project.get("sessions"):
+    if sessions := project["sessions"]:
         parts.append(text.count(sessions, "session"))
     if project["notes"]:
         parts.append(text.count(project["notes"], "note"))

@@ -9,19 +9,31 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from omwatch.errors import Refused, nearest
-from omwatch.system import text
+from omwatch.system import text, validation
+from omwatch.system.validation import InvalidField, text_like
 
 DEPTH = 10
 
 _SHOWN_CHARACTERS = 4000
-_LISTS = ("expect", "entries", "sessions")
-_KEYS = ("query", *_LISTS, "project")
 _TABLE = re.compile(r"\s*\[\[\s*case\s*\]\]")
 _ID = re.compile(r"[0-9a-f]{12}")
 _SHAPE = 'A case looks like {"query": "...", "expect": ["2cddcb613804"]}.'
+
+
+_Text = Annotated[str, text_like(r"\s*\S(?s:.*)", "text")]
+
+
+class _CaseFields(msgspec.Struct):
+    query: _Text
+    expect: tuple[_Text, ...] = ()
+    entries: tuple[_Text, ...] = ()
+    sessions: tuple[_Text, ...] = ()
+    project: Annotated[str, text_like(r"[^\0]*", "a folder")] | None = None
 
 
 @dataclass(frozen=True)
@@ -103,29 +115,26 @@ def _tables(path: Path, lines: list[str]) -> Iterator[tuple[int, Any]]:
 
 
 def _case(path: Path, line: int, fields: Any) -> Case:
-    def bad(cause: str, fix: str = _SHAPE) -> Refused:
+    def refusal(cause: str, missing: str = "") -> Refused:
+        unknown = [key for key in fields if key not in _CaseFields.__struct_fields__] if missing else []
+        fix = f"It has {unknown[0]!r}. {nearest(unknown[0], [missing])}" if unknown else _SHAPE
         return Refused("bad_case", f"{path}, line {line}: {cause}.", fix)
 
     if not isinstance(fields, dict):
-        raise bad("not an object")
-    for key in ("query", "expect"):
-        if key not in fields and (key == "query" or fields.keys().isdisjoint(_LISTS)):
-            unknown = [each for each in fields if each not in _KEYS]
-            raise bad(
-                f"no `{key}`", f"It has {unknown[0]!r}. {nearest(unknown[0], [key])}" if unknown else _SHAPE
-            )
-    query, project = fields["query"], fields.get("project")
-    if not isinstance(query, str) or not query.strip():
-        raise bad("`query` must be text")
-    lists = []
-    for key in _LISTS:
-        given = [fields[key]] if isinstance(fields.get(key), str) else fields.get(key, [])
-        if not isinstance(given, list) or not all(isinstance(each, str) and each.strip() for each in given):
-            raise bad(f"`{key}` must be a list of ids in quotes")
-        lists.append(tuple(each.strip().lower() for each in given))
-    if project is not None and (not isinstance(project, str) or "\0" in project):
-        raise bad("`project` must be a folder")
-    return Case(line, query, lists[0], lists[1], lists[2], project or None)
+        raise refusal("not an object")
+    try:
+        given = validation.convert(fields, _CaseFields, bare_items=True)
+    except InvalidField as error:
+        raise (
+            refusal(f"no `{error.name}`", error.name) if error.problem == "missing" else refusal(str(error))
+        ) from None
+    if fields.keys().isdisjoint(("expect", "entries", "sessions")):
+        raise refusal("no `expect`", "expect")
+    expect, entries, sessions = (
+        tuple(item.strip().lower() for item in items)
+        for items in (given.expect, given.entries, given.sessions)
+    )
+    return Case(line, given.query, expect, entries, sessions, given.project or None)
 
 
 def summarise(answers: Sequence[Answer]) -> dict[str, Any]:

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import functools
+import json
 import re
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from omwatch.model.message import Part, Role
 from omwatch.sources.jsonl.parse import objects_in, text_in
 
-_OWN_NAMES = r"(?:memory_(?:search|note|close)|guard_(?:check|brief|next|integrity)|ctx_knowledge)"
+_GENERATED = json.loads(Path(__file__).with_name("own_names.json").read_bytes())
+# Lean Context's knowledge holds copies of omwatch's memories, so its output counts as omwatch's own.
+_OWN_NAMES = f"(?:{'|'.join(_GENERATED['tools'])}|ctx_knowledge)"
 _OWN_TOOL = re.compile(rf"(?:^|[_./]){_OWN_NAMES}$|(?:^|/|omwatch_+)recall$")
 _OWN_IN_SCRIPT = re.compile(rf"(?:{_OWN_NAMES}|(?:tools?\W{{1,2}}|omwatch_+)recall)\W{{0,3}}\(")
 _OWN_COMMAND = re.compile(
     r"""(?:omwatch|lean-ctx)[\s'",\\]+"""
-    r"(?:search|recall|note|session|forget|privacy|context|guard|eval|logs|browse|knowledge)\b"
+    rf"(?:{'|'.join(_GENERATED['commands'])}|knowledge)\b"
 )
 _EDITING_TOOL = re.compile(r"(?i)(?:^|_)(?:(?:multi|notebook)?edit|write|(?:apply_)?patch)(?:_file)?$")
 _READING_TOOL = re.compile(r"(?i)(?:^|_)(?:read|read_file|view_image)$")

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from omwatch.errors import Refused
 from omwatch.paths import Paths
 from omwatch.system import clock, config, manifest
@@ -46,7 +48,7 @@ def refuse_laxer_config(paths: Paths, installed: Mapping[str, object]) -> None:
         return
     earlier, now = config.load(Path(named)), config.load(paths.config)
     lost = ["exclude"] if set(earlier.exclude) - set(now.exclude) else []
-    for name, default in vars(SessionsConfig()).items():
+    for name, default in msgspec.structs.asdict(SessionsConfig()).items():
         if getattr(earlier.sessions, name) not in (default, getattr(now.sessions, name)):
             lost.append(f"sessions.{name}")
     if lost:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
+import io
 import json
 import re
 from pathlib import Path
@@ -15,16 +15,18 @@ _HARMLESS = bytes(range(0x20, 0x7F)) + b"\t\n"
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
+def encoding_of(data: bytes) -> str:
+    """The encoding that a byte order mark names, else UTF-8 if the bytes are valid, else Windows-1252.
+
+    Statistical detectors misread short UTF-8 files as Windows-1252, so none is used.
+    """
+    marked = json.detect_encoding(data[:3])
+    return marked if marked != "utf-8" or data.decode(errors="ignore").encode() == data else "cp1252"
+
+
 def decode(data: bytes) -> str:
-    """Decode a file from any editor: UTF-8 or UTF-16 with or without a BOM, else Windows-1252."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """Read a file as an editor saved it, with any line endings."""
+    return io.TextIOWrapper(io.BytesIO(data), encoding_of(data), "replace").read()
 
 
 def encodable(text: str) -> str:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from starlette.responses import Response
 
 from omwatch.errors import OmwatchError
-from omwatch.operations import requests
 from omwatch.paths import shorten
 from omwatch.system.text import count
 from omwatch.web import pages
@@ -17,7 +16,7 @@ from omwatch.web.templates import PASSAGES_OFFERED
 from omwatch.web.visit import Visit, status_of
 
 if TYPE_CHECKING:
-    from omwatch.operations.results import NoteChange
+    from omwatch.operations.shared.note_changes import NoteChangeResult
 
 
 def add_note(visit: Visit) -> Response:
@@ -25,13 +24,12 @@ def add_note(visit: Visit) -> Response:
     details: dict[str, Any] = {name: form.get(name, "").strip() or None for name in names}
     try:
         added = visit.perform(
-            requests.NoteAdd(
-                text=_one_line(visit),
-                is_global="global" in form,
-                core="core" in form,
-                tags=tuple(form.get("tags", "").replace(",", " ").split()),
-                **details,
-            )
+            "note_add",
+            text=_one_line(visit),
+            is_global="global" in form,
+            core="core" in form,
+            tags=tuple(form.get("tags", "").replace(",", " ").split()),
+            **details,
         )
     except OmwatchError as error:
         return pages.notes(visit, error)
@@ -53,7 +51,7 @@ def ask_to_correct(visit: Visit, error: OmwatchError | None = None) -> Response:
 
 def correct(visit: Visit) -> Response:
     try:
-        added = visit.perform(requests.NoteAdd(text=_one_line(visit), replaces=_chosen(visit)))
+        added = visit.perform("note_add", text=_one_line(visit), replaces=_chosen(visit))
     except OmwatchError as error:
         return ask_to_correct(visit, error)
     undo = added["id"] if added["created"] else added["closed"][0]
@@ -63,7 +61,7 @@ def correct(visit: Visit) -> Response:
 def close(visit: Visit) -> Response:
     try:
         closed = visit.perform(
-            requests.NoteClose(id=_chosen(visit), until=visit.form.get("until", "").strip() or None)
+            "note_close", id=_chosen(visit), until=visit.form.get("until", "").strip() or None
         )
     except OmwatchError as error:
         return ask_to_correct(visit, error)
@@ -77,7 +75,7 @@ def _chosen(visit: Visit) -> str:
 
 
 def mark_core(visit: Visit) -> Response:
-    marked = visit.perform(requests.NoteCore(id=visit.path_param("id"), off="off" in visit.form))
+    marked = visit.perform("note_core", id=visit.path_param("id"), off="off" in visit.form)
     return visit.done(
         Outcome(marked["text"], [*_remarks(visit, marked)]),
         visit.back.replace(visit.path_param("id"), marked["id"]),
@@ -85,18 +83,16 @@ def mark_core(visit: Visit) -> Response:
 
 
 def undo(visit: Visit) -> Response:
-    undone = visit.perform(requests.NoteUndo(id=visit.form.get("id", "-")))
+    undone = visit.perform("note_undo", id=visit.form.get("id", "-"))
     return visit.done(Outcome(undone["text"], [*_remarks(visit, undone)]))
 
 
-def _remarks(visit: Visit, change: NoteChange) -> Iterator[str]:
+def _remarks(visit: Visit, change: NoteChangeResult) -> Iterator[str]:
     """This also has Lean Context follow."""
     if warning := change.get("warning"):
         yield warning
     try:
-        errors = (
-            visit.perform(requests.NotesChanged())["errors"] if change.get("lean_context_is_behind") else []
-        )
+        errors = visit.perform("notes_changed")["errors"] if change.get("lean_context_is_behind") else []
     except OmwatchError as error:
         errors = [str(error)]
     yield from (f"Lean Context will follow once this is mended. {each}" for each in errors)
@@ -107,18 +103,18 @@ def ask_for_level(visit: Visit) -> Response:
 
 
 def set_level(visit: Visit) -> Response:
-    done = visit.perform(requests.Privacy(id=visit.path_param("id"), level=visit.form.get("level", "")))
+    done = visit.perform("privacy", id=visit.path_param("id"), level=visit.form.get("level", ""))
     remarks = [f"Lean Context has not caught up with this yet. {each}" for each in done["errors"]]
     remarks += [*done["out_of_reach"], *_remarks(visit, done)]
     return visit.done(Outcome(f"{done['id']} is now {done['privacy']}.", remarks))
 
 
 def ask_to_forget(visit: Visit) -> Response:
-    return visit.page("forget.html", plan=visit.perform(requests.Forget(**_target(visit))))
+    return visit.page("forget.html", plan=visit.perform("forget", **_target(visit)))
 
 
 def forget(visit: Visit) -> Response:
-    done = visit.perform(requests.Forget(confirm=True, **_target(visit)))
+    done = visit.perform("forget", confirm=True, **_target(visit))
     if done["kind"] == "note":
         said = f"Note {done['target']} is closed and hidden."
         remarks = [

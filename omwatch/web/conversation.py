@@ -9,23 +9,24 @@ from omwatch.model.message import OUTPUT, PROSE, Role
 from omwatch.system import clock
 
 if TYPE_CHECKING:
-    from omwatch.operations.results import Hit, Joint, Said, SessionPage, Turn
+    from omwatch.operations.session_page import MarkerJson, SessionPageResult, TurnJson, TurnTextJson
+    from omwatch.operations.shared.hits import HitJson
 
 
 class Text(NamedTuple):
-    said: Said
+    said: TurnTextJson
     is_sought: bool
 
 
 @dataclass
 class Row:
-    turn: Turn
+    turn: TurnJson
     """Its first."""
-    joints: list[Joint]
+    joints: list[MarkerJson]
     new_day: bool
     texts: list[Text] = field(default_factory=list)
     """One that was spoken, or any number of calls and outputs. None if it is withheld."""
-    memories: list[Hit] = field(default_factory=list)
+    memories: list[HitJson] = field(default_factory=list)
     """Each is shown once: beside the first of its rows that has the fewest, so that they do not pile up."""
     cited_by: list[str] = field(default_factory=list)
     is_sought: bool = False
@@ -37,14 +38,14 @@ class Row:
         return bool(self.texts) and self.texts[0].said["role"] not in PROSE
 
     @property
-    def calls(self) -> list[Said]:
+    def calls(self) -> list[TurnTextJson]:
         return [each.said for each in self.texts if each.said["role"] not in OUTPUT]
 
     @property
     def failures(self) -> int:
         return sum(each.said["role"] == Role.ERROR for each in self.texts)
 
-    def goes_on_with(self, turn: Turn, said: Said | None) -> bool:
+    def goes_on_with(self, turn: TurnJson, said: TurnTextJson | None) -> bool:
         if (turn["off_branch"], turn["subagent"]) != (self.turn["off_branch"], self.turn["subagent"]):
             return False
         if said is None:
@@ -54,13 +55,13 @@ class Row:
         )
 
 
-def rows_of(page: SessionPage, sought: str | None) -> tuple[list[Row], list[Joint]]:
+def rows_of(page: SessionPageResult, sought: str | None) -> tuple[list[Row], list[MarkerJson]]:
     """With what comes after the last. `sought` is the id of a passage or an entry.
 
     A turn that says nothing leaves its memories to the row before it, and its joints to the next.
     """
     rows: list[Row] = []
-    joints: list[Joint] = []
+    joints: list[MarkerJson] = []
     for turn in page["turns"]:
         joints += turn["joints"]
         is_sought = turn["entry_id"] == page["around"]
@@ -86,5 +87,5 @@ def rows_of(page: SessionPage, sought: str | None) -> tuple[list[Row], list[Join
     return rows, joints + page["ending"]
 
 
-def _day(turn: Turn) -> str:
+def _day(turn: TurnJson) -> str:
     return clock.local(turn["time"])[:10]

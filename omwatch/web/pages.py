@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable
 from datetime import date
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from starlette.responses import RedirectResponse, Response
 
 from omwatch.errors import OmwatchError, Refused
 from omwatch.notes.note import GLOBAL
-from omwatch.operations import requests
 from omwatch.system import clock
 from omwatch.web import conversation
 from omwatch.web.visit import Visit, status_of
 
 if TYPE_CHECKING:
-    from omwatch.operations.results import Described, ListedNote, ListedProject, Session
+    from omwatch.operations.describe import DescribeResult
+    from omwatch.operations.note_list import ListedNoteJson
+    from omwatch.operations.shared.projects import ProjectJson
+    from omwatch.operations.shared.sessions import SessionJson
 
 _ON_HOME = 6
 _SESSIONS = 30
 _HITS = 20
 _NOTES = 100
 _MEMORIES_OF_A_DAY = 50
-_SCOPES: tuple[requests.Scope, ...] = ("project", "global", "all")
+_SCOPES: tuple[str, ...] = ("project", "global", "all")
 
 
 class Repository(NamedTuple):
-    folder: ListedProject
+    folder: ProjectJson
     """The one that stands for it."""
     sessions: int
     memories: int
@@ -46,18 +49,18 @@ def home(visit: Visit) -> Response:
     return visit.page(
         "home.html",
         repositories=_repositories(visit),
-        activity=visit.perform(requests.Activity(until=visit.query_param("until"))),
-        sessions=visit.perform(requests.SessionList(limit=_ON_HOME, without_files=True)),
-        memories=visit.perform(requests.Search(kind="memory", limit=_ON_HOME))["hits"],
-        notes=visit.perform(requests.Search(kind="note", limit=_ON_HOME // 2))["hits"],
+        activity=visit.perform("activity", until=visit.query_param("until")),
+        sessions=visit.perform("session_list", limit=_ON_HOME, without_files=True),
+        memories=visit.perform("search", kind="memory", limit=_ON_HOME)["hits"],
+        notes=visit.perform("search", kind="note", limit=_ON_HOME // 2)["hits"],
     )
 
 
 def _repositories(visit: Visit) -> list[Repository]:
-    by_id: dict[str, list[ListedProject]] = {}
-    for each in visit.perform(requests.ProjectList())["projects"]:
+    by_id: dict[str, list[ProjectJson]] = {}
+    for each in visit.perform("project_list")["projects"]:
         by_id.setdefault(each["repository"], []).append(each)
-    current = visit.perform(requests.ProjectShow())["projects"][0]["repository"]
+    current = visit.perform("project_show")["projects"][0]["repository"]
     return [
         Repository(
             max(folders, key=lambda each: (each["exists"], each["sessions"])),
@@ -75,15 +78,13 @@ def search(visit: Visit) -> Response:
         scope = _scope(visit.query_param("scope") or "project")
         limit = visit.query_number("limit") or _HITS
         filters = _asked(visit, "kind", "session", "as_of", "type") | _filters(visit)
-        found = visit.perform(
-            requests.Search(query=visit.query_param("q"), scope=scope, limit=limit, **filters)
-        )
+        found = visit.perform("search", query=visit.query_param("q"), scope=scope, limit=limit, **filters)
     except OmwatchError as error:
         return visit.page("search.html", status_of(error), error=error)
     return visit.page("search.html", found=found, limit=limit)
 
 
-def _scope(typed: str) -> requests.Scope:
+def _scope(typed: str) -> str:
     for each in _SCOPES:
         if each == typed:
             return each
@@ -91,7 +92,7 @@ def _scope(typed: str) -> requests.Scope:
 
 
 def _filters(visit: Visit) -> dict[str, Any]:
-    return {"agent_name": visit.query_param("agent"), **_asked(visit, "since", "until", "file")}
+    return {"by": visit.query_param("agent"), **_asked(visit, "since", "until", "file")}
 
 
 def _asked(visit: Visit, *names: str) -> dict[str, Any]:
@@ -106,12 +107,10 @@ def sessions(visit: Visit) -> Response:
     return visit.page("sessions.html", sessions=shown, after=after)
 
 
-def _a_page_of_sessions(visit: Visit, **filters: Any) -> tuple[list[Session], str | None]:
+def _a_page_of_sessions(visit: Visit, **filters: Any) -> tuple[list[SessionJson], str | None]:
     """With the id that the next page comes after."""
     found = visit.perform(
-        requests.SessionList(
-            limit=_SESSIONS + 1, after=visit.query_param("after"), without_files=True, **filters
-        )
+        "session_list", limit=_SESSIONS + 1, after=visit.query_param("after"), without_files=True, **filters
     )["sessions"]
     return found[:_SESSIONS], found[_SESSIONS - 1]["id"] if len(found) > _SESSIONS else None
 
@@ -119,13 +118,11 @@ def _a_page_of_sessions(visit: Visit, **filters: Any) -> tuple[list[Session], st
 def day(visit: Visit) -> Response:
     named = str(clock.parse_date(visit.path_param("day")))
     shown, after = _a_page_of_sessions(visit, since=named, until=named)
-    memories = visit.perform(
-        requests.Search(kind="memory", since=named, until=named, limit=_MEMORIES_OF_A_DAY + 1)
-    )
+    memories = visit.perform("search", kind="memory", since=named, until=named, limit=_MEMORIES_OF_A_DAY + 1)
     return visit.page(
         "day.html",
         day=date.fromisoformat(named),
-        activity=visit.perform(requests.Activity(until=named, days=1)),
+        activity=visit.perform("activity", until=named, days=1),
         sessions=shown,
         after=after,
         memories=memories["hits"][:_MEMORIES_OF_A_DAY],
@@ -136,7 +133,7 @@ def day(visit: Visit) -> Response:
 def session(visit: Visit) -> Response:
     if (id := visit.query_param("id")) is None:
         return RedirectResponse(visit.link("sessions"), 303)
-    found = visit.perform(requests.SessionPage(id=id, **_asked(visit, "around", "start", "end")))
+    found = visit.perform("session_page", id=id, **_asked(visit, "around", "start", "end"))
     rows, ending = conversation.rows_of(found, visit.query_param("around"))
     return visit.page(
         "session.html",
@@ -150,7 +147,7 @@ def session(visit: Visit) -> Response:
 
 def _can_be_opened(visit: Visit, session_id: str) -> bool:
     try:
-        visit.perform(requests.SessionPage(id=session_id))
+        visit.perform("session_page", id=session_id)
     except OmwatchError:
         return False
     return True
@@ -163,35 +160,37 @@ def item(visit: Visit) -> Response:
         return RedirectResponse(visit.link_into_session(shown), 303)
     if shown["kind"] != "note":
         return visit.page("memory.html", found=found)
-    listed = visit.perform(requests.NoteList(about=shown["id"], closed=True, scope="all"))["notes"]
+    listed = visit.perform("note_list", about=shown["id"], closed=True, scope="all")["notes"]
     return visit.page(
         "note.html",
         found=found,
         note=next(each for each in listed if each["id"] == shown["id"]),
-        history=visit.perform(requests.NoteHistory(id=shown["id"], scope="all"))["events"],
+        history=visit.perform("note_history", id=shown["id"], scope="all")["events"],
     )
 
 
-def described(visit: Visit, with_later: bool = False, id: str | None = None) -> Described:
+def described(visit: Visit, with_later: bool = False, id: str | None = None) -> DescribeResult:
     """A note's address does not say whose it is, so it may be another project's."""
     if not visit.kind:
         nowhere(visit)
-    request = requests.Describe(id=id or visit.path_param("id"), with_later=with_later)
+    describe: Callable[..., DescribeResult] = partial(
+        visit.perform, "describe", id=id or visit.path_param("id"), with_later=with_later
+    )
     try:
-        return visit.perform(request)
+        return describe()
     except OmwatchError as error:
         if error.code != "not_found" or visit.kind != "note":
             raise
-    return visit.perform(replace(request, scope="all"))
+    return describe(scope="all")
 
 
 def notes(visit: Visit, error: OmwatchError | None = None) -> Response:
     """With `error`, the form comes back as it was sent."""
-    here = visit.perform(requests.NoteList(closed=True))
+    here = visit.perform("note_list", closed=True)
     every = [each for each in here["notes"] if each["scope"] != GLOBAL]
-    every += visit.perform(requests.NoteList(closed=True, scope="global"))["notes"]
+    every += visit.perform("note_list", closed=True, scope="global")["notes"]
     every.sort(key=lambda each: each["since"] or "")
-    groups: dict[str, list[ListedNote]] = {"project": [], "global": [], "closed": []}
+    groups: dict[str, list[ListedNoteJson]] = {"project": [], "global": [], "closed": []}
     for each in reversed(every):
         scope = GLOBAL if each["scope"] == GLOBAL else "project"
         groups["closed" if each["status"] == "closed" else scope].append(each)
@@ -202,11 +201,11 @@ def notes(visit: Visit, error: OmwatchError | None = None) -> Response:
         first=(visit.query_number("page") or 0) * _NOTES,
         size=_NOTES,
         unreadable=here["unreadable"],
-        history=visit.perform(requests.NoteHistory())["events"],
+        history=visit.perform("note_history")["events"],
         error=error,
     )
 
 
 def agent(visit: Visit) -> Response:
     page = visit.query_number("page") or 0
-    return visit.page("agent.html", given=visit.perform(requests.Given(page=page)), page=page)
+    return visit.page("agent.html", given=visit.perform("given", page=page), page=page)

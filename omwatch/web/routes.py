@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 
 from omwatch import errors
 from omwatch.errors import OmwatchError, Refused
-from omwatch.operations.dispatch import Dispatcher
+from omwatch.operations.core.dispatch import Dispatcher
 from omwatch.web import changes, pages
 from omwatch.web.site import Site
 from omwatch.web.visit import Visit

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from omwatch.errors import OmwatchError
 from omwatch.model.audience import Audience
-from omwatch.operations import requests
-from omwatch.operations.dispatch import Dispatcher
+from omwatch.operations.core.dispatch import Dispatcher
 from omwatch.paths import Paths
 
 _OUTCOMES_KEPT = 20
@@ -48,8 +47,8 @@ class Site:
 
     def find_project(self, dispatcher: Dispatcher, id: str | None) -> Project:
         """An address names a project by its id, and so can lead to no other folder. None is where it was started."""
-        here = dispatcher.perform(requests.ProjectShow(project=self._folder), self.audience)["projects"]
-        others = dispatcher.perform(requests.ProjectList(), self.audience)["projects"] if id else []
+        here = dispatcher.perform("project_show", self.audience, project=self._folder)["projects"]
+        others = dispatcher.perform("project_list", self.audience)["projects"] if id else []
         self._roots = self._roots | {each["id"]: each["root"] for each in (*others, *here)}
         if found := self.known_project(id or here[0]["id"]):
             return found

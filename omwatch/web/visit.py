@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from starlette.requests import Request
@@ -12,15 +11,14 @@ from starlette.responses import RedirectResponse, Response
 
 from omwatch.errors import OmwatchError, Refused
 from omwatch.model.message import Role
-from omwatch.operations import requests
-from omwatch.operations.dispatch import Dispatcher
+from omwatch.operations.core.dispatch import Dispatcher
 from omwatch.web import templates
 from omwatch.web.site import Outcome, Project, Site
 
 if TYPE_CHECKING:
-    from omwatch.operations.results import Hit, Report
+    from omwatch.operations.shared.hits import HitJson
+    from omwatch.render.status import Report
 
-R = TypeVar("R")
 
 _OUTCOME = "done"
 
@@ -35,16 +33,15 @@ class Visit:
     def enter(self) -> None:
         """Health is asked for first: if the daemon is silent, all that follows is read from the files."""
         self.project = self._site.known_project(id := self._request.path_params.get("project"))
-        self.health = self.perform(requests.Status(problems_only=True))
+        self.health = self.perform("status", problems_only=True)
         self.project = self.project or self._site.find_project(self._dispatcher, id)
 
-    def perform(self, request: requests.Request[R]) -> R:
-        """In this page's project."""
-        if isinstance(request, requests.Placed):
-            request = replace(
-                request, project=self.project.root if self.project else None, store=self._site.store
-            )
-        return self._dispatcher.perform(request, self._site.audience)
+    def perform(self, op: str, /, **fields: object) -> Any:
+        """Run the operation in this page's project."""
+        project = self.project.root if self.project else None
+        return self._dispatcher.perform(
+            op, self._site.audience, **fields, project=project, store=self._site.store
+        )
 
     def path_param(self, name: str) -> str:
         return str(self._request.path_params[name])
@@ -73,11 +70,11 @@ class Visit:
             return "/"
         return _address(f"/p/{project_id}/{quote(path)}", query)
 
-    def link_to(self, hit: Hit, action: str = "", **query: str | None) -> str:
+    def link_to(self, hit: HitJson, action: str = "", **query: str | None) -> str:
         kind = hit["kind"] if hit["kind"] in ("note", "passage") else "memory"
         return self.link(f"{kind}/{hit['id']}/{action}".rstrip("/"), hit["project_id"], **query)
 
-    def link_into_session(self, hit: Hit, terms: Sequence[str] = ()) -> str:
+    def link_into_session(self, hit: HitJson, terms: Sequence[str] = ()) -> str:
         """A title is no turn, and heads every page of its session."""
         if hit["role"] == Role.TITLE:
             return self.link("session", hit["project_id"], id=hit["session_id"])

@@ -9,7 +9,7 @@ import pytest
 
 from omwatch import client
 from omwatch.install import control
-from omwatch.operations.dispatch import Dispatcher
+from omwatch.operations.core.dispatch import Dispatcher
 from omwatch.paths import Paths
 from omwatch.system import lock
 from tests.support.faults import daemon_with

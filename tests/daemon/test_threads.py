@@ -6,7 +6,7 @@ from unittest import mock
 
 import pytest
 
-from omwatch.operations import local
+from omwatch.operations.core import local
 from omwatch.paths import Paths
 from tests.support.faults import daemon_with
 from tests.support.waiting import until

@@ -175,15 +175,16 @@ def test_a_start_that_fails_gives_one_notice(home, pi, command):
     assert "`omwatch start`" in notice
 
 
-def test_another_version_gives_one_notice_and_no_restart(home, pi):
+@pytest.mark.parametrize(("extension_version", "is_served"), [("0.0.1", True), ("99.0", False)])
+def test_another_version_gives_one_notice_and_no_restart(home, pi, extension_version, is_served):
     daemon = home.start()
-    edit_manifest(home, version="99.0")
+    edit_manifest(home, version=extension_version)
     session = pi(extension=False)
-    assert FACT in session.tool("recall", id=session.observe(FACT))
+    assert (FACT in session.tool("recall", id=session.observe(FACT))) == is_served
     session.call("new_session")
     session.tool("recall")
     [notice] = session.notices()
-    assert all(part in notice for part in ("99.0", __version__, "`omwatch install`"))
+    assert all(part in notice for part in (extension_version, __version__, "`omwatch install`"))
     assert daemon.poll() is None
     assert not (home.state / "omwatch.autostart").exists()
 

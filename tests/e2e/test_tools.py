@@ -41,7 +41,7 @@ def test_without_the_descriptions_pi_starts_and_is_told_to_install_again(home, p
 @pytest.mark.parametrize(
     ("tool", "op", "arguments"),
     [
-        ("memory_search", "search", {"query": "tabs"}),
+        ("memory_search", "memory_search", {"query": "tabs"}),
         ("memory_note", "note_add", {"text": "Prefers tabs"}),
         ("memory_close", "note_close", {"id": "abcd"}),
     ],
@@ -55,5 +55,6 @@ def test_only_the_declared_arguments_reach_the_daemon(pi, standin, tool, op, arg
 
 def test_the_choices_are_those_that_a_note_accepts():
     search, note = (TOOLS[name]["inputSchema"]["properties"] for name in ("memory_search", "memory_note"))
-    assert search["type"]["enum"] == note["type"]["enum"] == list(TYPES)
+    assert note["type"]["enum"] == list(TYPES)
+    assert search["type"]["enum"] == [*TYPES, "note"]
     assert note["trust"]["enum"] == list(TRUSTS)

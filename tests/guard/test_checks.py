@@ -202,8 +202,8 @@ def test_the_next_step_is_a_critical_failure_then_any_failure_then_the_plan(proj
         ('[[areas]]\nowner = "a"', "'owners'"),
         ("[gate]\nallow = []", "your own omwatch config"),
         ('plan = "../PLAN.md"', "inside the project"),
-        ("required = 3", "in quotes"),
-        ("[boundaries]", "[[boundaries]]"),
+        ("required = 3", "a list of texts"),
+        ("[boundaries]", "[[double brackets]]"),
         ("\nplan = x", "line 2"),
     ],
 )

@@ -84,8 +84,8 @@ def test_a_folder_that_macos_refuses_names_the_grant(home):
     home.configure('watch = ["~/Documents"]')
     patch = f"""
 import os, types
-from omwatch.operations import grants
-grants.sys, scandir = types.SimpleNamespace(platform="darwin"), os.scandir
+from omwatch.operations.shared import macos_permissions
+macos_permissions.sys, scandir = types.SimpleNamespace(platform="darwin"), os.scandir
 def guarded(path):
     if "/Documents" in str(path):
         raise OSError({errno.EPERM}, {os.strerror(errno.EPERM)!r})

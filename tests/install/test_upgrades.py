@@ -29,7 +29,7 @@ class Environment:
     def install(self):
         venv.create(self.folder, clear=True, symlinks=True)
         shutil.copytree(Path(omwatch.__file__).parent, self.package)
-        shutil.copytree(units.TEMPLATES, self.package / "service" / "templates", dirs_exist_ok=True)
+        shutil.copytree(units.TEMPLATES, self.package / "install" / "templates", dirs_exist_ok=True)
         shared = "".join(f"import site; site.addsitedir({each!r})\n" for each in site.getsitepackages())
         (self.package.parent / "shared.pth").write_text(shared)
 
@@ -51,7 +51,7 @@ def only_problem(report):
 
 def test_changed_files_of_the_same_version_are_noticed_and_the_same_files_are_not(home, installed):
     installed.json("install")
-    file = installed.package / "text.py"
+    file = installed.package / "errors.py"
     file.write_bytes(file.read_bytes())
     assert installed.json("status")["healthy"]
     file.write_text(file.read_text() + "# upgraded\n")
@@ -78,11 +78,13 @@ def test_the_command_notices_a_daemon_too_old_to_notice_itself(home, flags):
     patch = """
 import omwatch
 omwatch.__version__ = "0.1.0"
-from omwatch.operations import upgrades
-upgrades.trouble = lambda _: None"""
+from omwatch.operations.core import version
+version.problem = lambda _: None"""
     home.start(command=daemon_with(patch))
     assert home.request("status")["healthy"]
     assert "0.1.0" in only_problem(home.json("status", code=1))["cause"]
+    # It would ignore a flag that it does not know.
+    assert home.json("search", "--since", "today", code=1)["error"]["code"] == "outdated"
     home.json("install", *flags)
     assert home.json("status")["version"] == omwatch.__version__
 

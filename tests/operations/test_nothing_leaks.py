@@ -4,7 +4,6 @@ Both lists come from the program itself, and arguments are made up from their ty
 """
 
 import contextlib
-import dataclasses
 import json
 import os
 import shutil
@@ -14,13 +13,16 @@ import typing
 from unittest import mock
 
 import click
+import msgspec
 import pytest
 from mcp import types
 
 from omwatch.cli import omwatch
 from omwatch.mcp.tools import DEFINITIONS
-from omwatch.operations import local, registry, results
-from omwatch.operations.requests import OPERATIONS
+from omwatch.model.audience import Audience
+from omwatch.operations.core import local, registry
+from omwatch.operations.core.dispatch import FREQUENT_READS
+from omwatch.operations.core.operation import BaseRequest, Runs
 from omwatch.paths import Paths
 from tests.support.home import OMWATCH, Home
 from tests.support.ledgers import observation
@@ -121,26 +123,23 @@ def leaks(said):
     return [word for word in (SECRET, SENSITIVE, TOKEN) if word in said]
 
 
-def requests_for(planted, kind):
+def requests_for(planted, op):
     """The required fields with each of their values, and with each optional field in turn."""
+    [schema] = msgspec.json.schema_components([registry.load(op).request_type])[1].values()
 
-    def values(field):
-        if typing.get_origin(field.type) is typing.Literal:
-            return typing.get_args(field.type)
-        if field.type in (bool, bool | None):
-            return [True]
-        return (
-            planted.values(field.name) if "str" in str(field.type) and "tuple" not in str(field.type) else []
-        )
+    def values(name):
+        declared = schema["properties"][name].get("anyOf", [schema["properties"][name]])[0]
+        if declared["type"] == "string":
+            return declared["enum"] if name == "scope" else planted.values(name)
+        return [True] if declared["type"] == "boolean" else []
 
     bases = [{"project": str(planted.home.project)}]
-    for field in kind.fields():
-        if field.default is dataclasses.MISSING:
-            bases = [base | {field.name: each} for base in bases for each in values(field)]
-    optional = [each for each in kind.fields() if each.default is not dataclasses.MISSING]
-    extras = [{}, *({field.name: each} for field in optional for each in values(field))]
+    for name in schema["required"]:
+        bases = [base | {name: value} for base in bases for value in values(name)]
+    optional = [name for name in schema["properties"] if name not in schema["required"]]
+    extras = [{}, *({name: value} for name in optional for value in values(name))]
     extras += [extra | {"text": "No facts matching"} for extra in extras if "query" in extra]
-    extras += [extra | {"confirm": True} for extra in extras if hasattr(kind, "confirm")]
+    extras += [extra | {"confirm": True} for extra in extras if "confirm" in optional]
     return [base | extra for number, base in enumerate(bases) for extra in (extras if number < 2 else [{}])]
 
 
@@ -149,11 +148,11 @@ def requests_for(planted, kind):
     [{"agent": True, "can_confirm": False}, {"agent": True, "can_confirm": True}, {"in_pi": True}],
     ids=["agent", "agent with a UI", "its shell"],
 )
-@pytest.mark.parametrize("op", OPERATIONS)
+@pytest.mark.parametrize("op", registry.names())
 def test_no_operation_gives_anything_away(planted, op, who):
     answered = 0
     with mock.patch.dict(os.environ, planted.home.env, clear=True):
-        for fields in requests_for(planted, OPERATIONS[op]):
+        for fields in requests_for(planted, op):
             planted.restore_files()
             with local.writing(Paths.from_environment(), print) as runtime:
                 afterwards = {"op": "search", "query": "deal", "project": fields["project"]}
@@ -172,12 +171,14 @@ def test_no_operation_gives_anything_away(planted, op, who):
         assert answered, f"every {op} was refused, so give `Planted.by_name` values that it takes"
 
 
-@pytest.mark.parametrize("op", OPERATIONS)
+@pytest.mark.parametrize("op", registry.names())
 def test_every_operation_takes_its_request_and_an_audience_and_has_a_typed_result(op):
-    hints = typing.get_type_hints(registry.function_of(op))
-    [declared] = typing.get_args(OPERATIONS[op].__orig_bases__[0])
-    assert (hints["request"], hints["audience"].__name__) == (OPERATIONS[op], "Audience")
-    assert hints["return"] is getattr(results, declared.__forward_arg__.removeprefix("results."))
+    operation = registry.load(op)
+    hints = typing.get_type_hints(operation.handler)
+    assert issubclass(hints["request"], BaseRequest)
+    assert hints["audience"] is Audience
+    assert all(map(typing.is_typeddict, typing.get_args(hints["return"]) or [hints["return"]]))
+    assert operation.runs is Runs.ANYWHERE or op not in FREQUENT_READS
 
 
 def every_command(group=omwatch, words=()):

@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from omwatch.install.backup import back_up
-from omwatch.operations import local, registry
+from omwatch.operations.core import local, registry
 from omwatch.paths import Paths
 from tests.restoring.comparing import held
 

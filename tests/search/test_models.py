@@ -362,7 +362,7 @@ FAULTS = {
     "not a sentence model's": lambda at: write(at / "config.json", [1]),
     "is not TOML": lambda at: write(at / "omwatch.toml", "pooling = cls"),
     "Did you mean 'query_prefix'": lambda at: write(at / "omwatch.toml", 'query-prefix = ""'),
-    "max_tokens in .* cannot be 0": lambda at: write(at / "omwatch.toml", "max_tokens = 0"),
+    "`max_tokens` must be a whole number, 16": lambda at: write(at / "omwatch.toml", "max_tokens = 0"),
     "other.onnx is missing. Correct weights": lambda at: write(at / "omwatch.toml", 'weights = "other.onnx"'),
 }
 

@@ -20,7 +20,7 @@ with atheris.instrument_imports(include=["omwatch"]):
     from omwatch import protocol
     from omwatch.errors import Refused
     from omwatch.model.entry import Entry, MemoryRecord
-    from omwatch.operations import requests, wire
+    from omwatch.operations.core import registry
     from omwatch.sources import formats, passages, pi
     from omwatch.sources.jsonl import tail
     from omwatch.sources.jsonl.file import LedgerFile, NotALedger
@@ -68,7 +68,7 @@ def parse_request(scratch, data):
     try:
         request = protocol.parse_request(data)
         with contextlib.suppress(Refused):
-            wire.parse(request)
+            registry.load(request.op).parse(request.fields)
         assert 0 <= request.timeout <= protocol.MAX_TIMEOUT_MS / 1000
         request.flag("all"), request.strings("files"), request.optional("leaf_id", str)
         request.choice("reason", ("lookup", "tree"), "lookup")
@@ -132,8 +132,15 @@ def file_seeds(scratch):
 def request_seeds(scratch):
     fields = {"session_file": "/a/\udc80.jsonl", "leaf_id": None, "reason": "tree", "timeout_ms": 1e3}
     return [
-        protocol.encode({"v": 1, **dict.fromkeys(each.name for each in kind.fields()), "op": op, **fields})
-        for op, kind in requests.OPERATIONS.items()
+        protocol.encode(
+            {
+                "v": 1,
+                **dict.fromkeys(registry.load(op).request_type.__struct_encode_fields__),
+                "op": op,
+                **fields,
+            }
+        )
+        for op in registry.names()
     ]
 
 

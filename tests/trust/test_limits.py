@@ -120,7 +120,7 @@ def test_an_endless_request_is_refused_before_it_ends(home):
 
 HELD_REQUESTS = """
 import pathlib, time
-from omwatch.operations import registry
+from omwatch.operations.core import registry
 answer, home = registry.answer, pathlib.Path.home()
 def held(context, line):
     if b"hold" in line:

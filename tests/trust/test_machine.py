@@ -16,9 +16,9 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from omwatch.operations import local, registry, wire
+from omwatch.model.audience import OWNER
+from omwatch.operations.core import local, registry
 from omwatch.paths import Paths
-from omwatch.protocol import Request
 from omwatch.sources.jsonl import tail
 from tests.support.archive import EVIDENCE
 from tests.support.ledgers import Ledger, encode, memory_id, observation
@@ -186,7 +186,7 @@ class Histories(RuleBasedStateMachine):
         self.age(session)
         fields = {"session_file": str(session.path), "reason": "tree", "timeout_ms": 60_000}
         named = {} if leaf is ABSENT else {"leaf_id": leaf}
-        registry.perform(self.context, *wire.parse(Request("flush", fields | named)))
+        registry.perform(self.context, "flush", fields | named, OWNER)
         self.model.flush(session.path, leaf)
         with self.context.readers.snapshot() as db:
             assert occurrences(db) == {

@@ -96,6 +96,7 @@ def test_a_half_typed_note_is_not_lost(home, browse, serve):
     page.get_by_label("Core:").check()
     page.get_by_role("button", name="Save note").click()
     expect(page.get_by_role("alert").last).to_contain_text("looks like a secret")
+    page.wait_for_load_state()  # the script that keeps drafts
     expect(box).to_have_value(typed)
     box.fill("The key is in the vault")
     page.go("sessions"), page.go("notes")

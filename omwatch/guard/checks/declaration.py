@@ -5,34 +5,57 @@ from __future__ import annotations
 import os
 import re
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated
+
+import msgspec
 
 from omwatch.errors import Refused, nearest
 from omwatch.guard.checks.project import Project
+from omwatch.system import validation
+from omwatch.system.validation import InvalidField, text_like
 
 FILE = ".omwatch.toml"
 
-_KEYS = {
-    "": ("plan", "required", "ignored", "boundaries", "areas", "secrets"),
-    "boundaries": ("from", "deny", "allow"),
-    "areas": ("path", "owners"),
-    "secrets": ("allow",),
-}
 _GATE_KEYS = ("gate", "guard", "rule", "rules", "block", "ask", "permissions")
 
-
-@dataclass(frozen=True)
-class Boundary:
-    source: str
-    deny: tuple[str, ...]
-    allow: tuple[str, ...]
+_Text = Annotated[str, text_like(r"\s*\S(?s:.*)", "text")]
 
 
-@dataclass(frozen=True)
-class Area:
-    path: str
-    owners: tuple[str, ...]
+class _Table(msgspec.Struct, forbid_unknown_fields=True):
+    pass
+
+
+class Boundary(_Table):
+    source: _Text = msgspec.field(name="from")
+    deny: tuple[_Text, ...]
+    allow: tuple[_Text, ...] = ()
+
+    def __post_init__(self) -> None:
+        [self.source] = _paths([self.source], "boundaries.from")
+        self.deny, self.allow = _paths(self.deny, "boundaries.deny"), _paths(self.allow, "boundaries.allow")
+
+
+class Area(_Table):
+    path: _Text
+    owners: tuple[_Text, ...] = ()
+
+    def __post_init__(self) -> None:
+        [self.path], self.owners = _paths([self.path], "areas.path"), tuple(map(str.strip, self.owners))
+
+
+class _Secrets(_Table):
+    allow: tuple[_Text, ...] = ()
+
+
+class _File(_Table):
+    plan: _Text | None = None
+    required: tuple[_Text, ...] = ()
+    ignored: tuple[_Text, ...] = ()
+    boundaries: tuple[Boundary, ...] = ()
+    areas: tuple[Area, ...] = ()
+    secrets: _Secrets = msgspec.field(default_factory=_Secrets)
 
 
 @dataclass(frozen=True)
@@ -59,80 +82,38 @@ def load(project: Project) -> Declaration:
     if content is None:
         raise _refused("it cannot be read.", "Make it a text file of under 1 MB, inside the project.")
     try:
-        given = _table(tomllib.loads(content.replace("\N{NO-BREAK SPACE}", " ")), "")
+        given = validation.convert(
+            tomllib.loads(content.replace("\N{NO-BREAK SPACE}", " ")), _File, bare_items=True
+        )
+    except InvalidField as error:
+        if error.problem == "unknown":
+            raise _refused(f"unknown key {error.name!r}.", _advice(error.name)) from None
+        raise _refused(f"{error}.", "Add it." if error.problem == "missing" else "Correct it.") from None
     except (ValueError, RecursionError) as error:
         raise _refused(f"{error}.", "Correct the TOML; text goes in straight quotes.") from None
-    return Declaration(
-        plan=_path(given["plan"], "plan") if "plan" in given else None,
-        required=_paths(given.get("required", []), "required"),
-        ignored=_paths(given.get("ignored", []), "ignored"),
-        boundaries=tuple(map(_boundary, _tables(given, "boundaries", needs=("from", "deny")))),
-        areas=tuple(map(_area, _tables(given, "areas", needs=("path",)))),
-        allowed_secrets=_paths(_table(given.get("secrets", {}), "secrets").get("allow", []), "secrets.allow"),
-        content=content,
-    )
+    plan = _paths([given.plan], "plan")[0] if given.plan else None
+    required, ignored = _paths(given.required, "required"), _paths(given.ignored, "ignored")
+    allowed_secrets = _paths(given.secrets.allow, "secrets.allow")
+    return Declaration(plan, required, ignored, given.boundaries, given.areas, allowed_secrets, content)
 
 
-def _boundary(given: dict[str, Any]) -> Boundary:
-    return Boundary(
-        _path(given["from"], "boundaries.from"),
-        _paths(given["deny"], "boundaries.deny"),
-        _paths(given.get("allow", []), "boundaries.allow"),
-    )
-
-
-def _area(given: dict[str, Any]) -> Area:
-    return Area(_path(given["path"], "areas.path"), _words(given.get("owners", []), "areas.owners"))
-
-
-def _tables(given: dict[str, Any], name: str, needs: tuple[str, ...]) -> list[dict[str, Any]]:
-    tables = given.get(name, [])
-    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-        raise _refused(f"{name} must be a list of tables.", f"Start each with a [[{name}]] line.")
-    for table in tables:
-        _table(table, name)
-        if missing := [key for key in needs if key not in table]:
-            raise _refused(f"one of the [[{name}]] has no {missing[0]!r}.", "Add it.")
-    return tables
-
-
-def _table(given: object, name: str) -> dict[str, Any]:
-    if not isinstance(given, dict):
-        raise _refused(f"{name} must be a table.", f"Write it as [{name}].")
-    for key in given:
-        if key not in _KEYS[name]:
-            raise _refused(f"unknown key {f'{name}.{key}'.lstrip('.')!r}.", _advice(key, name))
-    return given
-
-
-def _advice(key: str, table: str) -> str:
+def _advice(unknown_key: str) -> str:
+    table, _, key = unknown_key.rpartition(".")
     if key in _GATE_KEYS:
         return "A project's file cannot hold gate rules: those go in your own omwatch config."
-    if key in _KEYS[""]:
+    if key in validation.field_names(_File):
         return "Move it above the first table."
-    return nearest(key, _KEYS[table])
+    return nearest(key, validation.field_names(_File, table))
 
 
-def _words(value: object, key: str) -> tuple[str, ...]:
-    values: list[Any] = value if isinstance(value, list) else [value]
-    if not all(isinstance(each, str) and each.strip() for each in values):
-        raise _refused(f"{key} cannot be {value!r}.", 'Write text in quotes, or a list: ["a", "b"].')
-    return tuple(each.strip() for each in values)
-
-
-def _paths(value: object, key: str) -> tuple[str, ...]:
-    return tuple(_path(each, key) for each in _words(value, key))
-
-
-def _path(value: object, key: str) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise _refused(f"{key} cannot be {value!r}.", "Write one path, in quotes.")
-    path = value.strip().replace("\\", "/")
-    if path.startswith(("/", "~/")) or ".." in path.split("/") or "\0" in path:
-        raise _refused(
-            f"{key} cannot be {value!r}.", "Write a path inside the project, relative to its root."
-        )
-    return path.removeprefix("./") or "."
+def _paths(typed: Iterable[str], key: str) -> tuple[str, ...]:
+    paths = [path.strip().replace("\\", "/") for path in typed]
+    for path in paths:
+        if path.startswith(("/", "~/")) or ".." in path.split("/") or "\0" in path:
+            raise _refused(
+                f"{key} cannot be {path!r}.", "Write a path inside the project, relative to its root."
+            )
+    return tuple(path.removeprefix("./") or "." for path in paths)
 
 
 def _refused(cause: str, fix: str) -> Refused:

@@ -6,22 +6,19 @@ import json
 import tomllib
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from omwatch import errors
 from omwatch.errors import Refused
+from omwatch.system import text, validation
+from omwatch.system.validation import InvalidField, one_of
 
 CHOICES = "omwatch.toml"
 POOLINGS = ("mean", "cls", "max", "lasttoken")
 
 _SAVED = "recipe.json"
-_CHOICE_TYPES = {
-    "weights": str,
-    "pooling": str,
-    "query_prefix": str,
-    "passage_prefix": str,
-    "max_tokens": int,
-}
 # 800 characters of English are 170 to 250 tokens, and 512 tokens take three times as long as 256.
 _ENOUGH_TOKENS = 256
 _OLD_POOLINGS = {
@@ -56,20 +53,28 @@ class Recipe:
         return cls(**json.loads((folder / _SAVED).read_text())) if (folder / _SAVED).exists() else cls()
 
 
+class _Choices(msgspec.Struct, forbid_unknown_fields=True):
+    weights: str = ""
+    pooling: Annotated[str, one_of(POOLINGS)] = ""
+    query_prefix: str = ""
+    passage_prefix: str = ""
+    max_tokens: Annotated[int, msgspec.Meta(ge=16)] = 0
+
+
 def choices_in(source: Path) -> dict[str, Any]:
     file = source / CHOICES
     try:
-        choices = tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}
-    except ValueError as error:
+        choices = tomllib.loads(text.decode(file.read_bytes())) if file.exists() else {}
+        validation.convert(choices, _Choices)
+    except InvalidField as error:
+        fix = (
+            errors.nearest(error.name, _Choices.__struct_fields__)
+            if error.problem == "unknown"
+            else "Correct it."
+        )
+        raise Refused("bad_model", f"In {file}, {error}.", fix) from None
+    except tomllib.TOMLDecodeError as error:
         raise Refused("bad_model", f"{file} is not TOML: {error}.", "Correct it.") from None
-    for key, value in choices.items():
-        if key not in _CHOICE_TYPES:
-            raise Refused("bad_model", f"{file} has no key {key!r}.", errors.nearest(key, _CHOICE_TYPES))
-        if (isinstance(value, int) and value < 16) or type(value) is not _CHOICE_TYPES[key]:
-            fix = "Use a whole number, 16 or more." if key == "max_tokens" else "Use a string in quotes."
-            raise Refused("bad_model", f"{key} in {file} cannot be {value!r}.", fix)
-    if (pooling := choices.get("pooling", "mean")) not in POOLINGS:
-        raise Refused("bad_model", f"{file} has no pooling {pooling!r}.", errors.nearest(pooling, POOLINGS))
     return choices
 
 

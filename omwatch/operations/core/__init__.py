@@ -1,0 +1,1 @@
+"""How operations are declared, found and run."""

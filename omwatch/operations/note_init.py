@@ -1,0 +1,23 @@
+"""Make the notes' folder and its git repository."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from omwatch.model.audience import Audience
+from omwatch.operations.core.operation import Runs, operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared import note_changes
+from omwatch.operations.shared.fields import ProjectRequest
+
+
+class NoteInitResult(TypedDict):
+    store: str
+
+
+@operation(Runs.HERE)
+def note_init(runtime: Runtime, request: ProjectRequest, audience: Audience) -> NoteInitResult:
+    with note_changes.writing(runtime, request) as opened:
+        if opened.journal.trouble:
+            raise opened.journal.trouble
+        return {"store": str(opened.shelf.root)}

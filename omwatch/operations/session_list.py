@@ -1,0 +1,44 @@
+"""List sessions, newest first."""
+
+from __future__ import annotations
+
+import itertools
+from typing import TypedDict
+
+from omwatch.lookup import sessions
+from omwatch.lookup.sessions import Summary
+from omwatch.model.audience import Audience
+from omwatch.operations.core.operation import operation
+from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.fields import FilteredRequest, Limit
+from omwatch.operations.shared.freshness import is_caught_up
+from omwatch.operations.shared.sessions import SessionJson, session_json
+
+
+class SessionListRequest(FilteredRequest, frozen=True, kw_only=True):
+    limit: Limit = 20
+    after: str | None = None
+    """The id of the last session of the page before."""
+    without_files: bool = False
+    """Leave `written` and `read` empty, which is faster."""
+
+
+class SessionListResult(TypedDict):
+    sessions: list[SessionJson]
+    caught_up: bool
+    enabled: bool
+
+
+@operation()
+def session_list(runtime: Runtime, request: SessionListRequest, audience: Audience) -> SessionListResult:
+    with runtime.view(request, audience) as view:
+        every = sessions.listed(view, request.narrowing(), request.project or "/", after=request.after)
+        found = [
+            Summary(each, [], []) if request.without_files else sessions.with_files(view, each)
+            for each in itertools.islice(every, request.limit)
+        ]
+        return {
+            "sessions": [session_json(view, each) for each in found],
+            "caught_up": is_caught_up(runtime, view.db, thorough=not found),
+            "enabled": runtime.config.sessions.enabled,
+        }

@@ -1,0 +1,1 @@
+"""Fields, results and steps that several operations have in common."""

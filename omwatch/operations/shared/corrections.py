@@ -1,0 +1,75 @@
+"""Find the note, memory or passage that a correction is about."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+from omwatch.errors import OmwatchError, Refused
+from omwatch.lookup import closed
+from omwatch.lookup.view import View
+from omwatch.model.audience import Level
+from omwatch.notes.note import CORE, GLOBAL, Note, Subject
+from omwatch.notes.store import CloseTarget
+from omwatch.store.ids import parse_prefix, resolve_prefix
+
+
+@dataclass(frozen=True)
+class Stale:
+    """A note, a memory or a passage that is no longer true."""
+
+    id: str
+    ending: CloseTarget
+    level: Level
+    scope: str
+    """Where its correction belongs."""
+    note: Note | None
+
+
+def find(view: View, typed: str) -> Stale:
+    """The owner may name a note of any project. An agent names only what it can see."""
+    prefix = parse_prefix(typed)
+    in_view = [note.id for note in view.notes() if note.id.startswith(prefix)]
+    note_ids = view.note_ids_starting(prefix) if view.audience.is_owner else in_view
+    others = (
+        []
+        if note_ids
+        else [id for id in view.ids_starting(prefix) if view.sees(id) and _is_in_reach(view, id)]
+    )
+    if not (note_ids or others):
+        cause = f"There is no note, memory or passage {prefix} here."
+        raise OmwatchError("not_found", cause, "Search for it, and use the hit's id.")
+    id = resolve_prefix(prefix, note_ids or others, "")
+    if note := view.stored_note(id):
+        may_write_there = view.audience.is_owner or note.scope in (GLOBAL, *view.note_scopes.visible)
+        scope = note.scope if may_write_there else view.note_scopes.home
+        return Stale(id, CloseTarget({id: note.scope}), note.level, scope, note)
+    ending = closed.ending_of(view, id)
+    return Stale(id, ending, view.level_of(id), ending.scopes[id], None)
+
+
+def _is_in_reach(view: View, id: str) -> bool:
+    """What another project has made public can be read from here, and is that project's to close."""
+    return bool(view.stored_ids(view.project_ids, id))
+
+
+def refuse_if_replaced(view: View, stale: Stale, new: Note) -> None:
+    """A second correction would be current beside the first. Repeating the first one is allowed."""
+    current = view.shown(view.closings(date.today()).replacement(stale.id))
+    if current and current.status_on(date.today()) == "active" and current.words != new.words:
+        cause = f"{stale.id} has been replaced already, by note {current.id}."
+        raise Refused("replaced", cause, f"Replace {current.id} instead.")
+
+
+def in_place_of(stale: Stale, new: Note) -> Note:
+    """It is as private as what it corrects. Of a note it takes the subject and the place in the prompt."""
+    new = new if new.scope == GLOBAL else replace(new, scope=stale.scope)
+    if new.privacy is None and stale.level.is_private:
+        new = replace(new, privacy=stale.level)
+    if old := stale.note:
+        return replace(
+            new,
+            subject=old.subject if new.subject == Subject() else new.subject,
+            tags=(*new.tags, *([CORE] if CORE in old.tags else [])),
+        )
+    return new

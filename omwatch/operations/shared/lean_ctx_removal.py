@@ -1,0 +1,78 @@
+"""Checking that memories which were forgotten, or made private, have really left Lean Context."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from omwatch.leanctx import facts, leftovers, progress
+from omwatch.leanctx.leftovers import CopyLocation
+from omwatch.leanctx.reconciler import SyncState
+from omwatch.lookup.view import View
+from omwatch.model.audience import LEAN_CONTEXT, Level
+from omwatch.operations.core.runtime import Runtime
+from omwatch.privacy import levels
+from omwatch.render import changes
+from omwatch.repositories import identify
+from omwatch.store import memories, projects
+from omwatch.store.database import Database
+
+
+class Leftovers(NamedTuple):
+    """A sentence for each place that still has any of them."""
+
+    owed: list[str]
+    """Facts that omwatch has yet to remove."""
+    out_of_reach: list[str]
+    """Files that only the user can clear."""
+
+
+class Withdrawal:
+    def __init__(self, view: View, memory_ids: Mapping[str, Collection[str]]) -> None:
+        """By project. It is made beforehand, since the check needs the words that are about to go."""
+        self._is_owner = view.audience.is_owner
+        self._texts: dict[str, dict[str, str]] = {}
+        for project_id, ids in memory_ids.items():
+            texts = {each.id: each.content for each in memories.by_id(view.db, project_id, ids)}
+            for reader in projects.readers(view.db, project_id):
+                if reader == project_id or progress.sent(view.db, reader):
+                    self._texts.setdefault(reader, {}).update(texts)
+
+    def check(self, runtime: Runtime, state: SyncState) -> Leftovers:
+        """Call once Lean Context has caught up, or has failed to."""
+        owed, out_of_reach = [], []
+        for project_id, texts in self._texts.items():
+            with runtime.readers.snapshot() as db:
+                root = projects.root_of(db, project_id) or Path("/")
+                wanted = _still_wanted(db, project_id, texts, levels.read(runtime.paths.levels))
+                gone = {id: text for id, text in texts.items() if id not in wanted}
+                is_owed = _is_owed(db, project_id, gone) and not _was_left(db, project_id, root)
+            if is_owed and state is not SyncState.FAILED:
+                owed.append(changes.facts_stranded(root))
+            out_of_reach += [
+                changes.left_in_lean_context(each.path, each.advice if self._is_owner else None)
+                for each in leftovers.find_leftovers(gone, root, runtime.config.lean_ctx)
+                if not (is_owed and each.place in (CopyLocation.CURRENT_STORE, CopyLocation.STORE))
+            ]
+        return Leftovers(owed, list(dict.fromkeys(out_of_reach)))
+
+
+def _still_wanted(
+    db: Database, project_id: str, memory_ids: Collection[str], known: Mapping[str, Level]
+) -> set[str]:
+    """As when a session is forgotten, and another has recorded the same."""
+    stored = [each for id in projects.reach(db, project_id) for each in memories.by_id(db, id, memory_ids)]
+    return {each.id for each in stored if LEAN_CONTEXT.sees(each.id, known.get(each.id, Level.PROJECT))}
+
+
+def _was_left(db: Database, project_id: str, root: Path) -> bool:
+    """Whether its repository goes on in other folders. Nobody will bring back an old name or a removed worktree."""
+    known = projects.record_of(db)
+    return not identify.is_in_place(known, root, project_id) and identify.is_read(known, project_id)
+
+
+def _is_owed(db: Database, project_id: str, memory_ids: Collection[str]) -> bool:
+    """Whether a later round is still to remove any of them: `lean-ctx` can only work in a folder that exists."""
+    is_behind = any(each.revision < each.wanted_revision for each in progress.load(db, project_id))
+    return is_behind and any(facts.memory_id(key) in memory_ids for key in progress.sent(db, project_id))

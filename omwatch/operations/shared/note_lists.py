@@ -1,0 +1,53 @@
+"""Notes as they appear in lists and exports."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from omwatch.lookup.view import View
+from omwatch.notes.note import Note
+
+
+class UnreadableLineJson(TypedDict):
+    file: str
+    line: int
+    reason: str
+
+
+class ExportedNoteJson(TypedDict):
+    id: str
+    text: str
+    scope: str
+    trust: str
+    since: str | None
+    until: str | None
+    tags: list[str]
+    type: str
+    name: str
+    aliases: list[str]
+    privacy: str
+    evidence: str | None
+    pointer: str | None
+
+
+def exported_json(view: View, note: Note) -> ExportedNoteJson:
+    return {
+        "id": note.id,
+        "text": note.text,
+        "scope": note.scope,
+        "trust": note.trust,
+        "since": note.since,
+        "until": note.until,
+        "tags": list(note.tags),
+        "type": note.subject.type,
+        "name": note.subject.name,
+        "aliases": list(note.subject.aliases),
+        "privacy": note.level,
+        "evidence": view.evidence_of(note),
+        # A stored line's place differs from store to store, so only its words travel.
+        "pointer": note.pointer if (note.pointer or "").startswith("memory:") else None,
+    }
+
+
+def unreadable_json(view: View) -> list[UnreadableLineJson]:
+    return [{"file": each.file, "line": each.line, "reason": each.reason} for each in view.unreadable()]

@@ -1,0 +1,68 @@
+"""Sessions and passages as they appear in results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TypedDict
+
+from omwatch.lookup.sessions import Summary, TranscriptLine
+from omwatch.lookup.view import View
+from omwatch.store import projects
+
+
+class SessionJson(TypedDict):
+    id: str
+    agent: str
+    title: str
+    started: str | None
+    ended: str | None
+    file: str | None
+    exists: bool
+    resume: str | None
+    project: str
+    written: list[str]
+    read: list[str]
+    spawned_by: str | None
+    title_privacy: str
+
+
+class PassageJson(TypedDict):
+    id: str
+    role: str
+    text: str
+    entry_id: str
+    time: str | None
+    continues: bool
+
+
+def passages_json(lines: Iterable[TranscriptLine]) -> list[PassageJson]:
+    return [
+        {
+            "id": each.id,
+            "role": each.role,
+            "text": each.text,
+            "entry_id": each.entry_id,
+            "time": each.time or None,
+            "continues": each.continues,
+        }
+        for each in lines
+    ]
+
+
+def session_json(view: View, summary: Summary) -> SessionJson:
+    found = summary.heading
+    return {
+        "id": found.id,
+        "agent": found.agent,
+        "title": found.title,
+        "started": found.started or None,
+        "ended": found.ended or None,
+        "file": found.file,
+        "exists": found.exists,
+        "resume": found.resume,
+        "project": str(projects.root_of(view.db, found.project_id)),
+        "written": summary.written,
+        "read": summary.read,
+        "spawned_by": found.spawned_by,
+        "title_privacy": found.title_level,
+    }
