@@ -15,6 +15,7 @@ import click
 import msgspec
 
 from omwatch import cli
+from omwatch.agents import AGENTS
 from omwatch.guard import tools as guard_tools
 from omwatch.model.tool import Tool
 from omwatch.operations.core import registry
@@ -181,6 +182,11 @@ def generated() -> dict[str, str]:
         "tools": list(tools),
         "commands": [name for name in cli.COMMANDS if name not in cli.SHOW_NO_STORED_TEXT],
     }
+    opt_in_agents = {
+        agent.name: {"title": agent.title, "shellVariables": agent.shell_variables}
+        for agent in AGENTS.values()
+        if agent.opt_in
+    }
     pages = {
         "requests": requests_page(),
         "tools": tools_page(),
@@ -188,6 +194,7 @@ def generated() -> dict[str, str]:
     }
     return {
         "omwatch/pi/tools.json": json.dumps(tools, indent=1) + "\n",
+        "omwatch/pi/agents.json": json.dumps(opt_in_agents, indent=1) + "\n",
         "omwatch/sources/own_names.json": json.dumps(own) + "\n",
         **{f"docs/reference/{name}.md": "\n\n".join([NOTICE, *page]) + "\n" for name, page in pages.items()},
     }

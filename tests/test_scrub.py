@@ -45,7 +45,9 @@ def test_a_secret_leaves_the_archive_only_through_raw(home):
         assert ("[redacted]" in text, TOKEN in text, PASSWORD in text) == (True, False, False), text
     assert [home.run("search", each).returncode for each in (TOKEN, PASSWORD)] == [1, 1]
     assert [
-        each for (each,) in home.rows("SELECT block FROM search_data") if b"horse" in each or b"zq8" in each
+        each
+        for (each,) in home.rows("SELECT block FROM search_index_data")
+        if b"horse" in each or b"zq8" in each
     ] == []
     raw = home.run("recall", memory, "--raw").stdout
     assert (TOKEN in raw, PASSWORD in raw) == (True, True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from omwatch.agents import AGENTS
 from omwatch.paths import absolute
 
 _DATES = "YYYY-MM-DD, YYYY-MM, today, yesterday, a weekday, or an age such as 7d"
@@ -30,7 +31,7 @@ _OPTIONS = (
     click.option(
         "--agent",
         "by",
-        type=click.Choice(["pi", "omp", "claude", "codex"], case_sensitive=False),
+        type=click.Choice(list(AGENTS), case_sensitive=False),
         help="Only this agent's sessions.",
     ),
     click.option(

@@ -15,6 +15,7 @@ from omwatch.cli.asking import perform
 from omwatch.cli.filters import filter_options, session_name
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
+from omwatch.model.disclosed import HitJson
 from omwatch.paths import absolute, shorten
 from omwatch.render import highlight
 from omwatch.render.remarks import remarks
@@ -22,7 +23,6 @@ from omwatch.system.launcher import runnable
 
 if TYPE_CHECKING:
     from omwatch.operations.search import SearchResult
-    from omwatch.operations.shared.hits import HitJson
 
 _BEHIND = runnable("The index is not caught up; `omwatch sync` waits until it is.")
 

@@ -19,6 +19,7 @@ from omwatch.daemon.writer import Writer
 from omwatch.errors import OmwatchError
 from omwatch.ingest.reading import NamedLeaf, ReadRequest
 from omwatch.model.entry import Header
+from omwatch.sources import loader
 from omwatch.store.ledgers import Ledger
 
 PATIENCE_SECONDS = 5.0  # with an archive that cannot be written, or that a reader holds
@@ -52,7 +53,7 @@ class Barrier:
         sent_at_bytes: int | None,
         stand_in: Header | None,
     ) -> FlushOutcome:
-        stamp = discovery.stamp_of(path)
+        stamp = loader.stamp_of(path)
         # Resolving a path costs a call for each folder in it, and most are real already.
         if not (current := self._catalogue.current(path, stamp, leaf_id)):
             path = os.path.realpath(path)

@@ -13,7 +13,7 @@ from omwatch.daemon import discovery
 from omwatch.daemon.discovery import Known, Listing, ScanResult
 from omwatch.daemon.read_queue import Priority, ReadJob, ReadQueue
 from omwatch.paths import shorten
-from omwatch.sources.jsonl.file import Stamp
+from omwatch.sources.source import Stamp
 from omwatch.store.ledgers import ReadState
 from omwatch.system import text
 
@@ -156,7 +156,7 @@ class Catalog:
         if job.steps is not None:
             if ledger and ledger.state is ReadState.READING:
                 self._known[path] = None
-                self._expect(path, max(1, ledger.stamp.size - ledger.position.scanned))
+                self._expect(path, max(1, ledger.stamp.size - ledger.progress))
         elif ledger is None or ledger.state is ReadState.GONE:
             self._known.pop(path, None)
         else:

@@ -9,7 +9,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
 
 import apsw
 
@@ -17,7 +16,8 @@ from omwatch import errors
 from omwatch.daemon.activity import ActivityMonitor
 from omwatch.daemon.writer import Writer
 from omwatch.errors import OmwatchError
-from omwatch.privacy import expiry, residue
+from omwatch.privacy import expiry
+from omwatch.store import residue
 from omwatch.store.pool import ReaderPool
 from omwatch.system.backoff import Failure
 from omwatch.system.policy import Policy
@@ -66,7 +66,7 @@ class Cleanup:
         with self._readers.snapshot() as db:
             due = expiry.due(db, self._policy())
         for session in due:
-            while self._writer.erase(partial(expiry.step, session=session, policy=self._policy())):
+            while self._writer.write(expiry.step, session, self._policy()):
                 pass
 
     def finish(self, patience: float) -> bool:
@@ -101,12 +101,12 @@ class Cleanup:
             vacuum = residue.needs_vacuum(db) and (in_files or in_background)
         if logged:
             self._activity.erase_from_log(logged.values())
-            self._writer.write(lambda db: residue.clear_logged(db, logged))
+            self._writer.write(residue.clear_logged, logged)
         if (vacuum or in_files) and not self._writer.wait_for_index(0):
             return _RETRY_SECONDS
         if vacuum and not self._writer.vacuum(gives_way=not in_files or self._gave_way < _POLITE_VACUUMS):
             self._gave_way += in_files
             return _RETRY_SECONDS if in_files else _QUIET_SECONDS
-        while in_files and self._policy().keep and self._writer.write(expiry.give_space_back):
+        while in_files and self._policy().keep and self._writer.write(residue.give_space_back):
             pass
         return _RETRY_SECONDS if in_files and not self._writer.clear_files() else None

@@ -9,14 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from omwatch.model.entry import Agent
+from omwatch.agents import AGENTS, DEFAULT_AGENT
 from omwatch.paths import Paths
-from omwatch.sources import formats
-from omwatch.sources.jsonl.file import PACKED_SUFFIXES, Stamp
+from omwatch.sources import loader
+from omwatch.sources.source import Stamp
 from omwatch.system.config import Config
 from omwatch.system.policy import Policy
-
-SUFFIXES = (".jsonl", *(f".jsonl{each}" for each in PACKED_SUFFIXES))
 
 _MTIME_GRAIN_NS = 2 * 10**9  # that of FAT, which has the coarsest
 
@@ -61,16 +59,17 @@ class Listing(NamedTuple):
 
 def roots(paths: Paths, config: Config) -> list[str]:
     """The real paths of the folders, or single files, to look in."""
-    agents = (Agent.PI, *map(Agent, Policy.load(paths, config).other_agents))
-    usual = [root for each in agents for root in formats.of(each).roots(paths)]
+    agents = filter(Policy.load(paths, config).reads, AGENTS)
+    usual = [root for agent in agents for root in loader.source_of(agent).roots(paths)]
     named = [os.path.expanduser(each) for each in (*usual, *config.watch)]
     # A relative `sessionDir` is in a different place for each project. Flushes name those ledgers.
     return list(dict.fromkeys(os.path.realpath(each) for each in named if os.path.isabs(each)))
 
 
-def may_be_ledger(name: str) -> bool:
-    """Oh-My-Pi's advisor comments on a session, off spans too, in a file of its own that has no switch."""
-    return name.endswith(SUFFIXES) and not name.startswith("__advisor.")
+def ledgers_in(path: str) -> list[str]:
+    """The ledgers that a change to this file may have touched."""
+    source = loader.holder_of(path)
+    return [ledger for ledger, _ in (source.discover(path) if source else ())] or [path]
 
 
 def within(path: str, folders: tuple[str, ...]) -> bool:
@@ -80,13 +79,6 @@ def within(path: str, folders: tuple[str, ...]) -> bool:
 @functools.lru_cache(maxsize=4)
 def _prefixes(folders: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(f"{each.rstrip('/')}/" for each in folders)
-
-
-def stamp_of(path: str) -> Stamp | None:
-    try:
-        return Stamp.of(os.stat(path))
-    except OSError:
-        return None
 
 
 def mtime_of(path: str) -> int | None:
@@ -124,7 +116,7 @@ def survey(
         if path in unseen and _is_as(path, known[path]):
             unseen.remove(path)
             found.files += 1
-        elif is_new(path) and ((stamp := stamp_of(path)) or path in known or _denied(path)):
+        elif is_new(path) and ((stamp := loader.stamp_of(path)) or path in known or _denied(path)):
             compare(path, stamp)
     return found
 
@@ -153,7 +145,7 @@ def _walk(root: str, found: ScanResult) -> Iterator[tuple[str, Stamp | None]]:
         try:
             status = os.stat(folder)
             if not stat.S_ISDIR(status.st_mode):
-                yield folder, Stamp.of(status)
+                yield from (loader.holder_of(folder) or loader.source_of(DEFAULT_AGENT)).discover(folder)
                 continue
             found.folders[folder] = status.st_mtime_ns
             entries = list(os.scandir(folder))
@@ -165,12 +157,12 @@ def _walk(root: str, found: ScanResult) -> Iterator[tuple[str, Stamp | None]]:
         for entry in entries:
             found.has_links |= entry.is_symlink()
             path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
-            if may_be_ledger(entry.name) and (stamp := stamp_of(path)) and not _is_folder(entry):
-                yield path, stamp
-            elif _is_folder(entry):
+            if _is_folder(entry):
                 pending.append(path)
-            elif may_be_ledger(entry.name) and (not entry.is_symlink() or _denied(path)):
-                yield path, None
+            elif source := loader.holder_of(entry.path):
+                yield from (ledgers := list(source.discover(path)))
+                if not (ledgers or os.path.exists(path)) and (not entry.is_symlink() or _denied(path)):
+                    yield path, None
 
 
 def _denied(path: str) -> bool:

@@ -15,10 +15,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
 from omwatch.client import RESTART
-from omwatch.daemon import discovery, tagging
+from omwatch.daemon import discovery, maintenance, tagging
 from omwatch.daemon.activity import ActivityMonitor
 from omwatch.daemon.barrier import PATIENCE_SECONDS, Barrier, CaughtUp, FlushOutcome
 from omwatch.daemon.catalog import Backlog, Catalog
@@ -38,14 +38,14 @@ from omwatch.model.audience import Level
 from omwatch.model.entry import Header
 from omwatch.notes import snapshot
 from omwatch.paths import Paths
-from omwatch.privacy import exclusion, expiry, residue
-from omwatch.privacy.erasure import ErasurePlan
+from omwatch.privacy import exclusion, expiry
 from omwatch.privacy.tombstones import Tombstone
-from omwatch.search import indexes, tokenize
+from omwatch.search import tokenize
 from omwatch.search.semantic.embedder import Embedder
-from omwatch.sources.jsonl.file import Stamp
-from omwatch.store import database, ledgers
+from omwatch.sources.source import Stamp
+from omwatch.store import database, ledgers, residue
 from omwatch.store.database import Database
+from omwatch.store.erase import ErasurePlan
 from omwatch.store.pool import ReaderPool
 from omwatch.system import manifest
 from omwatch.system.config import Config
@@ -58,6 +58,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 STALL_SECONDS = 30.0
 
@@ -184,8 +185,8 @@ class Engine:
 
     # Changing
 
-    def write(self, change: Callable[[Database], T], /) -> T:
-        return self._writer.write(change)
+    def write(self, change: Callable[Concatenate[Database, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._writer.write(change, *args, **kwargs)
 
     def forget(self, stones: Collection[Tombstone]) -> ErasurePlan:
         return self._writer.forget(stones)
@@ -207,7 +208,10 @@ class Engine:
         """For a command that only reads: wait for what it needs, and leave the rest to the daemon."""
         self._writer.apply_rules()
         with self._readers.snapshot() as db:
-            is_whole, is_owed = indexes.is_whole(db), residue.in_files(db) or residue.logged_sessions(db)
+            is_whole, is_owed = (
+                not maintenance.has_work(db),
+                residue.in_files(db) or residue.logged_sessions(db),
+            )
         if is_owed:
             self.finish_erasing()
         elif not is_whole:
@@ -215,10 +219,10 @@ class Engine:
 
     def set_level(self, memory_id: str, level: Level) -> set[str]:
         """Returns the projects that have the memory."""
-        return self.write(lambda db: tagging.tag_memory(db, self._paths.levels, memory_id, level))
+        return self.write(tagging.tag_memory, self._paths.levels, memory_id, level)
 
     def set_passage_level(self, passage_id: str, exchange: int, level: Level) -> None:
-        self.write(lambda db: tagging.tag_passage(db, self._paths.levels, passage_id, exchange, level))
+        self.write(tagging.tag_passage, self._paths.levels, passage_id, exchange, level)
 
     def follow_notes(self) -> list[str]:
         """Have Lean Context follow what the notes now close and replace. Returns the projects that are behind."""
@@ -226,7 +230,7 @@ class Engine:
         with self._readers.snapshot() as db:
             is_behind = offer.is_behind(db, notes)
         if is_behind:
-            self._writer.write(lambda db: offer.follow(db, notes))
+            self._writer.write(offer.follow, notes)
         with self._readers.snapshot() as db:
             behind = [each.project_id for each in progress.load(db) if each.pending]
         for project_id in behind if is_behind else ():

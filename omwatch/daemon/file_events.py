@@ -16,7 +16,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from omwatch.daemon.discovery import may_be_ledger
+from omwatch.sources import loader
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class FileEvents(events.FileSystemEventHandler):
             self._on_folder()
             return
         for path in paths:
-            if may_be_ledger(os.path.basename(path)):
+            if loader.holder_of(path):
                 self._on_ledger(path)
             elif isinstance(event, events.FileCreatedEvent) and os.path.isdir(path):
                 self._on_folder()  # a symbolic link to one

@@ -1,6 +1,6 @@
 """All that derives from the archive, and when each part hears of a change.
 
-In the transaction, with SQL alone: the search indexes, hint trials, and the erasing of vectors.
+In the transaction, with SQL alone: the search index and hint trials.
 After the commit: signals and the audit log (`Activity`), Lean Context, and new vectors.
 """
 
@@ -17,16 +17,15 @@ from omwatch.ingest.reading import ReadResult
 from omwatch.leanctx import progress
 from omwatch.leanctx.reconciler import Reconciler
 from omwatch.paths import Paths
-from omwatch.privacy import conversations, erasure, exclusion, expiry, residue, tombstones
-from omwatch.privacy.erasure import ErasurePlan
+from omwatch.privacy import conversations, erasure, exclusion, expiry, tombstones
 from omwatch.privacy.tombstones import Tombstone
 from omwatch.repositories import grouping
 from omwatch.repositories.project import home
-from omwatch.search import index, indexes, passage_index
-from omwatch.search.semantic import vectors
+from omwatch.search import index
 from omwatch.search.semantic.embedder import Embedder
-from omwatch.store import database, metadata, projects, schema, sessions
+from omwatch.store import database, metadata, projects, residue, schema
 from omwatch.store.database import Database
+from omwatch.store.erase import ErasurePlan, erase
 from omwatch.store.ledgers import SessionKey
 from omwatch.system.policy import Policy
 
@@ -42,8 +41,7 @@ def prepare(db: Database) -> None:
     schema.migrate(db)
     projects.look_at_all(db)
     with database.transaction(db):
-        indexes.prepare(db)
-        index.add_new(db)  # whatever the bridge has added since
+        index.prepare(db)
 
 
 def apply_tombstones(db: Database, paths: Paths) -> ErasurePlan | None:
@@ -82,12 +80,7 @@ def apply_grouping(db: Database, paths: Paths) -> tuple[ErasurePlan, set[str]]:
 def _erase(db: Database, stones: Collection[Tombstone], paths: Paths) -> ErasurePlan:
     with residue.giving_space_back(db):
         plan = erasure.plan_for(db, stones, paths.state)
-        with index.erasing(
-            db, plan.occurrences, [each.key.id for each in plan.bystanders if each.lost_sources]
-        ):
-            erasure.carry_out(db, plan)
-        for project_id, memory_ids in plan.memories.items():
-            vectors.erase(db, project_id, memory_ids)
+        erase(db, plan)
     return plan
 
 
@@ -97,7 +90,7 @@ def apply_policy(db: Database, policy: Policy) -> bool:
     with database.transaction(db), residue.giving_space_back(db):
         expiry.follow(db, policy)
         if (erased := conversations.discard_unwanted(db, policy)) and not policy.keeps_passages:
-            passage_index.start_afresh(db)
+            index.start_afresh(db)
     return erased
 
 
@@ -128,7 +121,7 @@ class Followers:
         session = result.ledger and result.ledger.session
         if session and (result.passages or live):
             self._unindexed.add(session)
-        if admitted and session and result.ledger and result.ledger.is_pi:
+        if admitted and session and result.ledger and result.ledger.has_records:
             outcomes.follow(db, session.id, admitted)
             if live:
                 new = (each for each in admitted if each.offset + len(each.line) > result.read_before)
@@ -136,8 +129,7 @@ class Followers:
 
     def after_round(self, db: Database) -> None:
         """Once a round, since FTS5 writes a segment each time."""
-        index.add_new(db)
-        passage_index.add_new(db, filter(None, (sessions.find(db, each) for each in self._unindexed)))
+        index.add_new(db, self._unindexed)
         self._unindexed.clear()
 
     def rolled_back(self) -> None:

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from omwatch import errors
-from omwatch.daemon import discovery
 from omwatch.errors import OmwatchError
-from omwatch.sources.jsonl.file import Stamp
+from omwatch.sources import loader
+from omwatch.sources.source import Stamp
 from omwatch.system import config
 from omwatch.system.config import Config
 
@@ -35,7 +35,7 @@ class LiveConfig:
 
     def reload(self) -> Config:
         """Costs one stat unless the file has changed."""
-        if (stamp := discovery.stamp_of(self._path)) != self._stamp:
+        if (stamp := loader.stamp_of(self._path)) != self._stamp:
             with self._lock:
                 self._load()
                 self._stamp = stamp

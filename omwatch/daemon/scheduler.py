@@ -15,7 +15,7 @@ from omwatch.daemon.writer import Writer
 from omwatch.ingest.reading import ReadRequest
 from omwatch.model.entry import Header
 from omwatch.paths import Paths
-from omwatch.sources.jsonl.file import Stamp
+from omwatch.sources.source import Stamp
 from omwatch.store import ledgers
 from omwatch.store.database import Database
 from omwatch.system.config import Config

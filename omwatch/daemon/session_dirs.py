@@ -9,9 +9,9 @@ from __future__ import annotations
 import os
 import threading
 
-from omwatch.daemon import discovery
 from omwatch.paths import Paths
 from omwatch.sources import pi
+from omwatch.sources.jsonl.source import SUFFIXES
 
 
 class SessionDirs:
@@ -43,7 +43,7 @@ class SessionDirs:
 def _ledgers_in(folder: str, is_configured: bool) -> list[str]:
     """Such a folder is flat."""
     try:
-        names = [each for each in os.listdir(folder) if each.endswith(discovery.SUFFIXES)]
+        names = [each for each in os.listdir(folder) if each.endswith(SUFFIXES)]
     except OSError:
         return []
     return [

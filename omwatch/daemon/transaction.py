@@ -19,8 +19,7 @@ from omwatch.daemon.followers import Followers
 from omwatch.daemon.read_queue import Priority, ReadJob, ReadQueue
 from omwatch.ingest.reading import Steps
 from omwatch.ingest.resume import Ingest
-from omwatch.privacy import residue
-from omwatch.search import index
+from omwatch.store import residue
 from omwatch.store.database import Database, value
 
 _LONG_SECONDS = 0.3
@@ -104,11 +103,6 @@ class Turns:
                 self._followers.see(db, result, live)
                 yield
         self._followers.see(db, result, live)
-        # A flush promises that its ledger is searchable, even while the first index is being built.
-        if live and (session := result.ledger and result.ledger.session):
-            index.add_new(db)
-            while index.work_off_session(db, session):
-                yield
 
     def _is_over(self, priority: Priority) -> bool:
         waiting = self._agenda.urgency()

@@ -151,7 +151,7 @@ class Watcher:
             self._walk_at = self._sweep_at = 0.0
         if time.monotonic() >= self._sweep_at:
             self._sweep()
-        paths = [os.path.realpath(path) for path in hinted]
+        paths = [ledger for path in hinted for ledger in discovery.ledgers_in(os.path.realpath(path))]
         if polling or self._config.sweep_seconds:
             paths += self._recent + self._catalogue.named_since(time.time() - _RECENT_SECONDS)[-_MAX_POLLED:]
         if paths and (changed := self._catalogue.compare(paths).changed):

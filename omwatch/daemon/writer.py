@@ -14,26 +14,27 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import apsw
 
-from omwatch.daemon import discovery, followers, maintenance
+from omwatch.daemon import followers, maintenance
 from omwatch.daemon.followers import Followers
 from omwatch.daemon.read_queue import STOPPING, Priority, ReadJob, ReadQueue
 from omwatch.daemon.transaction import Turns
 from omwatch.errors import OmwatchError
 from omwatch.ingest.resume import Ingest
 from omwatch.paths import Paths
-from omwatch.privacy import residue, tombstones
-from omwatch.privacy.erasure import ErasurePlan
+from omwatch.privacy import tombstones
 from omwatch.privacy.tombstones import DamagedTombstones, Tombstone
 from omwatch.repositories import registry
-from omwatch.search import indexes
-from omwatch.sources.jsonl.file import Stamp
-from omwatch.store import database
+from omwatch.search import index
+from omwatch.sources import loader
+from omwatch.sources.source import Stamp
+from omwatch.store import database, residue
 from omwatch.store.checkpoints import Checkpoints
 from omwatch.store.database import Database, UnusableArchive
+from omwatch.store.erase import ErasurePlan
 from omwatch.system.backoff import Failure
 from omwatch.system.policy import Policy
 from omwatch.system.threads import Threads
@@ -41,6 +42,7 @@ from omwatch.system.threads import Threads
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 _LONGEST_BACKOFF = 5.0
 _BUG_BACKOFF = 600.0  # for a ledger that fails for another reason than its file
@@ -111,7 +113,7 @@ class Writer:
         self._wake.set()
 
     def tombstones_changed(self) -> bool:
-        return discovery.stamp_of(str(self._paths.tombstones)) != self._applied
+        return loader.stamp_of(str(self._paths.tombstones)) != self._applied
 
     def rules_changed(self) -> bool:
         """Whether the tombstones, the repositories or the policy are not as they were last applied."""
@@ -126,23 +128,14 @@ class Writer:
         """Whether the index has no work left. That is done when no ledger is waiting."""
         return self._indexed.wait(timeout)
 
-    def write(self, change: Callable[[Database], T], /) -> T:
-        """Run `change` in a transaction on the writer's thread, and wait for the commit."""
+    def write(self, change: Callable[Concatenate[Database, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call `change` in a transaction on the writer's thread, and wait for the commit."""
 
         def transact(opened: _Open) -> T:
             with database.transaction(opened.db):
-                return change(opened.db)
-
-        return self._call(transact)
-
-    def erase(self, change: Callable[[Database], bool], /) -> bool:
-        """As `write`, for a change that says whether it erased any passages."""
-
-        def transact(opened: _Open) -> bool:
-            with database.transaction(opened.db):
-                erased = change(opened.db)
+                result = change(opened.db, *args, **kwargs)
             self._note_index(opened.db)
-            return erased
+            return result
 
         return self._call(transact)
 
@@ -178,7 +171,7 @@ class Writer:
 
         def clear(opened: _Open) -> bool:
             db = opened.db
-            if residue.needs_vacuum(db) or indexes.may_hold_erased(db):
+            if residue.needs_vacuum(db) or index.may_hold_erased(db):
                 return False
             if emptied := opened.checkpoints.empty_wal(_READER_PATIENCE_MS):
                 with database.transaction(db):
@@ -307,7 +300,7 @@ class Writer:
             self._followers.erased(plan)
 
     def _apply_tombstones(self, db: Database) -> ErasurePlan:
-        stamp = discovery.stamp_of(str(self._paths.tombstones))
+        stamp = loader.stamp_of(str(self._paths.tombstones))
         plan = followers.apply_tombstones(db, self._paths)
         self._applied = stamp
         self._note_index(db)

@@ -1,4 +1,4 @@
-"""Writing what is said in one session as passages. The first copy of each message wins."""
+"""Decide which of a session's messages are kept, and cut them into passages."""
 
 from __future__ import annotations
 
@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from omwatch.ingest.outline import REPLAYED
 from omwatch.model.entry import Header
-from omwatch.model.message import OUTPUT, PROSE, MessageContent, Part, Role
+from omwatch.model.message import OUTPUT, PROSE, MessageContent, Part, Role, next_position
 from omwatch.privacy.admission import Admission, Admitted, Refusal
 from omwatch.sources import passages
-from omwatch.store import entries, messages, projects, sessions
-from omwatch.store import passages as stored_passages
+from omwatch.store import entries, projects, sessions
 from omwatch.store.database import Database
 from omwatch.store.entries import EntryLocation
 from omwatch.store.ledgers import Ledger, SessionKey
 from omwatch.store.messages import NewMessage
 from omwatch.store.sessions import StoredSession
+from omwatch.store.write import SessionRows, write
 from omwatch.system import clock
 
 
@@ -36,71 +36,55 @@ class Conversation:
         self._db, self._ledger, self._session, self._header = db, ledger, session, header
         self._admission = admission
 
-    def take(self, piece: Sequence[JudgedEntry]) -> int:
-        """Returns how many passages were new."""
-        if not (said := list(self._admitted(piece))):
-            return 0
-        db, stored = self._db, self._stored
-        known = {
-            each.entry_id
-            for each in messages.of_entries(db, self._session, [each.entry_id for each, _ in said])
-        }
-        said = [(each, parts) for each, parts in said if each.entry_id not in known]
-        copies = [
-            each
-            for each in messages.with_keys(db, [each.key for each, _ in said])
-            if each.project == stored.project
-        ]
-        own = {each.key: each for each in copies if each.session_number == stored.number}
-        keys, new, pieces = {each.key for each in copies}, [], []
-        for message, parts in said:
-            # Pi gives a file of version 1 its ids when it opens it.
-            if (earlier := own.pop(message.key, None)) and not entries.slots(
-                db, self._ledger.id, [earlier.entry_id]
-            ):
-                messages.rename(db, earlier, message.entry_id)
-                continue
-            new.append(message)
-            if message.key not in keys:
-                keys.add(message.key)
-                pieces.append(
-                    (message.key, list(passages.cut([self._with_short_paths(each) for each in parts])))
-                )
-        messages.add(db, stored, new)
-        sessions.widen(db, stored.number, [each.time for each in new if each.time])
-        return stored_passages.add(db, stored, pieces) if pieces else 0
+    def take(self, batch: Sequence[JudgedEntry]) -> int:
+        """Store the admitted messages. Returns how many passages were new."""
+        admitted = list(self._admitted(batch))
+        return write(
+            self._db, SessionRows(self._session, self._header, admitted, has_entry=self._has_entry)
+        ).passages
 
-    def _admitted(self, piece: Sequence[JudgedEntry]) -> Iterator[tuple[NewMessage, list[Part]]]:
-        """A source with nothing to say has a message too, to tell the exchange of a memory that cites it."""
-        call_ids = {id for each in piece for part in each.speech.parts for id in (part.call_id, part.process)}
-        own_calls = entries.own_calls(self._db, self._ledger.id, call_ids)
-        for timestamp, verdict, slot, speech in piece:
-            self._ledger.has_speech |= bool(speech.parts)
+    def _has_entry(self, entry_id: str) -> bool:
+        return bool(entries.slots(self._db, self._ledger.id, [entry_id]))
+
+    def _admitted(self, batch: Sequence[JudgedEntry]) -> Iterator[NewMessage]:
+        """An entry that can be cited has a message even if it says nothing, which gives a memory its exchange."""
+        ledger, admission = self._ledger, self._admission
+        call_ids = {
+            id for entry in batch for part in entry.speech.parts for id in (part.call_id, part.process)
+        }
+        own_calls = entries.own_calls(self._db, ledger.id, call_ids)
+        for timestamp, verdict, slot, speech in batch:
+            ledger.has_speech |= bool(speech.parts)
             parts = self._not_our_own(speech.parts, own_calls)
             if slot.exchange == REPLAYED or not (parts or slot.is_source):
                 continue
-            time = clock.normalise(timestamp) or ""
-            if isinstance(verdict, Refusal) or not self._admission.admit_passages(slot.exchange):
-                self._note_gap((time or self._stored.latest or "0") if parts else "")
-            elif self._admission.has_expired(slot.exchange, time):
+            time, is_title = clock.normalise(timestamp) or "", bool(parts) and parts[0].role is Role.TITLE
+            ledger.last_position = next_position(ledger.last_position, time)
+            # A title with no time is rewritten as the session goes on, so it may repeat anything.
+            position = "" if is_title and not time else ledger.last_position
+            if isinstance(verdict, Refusal) or not admission.admit_passages(slot.exchange):
+                self._note_gap((ledger.last_position or self._stored.latest or "0") if parts else "")
+            elif admission.has_expired(slot.exchange, time):
                 self._note_expired(time)
-            elif speech.retells and self._admission.may_retell_expired(self._stored):
+            elif speech.retells and admission.may_retell_expired(self._stored):
                 continue
-            elif not self._admission.admit_passages(key := passages.key_of(verdict, speech.parts)):
-                self._note_gap(time if speech.retells else "")
-            elif not speech.retells or self._admission.admit_retelling(key, time):
-                is_title = bool(parts) and parts[0].role is Role.TITLE
-                yield NewMessage(verdict.id, time, key, slot.exchange, speech.retells, is_title), parts
+            elif not admission.admit_passages(key := passages.key_of(verdict, speech.parts)):
+                self._note_gap(position if speech.retells else "")
+            elif not speech.retells or admission.admit_retelling(key, position):
+                pieces = passages.cut(map(self._with_short_paths, parts))
+                yield NewMessage(
+                    verdict.id, time, position, key, slot.exchange, speech.retells, is_title, pieces
+                )
 
     def _note_expired(self, time: str) -> None:
         if "" < time < self._stored.earliest:
             self._stored.earliest = time
             sessions.widen(self._db, self._stored.number, [time])
 
-    def _note_gap(self, time: str) -> None:
-        if "" < time < (self._stored.gap_at or clock.END_OF_TIME):
-            self._stored.gap_at = time
-            self._admission.note_gap(self._stored.number, time)
+    def _note_gap(self, position: str) -> None:
+        if "" < position < (self._stored.gap_at or clock.END_OF_TIME):
+            self._stored.gap_at = position
+            self._admission.note_gap(self._stored.number, position)
 
     def _not_our_own(self, parts: Sequence[Part], own_calls: set[str]) -> list[Part]:
         """What omwatch prints repeats stored text, which may since have been forgotten or made private."""

@@ -9,8 +9,8 @@ from omwatch.model.entry import PREVIOUS, Entry
 from omwatch.model.message import NO_CONTENT, MessageContent
 from omwatch.model.tree import ROOT, Tree
 from omwatch.privacy.admission import Admission
-from omwatch.sources import passages, pi
-from omwatch.sources.jsonl.file import LedgerFile
+from omwatch.sources import passages
+from omwatch.sources.source import Reader
 from omwatch.store import entries
 from omwatch.store.database import Database
 from omwatch.store.entries import EntryLocation
@@ -36,13 +36,13 @@ class Outline:
         db: Database,
         ledger: Ledger,
         tree: Tree,
-        file: LedgerFile,
+        reader: Reader,
         admission: Admission,
-        speech_in: Callable[[Entry], MessageContent] | None,
+        message_in: Callable[[Entry], MessageContent] | None,
     ) -> None:
-        """Without `speech_in`, nothing is known of the exchanges."""
-        self._speech_in, self.has_exchanges = speech_in, speech_in is not None
-        self._db, self._ledger, self._file, self._admission = db, ledger, file, admission
+        """Without `message_in`, nothing is known of the exchanges."""
+        self._message_in, self.has_exchanges = message_in, message_in is not None
+        self._db, self._ledger, self._reader, self._admission = db, ledger, reader, admission
         self.tree = tree
         self._slots: dict[str, EntryLocation] = {}
         self._piece: dict[str, Entry] = {}
@@ -55,7 +55,7 @@ class Outline:
         added = []
         for entry in piece:
             if entry.id not in self._slots:
-                speech = self._speech_in(entry) if self._speech_in else NO_CONTENT
+                speech = self._message_in(entry) if self._message_in else NO_CONTENT
                 slot = self._slots[entry.id] = self._place(entry, speech)
                 self._piece[entry.id] = entry
                 added.append(Placed(entry, slot, speech))
@@ -86,9 +86,7 @@ class Outline:
     def fetch(self, entry_ids: Collection[str]) -> Iterator[tuple[Entry, EntryLocation]]:
         """In file order, and one at a time, since a line can be large."""
         for entry_id, slot in sorted(self.slots(entry_ids).items(), key=lambda each: each[1].number):
-            entry = self._piece.get(entry_id) or pi.maybe_entry(
-                slot.offset, self._file.read(slot.offset, slot.length)
-            )
+            entry = self._piece.get(entry_id) or self._reader.entry_at(slot.offset, slot.length)
             if entry is None or entry.id != entry_id:
                 raise Rewritten
             yield entry, slot

@@ -12,10 +12,9 @@ from omwatch.ingest.recorder import Recorder
 from omwatch.model.entry import Entry, Found, Head, Header, MemoryRecord, ParseProblem, UnknownRow
 from omwatch.model.tree import ROOT, Tree
 from omwatch.privacy.admission import Admission, Admitted, Refusal
-from omwatch.sources import formats, passages, pi
-from omwatch.sources.jsonl import tail
-from omwatch.sources.jsonl.file import LedgerFile
-from omwatch.store import entries, ledgers, marks, memories, restored_standings
+from omwatch.sources import loader, passages, pi
+from omwatch.sources.source import Reader
+from omwatch.store import entries, ledgers, marks, memories, occurrences, restored_standings
 from omwatch.store.database import Database
 from omwatch.store.entries import EntryLocation
 from omwatch.store.ledgers import Ledger, ReadState, SessionKey
@@ -82,30 +81,29 @@ class Reading:
         assert ledger.session
         self._db, self._request, self._ledger, self._session = db, request, ledger, ledger.session
         self._outline, self._admission, self._result = outline, admission, result
-        self._recorder = Recorder(db, ledger.id, self._session, outline, admission)
+        self._recorder = Recorder(db, ledger, outline, admission)
         self._marks: list[Mark] = []
         assert ledger.header
         self._conversation = Conversation(db, ledger, self._session, ledger.header, admission)
 
-    def run(self, file: LedgerFile, head: Head, stride: Callable[[], int]) -> Steps:
+    def run(self, reader: Reader, head: Head, stride: Callable[[], int]) -> Steps:
         ledger, before = self._ledger, replace(self._ledger)
-        for found, position in tail.read_pieces(file, head, ledger.position, stride):
-            ledger.state, ledger.position = ReadState.READING, position
-            ledger.fingerprint = tail.fingerprint(file, head, position)
+        for found, cursor, progress in reader.read(head, ledger.cursor, stride):
+            ledger.state, ledger.cursor, ledger.progress = ReadState.READING, cursor, progress
             try:
                 self._take(found)
             except Rewritten:
-                self._settle()  # what the piece has archived so far stays, and needs its memory rows
+                self._settle()  # what the batch has archived so far stays, and needs its memory rows
                 raise
             self._settle()
-            if position.scanned < file.size:
+            if progress < reader.size:
                 ledgers.save(self._db, ledger)
                 yield
         if head.title and ledger.has_passages:
             self._take_title(head)
         self._move_to_named_leaf()
         self._settle()
-        ledger.state, ledger.fingerprint = ReadState.READ, tail.fingerprint(file, head, ledger.position)
+        ledger.state = ReadState.READ
         if ledger != before:
             ledgers.save(self._db, ledger)
 
@@ -113,13 +111,13 @@ class Reading:
         added = self._outline.add([each for each in found if isinstance(each, Entry)])
         flaws = [each for each in found if isinstance(each, ParseProblem)]
         self._ledger.unknown_rows += sum(isinstance(each, UnknownRow) for each in found)
-        self._result.entries, heard, is_pi = [], [], self._ledger.is_pi
+        self._result.entries, heard, has_records = [], [], self._ledger.has_records
         for entry, slot, speech in added:
             verdict = self._admission.admit(entry, slot)
             heard.append(JudgedEntry(entry.timestamp, verdict, slot, speech))
             if not isinstance(verdict, Refusal):
                 self._result.entries.append(verdict)
-            if not slot.is_source and is_pi:
+            if not slot.is_source and has_records:
                 flaws += self._archive(entry, slot, verdict)
         for flaw in flaws:
             if self._ledger.bad_lines + self._ledger.bad_records < 3:
@@ -140,7 +138,7 @@ class Reading:
         """It has no place in the tree. It is read last, when any off span that it may tell of is known."""
         assert head.title
         slot = EntryLocation(*ROOT, 0, 0, False, False, passages.number_from(self._session.id))
-        speech = formats.of(head.agent).speech_in(head.title)
+        speech = loader.source_of(head.agent).message_in(head.title)
         self._result.passages += self._conversation.take(
             [JudgedEntry(None, self._admission.admit(head.title, slot), slot, speech)]
         )
@@ -150,10 +148,10 @@ class Reading:
         if records := [each for each in found if isinstance(each, MemoryRecord)]:
             if not isinstance(verdict, Refusal):
                 self._recorder.store(verdict, records)
-            stored = self._recorder.occurrence_ids(entry.id, records)
-            for record in records:
-                if record.index in stored:  # even if it is off now, as after `--include-off`
-                    self._marks.append(Mark(record.id, *slot.place, stored[record.index]))
+            stored = occurrences.ids_in_entry(self._db, self._session, entry.id)
+            for record in records:  # it may be stored though it is off now, as after `--include-off`
+                if occurrence_id := stored.get((record.index, record.id)):
+                    self._marks.append(Mark(record.id, *slot.place, occurrence_id))
                 elif isinstance(verdict, Refusal):
                     self._admission.note_refused(record, verdict)
         # A drop holds no text, so it counts inside an off span too.

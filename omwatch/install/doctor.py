@@ -29,8 +29,7 @@ from omwatch.privacy import tombstones
 from omwatch.protocol import Reply
 from omwatch.repositories import grouping, linking
 from omwatch.repositories.project import Project
-from omwatch.sources import formats, pi
-from omwatch.sources.jsonl import scan
+from omwatch.sources import pi, scan
 from omwatch.store import database, integrity, ledgers, occurrences, projects
 from omwatch.system import config, environment, manifest, pi_settings, text
 from omwatch.system.launcher import runnable
@@ -332,7 +331,7 @@ def _sessions(setup: Setup) -> Finding:
         named = _first_few(barren)
         fix = "If anything was said in them, their format is new: upgrade, then run `omwatch sync --rescan`."
         return Finding("warn", f"Nothing could be read from {text.count(len(barren), 'file')}: {named}.", fix)
-    agents = formats.names_read_under(Policy.load(setup.paths, setup.settings))
+    agents = Policy.load(setup.paths, setup.settings).agent_titles
     return Finding("ok", f"kept for {', '.join(agents)}")
 
 

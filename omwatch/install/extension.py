@@ -75,7 +75,7 @@ def uninstall(paths: Paths) -> list[Path]:
 
 
 def _source_names() -> list[str]:
-    return sorted(["tools.json", *(file.name for file in SOURCE.glob("*.ts"))])
+    return sorted(file.name for file in SOURCE.iterdir() if file.suffix in (".ts", ".json"))
 
 
 def _installed_names(paths: Paths) -> list[str]:

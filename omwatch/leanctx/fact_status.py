@@ -7,8 +7,8 @@ from enum import StrEnum
 from omwatch.leanctx import facts, progress
 from omwatch.leanctx.plan import FactStage
 from omwatch.model.audience import LEAN_CONTEXT
+from omwatch.model.disclosed import HitJson
 from omwatch.model.entry import MemoryKind
-from omwatch.search.hit import Hit
 from omwatch.store.database import Database
 from omwatch.system.config import LeanContextConfig
 
@@ -50,16 +50,16 @@ class FactStatuses:
     def present(self) -> list[str]:
         return [id for id, stage in self._stages.items() if stage in (FactStage.PRESENT, FactStage.REMOVING)]
 
-    def of(self, memory: Hit) -> FactStatus:
-        stage = self._stages.get(memory.id)
+    def of(self, memory: HitJson) -> FactStatus:
+        stage = self._stages.get(memory["id"])
         if stage in (FactStage.PRESENT, FactStage.REMOVING):
             return FactStatus.PRESENT
-        if not LEAN_CONTEXT.sees(memory.id, memory.privacy):
+        if not LEAN_CONTEXT.sees(memory["id"], memory["privacy"]):
             return FactStatus.PRIVATE
-        if memory.status == "closed":
+        if memory["status"] == "closed":
             return FactStatus.CLOSED
         include_all = bool(self.progress and self.progress.include_all)
-        if not facts.eligible(memory.relevance or MemoryKind.REFLECTION, memory.status, include_all):
+        if not facts.eligible(memory["relevance"] or MemoryKind.REFLECTION, memory["status"], include_all):
             return FactStatus.MINOR
         if stage is FactStage.EVICTED:
             return FactStatus.EVICTED

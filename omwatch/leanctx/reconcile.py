@@ -113,7 +113,7 @@ class Round:
         seen |= {fact.key: Sent(fact.digest, FactStage.PRESENT) for fact in candidates if fact.key in held}
         self._record(seen | {key: Sent("", FactStage.PRESENT) for key in todo.remove})
         if self._before.rescan:
-            self._write(lambda db: progress.finish_rescan(db, self._id, todo.other_rows))
+            self._write(progress.finish_rescan, self._id, todo.other_rows)
         return todo
 
     def _remove(self, keys: Sequence[str], rows: Sequence[FactRow]) -> Sequence[FactRow]:
@@ -158,12 +158,12 @@ class Round:
         changed = {key: each for key, each in sent.items() if self._sent.get(key) != each}
         gone = self._sent.keys() - sent.keys()
         if changed or gone:
-            self._write(lambda db: progress.save_sent(db, self._id, changed, gone))
+            self._write(progress.save_sent, self._id, changed, gone)
         self._sent = sent
 
     def _set_state(self, state: StoreState) -> None:
         if state is not self._before.state:
-            self._write(lambda db: progress.set_state(db, self._id, state))
+            self._write(progress.set_state, self._id, state)
 
     def _finish(self, revision: int, todo: Plan) -> None:
         before, counts = self._before, (revision, todo.other_rows, todo.budget)
@@ -172,11 +172,11 @@ class Round:
             before.other_rows,
             before.budget,
         ):
-            self._write(lambda db: progress.finish_round(db, self._id, *counts))
+            self._write(progress.finish_round, self._id, *counts)
 
     def _note_store(self, store: str | None) -> None:
         if store != self._store:
-            self._write(lambda db: progress.set_store(db, self._id, store))
+            self._write(progress.set_store, self._id, store)
             self._store = store
 
     def _has_left_its_store(self, found: Export) -> bool:

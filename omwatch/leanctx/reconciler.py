@@ -274,7 +274,7 @@ class Reconciler:
             with self._readers.snapshot() as db:
                 is_newcomer = progress.is_newcomer(db, project_id)
             if is_newcomer:
-                self._write(lambda db: progress.welcome(db, project_id))
+                self._write(progress.welcome, project_id)
             with self._readers.snapshot() as db:
                 known = progress.load(db, project_id)
             if known and known[0].wanted_revision:

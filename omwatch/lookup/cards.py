@@ -6,14 +6,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import date
 
-from omwatch.lookup import note_documents, search
+from omwatch.lookup import hits, note_documents, search
 from omwatch.lookup.search import Question
 from omwatch.lookup.view import View
+from omwatch.model.disclosed import HitJson
 from omwatch.model.entry import MEMORY_ID
-from omwatch.search import hit, locate
-from omwatch.search.hit import Hit
-from omwatch.search.query import Filters
-from omwatch.secrets.redact import scrub
+from omwatch.model.item import Item
+from omwatch.search import items, locate
 from omwatch.store import memories, passages
 from omwatch.store.memories import Memory
 
@@ -26,33 +25,38 @@ class Cards:
     def __init__(self, view: View) -> None:
         self._view, self._closed = view, view.closings(date.today()).closed
 
-    def of_ids(self, ids: Iterable[str]) -> list[Hit]:
+    def of_ids(self, ids: Iterable[str]) -> list[HitJson]:
         return [card for id in dict.fromkeys(ids) if (card := self.of_id(id))]
 
-    def of_id(self, id: str) -> Hit | None:
+    def of_id(self, id: str) -> HitJson | None:
         view = self._view
         if not MEMORY_ID.fullmatch(id):
             return None
         if note := view.stored_note(id):
             shown = None if note.forgotten else view.shown(note)
-            return note_documents.hit_of(shown, shown.status_on(date.today())) if shown else None
+            return (
+                hits.disclosed(view, note_documents.item_of(shown, shown.status_on(date.today())))
+                if shown
+                else None
+            )
         homes = view.homes_of(id)
         for project_id in homes:
             for memory in memories.by_id(view.db, project_id, [id]):
                 return self.of_memory(memory)
-        for said in locate.locate(view.db, passages.with_id(view.db, id), Filters()):
+        for said in locate.locate(
+            view.db,
+            passages.with_id(view.db, id),
+        ):
             if said.message.project_id in homes and view.sees(id):
-                return self._with_status(
-                    replace(said.as_hit(view.level_of(id)), text=scrub(said.passage.text))
-                )
+                return self._with_status(items.of_passage(said, view.level_of(id)))
         return None
 
-    def of_memory(self, memory: Memory) -> Hit | None:
+    def of_memory(self, memory: Memory) -> HitJson | None:
         if not self._view.sees(memory.id):
             return None
-        return self._with_status(hit.of_memory(memory, self._view.level_of(memory.id)))
+        return self._with_status(items.of_memory(memory, self._view.level_of(memory.id)))
 
-    def newest_memories(self, limit: int, but_for: Collection[str]) -> list[Hit]:
+    def newest_memories(self, limit: int, but_for: Collection[str]) -> list[HitJson]:
         view, passed_over = self._view, {*but_for, *self._view.hidden_ids}
         found = [
             memory
@@ -68,14 +72,14 @@ class Cards:
             if (card := self.of_memory(newest[id]))
         ]
 
-    def later_than(self, card: Hit) -> list[Hit]:
+    def later_than(self, card: HitJson) -> list[HitJson]:
         """What a search shows with it as having been said later, whether it is found by its id or by its words."""
-        later: dict[str, Hit] = {}
-        for asked in (card.id, card.text):
+        later: dict[str, HitJson] = {}
+        for asked in (card["id"], card["text"]):
             for each in search.search(self._view, Question(asked, _COMPARED)).hits:
-                if each.id != card.id and each.later_than in (card.id, *later):
-                    later[each.id] = each
+                if each["id"] != card["id"] and each["later_than"] in (card["id"], *later):
+                    later[each["id"]] = each
         return list(later.values())
 
-    def _with_status(self, card: Hit) -> Hit:
-        return replace(card, status="closed") if card.id in self._closed else card
+    def _with_status(self, item: Item) -> HitJson:
+        return hits.disclosed(self._view, replace(item, status="closed") if item.id in self._closed else item)

@@ -13,7 +13,7 @@ from omwatch.search import duplicates, tokenize
 from omwatch.store import memories, messages, occurrences, passages, projects
 from omwatch.store.messages import Message
 
-_COMPARED = 5000  # of a project's memories, the newest
+_COMPARED = 2000  # the newest memories of each status and relevance
 _CHARACTERS = 2000
 _MAY_LACK = 0.5  # of its terms
 
@@ -50,7 +50,7 @@ def ending_of(view: View, id: str) -> CloseTarget:
         other.id
         for memory in memories.by_id(db, holder, [id])
         for project_id in view.project_ids
-        for other in memories.newest_where(db, project_id, "TRUE", {}, _COMPARED)
+        for other in memories.newest_of_each_sort(db, project_id, _COMPARED)
         if view.sees(other.id) and duplicates.are_same(memory.content, other.content)
     ]
     ids = [id, *same]

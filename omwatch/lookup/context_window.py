@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from omwatch.model.entry import Agent
+from omwatch.agents import AGENTS
 from omwatch.store import entries, ledgers, messages, sessions
 from omwatch.store.database import Database
 from omwatch.store.ledgers import Ledger
@@ -21,8 +21,10 @@ def of_session(db: Database, session_id: str | None, session_file: str | None) -
 
 
 def _is_subagent(ledger: Ledger) -> bool:
-    """One of Claude Code's, which has its parent's id and a context of its own."""
-    return bool(ledger.header and ledger.header.agent is Agent.CLAUDE and ledger.header.parent_session)
+    """Whether it is a subagent under its parent's id. It has a context of its own."""
+    return bool(
+        ledger.header and AGENTS[ledger.header.agent].subagents_share_id and ledger.header.parent_session
+    )
 
 
 def _in_view(db: Database, ledger: Ledger, forks_left: int) -> list[Message]:
@@ -30,10 +32,9 @@ def _in_view(db: Database, ledger: Ledger, forks_left: int) -> list[Message]:
         return []
     entry_ids, is_compacted = entries.in_context(db, ledger.id, ledger.leaf)
     found, stored = messages.of_entries(db, ledger.session, entry_ids), sessions.find(db, ledger.session)
-    # A fork in Codex copies nothing into its file.
     if (
         stored
-        and stored.agent == Agent.CODEX
+        and not AGENTS[stored.agent].forks_copy_history
         and stored.parent_id
         and forks_left
         and not (stored.is_spawned or is_compacted)

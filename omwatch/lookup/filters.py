@@ -1,46 +1,34 @@
-"""A request's filters, as the sessions and days that they stand for."""
+"""Resolve a filter's session, agent and file to the sessions that they stand for."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import replace
 
+from omwatch.agents import DEFAULT_AGENT
 from omwatch.errors import OmwatchError, Refused
 from omwatch.lookup.view import View
-from omwatch.model.entry import Agent
+from omwatch.model.filter import Filter
 from omwatch.paths import shorten
 from omwatch.store import ledgers, messages, occurrences, passages, projects, sessions
 from omwatch.store.passages import Passage
 from omwatch.system.text import encodable
 
 
-@dataclass(frozen=True)
-class Narrowing:
-    since: date | None = None
-    until: date | None = None
-    session: str | None = None
-    """An id, or the start of one."""
-    agent: str | None = None
-    file: str | None = None
-
-
-def session_ids(view: View, narrowing: Narrowing) -> Collection[str] | None:
-    """None if any session will do."""
+def resolve(view: View, wanted: Filter) -> Filter:
     allowed = []
-    if narrowing.session:
-        allowed.append({resolve_session(view, narrowing.session)})
-    if narrowing.agent:
+    if wanted.session:
+        allowed.append({resolve_session(view, wanted.session)})
+    if wanted.agent:
         agents = {
-            each.id: Agent.PI.value for id in view.project_ids for each in occurrences.sessions(view.db, id)
+            each.id: DEFAULT_AGENT for id in view.project_ids for each in occurrences.sessions(view.db, id)
         }
         agents |= {each.id: each.agent for each in sessions.newest_first(view.db, view.project_ids)}
-        allowed.append({id for id, agent in agents.items() if agent == narrowing.agent})
-    if narrowing.file:
-        holders = messages.with_keys(view.db, {each.key for each in touching(view, narrowing.file)})
+        allowed.append({id for id, agent in agents.items() if agent == wanted.agent})
+    if wanted.file:
+        holders = messages.with_keys(view.db, {each.key for each in touching(view, wanted.file)})
         allowed.append({each.session_id for each in holders})
-    return set.intersection(*allowed) if allowed else None
+    return replace(wanted, session_ids=frozenset(set.intersection(*allowed))) if allowed else wanted
 
 
 def resolve_session(view: View, typed: str) -> str:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from omwatch.lookup.view import View
 from omwatch.model.audience import Level
-from omwatch.model.entry import Agent
+from omwatch.model.disclosed import Disclosed
 from omwatch.model.message import Role
 from omwatch.secrets.redact import scrub
-from omwatch.sources import formats
+from omwatch.sources import loader
 from omwatch.store import ledgers, messages, passages
 from omwatch.store.messages import Message
 from omwatch.store.passages import Passage
@@ -28,7 +28,7 @@ class Heading:
     id: str
     agent: str
     project_id: str
-    title: str
+    title: Disclosed
     title_level: Level
     started: str
     ended: str
@@ -51,7 +51,7 @@ def of(view: View, session: StoredSession, left_out: Collection[Message], folder
         session.id,
         session.agent,
         session.project_id,
-        _on_one_line(title.text) if title else "",
+        view.disclose_message(title.key if title else -1, _on_one_line(title.text) if title else ""),
         view.level_of_key(title.key) if title else Level.PROJECT,
         # A fork begins with copies that are older than it is.
         session.created_at if first <= session.created_at <= last else first,
@@ -83,9 +83,9 @@ def _on_one_line(text: str) -> str:
 
 def _file_of(view: View, session: StoredSession, folder: str) -> tuple[str | None, bool, str | None]:
     """Its file, whether that exists, and the command that resumes it."""
-    agent = Agent(session.agent)
+    source = loader.source_of(session.agent)
     choices = [
-        (os.path.exists(each.path), formats.of(agent).resume_command(agent, session.id, each.path), each)
+        (loader.stamp_of(each.path) is not None, source.resume_command(session.id, each.path), each)
         for each in ledgers.of_session(view.db, session.key)
     ]
     if not choices:

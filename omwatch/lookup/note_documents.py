@@ -7,12 +7,11 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from omwatch.lookup.view import REMEMBERED_NOTES, View
+from omwatch.model.item import Item
 from omwatch.notes.corrections import Corrections
 from omwatch.notes.note import GLOBAL, Note
 from omwatch.search import tokenize
-from omwatch.search.hit import Hit
-from omwatch.search.note_index import InMemoryDocument, InMemoryIndex
-from omwatch.search.query import Filters
+from omwatch.search.segments import InMemoryDocument, InMemoryIndex
 
 _CHARACTERS = 2000
 _EVIDENCE_CHARACTERS = 600
@@ -23,29 +22,22 @@ _indexes: dict[Hashable, InMemoryIndex] = {}
 
 
 def index(
-    view: View,
-    closings: Corrections,
-    note_type: str | None,
-    filters: Filters,
-    others: tuple[InMemoryDocument, ...],
+    view: View, closings: Corrections, with_notes: bool, others: tuple[InMemoryDocument, ...]
 ) -> InMemoryIndex:
-    """Of the notes that are current on the closings' day, and of `others`."""
-    if not filters.wants("note") or filters.session_ids is not None:
+    """An index of `others`, and of the notes that are current on the day of the corrections."""
+    if not with_notes:
         return InMemoryIndex(others)
-    old_words = tuple((each, view.words_of(each.id, _CHARACTERS)) for each in closings.stated)
-    key = (view.state_of_notes, old_words, closings.day, note_type, filters.days, others)
-    if (found := _indexes.pop(key, None)) is None:
-        notes = (each for each in _documents(view, closings, note_type) if filters.has_day(each.hit.date))
-        found = InMemoryIndex([*notes, *others])
-    _indexes[key] = found
+    old_words = tuple((line, view.words_of(line.id, _CHARACTERS)) for line in closings.stated)
+    key = (view.state_of_notes, old_words, closings.day, others)
+    _indexes[key] = found = _indexes.pop(key, None) or InMemoryIndex([*_documents(view, closings), *others])
     for stale in list(_indexes)[:-_REMEMBERED_INDEXES]:
         _indexes.pop(stale, None)  # another search may have got there first
     return found
 
 
-def _documents(view: View, closings: Corrections, note_type: str | None) -> Iterator[InMemoryDocument]:
+def _documents(view: View, closings: Corrections) -> Iterator[InMemoryDocument]:
     for note in (*view.notes(), *view.notes(to_ask_about=True)):
-        if note.status_on(closings.day) == "active" and note_type in (None, "note", note.subject.type):
+        if note.status_on(closings.day) == "active":
             replaced = tuple(closings.replaced.get(note.id, ()))
             # A passage says much else, so it counts only if nothing but passages was replaced.
             terse = [id for id in replaced if view.exchange_of(id) is None] or replaced[:1]
@@ -60,18 +52,18 @@ def _document_of(
     """The words of what it replaced find it too."""
     sources = tokenize.indexable((words_behind or "")[:_EVIDENCE_CHARACTERS])
     names = " ".join([*note.subject.aliases, *note.tags, old_words])
-    return InMemoryDocument(replace(hit_of(note), replaces=replaced), names, sources)
+    return InMemoryDocument(replace(item_of(note), replaces=replaced), names, sources)
 
 
-def hit_of(note: Note, status: str = "active") -> Hit:
-    return Hit(
+def item_of(note: Note, status: str = "active") -> Item:
+    return Item(
         id=note.id,
         kind="note",
         text=note.statement[:_CHARACTERS],
         status=status,
         date=note.since or "undated",
-        relevance=None,
-        project_id=None,
+        order=(last_moment := f"{note.since}~" if note.since else ""),  # a note has only a day
+        said_at=last_moment,
         scope=GLOBAL if note.scope == GLOBAL else "project",
         type=note.subject.type,
         privacy=note.level,

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from omwatch.lookup.view import View
 from omwatch.model.audience import Level
-from omwatch.privacy.erasure import ErasurePlan
+from omwatch.model.disclosed import Disclosed
 from omwatch.store import passages
+from omwatch.store.erase import ErasurePlan
 
 _SAMPLES = 10
 _CHARACTERS = 200
@@ -16,8 +17,7 @@ _CHARACTERS = 200
 
 class Sample(NamedTuple):
     id: str
-    text: str | None
-    """None if it is withheld."""
+    text: Disclosed
     level: Level
 
 
@@ -43,19 +43,17 @@ def sample_of(view: View, id: str) -> Sample:
 def of_erasure(view: View, plan: ErasurePlan) -> Preview:
     going = list(dict.fromkeys(each.memory_id for each in plan.occurrences))
     resting = dict.fromkeys(each.key.memory_id for each in plan.bystanders if each.lost_supports)
-    prose_first = sorted(plan.conversation.passages, key=lambda each: (each & passages.TOOL_STRAND, each))
+    prose_first = sorted(plan.passages, key=lambda each: (each & passages.TOOL_STRAND, each))
     first = prose_first[: 10 * _SAMPLES]
     return Preview(
         occurrences=len(plan.occurrences),
         memories=len(going),
-        sessions=len(
-            {each.session for rows in (plan.occurrences, plan.conversation.messages) for each in rows}
-        ),
+        sessions=len({each.session for rows in (plan.occurrences, plan.messages) for each in rows}),
         evidence=len(plan.evidence),
         samples=[sample_of(view, id) for id in going[:_SAMPLES]],
         reflections=[sample_of(view, id) for id in resting],
         shared_evidence=sorted({each.key.memory_id for each in plan.bystanders} - resting.keys()),
-        passages=len(plan.conversation.passages),
+        passages=len(plan.passages),
         passage_samples=[
             sample_of(view, each.id) for each in passages.by_number(view.db, first) if not each.continues
         ][:_SAMPLES],

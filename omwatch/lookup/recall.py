@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import date
 
 from omwatch.lookup.sessions import Exchange, exchange_of
 from omwatch.lookup.view import AwaitingConsent, View
 from omwatch.model.audience import Level
+from omwatch.model.disclosed import Disclosed
 from omwatch.model.entry import Content
 from omwatch.model.status import MemoryStatus
 from omwatch.notes.note import Note
 from omwatch.paths import shorten
-from omwatch.secrets.redact import scrub
 from omwatch.sources import pi
 from omwatch.sources.jsonl.parse import BadLine
 from omwatch.store import messages
@@ -39,7 +39,7 @@ class RecalledSource:
     entry_id: str
     time: str
     origin: str
-    text: str
+    text: Disclosed
     key: EvidenceKey
 
 
@@ -112,12 +112,10 @@ def recall(view: View, typed: str) -> RecalledMemory | RecalledNote | Exchange |
     every = occurrences_of(view.db, view.homes_of(id), id)
     if not every and (exchange := exchange_of(view, id)):
         return exchange
-    newest = _scrubbed(every[:MAX_OCCURRENCES])
+    newest = _disclosed(view, every[:MAX_OCCURRENCES])
     supports = [each for each in supports_of(view.db, newest) if view.sees(each.memory_id)]
-    sources = _render(
-        evidence_of(view.db, (each.id for each in newest)), view.entries_behind(view.hidden_ids)
-    )
-    return RecalledMemory(id, status_of(every), len(every), newest, _scrubbed(supports), sources)
+    sources = _render(view, id, evidence_of(view.db, (occurrence.id for occurrence in newest)))
+    return RecalledMemory(id, status_of(every), len(every), newest, _disclosed(view, supports), sources)
 
 
 def levels_of_sources(view: View, sources: Iterable[RecalledSource]) -> list[Level]:
@@ -160,20 +158,19 @@ def raw_lines(view: View, found: RecalledMemory | RecalledNote | Exchange) -> li
     return [each.line.decode(errors="surrogateescape") for each in cited]
 
 
-def _scrubbed(occurrences: Iterable[Occurrence]) -> list[Occurrence]:
+def _disclosed(view: View, occurrences: Iterable[Occurrence]) -> list[Occurrence]:
     return [
-        replace(
-            each,
-            content=scrub(each.content, MAX_CHARACTERS),
-            timestamp=each.timestamp and scrub(each.timestamp, 40),
+        each._replace(
+            content=view.disclose(each.memory_id, each.content, MAX_CHARACTERS),
+            timestamp=each.timestamp and view.disclose(each.memory_id, each.timestamp, 40),
         )
         for each in occurrences
     ]
 
 
-def _render(evidence: Iterable[Evidence], private: Collection[tuple[str, str]]) -> list[RecalledSource]:
+def _render(view: View, id: str, evidence: Iterable[Evidence]) -> list[RecalledSource]:
     shown: dict[tuple[str, str], RecalledSource] = {}
-    room = MAX_CHARACTERS
+    room, private = MAX_CHARACTERS, view.entries_behind(view.hidden_ids)
     for each in evidence:
         try:
             content = (
@@ -183,7 +180,7 @@ def _render(evidence: Iterable[Evidence], private: Collection[tuple[str, str]]) 
             )
         except BadLine:
             content = _UNREADABLE
-        text = scrub(content.text, room)
+        text = view.disclose(id, content.text, room)
         if (each.key.entry_id, text) not in shown:  # a fork's copy may be serialised another way
             time = clock.local(each.key.timestamp)
             shown[each.key.entry_id, text] = RecalledSource(

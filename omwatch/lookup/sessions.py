@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from omwatch.errors import OmwatchError
 from omwatch.lookup import filters, headings
-from omwatch.lookup.filters import Narrowing
+from omwatch.lookup.disclosure import disclose
 from omwatch.lookup.headings import Heading
 from omwatch.lookup.view import View
+from omwatch.model.disclosed import Disclosed
+from omwatch.model.filter import Filter
 from omwatch.model.message import Role
 from omwatch.search import locate
-from omwatch.search.query import Filters
-from omwatch.secrets.redact import scrub
 from omwatch.store import messages, passages, sessions
 from omwatch.store.ledgers import SessionKey
 from omwatch.store.messages import Message
@@ -28,7 +28,7 @@ class TranscriptLine(NamedTuple):
 
     id: str
     role: Role
-    text: str
+    text: Disclosed
     continues: bool
     entry_id: str
     time: str
@@ -61,22 +61,19 @@ class Exchange:
 
 
 def listed(
-    view: View, narrowed: Narrowing, folder: str, in_view: Collection[Message] = (), after: str | None = None
+    view: View, narrowed: Filter, folder: str, in_view: Collection[Message] = (), after: str | None = None
 ) -> Iterator[Heading]:
     """Newest first, and read as they are needed. `folder` is where a resume command will be typed."""
     since, before = clock.start_of(narrowed.since), clock.end_of(narrowed.until)
     ids, left_out = (
-        filters.session_ids(view, replace(narrowed, agent=None)),
+        filters.resolve(view, replace(narrowed, agent=None)).session_ids,
         {*view.hidden_messages, *in_view},
     )
 
     def is_wanted(session: StoredSession) -> bool:
         if narrowed.agent not in (None, session.agent) or not (ids is None or session.id in ids):
             return False
-        later = (
-            each for each in messages.from_cursor(view.db, session.number, (since, 0)) if each not in left_out
-        )
-        return (first := next(later, None)) is not None and first.time < before
+        return messages.any_between(view.db, session.number, since, before, left_out)
 
     last_shown = stored_session(view, after, emptied=True) if after else None
     wanted = filter(is_wanted, sessions.kept(view.db, view.project_ids, since, before, last_shown))
@@ -115,7 +112,10 @@ def exchange_of(view: View, passage_id: str) -> Exchange | None:
     stored = passages.with_id(view.db, passage_id)
     located = [
         each
-        for each in locate.locate(view.db, stored, Filters())
+        for each in locate.locate(
+            view.db,
+            stored,
+        )
         if each.message.project_id in view.homes_of(passage_id)
     ]
     if not located:
@@ -128,20 +128,22 @@ def exchange_of(view: View, passage_id: str) -> Exchange | None:
         if each.session_number == said.message.session_number
         and not (each in view.hidden_messages and level.is_looser_than(view.restrictions[each.key].level))
     ]
-    lines = _lines(view, sorted(held, key=lambda each: (each.time, each.number)), titles=True)
+    lines = _lines(view, sorted(held, key=lambda message: message.cursor), passage_id)
     is_foreign = said.message.project_id not in view.project_ids
     lines = [each for each in lines if each.id == passage_id or not (is_foreign or each.role is Role.TITLE)]
     return Exchange(passage_id, said.session.id, said.session.agent, lines)
 
 
-def _lines(view: View, held: Sequence[Message], titles: bool = False) -> list[TranscriptLine]:
-    """Masked again, since an earlier version may have masked less."""
-    roles = [each for each in Role if titles or each is not Role.TITLE]
+def _lines(view: View, held: Sequence[Message], passage_id: str | None = None) -> list[TranscriptLine]:
+    """With `passage_id`, titles are included, and the user's consent to that passage covers all of them."""
+    roles = [each for each in Role if passage_id or each is not Role.TITLE]
     return [
         TranscriptLine(
             passage.id,
             passage.role,
-            scrub(passage.text),
+            disclose(view.audience, passage.text, view.level_of_key(message.key), [passage_id])
+            if passage_id and message in view.hidden_messages
+            else view.disclose_message(message.key, passage.text),
             bool(passage.continues),
             message.entry_id,
             message.time,

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from omwatch.agents import AGENTS
 from omwatch.lookup.view import View
-from omwatch.model.entry import Agent
 from omwatch.model.tree import ROOT, Tree
 from omwatch.store import entries, ledgers, messages, sessions
 from omwatch.store.entries import EntryLocation
@@ -82,7 +82,7 @@ class Timeline:
         """Claude Code's have their parent's id, and so are part of its session."""
         headers = [each.ledger.header for each in self._holding(message)]
         return (
-            self._session.agent == Agent.CLAUDE
+            AGENTS[self._session.agent].subagents_share_id
             and bool(headers)
             and all(each and each.parent_session for each in headers)
         )

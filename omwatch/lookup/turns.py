@@ -14,10 +14,9 @@ from omwatch.lookup.cards import Cards
 from omwatch.lookup.timeline import Timeline, TimelineMarker
 from omwatch.lookup.view import View
 from omwatch.model.audience import Level
+from omwatch.model.disclosed import Disclosed, HitJson
 from omwatch.model.entry import MEMORY_ID
 from omwatch.model.message import Role
-from omwatch.search.hit import Hit
-from omwatch.secrets.redact import scrub
 from omwatch.store import evidence, messages, passages
 from omwatch.store.messages import Cursor, Message
 from omwatch.store.passages import Passage
@@ -36,7 +35,7 @@ class TurnText(NamedTuple):
     ids: list[str]
     """Of its passages."""
     role: Role
-    text: str
+    text: Disclosed
     level: Level
     closed: str | None
     """The id of one of its passages that is closed, if any is."""
@@ -57,7 +56,7 @@ class Turn:
 @dataclass(frozen=True)
 class TurnPage:
     turns: list[Turn]
-    memories: list[Hit]
+    memories: list[HitJson]
     ending: list[TimelineMarker]
     has_earlier: bool
     next: Message | None
@@ -127,7 +126,7 @@ def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]
             copies.setdefault(each.key, []).append(each)
     joints, closed = Timeline(view, session, previous, shown, copies), view.closings(date.today()).closed
     citing = _citing(view, [each for each in shown if each not in view.hidden_messages], copies)
-    cards = {each.id: each for each in Cards(view).of_ids(id for ids in citing.values() for id in ids)}
+    cards = {each["id"]: each for each in Cards(view).of_ids(id for ids in citing.values() for id in ids)}
     turns = [
         Turn(
             each,
@@ -135,7 +134,7 @@ def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]
                 TurnText(
                     ids,
                     role,
-                    text,
+                    view.disclose_message(each.key, text),
                     view.level_of_said(each.key, ids),
                     next(filter(closed.__contains__, ids), None),
                 )
@@ -170,8 +169,7 @@ def _citing(
 
 
 def _whole_texts(pieces: Sequence[Passage]) -> Iterator[tuple[list[str], Role, str]]:
-    """Masked again, since an earlier version may have masked less."""
     starts = [at for at, each in enumerate(pieces) if not (at and each.continues)]
     for start, end in itertools.pairwise([*starts, len(pieces)]):
         whole = pieces[start:end]
-        yield [each.id for each in whole], whole[0].role, scrub("".join(each.text for each in whole))
+        yield [each.id for each in whole], whole[0].role, "".join(each.text for each in whole)

@@ -1,6 +1,6 @@
 """What one audience may see of the memories, passages and notes in scope.
 
-Every text that leaves here has passed `Audience.disclosure` and has been masked.
+Text leaves here through `disclosure.disclose`.
 """
 
 from __future__ import annotations
@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from omwatch.lookup import context_window, restrictions
+from omwatch.lookup.disclosure import disclose
 from omwatch.lookup.restrictions import Restriction
-from omwatch.model.audience import Audience, Disclosure, Level
+from omwatch.model.audience import OWNER, Audience, Disclosure, Level
+from omwatch.model.disclosed import Disclosed
 from omwatch.notes import snapshot
 from omwatch.notes.corrections import Corrections, is_overtaken
 from omwatch.notes.note import GLOBAL, Change, Note, Unreadable
@@ -36,7 +38,11 @@ class AwaitingConsent(NamedTuple):
     """Something sensitive, for the user to read before agreeing that the model may."""
 
     id: str
-    text: str
+    text: Disclosed
+
+    @classmethod
+    def of(cls, id: str, text: str, limit: int | None = _CONFIRM_CHARACTERS) -> AwaitingConsent:
+        return cls(id, disclose(OWNER, text, Level.SENSITIVE, [id], limit))
 
 
 class View:
@@ -87,29 +93,41 @@ class View:
     def may_ask_about(self, id: str) -> bool:
         return self.audience.can_confirm and self.audience.disclosure(id, self.level_of(id)) is Disclosure.ASK
 
-    def gist(self, id: str, limit: int) -> str | None:
-        """The start of its own words. None if the audience may not see them."""
-        return self._gist(id, limit) if self.sees(id) else None
+    def root_of(self, project_id: str) -> str:
+        return str(projects.root_of(self.db, project_id))
+
+    def disclose(self, id: str, text: str, limit: int | None = None) -> Disclosed:
+        """Text that belongs to the note, memory or passage with this id."""
+        return disclose(self.audience, text, self.level_of(id), [id], limit)
+
+    def disclose_message(self, key: int, text: str) -> Disclosed:
+        """Text that belongs to the message with this key."""
+        restriction = self.restrictions.get(key)
+        return disclose(
+            self.audience, text, self.level_of_key(key), restriction.given_to if restriction else ()
+        )
+
+    def gist(self, id: str, limit: int) -> Disclosed:
+        """The start of an item's own words."""
+        return self.disclose(id, self._stored_text(id), limit)
 
     def held(self, ids: Iterable[str]) -> list[AwaitingConsent]:
         """Those of these that the user can be asked about."""
-        return [
-            AwaitingConsent(id, self._gist(id, _CONFIRM_CHARACTERS)) for id in ids if self.may_ask_about(id)
-        ]
+        return [AwaitingConsent.of(id, self._stored_text(id)) for id in ids if self.may_ask_about(id)]
 
     def words_of(self, id: str, limit: int) -> str:
-        """As `gist`, and empty for what is out of scope, or no longer stored."""
+        """As `gist`, but empty for an item that is withheld, out of scope or no longer stored."""
         if note := self._shelf.every.get(id):
-            return "" if note.forgotten or not self.shown(note) else self._gist(id, limit)
-        return (self.stored_ids(self.homes_of(id), id) and self.gist(id, limit)) or ""
+            return "" if note.forgotten or not self.shown(note) else self.gist(id, limit)
+        return self.gist(id, limit) if self.sees(id) and self.stored_ids(self.homes_of(id), id) else ""
 
-    def _gist(self, id: str, limit: int) -> str:
+    def _stored_text(self, id: str) -> str:
         if note := self._shelf.every.get(id):
-            return scrub(note.statement, limit)
+            return note.statement
         if said := passages.with_id(self.db, id):
-            return scrub(said[0].text, limit)
-        holders = {each.session.project_id for each in occurrences.keys_of_memories(self.db, [id])}
-        return scrub(occurrences.occurrences_of(self.db, sorted(holders), id)[0].content, limit)
+            return said[0].text
+        holders = {key.session.project_id for key in occurrences.keys_of_memories(self.db, [id])}
+        return occurrences.occurrences_of(self.db, sorted(holders), id)[0].content
 
     def hides_anything(self) -> bool:
         return bool(self.hidden_ids) or not all(map(self.sees, self._shelf.every))

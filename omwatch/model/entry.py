@@ -8,12 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
 
-
-class Agent(StrEnum):
-    PI = "pi"
-    OMP = "omp"
-    CLAUDE = "claude"
-    CODEX = "codex"
+from omwatch.agents import DEFAULT_AGENT
 
 
 @dataclass(frozen=True)
@@ -25,7 +20,7 @@ class Header:
     created_at: str | None = None
     has_ids: bool = True
     """False for Pi's version 1, whose entries have none."""
-    agent: Agent = Agent.PI
+    agent: str = DEFAULT_AGENT
     spawned_by: str | None = None
     """The id of the session that started this one as its subagent."""
 
@@ -43,8 +38,8 @@ class Head:
     """One that is rewritten in place, above the entries."""
 
     @property
-    def agent(self) -> Agent:
-        return self.header.agent if self.header else Agent.PI
+    def agent(self) -> str:
+        return self.header.agent if self.header else DEFAULT_AGENT
 
 
 PREVIOUS = "\0"

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
+
+from omwatch.system import clock
 
 
 class Role(StrEnum):
@@ -55,3 +59,17 @@ class MessageContent(NamedTuple):
 
 
 NO_CONTENT = MessageContent()
+
+
+def next_position(previous: str, time: str) -> str:
+    """The position of a message with this time, after one at `previous`.
+
+    Clocks go backwards, so "later" within a session is decided by position and never by time. A position is a
+    logical clock: the message's own time, unless that would put it before the message above it. So it always follows
+    the order of the file, and still compares with positions in forks, subagents and backups.
+    """
+    if time >= previous or not time:
+        return time or previous
+    with contextlib.suppress(OverflowError):
+        return clock.iso(datetime.fromisoformat(previous) + timedelta(milliseconds=1))
+    return previous

@@ -31,8 +31,8 @@ class BriefResult(TypedDict):
 def brief(runtime: Runtime, request: ProjectRequest, audience: Audience) -> BriefResult:
     today = str(date.today())
     with runtime.view(request, UNATTENDED) as view:  # the agent's tool prints what the user's command does
-        new = [each for each in search(view, Question("", _COUNTED)).hits if each.date == today]
-        new = [each for each in new if each.kind != "passage"]
+        new = [each for each in search(view, Question("", _COUNTED)).hits if each["date"] == today]
+        new = [each for each in new if each["kind"] != "passage"]
         project_ids = view.project_ids
     logged = [
         each

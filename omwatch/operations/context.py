@@ -101,10 +101,10 @@ def _hint(
         activity.add([TimedAction(session, result, time.time())])
     for signal in activity.signals().get(session, ()):
         for hint in choose.candidates(view, session.id, signal, runtime.config.hints.min_weight):
-            if activity.claim_hint(session, hint.hit.id, signal, hint.weight):
+            if activity.claim_hint(session, hint.hit["id"], signal, hint.weight):
                 if debug:
-                    why = f"{signal.kind} x{signal.count}, {hint.hit.share:.0%} of the terms, weight {hint.weight}"
-                    log.info("Injected the hint %s into session %s: %s", hint.hit.id, session.id, why)
+                    why = f"{signal.kind} x{signal.count}, {hint.hit['share']:.0%} of the terms, weight {hint.weight}"
+                    log.info("Injected the hint %s into session %s: %s", hint.hit["id"], session.id, why)
                 return hint
         if debug:
             log.info(

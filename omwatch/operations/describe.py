@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TypedDict
 
 from omwatch.context import outcomes
@@ -13,11 +12,11 @@ from omwatch.lookup.cards import Cards
 from omwatch.lookup.recall import RecalledMemory, RecalledNote, Withheld
 from omwatch.lookup.view import View
 from omwatch.model.audience import Audience
+from omwatch.model.disclosed import Disclosed, HitJson
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.excerpts import HintJson, hints_tried
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.hits import HintJson, HitJson, hints_tried, hit_json
-from omwatch.search.hit import Hit
 from omwatch.store.ledgers import SessionKey
 
 
@@ -43,7 +42,7 @@ class EvidenceJson(TypedDict):
     in_conversation: bool
     time: str
     origin: str
-    text: str
+    text: Disclosed
     privacy: str
 
 
@@ -79,18 +78,15 @@ def describe(runtime: Runtime, request: DescribeRequest, audience: Audience) -> 
                 "not_found", f"No memory {id} is in reach from here.", "Open it in its own project."
             )
         succession = recall.succession_of(view, id)
-        card = replace(card, rests_on_closed=tuple(succession.rests_on_closed))
+        card["rests_on_closed"] = succession.rests_on_closed
 
-        def listed(hits: list[Hit]) -> list[HitJson]:
-            return [hit_json(view, each) for each in hits]
-
-        replacement = listed(cards.of_ids([succession.replacement.id] if succession.replacement else []))
+        replacement = cards.of_ids([succession.replacement.id] if succession.replacement else [])
         described: DescribeResult = {
-            "item": hit_json(view, card),
+            "item": card,
             "until": found.note.until if isinstance(found, RecalledNote) else succession.closed_on,
             "replaced_by": next(iter(replacement), None),
-            "replaces": listed(cards.of_ids(succession.replaces)),
-            "later": listed(cards.later_than(card) if request.with_later else []),
+            "replaces": cards.of_ids(succession.replaces),
+            "later": cards.later_than(card) if request.with_later else [],
             "supports": [],
             "occurrences": [],
             "total": 0,
@@ -104,8 +100,8 @@ def describe(runtime: Runtime, request: DescribeRequest, audience: Audience) -> 
             return described
         return {
             **described,
-            "item": hit_json(view, replace(card, text=found.occurrences[0].content)),
-            "supports": listed(cards.of_ids(each.memory_id for each in found.supports)),
+            "item": {**card, "text": view.gist(id, recall.MAX_CHARACTERS)},
+            "supports": cards.of_ids(each.memory_id for each in found.supports),
             "occurrences": _occurrences(view, found),
             "total": found.total,
             "evidence": _evidence(view, found),

@@ -19,8 +19,8 @@ from omwatch.notes.note import CORE, Change
 from omwatch.operations.core.operation import Runs, operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared import consent, note_changes
+from omwatch.operations.shared.excerpts import ExcerptJson
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.hits import ExcerptJson
 from omwatch.operations.shared.lean_ctx_removal import Withdrawal
 from omwatch.operations.shared.note_changes import NoteChangeResult
 from omwatch.paths import Paths, shorten
@@ -113,7 +113,7 @@ def forget(runtime: Runtime, request: ForgetRequest, audience: Audience) -> Forg
     errors = [*map(changes.not_read, unread), *map(changes.facts_go_later, failures), *left.owed]
     if not (scrubbed := engine.finish_erasing()):
         errors.append(changes.still_in_files(engine.health().cleanup_obstacle))
-    passages = len(erased.conversation.passages) if kind in ("exchange", "matching") else 0
+    passages = len(erased.passages) if kind in ("exchange", "matching") else 0
     return {
         **shown,
         "forgotten": len(erased.occurrences) + passages,
@@ -216,7 +216,4 @@ def _as_result(kind: str, target: str, found: Preview) -> ForgetResult:
 
 
 def _excerpts(samples: Iterable[Sample]) -> list[SampleJson]:
-    return [
-        {"id": id, "text": changes.WITHHELD if text is None else text, "privacy": level}
-        for id, text, level in samples
-    ]
+    return [{"id": id, "text": text, "privacy": level} for id, text, level in samples]

@@ -10,13 +10,12 @@ import msgspec
 from omwatch.leanctx.fact_status import FactStatuses
 from omwatch.lookup import events
 from omwatch.lookup.cards import Cards
-from omwatch.lookup.view import View
 from omwatch.model.audience import UNATTENDED, Audience
+from omwatch.model.disclosed import HitJson
 from omwatch.operations.context import core_notes_in
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.hits import HitJson, hit_json
 from omwatch.render import core_notes
 from omwatch.system import audit, manifest
 
@@ -68,23 +67,23 @@ def given(runtime: Runtime, request: GivenRequest, audience: Audience) -> GivenR
     logged = audit.read(runtime.paths.audit)
     with runtime.view(request, audience) as view:
         cards, standings = Cards(view), FactStatuses(view.db, view.project.id, runtime.config.lean_ctx)
-        present = sorted(cards.of_ids(standings.present), key=lambda each: (each.date, each.id), reverse=True)
+        present = sorted(
+            cards.of_ids(standings.present), key=lambda each: (each["date"], each["id"]), reverse=True
+        )
         others = cards.newest_memories((page + 1) * _PAGE + 1, but_for=standings.present)[page * _PAGE :]
         unsent = {each.id for each in core_notes_in(view)} - {*core_notes.ids_in(block)}
         latest = _latest(each for each in logged if each.get("project_id") in view.project_ids)
         return {
             "parts": manifest.parts(runtime.paths),
             "block": block,
-            "core_left_out": [hit_json(view, each) for each in cards.of_ids(sorted(unsent))],
+            "core_left_out": cards.of_ids(sorted(unsent)),
             "lean_context": standings.store,
             "budget": standings.progress.budget if standings.progress else None,
             "other_rows": standings.progress.other_rows if standings.progress else 0,
-            "facts": [hit_json(view, each) for each in present],
-            "left_out": [
-                {"item": hit_json(view, each), "standing": standings.of(each)} for each in others[:_PAGE]
-            ],
+            "facts": present,
+            "left_out": [{"item": each, "standing": standings.of(each)} for each in others[:_PAGE]],
             "has_more": len(others) > _PAGE,
-            "events": [_event(view, cards, each) for each in events.released(view, latest)],
+            "events": [_event(cards, each) for each in events.released(view, latest)],
         }
 
 
@@ -101,14 +100,14 @@ def _latest(logged: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     )
 
 
-def _event(view: View, cards: Cards, logged: dict[str, Any]) -> EventJson:
+def _event(cards: Cards, logged: dict[str, Any]) -> EventJson:
     card = cards.of_id(logged["id"]) if "id" in logged else None
     return {
         "event": logged["event"],
         "at": logged["at"],
         "session_id": logged["session"],
         "signal": logged.get("signal"),
-        "item": hit_json(view, card) if card else None,
+        "item": card,
         "command": logged.get("command"),
         "decision": logged.get("decision"),
         "reason": logged.get("reason"),

@@ -19,7 +19,7 @@ from omwatch.operations.shared.fields import AbsolutePath
 from omwatch.privacy import exclusion
 from omwatch.privacy.forks import Lineage
 from omwatch.repositories.project import Project
-from omwatch.sources.jsonl import scan
+from omwatch.sources import scan
 from omwatch.store import ledgers
 from omwatch.system import audit
 

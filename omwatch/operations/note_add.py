@@ -83,7 +83,7 @@ class NoteAddResult(NoteChangeResult):
     closed: list[str]
 
 
-@operation(Runs.HERE, tool=_TOOL)
+@operation(Runs.CHANGING_NOTES, tool=_TOOL)
 def note_add(runtime: Runtime, request: NoteAddRequest, audience: Audience) -> NoteAddResult:
     consent.refuse_if_off(request.session_file, runtime.paths.state)
     with runtime.view(request, audience) as view:

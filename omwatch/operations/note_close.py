@@ -45,7 +45,7 @@ class NoteCloseResult(NoteChangeResult):
     closed: list[str]
 
 
-@operation(Runs.HERE, tool=_TOOL)
+@operation(Runs.CHANGING_NOTES, tool=_TOOL)
 def note_close(runtime: Runtime, request: NoteCloseRequest, audience: Audience) -> NoteCloseResult:
     consent.refuse_if_off(request.session_file, runtime.paths.state)
     with runtime.view(request, audience) as view:

@@ -28,7 +28,7 @@ class NoteCoreResult(NoteChangeResult):
     text: str
 
 
-@operation(Runs.HERE)
+@operation(Runs.CHANGING_NOTES)
 def note_core(runtime: Runtime, request: NoteCoreRequest, audience: Audience) -> NoteCoreResult:
     consent.refuse_if_off(request.session_file, runtime.paths.state)
     with runtime.view(request, audience) as view:

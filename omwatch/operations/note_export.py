@@ -7,8 +7,8 @@ from typing import NotRequired, TypedDict
 from omwatch.model.audience import Audience
 from omwatch.operations.core.operation import Runs, operation
 from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.excerpts import ExcerptJson, excerpts
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.hits import ExcerptJson, excerpts
 from omwatch.operations.shared.note_lists import (
     ExportedNoteJson,
     UnreadableLineJson,

@@ -7,12 +7,12 @@ from typing import TypedDict
 
 from omwatch.lookup.cards import Cards
 from omwatch.model.audience import Audience
+from omwatch.model.disclosed import HitJson
 from omwatch.notes import store
 from omwatch.notes.git import Git
 from omwatch.operations.core.operation import Runs, operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.hits import HitJson, hit_json
 from omwatch.store.ids import parse_prefix
 from omwatch.system import clock
 
@@ -51,7 +51,7 @@ def note_history(runtime: Runtime, request: NoteHistoryRequest, audience: Audien
                     {
                         "at": clock.iso(datetime.fromtimestamp(each.seconds, UTC)),
                         "action": _ACTIONS[action],
-                        "item": hit_json(view, card),
+                        "item": card,
                         "can_undo": each.is_head and each.subject.startswith(store.UNDOABLE),
                     }
                 )

@@ -31,7 +31,7 @@ class NoteImportResult(NoteChangeResult):
     skipped: list[UnreadableLineJson]
 
 
-@operation(Runs.HERE)
+@operation(Runs.CHANGING_NOTES)
 def note_import(runtime: Runtime, request: NoteImportRequest, audience: Audience) -> NoteImportResult:
     consent.refuse_if_off(request.session_file, runtime.paths.state)
     with runtime.view(request, audience) as view:

@@ -15,7 +15,7 @@ class NoteInitResult(TypedDict):
     store: str
 
 
-@operation(Runs.HERE)
+@operation(Runs.CHANGING_NOTES)
 def note_init(runtime: Runtime, request: ProjectRequest, audience: Audience) -> NoteInitResult:
     with note_changes.writing(runtime, request) as opened:
         if opened.journal.trouble:

@@ -13,8 +13,8 @@ from omwatch.notes.corrections import Corrections
 from omwatch.notes.note import TYPES, Note
 from omwatch.operations.core.operation import Runs, operation
 from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.excerpts import ExcerptJson, excerpts
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.hits import ExcerptJson, excerpts
 from omwatch.operations.shared.note_lists import (
     ExportedNoteJson,
     UnreadableLineJson,

@@ -24,7 +24,7 @@ class NoteUndoResult(NoteChangeResult):
     text: str
 
 
-@operation(Runs.HERE)
+@operation(Runs.CHANGING_NOTES)
 def note_undo(runtime: Runtime, request: NoteUndoRequest, audience: Audience) -> NoteUndoResult:
     with note_changes.writing(runtime, request) as opened:
         if not audience.is_owner and _latest_is_core(opened):

@@ -27,9 +27,7 @@ def project_unlink(runtime: Runtime, request: ProjectLinkRequest, audience: Audi
         linking.unlink(record, project_id, other)
         roots = {each.root for each in grouping.folders(record, reach)}
         held_back = runtime.engine.write(
-            lambda db: ledgers.reconsider_excluded(
-                db, lambda cwd: str(identify.root_for(record, cwd)) in roots
-            )
+            ledgers.reconsider_excluded, lambda cwd: str(identify.root_for(record, cwd)) in roots
         )
         if held_back := list(filter(os.path.exists, held_back)):
             runtime.engine.read(held_back)

@@ -12,8 +12,8 @@ from omwatch.lookup.sessions import Exchange
 from omwatch.model.audience import Audience
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.excerpts import ExcerptJson, HintJson, excerpts, hints_tried
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.hits import ExcerptJson, HintJson, excerpts, hints_tried
 from omwatch.operations.shared.sessions import PassageJson, passages_json
 from omwatch.render import conversation, om_details
 from omwatch.render import recall as wording

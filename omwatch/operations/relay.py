@@ -11,8 +11,8 @@ from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.recall import RecallRequest, recall
 from omwatch.operations.search import SearchRequest, search
+from omwatch.operations.shared.excerpts import ExcerptJson
 from omwatch.operations.shared.fields import Limit, SessionRequest
-from omwatch.operations.shared.hits import ExcerptJson
 from omwatch.render import lean_ctx, om_details
 
 

@@ -8,18 +8,19 @@ from typing import Annotated, NotRequired, TypedDict
 
 from omwatch.lookup import search as lookup
 from omwatch.lookup import sessions
-from omwatch.lookup.filters import Narrowing
 from omwatch.lookup.view import View
 from omwatch.model.audience import Audience, AudienceKind
+from omwatch.model.disclosed import HitJson
+from omwatch.model.filter import Filter
+from omwatch.model.item import KINDS
 from omwatch.notes.note import TYPES
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.excerpts import ExcerptJson, excerpts
 from omwatch.operations.shared.fields import FilteredRequest, Limit
 from omwatch.operations.shared.freshness import is_caught_up
-from omwatch.operations.shared.hits import ExcerptJson, HitJson, excerpts, hit_json
 from omwatch.render import conversation, hits
 from omwatch.search import tokenize
-from omwatch.search.query import KINDS
 from omwatch.system import clock
 from omwatch.system.validation import one_of
 
@@ -44,6 +45,12 @@ class SearchRequest(FilteredRequest, frozen=True, kw_only=True):
     has_recall: bool = False
     """Whether the agent has a `recall` tool for the answer to point to."""
 
+    def filter(self) -> Filter:
+        as_of = clock.parse_date(self.as_of, last=True) if self.as_of else None
+        return replace(
+            super().filter(), kind=self.kind, note_type=self.type, session=self.session or None, as_of=as_of
+        )
+
 
 class SearchResult(TypedDict):
     mode: str
@@ -59,14 +66,8 @@ class SearchResult(TypedDict):
 @operation()
 def search(runtime: Runtime, request: SearchRequest, audience: Audience) -> SearchResult:
     settings, is_tool = runtime.config.search, audience.kind is AudienceKind.AGENT
-    question = lookup.Question(
-        request.query or "",
-        request.limit or (settings.hits if is_tool else _DEFAULT_LIMIT),
-        request.kind,
-        request.type,
-        clock.parse_date(request.as_of, last=True) if request.as_of else None,
-        request.narrowing(request.session),
-    )
+    limit = request.limit or (settings.hits if is_tool else _DEFAULT_LIMIT)
+    question = lookup.Question(request.query or "", limit, request.filter())
     similarity = runtime.embedder.similarity(request.timeout * _MODEL_SHARE)
     with runtime.view(request, audience) as view:
         question = replace(question, in_view=view.messages_in_view(request.session_id, request.session_file))
@@ -75,7 +76,7 @@ def search(runtime: Runtime, request: SearchRequest, audience: Audience) -> Sear
             "mode": found.mode,
             "caught_up": is_caught_up(runtime, view.db, thorough=not found.hits),
             "terms": [spelling for term in tokenize.terms(question.text) for spelling in term.spellings],
-            "hits": [hit_json(view, each) for each in found.hits],
+            "hits": found.hits,
             "unreadable": [str(each) for each in view.unreadable()],
         }
         if is_tool:
@@ -89,8 +90,13 @@ def search(runtime: Runtime, request: SearchRequest, audience: Audience) -> Sear
 
 def _with_sessions(view: View, question: lookup.Question, answer: str, room: int) -> str:
     """An agent that gives filters and no words is asking what went on: in one session, or in several."""
-    narrowed, folder = question.narrowing, str(view.project.root)
-    if question.text.strip() or question.kind or question.note_type or narrowed == Narrowing():
+    narrowed, folder = question.filter, str(view.project.root)
+    if (
+        question.text.strip()
+        or narrowed.kind
+        or narrowed.note_type
+        or replace(narrowed, as_of=None) == Filter()
+    ):
         return answer
     newest = itertools.islice(sessions.listed(view, narrowed, folder, question.in_view), _SESSIONS_SHOWN)
     if not (listed := [sessions.with_files(view, each, question.in_view) for each in newest]):

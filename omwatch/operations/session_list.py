@@ -32,7 +32,7 @@ class SessionListResult(TypedDict):
 @operation()
 def session_list(runtime: Runtime, request: SessionListRequest, audience: Audience) -> SessionListResult:
     with runtime.view(request, audience) as view:
-        every = sessions.listed(view, request.narrowing(), request.project or "/", after=request.after)
+        every = sessions.listed(view, request.filter(), request.project or "/", after=request.after)
         found = [
             Summary(each, [], []) if request.without_files else sessions.with_files(view, each)
             for each in itertools.islice(every, request.limit)

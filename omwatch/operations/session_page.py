@@ -9,10 +9,10 @@ from omwatch.lookup.sessions import Summary
 from omwatch.lookup.timeline import TimelineMarker
 from omwatch.lookup.turns import Turn
 from omwatch.model.audience import Audience
+from omwatch.model.disclosed import Disclosed, HitJson
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.hits import HitJson, hit_json
 from omwatch.operations.shared.sessions import SessionJson, session_json
 
 
@@ -29,7 +29,7 @@ class SessionPageRequest(ProjectRequest, frozen=True, kw_only=True):
 class TurnTextJson(TypedDict):
     ids: list[str]
     role: str
-    text: str
+    text: Disclosed
     privacy: str
     closed: str | None
 
@@ -80,7 +80,7 @@ def session_page(runtime: Runtime, request: SessionPageRequest, audience: Audien
         return {
             **session_json(view, Summary(heading, [], [])),
             "turns": [_turn(each) for each in page.turns],
-            "memories": [hit_json(view, each) for each in page.memories],
+            "memories": page.memories,
             "ending": [_joint(each) for each in page.ending],
             "total": session.size,
             "around": around.entry_id if around else None,

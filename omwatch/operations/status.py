@@ -23,13 +23,14 @@ from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared import macos_permissions
 from omwatch.operations.shared.fields import ProjectRequest
 from omwatch.paths import Paths
-from omwatch.privacy import exclusion, levels, residue, tombstones
+from omwatch.privacy import exclusion, levels, tombstones
 from omwatch.render import changes, keeping
 from omwatch.render import status as wording
 from omwatch.render.status import Report, ThisProject
 from omwatch.repositories.project import Project
-from omwatch.search import indexes
-from omwatch.store import database, ledgers, projects, sessions, statistics, usage
+from omwatch.search import index
+from omwatch.sources import loader
+from omwatch.store import database, ledgers, projects, residue, sessions, statistics, usage
 from omwatch.store.database import Database
 from omwatch.system import lock, manifest, pi_settings
 
@@ -178,7 +179,7 @@ def _describe_search(runtime: Runtime, db: Database, report: Report) -> None:
     trouble = enabled and runtime.embedder.trouble()
     report["search"] = {
         "mode": "hybrid" if enabled and not trouble else "lexical",
-        "caught_up": indexes.is_whole(db),
+        "caught_up": index.is_complete(db),
     }
     if trouble:
         _add_problem(report, trouble)
@@ -194,7 +195,7 @@ def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
         "passages": counts.passages,
         "projects": counts.projects,
         "last_7_days": statistics.memories_per_day(db, 7),
-        "bytes": sum(stamp.size for stamp in map(discovery.stamp_of, files) if stamp),
+        "bytes": sum(stamp.size for stamp in map(loader.stamp_of, files) if stamp),
         "by_kind": usage.by_kind(db, runtime.paths.usage, quickly=True)
         if runtime.paths.archive.exists()
         else {},

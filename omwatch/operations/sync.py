@@ -63,9 +63,7 @@ def sync(runtime: Runtime, request: SyncRequest, audience: Audience) -> SyncResu
     engine.apply_rules()
     engine.follow_notes()
     touched = {each.project_id for each in read if each.project_id} if files else None
-    knowledge, failures = engine.lean_context.catch_up(
-        engine.write(lambda db: _choose_projects(db, request, touched, here))
-    )
+    knowledge, failures = engine.lean_context.catch_up(engine.write(_choose_projects, request, touched, here))
     is_erased = engine.finish_erasing()
     engine.embedder.catch_up(engine.write)
     with runtime.readers.snapshot() as db:

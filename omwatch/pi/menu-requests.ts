@@ -1,5 +1,6 @@
 /** Asking the daemon and the command line on behalf of the user, who may see what is private. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { OTHER_AGENTS } from "./agents.ts";
 import { defaultTimeout, type Failure, type Reply } from "./client.ts";
 import { ask } from "./daemon.ts";
 import { agentDirectory } from "./endpoint.ts";
@@ -19,7 +20,7 @@ import { OUTAGES } from "./tools.ts";
 const PATIENCE_MS = 15_000;
 const MAX_ERROR_LENGTH = 600;
 /** An agent's shell has one of these, and a Pi that the user started has none. */
-const AGENT_SHELLS = ["PI_SESSION_ID", "CLAUDE_CODE_CHILD_SESSION", "CODEX_THREAD_ID"];
+const AGENT_SHELLS = ["PI_SESSION_ID", ...Object.values(OTHER_AGENTS).flatMap((agent) => agent.shellVariables)];
 const AGENT_SHELLS_UNLESS_TYPED = ["CLAUDECODE", "OMPCODE"];
 /** These describe Pi's own process, and must reach neither the user's command nor a daemon that it starts. */
 const SET_BY_PI = ["PI_CODING_AGENT", PERSISTENCE_VARIABLE, ...AGENT_SHELLS_UNLESS_TYPED];

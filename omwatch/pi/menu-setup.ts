@@ -1,5 +1,6 @@
 /** `/omwatch setup`: choosing the parts and the service, and having `omwatch install` apply the choice. */
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { OTHER_AGENTS } from "./agents.ts";
 import { isOmp } from "./host.ts";
 import { agree, select } from "./menu-dialogs.ts";
 import { examine } from "./menu-doctor.ts";
@@ -17,8 +18,7 @@ const GIVES = new Map([
   ["context", "Core notes in the prompt, and hints when it is stuck"],
   ["guard", "A gate before risky commands, and project checks"],
   ["semantic", "Search by meaning; downloads a model"],
-  ["claude", "Archive Claude Code's sessions, past ones too"],
-  ["codex", "Archive Codex's sessions, past ones too"],
+  ...Object.entries(OTHER_AGENTS).map(([name, { title }]) => [name, `Archive ${title}'s sessions, past ones too`] as const),
   ["omp", "The extension in Oh-My-Pi too"],
   ["mcp", "The MCP server's libraries, for other agents"],
   ["web", "The libraries for looking through the memory in a browser"],

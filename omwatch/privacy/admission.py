@@ -14,11 +14,11 @@ from omwatch.privacy import conversations, exclusion, tombstones
 from omwatch.privacy.forks import Lineage
 from omwatch.privacy.tombstone_rules import TombstoneRules
 from omwatch.privacy.tombstones import Covers
-from omwatch.sources import passages, pi
-from omwatch.sources.jsonl import scan
+from omwatch.sources import passages, pi, scan
 from omwatch.store import entries, memories, messages, sessions
 from omwatch.store.database import Database
 from omwatch.store.entries import EntryLocation
+from omwatch.store.erase import ErasurePlan, erase
 from omwatch.store.ledgers import Ledger
 from omwatch.store.messages import Message
 from omwatch.store.sessions import StoredSession
@@ -90,14 +90,13 @@ class Admission:
     def forget_exchanges(self, exchanges: Collection[int]) -> None:
         """Keep their passages out from now on, and erase those that are stored already."""
         if exchanges and self._forgotten:
-            self._imply(exchanges)
             stored = self._within_reach(messages.in_exchanges(self._db, exchanges))
             going = conversations.with_what_follows(self._db, stored)
-            self._erase(going, conversations.first_times(going))
+            self._erase(going, conversations.first_positions(going), exchanges)
 
-    def note_gap(self, session_number: int, time: str) -> None:
-        """Record that something said at `time` is not kept, and erase the later summaries that may repeat it."""
-        gaps = {session_number: time}
+    def note_gap(self, session_number: int, position: str) -> None:
+        """Record that something at `position` is not kept, and erase the later summaries that may repeat it."""
+        gaps = {session_number: position}
         self._erase(conversations.retelling(self._db, gaps), gaps)
 
     def may_forget_exchanges(self) -> bool:
@@ -128,33 +127,31 @@ class Admission:
             and any(
                 map(
                     self._forgotten.has_words,
-                    (slot.exchange, passages.key_of(entry, pi.speech_in(entry).parts)),
+                    (slot.exchange, passages.key_of(entry, pi.message_in(entry).parts)),
                 )
             )
         }
 
-    def admit_retelling(self, key: int, time: str) -> bool:
+    def admit_retelling(self, key: int, position: str) -> bool:
         """A summary may repeat anything before it, also from a branch that only an ancestor has.
 
         A fork may have copied one that is refused, and nothing else, so it is kept out everywhere.
         """
         session_ids = [each.session_id for each in self._lineage.generations]
-        if not sessions.any_gap(self._db, session_ids, time or END_OF_TIME):
+        if not sessions.any_gap(self._db, session_ids, position or END_OF_TIME):
             return self._include_off or not self._off_in_ancestors
-        if self._forgotten and time:
-            self._imply([key])
+        if self._forgotten and position:
             copies = self._within_reach(messages.with_keys(self._db, [key]))
-            self._erase(copies, conversations.first_times(copies))
+            self._erase(copies, conversations.first_positions(copies), [key])
         return False
-
-    def _imply(self, hashes: Iterable[int]) -> None:
-        tombstones.imply(self._db, [(each, self._ledger.project_id or "") for each in hashes])
 
     def _within_reach(self, said: Iterable[Message]) -> list[Message]:
         return [each for each in said if self._forgotten and each.project_id in self._forgotten.every_project]
 
-    def _erase(self, going: Collection[Message], gaps: Mapping[int, str]) -> None:
-        conversations.forget(self._db, going, gaps)
+    def _erase(self, going: Collection[Message], gaps: Mapping[int, str], hashes: Iterable[int] = ()) -> None:
+        """`hashes` are the exchanges or summaries that must stay out from now on."""
+        implied = [(hash, self._ledger.project_id or "") for hash in hashes]
+        erase(self._db, ErasurePlan(messages=going, gaps=gaps, implied=implied))
         self.has_erased |= bool(going)
 
     @functools.cached_property

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from omwatch.privacy import residue
-from omwatch.store import ledgers, messages, passages, sessions
+from omwatch.store import ledgers, messages, sessions
 from omwatch.store.database import Database
+from omwatch.store.erase import ErasurePlan, erase
 from omwatch.store.ledgers import SessionKey
 from omwatch.store.messages import Message
 from omwatch.system.clock import END_OF_TIME
@@ -26,20 +26,22 @@ def with_what_follows(db: Database, said: Collection[Message]) -> set[Message]:
                 for (id, _), times in spans.items()
             ):
                 found.update(messages.in_session(db, child.key))
-    return found | retelling(db, first_times(found), found)
+    return found | retelling(db, first_positions(found), found)
 
 
-def first_times(said: Iterable[Message]) -> dict[int, str]:
-    """By session number, the earliest time among these messages. Those without a time do not count."""
+def first_positions(said: Iterable[Message]) -> dict[int, str]:
+    """By session number, the earliest position among these messages. Titles do not count."""
     found: dict[int, str] = {}
-    for each in said:
-        if each.time:
-            found[each.session_number] = min(each.time, found.get(each.session_number, END_OF_TIME))
+    for message in said:
+        if message.position:
+            found[message.session_number] = min(
+                message.position, found.get(message.session_number, END_OF_TIME)
+            )
     return found
 
 
 def retelling(db: Database, gaps: Mapping[int, str], but_for: Collection[Message] = ()) -> set[Message]:
-    """The summaries and titles that a model wrote after these times, in these sessions and their forks."""
+    """The summaries and titles that a model wrote after these positions, in these sessions and their forks."""
     since = dict(gaps)
     for number, session in sessions.by_number(db, gaps).items():
         for child in sessions.descendants(db, session.id):
@@ -47,7 +49,7 @@ def retelling(db: Database, gaps: Mapping[int, str], but_for: Collection[Message
     later = [
         each
         for each in messages.retelling(db, since)
-        if (each.time or END_OF_TIME) >= since[each.session_number]
+        if (each.position or END_OF_TIME) >= since[each.session_number]
     ]
     places = {(each.project, each.key) for each in later if each not in but_for}
     return {
@@ -57,16 +59,11 @@ def retelling(db: Database, gaps: Mapping[int, str], but_for: Collection[Message
     }
 
 
-def forget(db: Database, going: Collection[Message], gaps: Mapping[int, str]) -> None:
-    sessions.note_gaps(db, gaps)
-    _erase(db, going)
-
-
 def discard_deleted(db: Database, session: SessionKey | None = None) -> bool:
     """Erase the passages of sessions that have no file left, or of just this one. Returns whether any had none."""
     deleted = sessions.without_a_file(db, session)
     for each in deleted:
-        _erase(db, messages.in_session(db, each.key))
+        erase(db, ErasurePlan(messages=messages.in_session(db, each.key)))
     return bool(deleted)
 
 
@@ -75,14 +72,6 @@ def discard_unwanted(db: Database, policy: Policy) -> bool:
     if policy.keeps_passages:
         return not policy.keeps_deleted and discard_deleted(db)
     ledgers.forget_passages_were_kept(db)
-    if not sessions.erase_all(db):
-        return False
-    residue.note_in_files(db)
-    return True
-
-
-def _erase(db: Database, going: Collection[Message]) -> None:
-    if going:
-        passages.erase(db, passages.left_without(db, going))
-        messages.erase(db, going)
-        residue.note_in_files(db)
+    if had_sessions := sessions.any_stored(db):
+        erase(db, ErasurePlan(every_message=True))
+    return had_sessions

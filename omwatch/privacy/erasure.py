@@ -1,50 +1,23 @@
-"""Taking out of the archive's tables what tombstones cover, at a cost that follows what goes."""
+"""Work out what tombstones cover in the archive, at a cost that follows what goes."""
 
 from __future__ import annotations
 
 import functools
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 
-from omwatch.privacy import conversations, forks, message_erasure, residue, tombstones
+from omwatch.privacy import forks, message_erasure, tombstones
 from omwatch.privacy.forks import Lineage
-from omwatch.privacy.message_erasure import MessageErasure
 from omwatch.privacy.tombstone_rules import TombstoneRules
 from omwatch.privacy.tombstones import Covers, Tombstone
-from omwatch.store import evidence, memories, occurrences
+from omwatch.store import evidence, occurrences
 from omwatch.store.database import Database
+from omwatch.store.erase import Bystander, ErasurePlan
 from omwatch.store.evidence import EvidenceKey
 from omwatch.store.ledgers import SessionKey
 from omwatch.store.occurrences import OccurrenceKey
-
-
-@dataclass(frozen=True)
-class Bystander:
-    """An occurrence that is kept, but loses evidence or a supporting observation."""
-
-    key: OccurrenceKey
-    lost_sources: list[str]
-    lost_supports: list[str]
-
-
-@dataclass(frozen=True)
-class ErasurePlan:
-    occurrences: Sequence[OccurrenceKey] = ()
-    evidence: Collection[EvidenceKey] = ()
-    bystanders: Sequence[Bystander] = ()
-    session_ids: Collection[str] = ()
-    """The sessions that lose anything, and those that are forgotten though nothing of theirs is archived."""
-    conversation: MessageErasure = field(default_factory=MessageErasure)
-
-    @property
-    def memories(self) -> dict[str, set[str]]:
-        """By project, the ids of the memories that lose an occurrence."""
-        found = defaultdict(set)
-        for each in self.occurrences:
-            found[each.session.project_id].add(each.memory_id)
-        return dict(found)
 
 
 def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> ErasurePlan:
@@ -64,8 +37,8 @@ def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> Eras
     stored = {*occurrences.keys_of_memories(db, memory_ids), *occurrences.keys_in_entries(db, entry_ids)}
     stored.update(key for session in cut_off for key in occurrences.keys_in_session(db, session))
     forgotten = {each for each in stored if forgotten_in(each.session).has_memory(each.memory_id)}
-    said = message_erasure.plan_for(db, stones, forgotten, cut_off, forgotten_in)
-    unsaid = {EvidenceKey(each.session, each.entry_id, each.time) for each in said.words}
+    said, words = message_erasure.plan_for(db, stones, forgotten, cut_off, forgotten_in)
+    unsaid = {EvidenceKey(each.session, each.entry_id, each.time) for each in words}
     citing = {id for key in unsaid for id in evidence.citing(db, key)}
     going = sorted(
         forgotten
@@ -80,8 +53,13 @@ def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> Eras
     lost |= _cited_only_by(db, {each.id for each in going})
     lost |= {key for key in unsaid if evidence.citing(db, key)}
     touched = {each.session for rows in (going, lost, said.messages) for each in rows} | named
-    session_ids, bystanders = {each.id for each in touched}, _bystanders(db, going, lost)
-    return ErasurePlan(going, lost, bystanders, session_ids, said)
+    return replace(
+        said,
+        occurrences=going,
+        evidence=lost,
+        bystanders=_bystanders(db, going, lost),
+        session_ids={session.id for session in touched},
+    )
 
 
 def _cited_only_by(db: Database, occurrence_ids: set[int]) -> set[EvidenceKey]:
@@ -103,19 +81,3 @@ def _bystanders(
             supports[occurrence_id].append(memory_id)
     kept = (sources.keys() | supports.keys()) - {each.id for each in going}
     return [Bystander(each, sources[each.id], supports[each.id]) for each in occurrences.keys_by_id(db, kept)]
-
-
-def carry_out(db: Database, plan: ErasurePlan) -> None:
-    """Call within a transaction. What this leaves outside the tables is `remains`."""
-    for each in plan.bystanders:
-        occurrences.note_missing(db, each.key.id, each.lost_sources, each.lost_supports)
-    for occurrence in plan.occurrences:
-        occurrences.erase(db, occurrence)
-    evidence.erase(db, plan.evidence)
-    for project_id, memory_ids in plan.memories.items():
-        memories.derive_after_erasure(db, project_id, memory_ids)
-    conversations.forget(db, plan.conversation.messages, plan.conversation.gaps)
-    tombstones.imply(db, plan.conversation.implied)
-    residue.note_logged(db, plan.session_ids)
-    if plan.occurrences or plan.evidence:
-        residue.note_in_files(db)

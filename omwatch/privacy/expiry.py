@@ -10,15 +10,15 @@ import itertools
 
 from omwatch.privacy import conversations
 from omwatch.store import ledgers, messages, metadata, sessions
-from omwatch.store.database import Database, all_rows, value
+from omwatch.store.database import Database
+from omwatch.store.erase import ErasurePlan, erase
 from omwatch.store.sessions import StoredSession
 from omwatch.system import clock
 from omwatch.system.policy import Policy
 
 _APPLIED = "passages_kept_for"
 _MESSAGES_AT_ONCE = 50
-_PAGES_AT_ONCE = 500
-_FIRST_WITH_A_TIME = ("0", 0)
+_FIRST_WITH_A_POSITION = ("0", 0)
 
 
 def due(db: Database, policy: Policy) -> list[StoredSession]:
@@ -29,20 +29,15 @@ def due(db: Database, policy: Policy) -> list[StoredSession]:
 def step(db: Database, session: StoredSession, policy: Policy) -> bool:
     """Erase some of what has expired in it. Returns whether there was anything."""
     before = policy.expired_before
-    oldest = itertools.islice(messages.from_cursor(db, session.number, _FIRST_WITH_A_TIME), _MESSAGES_AT_ONCE)
-    exchanges = {each.exchange for each in list(oldest) if each.time < before}
+    oldest = itertools.islice(
+        messages.from_cursor(db, session.number, _FIRST_WITH_A_POSITION), _MESSAGES_AT_ONCE
+    )
+    exchanges = {each.exchange for each in list(oldest) if (each.time or each.position) < before}
     going = conversations.with_what_follows(db, messages.in_exchanges(db, exchanges))
     if not going and (now := sessions.find(db, session.key)) and now.latest < before:
         going = set(messages.in_session(db, session.key))  # titles, and whatever else has no time
-    conversations.forget(db, going, gaps={})
+    erase(db, ErasurePlan(messages=going))
     return bool(going)
-
-
-def give_space_back(db: Database) -> bool:
-    """Shorten the file by some of its free pages. Returns whether that did anything."""
-    free = value(db, "PRAGMA freelist_count")
-    all_rows(db, f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
-    return bool(value(db, "PRAGMA freelist_count") < free)
 
 
 def is_lengthened(db: Database, policy: Policy) -> bool:

@@ -7,9 +7,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from omwatch.model.entry import Agent, Header
-from omwatch.sources import formats, pi
-from omwatch.sources.jsonl import scan
+from omwatch.model.entry import Header
+from omwatch.sources import loader, pi, scan
 from omwatch.sources.jsonl.file import PACKED_SUFFIXES
 from omwatch.store import entries, ledgers
 from omwatch.store.database import Database
@@ -82,12 +81,14 @@ class Lineage:
             "" < time <= generation.forked_at and not any(map(self._header_at, generation.paths))
         )
 
-    def _path_of(self, parent: str, agent: Agent) -> str:
+    def _path_of(self, parent: str, agent: str) -> str:
         """For a parent that is named by its id and has no file, a name that at least gives the id."""
         if "/" in parent or ".jsonl" in parent or not self.own.paths:
             return os.path.realpath(parent)
         known = [each.path for each in ledgers.with_session_id(self._db, parent)]
-        return (known or formats.of(agent).files_of(parent, self.own.paths[0]) or [f"/_{parent}.jsonl"])[0]
+        return (
+            known or loader.source_of(agent).related_paths(parent, self.own.paths[0]) or [f"/_{parent}.jsonl"]
+        )[0]
 
     def _parent(self, path: str, child: Header) -> Generation:
         """From the archive where it knows the parent, and from its file where it does not."""

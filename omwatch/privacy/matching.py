@@ -11,8 +11,7 @@ from typing import Any
 from omwatch.errors import Refused
 from omwatch.privacy import selection, tombstones
 from omwatch.privacy.tombstones import Tombstone
-from omwatch.sources import pi
-from omwatch.sources.jsonl import scan
+from omwatch.sources import pi, scan
 from omwatch.sources.jsonl.parse import BadLine, parse_object
 from omwatch.sources.passages import key_of
 from omwatch.store import evidence, ledgers, messages, occurrences, passages, sessions
@@ -73,10 +72,10 @@ def _citable_entries(
 ) -> Iterator[tuple[str, int]]:
     """Entries that a memory could yet bring in whole, with what their passages left out or masked."""
     for session, path, _ in ledgers.places(db):
-        if session.project_id in project_ids and (ledger := ledgers.find(db, path)) and ledger.is_pi:
+        if session.project_id in project_ids and (ledger := ledgers.find(db, path)) and ledger.has_records:
             for entry in scan.entries_at(path, scratch):
                 if entry.is_source and any(map(needle.is_in, _strings(entry.fields))):
-                    yield session.project_id, key_of(entry, pi.speech_in(entry).parts)
+                    yield session.project_id, key_of(entry, pi.message_in(entry).parts)
 
 
 def _memory_ids(db: Database, project_ids: Sequence[str], needle: TextPattern) -> set[str]:

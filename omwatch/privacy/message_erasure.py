@@ -2,32 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable
 
 from omwatch.privacy import conversations
 from omwatch.privacy.tombstone_rules import TombstoneRules
 from omwatch.privacy.tombstones import Covers, Tombstone
 from omwatch.store import messages, occurrences, passages, projects
 from omwatch.store.database import Database
+from omwatch.store.erase import ErasurePlan
 from omwatch.store.ledgers import SessionKey
 from omwatch.store.messages import Message
 from omwatch.store.occurrences import OccurrenceKey
 
 Rules = Callable[[SessionKey], TombstoneRules]
-
-
-@dataclass(frozen=True)
-class MessageErasure:
-    messages: Collection[Message] = ()
-    words: Collection[Message] = ()
-    """The messages that are erased as evidence too."""
-    passages: Collection[int] = ()
-    """The numbers of the messages' passages that no other session holds."""
-    gaps: Mapping[int, str] = field(default_factory=dict)
-    """By session number, the earliest time at which something goes that a later summary may repeat."""
-    implied: Collection[tuple[int, str]] = ()
-    """The exchanges that go with a memory or its evidence, each with its project."""
 
 
 def plan_for(
@@ -36,8 +23,11 @@ def plan_for(
     forgotten: Collection[OccurrenceKey],
     cut_off: Iterable[SessionKey],
     rules_in: Rules,
-) -> MessageErasure:
-    """`forgotten` are the occurrences of the memories that the tombstones name."""
+) -> tuple[ErasurePlan, list[Message]]:
+    """The plan, and those of its messages that must go as evidence too.
+
+    `forgotten` are the occurrences of the memories that the tombstones name.
+    """
     implied = _exchanges_behind(db, stones, forgotten, rules_in)
     hashes = {int(each.id, 16) for each in stones if each.covers in (Covers.WORDS, Covers.PASSAGES)}
     whole = [
@@ -57,15 +47,17 @@ def plan_for(
     }
     # One message that held some text leaves no gap: a summary that holds it too is found by itself.
     leaving_gaps = conversations.with_what_follows(db, whole) | earlier
-    leaving_gaps |= conversations.retelling(db, conversations.first_times(earlier), earlier)
+    leaving_gaps |= conversations.retelling(db, conversations.first_positions(earlier), earlier)
     words = [
         each
         for each in (*whole, *single)
         if any(map(rules_in(each.session).has_words, (each.exchange, each.key)))
     ]
     going = {*leaving_gaps, *single}
-    gaps = conversations.first_times([*leaving_gaps, *(each for each in single if each.retells)])
-    return MessageErasure(going, words, passages.left_without(db, going), gaps, implied)
+    gaps = conversations.first_positions([*leaving_gaps, *(each for each in single if each.retells)])
+    return ErasurePlan(
+        messages=going, gaps=gaps, implied=implied, passages=passages.left_without(db, going)
+    ), words
 
 
 def _exchanges_behind(

@@ -7,18 +7,18 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from omwatch.agents import AGENTS
 from omwatch.errors import OmwatchError, Refused
-from omwatch.model.entry import Agent
 from omwatch.privacy import erasure, forks, tombstones
-from omwatch.privacy.erasure import ErasurePlan
 from omwatch.privacy.forks import Lineage
 from omwatch.privacy.tombstone_rules import TombstoneRules
 from omwatch.privacy.tombstones import Tombstone
 from omwatch.repositories.project import Project
-from omwatch.sources.jsonl import scan
+from omwatch.sources import scan
 from omwatch.store import evidence, ledgers, messages, occurrences, passages, projects
 from omwatch.store import sessions as stored_sessions
 from omwatch.store.database import Database
+from omwatch.store.erase import ErasurePlan
 from omwatch.store.ledgers import SessionKey
 from omwatch.system import clock
 from omwatch.system.text import encodable
@@ -80,7 +80,7 @@ def _wherever_they_reach(
     reached = {
         *project_ids,
         *plan.memories,
-        *(each.session.project_id for rows in (plan.evidence, plan.conversation.messages) for each in rows),
+        *(each.session.project_id for rows in (plan.evidence, plan.messages) for each in rows),
     }
     stones = stones_in(reached)
     return stones + _following(plan, stones)
@@ -92,9 +92,7 @@ def _following(plan: ErasurePlan, stones: Collection[Tombstone]) -> list[Tombsto
     They need their own, since a fork may have only the summary, and a subagent's file may outlast its parent's.
     """
     named = {each.id for each in stones}
-    hashes = {
-        (each.project_id, each.key if each.retells else each.exchange) for each in plan.conversation.messages
-    }
+    hashes = {(each.project_id, each.key if each.retells else each.exchange) for each in plan.messages}
     return sorted(Tombstone.for_passages(*each) for each in hashes if passages.as_id(each[1]) not in named)
 
 
@@ -138,7 +136,7 @@ def _own_exchanges(db: Database, going: Collection[SessionKey]) -> set[Tombstone
     return {
         Tombstone.for_passages(each.project_id, each.exchange)
         for each in first.values()
-        if each.session in going and known[each.session_number].agent == Agent.CLAUDE
+        if each.session in going and not AGENTS[known[each.session_number].agent].forks_name_parent
     }
 
 
@@ -165,7 +163,7 @@ def _entries_in_file(db: Database, session: SessionKey, scratch: Path) -> list[_
     copies = [
         [(each.id, clock.normalise(each.timestamp) or "") for each in scan.entries_at(path, scratch)]
         for path in paths
-        if os.access(path, os.R_OK)
+        if scan.header_at(path, scratch) or os.access(path, os.R_OK)
     ]
     return max(
         copies, key=lambda names: (max((time for _, time in names), default=""), len(names)), default=None

@@ -180,17 +180,12 @@ def naming(db: Database, id: str) -> list[Tombstone]:
     return list(map(Tombstone._make, db.execute(f"SELECT {_COLUMNS} FROM tombstones WHERE id = ?", (id,))))
 
 
-def imply(db: Database, hashes: Iterable[tuple[int, str]]) -> None:
-    """Each with its project: the exchanges and summaries whose passages go with something else that is forgotten."""
-    db.executemany("INSERT OR IGNORE INTO implied_tombstones VALUES (?, ?)", hashes)
-
-
 def implied(db: Database) -> set[tuple[int, str]]:
     return set(db.execute("SELECT hash, project_id FROM implied_tombstones"))
 
 
 def implied_in(db: Database, hash: int) -> list[str]:
-    """The projects for which `imply` has been told of it."""
+    """The projects in which an erasure has taken this exchange or summary along."""
     return [id for (id,) in db.execute("SELECT project_id FROM implied_tombstones WHERE hash = ?", (hash,))]
 
 

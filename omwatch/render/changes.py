@@ -9,7 +9,6 @@ from omwatch.errors import OmwatchError
 from omwatch.system.launcher import runnable
 from omwatch.system.text import count
 
-WITHHELD = "(withheld: the user has marked it private)"
 SAVE_GLOBAL_CORE = "Keep this note in the prompt of every project?"
 CLOSE_CORE = "Close this core note, and take it out of the prompt?"
 REPLACE_CORE = "Replace this core note in the prompt?"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 
+from omwatch.lookup import disclosure
 from omwatch.lookup.headings import Heading
 from omwatch.lookup.sessions import Exchange, Summary, Transcript, TranscriptLine
 from omwatch.model.message import PROSE, Role
@@ -57,7 +58,7 @@ def joined(lines: Sequence[TranscriptLine]) -> Iterator[TranscriptLine]:
     """The pieces of one text as one line, under the id of the first."""
     starts = [number for number, each in enumerate(lines) if not (number and each.continues)]
     for start, end in itertools.pairwise([*starts, len(lines)]):
-        yield lines[start]._replace(text="".join(each.text for each in lines[start:end]))
+        yield lines[start]._replace(text=disclosure.joined(line.text for line in lines[start:end]))
 
 
 def heading(session: Heading) -> str:

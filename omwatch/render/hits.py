@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from omwatch.model.disclosed import HitJson
 from omwatch.render.conversation import QUOTED
 from omwatch.render.quoting import quote_whole
 from omwatch.render.remarks import remarks
 from omwatch.search.excerpt import THEN
-from omwatch.search.hit import Hit
 from omwatch.system.text import count, inert
 
 _CERTAIN_MISS = (
@@ -20,40 +20,46 @@ _LATER = "Where a later hit contradicts an earlier one, go by the later."
 _SHORTEST_LINE = 120
 
 
-def answer(hits: Sequence[Hit], caught_up: bool, how_to_recall: str, room: int) -> str:
+def answer(hits: Sequence[HitJson], caught_up: bool, how_to_recall: str, room: int) -> str:
     if not hits:
         return _CERTAIN_MISS if caught_up else _UNCERTAIN_MISS
-    is_quoting = any(each.kind == "passage" or each.excerpt for each in hits)
+    is_quoting = any(each["kind"] == "passage" or each["excerpt"] for each in hits)
     footer = " ".join(
         [QUOTED] * is_quoting
-        + [_LATER] * any(each.later_than for each in hits)
+        + [_LATER] * any(each["later_than"] for each in hits)
         + [_BEHIND] * (not caught_up)
         + [how_to_recall]
     )
-    least = _SHORTEST_LINE * (1 + any(each.kind == "passage" for each in hits))
+    least = _SHORTEST_LINE * (1 + any(each["kind"] == "passage" for each in hits))
     shown = hits[: max(1, (room - len(footer)) // least)]
     if left := len(hits) - len(shown):
         footer = f"[Cut: {count(left, 'more hit')}. Narrow the search.] {footer}"
     return "\n".join([*_fit(shown, room - len(footer)), footer])
 
 
-def line(hit: Hit, room: int | None = None) -> str:
-    if hit.kind == "passage":
-        branch = ", on a branch that was left" if hit.status != "active" else ""
-        place = f"{hit.role} in {hit.agent} session {inert(hit.session_id or '')}{branch}"
-        start = f"[{hit.id}] {hit.date} {place}{_remarks(hit)}: "
-        return start + _quoted(hit.text, room and room - len(start))
-    labels = (hit.date, "global" if hit.scope == "global" else None, hit.kind, hit.relevance, hit.status)
-    own = f"[{hit.id}] {' '.join(filter(None, labels))}{_remarks(hit)}: {' '.join(hit.text.split())}"
-    if not hit.excerpt or (room and room < 2 * _SHORTEST_LINE):
+def line(hit: HitJson, room: int | None = None) -> str:
+    if hit["kind"] == "passage":
+        branch = ", on a branch that was left" if hit["status"] != "active" else ""
+        place = f"{hit['role']} in {hit['agent']} session {inert(hit['session_id'] or '')}{branch}"
+        start = f"[{hit['id']}] {hit['date']} {place}{_remarks(hit)}: "
+        return start + _quoted(hit["text"], room and room - len(start))
+    labels = (
+        hit["date"],
+        "global" if hit["scope"] == "global" else None,
+        hit["kind"],
+        hit["relevance"],
+        hit["status"],
+    )
+    own = f"[{hit['id']}] {' '.join(filter(None, labels))}{_remarks(hit)}: {' '.join(hit['text'].split())}"
+    if not hit["excerpt"] or (room and room < 2 * _SHORTEST_LINE):
         return _cut(own, room)
-    start = f"{_cut(own, room and room // 2)} Its evidence ({hit.role}): "
-    return start + _quoted(hit.excerpt, room and room - len(start))
+    start = f"{_cut(own, room and room // 2)} Its evidence ({hit['role']}): "
+    return start + _quoted(hit["excerpt"], room and room - len(start))
 
 
-def _remarks(hit: Hit) -> str:
+def _remarks(hit: HitJson) -> str:
     """They come before the text, which may be cut."""
-    said = remarks(hit.count, hit.later_than, hit.replaces, hit.rests_on_closed)
+    said = remarks(hit["count"], hit["later_than"], hit["replaces"], hit["rests_on_closed"])
     return f" ({'; '.join(said)})" if said else ""
 
 
@@ -75,7 +81,7 @@ def _cut(text: str, room: int | None) -> str:
     return text if room is None or len(text) <= room else text[: room - 1] + "…"
 
 
-def _fit(hits: Sequence[Hit], room: int) -> list[str]:
+def _fit(hits: Sequence[HitJson], room: int) -> list[str]:
     """Shorten the longest lines, so that one long memory does not push out the others."""
     share = room
     for index, length in enumerate(sorted(len(line(each)) + 1 for each in hits)):

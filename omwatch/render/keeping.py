@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 from omwatch.paths import shorten
-from omwatch.sources import formats
 from omwatch.system.launcher import runnable
 from omwatch.system.policy import Policy
 
@@ -13,7 +12,7 @@ from omwatch.system.policy import Policy
 def notice(policy: Policy, config: Path) -> str:
     if not policy.keeps_passages:
         return f"No conversation is kept, since {shorten(config)} has `sessions.enabled = false`."
-    *agents, last = formats.names_read_under(policy)
+    *agents, last = policy.agent_titles
     until = "even after its file is deleted" if policy.keeps_deleted else "until its file is deleted"
     until += f", for {policy.keep} at most" * bool(policy.keep)
     return runnable(

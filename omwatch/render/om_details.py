@@ -29,7 +29,7 @@ def of(found: RecalledMemory) -> dict[str, Any]:
                 "id": each.memory_id,
                 "content": each.content,
                 "supportingObservationIds": each.supports,
-                "reflectionIndex": each.index,
+                "reflectionIndex": each.record_index,
             }
             for each in found.occurrences
             if each.kind == MemoryKind.REFLECTION
@@ -76,7 +76,7 @@ def _match(occurrence: Occurrence, sources: list[RecalledSource]) -> dict[str, A
     return {
         "status": "source_unavailable" if occurrence.missing_sources or occurrence.non_sources else status,
         "observationEntryId": occurrence.entry_id,
-        "observationRecordIndex": occurrence.index,
+        "observationRecordIndex": occurrence.record_index,
         "observation": {
             "id": occurrence.memory_id,
             "content": occurrence.content,

@@ -12,7 +12,8 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -244,11 +245,53 @@ def _folder(fields: dict[str, Any]) -> Folder:
     return Folder(**known)
 
 
+class _Preview(ProjectRegistry):
+    """Starts as a view of the shared registry. What is added to it stays in a private copy, and is never saved."""
+
+    def __init__(self, shared: ProjectRegistry) -> None:
+        vars(self).update(vars(shared))
+        self._shared: ProjectRegistry | None = shared
+
+    def catch_up(self) -> None:
+        if self._shared:
+            self._shared.catch_up()
+            vars(self).update(vars(self._shared))
+
+    def _write(self, lines: list[bytes]) -> None:
+        if lines and self._shared:
+            unsaved, self._shared, self._lock = self._unsaved, None, threading.RLock()
+            self._start_afresh(0)
+            super().catch_up()
+            lines = [*unsaved, *lines]
+        for line in lines:
+            self._take(line)
+
+
+_previews: ContextVar[dict[Path, ProjectRegistry] | None] = ContextVar("previews", default=None)
+
+
+@contextlib.contextmanager
+def previewing() -> Iterator[None]:
+    """For an operation that only reads. It sees a folder that is new or has moved as it is, and records nothing."""
+    token = _previews.set({})
+    try:
+        yield
+    finally:
+        _previews.reset(token)
+
+
 def read(state: Path) -> ProjectRegistry:
-    """The record in the archive's folder, as it is now."""
+    """The registry in the archive's folder, as it is now."""
     record = _shared(state)
+    if (previews := _previews.get()) is not None:
+        record = previews.get(state) or previews.setdefault(state, _Preview(record))
     record.catch_up()
     return record
+
+
+def has_unsaved_changes(state: Path) -> bool:
+    """Whether the current preview differs from what is recorded."""
+    return isinstance(preview := read(state), _Preview) and preview._shared is None
 
 
 @functools.lru_cache(maxsize=8)

@@ -22,7 +22,7 @@ from omwatch.privacy import levels, tombstones
 from omwatch.repositories import registry
 from omwatch.restoring import manifest
 from omwatch.restoring.manifest import DRAFT, NOTES
-from omwatch.store import database, integrity, schema
+from omwatch.store import background, database, integrity, schema, upgrades
 from omwatch.store.database import Database
 
 _SCRATCH = "restoring.sqlite"
@@ -95,6 +95,8 @@ class Backup:
                 reason = f"{self._paths.archive.name} is corrupt ({' '.join(faults[0].split())[:200]})"
                 raise manifest.damaged(self.folder, reason)
         schema.migrate(db)
+        while background.run_step(db, [upgrades.POSITIONS]):
+            pass
 
     def _found(self) -> Iterator[str]:
         for part in (self._paths.archive.name, NOTES):

@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
-from omwatch.model.entry import Agent, Header
+from omwatch.agents import AGENTS
+from omwatch.model.entry import Header
 from omwatch.store import entries, ledgers
 from omwatch.store.database import Database, all_rows
 from omwatch.store.ledgers import RESTORED, Ledger, SessionKey
@@ -84,7 +85,6 @@ def project_of(db: Database, header: Header, otherwise: str | None) -> str | Non
 
 
 def _is_same_session(ledger: Ledger, header: Header) -> bool:
-    """In Claude Code a subagent has its parent's id, and may have a folder of its own."""
     if ledger.header is None or ledger.header.session_id != header.session_id:
         return False
-    return ledger.header.cwd == header.cwd or header.agent is Agent.CLAUDE
+    return ledger.header.cwd == header.cwd or AGENTS[header.agent].subagents_share_id

@@ -4,41 +4,78 @@ last, and all can be taken again.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Iterator
 from functools import partial
 
-from omwatch.restoring import conversation, headers, records, sifting
+from omwatch.privacy import conversations
+from omwatch.restoring import headers, sifting
+from omwatch.restoring.source import BackupSource, header_of
 from omwatch.restoring.steps import ROW, Step, Tally
+from omwatch.search import index
 from omwatch.store import hint_outcomes, ledgers, memories, sessions
-from omwatch.store.database import Database, all_rows, value
+from omwatch.store.database import Database
+from omwatch.store.erase import ErasurePlan, erase
 from omwatch.store.ledgers import SessionKey
 from omwatch.store.pool import ReaderPool
+from omwatch.store.sessions import StoredSession
+from omwatch.store.write import SessionRows, write
+from omwatch.system.clock import END_OF_TIME
 from omwatch.system.policy import Policy
-
-
-def count(copy: Database) -> int:
-    return int(value(copy, "SELECT (SELECT count(*) FROM messages) + (SELECT count(*) FROM occurrences)"))
 
 
 def steps(
     copy: Database, readers: ReaderPool, policy: Policy, excluded: Collection[SessionKey], tally: Tally
 ) -> Iterator[Step]:
     tally.left_out["sessions"], tally.left_out["conversations"] = len(excluded), 0
-    for source in sifting.sessions_in(copy):
+    backup = BackupSource(copy, readers)
+    for source in backup.discover():
         if source in excluded:
             continue
         with readers.snapshot() as db:
             target = _filed_as(copy, source, db)
             keeps_passages = policy.keeps_passages and (policy.keeps_deleted or _has_a_file(db, target))
+        batches = backup.read_occurrences(source, target)
         # Messages come first, since a private memory's level reaches its evidence through them.
-        if (said := sessions.find(copy, source)) and keeps_passages:
-            yield from conversation.steps(copy, said, readers, target, tally)
+        if (conversation := sessions.find(copy, source)) and keeps_passages:
+            if conversation.gap_at:
+                yield Step(ROW, partial(_note_gap, conversation, target, conversation.gap_at, tally))
+            batches = itertools.chain(backup.read_messages(conversation, target), batches)
         else:
             tally.left_out["conversations"] += sessions.any_in(copy, source.project_id, source.id)
-        yield from records.steps(copy, source, readers, target, tally)
-    yield from _hint_trials(copy, {each.id for each in excluded})
-    for project_id, memory_id in all_rows(copy, "SELECT project_id, memory_id FROM forgotten"):
+        for rows, cost in batches:
+            yield Step(cost, partial(_write, rows, tally), len(rows.messages) + len(rows.occurrences))
+    yield from _hint_trials(copy, {session.id for session in excluded})
+    for project_id, memory_id in memories.all_forgotten(copy):
         yield Step(ROW, partial(memories.note_forgotten, project_id=project_id, memory_ids=[memory_id]))
+
+
+def _note_gap(source: StoredSession, target: SessionKey, position: str, tally: Tally, db: Database) -> None:
+    """Something at this position was off or forgotten on the other machine, and a later summary here may repeat it."""
+    stored = sessions.find_or_add(db, target, header_of(source))
+    if position < (stored.gap_at or END_OF_TIME):
+        gaps = {stored.number: position}
+        tally.erased["passages"] += erase(
+            db, ErasurePlan(messages=conversations.retelling(db, gaps), gaps=gaps)
+        )
+
+
+def _write(rows: SessionRows, tally: Tally, db: Database) -> None:
+    project_id, memory_ids = (
+        rows.session.project_id,
+        {occurrence.memory_id for occurrence in rows.occurrences},
+    )
+    tally.added["sessions"] += bool(rows.messages) and not sessions.any_in(db, project_id, rows.session.id)
+    tally.added["memories"] += len(memory_ids) - len(memories.by_id(db, project_id, memory_ids))
+    written = write(db, rows)
+    tally.added.update(
+        passages=written.passages,
+        occurrences=written.occurrences,
+        evidence=written.evidence,
+        statuses=written.statuses,
+    )
+    memories.refresh(db, project_id, memory_ids)
+    index.add_new(db, [rows.session])
 
 
 def _filed_as(copy: Database, session: SessionKey, db: Database) -> SessionKey:

@@ -9,8 +9,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from omwatch.model.entry import Entry, Header
-from omwatch.privacy import conversations, erasure, exclusion, tombstones
-from omwatch.privacy.erasure import ErasurePlan
+from omwatch.privacy import erasure, exclusion, tombstones
 from omwatch.privacy.forks import Generation, Lineage
 from omwatch.privacy.tombstones import Covers, Tombstone
 from omwatch.restoring import headers
@@ -18,8 +17,10 @@ from omwatch.restoring.headers import KnownProject
 from omwatch.sources import passages, pi
 from omwatch.store import entries, evidence, ledgers, messages, occurrences, projects, sessions
 from omwatch.store.database import Database, transaction
+from omwatch.store.erase import ErasurePlan, erase
 from omwatch.store.ledgers import SessionKey
 from omwatch.store.messages import Message, NewMessage
+from omwatch.store.write import SessionRows, write
 from omwatch.system import clock
 
 
@@ -65,8 +66,8 @@ def erase_forgotten(
         stand_ins = _name_evidence(copy, here, words) if words else []
         implied = tombstones.implied(here)
         plan = erasure.plan_for(copy, [*stones, *_as_stones(implied)], scratch)
-        erasure.carry_out(copy, plan)
-        messages.erase(copy, stand_ins)
+        erase(copy, plan)
+        erase(copy, ErasurePlan(messages=stand_ins))
     return plan
 
 
@@ -75,10 +76,8 @@ def erase_implied(db: Database, implied: Collection[tuple[int, str]], scratch: P
 
     Returns how many passages went.
     """
-    tombstones.imply(db, implied)
-    said = erasure.plan_for(db, _as_stones(implied), scratch).conversation
-    conversations.forget(db, said.messages, said.gaps)
-    return len(said.passages)
+    plan = erasure.plan_for(db, _as_stones(implied), scratch)
+    return erase(db, ErasurePlan(messages=plan.messages, gaps=plan.gaps, implied=implied))
 
 
 def _as_stones(implied: Iterable[tuple[int, str]]) -> list[Tombstone]:
@@ -100,15 +99,14 @@ def _name_evidence(copy: Database, here: Database, hashes: Collection[int]) -> l
             if entry := pi.maybe_entry(0, evidence.line_of(copy, session, entry_id) or b""):
                 message = _message_for(entry, entry_id, exchanges.get(entry_id, 0))
                 if message.key in hashes or message.exchange in hashes:
-                    stored = sessions.find_or_add(copy, session, header_of(copy, session))
-                    messages.add(copy, stored, [message])
+                    write(copy, SessionRows(session, header_of(copy, session), [message]))
                     made += messages.of_entries(copy, session, [entry_id])
     return made
 
 
 def _message_for(entry: Entry, entry_id: str, exchange: int) -> NewMessage:
-    speech = pi.speech_in(entry)
+    speech = pi.message_in(entry)
     if speech.opens_exchange:
         exchange = passages.exchange_opened_by(entry, speech)
     time = clock.normalise(entry.timestamp) or ""
-    return NewMessage(entry_id, time, passages.key_of(entry, speech.parts), exchange, False)
+    return NewMessage(entry_id, time, time, passages.key_of(entry, speech.parts), exchange, False)

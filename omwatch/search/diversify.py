@@ -22,7 +22,7 @@ def merged(ranked: Sequence[Candidate], kinship: SameRepository) -> list[Candida
     groups: list[list[Candidate]] = []
     by_words: dict[object, list[list[Candidate]]] = {}
     for each in ranked:
-        similar = by_words.setdefault(_words_of(each) or each.hit.text, [])
+        similar = by_words.setdefault(_words_of(each) or each.item.text, [])
         if group := next((group for group in similar if are_one(group[0], each, kinship)), None):
             group.append(each)
         else:
@@ -32,15 +32,15 @@ def merged(ranked: Sequence[Candidate], kinship: SameRepository) -> list[Candida
 
 
 def are_one(one: Candidate, other: Candidate, kinship: SameRepository) -> bool:
-    is_same = one.hit.text == other.hit.text or (
-        one.is_brief and other.is_brief and duplicates.are_same(one.hit.text, other.hit.text)
+    is_same = one.item.text == other.item.text or (
+        one.is_brief and other.is_brief and duplicates.are_same(one.item.text, other.item.text)
     )
-    return is_same and kinship.relates(one.hit, other.hit)
+    return is_same and kinship.relates(one.item, other.item)
 
 
 def _words_of(found: Candidate) -> tuple[str, ...]:
     """None of tool text or a long passage, which repeats another only letter for letter."""
-    return duplicates.gist(found.hit.text).bag if found.is_brief else ()
+    return duplicates.gist(found.item.text).bag if found.is_brief else ()
 
 
 def _representative(group: list[Candidate]) -> Candidate:
@@ -50,9 +50,9 @@ def _representative(group: list[Candidate]) -> Candidate:
         speaker = max(
             group,
             key=lambda each: (
-                each.hit.kind == "note",
+                each.item.kind == "note",
                 each.is_authoritative,
-                each.hit.kind != "passage",
+                each.item.kind != "passage",
                 each.moment,
             ),
         )
@@ -66,9 +66,9 @@ def with_repeats_discounted(ranked: Sequence[Candidate]) -> list[Candidate]:
     lows = 0
     wordings: list[frozenset[str]] = []
     for each in ranked:
-        if each.hit.kind == "passage":
-            each.factor *= _SESSION_FACTOR ** sessions[each.hit.session_id]
-            sessions[each.hit.session_id] += 1
+        if each.item.kind == "passage":
+            each.factor *= _SESSION_FACTOR ** sessions[each.item.session_id]
+            sessions[each.item.session_id] += 1
         elif each.grade == LOW:
             each.factor *= _LOW_FACTOR**lows
             lows += 1
@@ -86,9 +86,9 @@ def with_high_relevance_promoted(ranked: Sequence[Candidate], weak: Sequence[Can
         each
         for each in (*ranked[_BEFORE_A_RULE:], *weak)
         if each.is_authoritative
-        and each.hit.kind != "passage"
+        and each.item.kind != "passage"
         and each.grade >= HIGH
-        and all(each.grade > other.grade and each.why.terms >= other.why.terms for other in ahead)
+        and all(each.grade > other.grade and each.match.terms >= other.match.terms for other in ahead)
     ]
     rule = sorted(weightier, key=lambda each: -each.grade)[:1]
     return list(dict.fromkeys([*ahead, *rule, *ranked]))

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import re
 
-TOKEN = "§echo"
-"""Marks their documents. No text and no query gives a token with this sign."""
-
 _STORE = (
     r"(?:(?:its|the|my|our|project|stored|saved|past|persistent|long-term|omwatch) ){0,3}"
     r"(?:memory|memories|omwatch)(?: (?:store|archive|index|notes))?"

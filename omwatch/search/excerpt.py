@@ -31,7 +31,7 @@ def of(
     later = [
         each
         for each in (*also, *_what_came_next(db, said, query))
-        if each.number not in query.without_passages
+        if each.number not in query.excluded_passages
     ]
     return shown + "".join(f"{THEN}{each.role}] {_start_of(each.text)}" for each in dict.fromkeys(later))
 
@@ -70,7 +70,7 @@ def _spans(clauses: Sequence[str]) -> Iterator[tuple[int, int]]:
 
 def _what_came_next(db: Database, said: LocatedPassage, query: Query) -> list[Passage]:
     """After an error, the next things that were run or said. After a prompt, the reply that it ended in."""
-    role, roles = said.passage.role, [each for each in _NEXT if each in query.filters.roles]
+    role, roles = said.passage.role, [each for each in _NEXT if each in query.filter.roles]
     if role is Role.ERROR or (role in OUTPUT and query.style is Style.ERROR):
         later = passages.of_messages(db, messages.following(db, said.message, _LOOKAHEAD), roles)
         return [each for _, each in later if not each.continues][:2]

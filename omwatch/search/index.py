@@ -1,251 +1,161 @@
-"""Keeping the index level with the archive. Whatever writes runs inside the writer's transaction.
+"""The search index: which passages and memories hold each token, and nothing more. Scoring reads the rest.
 
-A new occurrence is indexed in the transaction that archives it. An erased one is taken out word by word, in slices
-between flushes. An index of another version is not emptied: its replacement is built beside it from a backlog, so
-search stays whole meanwhile.
+Everything here runs inside the writer's transaction. New rows are indexed in the transaction that stores them, and
+erased ones are taken out in slices between flushes. Notes have an index of the same kind in memory: see `segments.py`.
 """
 
 from __future__ import annotations
 
-import contextlib
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 
-import orjson
-
-from omwatch.search import documents
-from omwatch.search.documents import Document, Recipe
-from omwatch.store import metadata, occurrences
-from omwatch.store.database import Database, all_rows, array, value
+from omwatch.search import scripts, tokenize
+from omwatch.search.documents import MemoryTokenizer
+from omwatch.store import background, documents, metadata, passages, sessions, upgrades
+from omwatch.store.database import Database, all_rows, value
 from omwatch.store.ledgers import SessionKey
-from omwatch.store.occurrences import OccurrenceKey
 
-_VERSION = "4"  # raise it when documents or masking change, and every index is replaced
+_VERSION = f"1, {scripts.EDITION}"  # removing a passage needs the very tokens that it was added with
 _STORED_VERSION = "index_version"
-_INDEXED_UP_TO = "indexed_up_to"
 _PARTIAL = "index_partial"
-_SEARCHED, _REPLACEMENT = "search", "search_next"
-_BATCH = 100
-_REMOVAL_BATCH = 2
-_REMOVAL_COST = 25  # taking a document out for good costs about as much as indexing this many
-_FEW_REMOVALS = 200
-
-_Row = tuple[int, str, str, str]
-
-
-def prepare(db: Database) -> None:
-    if (stored := metadata.get(db, _STORED_VERSION)) == _VERSION:
-        return
-    if stored is None:
-        db.execute("DELETE FROM search_projects")
-    elif stored == "1" and _has_backlog(db):
-        metadata.put(db, _PARTIAL, "yes")  # that version was emptied to be rebuilt
-    _start_afresh(db)
+_MERGE = "index_merge"
+_BATCH = 300
+_MEMORY_BATCH = 100
+_SECURE_BATCH = 4
+_FEW_REMOVALS = 20
+_ROWS_MERGED_PER_REMOVAL = 2000  # what one secure removal costs
+_MERGE_PAGES = 200
 
 
-def _start_afresh(db: Database) -> None:
-    is_first = not value(db, "SELECT 1 FROM search_projects")
-    _create(db, _SEARCHED if is_first else _REPLACEMENT)
-    db.execute("DELETE FROM search_documents")
-    db.execute("DELETE FROM search_removals")
-    db.execute("INSERT OR IGNORE INTO unindexed SELECT occurrence_id FROM occurrences")
-    metadata.put(db, _INDEXED_UP_TO, str(value(db, "SELECT coalesce(max(occurrence_id), 0) FROM unindexed")))
-    metadata.put(db, _STORED_VERSION, _VERSION)
-    if is_first and _has_backlog(db):
-        metadata.put(db, _PARTIAL, "yes")
-
-
-def _create(db: Database, table: str) -> None:
-    db.execute(f"DROP TABLE IF EXISTS {table}")
-    documents.create_table(db, table)
-    # A crisis merge is done in one go, and a flush would wait for it, so it is kept far above the gradual kind.
+def create_table(db: Database) -> None:
     db.execute(
-        f"""INSERT INTO {table} ({table}, rank)
-            VALUES ('secure-delete', 1), ('automerge', 16), ('crisismerge', 128), ('hashsize', 16777216)"""
+        """CREATE VIRTUAL TABLE search_index
+           USING fts5 (tokens, content = '', detail = none, columnsize = 0, tokenize = 'ascii')"""
     )
 
 
-def add_new(db: Database) -> None:
-    query = "SELECT occurrence_id FROM occurrences WHERE occurrence_id > ? ORDER BY 1"
-    if new := [id for (id,) in db.execute(query, (int(metadata.get(db, _INDEXED_UP_TO) or 0),))]:
-        _add(db, new)
-        db.execute("DELETE FROM unindexed WHERE occurrence_id >= ?", (new[0],))
-        metadata.put(db, _INDEXED_UP_TO, str(new[-1]))
+def insert(db: Database, rows: Iterable[tuple[int, str]]) -> None:
+    """Each is a number and its tokens. They should come in rising order, or FTS5 writes a segment at each step back."""
+    db.executemany("INSERT INTO search_index (rowid, tokens) VALUES (?, ?)", rows)
 
 
-def put_on_backlog(db: Database, occurrence_id: int) -> None:
-    """For one whose evidence has changed."""
-    db.execute("INSERT OR IGNORE INTO unindexed VALUES (?)", (occurrence_id,))
+def prepare(db: Database) -> None:
+    if metadata.get(db, _STORED_VERSION) != _VERSION:
+        start_afresh(db)
+    add_new(db, ())  # whatever the bridge has added since
 
 
-def work_off(db: Database) -> bool:
-    """Do one batch: of removals, else of the backlog, newest first. Returns whether there was anything to do."""
-    if removals := all_rows(db, "SELECT * FROM search_removals LIMIT ?", (_REMOVAL_BATCH,)):
-        _take_out(db, removals)
-        db.executemany("DELETE FROM search_removals WHERE document = ?", [row[:1] for row in removals])
-    elif batch := [
-        id for (id,) in db.execute("SELECT occurrence_id FROM unindexed ORDER BY 1 DESC LIMIT ?", (_BATCH,))
-    ]:
-        _redo(db, batch)
-    elif is_being_replaced(db):
-        _take_over(db)
+def start_afresh(db: Database) -> None:
+    db.execute("DROP TABLE search_index; DELETE FROM search_index_removals; UPDATE strands SET indexed = 0")
+    create_table(db)
+    # Segments merge four at a time, since a secure removal looks for each token in every one of them.
+    for setting in (("automerge", 4), ("crisismerge", 128), ("hashsize", 16 << 20)):
+        _command(db, *setting)
+    documents.start_afresh(db)
+    metadata.put(db, _STORED_VERSION, _VERSION)
+    metadata.put(db, _MERGE, None)
+    metadata.put(db, _PARTIAL, "yes" if documents.any_waiting(db) else None)
+
+
+def add_new(db: Database, written_to: Iterable[SessionKey]) -> None:
+    """Index these sessions' new passages, and all new memories unless a long backlog of those is being worked off."""
+    stored = filter(None, (sessions.find(db, session) for session in written_to))
+    for first in sorted(set(map(passages.first_number, stored))):
+        query = "SELECT first, indexed, size FROM strands WHERE first IN (?, ?) AND indexed < size ORDER BY 1"
+        for strand in all_rows(db, query, (first, first + passages.TOOL_STRAND)):
+            _add_passages(db, *strand)
+    while not metadata.get(db, _PARTIAL) and _add_memories(db, 50 * _MEMORY_BATCH):
+        pass
+
+
+def run_step(db: Database) -> bool:
+    """Do one batch of removals, or else of the backlog. Returns False if there was nothing to do."""
+    if waiting := value(db, "SELECT count(*) FROM (SELECT 1 FROM search_index_removals LIMIT 10000)"):
+        size = value(
+            db, "SELECT total(size) FROM (SELECT size FROM strands UNION ALL SELECT size FROM memory_groups)"
+        )
+        is_few = waiting <= max(_FEW_REMOVALS, size / _ROWS_MERGED_PER_REMOVAL)
+        _remove(db, securely=is_few and not metadata.get(db, _MERGE))
+    elif stage := metadata.get(db, _MERGE):
+        _merge(db, stage)
+    elif _add_memories(db, _MEMORY_BATCH):
+        pass
+    elif metadata.get(db, _PARTIAL):
+        metadata.put(db, _PARTIAL, None)
+    elif strand := db.execute("SELECT first, indexed, size FROM strands WHERE indexed < size").fetchone():
+        _add_passages(db, strand[0], strand[1], min(strand[2], strand[1] + _BATCH))
     else:
         return False
     return True
 
 
-def work_off_session(db: Database, session: SessionKey) -> bool:
-    """Index one batch of what the session's memories lack. A fork's are indexed under the session it copied."""
-    if not _has_backlog(db) or (is_being_replaced(db) and is_whole(db)):
-        return False
-    rows = db.execute(
-        """SELECT DISTINCT same.occurrence_id FROM occurrences own
-           CROSS JOIN occurrences same INDEXED BY occurrences_memory_idx USING (project_id, memory_id)
-           WHERE own.project_id = ? AND own.session_id = ? AND same.occurrence_id IN unindexed LIMIT ?""",
-        (session.project_id, session.id, _BATCH),
-    )
-    batch = [id for (id,) in rows]
-    _redo(db, batch)
-    return bool(batch)
-
-
-@contextlib.contextmanager
-def erasing(db: Database, going: Collection[OccurrenceKey], bystander_ids: Collection[int]) -> Iterator[None]:
-    """Around an erasure, in which the bystanders lose some evidence.
-
-    The words of a document can be made again only while its rows are still there.
-    """
-    _take_out(db, _unlist(db, bystander_ids))
-    if len(going) > _FEW_REMOVALS and len(going) * _REMOVAL_COST > value(
-        db, "SELECT count(*) FROM search_documents"
-    ):
-        _start_afresh(db)  # so much goes that indexing the rest is the cheaper way
-    db.executemany(
-        "INSERT INTO search_removals VALUES (?, ?, ?, ?)", _unlist(db, [each.id for each in going])
-    )
-    db.execute(
-        "DELETE FROM unindexed WHERE occurrence_id IN (SELECT value FROM json_each(?))",
-        (array(each.id for each in going),),
-    )
-    yield
-    # A copy or a repeat that was left out may now be the one that speaks for its memory.
-    heirs = [each.id for each in occurrences.keys_of_memories(db, {each.memory_id for each in going})]
-    unlisted = db.execute(
-        "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT occurrence_id FROM search_documents)",
-        (array({*heirs, *bystander_ids}),),
-    )
-    _add(db, [id for (id,) in unlisted])
-
-
-def has_work(db: Database) -> bool:
-    return _has_backlog(db) or may_hold_erased(db)
-
-
-def is_whole(db: Database) -> bool:
-    """Whether a search can find everything that is archived."""
-    return not (metadata.get(db, _PARTIAL) and _has_backlog(db))
+def is_complete(db: Database) -> bool:
+    """Whether everything that is archived is indexed."""
+    return not (metadata.get(db, _PARTIAL) or value(db, "SELECT 1 FROM strands WHERE indexed < size"))
 
 
 def may_hold_erased(db: Database) -> bool:
-    """Whether documents of erased occurrences may still be in it, for a search to pass over."""
-    return is_being_replaced(db) or bool(value(db, "SELECT 1 FROM search_removals"))
+    is_removing = value(db, "SELECT 1 FROM search_index_removals") or metadata.get(db, _MERGE)
+    return bool(is_removing) or background.is_pending(db, upgrades.OLD_INDEX.name)
 
 
-def is_being_replaced(db: Database) -> bool:
-    return bool(value(db, "SELECT 1 FROM sqlite_schema WHERE name = ?", (_REPLACEMENT,)))
+def has_work(db: Database) -> bool:
+    return may_hold_erased(db) or not is_complete(db) or documents.any_waiting(db)
 
 
-def _has_backlog(db: Database) -> bool:
-    return bool(value(db, "SELECT 1 FROM unindexed"))
+def _add_passages(db: Database, first: int, start: int, end: int) -> None:
+    query = "SELECT number, text FROM passages WHERE number BETWEEN ? AND ?"
+    insert(db, _with_tokens(all_rows(db, query, (first + start, first + end - 1))))
+    db.execute("UPDATE strands SET indexed = ? WHERE first = ?", (end, first))
 
 
-def _listed_table(db: Database) -> str:
-    """The one that `search_documents` and the backlog describe."""
-    return _REPLACEMENT if is_being_replaced(db) else _SEARCHED
+def _add_memories(db: Database, limit: int) -> bool:
+    waiting, tokenizer = documents.take_waiting(db, limit), MemoryTokenizer(db)
+    by_session = defaultdict(list)
+    for occurrence in waiting:
+        if not occurrence.is_repeat:
+            by_session[occurrence.session].append((occurrence, *tokenizer.tokens_of(occurrence)))
+    rows: list[tuple[int, str]] = []
+    for session, new in by_session.items():
+        rows += zip(documents.add(db, session, new), (tokens for _, _, tokens in new), strict=True)
+    insert(db, sorted(rows))
+    documents.note_repeats(db, (occurrence for occurrence in waiting if occurrence.is_repeat))
+    return bool(waiting)
 
 
-def _take_over(db: Database) -> None:
-    db.execute(f"DROP TABLE {_SEARCHED}")
-    db.execute(f"ALTER TABLE {_REPLACEMENT} RENAME TO {_SEARCHED}")
-    db.execute(
-        """UPDATE search_projects SET documents = (
-               SELECT count(*) FROM occurrences JOIN search_documents USING (occurrence_id)
-               WHERE project_id = search_projects.project_id)"""
-    )
-
-
-def _redo(db: Database, occurrence_ids: Collection[int]) -> None:
-    _take_out(db, _unlist(db, occurrence_ids))
-    _add(db, occurrence_ids)
-    db.execute(
-        "DELETE FROM unindexed WHERE occurrence_id IN (SELECT value FROM json_each(?))",
-        (array(occurrence_ids),),
-    )
-    if not _has_backlog(db):
-        metadata.put(db, _PARTIAL, None)
-
-
-def _add(db: Database, occurrence_ids: Collection[int]) -> None:
-    recipes = documents.recipes_for(db, occurrence_ids)
-    made = list(documents.made_from(db, recipes))
-    is_replaced = is_being_replaced(db)
-    rows = _rows(db, recipes, made, counted=0 if is_replaced else 1)
-    insert = "INSERT INTO {} (rowid, text, sources, dates) VALUES (?, ?, ?, ?)"
-    if is_replaced:
-        db.executemany(insert.format(_REPLACEMENT), rows)
-        rows = [row for row in rows if not value(db, f"SELECT 1 FROM {_SEARCHED} WHERE rowid = ?", row[:1])]
-    db.executemany(insert.format(_SEARCHED), rows)
-    db.executemany(
-        "INSERT INTO search_documents VALUES (?, ?, ?, ?)",
-        [
-            (recipe.occurrence_id, recipe.dates, array(recipe.source_ids), document.checksum)
-            for recipe, document in zip(recipes, made, strict=True)
-        ],
-    )
-
-
-def _unlist(db: Database, occurrence_ids: Collection[int]) -> list[_Row]:
-    """Strike documents off the list, and return the rows that take them out of the index."""
-    stored = all_rows(
-        db,
-        """SELECT occurrence_id, project_id, session_id, content, dates, sources, checksum
-           FROM search_documents JOIN occurrences USING (occurrence_id)
-           WHERE occurrence_id IN (SELECT value FROM json_each(?))""",
-        (array(occurrence_ids),),
-    )
-    recipes = [
-        Recipe(id, SessionKey(project_id, session_id), content, dates, orjson.loads(sources))
-        for id, project_id, session_id, content, dates, sources, _ in stored
+def _with_tokens(rows: Iterable[tuple[int, str | bytes]]) -> list[tuple[int, str]]:
+    """A passage is stored as its text, and a memory's document as its tokens."""
+    texts = ((number, passages.unpacked(stored)) for number, stored in rows)
+    return [
+        (number, tokenize.indexable(text) if number < documents.FIRST_NUMBER else text)
+        for number, text in texts
     ]
-    made = list(documents.made_from(db, recipes))
-    if [each.checksum for each in made] != [row[-1] for row in stored]:
-        # Another Python's Unicode tables can give other words, and FTS5 would then leave the real ones behind.
-        _start_afresh(db)
-        return []
-    db.execute(
-        "DELETE FROM search_documents WHERE occurrence_id IN (SELECT value FROM json_each(?))",
-        (array(occurrence_ids),),
-    )
-    return _rows(db, recipes, made, counted=0 if is_being_replaced(db) else -1)
 
 
-def _take_out(db: Database, rows: list[_Row]) -> None:
-    table = _listed_table(db)
+def _remove(db: Database, securely: bool) -> None:
+    """A secure removal rewrites a page for each token. Many are cheaper as marks, which a whole merge then clears."""
+    batch = _SECURE_BATCH if securely else _BATCH
+    rows = all_rows(db, "SELECT number, text FROM search_index_removals ORDER BY 1 LIMIT ?", (batch,))
+    _command(db, "secure-delete", securely)
     db.executemany(
-        f"INSERT INTO {table} ({table}, rowid, text, sources, dates) VALUES ('delete', ?, ?, ?, ?)", rows
+        "INSERT INTO search_index (search_index, rowid, tokens) VALUES ('delete', ?, ?)", _with_tokens(rows)
     )
+    _command(db, "secure-delete", False)
+    db.execute("DELETE FROM search_index_removals WHERE number <= ?", (rows[-1][0],))
+    if not securely:
+        metadata.put(db, _MERGE, "owed")
 
 
-def _rows(db: Database, recipes: list[Recipe], made: list[Document], counted: int) -> list[_Row]:
-    """In the order that FTS5 takes fastest. Each adds `counted` to the size of its project's corpus."""
-    numbers = {}
-    for project_id, count in Counter(each.session.project_id for each in recipes).items():
-        [(numbers[project_id],)] = db.execute(
-            """INSERT INTO search_projects (project_id, documents) VALUES (?1, ?2)
-               ON CONFLICT DO UPDATE SET documents = documents + ?2 RETURNING number""",
-            (project_id, count * counted),
-        )
-    return sorted(
-        (documents.rowid(numbers[recipe.session.project_id], recipe.occurrence_id), *document)
-        for recipe, document in zip(recipes, made, strict=True)
-    )
+def _merge(db: Database, stage: str) -> None:
+    """A merge that was already under way does not have the marks, so it is finished first."""
+    before = db.total_changes()
+    _command(db, "merge", _MERGE_PAGES)
+    if db.total_changes() - before > 1:
+        return
+    if stage == "owed":
+        _command(db, "merge", -_MERGE_PAGES)  # the sign has it take in every segment
+    metadata.put(db, _MERGE, "begun" if stage == "owed" else None)
+
+
+def _command(db: Database, name: str, argument: int) -> None:
+    db.execute("INSERT INTO search_index (search_index, rank) VALUES (?, ?)", (name, int(argument)))

@@ -2,75 +2,88 @@
 
 from __future__ import annotations
 
+import heapq
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import attrgetter
+from typing import NamedTuple
 
+from omwatch.model.item import Hit, Item
 from omwatch.model.message import Role
-from omwatch.search import excerpt, hit, locate, memory_search
-from omwatch.search.hit import Hit
+from omwatch.search import excerpt, items
 from omwatch.search.locate import LocatedPassage
 from omwatch.search.query import Query
-from omwatch.store import messages, passages, sessions
+from omwatch.store import memories, messages, passages, sessions
 from omwatch.store.database import Database
 from omwatch.store.passages import Passage
 
 _TOUCHES_SHOWN = 2
 
 
-def newest(
-    db: Database, query: Query, hidden_ids: int, touching: Sequence[Passage] | None = None
-) -> list[Hit]:
+def newest(db: Database, query: Query, touching: Sequence[Passage] | None = None) -> list[Hit]:
     """With `touching`, the exchanges are those of these passages.
 
-    Without any filter, prompts are listed only where there is nothing else, since they would bury the memories.
+    Without any filter, prompts are listed only if there is nothing else, since they would bury the memories.
     """
-    filters, found = query.filters, [(hit.when(each.hit), each.hit) for each in query.loose.documents]
-    for project_id in query.project_ids if filters.wants("memory") else ():
-        for memory in memory_search.newest(db, project_id, filters, query.limit + hidden_ids):
-            found.append((memory.recorded_at, hit.of_memory(memory, query.level_of(memory.id))))
-    found = [each for each in found if query.allows(each[1].id, each[1].privacy)]
-    if filters.wants("passage") and (filters.narrows_place or not found):
+    wanted, enough = query.filter, query.limit + len(query.levels) + len(query.closed)
+    found = [document.item for document in query.in_memory.documents] if query.in_memory else []
+    found = [item for item in found if wanted.matches(item) and query.allows(item)]
+    for project_id in query.project_ids if wanted.wants("memory") else ():
+        recent = heapq.nlargest(
+            enough,
+            memories.newest_matching(db, project_id, wanted, enough),
+            key=attrgetter("recorded_at", "id"),
+        )
+        found += items.memories_for(db, query, [(project_id, memory.id) for memory in recent]).values()
+    if wanted.wants("passage") and (wanted.has_days_or_sessions or not found):
         prompts = _prompts(db, query) if touching is None else _behind(db, query, touching)
-        found += [(said.time, _as_hit(db, query, said, also)) for said, also in prompts]
-    unique = {each.id: (when, each) for when, each in sorted(found, key=lambda each: each[0])}
-    ranked = sorted(unique.values(), key=lambda each: (each[0], each[1].id), reverse=True)
-    return [each for _, each in ranked[: query.limit]]
+        found += [replace(item, text=excerpt.of(db, said, query, (), also)) for item, said, also in prompts]
+    unique = {item.id: item for item in sorted(found, key=attrgetter("order"))}
+    return [
+        Hit.of(item) for item in heapq.nlargest(query.limit, unique.values(), key=attrgetter("order", "id"))
+    ]
 
 
-def _prompts(db: Database, query: Query) -> list[tuple[LocatedPassage, Sequence[Passage]]]:
-    found: list[LocatedPassage] = []
-    for session in sessions.newest_first(db, query.project_ids, *query.filters.span):
-        if len(found) >= query.limit and session.latest < found[-1].time:
+class _Prompt(NamedTuple):
+    item: Item
+    said: LocatedPassage
+    also: Sequence[Passage] = ()
+    """Other passages of its exchange to show after it."""
+
+
+def _prompts(db: Database, query: Query) -> list[_Prompt]:
+    found: list[_Prompt] = []
+    for session in sessions.newest_first(db, query.project_ids, *query.filter.span):
+        if len(found) >= query.limit and session.latest < found[-1].said.time:
             break
-        if query.filters.session_ids is None or session.id in query.filters.session_ids:
+        if query.filter.session_ids is None or session.id in query.filter.session_ids:
             held = messages.in_session(db, session.key)
             said = passages.of_messages(db, held, [Role.USER])
-            if not said and query.filters.session_ids is not None:  # a subagent's task is its parent's words
+            if not said and query.filter.session_ids is not None:  # a subagent's task is its parent's words
                 said = passages.of_messages(db, held, [Role.ASSISTANT])[:1]
-            new = locate.visible(db, query, [each for _, each in said if not each.continues])
-            unique = {each.passage.number: each for each in (*found, *new)}
-            found = sorted(unique.values(), key=lambda each: each.time, reverse=True)[: query.limit]
-    return [(each, ()) for each in found]
+            new = items.passages_for(db, query, [passage for _, passage in said if not passage.continues])
+            unique = {
+                prompt.said.passage.number: prompt for prompt in (*found, *itertools.starmap(_Prompt, new))
+            }
+            found = heapq.nlargest(query.limit, unique.values(), key=lambda prompt: prompt.item.order)
+    return found
 
 
-def _behind(
-    db: Database, query: Query, touching: Sequence[Passage]
-) -> Iterator[tuple[LocatedPassage, Sequence[Passage]]]:
+def _behind(db: Database, query: Query, touching: Sequence[Passage]) -> Iterator[_Prompt]:
     """Each exchange by its prompt, which says why, with its edits of the file before its reads."""
-    by_exchange: dict[int, list[LocatedPassage]] = {}
-    for said in sorted(locate.visible(db, query, touching), key=lambda each: each.time, reverse=True):
-        by_exchange.setdefault(said.message.exchange, []).append(said)
+    by_exchange: dict[int, list[tuple[Item, LocatedPassage]]] = {}
+    for item, said in sorted(
+        items.passages_for(db, query, touching), key=lambda pair: pair[0].order, reverse=True
+    ):
+        by_exchange.setdefault(said.message.exchange, []).append((item, said))
     for exchange, touches in list(by_exchange.items())[: query.limit]:
-        held = [
-            each
-            for each in messages.in_exchanges(db, [exchange])
-            if each.project == touches[0].message.project
-        ]
-        prompts = locate.visible(db, query, [each for _, each in passages.of_messages(db, held, [Role.USER])])
-        shown = sorted((each.passage for each in touches), key=lambda each: each.role is not Role.EDIT)
-        yield (prompts[0], shown[:_TOUCHES_SHOWN]) if prompts else (touches[0], ())
-
-
-def _as_hit(db: Database, query: Query, said: LocatedPassage, also: Sequence[Passage]) -> Hit:
-    shown = said.as_hit(query.level_of(said.passage.id))
-    return replace(shown, text=excerpt.of(db, said, query, (), also))
+        project = touches[0][1].message.project
+        held = [message for message in messages.in_exchanges(db, [exchange]) if message.project == project]
+        prompts = items.passages_for(
+            db, query, [passage for _, passage in passages.of_messages(db, held, [Role.USER])]
+        )
+        shown = sorted(
+            (said.passage for _, said in touches), key=lambda passage: passage.role is not Role.EDIT
+        )
+        yield _Prompt(*prompts[0], shown[:_TOUCHES_SHOWN]) if prompts else _Prompt(*touches[0])

@@ -16,7 +16,7 @@ Read = Callable[[str, int], list[int]]
 
 _FEW = 1500  # documents that a combination of common terms may be expected to have
 _MOST = 2 * _FEW
-_STEPS = 700_000  # postings that FTS5 may pass over, for each of the two kinds of meeting
+_STEPS = 700_000  # postings that FTS5 may pass over, for each of the two kinds of intersection
 _QUERIES = 8
 _COMBINED = 8
 
@@ -37,7 +37,7 @@ def split(postings: Iterable[Posting], budget: int) -> tuple[list[Posting], list
     return ordered[:rare], ordered[rare:]
 
 
-def meetings(
+def intersect(
     read: Read, rare: Sequence[Posting], common: Sequence[Posting], size: float
 ) -> dict[int, set[int]]:
     """By position, those holders of each common term that are the most likely to answer the query."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from omwatch.search.hit import Hit
+from omwatch.model.item import Item
 from omwatch.search.query import Query
 from omwatch.store import projects
 from omwatch.store.database import Database
@@ -15,7 +15,7 @@ class SameRepository:
         self._db, self._query = db, query
         self._repositories: dict[str, list[str]] = {}
 
-    def projects_of(self, found: Hit) -> list[str]:
+    def projects_of(self, found: Item) -> list[str]:
         """Those of the search that it may speak of.
 
         A note does not say which project it is from, so in a search of several only a global one has any.
@@ -24,8 +24,11 @@ class SameRepository:
             return self._repository(found.project_id)
         return list(self._query.project_ids) if found.scope == "global" or self._is_one_repository else []
 
-    def relates(self, one: Hit, other: Hit) -> bool:
-        if not (self._query.shows(one.id, one.privacy) and self._query.shows(other.id, other.privacy)):
+    def relates(self, one: Item, other: Item) -> bool:
+        if not (
+            self._query.audience.sees(one.id, one.privacy)
+            and self._query.audience.sees(other.id, other.privacy)
+        ):
             return False
         if other.project_id:
             return other.project_id == one.project_id or other.project_id in self.projects_of(one)

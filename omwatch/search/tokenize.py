@@ -37,6 +37,7 @@ _PATH = re.compile(r"""['"`]?(?:\S*/[^\s/]*|[a-z_][\w.-]*)\.[a-z][a-z0-9]{0,4}['
 _CODE = re.compile(r"\w[_/.]\w|[a-z][A-Z]|[A-Za-z]\d|\w: ")
 _ERROR = re.compile(r"\w: ")
 _CONTRACTION = re.compile(r"(?:n['’]t|['’](?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n。]+")
 _MONTHS = "January February March April May June July August September October November December".split()
 
 
@@ -51,11 +52,6 @@ class Term:
     """Whether nothing can be an answer without it."""
     is_name: bool = False
     """Whether the query has it with a capital, where a sentence does not need one."""
-
-    @property
-    def expression(self) -> str:
-        # Tokens are made of letters, digits and marks, so in quotes they cannot be read as syntax.
-        return " OR ".join(f'"{each}"' for each in self.tokens)
 
 
 class _Lexicon(dict[bytes, str]):
@@ -213,3 +209,7 @@ def _terms_in(chunk: str, is_a_path: bool) -> Iterator[Term]:
         yield Term((number,), (_number_token(number),))
     if is_a_path and (file := _FILE.search(chunk.strip("'\"`"))):
         yield Term((file[0].lower(),), (_token(file[1] + file[2]),), is_required=True)
+
+
+def sentences(text: str) -> list[str]:
+    return [each for each in _SENTENCE_END.split(text) if each.strip()]

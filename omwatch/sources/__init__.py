@@ -1,1 +1,1 @@
-"""Reading session files: bytes to lines to entries to records, and the tree that entries form. No SQLite."""
+"""Read each agent's history as entries and messages, through the interface in `source.py`."""

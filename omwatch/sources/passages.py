@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from omwatch.model.entry import Entry
@@ -49,7 +49,7 @@ def number_from(*texts: str) -> int:
     return int.from_bytes(hashlib.blake2b("\0".join(texts).encode(), digest_size=6).digest())
 
 
-def cut(parts: Sequence[Part]) -> Iterator[Piece]:
+def cut(parts: Iterable[Part]) -> Iterator[Piece]:
     for part in parts:
         is_bounded = part.is_long_winded or part.role is Role.EDIT or part.role in OUTPUT
         files = tuple(scrub(each, _MAX_PATH) for each in part.files[:_MAX_FILES])

@@ -28,6 +28,7 @@ RESTORE = (
     "`omwatch restore`, and run `omwatch sync` to rebuild the rest from the ledgers that still exist."
 )
 
+_FIRST_WITH_QUICK_MIGRATIONS = 11  # an older archive is rewritten as it opens, so it is checked first
 _PAGE_BYTES = 16384  # evidence lines run to a few kB; 4 kB pages take twice the time and a third more space
 _CACHE_KIB = 8192
 
@@ -47,7 +48,7 @@ def open_for_writing(path: Path) -> Database:
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
     db = connect(path)
     try:
-        if version_of(db) < VERSION:
+        if version_of(db) < _FIRST_WITH_QUICK_MIGRATIONS:
             check_sound(db, path)
         if not value(db, "PRAGMA page_count"):
             db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")

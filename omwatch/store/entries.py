@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from omwatch.model.tree import Run, Tree, TreePosition
 from omwatch.store.database import Database, all_rows, array, value
+from omwatch.store.ledgers import SessionKey
 
 
 class EntryLocation(NamedTuple):
@@ -174,3 +175,9 @@ def leading_to(db: Database, ledger_id: int, place: TreePosition, limit: int) ->
     """The ids of the entry there and of those before it in its run, the nearest first."""
     query = "SELECT entry_id FROM entries WHERE ledger_id = ? AND run = ? AND number <= ? ORDER BY number DESC LIMIT ?"
     return [id for (id,) in db.execute(query, (ledger_id, *place, limit))]
+
+
+def own_calls_in(db: Database, session: SessionKey) -> set[str]:
+    query = """SELECT call_id FROM own_calls
+               WHERE ledger_id IN (SELECT ledger_id FROM ledgers WHERE session_id = ? AND project_id = ?)"""
+    return {call_id for (call_id,) in db.execute(query, (session.id, session.project_id))}

@@ -148,12 +148,6 @@ def cited_by(db: Database, occurrence_id: int) -> list[EvidenceKey]:
     return _keys(db, f"{_CITED_KEYS} WHERE occurrence_id = ? ORDER BY ordinal", occurrence_id)
 
 
-def ordinals(db: Database, occurrence_id: int) -> dict[str, int]:
-    """The id of each entry that is its evidence, with its place among them."""
-    query = "SELECT source_entry_id, ordinal FROM occurrence_evidence WHERE occurrence_id = ?"
-    return dict(all_rows(db, query, (occurrence_id,)))
-
-
 def with_ids(db: Database, entry_ids: Iterable[str]) -> list[EvidenceKey]:
     """In every session."""
     ids = array(entry_ids)

@@ -9,11 +9,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from omwatch.model.entry import Agent, Header, ParseProblem
+from omwatch.agents import AGENTS, DEFAULT_AGENT
+from omwatch.model.entry import Header, ParseProblem
 from omwatch.model.tree import ROOT, TreePosition
-from omwatch.sources.jsonl import scan
-from omwatch.sources.jsonl.file import PACKED_SUFFIXES, Stamp
-from omwatch.sources.jsonl.tail import ReadPosition
+from omwatch.sources import scan
+from omwatch.sources.jsonl.file import PACKED_SUFFIXES
+from omwatch.sources.source import Stamp
 from omwatch.store.database import Database, all_rows, array, value
 from omwatch.system.policy import Policy
 
@@ -23,7 +24,7 @@ RESTORED = "restored"
 
 _COLUMNS = """
     ledger_id path name state reason size mtime_ns inode session_id cwd parent_session created_at project_id
-    offset scanned fingerprint leaf_run leaf_number last_id last_off named_leaf named_after bad_lines bad_records
+    cursor progress last_position leaf_run leaf_number last_id last_off named_leaf named_after bad_lines bad_records
     agent has_passages has_speech unknown_rows
 """.split()
 _SAVE = f"INSERT OR REPLACE INTO ledgers ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})"
@@ -55,8 +56,12 @@ class Ledger:
     stamp: Stamp = field(default=Stamp(0, 0, 0))
     header: Header | None = None
     project_id: str | None = None
-    position: ReadPosition = field(default=ReadPosition())
-    fingerprint: bytes = b""
+    cursor: str = ""
+    """Where the next read starts. Only its source understands it."""
+    progress: int = 0
+    """How much has been read, in the units of the stamp's size."""
+    last_position: str = ""
+    """The position of the last entry that was read. See `model.message.next_position`."""
     leaf: TreePosition = ROOT
     last_id: str | None = None
     last_off: bool = False
@@ -76,14 +81,13 @@ class Ledger:
         )
 
     @property
-    def is_pi(self) -> bool:
-        """Whether it is in Pi's format, which alone has hints, signals and records."""
-        return self.header is None or self.header.agent in (Agent.PI, Agent.OMP)
+    def has_records(self) -> bool:
+        return AGENTS[self.header.agent if self.header else DEFAULT_AGENT].has_records
 
     @property
     def extent(self) -> int:
         """Its size in bytes. That of a compressed file shows only as it is read."""
-        return max(self.stamp.size, self.position.offset)
+        return max(self.stamp.size, self.progress)
 
     @property
     def leaf_id(self) -> str | None:
@@ -164,7 +168,7 @@ def _ledger(row: dict[str, Any]) -> Ledger:
     header = None
     if row["session_id"] is not None:
         header = Header(
-            row["session_id"], row["cwd"], row["parent_session"], row["created_at"], agent=Agent(row["agent"])
+            row["session_id"], row["cwd"], row["parent_session"], row["created_at"], agent=row["agent"]
         )
     return Ledger(
         id=row["ledger_id"],
@@ -174,8 +178,9 @@ def _ledger(row: dict[str, Any]) -> Ledger:
         stamp=Stamp(row["size"], row["mtime_ns"], row["inode"]),
         header=header,
         project_id=row["project_id"],
-        position=ReadPosition(row["offset"], row["scanned"]),
-        fingerprint=row["fingerprint"],
+        cursor=row["cursor"],
+        progress=row["progress"],
+        last_position=row["last_position"],
         leaf=TreePosition(row["leaf_run"], row["leaf_number"]),
         last_id=row["last_id"],
         last_off=bool(row["last_off"]),
@@ -209,9 +214,9 @@ def save(db: Database, ledger: Ledger) -> None:
         "parent_session": header and header.parent_session,
         "created_at": header and header.created_at,
         "project_id": ledger.project_id,
-        "offset": ledger.position.offset,
-        "scanned": ledger.position.scanned,
-        "fingerprint": ledger.fingerprint,
+        "cursor": ledger.cursor,
+        "progress": ledger.progress,
+        "last_position": ledger.last_position,
         "leaf_run": ledger.leaf.run,
         "leaf_number": ledger.leaf.number,
         "last_id": ledger.last_id,
@@ -220,7 +225,7 @@ def save(db: Database, ledger: Ledger) -> None:
         "named_after": ledger.named_after,
         "bad_lines": ledger.bad_lines,
         "bad_records": ledger.bad_records,
-        "agent": header.agent if header else Agent.PI,
+        "agent": header.agent if header else DEFAULT_AGENT,
         "has_passages": ledger.has_passages,
         "has_speech": ledger.has_speech,
         "unknown_rows": ledger.unknown_rows,
@@ -243,7 +248,7 @@ def fill_in_names_and_ages(db: Database) -> None:
 
 
 def rewind(db: Database, ledger: Ledger) -> None:
-    ledger.position, ledger.fingerprint, ledger.reason = ReadPosition(), b"", None
+    ledger.cursor, ledger.progress, ledger.last_position, ledger.reason = "", 0, "", None
     ledger.leaf, ledger.last_id = ROOT, None
     ledger.bad_lines = ledger.bad_records = ledger.unknown_rows = 0
     ledger.has_speech = False

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
 from omwatch.model.entry import RELEVANCES, MemoryKind
+from omwatch.model.filter import Filter
 from omwatch.model.status import MemoryStatus, OccurrenceStatus, memory_status
 from omwatch.store import projects
 from omwatch.store.database import Database, all_rows, array
@@ -24,6 +25,8 @@ STANDING_COLUMNS = """
 The bridge kept no time for a drop, so the time of the record stands in for it.
 """
 
+DAY = "coalesce(date(substr({0}.memory_timestamp, 1, 10)), date({0}.recorded_at, 'localtime'), '')"
+"""The day of the occurrence with this alias. An observation's is the one that it names."""
 _SELECT = """
     SELECT m.project_id, m.memory_id, m.grade, m.status, m.recorded_at, m.first_at, o.content, o.memory_timestamp,
            o.session_id, o.source_entry_ids ->> 0
@@ -104,14 +107,29 @@ def newest_of_each_sort(
     ]
 
 
-def newest_where(
-    db: Database, project_id: str, condition: str, bindings: Mapping[str, Any], limit: int
-) -> list[Memory]:
-    """`condition` is SQL about `m`."""
-    query = (
-        f"{_SELECT} WHERE m.project_id = :project AND {condition} ORDER BY m.recorded_at DESC LIMIT :limit"
-    )
-    return _memories(db.execute(query, {**bindings, "project": project_id, "limit": limit}))
+def newest_matching(db: Database, project_id: str, filter: Filter, limit: int) -> list[Memory]:
+    """At least the newest `limit` of those that pass the filter's days and sessions, in no order."""
+    if not filter.has_days_or_sessions:
+        return newest_of_each_sort(db, project_id, limit, filter.recorded_before)
+    placed, values = f"placed.project_id = ?1 AND {DAY.format('placed')} BETWEEN ? AND ?", [*filter.days]
+    if filter.session_ids is not None:
+        placed += " AND placed.session_id IN (SELECT value FROM json_each(?))"
+        values.append(array(filter.session_ids))
+    query = f"""{_SELECT} WHERE m.project_id = ?1 AND m.memory_id IN (
+                    SELECT memory_id FROM occurrences placed WHERE {placed})
+                AND m.first_at < ? ORDER BY m.recorded_at DESC LIMIT ?"""
+    return _memories(db.execute(query, (project_id, *values, filter.recorded_before, limit)))
+
+
+def appearances(db: Database, project_id: str, memory_ids: Iterable[str]) -> dict[str, list[tuple[str, str]]]:
+    """For each memory, the session and the day of its occurrences."""
+    query = f"""SELECT DISTINCT memory_id, session_id, {DAY.format("o")}
+                FROM occurrences o INDEXED BY occurrences_memory_idx
+                WHERE project_id = ? AND memory_id IN (SELECT value FROM json_each(?))"""
+    found: dict[str, list[tuple[str, str]]] = {}
+    for memory_id, session_id, day in db.execute(query, (project_id, array(memory_ids))):
+        found.setdefault(memory_id, []).append((session_id, day))
+    return found
 
 
 def by_id(db: Database, project_id: str, memory_ids: Iterable[str]) -> list[Memory]:
@@ -149,6 +167,11 @@ def derive_after_erasure(db: Database, project_id: str, memory_ids: Collection[s
     refresh(db, project_id, memory_ids)
     note_forgotten(db, project_id, memory_ids)
     projects.touch(db, project_id)
+
+
+def all_forgotten(db: Database) -> list[tuple[str, str]]:
+    """Each as its project id and its own."""
+    return all_rows(db, "SELECT project_id, memory_id FROM forgotten")
 
 
 def forgotten_among(db: Database, project_id: str, memory_ids: Collection[str]) -> set[str]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from omwatch.sources.passages import Piece
 from omwatch.store import activity
 from omwatch.store.database import Database, all_rows, array, value
 from omwatch.store.ledgers import SessionKey
 from omwatch.store.sessions import StoredSession
 from omwatch.system import clock
 
-_SELECT = """SELECT message, session, project, project_id, session_id, entry_id, time, key, exchange, retells
+_SELECT = """SELECT message, session, project, project_id, session_id, entry_id, coalesce(time, position), position,
+                    key, exchange, retells
              FROM messages JOIN sessions ON sessions.number = session"""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -25,13 +27,15 @@ class Message(NamedTuple):
     entry_id: str
     time: str
     """'' if it has none."""
+    position: str
+    """Its place in the session's order. A title has none."""
     key: int
     exchange: int
     retells: bool
 
     @property
     def cursor(self) -> Cursor:
-        return self.time, self.number
+        return self.position, self.number
 
     @property
     def session(self) -> SessionKey:
@@ -41,22 +45,26 @@ class Message(NamedTuple):
 class NewMessage(NamedTuple):
     entry_id: str
     time: str
+    position: str
     key: int
     exchange: int
     retells: bool
     is_title: bool = False
+    pieces: Iterable[Piece] = ()
+    """Read only if no other session has stored them, so a fork's copies are not masked and cut again."""
 
 
 Cursor = tuple[str, int]
-"""A place in a session's order: a message's time and number."""
+"""A place in a session's order: a message's position and number."""
 START: Cursor = ("", 0)
 END: Cursor = (clock.END_OF_TIME, 0)
 
 
 def add(db: Database, session: StoredSession, new: Sequence[NewMessage]) -> None:
     db.executemany(
-        "INSERT INTO messages (session, entry_id, time, key, exchange, retells, is_title) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [(session.number, *each) for each in new],
+        """INSERT INTO messages (session, entry_id, time, position, key, exchange, retells, is_title)
+           VALUES (?1, ?2, nullif(?3, ?4), ?4, ?5, ?6, ?7, ?8)""",
+        [(session.number, *message[:-1]) for message in new],
     )
     _tally(db, session.project, session.number, [each.time for each in new], 1)
 
@@ -92,14 +100,14 @@ def with_entry_ids(db: Database, project_ids: Iterable[str], entry_ids: Iterable
 
 
 def in_session(db: Database, session: SessionKey) -> list[Message]:
-    """In order of time."""
+    """In order of position."""
     return _select(
-        db, "session_id = ? AND project_id = ? ORDER BY time, message", session.id, session.project_id
+        db, "session_id = ? AND project_id = ? ORDER BY position, message", session.id, session.project_id
     )
 
 
 def from_cursor(db: Database, session_number: int, cursor: Cursor) -> Iterator[Message]:
-    """In order of time, without titles. They are read as they are needed, as are those of the next."""
+    """In order of position, without titles. They are read as they are needed, as are those of the next."""
     return _from(db, session_number, cursor, ">=", "ASC")
 
 
@@ -111,8 +119,8 @@ def before_cursor(db: Database, session_number: int, cursor: Cursor) -> Iterator
 def _from(
     db: Database, session_number: int, cursor: Cursor, comparison: str, order: str
 ) -> Iterator[Message]:
-    query = f"""{_SELECT} WHERE session = ? AND (time, message) {comparison} (?, ?) AND NOT is_title
-                ORDER BY time {order}, message {order}"""
+    query = f"""{_SELECT} WHERE session = ? AND (position, message) {comparison} (?, ?) AND NOT is_title
+                ORDER BY position {order}, message {order}"""
     return map(Message._make, db.execute(query, (session_number, *cursor)))
 
 
@@ -153,15 +161,16 @@ def exchange_of(db: Database, key: int) -> int:
 
 
 def note_private(db: Database, exchange: int) -> None:
-    query = "INSERT OR IGNORE INTO private_entries SELECT exchange, entry_id, time FROM messages WHERE exchange = ?"
+    query = """INSERT OR IGNORE INTO private_entries
+               SELECT exchange, entry_id, coalesce(time, position) FROM messages WHERE exchange = ?"""
     db.execute(query, (exchange,))
 
 
 def entries_in(db: Database, exchanges: Iterable[int]) -> set[tuple[str, str]]:
     """The id and time of each, also of those that were in an exchange when it was made private."""
     query = " UNION ".join(
-        f"SELECT entry_id, time FROM {table} WHERE exchange IN (SELECT value FROM json_each(?1))"
-        for table in ("messages", "private_entries")
+        f"SELECT entry_id, {time} FROM {table} WHERE exchange IN (SELECT value FROM json_each(?1))"
+        for table, time in (("messages", "coalesce(time, position)"), ("private_entries", "time"))
     )
     return set(all_rows(db, query, (array(exchanges),)))
 
@@ -173,3 +182,13 @@ def private_entries(db: Database) -> list[tuple[int, str, str]]:
 
 def add_private_entries(db: Database, entries: Iterable[tuple[int, str, str]]) -> None:
     db.executemany("INSERT OR IGNORE INTO private_entries VALUES (?, ?, ?)", entries)
+
+
+def any_between(
+    db: Database, session_number: int, since: str, before: str, left_out: Iterable[Message]
+) -> bool:
+    """Whether the session has a message from this span of time. A position is never less than its time."""
+    query = f"""SELECT 1 FROM messages WHERE session = ?1 AND position >= ?2 AND NOT is_title
+                AND coalesce(time, position) >= ?2 AND coalesce(time, position) < ?3 AND message NOT {_AMONG}"""
+    numbers = array(message.number for message in left_out if message.session_number == session_number)
+    return bool(value(db, query, (session_number, since, before, numbers)))

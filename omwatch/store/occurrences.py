@@ -1,9 +1,8 @@
-"""Finding occurrences, and erasing them. `ingest.recorder` writes them."""
+"""The occurrences of memories: each is one record at one place in one session."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import orjson
@@ -15,21 +14,25 @@ from omwatch.store.database import Database, all_rows, array, value
 from omwatch.store.ledgers import SessionKey
 from omwatch.store.memories import STANDING_COLUMNS
 
-_SELECT = f"""
-    SELECT o.occurrence_id, o.project_id, o.session_id, o.ledger_entry_id, o.record_index, o.recorded_at,
+_COLUMNS = f"""
+           o.occurrence_id, o.project_id, o.session_id, o.ledger_entry_id, o.record_index, o.recorded_at,
            o.memory_id, o.kind, o.content, o.relevance, o.memory_timestamp, {STANDING_COLUMNS},
            o.supporting_observation_ids, o.source_entry_ids, o.missing_source_entry_ids,
-           o.non_source_entry_ids, o.missing_supporting_observation_ids
-    FROM occurrences o INDEXED BY occurrences_memory_idx LEFT JOIN standings s USING (occurrence_id)"""
+           o.non_source_entry_ids, o.missing_supporting_observation_ids"""
+_SELECT = f"""SELECT {_COLUMNS}
+              FROM occurrences o INDEXED BY occurrences_memory_idx LEFT JOIN standings s USING (occurrence_id)"""
+_PROVENANCE = (
+    "source_entry_ids, missing_source_entry_ids, non_source_entry_ids, missing_supporting_observation_ids"
+)
 
 
-@dataclass(frozen=True)
-class Occurrence:
+class Occurrence(NamedTuple):
     id: int
+    """0 for one that is not stored yet."""
     project_id: str
     session_id: str
     entry_id: str
-    index: int
+    record_index: int
     recorded_at: str | None
     memory_id: str
     kind: str
@@ -42,6 +45,15 @@ class Occurrence:
     missing_sources: list[str]
     non_sources: list[str]
     missing_supports: list[str]
+
+    @property
+    def place(self) -> tuple[str, int, str]:
+        """Identifies it within its session."""
+        return self.entry_id, self.record_index, self.kind
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.missing_sources or self.missing_supports)
 
 
 class OccurrenceKey(NamedTuple):
@@ -63,6 +75,62 @@ def occurrences_of(db: Database, project_ids: Sequence[str], memory_id: str) -> 
         (array(project_ids), memory_id),
     )
     return [_occurrence(row) for row in rows]
+
+
+def in_session(db: Database, session: SessionKey, entry_ids: Iterable[str] | None = None) -> list[Occurrence]:
+    """In the order of storing: all of them, or those that these entries recorded."""
+    query = f"""SELECT {_COLUMNS} FROM occurrences o LEFT JOIN standings s USING (occurrence_id)
+                WHERE o.project_id = ? AND o.session_id = ?"""
+    values = [session.project_id, session.id]
+    if entry_ids is not None:
+        query += " AND o.ledger_entry_id IN (SELECT value FROM json_each(?))"
+        values.append(array(entry_ids))
+    return sorted(map(_occurrence, db.execute(query, values)))
+
+
+def ids_in_entry(db: Database, session: SessionKey, entry_id: str) -> dict[tuple[int, str], int]:
+    """By record index and memory id, the occurrence ids of the entry's records."""
+    query = """SELECT record_index, memory_id, occurrence_id FROM occurrences
+               WHERE project_id = ? AND session_id = ? AND ledger_entry_id = ?"""
+    return {row[:2]: row[2] for row in db.execute(query, (session.project_id, session.id, entry_id))}
+
+
+def first_sources(db: Database, session: SessionKey, memory_ids: Iterable[str]) -> dict[str, list[str]]:
+    """For each of these observations that the session has, the entries that its earliest occurrence cites."""
+    rows = db.execute(
+        """SELECT memory_id, source_entry_ids FROM occurrences INDEXED BY occurrences_memory_idx
+           WHERE project_id = ? AND session_id = ? AND kind = 'observation'
+             AND memory_id IN (SELECT value FROM json_each(?))
+           ORDER BY recorded_at DESC, occurrence_id DESC""",
+        (session.project_id, session.id, array(memory_ids)),
+    )
+    return {memory_id: orjson.loads(sources) for memory_id, sources in rows}
+
+
+def add(db: Database, new: Sequence[Occurrence]) -> list[Occurrence]:
+    """Returns them with their ids. They start as active, and their standing is stored separately."""
+    db.executemany(
+        f"""INSERT INTO occurrences (
+                project_id, session_id, ledger_entry_id, record_index, recorded_at, memory_id, kind, content,
+                relevance, memory_timestamp, observation_status, supporting_observation_ids, {_PROVENANCE}
+            ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, iif(?7 = 'observation', 'active', NULL), ?, ?, ?, ?, ?)""",
+        [(*occurrence[1:11], *_as_arrays(occurrence[12:])) for occurrence in new],
+    )
+    first = db.last_insert_rowid() - len(new) + 1
+    return [Occurrence._make((id, *occurrence[1:])) for id, occurrence in enumerate(new, first)]
+
+
+def update_provenance(db: Database, occurrence: Occurrence) -> None:
+    query = f"UPDATE occurrences SET ({_PROVENANCE}) = (?, ?, ?, ?) WHERE occurrence_id = ?"
+    db.execute(query, (*_as_arrays(occurrence[13:]), occurrence.id))
+
+
+def _as_arrays(lists: Iterable[list[str]]) -> list[str]:
+    return [array(ids) if ids else "[]" for ids in lists]
+
+
+def count(db: Database) -> int:
+    return int(value(db, "SELECT count(*) FROM occurrences"))
 
 
 def status_of(occurrences: Sequence[Occurrence]) -> MemoryStatus:

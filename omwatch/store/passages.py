@@ -31,9 +31,7 @@ _SELECT = "SELECT number, id, key, position, role, continues, text FROM passages
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
-class PassageCounts(NamedTuple):
-    """A number of passages."""
-
+class ItemCounts(NamedTuple):
     anywhere: int
     in_prose: int
 
@@ -90,8 +88,7 @@ def add(db: Database, session: StoredSession, said: Sequence[tuple[int, Sequence
             is_prose = role in PROSE
             strand = prose if is_prose else prose + TOOL_STRAND
             number, sizes[strand] = strand + sizes[strand], sizes[strand] + 1
-            is_plain = is_prose or len(text) < _PLAIN_CHARACTERS
-            stored = text if is_plain else _zstd.pack(text.encode())
+            stored = text if is_prose else packed(text)
             rows.append((number, id_of(key, position), key, position, role.value, continues, stored))
             touches += [(number, path) for path in files]
     if max(sizes.values()) >= TOOL_STRAND:
@@ -104,6 +101,10 @@ def add(db: Database, session: StoredSession, said: Sequence[tuple[int, Sequence
         [each for each in sizes.items() if each[1]],
     )
     return len(rows)
+
+
+def packed(text: str) -> str | bytes:
+    return text if len(text) < _PLAIN_CHARACTERS else _zstd.pack(text.encode())
 
 
 def unpacked(stored: str | bytes) -> str:
@@ -154,7 +155,7 @@ def count(db: Database) -> int:
     return int(value(db, "SELECT total(size - erased) FROM strands"))
 
 
-def tally(db: Database, groups: Iterable[int], shift: int, lowest: int = 0) -> PassageCounts:
+def tally(db: Database, groups: Iterable[int], shift: int, lowest: int = 0) -> ItemCounts:
     """Of some projects or sessions, from the number `lowest` on. A passage is in the group `number >> shift`."""
     [(anywhere, in_prose)] = db.execute(
         f"""SELECT total(size - erased), total(iif(first & {TOOL_STRAND}, 0, size - erased))
@@ -162,7 +163,7 @@ def tally(db: Database, groups: Iterable[int], shift: int, lowest: int = 0) -> P
             WHERE first >= max(?, value << {shift}) AND first < value + 1 << {shift}""",
         (array(groups), lowest),
     )
-    return PassageCounts(int(anywhere), int(in_prose))
+    return ItemCounts(int(anywhere), int(in_prose))
 
 
 def files_of(db: Database, held: Collection[Message]) -> tuple[list[str], list[str]]:
@@ -211,10 +212,10 @@ def left_without(db: Database, going: Collection[Message]) -> set[int]:
 
 
 def erase(db: Database, numbers: Collection[int]) -> None:
-    """Their text waits in `passage_removals` for the index, which needs it to take them out."""
+    """Their text waits in `search_index_removals` for the index, which needs it to take them out."""
     given = (array(numbers),)
     db.execute(
-        f"""INSERT INTO passage_removals SELECT number, text FROM passages
+        f"""INSERT INTO search_index_removals SELECT number, text FROM passages
             JOIN strands ON first = number - number % {TOOL_STRAND}
             WHERE number {_AMONG} AND number < first + indexed""",
         given,

@@ -5,18 +5,21 @@ from __future__ import annotations
 import contextlib
 import queue
 from collections.abc import Callable, Iterator
-from typing import Protocol, TypeVar
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from omwatch.store import database
 from omwatch.store.database import Database
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 _KEPT_OPEN = 2
 
 
 class Write(Protocol):
-    def __call__(self, change: Callable[[Database], T], /) -> T:
+    def __call__(
+        self, change: Callable[Concatenate[Database, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         """Have the one writer run `change` in a transaction, and wait for the commit."""
 
 

@@ -8,11 +8,12 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
-from omwatch.model.entry import Agent, Header
+from omwatch.agents import AGENTS
+from omwatch.model.entry import Header
 from omwatch.repositories import checkout, grouping, identify, registry
 from omwatch.repositories.project import Project, home
 from omwatch.repositories.registry import ProjectRegistry
-from omwatch.sources.jsonl import scan
+from omwatch.sources import scan
 from omwatch.store import ledgers
 from omwatch.store.database import Database, array
 from omwatch.system import clock
@@ -79,12 +80,11 @@ def of_session(db: Database, header: Header, written_at: float = math.inf) -> tu
     whose it is if its folder has since been taken by another repository.
     """
     seen = ledgers.with_session_id(db, header.session_id)
-    # In Claude Code a subagent has its parent's id, and may have a worktree of its own.
-    is_claude = header.agent is Agent.CLAUDE
-    here = (each.project_id for each in seen if each.header and (is_claude or each.header.cwd == header.cwd))
+    shares_id = AGENTS[header.agent].subagents_share_id
+    here = (each.project_id for each in seen if each.header and (shares_id or each.header.cwd == header.cwd))
     if known := next(filter(None, here), None):
         return known, None
-    if is_claude and header.parent_session:
+    if shares_id and header.parent_session:
         header = scan.header_at(header.parent_session, Path(db.filename).parent) or header
     if not os.path.isabs(header.cwd):
         # A path from another system, such as C:\code, must not be resolved against this process's own folder.

@@ -5,7 +5,7 @@ A ledger here leaves such a standing alone until its file is as long as the copy
 
 from __future__ import annotations
 
-from omwatch.model.status import OccurrenceStatus
+from omwatch.model.status import OccurrenceStatus, shared
 from omwatch.store import ledgers
 from omwatch.store.database import Database, all_rows, array
 from omwatch.store.ledgers import ReadState, SessionKey
@@ -16,10 +16,30 @@ def own_extent(db: Database, session: SessionKey) -> int:
     extents = [0]
     for each in ledgers.of_session(db, session):
         if each.state is ReadState.READING:
-            extents.append(each.position.offset)
+            extents.append(each.progress)
         elif each.state in (ReadState.READ, ReadState.GONE):
             extents.append(each.extent)
     return max(extents)
+
+
+def extents(db: Database, session: SessionKey) -> dict[int, int]:
+    """By occurrence id, how far the session had been read when a restored standing was decided."""
+    return dict(
+        all_rows(
+            db, "SELECT occurrence_id, extent FROM restored_standings WHERE session_id = ?", (session.id,)
+        )
+    )
+
+
+def merged(
+    old: OccurrenceStatus, old_extent: int | None, own: int, new: OccurrenceStatus, extent: int
+) -> OccurrenceStatus | None:
+    """The standing to store for a backup's, or None to keep the old one. `old_extent` is None if a ledger set that."""
+    known_extent = own if old_extent is None else old_extent
+    if extent > known_extent:
+        return new
+    is_tie = extent == known_extent and (old_extent is not None or not own)
+    return shared(new, old) if is_tie and shared(new, old) != old else None
 
 
 def put(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from omwatch.store import ledgers, memories, projects
+from omwatch.store import background, ledgers, memories, projects, upgrades
 from omwatch.store.database import MIGRATIONS, VERSION, Database, transaction, value, version_of
 
 
@@ -15,6 +15,9 @@ def migrate(db: Database) -> None:
             db.execute(script.read_text())
         if version == 0:
             _adopt_bridge_rows(db)
+        if version < 5:  # the old index is empty, so it can go at once
+            while background.run_step(db, [upgrades.OLD_INDEX]):
+                pass
         if version < 7:
             ledgers.fill_in_names_and_ages(db)
         db.execute(f"PRAGMA user_version = {VERSION}")

@@ -28,7 +28,7 @@ class StoredSession:
     """Of all that it has ever held. A fork's copies are older than the fork."""
     latest: str
     gap_at: str | None
-    """When something was first said in it that is off or forgotten, which a later summary could repeat."""
+    """The first position at which something is off or forgotten, which a later summary could repeat."""
     size: int = 0
     """How many messages it holds."""
 
@@ -178,14 +178,19 @@ def count(db: Database, project_ids: Sequence[str]) -> int:
     return int(value(db, query, (array(project_ids),)))
 
 
+def count_messages(db: Database) -> int:
+    return int(value(db, "SELECT total(size) FROM sessions"))
+
+
 def _select(db: Database, where: str, *values: str | int) -> Iterator[StoredSession]:
     return (StoredSession(*row) for row in db.execute(f"SELECT * FROM sessions WHERE {where}", values))
 
 
-def erase_all(db: Database) -> bool:
-    """With all that was said in them. Returns whether there were any."""
-    if not value(db, "SELECT 1 FROM sessions"):
-        return False
+def any_stored(db: Database) -> bool:
+    return bool(value(db, "SELECT 1 FROM sessions"))
+
+
+def erase_all(db: Database) -> None:
+    """With all that was said in them. The caller starts the index afresh."""
     for table in ("messages", "passages", "touches", "passage_vectors", "strands", "activity", "sessions"):
         db.execute(f"DELETE FROM {table}")
-    return True

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from omwatch.model.status import MemoryStatus
-from omwatch.store import metadata, passages, projects
+from omwatch.store import metadata, occurrences, passages, projects
 from omwatch.store.database import Database, all_rows, array, value
 from omwatch.store.ledgers import ReadState
 from omwatch.store.memories import GRADES
@@ -59,7 +59,7 @@ def take(db: Database) -> ArchiveStatistics:
         passages=passages.count(db),
         skipped=[SkippedInput(os.fsdecode(path), offset, reason) for path, offset, reason in skipped],
         last_append=mtime_ns and mtime_ns / 1e9,
-        occurrences=value(db, "SELECT count(*) FROM occurrences"),
+        occurrences=occurrences.count(db),
         projects=len(projects.with_anything(db)),
     )
 

@@ -18,7 +18,7 @@ _ALWAYS_MEASURED = 4 << 20
 _QUICK = 100 << 20
 _DRIFT = 0.03
 _KINDS = {
-    "search_index": ("search", "passage_index", "unindexed"),
+    "search_index": ("search", "memory_", "unindexed"),
     "vectors": ("vectors", "passage_vectors"),
     "conversation": ("passage", "messages", "sessions", "strands", "touches", "activity"),
     "evidence": ("evidence_entries", "occurrence_evidence"),

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from omwatch.agents import AGENTS
 from omwatch.paths import Paths
 from omwatch.system.text import read_json
 
-AGENT_PARTS = ("claude", "codex")
+AGENT_PARTS = tuple(name for name, agent in AGENTS.items() if agent.opt_in)
 PARTS = ("tools", "context", "guard", "semantic", "omp", "mcp", "web", *AGENT_PARTS)
 DEFAULT_PARTS = ("tools",)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from omwatch.agents import AGENTS
 from omwatch.errors import Refused
 from omwatch.paths import Paths
 from omwatch.system import clock, config, manifest
@@ -37,6 +38,10 @@ class Policy(NamedTuple):
     def expired_before(self) -> str:
         """The start of a day, so that the index is cleared once a day and not all the time. '' if nothing expires."""
         return clock.start_of(clock.parse_date(self.keep)) if self.keep else ""
+
+    @property
+    def agent_titles(self) -> list[str]:
+        return [agent.title for agent in AGENTS.values() if self.reads(agent.name)]
 
     def reads(self, agent: str) -> bool:
         return agent in self.other_agents or agent not in manifest.AGENT_PARTS

@@ -8,12 +8,12 @@ from datetime import date, datetime, timedelta
 import jinja2
 from markupsafe import Markup
 
+from omwatch.agents import AGENTS
 from omwatch.model.audience import Level
 from omwatch.notes import note, rules
 from omwatch.paths import shorten
 from omwatch.render.remarks import remarks
 from omwatch.search import excerpt
-from omwatch.sources import formats
 from omwatch.system import clock, text
 from omwatch.system.launcher import runnable
 from omwatch.web import markup
@@ -96,7 +96,7 @@ _environment.globals.update(
     remarks=remarks,
     note_types=note.TYPES,
     note_limit=rules.MAX_TEXT,
-    agent_names=formats.NAMES,
+    agent_names={name: agent.title for name, agent in AGENTS.items()},
     then_mark=excerpt.THEN,
     passages_offered=PASSAGES_OFFERED,
     error=None,

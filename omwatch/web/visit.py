@@ -10,13 +10,13 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from omwatch.errors import OmwatchError, Refused
+from omwatch.model.disclosed import HitJson
 from omwatch.model.message import Role
 from omwatch.operations.core.dispatch import Dispatcher
 from omwatch.web import templates
 from omwatch.web.site import Outcome, Project, Site
 
 if TYPE_CHECKING:
-    from omwatch.operations.shared.hits import HitJson
     from omwatch.render.status import Report
 
 

@@ -5,9 +5,8 @@ import shlex
 
 import pytest
 
-from omwatch.sources import passages
+from omwatch.sources import passages, scan
 from omwatch.sources import pi as pi_format
-from omwatch.sources.jsonl import scan
 from tests.agents import asking, story
 from tests.sources.rows import text
 from tests.support.ledgers import encode
@@ -71,7 +70,7 @@ def test_an_old_file_says_the_same_after_pi_has_rewritten_it(home, pi, tmp_path,
     file = old_file(home, version)
 
     def keys():
-        spoken = ((each, pi_format.speech_in(each).parts) for each in scan.entries_at(str(file), tmp_path))
+        spoken = ((each, pi_format.message_in(each).parts) for each in scan.entries_at(str(file), tmp_path))
         return [passages.key_of(entry, parts) for entry, parts in spoken if parts]
 
     home.json("sync")

@@ -12,9 +12,9 @@ import numpy as np
 import psutil
 from huggingface_hub import hf_hub_download
 
-from omwatch.search.semantic import files, space, vectors
+from omwatch.search.semantic import files, space
 from omwatch.search.semantic.encoder import Encoder
-from omwatch.store import database
+from omwatch.store import database, vectors
 from tests.bench import history
 from tests.bench.generate import MB
 from tests.bench.measuring import Row, cpu_seconds, ratio

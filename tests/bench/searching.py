@@ -92,9 +92,7 @@ def _against_bare_query(home, prose):
 
         def bare(query):
             words = " OR ".join(f'"{word}"' for word in query.split())
-            db.execute(
-                "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rank LIMIT 10", (words,)
-            ).fetchall()
+            db.execute("SELECT rowid FROM search_index(?) ORDER BY rank LIMIT 10", (words,)).fetchall()
 
         def search(query):
             assert home.request("search", query=query, project=str(home.project))["ok"]

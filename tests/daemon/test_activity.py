@@ -13,7 +13,7 @@ from tests.support.waiting import until
 KILLED_AT = """
 import os, signal
 from omwatch.system import audit
-from omwatch.privacy import erasure
+from omwatch.store import residue
 {} = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 """
 _ids = itertools.count()
@@ -76,7 +76,7 @@ def test_a_session_with_commands_and_no_memories_is_forgotten_once_and_for_all(h
     assert (logged(home), b"zebrafish" in home.stored_bytes()) == (["pwd", "echo afterwards"], False)
 
 
-@pytest.mark.parametrize("step", ["erasure.carry_out", "audit.erase"])
+@pytest.mark.parametrize("step", ["residue.note_logged", "audit.erase"])
 def test_a_forget_that_is_killed_after_its_tombstone_is_finished_at_the_next_start(home, step):
     home.start(flush_only=True, command=daemon_with(KILLED_AT.format(step)))
     call(ledger := home.ledger(), "echo zebrafish")

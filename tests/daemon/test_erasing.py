@@ -19,12 +19,12 @@ import os, shutil
 usage = shutil.disk_usage
 is_short = lambda: os.path.exists(os.path.expanduser("~/short"))
 shutil.disk_usage = lambda path: usage(path)._replace(free=1 << 20) if is_short() else usage(path)
-from omwatch.privacy import residue as remains
+from omwatch.store import residue as remains
 remains._VACUUM_COPIES = 100
 """
 FULL_WHILE_ERASING = """
 import apsw, os
-from omwatch.privacy import residue as remains
+from omwatch.store import residue as remains
 note = remains.note_logged
 def refusing(db, session_ids):
     if os.path.exists(os.path.expanduser("~/full")):
@@ -36,8 +36,8 @@ remains.note_logged = refusing
 HELD_INDEX = """
 import os, time
 from omwatch.search import index
-work_off = index.work_off
-index.work_off = lambda db: time.sleep(0.01) is None if os.path.exists(os.path.expanduser("~/held")) else work_off(db)
+run_step = index.run_step
+index.run_step = lambda db: time.sleep(0.01) is None if os.path.exists(os.path.expanduser("~/held")) else run_step(db)
 """
 
 
@@ -128,15 +128,17 @@ def test_a_flush_of_a_fork_indexes_what_it_inherited_ahead_of_the_first_index(ho
     assert "not caught up" in home.run("search", "zebra").stdout
 
 
-def test_an_index_of_another_version_is_searched_until_its_replacement_is_ready(home):
+def test_memories_are_found_while_an_index_of_another_version_is_replaced(home):
     memory = home.ledger().observe("aardvark")
     home.json("sync")
     (home.root / "held").touch()
     home.start(command=daemon_with(HELD_INDEX + "index._VERSION = 'next'"))
-    assert (home.found("aardvark"), len(home.rows("SELECT * FROM unindexed"))) == ([memory], 1)
+    assert home.found("aardvark") == [memory]
+    assert home.rows("SELECT * FROM memory_documents") == []
     (home.root / "held").unlink()
     home.json("sync")
-    assert (home.found("aardvark"), home.rows("SELECT * FROM unindexed")) == ([memory], [])
+    assert home.found("aardvark") == [memory]
+    assert len(home.rows("SELECT * FROM memory_documents")) == 1
 
 
 def test_a_tombstone_that_is_added_by_hand_is_applied_while_the_daemon_runs(home, story):

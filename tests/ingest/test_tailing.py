@@ -56,7 +56,7 @@ def test_a_whole_last_line_without_lf_is_archived_and_the_offset_stays_before_it
     memory = ledger.observe("unterminated")
     whole = ledger.path.read_bytes()
     ledger.path.write_bytes(whole[:-1])
-    assert archive.read(ledger).ledger.position.offset == whole[:-1].rindex(b"\n") + 1
+    assert int(archive.read(ledger).ledger.cursor.split()[0]) == whole[:-1].rindex(b"\n") + 1
     assert archive.ids() == [memory]
 
 

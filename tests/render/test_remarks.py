@@ -1,12 +1,37 @@
 from omwatch.render import hits
-from omwatch.search.hit import Hit
+
+HIT = {
+    "status": "active",
+    "scope": "project",
+    "type": None,
+    "relevance": None,
+    "excerpt": None,
+    "count": 1,
+    "later_than": None,
+    "replaces": [],
+    "rests_on_closed": [],
+}
 
 
-def test_what_a_hit_has_to_do_with_others_outlasts_the_cutting_of_its_text():
-    note = Hit("n1", "note", "word " * 100, "active", "2025-12-01", None, None, replaces=tuple("abcde"))
-    reflection = Hit("r1", "reflection", "text", "active", "2025-06-01", None, "p", rests_on_closed=("a",))
+def test_remarks_are_kept_when_the_text_is_cut():
+    note = {
+        **HIT,
+        "id": "n1",
+        "kind": "note",
+        "text": "word " * 100,
+        "date": "2025-12-01",
+        "replaces": [*"abcde"],
+    }
     assert hits.line(note, 120).startswith("[n1] 2025-12-01 note active (replaces a, b, c and 2 more): word")
-    assert (
-        hits.line(reflection)
-        == "[r1] 2025-06-01 reflection active (may be outdated, rests on closed a): text"
-    )
+
+
+def test_a_reflection_that_rests_on_a_closed_memory_says_so():
+    hit = {
+        **HIT,
+        "id": "r1",
+        "kind": "reflection",
+        "text": "text",
+        "date": "2025-06-01",
+        "rests_on_closed": ["a"],
+    }
+    assert hits.line(hit) == "[r1] 2025-06-01 reflection active (may be outdated, rests on closed a): text"

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from omwatch.repositories.project import Project
-from omwatch.search import index, indexes
+from omwatch.search import index
 from omwatch.search.find import find
 from omwatch.search.query import Query
 from omwatch.store import database
@@ -29,8 +29,7 @@ def ask(archive):
         for ledger in ledgers:
             archive.read(ledger)
         with database.transaction(archive.db):
-            index.add_new(archive.db)
-            while indexes.work_off(archive.db):
+            while index.run_step(archive.db):
                 pass
         ids = [Project(each).id for each in projects or [archive.project]]
         return find(archive.db, Query(text, ids, limit, **options)).hits

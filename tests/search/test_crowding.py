@@ -2,8 +2,9 @@
 
 import pytest
 
+from omwatch.model.filter import Filter
 from omwatch.search import echoes
-from omwatch.search.query import Filters
+from omwatch.store import documents
 from tests.support.history import remember, tell
 
 RULE = "User stated that the cart tests must never be run against the shared database, since they truncate its tables"
@@ -21,7 +22,7 @@ def test_near_duplicates_are_one_hit_with_the_newest_date_and_other_facts_stay_a
     tell(archive, "subagent ran cart tests, 41 passed", "2025-06-02", "assistant")
     other = remember(archive, "Subagent ran the cart tests: 42 passed", "2025-06-04")
     assert {(hit.id, hit.count) for hit in ask("cart tests")} == {(newest, 3), (other, 1)}
-    assert {hit.count for hit in ask("cart tests", allows=lambda id, _: id != newest)} == {2, 1}
+    assert {hit.count for hit in ask("cart tests", closed={newest})} == {2, 1}
 
 
 @pytest.mark.parametrize("count", [12, 150])
@@ -80,9 +81,9 @@ def test_results_that_an_observation_cites_or_quotes_are_not_indexed(archive, as
     )
     names = "aardvark bandicoot capybara dugong echidna ferret gerbil hamster ibex".split()
     ask("", ledger)
-    query = "SELECT count(*) FROM search WHERE search MATCH ?"
+    query = f"SELECT count(*) FROM search_index(? || ' OR §' || ?1) WHERE rowid >= {documents.FIRST_NUMBER}"
     assert [each for each in names if archive.rows(query, each) != [(0,)]] == ["ferret", "ibex"]
-    assert ask("aardvark", filters=Filters("memory")) == []
+    assert ask("aardvark", filter=Filter("memory")) == []
 
 
 @pytest.mark.parametrize(

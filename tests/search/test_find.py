@@ -4,11 +4,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from omwatch.model.filter import Filter
 from omwatch.repositories.project import Project
 from omwatch.search import index
 from omwatch.search.find import find
 from omwatch.search.newest import newest
-from omwatch.search.query import Filters, Query
+from omwatch.search.query import Query
 from omwatch.store import database, metadata
 from tests.support.ledgers import observation
 
@@ -49,10 +50,10 @@ def search(archive):
         for ledger in ledgers:
             archive.read(ledger)
         with database.transaction(archive.db):
-            index.add_new(archive.db)
-            while index.work_off(archive.db):
+            index.add_new(archive.db, ())
+            while index.run_step(archive.db):
                 pass
-        query = Query(text, [Project(archive.project).id], limit, Filters("memory", **options))
+        query = Query(text, [Project(archive.project).id], limit, Filter("memory", **options))
         return find(archive.db, query).hits if text.strip() else newest(archive.db, query, 0)
 
     return search
@@ -157,7 +158,9 @@ def test_sources_and_dates_are_searched_within_bounds(archive, search):
         for each in ("aardvark", "beyond", "ECONNRESET", "hush", "8 May 2023", "2023-05-08")
         if search(each)
     ]
-    assert found == ["aardvark", "ECONNRESET", "8 May 2023", "2023-05-08"]
+    assert found == ["aardvark", "beyond", "ECONNRESET", "8 May 2023", "2023-05-08"]
+    # The rest of a long source leads to the memory through its passages, and is not indexed twice.
+    assert archive.rows("SELECT rowid FROM search_index('§beyond')") == []
 
 
 def test_a_memory_is_one_hit_however_often_it_occurs(archive, search):
@@ -220,5 +223,6 @@ def test_the_index_can_be_rebuilt_from_the_archive_alone(archive, varied, search
     before = search("March 2026")
     metadata.put(archive.db, "index_version", None)
     index.prepare(archive.db)
-    assert (index.is_whole(archive.db), archive.rows("SELECT count(*) FROM search")) == (False, [(0,)])
+    assert not index.is_complete(archive.db)
+    assert archive.rows("SELECT count(*) FROM memory_documents") == [(0,)]
     assert search("March 2026") == before != []

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from omwatch.model.audience import Level
-from omwatch.search.query import Filters
+from omwatch.model.filter import Filter
 from omwatch.store import passages
 from tests.support.history import remember, tell
 
@@ -71,7 +71,7 @@ def test_the_users_word_comes_along_and_the_assistants_does_not(archive, ask):
         ("we ditched redis last week", first)
     ]
     hidden = {each.number for each in passages.between(archive.db, 0, 2**62) if "ditched" in each.text}
-    assert len(ask(QUESTION, without_passages=hidden)) == len(ask(QUESTION, filters=Filters("memory"))) == 1
+    assert len(ask(QUESTION, excluded_passages=hidden)) == len(ask(QUESTION, filter=Filter("memory"))) == 1
 
 
 def test_the_end_of_a_thing_is_found_among_many_later_mentions_and_followed_to_the_last(archive, ask):
@@ -87,12 +87,12 @@ def test_what_comes_along_obeys_the_query(archive, ask):
     first, later = remember(archive, OLD, "2025-06-01"), remember(archive, NEW, "2025-12-01")
     assert marks(ask(QUESTION)) == [(first, None), (later, first)]
     for options in (
-        {"filters": Filters(as_of=date(2025, 7, 1))},
-        {"filters": Filters(until=date(2025, 7, 1))},
-        {"filters": Filters(session_ids=[archive.occurrence(first).session_id])},
-        {"without": [archive.occurrence(later).id]},
-        {"allows": lambda id, _: id != later},
-        {"level_of": lambda id: Level.SENSITIVE if id == later else Level.PROJECT},
+        {"filter": Filter(as_of=date(2025, 7, 1))},
+        {"filter": Filter(until=date(2025, 7, 1))},
+        {"filter": Filter(session_ids=[archive.occurrence(first).session_id])},
+        {"excluded_occurrences": [archive.occurrence(later).id]},
+        {"closed": {later}},
+        {"levels": {later: Level.SENSITIVE}, "audience": AGENT},
     ):
         assert marks(ask(QUESTION, **options)) == [(first, None)], options
 

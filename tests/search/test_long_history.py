@@ -5,8 +5,8 @@ from datetime import date
 
 import pytest
 
-from omwatch.search import matching, passage_terms, postings
-from omwatch.search.query import Filters
+from omwatch.model.filter import Filter
+from omwatch.search import postings, retrieve
 from omwatch.store import passages
 from tests.support.ledgers import observation
 
@@ -17,9 +17,7 @@ KINDS = ["memory", "passage"]
 @pytest.fixture(autouse=True)
 def small_budgets(monkeypatch):
     for module, name, budget in (
-        (passage_terms, "_READ_WHOLE", 20),
-        (matching, "_READ_WHOLE", 20),
-        (matching, "_SCORED", 20),
+        (retrieve, "_READ_WHOLE", 20),
         (postings, "_FEW", 20),
         (postings, "_MOST", 40),
     ):
@@ -55,13 +53,13 @@ def test_the_oldest_text_leads_if_the_words_meet_only_there(archive, ask, kind, 
     tell(first := archive.ledger(), kind, answer)
     for number in range(10):
         tell(first, kind, f"a quokka in job{number}")
-    assert ask(query, first, crowd(archive, kind), filters=Filters(kind))[0].text == answer
+    assert ask(query, first, crowd(archive, kind), filter=Filter(kind))[0].text == answer
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("query", ["deploy", "deploy queue"])
 def test_common_words_find_something_even_if_they_never_meet(archive, ask, kind, query):
-    hits = ask(query, crowd(archive, kind), filters=Filters(kind), strict=False)
+    hits = ask(query, crowd(archive, kind), filter=Filter(kind), strict=False)
     assert len(hits) == 4 and all(set(query.split()) & set(each.text.split()) for each in hits)
 
 
@@ -70,14 +68,14 @@ def test_common_words_find_something_even_if_they_never_meet(archive, ask, kind,
 def test_a_filter_finds_a_common_word_behind_all_that_is_newer(archive, ask, kind, narrowing):
     tell(first := archive.ledger(), kind, "the deploy is on Fridays", "2025-01-10")
     given = {"session_ids": [first.session_id]} if narrowing == "session" else {narrowing: date(2025, 2, 1)}
-    hits = ask("deploy", first, crowd(archive, kind), filters=Filters(kind, **given))
+    hits = ask("deploy", first, crowd(archive, kind), filter=Filter(kind, **given))
     assert [each.text for each in hits] == ["the deploy is on Fridays"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_common_word_is_found_in_the_newest_session_though_that_was_read_first(archive, ask, kind):
     tell(newest := archive.ledger(), kind, "deploy on Fridays, and deploy by hand", "2026-06-01")
-    hits = ask("deploy", newest, crowd(archive, kind), filters=Filters(kind))
+    hits = ask("deploy", newest, crowd(archive, kind), filter=Filter(kind))
     assert "deploy on Fridays, and deploy by hand" in [each.text for each in hits]
 
 
@@ -85,7 +83,7 @@ def test_a_passage_that_the_asker_may_not_match_is_not_found_where_common_words_
     tell(first := archive.ledger(), "passage", "the build cache breaks the deploy")
     [hit, *_] = ask("build cache deploy", first, crowd(archive, "passage"))
     hidden = {each.number for each in passages.with_id(archive.db, hit.id)}
-    hits = ask("build cache deploy", without_passages=hidden, strict=False)
+    hits = ask("build cache deploy", excluded_passages=hidden, strict=False)
     assert hits and hit.id not in [each.id for each in hits]
 
 

@@ -16,10 +16,10 @@ from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 
 from omwatch.errors import Refused
-from omwatch.search.query import Key, Nearest
 from omwatch.search.semantic import calibration, files, staging
 from omwatch.search.semantic.client import Model
 from omwatch.search.semantic.encoder import Encoder, unit
+from omwatch.search.semantic.protocol import Key, Nearest
 from tests.support.waiting import until
 
 PAIRS = [pair for pairs in calibration.samples().values() for pair in pairs]

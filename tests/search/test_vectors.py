@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from omwatch.search.semantic import space, vectors
+from omwatch.search.semantic import space
 from omwatch.search.semantic.encoder import unit
-from omwatch.store import database
+from omwatch.store import database, vectors
 
 SIZE = 200  # not a whole number of 64-bit words
 SHARED, *TOPICS = np.random.default_rng(0).normal(size=(300, SIZE))

@@ -1,8 +1,8 @@
 """Rows in each agent's format, and what the readers make of them."""
 
 from omwatch.model.entry import Entry, Head
-from omwatch.sources import formats
-from omwatch.sources.jsonl.lines import Lines
+from omwatch.sources import loader
+from omwatch.sources.jsonl.source import rows_of
 from tests.support.ledgers import encode
 
 TIME = "2026-03-01T09:00:00.000Z"
@@ -44,11 +44,11 @@ class Reader:
         self.head = Head(header, b"", 0, first_row or {})
 
     def found(self, row):
-        return Lines(self.head).read(0, encode(row).rstrip())
+        return rows_of(self.head).read(0, encode(row).rstrip())
 
     def speeches(self, *rows):
         entries = [each for row in rows for each in self.found(row) if isinstance(each, Entry)]
-        return [formats.of(self.head.agent).speech_in(each) for each in entries]
+        return [loader.source_of(self.head.agent).message_in(each) for each in entries]
 
     def speech(self, row):
         [speech] = self.speeches(row)

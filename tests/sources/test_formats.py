@@ -6,10 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omwatch.model.entry import Agent
-from omwatch.sources import claude, codex, formats, passages
-from omwatch.sources.jsonl.file import LedgerFile, NotALedger
+from omwatch.sources import passages
+from omwatch.sources.claude import rows as claude_rows
+from omwatch.sources.codex import rows as codex_rows
+from omwatch.sources.jsonl.file import LedgerFile
+from omwatch.sources.jsonl.source import JsonlReader
 from omwatch.sources.pi.entries import header_of as pi_header_of
+from omwatch.sources.source import NotALedger
 from tests.sources.claude import cases as claude_cases
 from tests.sources.codex import cases as codex_cases
 from tests.sources.pi import cases as pi_cases
@@ -24,17 +27,17 @@ def head_of(path, *rows):
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(b"".join(map(encode, rows)))
     with LedgerFile(str(path)) as file:
-        return formats.read_head(file)
+        return JsonlReader(file).head()
 
 
 @pytest.mark.parametrize(
     ("rows", "agent"),
     [
-        ([PI_HEADER, pi_message("user", claude_row("user"))], Agent.PI),
-        ([pi_message("user", codex_meta())], Agent.PI),
-        ([OMP_TITLE, PI_HEADER], Agent.OMP),
-        ([CLAUDE_MODE, {"type": "invented"}, claude_row("user", "long " * 100_000)], Agent.CLAUDE),
-        ([codex_meta(base_instructions="long " * 100_000)], Agent.CODEX),
+        ([PI_HEADER, pi_message("user", claude_row("user"))], "pi"),
+        ([pi_message("user", codex_meta())], "pi"),
+        ([OMP_TITLE, PI_HEADER], "omp"),
+        ([CLAUDE_MODE, {"type": "invented"}, claude_row("user", "long " * 100_000)], "claude"),
+        ([codex_meta(base_instructions="long " * 100_000)], "codex"),
     ],
 )
 def test_a_file_is_known_by_its_first_rows(tmp_path, rows, agent):
@@ -81,8 +84,8 @@ def read_every_change(value):
     turn = codex_cases.event("task_started", 1, turn_id="x")
     first_rows = [
         (pi_header_of, PI_HEADER | {"parentSession": "/a"}),
-        (claude.header_of, claude_row("user", forkedFrom={}, promptId="p", turnPromptId="p")),
-        *((codex.header_of, each) for each in metas),
+        (claude_rows.header_of, claude_row("user", forkedFrom={}, promptId="p", turnPromptId="p")),
+        *((codex_rows.header_of, each) for each in metas),
     ]
     for header_of, original in first_rows:
         for row in changed(original, value):

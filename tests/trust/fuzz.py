@@ -21,9 +21,11 @@ with atheris.instrument_imports(include=["omwatch"]):
     from omwatch.errors import Refused
     from omwatch.model.entry import Entry, MemoryRecord
     from omwatch.operations.core import registry
-    from omwatch.sources import formats, passages, pi
+    from omwatch.sources import loader, passages, pi
     from omwatch.sources.jsonl import tail
-    from omwatch.sources.jsonl.file import LedgerFile, NotALedger
+    from omwatch.sources.jsonl.file import LedgerFile
+    from omwatch.sources.jsonl.source import JsonlReader, rows_of
+    from omwatch.sources.source import NotALedger
 
 from tests.sources.claude import cases as claude_cases
 from tests.sources.codex import cases as codex_cases
@@ -40,7 +42,7 @@ def read_ledger(scratch, data):
     (path := scratch / "fuzzed").write_bytes(data)
     with contextlib.suppress(NotALedger), LedgerFile(str(path)) as file:
         list(file.unpack(scratch))
-        if (head := formats.read_head(file)) is None:
+        if (head := JsonlReader(file).head()) is None:
             return
         found = _read(file, head, 1 << 17)
         assert found == _read(file, head, 7 + file.size // 9)
@@ -50,7 +52,7 @@ def read_ledger(scratch, data):
             texts += [each.content for each in pi.records_in(entry) if isinstance(each, MemoryRecord)]
             if said := pi.content_of(entry.line):
                 texts += [said.origin, said.text]
-            speech = formats.of(head.agent).speech_in(entry)
+            speech = loader.source_of(head.agent).message_in(entry)
             passages.key_of(entry, speech.parts), passages.exchange_opened_by(entry, speech)
             texts += [text for piece in passages.cut(speech.parts) for text in (piece.text, *piece.files)]
             texts += [each.call_id for each in speech.parts]
@@ -59,7 +61,7 @@ def read_ledger(scratch, data):
 
 def _read(file, head, piece):
     tail.PIECE_BYTES = piece
-    pieces = tail.read_pieces(file, head, tail.ReadPosition(head.end, head.end))
+    pieces = tail.read_pieces(file, rows_of(head), tail.ReadPosition(head.end, head.end))
     return [each for found, _ in pieces for each in found]
 
 

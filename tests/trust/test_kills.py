@@ -12,7 +12,7 @@ import time
 
 import pytest
 
-from omwatch.store import database
+from omwatch.store import database, documents
 from omwatch.store.database import VERSION
 from tests.support.faults import daemon_with
 from tests.support.ledgers import SAMPLES
@@ -82,7 +82,10 @@ def test_during_ingest(home, archive):
         assert sorted(home.rows(query)) == sorted(archive.rows(query))
     with contextlib.closing(database.open_for_reading(home.archive)) as db:
         assert db.execute("PRAGMA integrity_check").get == "ok"
-        assert db.execute("SELECT count(*) FROM passage_index('fact')").get == 6000
+        indexed = db.execute(
+            "SELECT count(*) FROM search_index('fact') WHERE rowid < ?", [documents.FIRST_NUMBER]
+        )
+        assert indexed.get == 6000
 
 
 def test_with_a_line_cut_at_any_byte(home):

@@ -101,7 +101,7 @@ def _placement(op: str) -> tuple[bool, bool]:
     from omwatch.operations.core.operation import Runs
     from omwatch.operations.core.registry import load
 
-    return load(op).runs is Runs.HERE, load(op).runs is Runs.WITH_THE_LOCK
+    return load(op).runs in (Runs.HERE, Runs.CHANGING_NOTES), load(op).runs is Runs.WITH_THE_LOCK
 
 
 def _audience_fields(audience: Audience) -> dict[str, object]:

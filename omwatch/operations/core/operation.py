@@ -38,6 +38,12 @@ class Runs(Enum):
     """In the daemon if there is one, else in the command's process once that has the lock."""
     HERE = auto()
     """In the command's process, with its environment."""
+    CHANGING_NOTES = auto()
+    """Likewise, for a change to the notes, which have a lock of their own."""
+
+    @property
+    def only_reads(self) -> bool:
+        return self in (Runs.ANYWHERE, Runs.HERE)
 
 
 class BaseRequest(msgspec.Struct, frozen=True, kw_only=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import pkgutil
@@ -14,6 +15,7 @@ from omwatch.model.audience import OWNER, UNATTENDED, Audience, AudienceKind
 from omwatch.operations.core.operation import Operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.protocol import Reply
+from omwatch.repositories import registry as project_registry
 from omwatch.store import database
 
 
@@ -33,7 +35,8 @@ def load(op: str) -> Operation[Any, Any]:
 def perform(runtime: Runtime, op: str, fields: Mapping[str, object], audience: Audience) -> Any:
     found = load(op)
     try:
-        return found(runtime, found.parse(fields), audience)
+        with project_registry.previewing() if found.runs.only_reads else contextlib.nullcontext():
+            return found(runtime, found.parse(fields), audience)
     except Exception as error:
         raise database.explain(error, runtime.paths.archive) from None
 

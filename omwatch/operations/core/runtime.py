@@ -13,6 +13,8 @@ from omwatch.lookup.view import View
 from omwatch.model.audience import Audience
 from omwatch.operations.shared.fields import ProjectRequest
 from omwatch.paths import Paths
+from omwatch.privacy import tombstones
+from omwatch.repositories import registry
 from omwatch.store import projects
 from omwatch.store.pool import ReaderPool
 from omwatch.system.config import Config
@@ -61,7 +63,11 @@ class Runtime:
         folder = request.folder if request.scope == "project" else request.project or "/"
         with self.readers.snapshot() as db:
             project = projects.for_folder(db, folder)
-        if self.running:  # only now, since that look may have changed whose tombstones apply
+            # If the folder has joined a repository in which something was forgotten, that must go before it is shown.
+            must_erase = registry.has_unsaved_changes(self.paths.state) and tombstones.any_stored(db)
+        if self.running:
+            if must_erase:
+                self.running.write(projects.for_folder, folder)
             self.running.apply_rules()
         with self.readers.snapshot() as db:
             yield View(db, self.store(request), self.paths.levels, project, audience, request.scope)

@@ -9,11 +9,12 @@ from __future__ import annotations
 from pathlib import Path
 
 from omwatch.errors import Refused
+from omwatch.lookup.view import AwaitingConsent
 from omwatch.model.audience import Audience
 from omwatch.notes.note import CORE, GLOBAL, Note
+from omwatch.operations.shared.excerpts import excerpts
 from omwatch.operations.shared.note_changes import NoteChangeResult
 from omwatch.privacy import admission
-from omwatch.secrets.redact import scrub
 
 _FIX = "Ask the user to do it with `omwatch note` in a terminal of their own."
 
@@ -28,7 +29,7 @@ def to_ask(audience: Audience, id: str, statement: str, question: str) -> NoteCh
         return None
     if not audience.can_confirm:
         raise refusal()
-    return {"question": question, "confirm": [{"id": id, "text": scrub(statement)}]}
+    return {"question": question, "confirm": excerpts([AwaitingConsent.of(id, statement, limit=None)])}
 
 
 def refusal() -> Refused:

@@ -6,16 +6,16 @@ from typing import Annotated
 
 import msgspec
 
+from omwatch.agents import AGENTS
 from omwatch.errors import Refused
-from omwatch.lookup.filters import Narrowing
-from omwatch.model.entry import Agent
+from omwatch.model.filter import Filter
 from omwatch.operations.core.operation import BaseRequest
 from omwatch.system import clock
 from omwatch.system.validation import one_of, text_like
 
 AbsolutePath = Annotated[str, text_like(r"/[^\0\ud800-\udc7f\udd00-\udfff]{0,4095}", "an absolute path")]
 Limit = Annotated[int, msgspec.Meta(ge=1, le=1000)]
-AgentName = Annotated[str, one_of([agent.value for agent in Agent])]
+AgentName = Annotated[str, one_of(AGENTS)]
 
 
 class ProjectRequest(BaseRequest, frozen=True, kw_only=True):
@@ -52,14 +52,14 @@ class FilteredRequest(SessionRequest, frozen=True, kw_only=True):
     file: Annotated[str, text_like(r"[^\0]+", "a path with no NUL in it")] | None = None
     """Only sessions that read or wrote this file or folder."""
 
-    def narrowing(self, session: str | None = None) -> Narrowing:
+    def filter(self) -> Filter:
         since = clock.parse_date(self.since) if self.since else None
         until = clock.parse_date(self.until, last=True) if self.until else None
         if since and until and since > until:
             raise Refused(
                 "bad_date", f"Nothing can be since {since} and until {until}.", "Swap the two dates."
             )
-        return Narrowing(since, until, session or None, self.by, self.file)
+        return Filter(since=since, until=until, agent=self.by, file=self.file)
 
 
 class NoteChangeRequest(ProjectRequest, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from omwatch.daemon import discovery
 from omwatch.operations.core.runtime import Runtime
-from omwatch.search import indexes
+from omwatch.search import index
 from omwatch.store import ledgers
 from omwatch.store.database import Database
 
@@ -12,7 +12,7 @@ from omwatch.store.database import Database
 def is_caught_up(runtime: Runtime, db: Database, thorough: bool) -> bool:
     """With no watcher, `thorough` costs a stat of every ledger, so callers ask for it only after finding nothing."""
     engine = runtime.running
-    if not indexes.is_whole(db) or (engine and engine.is_behind()):
+    if not index.is_complete(db) or (engine and engine.is_behind()):
         return False
     if not thorough or (engine and engine.watching not in (None, "flushes only")):
         return True

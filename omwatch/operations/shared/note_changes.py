@@ -17,8 +17,8 @@ from omwatch.notes.note import CORE, Note
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.store import NoteStore
 from omwatch.operations.core.runtime import Runtime
+from omwatch.operations.shared.excerpts import ExcerptJson
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.hits import ExcerptJson
 from omwatch.render import changes
 from omwatch.repositories import identify, registry
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TypedDict
 
 from omwatch.lookup.view import View
+from omwatch.model.disclosed import Disclosed
 from omwatch.notes.note import Note
 
 
@@ -16,7 +17,7 @@ class UnreadableLineJson(TypedDict):
 
 class ExportedNoteJson(TypedDict):
     id: str
-    text: str
+    text: Disclosed
     scope: str
     trust: str
     since: str | None
@@ -26,14 +27,14 @@ class ExportedNoteJson(TypedDict):
     name: str
     aliases: list[str]
     privacy: str
-    evidence: str | None
+    evidence: Disclosed | None
     pointer: str | None
 
 
 def exported_json(view: View, note: Note) -> ExportedNoteJson:
     return {
         "id": note.id,
-        "text": note.text,
+        "text": view.disclose(note.id, note.text),
         "scope": note.scope,
         "trust": note.trust,
         "since": note.since,
@@ -43,7 +44,7 @@ def exported_json(view: View, note: Note) -> ExportedNoteJson:
         "name": note.subject.name,
         "aliases": list(note.subject.aliases),
         "privacy": note.level,
-        "evidence": view.evidence_of(note),
+        "evidence": view.disclose(note.id, evidence) if (evidence := view.evidence_of(note)) else None,
         # A stored line's place differs from store to store, so only its words travel.
         "pointer": note.pointer if (note.pointer or "").startswith("memory:") else None,
     }

@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypedDict
 
-from omwatch.daemon import discovery
 from omwatch.leanctx import progress
 from omwatch.model.audience import LEAN_CONTEXT, Audience
 from omwatch.notes import merging
@@ -23,7 +22,6 @@ from omwatch.operations.shared.lean_ctx_removal import Withdrawal
 from omwatch.operations.shared.note_changes import NoteChangeResult
 from omwatch.paths import Paths
 from omwatch.privacy import erasure, levels, tombstones
-from omwatch.privacy.erasure import ErasurePlan
 from omwatch.privacy.tombstones import Tombstone
 from omwatch.render import changes
 from omwatch.repositories import registry
@@ -31,9 +29,12 @@ from omwatch.restoring import headers, rows, sifting
 from omwatch.restoring import levels as merged_levels
 from omwatch.restoring.backup import Backup
 from omwatch.restoring.manifest import NOTES
+from omwatch.restoring.source import BackupSource
 from omwatch.restoring.steps import ROW, Step, Tally, sliced
+from omwatch.sources import loader
 from omwatch.store import projects
 from omwatch.store.database import Database, transaction
+from omwatch.store.erase import ErasurePlan
 from omwatch.store.ledgers import SessionKey
 
 _ADDED = (
@@ -72,11 +73,11 @@ class _Rules:
 
     def __init__(self, paths: Paths) -> None:
         self._state, self._grouping = paths.state, registry.read(paths.state).position
-        self._stamps = {each: discovery.stamp_of(each) for each in map(str, (paths.tombstones, paths.config))}
+        self._stamps = {each: loader.stamp_of(each) for each in map(str, (paths.tombstones, paths.config))}
 
     def have_changed(self) -> bool:
         is_regrouped = bool(registry.read(self._state).regrouped_since(self._grouping))
-        return is_regrouped or any(discovery.stamp_of(each) != stamp for each, stamp in self._stamps.items())
+        return is_regrouped or any(loader.stamp_of(each) != stamp for each, stamp in self._stamps.items())
 
 
 class _RulesChanged(Exception):
@@ -134,7 +135,7 @@ class _Restoring:
             for each in headers.ledgers_in(db):
                 headers.add_ledger(copy, each)
         excluded = self._excluded()
-        self._engine.write(partial(headers.add_projects, known=sifting.projects_in(copy, excluded)))
+        self._engine.write(headers.add_projects, sifting.projects_in(copy, excluded))
         self._write(
             Step(ROW * (2 + len(each.off_ids) // 10), partial(headers.add_ledger, known=each))
             for each in headers.ledgers_in(copy, excluded)
@@ -188,10 +189,9 @@ class _Restoring:
             )
             implied = tombstones.implied(copy) - tombstones.implied(db)
         if implied:
-            erase = partial(sifting.erase_implied, implied=implied, scratch=scratch)
-            self._tally.erased["passages"] += self._engine.write(erase)
+            self._tally.erased["passages"] += self._engine.write(sifting.erase_implied, implied, scratch)
         current_progress.update(
-            {"stage": "Merging memories and sessions", "done": 0, "total": rows.count(copy)}
+            {"stage": "Merging memories and sessions", "done": 0, "total": BackupSource(copy, readers).size()}
         )
         self._write(rows.steps(copy, readers, policy, excluded, self._tally), rules)
 
@@ -211,8 +211,6 @@ class _Restoring:
     def _finish(self, withdrawal: Withdrawal) -> RestoreResult:
         current_progress.update({"stage": "Finishing", "done": current_progress["total"]})
         engine, tally = self._engine, self._tally
-        if tally.erased["passages"]:
-            engine.forget(())  # has the writer take up what the steps erased, for the index and the clean-up
         engine.follow_notes()
         knowledge, failures = engine.lean_context.catch_up(_behind_in_lean_context(self._runtime))
         left = withdrawal.check(self._runtime, knowledge)
@@ -243,4 +241,4 @@ def _behind_in_lean_context(runtime: Runtime) -> list[str]:
 
 
 def _counts(plan: ErasurePlan) -> dict[str, int]:
-    return {"memories": sum(map(len, plan.memories.values())), "passages": len(plan.conversation.passages)}
+    return {"memories": sum(map(len, plan.memories.values())), "passages": len(plan.passages)}

@@ -7,13 +7,13 @@ from typing import TypedDict
 
 from omwatch.lookup.sessions import Summary, TranscriptLine
 from omwatch.lookup.view import View
-from omwatch.store import projects
+from omwatch.model.disclosed import Disclosed
 
 
 class SessionJson(TypedDict):
     id: str
     agent: str
-    title: str
+    title: Disclosed
     started: str | None
     ended: str | None
     file: str | None
@@ -29,7 +29,7 @@ class SessionJson(TypedDict):
 class PassageJson(TypedDict):
     id: str
     role: str
-    text: str
+    text: Disclosed
     entry_id: str
     time: str | None
     continues: bool
@@ -60,7 +60,7 @@ def session_json(view: View, summary: Summary) -> SessionJson:
         "file": found.file,
         "exists": found.exists,
         "resume": found.resume,
-        "project": str(projects.root_of(view.db, found.project_id)),
+        "project": view.root_of(found.project_id),
         "written": summary.written,
         "read": summary.read,
         "spawned_by": found.spawned_by,

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from omwatch.errors import OmwatchError
-from omwatch.search.query import Closeness, Key, Nearest, Neighbourhood
+from omwatch.search.semantic.protocol import Closeness, Key, Nearest, Neighbourhood
 from omwatch.system.text import encodable
 
 _FIX = "Search uses words alone meanwhile. Run `omwatch install --with semantic`."

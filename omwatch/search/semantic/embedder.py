@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import logging
 import threading
 import time
@@ -10,10 +9,11 @@ import time
 from omwatch import errors
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths
-from omwatch.search.query import Nearest, Neighbourhood, Similarity
-from omwatch.search.semantic import files, vectors
+from omwatch.search.semantic import files
 from omwatch.search.semantic.client import Model
+from omwatch.search.semantic.protocol import Nearest, Neighbourhood, Similarity
 from omwatch.secrets.redact import scrub
+from omwatch.store import vectors
 from omwatch.store.pool import ReaderPool, Write
 from omwatch.system import manifest
 from omwatch.system.backoff import Failure
@@ -93,14 +93,14 @@ class Embedder:
 
     def _embed_all(self, write: Write) -> None:
         identity, model = self._current()
-        write(lambda db: vectors.use_model(db, identity))
+        write(vectors.use_model, identity)
         while not self._closed.is_set():
             with self._readers.snapshot() as db:
                 batch = vectors.next_memories(db, _BATCH) or vectors.next_passages(db, _BATCH)
             if batch is None:
                 return
             encoded = model.embed([scrub(text, _CHARACTERS) for text in batch.texts]) if batch.texts else []
-            write(functools.partial(batch.save, vectors=encoded))
+            write(batch.save, encoded)
 
     def follow(self, write: Write) -> None:
         """Catch up after each `nudge`, until closed."""

@@ -14,11 +14,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from omwatch.search.semantic import vectors
 from omwatch.search.semantic.encoder import Encoder
 from omwatch.search.semantic.loose import LooseTexts
 from omwatch.search.semantic.space import Near, Space, packed
-from omwatch.store import database
+from omwatch.store import database, vectors
 
 T = TypeVar("T")
 

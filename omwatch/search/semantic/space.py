@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from omwatch.search.semantic.encoder import unit
 from omwatch.search.semantic.graph import Matrix
-from omwatch.search.semantic.vectors import Table
 from omwatch.store.database import Database
+from omwatch.store.vectors import Table
 
 Bits = NDArray[np.uint64]
 Near = tuple[Any, float, float]

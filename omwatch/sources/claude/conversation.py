@@ -29,7 +29,7 @@ _SUMMARY_CLOSINGS = (
 )
 
 
-def speech_in(entry: Entry) -> MessageContent:
+def message_in(entry: Entry) -> MessageContent:
     fields = entry.fields
     message = object_in(fields.get("message"))
     content = message.get("content")

@@ -6,13 +6,11 @@ import contextlib
 from datetime import datetime, timedelta
 from typing import Any
 
-from omwatch.model.entry import PREVIOUS, Agent, Entry, Found, Head, Header, UnknownRow, id_from
+from omwatch.model.entry import PREVIOUS, Entry, Found, Head, Header, UnknownRow, id_from
 from omwatch.sources.jsonl.parse import object_in, text_in
 from omwatch.system import clock
 
 ROW_KEY = "sessionId"
-MARKS = (b'"sessionId"', b'"parentUuid"', b'"leafUuid"', b'"file-history-snapshot"')
-"""One of these is near the start of every transcript."""
 
 _SPEAKING_TYPES = frozenset({"user", "assistant", "ai-title", "custom-title"})
 _SILENT_TYPES = frozenset(
@@ -40,7 +38,7 @@ def header_of(fields: dict[str, Any]) -> Header | None:
         # Nothing says when a fork was made, but it has to sort after the session that it copied.
         with contextlib.suppress(OverflowError):
             created_at = clock.iso(datetime.fromisoformat(created_at) + timedelta(milliseconds=1))
-    return Header(session_id, cwd, None, created_at, agent=Agent.CLAUDE)
+    return Header(session_id, cwd, None, created_at, agent="claude")
 
 
 def _is_copy(fields: dict[str, Any]) -> bool:

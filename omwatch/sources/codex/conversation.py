@@ -22,7 +22,7 @@ _REQUEST = "\n## My request for Codex:"  # an editor puts its open files and sel
 _SUMMARY_OPENING = "Another language model started"
 
 
-def speech_in(entry: Entry) -> MessageContent:
+def message_in(entry: Entry) -> MessageContent:
     kind, payload = entry.type, object_in(entry.fields.get("payload"))
     item = object_in(payload.get("item"))
     if kind in (OWN_TURN, REPLAYED_TURN):

@@ -7,15 +7,14 @@ files, also after `codex migrate-rollouts` has given those the new form, whose r
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
-from omwatch.model.entry import PREVIOUS, Agent, Entry, Found, Head, Header, UnknownRow, id_from
-from omwatch.sources.codex.locations import SESSION_ID
+from omwatch.model.entry import PREVIOUS, Entry, Found, Head, Header, UnknownRow, id_from
 from omwatch.sources.jsonl.parse import object_in, text_in
 from omwatch.system import clock
 
-ROW_KEY = "payload"
-MARKS = (b'"session_meta"',)
+SESSION_ID = re.compile(r"[0-9a-f][0-9a-f-]*")
 
 OWN_TURN, REPLAYED_TURN, PROMPT, TASK = "own_turn", "replayed_turn", "prompt", "task"
 
@@ -47,7 +46,7 @@ def header_of(fields: dict[str, Any]) -> Header | None:
         cwd,
         parent_id if SESSION_ID.fullmatch(parent_id) else None,
         created_at=clock.normalise(text_in(payload.get("timestamp"))),
-        agent=Agent.CODEX,
+        agent="codex",
         spawned_by=spawned_by or None,
     )
 

@@ -13,9 +13,11 @@ import tempfile
 import zlib
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import zstandard
+
+from omwatch.sources.source import NotALedger, Stamp
 
 PACKED_SUFFIXES = (".gz", ".zst")
 MAX_UNPACKED_BYTES = 2 << 30
@@ -23,22 +25,6 @@ MAX_UNPACKED_BYTES = 2 << 30
 _CHUNK = 1 << 20
 _HEAD_CHUNKS = 4
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5"
-
-
-class NotALedger(Exception):
-    """The message is the reason."""
-
-
-class Stamp(NamedTuple):
-    """What a stat shows of a file. While it is the same, the file is not opened."""
-
-    size: int
-    mtime_ns: int
-    inode: int
-
-    @classmethod
-    def of(cls, found: os.stat_result) -> Stamp:
-        return cls(found.st_size, found.st_mtime_ns, found.st_ino & (2**63 - 1))  # SQLite's widest integer
 
 
 class LedgerFile:

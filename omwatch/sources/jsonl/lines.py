@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from omwatch.model.entry import Entry, Found, Head, ParseProblem
-from omwatch.sources import formats
+from omwatch.model.entry import Entry, Found, ParseProblem
 from omwatch.sources.jsonl.parse import BadLine, last_object_start, parse_object, trim
 
 _MAX_FUSED = 8
 
 
 class Lines:
-    def __init__(self, head: Head) -> None:
-        self._head, self._format = head, formats.of(head.agent)
+    def __init__(self, read_row: Callable[[int, bytes, dict[str, Any]], list[Found]], row_key: str) -> None:
+        self._read_row, self._row_key = read_row, row_key
 
     def read(self, offset: int, raw: bytes) -> list[Found]:
         """What one complete line holds."""
@@ -26,11 +26,11 @@ class Lines:
                 if line.strip()
                 else []
             )
-        return self._format.read_row(self._head, offset + skipped, line, fields)
+        return self._read_row(offset + skipped, line, fields)
 
     def maybe_entry(self, offset: int, line: bytes) -> Entry | None:
         try:
-            found = self._format.read_row(self._head, offset, line, parse_object(line))
+            found = self._read_row(offset, line, parse_object(line))
         except BadLine:
             return None
         return next((each for each in found if isinstance(each, Entry)), None)
@@ -45,7 +45,7 @@ class Lines:
                 return
             entry = self.maybe_entry(offset + start, line[start:])
             # A torn line can end with a tool call, which has a type and an id too.
-            if entry is None or self._format.ROW_KEY not in entry.fields:
+            if entry is None or self._row_key not in entry.fields:
                 return
             yield entry
             line = line[:start]

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from omwatch.model.entry import Entry, Found, Head, ParseProblem
-from omwatch.sources import pi
 from omwatch.sources.jsonl.file import LedgerFile
 from omwatch.sources.jsonl.lines import Lines
 from omwatch.sources.jsonl.parse import trim
+from omwatch.sources.pi.records import RECORD_MARKS
 
 MAX_LINE_BYTES = 96 << 20
 PIECE_BYTES = 128 << 10
@@ -51,13 +51,13 @@ def skim(file: LedgerFile, marks: tuple[bytes, ...]) -> Iterator[bool]:
 
 
 def read_pieces(
-    file: LedgerFile, head: Head, start: ReadPosition, stride: Callable[[], int] = lambda: 1
+    file: LedgerFile, reader: Lines, start: ReadPosition, stride: Callable[[], int] = lambda: 1
 ) -> Iterator[tuple[list[Found], ReadPosition]]:
     """What lies beyond `start`, in pieces, each with the position to store along with its results.
 
     `stride` says how many times `PIECE_BYTES` the next piece may be.
     """
-    offset, scanned, reader = start.offset, start.scanned, Lines(head)
+    offset, scanned = start.offset, start.scanned
     while chunk := file.read(scanned, stride() * PIECE_BYTES):
         found: list[Found] = []
         if offset < scanned and (end := chunk.find(b"\n")) >= 0:
@@ -96,7 +96,7 @@ def _unfinished(file: LedgerFile, reader: Lines, start: int, fresh: int) -> list
     # wait for its LF, since whatever cites it comes after that.
     if length > max(PIECE_BYTES, 2 * fresh):
         edges = file.read(start, 512) + ending
-        if not any(mark in edges for mark in pi.RECORD_MARKS):
+        if not any(mark in edges for mark in RECORD_MARKS):
             return []
     skipped, line = trim(file.read(start, length))
     entry = reader.maybe_entry(start + skipped, line)

@@ -18,7 +18,7 @@ _FILE, _FILE_END = re.compile(r'<file name="(/[^"\n]*)">'), "</file>"
 _ASSIGNMENT = "Complete assignment thoroughly:"
 
 
-def speech_in(entry: Entry) -> MessageContent:
+def message_in(entry: Entry) -> MessageContent:
     fields = entry.fields
     if fields.get("excludeFromContext"):
         return NO_CONTENT

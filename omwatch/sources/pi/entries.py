@@ -6,9 +6,10 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from omwatch.model.entry import PREVIOUS, Agent, Entry, Found, Head, Header, ParseProblem, UnknownRow, id_from
-from omwatch.sources.jsonl.file import LedgerFile, NotALedger
+from omwatch.model.entry import PREVIOUS, Entry, Found, Head, Header, ParseProblem, UnknownRow, id_from
+from omwatch.sources.jsonl.file import LedgerFile
 from omwatch.sources.jsonl.parse import BadLine, parse_object, trim
+from omwatch.sources.source import NotALedger
 from omwatch.system import clock
 
 SWITCH = "omwatch.persistence"
@@ -68,7 +69,7 @@ def _head_in(head: bytes, path: str) -> Head | None:
             title = _title(start, fields)
         elif header := header_of(fields):
             if title or "/.omp/" in path:
-                header = replace(header, agent=Agent.OMP, spawned_by=_spawner(header, path))
+                header = replace(header, agent="omp", spawned_by=_spawner(header, path))
                 title = title or _title(start, fields)
             return Head(header, line, offset if offset <= len(head) else start, title=title)
         elif ROW_KEY in fields:

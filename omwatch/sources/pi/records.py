@@ -6,6 +6,7 @@ from typing import Any
 
 from omwatch.model.entry import MEMORY_ID, RELEVANCES, Entry, MemoryKind, MemoryRecord, ParseProblem
 
+RECORD_MARKS = (b"om.observations.", b"om.reflections.")
 _RECORDED = {
     "om.observations.recorded": (MemoryKind.OBSERVATION, "observations", "sourceEntryIds"),
     "om.reflections.recorded": (MemoryKind.REFLECTION, "reflections", "supportingObservationIds"),

@@ -1,9 +1,9 @@
 """Rows of Claude Code, with what each says."""
 
-from omwatch.sources import claude
+from omwatch.sources.claude import rows as claude_rows
 from tests.sources.rows import Reader, claude_row, text
 
-reader = Reader(claude.header_of(claude_row("user")))
+reader = Reader(claude_rows.header_of(claude_row("user")))
 REFUSAL = "The user doesn't want to proceed with this tool use."
 
 

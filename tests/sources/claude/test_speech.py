@@ -1,7 +1,8 @@
 import pytest
 
-from omwatch.model.entry import Agent, UnknownRow
-from omwatch.sources import claude
+from omwatch.model.entry import UnknownRow
+from omwatch.sources import loader
+from omwatch.sources.claude import rows as claude_rows
 from tests.sources.claude.cases import SILENT, SPOKEN, reader
 from tests.sources.rows import TIME, claude_row
 
@@ -39,11 +40,11 @@ def test_a_subagents_exchange_has_the_name_of_its_parents_also_in_a_fork():
     "marks", [{"forkedFrom": {}}, {"turnPromptId": "p"}, {"turnPromptId": "p", "promptId": "q"}]
 )
 def test_a_fork_is_younger_than_what_it_copied(marks):
-    original = claude.header_of(claude_row("user", promptId="p", turnPromptId="p"))
-    assert TIME == original.created_at < claude.header_of(claude_row("user", **marks)).created_at
+    original = claude_rows.header_of(claude_row("user", promptId="p", turnPromptId="p"))
+    assert TIME == original.created_at < claude_rows.header_of(claude_row("user", **marks)).created_at
 
 
 def test_only_a_sessions_own_file_can_be_resumed():
-    assert claude.resume_command(Agent.CLAUDE, "s1", "/p/s1.jsonl") == ["claude", "--resume", "s1"]
-    assert claude.resume_command(Agent.CLAUDE, "s1", "/p/s1/subagents/agent-a.jsonl") is None
-    assert claude.resume_command(Agent.CLAUDE, "--help", "/p/--help.jsonl") is None
+    assert loader.source_of("claude").resume_command("s1", "/p/s1.jsonl") == ["claude", "--resume", "s1"]
+    assert loader.source_of("claude").resume_command("s1", "/p/s1/subagents/agent-a.jsonl") is None
+    assert loader.source_of("claude").resume_command("--help", "/p/--help.jsonl") is None

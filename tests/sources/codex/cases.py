@@ -2,7 +2,7 @@
 
 import json
 
-from omwatch.sources import codex
+from omwatch.sources.codex import rows as codex_rows
 from tests.sources.rows import Reader, codex_item, codex_meta, codex_row, text
 
 SPAWNED = {"subagent": {"thread_spawn": {"parent_thread_id": "0b"}}}
@@ -10,7 +10,7 @@ SCRIPT = "Wall time 0.1 seconds\nOutput:\n"
 
 
 def reading(**fields):
-    return Reader(codex.header_of(meta := codex_meta(**fields)), meta)
+    return Reader(codex_rows.header_of(meta := codex_meta(**fields)), meta)
 
 
 def event(type, ordinal=None, **fields):

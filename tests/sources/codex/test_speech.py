@@ -1,7 +1,7 @@
 import pytest
 
-from omwatch.model.entry import Agent, UnknownRow
-from omwatch.sources import codex
+from omwatch.model.entry import UnknownRow
+from omwatch.sources import loader
 from tests.sources.codex.cases import SILENT, SPAWNED, SPOKEN, event, free_call, reading
 from tests.sources.rows import codex_item, codex_row, text
 
@@ -45,4 +45,4 @@ def test_codexs_own_helpers_are_not_read(source):
 
 
 def test_an_id_that_a_shell_could_misread_gets_no_resume_command():
-    assert codex.resume_command(Agent.CODEX, "0a; date", "/c/archived_sessions/a.jsonl") is None
+    assert loader.source_of("codex").resume_command("0a; date", "/c/archived_sessions/a.jsonl") is None

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from omwatch.model.entry import Entry, Head, Header, ParseProblem
-from omwatch.sources.jsonl.lines import Lines
 from omwatch.sources.jsonl.parse import MAX_NESTING
+from omwatch.sources.jsonl.source import rows_of
 
-read_line = Lines(Head(Header("s", "/"), b"", 0)).read
+read_line = rows_of(Head(Header("s", "/"), b"", 0)).read
 
 WHOLE = rb'{"type":"message","id":"b","parentId":"a","message":{"content":"a \"{quoted\\\" } \\"}}'
 
@@ -39,7 +39,7 @@ def test_a_bad_line_is_reported_with_its_offset(line):
 
 
 def test_version_1_entries_have_no_ids_and_are_not_bad():
-    lines = Lines(Head(Header("s", "/", has_ids=False), b"", 0))
+    lines = rows_of(Head(Header("s", "/", has_ids=False), b"", 0))
     first, other = (lines.read(0, b'{"type":"message","timestamp":"%d"}' % time)[0] for time in (1, 2))
     assert (first.id != other.id, first.is_source) == (True, False)
 

@@ -86,3 +86,10 @@ def vacuum(db: Database, path: Path) -> None:
         raise short from None
     finally:
         db.execute("PRAGMA temp_store = MEMORY")
+
+
+def give_space_back(db: Database, pages: int = 500) -> bool:
+    """Shorten the file by some of its free pages. Returns whether that did anything."""
+    free = value(db, "PRAGMA freelist_count")
+    all_rows(db, f"PRAGMA incremental_vacuum({pages})")
+    return bool(value(db, "PRAGMA freelist_count") < free)

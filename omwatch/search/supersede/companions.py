@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from omwatch.search import diversify, stance, things
+from omwatch.search import diversify
 from omwatch.search.candidate import BRIEF, LOW, Candidate
-from omwatch.search.mentions import Mentioning, Mentions
 from omwatch.search.query import Query
 from omwatch.search.same_repository import SameRepository
-from omwatch.search.stance import Mention
-from omwatch.search.things import Certainty, Thing
+from omwatch.search.supersede import stance, things
+from omwatch.search.supersede.mentions import Mentioning, Mentions
+from omwatch.search.supersede.stance import Mention
+from omwatch.search.supersede.things import Certainty, Thing
 from omwatch.store.database import Database
 
 _ACCOMPANIED = 8
@@ -56,7 +57,7 @@ class Companions:
         return placed[:limit]
 
     def _are_one(self, one: Candidate, other: Candidate) -> bool:
-        return one.hit.id == other.hit.id or diversify.are_one(one, other, self._kinship)
+        return one.item.id == other.item.id or diversify.are_one(one, other, self._kinship)
 
     def _later_than(self, found: Candidate, least: Mention) -> Candidate | None:
         """The one that tells most plainly of a change, and of those the latest."""
@@ -72,10 +73,10 @@ class Companions:
             for each in self._later(found, thing, max(least, self._needed(found, statement, thing)))
         ]
         rivals.sort(
-            key=lambda each: (each.how, each.candidate.hit.kind != "passage", each.candidate.moment),
+            key=lambda each: (each.how, each.candidate.item.kind != "passage", each.candidate.moment),
             reverse=True,
         )
-        distinct = {each.candidate.hit.id: each.candidate for each in rivals}
+        distinct = {each.candidate.item.id: each.candidate for each in rivals}
         return next(iter(diversify.merged(list(distinct.values()), self._kinship)), None)
 
     def _needed(self, found: Candidate, statement: str, thing: Thing) -> Mention:
@@ -95,7 +96,7 @@ class Companions:
             if how
             and each.moment > found.moment
             and each.is_authoritative
-            and self._kinship.relates(found.hit, each.hit)
+            and self._kinship.relates(found.item, each.item)
             and not self._repeats(each, found)
         ]
         if len(later) > _FEW:
@@ -109,13 +110,13 @@ class Companions:
                     and thing.certainty is Certainty.SURE
                 )
             else:
-                is_slight = each.grade == LOW or stance.is_unsettled(each.hit.text)
+                is_slight = each.grade == LOW or stance.is_unsettled(each.item.text)
                 is_telling = how >= (Mention.ENDING if is_slight else least)
             if is_telling:
                 yield Mentioning(how, each)
 
     def _mentions_for(self, found: Candidate) -> Mentions:
-        projects = tuple(self._kinship.projects_of(found.hit))
+        projects = tuple(self._kinship.projects_of(found.item))
         if projects not in self._mentions:
             self._mentions[projects] = Mentions(self._db, replace(self._query, project_ids=projects))
         return self._mentions[projects]

@@ -12,12 +12,13 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from omwatch.model.message import Role
-from omwatch.search import stance, things, tokenize
+from omwatch.search import tokenize
 from omwatch.search.candidate import HIGH, Candidate
 from omwatch.search.english import FRAMING
 from omwatch.search.query import Query
 from omwatch.search.same_repository import SameRepository
-from omwatch.search.things import Certainty, Thing
+from omwatch.search.supersede import stance, things
+from omwatch.search.supersede.things import Certainty, Thing
 
 _PLACES = 5
 _RIVALS = 8
@@ -50,7 +51,9 @@ class _Answer:
 
     def __init__(self, found: Candidate, query: Query) -> None:
         self.found, self.text = found, found.answer_to(query.terms)
-        self.terms = tokenize.held_by(f"{self.text} {found.labels}", query.terms)
+        self.terms = tokenize.held_by(self.text, query.terms)
+        if found.item.kind == "note":  # its tokens include its aliases, its tags and what it replaced
+            self.terms |= {term for term in query.terms if not {*term.tokens}.isdisjoint(found.tokens)}
         self._asked = {token for term in query.terms for token in term.tokens}
 
     @functools.cached_property
@@ -72,7 +75,7 @@ class _Answer:
         if stance.is_standing(self.text):
             return True
         answers = (each for each in self.things if not self.text.startswith(each.name))
-        return self.found.hit.kind != "passage" and any(
+        return self.found.item.kind != "passage" and any(
             each.is_number or each.certainty is Certainty.SURE for each in answers
         )
 
@@ -105,9 +108,9 @@ class Precedence:
         waiting = [_Answer(each, self._query) for each in ranked[: _PLACES + _RIVALS]]
         rest = ranked[len(waiting) :]
         far = (*rest, *weak)
-        notes = [each for each in far if each.hit.kind == "note"]
-        facts = [each for each in far if each.hit.kind != "note" and each.is_authoritative and each.is_brief]
-        changes = [each for each in facts[:_DEPTH] if stance.tells_of_change(each.hit.text)]
+        notes = [each for each in far if each.item.kind == "note"]
+        facts = [each for each in far if each.item.kind != "note" and each.is_authoritative and each.is_brief]
+        changes = [each for each in facts[:_DEPTH] if stance.tells_of_change(each.item.text)]
         news = [_Answer(each, self._query) for each in (*notes[:_RIVALS], *changes[:_RIVALS])]
         placed: list[_Answer] = []
         while waiting and len(placed) < _PLACES:
@@ -124,7 +127,7 @@ class Precedence:
         is_later = (
             later.is_authoritative
             and later.moment > older.moment
-            and self._kinship.relates(later.hit, older.hit)
+            and self._kinship.relates(later.item, older.item)
         )
         if is_later and self._overturns(one, other):
             later.later_than = later.later_than or older
@@ -141,16 +144,16 @@ class Precedence:
     def _passes(self, rival: _Answer, best: _Answer, only_as_news: bool) -> bool:
         one, other = rival.found, best.found
         is_authoritative = one.is_authoritative or (
-            one.hit.role == other.hit.role == Role.ASSISTANT and not one.is_echo
+            one.item.role == other.item.role == Role.ASSISTANT and not one.is_echo
         )
-        if not (is_authoritative and other.is_prose and self._kinship.relates(one.hit, other.hit)):
+        if not (is_authoritative and other.is_prose and self._kinship.relates(one.item, other.item)):
             return False
         if not (one.is_brief or stance.is_decision(rival.text)):
             return False
-        if (one.hit.kind == "note") != (other.hit.kind == "note"):
+        if (one.item.kind == "note") != (other.item.kind == "note"):
             is_close = one.own_score >= _SCORE_OF_A_NOTE * other.own_score
             return (
-                one.hit.kind == "note"
+                one.item.kind == "note"
                 and is_close
                 and self._holds_subject(rival)
                 and self._shares_subject(rival, best)
@@ -179,7 +182,7 @@ class Precedence:
     def _is_as_good(self, later: _Answer, older: _Answer) -> bool:
         one, other = later.found, older.found
         if one.grade < min(other.grade, HIGH) or (
-            one.hit.status != "active" and other.hit.status == "active"
+            one.item.status != "active" and other.item.status == "active"
         ):
             return False
         if stance.is_decision(later.text):
@@ -197,7 +200,7 @@ class Precedence:
         if older.found.own_score < _SCORE_OF_A_DECISION * later.found.own_score or older.is_in_passing:
             return False
         is_settled = stance.is_decision(older.text) or (
-            older.found.hit.kind != "passage"
+            older.found.item.kind != "passage"
             and older.terms.issuperset(self._weights)
             and stance.is_standing(older.text)
             and bool(older.answer_kinds(Certainty.SURE))
@@ -212,7 +215,7 @@ class Precedence:
     def _answers_alike(self, later: _Answer, older: _Answer) -> bool:
         return (
             (older.found.is_brief or stance.is_decision(older.text))
-            and (later.found.hit.kind != "passage" or (older.can_change and later.can_change))
+            and (later.found.item.kind != "passage" or (older.can_change and later.can_change))
             and self._shares_subject(later, older)
             and (older.is_in_passing or not later.is_in_passing)
             and (_has_same_kind(later, older) or stance.calls_off(later.text))

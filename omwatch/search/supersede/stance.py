@@ -6,8 +6,8 @@ import functools
 import re
 from enum import IntEnum
 
-from omwatch.search import things, tokenize
-from omwatch.search.things import Thing
+from omwatch.search import tokenize
+from omwatch.search.supersede.things import Thing
 
 _ENDED = """abandoned archived axed banned cancelled canceled decommissioned deleted deprecated disabled discontinued
     ditched dropped dumped killed removed renamed replaced retired reverted rewritten scrapped sunsetted superseded
@@ -104,7 +104,7 @@ class Mention(IntEnum):
 def mention_of(thing: Thing, text: str) -> Mention:
     if ends(thing, text):
         return Mention.ENDING
-    naming = [each for each in things.sentences(text) if any(thing.places_in(each))]
+    naming = [each for each in tokenize.sentences(text) if any(thing.places_in(each))]
     if not naming:
         return Mention.NONE
     return Mention.IN_A_CHANGE if any(map(tells_of_change, naming)) else Mention.PLAIN

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from omwatch.search import everyday, scripts, tokenize
+from omwatch.search import scripts, tokenize
 from omwatch.search.english import STOPWORDS
+from omwatch.search.supersede import everyday
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n。]+")
 _CLAUSE_END = re.compile(r"(?<=[.!?:])\s+|[\n。]+")
 _WORD = re.compile(
     r"`[^`\s]{2,80}`|[^\W\d_]{0,40}[À-ɏͰ-ԯ][^\W\d_]*"
@@ -71,10 +71,6 @@ class Thing:
 
 def has_number_in_words(text: str) -> bool:
     return _NUMBER_IN_WORDS.search(text) is not None
-
-
-def sentences(text: str) -> list[str]:
-    return [each for each in _SENTENCE_END.split(text) if each.strip()]
 
 
 @functools.lru_cache(maxsize=512)

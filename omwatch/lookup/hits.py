@@ -1,0 +1,56 @@
+"""Items as an audience gets them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from omwatch.agents import DEFAULT_AGENT
+from omwatch.lookup.disclosure import disclose
+from omwatch.lookup.view import View
+from omwatch.model.disclosed import HitJson
+from omwatch.model.item import Hit, Item
+from omwatch.model.status import MemoryStatus
+from omwatch.store import entries, ledgers
+from omwatch.store.ledgers import SessionKey
+
+
+def disclosed(view: View, item: Item, rests_on_closed: Iterable[str] = ()) -> HitJson:
+    hit, agent, status = Hit.of(item), item.agent, item.status
+    if hit.session_id and hit.project_id:
+        known = ledgers.of_session(view.db, SessionKey(hit.project_id, hit.session_id))
+        agent = agent or next((ledger.header.agent for ledger in known if ledger.header), DEFAULT_AGENT)
+        leaves = {ledger.id: ledger.leaf for ledger in known}
+        if (
+            hit.kind == "passage"
+            and status == "active"
+            and entries.is_off_branch(view.db, leaves, hit.entry_id or "")
+        ):
+            status = MemoryStatus.OFF_BRANCH
+    excerpt_level = hit.excerpt_privacy or hit.privacy
+    return {
+        "id": hit.id,
+        "kind": hit.kind,
+        "text": disclose(view.audience, hit.text, hit.privacy, [hit.id]),
+        "status": status,
+        "date": hit.date,
+        "relevance": hit.relevance,
+        "project_id": hit.project_id,
+        "project": view.root_of(hit.project_id) if hit.project_id else None,
+        "scope": hit.scope,
+        "type": hit.type,
+        "privacy": hit.privacy,
+        "score": hit.score,
+        "coverage": hit.coverage,
+        "share": hit.share,
+        "session_id": hit.session_id,
+        "entry_id": hit.entry_id,
+        "agent": agent,
+        "role": hit.role,
+        "time": hit.time,
+        "excerpt": disclose(view.audience, hit.excerpt, excerpt_level, [hit.id]) if hit.excerpt else None,
+        "excerpt_privacy": hit.excerpt_privacy,
+        "count": hit.count,
+        "later_than": hit.later_than,
+        "replaces": list(hit.replaces),
+        "rests_on_closed": list(rests_on_closed),
+    }

@@ -1,0 +1,108 @@
+"""The first round of a search: ask one segment's index which items hold the terms, and load the most promising."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from omwatch.search import postings
+from omwatch.search.candidate import Candidate
+from omwatch.search.postings import Posting
+from omwatch.search.segments import Segment
+from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, ItemCounts
+
+_READ_WHOLE = 16_000
+_MAX_BATCHES = 20
+_WEIGHT_BEFORE, _WEIGHT_AFTER = 0.3, 0.2  # of what an item's neighbours hold
+TOOL_FACTOR = 0.7
+
+
+class Retrieval:
+    def __init__(self, segment: Segment) -> None:
+        self.segment, self._query = segment, segment.query
+        self._in_projects = partial(segment.postings, set(segment.projects), PROJECT_SHIFT)
+        self.size = segment.count(segment.projects, PROJECT_SHIFT)
+        expressions = list(map(segment.expression, self._query.terms))
+        latest = [self._in_projects(expression, _READ_WHOLE + 1) for expression in expressions]
+        self.frequencies = list(map(self._frequency, latest))
+        """For each term, how many items hold it. It is an estimate for a term that is too common to be read whole."""
+        terms = map(Posting, itertools.count(), expressions, (count.anywhere for count in self.frequencies))
+        self._rare, self.common = postings.split(terms, _READ_WHOLE)
+        self.holders: list[set[int]] = [set() for _ in expressions]
+        """For each term, the items that are known to hold it."""
+        for term in self._rare:
+            self.holders[term.position].update(latest[term.position])
+        self.shares: Sequence[float] = ()
+        self.coverage: dict[int, float] = {}
+        """For each item, the shares of the terms that it is known to hold."""
+        self.shortlist: dict[int, Candidate] = {}
+
+    def make_shortlist(self, shares: Sequence[float]) -> None:
+        """`shares` weighs the terms."""
+        allowed, newest = self.segment.sessions()
+        self._find_common(allowed, newest)
+        self.shares, self.coverage = shares, postings.coverage(self.holders, shares)
+        wanted = max(self.segment.shortlist_size, 3 * self._query.limit)
+        ranked = self._most_promising(allowed, newest, wanted * _MAX_BATCHES)
+        for start in range(0, len(ranked), wanted):
+            self.add(ranked[start : start + wanted])
+            if len(self.shortlist) >= wanted or not self._query.filter.rejects_some:
+                self.add(self.segment.reserved(ranked[start + wanted :]))
+                break
+        self.add(self.segment.neighbours(list(self.shortlist)))
+
+    def add(self, numbers: Iterable[int]) -> None:
+        new = [number for number in dict.fromkeys(numbers) if number not in self.shortlist]
+        loaded = self.segment.load(new) if new else {}
+        for number in filter(loaded.__contains__, new):
+            candidate = self.shortlist[number] = loaded[number]
+            for term in self.common:  # those were not read whole
+                holders, tokens = self.holders[term.position], self._query.terms[term.position].tokens
+                if number not in holders and any(token in candidate.tokens for token in tokens):
+                    holders.add(number)
+                    self.coverage[number] = self.coverage.get(number, 0) + self.shares[term.position]
+
+    def _most_promising(self, allowed: set[int] | None, newest: set[int], limit: int) -> list[int]:
+        held, terms = self.coverage.get, zip(self._query.terms, self.holders, strict=True)
+        required = [holders for term, holders in terms if term.is_required]
+        promise = [
+            (
+                (held(number, 0) + _WEIGHT_BEFORE * held(number - 1, 0) + _WEIGHT_AFTER * held(number + 1, 0))
+                * (TOOL_FACTOR if number & TOOL_STRAND else 1),
+                number >> SESSION_SHIFT in newest,
+                number,
+            )
+            for number in (set.intersection(*required) if required else self.coverage)
+            if allowed is None or number >> SESSION_SHIFT in allowed
+        ]
+        return [number for _, _, number in sorted(promise, reverse=True)[:limit]]
+
+    def _find_common(self, allowed: set[int] | None, newest: set[int]) -> None:
+        """Common terms are looked for in the allowed sessions, and most closely in the newest."""
+        if not self.common:
+            return
+        read, share = self._in_projects, 1.0
+        if allowed is not None:
+            read = partial(self.segment.postings, allowed, SESSION_SHIFT)
+            share = self.segment.count(allowed, SESSION_SHIFT).anywhere / max(1, self.size.anywhere)
+        common = [term._replace(frequency=term.frequency * share) for term in self.common]
+        found = postings.intersect(read, self._rare, common, self.size.anywhere * share)
+        for session, term in itertools.product(newest, self.common):
+            limit = _READ_WHOLE // len(newest) // len(self.common) + 1
+            found[term.position].update(
+                self.segment.postings([session], SESSION_SHIFT, term.expression, limit)
+            )
+        for position, numbers in found.items():
+            self.holders[position] = numbers
+
+    def _frequency(self, latest: list[int]) -> ItemCounts:
+        """A term that was not read whole is taken to be as frequent in the rest as in the part that was."""
+        scale = 1.0
+        if len(latest) > _READ_WHOLE:
+            part = self.segment.count(
+                self.segment.projects, PROJECT_SHIFT, min(latest) >> SESSION_SHIFT << SESSION_SHIFT
+            )
+            scale = self.size.anywhere / max(1, part.anywhere)
+        in_tools = sum(map(TOOL_STRAND.__and__, latest)) // TOOL_STRAND
+        return ItemCounts(round(len(latest) * scale), round((len(latest) - in_tools) * scale))

@@ -1,0 +1,48 @@
+"""Where Claude Code keeps its transcripts, and how they are recognised and resumed."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from omwatch.model.entry import Entry, Found, Head, Header
+from omwatch.model.message import MessageContent
+from omwatch.paths import Paths
+from omwatch.sources.claude import conversation, rows
+from omwatch.sources.jsonl.source import JsonlSource
+
+
+class ClaudeSource(JsonlSource):
+    row_key = rows.ROW_KEY
+    marks = (b'"sessionId"', b'"parentUuid"', b'"leafUuid"', b'"file-history-snapshot"')
+
+    def roots(self, paths: Paths) -> list[str]:
+        return [os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "projects")]
+
+    def header_in(self, fields: dict[str, Any], path: str) -> Header | None:
+        header = rows.header_of(fields)
+        parents = self.related_paths(header.session_id, path) if header else []
+        return replace(header, parent_session=parents[0]) if header and parents else header
+
+    def is_preamble(self, fields: dict[str, Any]) -> bool:
+        return rows.is_row(fields)
+
+    def read_row(self, head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
+        return rows.read_row(head, offset, line, fields)
+
+    def message_in(self, entry: Entry) -> MessageContent:
+        return conversation.message_in(entry)
+
+    def related_paths(self, session_id: str, near: str) -> list[str]:
+        """The session's own file, if `near` is one of its subagents'."""
+        folder, is_subagent, _ = near.rpartition(f"/{session_id}/subagents/")
+        return [f"{folder}/{session_id}.jsonl"] if is_subagent else []
+
+    def resume_command(self, session_id: str, path: str) -> list[str] | None:
+        """A subagent's file has its parent's session id, and cannot be resumed by itself."""
+        is_own_file = os.path.basename(path) == f"{session_id}.jsonl" and not session_id.startswith("-")
+        return ["claude", "--resume", session_id] if is_own_file else None
+
+
+SOURCE = ClaudeSource()

@@ -1,0 +1,112 @@
+"""The interface through which omwatch reads any agent's history.
+
+A *ledger* is one stored session, and is named by a path. That is its file, or for an agent that keeps many sessions
+in one database, the database's path followed by `/` and the session's id. No source ever writes to its agent's files.
+"""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import NamedTuple
+
+from omwatch.model.entry import Entry, Found, Head
+from omwatch.model.message import MessageContent
+from omwatch.paths import Paths
+
+
+class NotALedger(Exception):
+    """The path holds no session. The message says why."""
+
+
+class Stamp(NamedTuple):
+    """A ledger is read again when its stamp changes. For a file, this is what `stat` shows.
+
+    A database gives its own numbers, such as a row count as `size` and the time of the last update as `mtime_ns`.
+    """
+
+    size: int
+    mtime_ns: int
+    inode: int
+
+    @classmethod
+    def of(cls, found: os.stat_result) -> Stamp:
+        return cls(found.st_size, found.st_mtime_ns, found.st_ino & (2**63 - 1))  # SQLite's widest integer
+
+
+class Batch(NamedTuple):
+    found: list[Found]
+    cursor: str
+    """Where the next read starts. Only its source understands it. It is committed with what was found."""
+    progress: int
+    """How much of the reader's `size` has been read."""
+
+
+class Reader(ABC):
+    """One ledger as it was when it was opened. Later changes are left for the next reader."""
+
+    stamp: Stamp
+
+    @abstractmethod
+    def head(self) -> Head | None:
+        """Whose session it is, or None if it is too early to tell. Raises `NotALedger` if it is no session."""
+
+    @abstractmethod
+    def read(self, head: Head, cursor: str, stride: Callable[[], int]) -> Iterator[Batch]:
+        """Yield what follows `cursor`, which is '' at the start.
+
+        A batch should take a few milliseconds, times `stride()`, since a flush waits for the one in hand.
+        """
+
+    @property
+    def size(self) -> int:
+        return self.stamp.size
+
+    def prepare(self, scratch: Path, head_only: bool = False) -> Iterator[None]:
+        """Do any slow work that comes before `head`, in short steps."""
+        return iter(())
+
+    def change_before(self, head: Head, cursor: str, last_stamp: Stamp) -> str | None:
+        """If what was read up to `cursor` has changed since, say how. The ledger is then read from its start."""
+        return None
+
+    def contains(self, marks: tuple[bytes, ...]) -> Iterator[bool]:
+        """A quick scan: for each stretch of the ledger, whether it may hold any of `marks`."""
+        yield True
+
+    def entry_at(self, offset: int, length: int) -> Entry | None:
+        """Read one entry again, as the evidence of a record."""
+        return None
+
+
+class Source(ABC):
+    @abstractmethod
+    def roots(self, paths: Paths) -> list[str]:
+        """The folders to watch, and any single files to check at every sweep. They may start with `~`."""
+
+    @abstractmethod
+    def holds(self, path: str) -> bool:
+        """Whether the name is that of one of its files or ledgers."""
+
+    @abstractmethod
+    def discover(self, path: str) -> Iterable[tuple[str, Stamp]]:
+        """The ledgers in a file that it holds. For a ledger's own path, just that one. Nothing if it is gone."""
+
+    @abstractmethod
+    def open(self, path: str) -> AbstractContextManager[Reader]:
+        """Raises `FileNotFoundError` if the ledger is gone."""
+
+    @abstractmethod
+    def message_in(self, entry: Entry) -> MessageContent:
+        """What the entry adds to the conversation."""
+
+    def related_paths(self, session_id: str, near: str) -> list[str]:
+        """Where the session with this id is, given the path of a ledger that names it as its parent."""
+        return []
+
+    def resume_command(self, session_id: str, path: str) -> list[str] | None:
+        """The command that continues the session, run in its folder."""
+        return None
