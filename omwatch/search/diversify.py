@@ -46,7 +46,9 @@ def _words_of(found: Candidate) -> tuple[str, ...]:
 def _representative(group: list[Candidate]) -> Candidate:
     """A fact has the date on which it was last stated."""
     best = speaker = group[0]
-    if len(group) > 1 and _words_of(best):
+    if len(group) == 1:
+        return best
+    if _words_of(best):
         speaker = max(
             group,
             key=lambda each: (
@@ -57,7 +59,7 @@ def _representative(group: list[Candidate]) -> Candidate:
             ),
         )
     speaker.factor = best.own_score / speaker.own_score if speaker.own_score > 0 else 1
-    speaker.count = len(group)
+    speaker.count = sum(candidate.count for candidate in group)
     return speaker
 
 

@@ -27,6 +27,7 @@ from omwatch.store import database, messages, occurrences, passages, sessions
 from omwatch.store import documents as stored_documents
 from omwatch.store.database import Database, array, value
 from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, ItemCounts
+from omwatch.store.sessions import StoredSession
 from omwatch.system import clock
 
 _FEW_RANGES = 6  # starting on a range costs as much as passing over thousands of postings
@@ -159,14 +160,16 @@ class PassageSegment(Segment):
     def sessions(self) -> tuple[set[int] | None, set[int]]:
         """Numbers do not tell which sessions are the newest, since a history is read from its newest session back."""
         db, wanted = self.db, self.query.filter
+
+        def is_wanted(session: StoredSession) -> bool:
+            return wanted.session_ids is None or session.id in wanted.session_ids
+
         every = sessions.kept(db, self.query.project_ids, *wanted.span)
-        chosen = (
-            session for session in every if wanted.session_ids is None or session.id in wanted.session_ids
-        )
-        newest = list(itertools.islice(chosen, _NEWEST_SESSIONS))
+        newest = list(itertools.islice(filter(is_wanted, every), _NEWEST_SESSIONS))
         if not (wanted.has_days_or_sessions or wanted.as_of):
             return None, _groups_of(map(passages.first_number, newest))
-        allowed = [*newest, *chosen]
+        # A forgotten fork may still lend its numbers to what it shared with its parent.
+        allowed = list(filter(is_wanted, sessions.newest_first(db, self.query.project_ids, *wanted.span)))
         numbers = set(map(passages.first_number, allowed))
         if wanted.session_ids is not None and len(allowed) <= _FEW_SESSIONS:
             # A fork's copies are stored under whichever session was read first.

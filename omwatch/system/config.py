@@ -19,7 +19,10 @@ _Folder = Annotated[str, text_like(r"(/|~)[^\0]*", "a path that starts with / or
 _FolderOrGlob = Annotated[str, text_like(r"[/~*][^\0]*", "a path or a glob that starts with /, ~ or *")]
 _Text = Annotated[str, text_like(r"\s*[^\s\0][^\0]*", "text in quotes")]
 _Age = Annotated[
-    str, text_like(r"\s*[0-9]{1,5} ?[hdwmyHDWMY]\s*", 'an age in quotes: "365d", "12w", "6m" or "2y"')
+    str,
+    text_like(
+        r"\s*0*[1-9][0-9]{0,4} ?[hdwmyHDWMY]\s*", 'an age in quotes, such as "365d", "12w", "6m" or "2y"'
+    ),
 ]
 _Count = Annotated[int, Meta(ge=1, le=100)]
 

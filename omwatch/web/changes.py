@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 def add_note(visit: Visit) -> Response:
     form, names = visit.form, ("type", "name", "since", "privacy", "evidence")
     details: dict[str, Any] = {name: form.get(name, "").strip() or None for name in names}
+    details["global"] = "global" in form
     try:
         added = visit.perform(
             "note_add",
             text=_one_line(visit),
-            is_global="global" in form,
             core="core" in form,
             tags=tuple(form.get("tags", "").replace(",", " ").split()),
             **details,

@@ -63,12 +63,12 @@ def test_frozen(home):
     assert (code, report["daemon"]) == ("unresponsive", {"running": True, "pid": home.daemon.pid})
 
 
-@pytest.mark.parametrize("stuck", ["pi.usual_head", "watcher.Watcher._tick"])
+@pytest.mark.parametrize("stuck", ["entries.usual_head", "watcher.Watcher._tick"])
 def test_stalled_while_the_socket_answers(home, stuck):
     patch = f"""
 import threading
 from omwatch.daemon import engine
-from omwatch.sources import pi
+from omwatch.sources.pi import entries
 engine.STALL_SECONDS = 0.5
 from omwatch.daemon import watcher
 {stuck} = lambda _: threading.Event().wait()"""

@@ -59,6 +59,7 @@ def test_a_stranger_at_the_old_path_shares_nothing_with_the_folder_that_left(
     home.json("note", "add", "The noted mascot is the asp", cwd=path)
     moved = path.rename(plain(home, "done") / "acme" if looked_first else home.root / "client-old")
     if looked_first:
+        home.json("sync", "--project", moved)  # a search would record nothing
         assert mascots(moved) == {"adder", "asp"}
     learn(KINDS[kind](home, "client"), "robin")
     home.json("note", "add", "The noted mascot is the rook", cwd=path)

@@ -13,9 +13,10 @@ _QUERIES = {
                       FROM occurrences o LEFT JOIN standings s USING (occurrence_id)""",
     "memories": "SELECT project_id, memory_id, grade, status, recorded_at, first_at FROM memories",
     "evidence": EVIDENCE,
-    "links": """SELECT memory_id, o.session_id, source_entry_id, ordinal
+    "links": """SELECT memory_id, o.session_id, source_entry_id,
+                       rank() OVER (PARTITION BY occurrence_id ORDER BY ordinal)
                 FROM occurrence_evidence JOIN occurrences o USING (occurrence_id)""",
-    "messages": """SELECT project_id, session_id, agent, parent_id, entry_id, time, key, exchange, retells
+    "messages": """SELECT project_id, session_id, agent, parent_id, entry_id, time, position, key, exchange, retells
                    FROM messages JOIN sessions ON number = session""",
     "touches": "SELECT id, path FROM touches JOIN passages ON number = passage",
 }

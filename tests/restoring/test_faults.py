@@ -111,11 +111,11 @@ import itertools, os
 from omwatch.daemon.engine import Engine
 from omwatch.restoring import steps
 steps.SLICE, write, writes = 4000, Engine.write, itertools.count(1)
-def killing(engine, change):
-    def then_die(db):
-        change(db)
+def killing(engine, change, *args):
+    def then_die(db, *args):
+        change(db, *args)
         os.kill(os.getpid(), 9)
-    return write(engine, then_die if next(writes) == {} else change)
+    return write(engine, then_die if next(writes) == {} else change, *args)
 Engine.write = killing"""
 KILLED_IN_THE_COPY = """
 import os
@@ -147,7 +147,7 @@ def test_a_kill_loses_nothing_leaves_no_copy_and_the_next_restore_finishes(home,
     own = other.ledger().observe("a local wombat")
     other.json("sync"), other.json("note", "add", "a note from here")
     daemon = other.start(command=daemon_with(patch))
-    assert (other.run("restore", folder).returncode, daemon.wait()) == (1, -9)
+    assert (other.run("restore", folder).returncode, daemon.wait(60)) == (1, -9)
     assert [each for each, data in files_in(other.root).items() if data and b"quokka" in data] == []
     assert other.found("local wombat")[0] == own
     assert ids[0] not in other.archived() or held(other)["levels"] == {ids[0]: "secret"}
@@ -168,8 +168,8 @@ def test_a_flush_is_served_between_two_slices(home, other, backed_up):
 import os, time
 from omwatch.daemon.engine import Engine
 write = Engine.write
-def pausing(engine, change):
-    done = write(engine, change)
+def pausing(engine, *job):
+    done = write(engine, *job)
     with engine.readers.snapshot() as db:
         has_begun = db.execute("SELECT 1 FROM occurrences").fetchone()
     while has_begun and not os.path.exists(os.path.expanduser("~/go on")):

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from omwatch.model.audience import Level
+from omwatch.model.audience import UNATTENDED, Level
 from omwatch.model.filter import Filter
 from omwatch.store import passages
 from tests.support.history import remember, tell
@@ -92,7 +92,7 @@ def test_what_comes_along_obeys_the_query(archive, ask):
         {"filter": Filter(session_ids=[archive.occurrence(first).session_id])},
         {"excluded_occurrences": [archive.occurrence(later).id]},
         {"closed": {later}},
-        {"levels": {later: Level.SENSITIVE}, "audience": AGENT},
+        {"levels": {later: Level.SENSITIVE}, "audience": UNATTENDED},
     ):
         assert marks(ask(QUESTION, **options)) == [(first, None)], options
 

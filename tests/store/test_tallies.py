@@ -11,7 +11,8 @@ KEPT = (
 )
 AFRESH = (
     "SELECT session, count(*) FROM messages GROUP BY 1",
-    "SELECT project, substr(time, 1, 15), count(*) FROM messages JOIN sessions ON number = session GROUP BY 1, 2",
+    """SELECT project, substr(coalesce(time, position), 1, 15), count(*)
+       FROM messages JOIN sessions ON number = session GROUP BY 1, 2""",
     "SELECT message FROM messages JOIN passages USING (key) WHERE role = 'title'",
 )
 
@@ -55,6 +56,8 @@ def test_the_migration_counts_what_is_there(home):
         old.execute("ATTACH ? AS now", (str(home.archive),))
         for table in ("sessions", "messages", "passages"):
             columns = ", ".join(row[1] for row in old.execute(f"PRAGMA main.table_info({table})"))
+            if table == "messages":
+                columns = columns.replace("time", "coalesce(time, position)")
             old.execute(f"INSERT INTO main.{table} SELECT {columns} FROM now.{table}")
         old.execute("DETACH now")
         old.execute(database.MIGRATIONS[9].read_text())

@@ -64,7 +64,7 @@ def test_days_and_times_are_local(home, browse, serve):
     page.get_by_role("link", name="Earlier").click()
     page.get_by_role("link", name="20 Nov 2025: 1 message").click()
     page.locator(".title").click()
-    expect(page.locator(".turn time")).to_have_text(["17:30", "23:59", "00:01"])
+    expect(page.locator(".turn time")).to_have_text(["23:59", "00:01", "17:30"])  # in the order of the file
 
 
 def test_home_switches_between_projects(home, shop, browse):
@@ -387,7 +387,7 @@ def test_a_mistake_in_the_address_gives_a_page_that_says_so(shop, browse):
         ("?until=never", 400, "not a real date"),
         ("search?q=cart&since=whenever", 400, "not a real date"),
         ("search?limit=-1", 400, "Give a whole number"),
-        ("sessions?agent=cursor", 400, "Unknown agent"),
+        ("sessions?agent=cursor", 400, "must be one of pi"),
         ("agent?page=999", 400, "no page 999"),
         ("elsewhere", 404, "no page at this address"),
         ("../0123/", 404, "no project at this address"),

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from omwatch.model.message import Role
-from omwatch.search import tokenize
+from omwatch.search import diversify, tokenize
 from omwatch.search.candidate import HIGH, Candidate
 from omwatch.search.english import FRAMING
 from omwatch.search.query import Query
@@ -111,7 +111,8 @@ class Precedence:
         notes = [each for each in far if each.item.kind == "note"]
         facts = [each for each in far if each.item.kind != "note" and each.is_authoritative and each.is_brief]
         changes = [each for each in facts[:_DEPTH] if stance.tells_of_change(each.item.text)]
-        news = [_Answer(each, self._query) for each in (*notes[:_RIVALS], *changes[:_RIVALS])]
+        changes = diversify.merged(changes[:_RIVALS], self._kinship)
+        news = [_Answer(each, self._query) for each in (*notes[:_RIVALS], *changes)]
         placed: list[_Answer] = []
         while waiting and len(placed) < _PLACES:
             leader = self._leader(waiting[0], waiting[1 : _RIVALS + 1], news)
