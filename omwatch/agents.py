@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 class Agent(NamedTuple):
     name: str
-    """As it is stored, and as `--agent` and `install --with` take it."""
+    """The name that is stored, and that `--agent` and `install --with` take."""
     title: str
     source: str
     """The module whose `SOURCE` reads its history."""
@@ -21,7 +21,7 @@ class Agent(NamedTuple):
     shell_variables: tuple[str, ...] = ()
     """Set for the commands that it runs. With one of these, a command applies the agent's privacy rules."""
     shared_shell_variables: tuple[str, ...] = ()
-    """Also set in the user's own terminals, so they count only for a command that has no terminal."""
+    """Variables that the user's own terminals have too. They count only for a command with no terminal."""
     session_variable: str | None = None
     """Holds the session's id in its shell."""
     home_variable: str | None = None

@@ -158,7 +158,7 @@ def _platform() -> PlatformDirsABC:
 
 
 def _settled(usual: Path, variable: str, name: str) -> Path:
-    """On macOS platformdirs 4.3 ignores the XDG variables and 4.16 obeys them. So look where either put it."""
+    """Choose the folder that exists. On macOS, platformdirs 4.3 ignores the XDG variables and 4.16 obeys them."""
     base, on_macos = os.environ.get(variable, ""), sys.platform == "darwin"
     if not (on_macos and os.path.isabs(base)):
         return usual / name

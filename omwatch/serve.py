@@ -22,7 +22,7 @@ from omwatch.daemon.server import MAX_CONNECTIONS, Server
 from omwatch.errors import OmwatchError, Refused
 from omwatch.notes import journal
 from omwatch.operations.core import registry, version
-from omwatch.operations.core.process_stats import Vitals
+from omwatch.operations.core.process_stats import ProcessStats
 from omwatch.operations.core.runtime import Runtime
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.protocol import Reply
@@ -61,7 +61,10 @@ def run(paths: Paths, is_abandoned: Callable[[], bool]) -> None:
 
 
 def _would_be_restarted_in_vain(error: OmwatchError) -> bool:
-    """Both managers restart a failure. systemd can be told to spare the exit code of a refusal; launchd cannot."""
+    """Whether a restart would fail again.
+
+    systemd can be told to spare the exit code of a refusal, and launchd cannot.
+    """
     under_launchd = os.environ.get("XPC_SERVICE_NAME", "").startswith("local.omwatch")
     if isinstance(error, lock.DaemonRunning):
         return under_launchd or "NOTIFY_SOCKET" in os.environ
@@ -89,7 +92,7 @@ def _run(paths: Paths, is_abandoned: Callable[[], bool]) -> None:
                 "Lean Context is %s; all else works", "not installed" if settings.lean_ctx.enabled else "off"
             )
         engine.watch()
-        runtime = Runtime(paths, settings, engine.readers, engine, Vitals())
+        runtime = Runtime(paths, settings, engine.readers, engine, ProcessStats())
         server = stack.enter_context(Server(paths.prepare_socket, partial(_answer, runtime), threads))
         endpoint = _Endpoint(paths.endpoint, build)
         stack.callback(endpoint.withdraw)

@@ -20,10 +20,8 @@ def test_a_weekday_is_the_latest_one(days):
 
 
 def test_a_month_is_its_first_day_or_its_last():
-    assert (clock.parse_date("2024-02"), clock.parse_date("2024-02", last=True)) == (
-        date(2024, 2, 1),
-        date(2024, 2, 29),
-    )
+    assert clock.parse_date("2024-02") == date(2024, 2, 1)
+    assert clock.parse_date("2024-02", last=True) == date(2024, 2, 29)
 
 
 @pytest.mark.parametrize("typed", ["", "soon", "-7d", "7", "2026-13", "9" * 30 + "d"])

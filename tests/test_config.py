@@ -29,7 +29,9 @@ def test_the_file_is_optional(load):
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_any_editors_file_reads_the_same(load, encoding, newline):
     loaded = load(CLEAN.replace("\n", newline).encode(encoding))
-    assert (loaded.watch, loaded.sweep_seconds, loaded.lean_ctx.enabled) == (("/home/dev/other",), 30, False)
+    assert loaded.watch == ("/home/dev/other",)
+    assert loaded.sweep_seconds == 30
+    assert loaded.lean_ctx.enabled is False
 
 
 def test_one_path_needs_no_brackets(load):

@@ -53,7 +53,5 @@ def test_an_error_names_the_launcher(monkeypatch, folder, typed):
 
 def test_the_pi_package_has_this_version_and_no_dependency():
     package = read_json(PACKAGE.parent / "package.json")
-    assert (package["version"], [key for key in package if key.endswith("ependencies")]) == (
-        __version__,
-        ["devDependencies"],
-    )
+    assert package["version"] == __version__
+    assert [key for key in package if key.endswith("ependencies")] == ["devDependencies"]

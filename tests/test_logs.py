@@ -35,7 +35,8 @@ def test_repeats_are_limited_and_counted(log, tmp_path):
     later.created += 3600
     log.handle(later)
     lines = logs.last_lines(tmp_path / "log" / "daemon.log", 100)
-    assert (len(lines), "95 more times" in lines[-1]) == (6, True)
+    assert len(lines) == 6
+    assert "95 more times" in lines[-1]
 
 
 def test_following_goes_on_across_a_rotation(log, tmp_path):

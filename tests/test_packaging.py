@@ -95,7 +95,8 @@ def test_from_a_wheel_an_empty_home_goes_from_install_to_uninstall(home):
     assert Path(json.loads((folder / "install.json").read_text())["command"][0]).is_relative_to(environment)
 
     status = json.loads(omwatch("status", "--json"))
-    assert (status["healthy"], status["daemon"]["pid"]) == (True, installed["pid"])
+    assert status["healthy"] is True
+    assert status["daemon"]["pid"] == installed["pid"]
     assert json.loads(omwatch("doctor", "--json"))["healthy"]
     assert "healthy" in omwatch("demo")
 

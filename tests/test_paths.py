@@ -23,7 +23,8 @@ def test_the_agent_directory_is_pis(fs, monkeypatch):
 def test_two_agent_directories_share_no_socket_or_log(monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", "/run/dev")
     one, two = Paths(Path("/a")), Paths(Path("/b"))
-    assert (one.prepare_socket() != two.prepare_socket(), one.log != two.log) == (True, True)
+    assert one.prepare_socket() != two.prepare_socket()
+    assert one.log != two.log
 
 
 def test_a_project_is_the_nearest_git_root_of_the_real_path(fs):

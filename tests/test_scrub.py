@@ -42,7 +42,9 @@ def test_a_secret_leaves_the_archive_only_through_raw(home):
         json.dumps(home.request("search", project=str(home.project), agent=True)),
     ]
     for text in ways_out:
-        assert ("[redacted]" in text, TOKEN in text, PASSWORD in text) == (True, False, False), text
+        assert "[redacted]" in text, text
+        assert TOKEN not in text, text
+        assert PASSWORD not in text, text
     assert [home.run("search", each).returncode for each in (TOKEN, PASSWORD)] == [1, 1]
     assert [
         each
@@ -50,7 +52,8 @@ def test_a_secret_leaves_the_archive_only_through_raw(home):
         if b"horse" in each or b"zq8" in each
     ] == []
     raw = home.run("recall", memory, "--raw").stdout
-    assert (TOKEN in raw, PASSWORD in raw) == (True, True)
+    assert TOKEN in raw
+    assert PASSWORD in raw
 
 
 def test_a_secret_as_tools_print_it_is_masked_on_every_way_out_and_test_output_is_kept(home):
@@ -107,4 +110,5 @@ def test_control_codes_are_inert_on_every_screen(home):
     screens = [on_terminal(home, *command, typed="n\n", NO_COLOR="1") for command in commands]
     screens += [home.output(), home.request("status", text=True)["text"], home.json("recall", memory)["text"]]
     for screen in screens:
-        assert ("2J" in screen, set(screen) & set("\x1b\x07\x9b\r\u202e")) == (True, set()), screen
+        assert "2J" in screen, screen
+        assert set(screen) & set("\x1b\x07\x9b\r\u202e") == set(), screen

@@ -25,11 +25,11 @@ _REQUIREMENTS = ("jinja2>=3.1.6", "pygments>=2.19", "starlette>=1", "uvicorn>=0.
 def browse(port: int, no_open: bool, project: str, store: str | None) -> None:
     """Look through the memory in a web browser, and put it right. Serves until Ctrl-C."""
     require_extra()
-    from omwatch.web.server import Server
+    from omwatch.web.server import WebServer
     from omwatch.web.site import Site
 
     site = Site(Paths.from_environment(), project, store, asking.audience())
-    with contextlib.suppress(KeyboardInterrupt), Server(site, port) as server:
+    with contextlib.suppress(KeyboardInterrupt), WebServer(site, port) as server:
         print_address(server.url)
         if site.may_change:
             warn("Whoever has that address can read and change your memory. Ctrl-C stops it.")
@@ -45,7 +45,7 @@ def require_extra() -> None:
 
 
 def print_address(url: str) -> None:
-    """On one line, since whoever reads it cannot wait for the end."""
+    """Print the address on one line, since the caller cannot wait for the process to end."""
     click.echo(json.dumps({"url": url}) if wants_json() else url)
 
 

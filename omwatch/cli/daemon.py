@@ -52,8 +52,8 @@ def start(auto: bool) -> Result:
     if not before:
         first_read.announce(paths)
     pid = control.start(paths)
-    said = f"The daemon is already running (pid {pid})." if before else f"Started the daemon (pid {pid})."
-    return Result({"started": not before, "pid": pid}, [said])
+    message = f"The daemon is already running (pid {pid})." if before else f"Started the daemon (pid {pid})."
+    return Result({"started": not before, "pid": pid}, [message])
 
 
 @command("omwatch stop")
@@ -66,8 +66,8 @@ def stop() -> Result:
         paths.prepare_state()
         paths.stop_marker.touch()
     pid = control.stop(paths)
-    said = f"Stopped the daemon (pid {pid})." if pid else "The daemon was not running."
-    return Result({"stopped": pid is not None, "pid": pid}, [said])
+    message = f"Stopped the daemon (pid {pid})." if pid else "The daemon was not running."
+    return Result({"stopped": pid is not None, "pid": pid}, [message])
 
 
 @command("omwatch logs", "omwatch logs -f", "omwatch logs -n 500 | grep Skipped")

@@ -51,7 +51,7 @@ def forget(
     With --project alone, the whole project is erased. Shows what will go, and asks first.
     """
     named_project = click.get_current_context().get_parameter_source("project") is ParameterSource.COMMANDLINE
-    named = sum(each is not None for each in (id, session, matching))
+    named = sum(target is not None for target in (id, session, matching))
     if named > 1 or not (named or named_project):
         raise click.UsageError(
             "Name one thing to forget: an ID, --session ID, --matching TEXT or --project DIR."
@@ -104,17 +104,19 @@ def _preview(reply: ForgetResult, verb: str) -> Iterator[str]:
         f"{count(reply['sessions'], 'session')}, with {count(reply['evidence'], 'line')} of evidence, "
         "their index rows and their Lean Context facts."
     )
-    yield from (f"  {each['id']}  {each['text']}" for each in reply["samples"])
+    yield from (f"  {sample['id']}  {sample['text']}" for sample in reply["samples"])
     if more := reply["memories"] - len(reply["samples"]):
         yield f"  and {more:,} more"
-    yield from (f"  {each['id']}  {' '.join(each['text'].split())}" for each in reply["passage_samples"])
+    yield from (
+        f"  {sample['id']}  {' '.join(sample['text'].split())}" for sample in reply["passage_samples"]
+    )
     if notes := reply.get("notes_kept"):
         yield f"These notes hold the text too, and are kept. Forget each by its id: {', '.join(notes)}"
     if reply["shared_evidence"]:
         yield f"These memories are kept, without the evidence that they shared: {', '.join(reply['shared_evidence'])}"
     if reply["reflections"]:
         yield "These reflections rested on it. They are kept, and may repeat it; forget them too if so:"
-        yield from (f"  {each['id']}  {each['text']}" for each in reply["reflections"])
+        yield from (f"  {sample['id']}  {sample['text']}" for sample in reply["reflections"])
 
 
 def _caveats(reply: ForgetResult) -> Iterator[str]:

@@ -21,7 +21,7 @@ from omwatch.system import clock, config
 from omwatch.system.text import count
 
 if TYPE_CHECKING:
-    from omwatch.guard.checks import Check, Finding
+    from omwatch.guard.checks.results import Check, Violation
 
 _COMMON_FIELDS = ("at", "event", "session", "project_id")
 _COLOURS = {
@@ -62,7 +62,7 @@ def test(
         command=text,
         project=project,
         cwd=cwd and absolute(cwd),
-        other_cwds=tuple(absolute(each) for each in or_cwd),
+        other_cwds=tuple(absolute(folder) for folder in or_cwd),
         session_id=session,
         session_file=session_file and absolute(session_file),
     )
@@ -81,25 +81,25 @@ def _run_checks(project: str, store: str | None, only: str | None = None) -> tup
     if only in (None, own_data.NAME):
         notes = Path(store) if store else paths.store(config.load(paths.config).store)
         found.append(own_data.check(paths, notes, asking.audience()))
-    if only not in (None, *(each.name for each in found)):
+    if only not in (None, *(check.name for check in found)):
         raise Refused(
             "bad_check",
             f"There is no check {only!r}.",
-            nearest(str(only), [*(each.name for each in found), own_data.NAME]),
+            nearest(str(only), [*(check.name for check in found), own_data.NAME]),
         )
-    return root, [each for each in found if only in (None, each.name)]
+    return root, [check for check in found if only in (None, check.name)]
 
 
-def _place(finding: Finding) -> str:
-    where = ":".join(str(each) for each in (finding.file and shorten(finding.file), finding.line) if each)
+def _place(finding: Violation) -> str:
+    where = ":".join(str(part) for part in (finding.file and shorten(finding.file), finding.line) if part)
     return f"{where}: {finding.message}" if where else finding.message
 
 
 def _check_lines(found: Sequence[Check]) -> Iterator[Line]:
-    for each in found:
-        mark = "n/a" if each.result == "not-applicable" else each.result
-        yield [Styled(f"{mark:<5}", _COLOURS.get(each.result)), f"{each.name}: {each.summary}"]
-        yield from (f"       {_place(finding)}" for finding in each.findings)
+    for check in found:
+        mark = "n/a" if check.result == "not-applicable" else check.result
+        yield [Styled(f"{mark:<5}", _COLOURS.get(check.result)), f"{check.name}: {check.summary}"]
+        yield from (f"       {_place(finding)}" for finding in check.findings)
 
 
 @command("omwatch guard check", "omwatch guard check --only integrity", group=guard)
@@ -112,7 +112,7 @@ def check(only: str | None, project: str, store: str | None) -> Result:
 
     _, found = _run_checks(project, store, only)
     status = roll_up(found)
-    data = {"status": status, "checks": [dataclasses.asdict(each) for each in found]}
+    data = {"status": status, "checks": [dataclasses.asdict(check) for check in found]}
     return Result(
         data, [*_check_lines(found), [Styled(status, _COLOURS[status], bold=True)]], ok=status == "healthy"
     )
@@ -139,17 +139,17 @@ def brief(project: str, store: str | None) -> Result:
 
     root, found = _run_checks(project, store)
     day = perform("brief", project=project, store=store)
-    failed = [each for each in found if each.result == "fail"]
+    failed = [check for check in found if check.result == "fail"]
     trouble = ", ".join(f"{name.replace('_', ' ')} {times}x" for name, times in day["trouble"].items())
     lines: list[Line] = [
         f"{shorten(root)}, {day['date']}",
         f"Checks: {roll_up(found)}",
         *_check_lines(failed),
     ]
-    lines += [f"New memories: {day['new_memories']}", *(f"  {each}" for each in day["memories"])]
+    lines += [f"New memories: {day['new_memories']}", *(f"  {memory}" for memory in day["memories"])]
     lines.append(f"Trouble: {trouble or 'none recorded'}; {count(day['hints'], 'hint')} given")
     return Result(
-        {**day, "status": roll_up(found), "checks": [dataclasses.asdict(each) for each in found]}, lines
+        {**day, "status": roll_up(found), "checks": [dataclasses.asdict(check) for check in found]}, lines
     )
 
 
@@ -162,10 +162,10 @@ def audit(lines: int, event: str | None) -> Result:
     """Show the masked log of tool calls, verdicts, signals and hints."""
     reply = perform("audit", event=event, limit=lines)
     shown = [
-        f"{clock.local(each['at'])}  {each['event']:<9}  "
+        f"{clock.local(event['at'])}  {event['event']:<9}  "
         + "  ".join(
-            " ".join(str(value).split()) for name, value in each.items() if name not in _COMMON_FIELDS
+            " ".join(str(value).split()) for name, value in event.items() if name not in _COMMON_FIELDS
         )
-        for each in reply["events"]
+        for event in reply["events"]
     ]
     return Result(reply, shown or ["Nothing has been logged."])

@@ -37,8 +37,10 @@ def _serve(first_line: bytes) -> None:
     from omwatch.install import bridge, locations
     from omwatch.mcp import server
     from omwatch.mcp.claude import ClaudeSession
-    from omwatch.mcp.memory import Memory
+    from omwatch.mcp.memory import ToolRunner
 
     claude = ClaudeSession()
     paths = locations.adopt()
-    server.serve(Memory(paths, may_read_sessions=lambda: bridge.warning(paths) is None), claude, first_line)
+    server.serve(
+        ToolRunner(paths, may_read_sessions=lambda: bridge.warning(paths) is None), claude, first_line
+    )

@@ -46,15 +46,15 @@ def _update_lean_context(project: str | None) -> bool:
         errors = perform("notes_changed", project=project)["errors"]
     except OmwatchError as error:
         errors = [str(error)]
-    for each in errors:
-        screen.warn(f"Lean Context will follow once this is mended. {each}")
+    for message in errors:
+        screen.warn(f"Lean Context will follow once this is fixed. {message}")
     return not errors
 
 
 def _warn_of(unreadable: list[UnreadableLineJson]) -> None:
-    for each in unreadable:
+    for line in unreadable:
         screen.warn(
-            f"Cannot read {shorten(each['file'])}:{each['line']}: {each['reason']}. The line is kept."
+            f"Cannot read {shorten(line['file'])}:{line['line']}: {line['reason']}. The line is kept."
         )
 
 
@@ -145,7 +145,7 @@ def _select(everywhere: bool, scope: str, **fields: Any) -> NoteListResult:
 def list_notes(**fields: Any) -> Result:
     """List the current notes of this project, and the global ones."""
     reply = _select(**fields)
-    return Result(reply, [line for each in reply["notes"] for line in _lines(each)] or ["No notes."])
+    return Result(reply, [line for note in reply["notes"] for line in _lines(note)] or ["No notes."])
 
 
 @command("omwatch note show 3f2a9c1b7d4e", "omwatch note show Payments", group=note)
@@ -154,7 +154,7 @@ def list_notes(**fields: Any) -> Result:
 def show(**fields: Any) -> Result:
     """Show a note, or all that was ever noted of a subject, with evidence."""
     reply = _select(closed=not fields["as_of"], **fields)
-    lines = [line for each in reply["notes"] for line in (*_lines(each), *_details(each))]
+    lines = [line for note in reply["notes"] for line in (*_lines(note), *_details(note))]
     return Result(
         reply,
         lines or [runnable("No such note or subject. `omwatch note list --scope all` lists them.")],
@@ -162,30 +162,30 @@ def show(**fields: Any) -> Result:
     )
 
 
-def _lines(each: ListedNoteJson) -> Iterator[Line]:
-    scope = "global" if each["scope"] == "global" else "project"
-    state = f"closed {each['until']}" if each["status"] == "closed" else each["status"]
+def _lines(note: ListedNoteJson) -> Iterator[Line]:
+    scope = "global" if note["scope"] == "global" else "project"
+    state = f"closed {note['until']}" if note["status"] == "closed" else note["status"]
     labels = [
-        each["since"],
+        note["since"],
         scope,
-        f"{each['type']}: {each['name']}",
+        f"{note['type']}: {note['name']}",
         state,
-        *(f"#{tag}" for tag in each["tags"]),
+        *(f"#{tag}" for tag in note["tags"]),
     ]
-    yield [Styled(each["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
-    yield from (f"  {part}" for part in screen.wrap(each["text"], 2))
+    yield [Styled(note["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
+    yield from (f"  {part}" for part in screen.wrap(note["text"], 2))
 
 
-def _details(each: ListedNoteJson) -> Iterator[Line]:
-    yield f"  trust {each['trust']}, privacy {each['privacy']}, in {shorten(each['file'])}:{each['line']}"
-    if each["aliases"]:
-        yield f"  also known as {', '.join(each['aliases'])}"
-    if each["replaces"]:
-        yield f"  replaces {', '.join(each['replaces'])}"
-    if each["replaced_by"]:
-        yield f"  replaced by {each['replaced_by']}"
-    if each["pointer"]:
-        yield f"  evidence ({each['pointer']}){': ' + each['evidence'] if each['evidence'] else ''}"
+def _details(note: ListedNoteJson) -> Iterator[Line]:
+    yield f"  trust {note['trust']}, privacy {note['privacy']}, in {shorten(note['file'])}:{note['line']}"
+    if note["aliases"]:
+        yield f"  also known as {', '.join(note['aliases'])}"
+    if note["replaces"]:
+        yield f"  replaces {', '.join(note['replaces'])}"
+    if note["replaced_by"]:
+        yield f"  replaced by {note['replaced_by']}"
+    if note["pointer"]:
+        yield f"  evidence ({note['pointer']}){': ' + note['evidence'] if note['evidence'] else ''}"
 
 
 @command("omwatch note import shop.jsonl", "omwatch note import ~/memory", group=note, name="import")
@@ -206,8 +206,8 @@ def import_notes(source: str, everywhere: bool, **fields: Any) -> Result:
     reply = _change("note_import", source=absolute(source), into=into, session_file=session, **fields)
     lines = [f"Imported {count(reply['imported'], 'note')}; {reply['known']:,} already here."]
     lines += [
-        f"Could not take {shorten(each['file'])}:{each['line']}: {each['reason']}."
-        for each in reply["skipped"]
+        f"Could not take {shorten(skipped['file'])}:{skipped['line']}: {skipped['reason']}."
+        for skipped in reply["skipped"]
     ]
     return Result(reply, lines, ok=not reply["skipped"])
 
@@ -227,7 +227,7 @@ def export(file: str | None, **fields: Any) -> Result:
         screen.warn(
             "In an agent's shell, sensitive and secret notes are left out. Export from a terminal to get all."
         )
-    lines = [json.dumps(each) for each in (HEADER, *reply["notes"])]
+    lines = [json.dumps(record) for record in (HEADER, *reply["notes"])]
     if file in (None, "-"):
         return Result(reply, lines)
     write_atomically(Path(absolute(str(file))), "".join(f"{line}\n" for line in lines).encode())

@@ -41,12 +41,14 @@ def project() -> None:
 def list_projects() -> Result:
     """List every project that has memories or sessions, each repository's together."""
     reply = perform("project_list")
-    first = {each["repository"]: each["root"] for each in reversed(reply["projects"])}
-    ordered = sorted(reply["projects"], key=lambda each: (first[each["repository"]], each["repository"]))
+    first = {project["repository"]: project["root"] for project in reversed(reply["projects"])}
+    ordered = sorted(
+        reply["projects"], key=lambda project: (first[project["repository"]], project["repository"])
+    )
     lines = [
-        _line(each, "+ " if at else "")
-        for _, group in itertools.groupby(ordered, lambda each: each["repository"])
-        for at, each in enumerate(group)
+        _line(other, "+ " if at else "")
+        for _, group in itertools.groupby(ordered, lambda project: project["repository"])
+        for at, other in enumerate(group)
     ]
     return Result(reply, lines or [runnable("Nothing is archived yet. `omwatch sync` reads your sessions.")])
 
@@ -85,17 +87,17 @@ def _named(typed: str) -> str:
 
 
 def _outcome(reply: ProjectLinkResult, changed: str, unchanged: str) -> Result:
-    for each in reply["errors"]:
-        screen.warn(each)
-    said = f"{changed}: {', '.join(map(shorten, reply['changed']))}." if reply["changed"] else unchanged
-    return Result(reply, [said], ok=not reply["errors"])
+    for error in reply["errors"]:
+        screen.warn(error)
+    message = f"{changed}: {', '.join(map(shorten, reply['changed']))}." if reply["changed"] else unchanged
+    return Result(reply, [message], ok=not reply["errors"])
 
 
 def _with_reasons(found: list[ProjectJson]) -> Iterator[Line]:
-    roots = {each["id"]: shorten(each["root"]) for each in found}
-    for each in found:
-        yield _line(each)
-        why = _WHY[each["why"]].format(through=roots.get(each["through"]), origin=each["origin"])
+    roots = {project["id"]: shorten(project["root"]) for project in found}
+    for project in found:
+        yield _line(project)
+        why = _WHY[project["why"]].format(through=roots.get(project["through"]), origin=project["origin"])
         yield from (f"  {part}" for part in screen.wrap(why, 2))
 
 

@@ -61,8 +61,8 @@ def search(query: tuple[str, ...], scope: str, session: str | None, **fields: An
         **asking.asker(),
         **fields,
     )
-    for each in reply["unreadable"]:
-        screen.warn(f"Cannot read {shorten(each)}. The line is kept.")
+    for unreadable in reply["unreadable"]:
+        screen.warn(f"Cannot read {shorten(unreadable)}. The line is kept.")
     return Result(reply, _lines(reply, scope), ok=bool(reply["hits"]))
 
 
@@ -78,7 +78,9 @@ def _lines(reply: SearchResult, scope: str) -> Iterator[Line]:
         yield [Styled(hit["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
         for remark in remarks(hit["count"], hit["later_than"], hit["replaces"], hit["rests_on_closed"]):
             yield ["  ", Styled(f"({remark})", "yellow")]
-        for part in (part for each in _paragraphs(hit) for part in screen.wrap(" ".join(each.split()), 2)):
+        for part in (
+            part for paragraph in _paragraphs(hit) for part in screen.wrap(" ".join(paragraph.split()), 2)
+        ):
             yield ["  ", *_highlighted(part, reply["terms"])]
     if not reply["hits"]:
         yield f"No memory matches. {'The index is caught up.' if reply['caught_up'] else _BEHIND}"

@@ -53,10 +53,10 @@ def list_sessions(scope: str, **fields: Any) -> Result:
 
 
 def _listing(reply: SessionListResult, scope: str) -> Iterator[Line]:
-    for each in reply["sessions"]:
-        yield from _heading(each, with_project=scope == "all")
-        yield from _files("wrote", each["written"], _FILES_LISTED)
-        yield _resume(each)
+    for session in reply["sessions"]:
+        yield from _heading(session, with_project=scope == "all")
+        yield from _files("wrote", session["written"], _FILES_LISTED)
+        yield _resume(session)
     if not reply["enabled"]:
         yield "No conversation is kept, since the config has `sessions.enabled = false`."
     elif not reply["sessions"]:
@@ -83,11 +83,14 @@ def _conversation(reply: SessionShowResult) -> Iterator[Line]:
     yield from _files("read", reply["read"])
     yield _resume(reply)
     texts = ["".join(texts) for texts in _texts(reply)]
-    starts = [each for at, each in enumerate(reply["passages"]) if not (at and each["continues"])]
-    for each, text in zip(starts, texts, strict=True):
-        role, time = Styled(each["role"], _COLOURS.get(each["role"]), bold=True), clock.local(each["time"])
+    starts = [passage for at, passage in enumerate(reply["passages"]) if not (at and passage["continues"])]
+    for passage, text in zip(starts, texts, strict=True):
+        role, time = (
+            Styled(passage["role"], _COLOURS.get(passage["role"]), bold=True),
+            clock.local(passage["time"]),
+        )
         yield ""
-        yield [Styled(each["id"], "yellow"), "  ", role, "  ", Styled(time, dim=True)]
+        yield [Styled(passage["id"], "yellow"), "  ", role, "  ", Styled(time, dim=True)]
         yield from (f"  {part}" for line in text.strip("\n").split("\n") for part in screen.wrap(line, 2))
     if len(reply["passages"]) < reply["total"]:
         yield f"\nThese are {len(reply['passages'])} of its {count(reply['total'], 'passage')}."
@@ -98,10 +101,10 @@ def _conversation(reply: SessionShowResult) -> Iterator[Line]:
 def _texts(reply: SessionShowResult) -> list[list[str]]:
     """The pieces of each whole text."""
     texts: list[list[str]] = []
-    for each in reply["passages"]:
-        if not (texts and each["continues"]):
+    for passage in reply["passages"]:
+        if not (texts and passage["continues"]):
             texts.append([])
-        texts[-1].append(each["text"])
+        texts[-1].append(passage["text"])
     return texts
 
 

@@ -63,8 +63,8 @@ def sync(
     refused = reply["ignored"] if files else []
     for error in reply["errors"]:
         warn(error)
-    for each in reply["ignored"]:
-        warn(f"Ignored {shorten(each['path'])}: {each['reason']}.")
+    for ignored in reply["ignored"]:
+        warn(f"Ignored {shorten(ignored['path'])}: {ignored['reason']}.")
     return Result(reply, _summary(reply), ok=not reply["errors"] and not (refused and not reply["ledgers"]))
 
 

@@ -73,7 +73,7 @@ def candidates(view: View, session_id: str, signal: Signal, least_weight: float)
                 continue
             history = outcomes.history(view.db, hit["id"])
             recorded_at = (
-                hit["time"] or "" if hit["kind"] in ("note", "passage") else _last_learnt(view, hit["id"])
+                hit["time"] or "" if hit["kind"] in ("note", "passage") else _last_recorded(view, hit["id"])
             )
             if recorded_at is not None and outcomes.deserves_a_hint(
                 history, signal.kind, recorded_at, least_weight
@@ -103,7 +103,7 @@ def _about_error(find: _Search, text: str) -> Iterator[HitJson]:
 
 
 def _about_file(find: _Search, path: str) -> Iterator[HitJson]:
-    """Only a memory that names the file itself; one whose sources touched it is too weak, as is any passage."""
+    """Find a memory that names the file itself. A passage, or a memory whose sources touched it, is too weak."""
     name = os.path.basename(path)
     tail = "/".join(path.split("/")[-2:])
     for hit in find(name):
@@ -111,25 +111,28 @@ def _about_file(find: _Search, path: str) -> Iterator[HitJson]:
         if (
             hit["status"] != "dropped"
             and hit["kind"] != "passage"
-            and any(each == name or f"/{each}".endswith(f"/{tail}") for each in mentions)
+            and any(mention == name or f"/{mention}".endswith(f"/{tail}") for mention in mentions)
         ):
             yield hit
 
 
-def _last_learnt(view: View, memory_id: str) -> str | None:
+def _last_recorded(view: View, memory_id: str) -> str | None:
     """When it was last recorded from something other than a hint. None if it never was."""
-    occurrences = occurrences_of(view.db, view.homes_of(memory_id), memory_id)
-    return next((each.recorded_at or "" for each in occurrences[:20] if not _is_echo(view, each)), None)
+    occurrences = occurrences_of(view.db, view.projects_holding(memory_id), memory_id)
+    return next(
+        (occurrence.recorded_at or "" for occurrence in occurrences[:20] if not _is_echo(view, occurrence)),
+        None,
+    )
 
 
 def _is_echo(view: View, occurrence: Occurrence) -> bool:
     """Observational memory records what the agent was shown, hints included."""
-    entries = [pi.maybe_entry(0, each.line) for each in evidence_of(view.db, [occurrence.id])]
+    entries = [pi.maybe_entry(0, evidence.line) for evidence in evidence_of(view.db, [occurrence.id])]
     hints = [hint for entry in entries if entry and (hint := pi.hint_in(entry))]
     if not hints:
         return False
     own, hinted = (
         set(tokenize.terms(text))
-        for text in (occurrence.content, " ".join(each.text.replace(_LEAD, "") for each in hints))
+        for text in (occurrence.content, " ".join(given.text.replace(_LEAD, "") for given in hints))
     )
     return len(hints) == len(entries) or len(own & hinted) >= _ECHO_SHARE * len(own)

@@ -41,14 +41,16 @@ class Clue:
 
 
 def _phrases(text: str) -> frozenset[tuple[str, ...]]:
-    """Each three words in a row of which two say something."""
+    """Every run of three words that has at least two content words."""
     found = re.findall(r"[^\W_]+", text.lower().replace("n't", "nt"))
     triples = zip(found, found[1:], found[2:], strict=False)
-    return frozenset(each for each in triples if len(tokenize.terms(_GENERIC.sub(" ", " ".join(each)))) >= 2)
+    return frozenset(
+        triple for triple in triples if len(tokenize.terms(_GENERIC.sub(" ", " ".join(triple)))) >= 2
+    )
 
 
 def in_error(text: str) -> list[Clue]:
-    """From the lines most likely to be the message, last first."""
+    """Queries from the lines most likely to be the error message, the last first."""
     lines = [line[:300] for line in scrub(text).splitlines() if line.strip() and not _NOISE.match(line)]
     telling = [line for line in lines if _TELLING.search(line) or _CODE.search(line)] or lines
     chosen = list(dict.fromkeys([*telling[-1:], *telling[:1], *reversed(telling)]))[:_LINES]
@@ -60,9 +62,11 @@ def in_error(text: str) -> list[Clue]:
 def _clue(line: str) -> Clue:
     plain = _POSITION.sub(" ", line)
     quoted = [
-        each for each in (*_MISSING_COMMAND.findall(line), *_QUOTED.findall(line)) if not _HOST.search(each)
+        phrase
+        for phrase in (*_MISSING_COMMAND.findall(line), *_QUOTED.findall(line))
+        if not _HOST.search(phrase)
     ]
-    names = (_POSITION.sub(" ", each) for each in quoted[:1])
+    names = (_POSITION.sub(" ", phrase) for phrase in quoted[:1])
     return Clue(
         _GENERIC.sub(" ", plain), " ".join(names).strip(), " ".join(_CODE.findall(plain)[:1]), _phrases(plain)
     )

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from omwatch.context import signals
-from omwatch.context.signals import Trouble
+from omwatch.context.signals import SignalKind
 from omwatch.model.entry import Action, ActionKind
 from omwatch.privacy.admission import Admitted
 from omwatch.sources import pi
@@ -49,14 +49,14 @@ class Trial:
             return self
         if datetime.fromisoformat(at) - datetime.fromisoformat(self.given_at) > _PATIENCE:
             return replace(self, outcome=HintOutcome.ENDED if self.successes else HintOutcome.UNKNOWN)
-        trouble, event = Trouble(self.signal).counts, signals.event_of(action, 0)
-        same_tool = trouble != "error" or self.tool in ("", action.tool)
-        if event and event.what == trouble and same_tool:
+        counted, event = SignalKind(self.signal).counts, signals.event_of(action, 0)
+        same_tool = counted != "error" or self.tool in ("", action.tool)
+        if event and event.what == counted and same_tool:
             outcome = HintOutcome.WENT_ON if self.setbacks + 1 >= _STREAK else None
             return replace(self, setbacks=self.setbacks + 1, successes=0, outcome=outcome, tool=action.tool)
-        if action.act is ActionKind.SUCCESS and trouble == "error" and same_tool:
+        if action.act is ActionKind.SUCCESS and counted == "error" and same_tool:
             return replace(self, setbacks=0, successes=self.successes + 1)
-        if action.act is ActionKind.RUN_END and (self.successes or trouble != "error"):
+        if action.act is ActionKind.RUN_END and (self.successes or counted != "error"):
             return replace(self, outcome=HintOutcome.ENDED)
         return (
             replace(self, outcome=HintOutcome.WENT_ON)
@@ -67,7 +67,7 @@ class Trial:
 
 def follow(db: Database, session_id: str, entries: Iterable[Admitted]) -> None:
     """Open a trial for each hint in these entries, and advance the open ones. Reading them again changes nothing."""
-    trials = {each.entry_id: each for each in itertools.starmap(Trial, stored.open_in(db, session_id))}
+    trials = {trial.entry_id: trial for trial in itertools.starmap(Trial, stored.open_in(db, session_id))}
     for entry in entries:
         hint = pi.hint_in(entry)
         if not (trials or hint) or not (at := clock.normalise(entry.timestamp)):
@@ -75,7 +75,7 @@ def follow(db: Database, session_id: str, entries: Iterable[Admitted]) -> None:
         actions = list(pi.actions_in(entry))
         for action in actions:
             trials = {id: trial.after(action, at) for id, trial in trials.items()}
-        if hint and hint.signal in tuple(Trouble):
+        if hint and hint.signal in tuple(SignalKind):
             trials[entry.id] = Trial(
                 hint.memory_id, session_id, entry.id, at, hint.signal, tool=actions[0].tool if actions else ""
             )
@@ -85,7 +85,7 @@ def follow(db: Database, session_id: str, entries: Iterable[Admitted]) -> None:
 def history(db: Database, memory_id: str) -> list[Trial]:
     """Oldest first. A fork's copy of a hint is the same trial."""
     copies = (Trial(*row) for row in stored.of_memory(db, memory_id))
-    return list({(each.entry_id, each.given_at): each for each in copies}.values())
+    return list({(trial.entry_id, trial.given_at): trial for trial in copies}.values())
 
 
 def weight(trials: Sequence[Trial]) -> float:
@@ -102,13 +102,13 @@ def weight(trials: Sequence[Trial]) -> float:
     return value
 
 
-def deserves_a_hint(trials: Sequence[Trial], kind: Trouble, recorded_at: str, least: float) -> bool:
+def deserves_a_hint(trials: Sequence[Trial], kind: SignalKind, recorded_at: str, least: float) -> bool:
     """Still on trial against this sort of trouble, or proven, or recorded again since it was last tried."""
     judged = [
         trial
         for trial in trials
         if trial.outcome in (HintOutcome.ENDED, HintOutcome.WENT_ON)
-        and Trouble(trial.signal).counts == kind.counts
+        and SignalKind(trial.signal).counts == kind.counts
     ]
     return len(judged) < _FREE_TRIALS or weight(trials) >= least or recorded_at > judged[-1].given_at
 

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from omwatch.context import signals
-from omwatch.context.signals import Event, Signal, Trouble
+from omwatch.context.signals import Event, Signal, SignalKind
 from omwatch.store.ledgers import SessionKey
 from omwatch.system.config import HintsConfig
 
@@ -19,7 +19,7 @@ _MAX_EVENTS = 100
 @dataclass
 class _Window:
     events: dict[tuple[str, str], Event] = field(default_factory=dict)
-    raised: set[Trouble] = field(default_factory=set)
+    raised: set[SignalKind] = field(default_factory=set)
     given: set[str] = field(default_factory=set)
 
 
@@ -36,15 +36,15 @@ class RecentActivity:
             if len(window.events) > _MAX_EVENTS:
                 del window.events[next(iter(window.events))]
             current = signals.derive(window.events.values(), time.time(), settings)
-            before, window.raised = window.raised, {each.kind for each in current}
-            return [each for each in current if each.kind not in before]
+            before, window.raised = window.raised, {signal.kind for signal in current}
+            return [signal for signal in current if signal.kind not in before]
 
     def signals(self, settings: HintsConfig) -> dict[SessionKey, list[Signal]]:
         with self._lock:
             now = time.time()
             found = {
-                key: signals.derive(each.events.values(), now, settings)
-                for key, each in self._windows.items()
+                key: signals.derive(window.events.values(), now, settings)
+                for key, window in self._windows.items()
             }
         return {session: current for session, current in found.items() if current}
 
@@ -58,7 +58,9 @@ class RecentActivity:
 
     def forget(self, session_ids: Collection[str]) -> None:
         with self._lock:
-            self._windows = {key: each for key, each in self._windows.items() if key.id not in session_ids}
+            self._windows = {
+                key: window for key, window in self._windows.items() if key.id not in session_ids
+            }
 
     def _window(self, session: SessionKey) -> _Window:
         self._windows[session] = self._windows.pop(session, _Window())

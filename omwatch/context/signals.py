@@ -16,8 +16,8 @@ _FILE_TOOLS = {"write": re.compile(r"write|edit|.*ctx_(edit|patch)"), "read": re
 _KEPT_CHARACTERS = 4000
 
 
-class Trouble(StrEnum):
-    """In the order in which they deserve a hint."""
+class SignalKind(StrEnum):
+    """The kinds of signal, ordered by how much they deserve a hint."""
 
     ERROR_LOOP = "error_loop"
     RETRY_LOOP = "retry_loop"
@@ -26,7 +26,7 @@ class Trouble(StrEnum):
 
     @property
     def counts(self) -> str:
-        return {Trouble.EDIT_BURST: "write", Trouble.CONTEXT_PRESSURE: "read"}.get(self, "error")
+        return {SignalKind.EDIT_BURST: "write", SignalKind.CONTEXT_PRESSURE: "read"}.get(self, "error")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Signal:
-    kind: Trouble
+    kind: SignalKind
     count: int
     subjects: tuple[str, ...]
     """Newest first, each once."""
@@ -68,11 +68,11 @@ def _ends(text: str) -> str:
 
 def derive(events: Iterable[Event], now: float, settings: HintsConfig) -> list[Signal]:
     recent = sorted(
-        (each for each in events if now - each.at <= settings.window_seconds), key=lambda each: each.at
+        (event for event in events if now - event.at <= settings.window_seconds), key=lambda event: event.at
     )
     signals: dict[str, Signal] = {}
-    for kind in Trouble:
-        subjects = [each.subject for each in reversed(recent) if each.what == kind.counts]
+    for kind in SignalKind:
+        subjects = [event.subject for event in reversed(recent) if event.what == kind.counts]
         if len(subjects) >= getattr(settings, kind):
             signals.setdefault(
                 kind.counts, Signal(kind, len(subjects), tuple(filter(None, dict.fromkeys(subjects))))

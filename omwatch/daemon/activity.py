@@ -1,4 +1,4 @@
-"""What the agents are doing now: the signals that it raises, and its lines in the audit log.
+"""Live tool calls: the signals that they raise, and their lines in the audit log.
 
 The writer only queues those lines. They are written by the thread of a flush or by the watcher, whichever is first.
 """
@@ -24,7 +24,7 @@ from omwatch.system import audit, clock, manifest
 from omwatch.system.config import HintsConfig
 
 _REMEMBERED_CALLS = 10_000
-_PATIENCE_SECONDS = 0.1
+_TIMEOUT_SECONDS = 0.1
 
 
 class TimedAction(NamedTuple):
@@ -48,9 +48,9 @@ class ActivityMonitor:
         self._calls: dict[tuple[str, float], None] = {}
 
     def actions_in(self, session: SessionKey, entries: Iterable[Admitted]) -> list[TimedAction]:
-        """Only what is recent: a live read of a ledger that is new to us starts with its history."""
+        """The recent tool calls. Older ones are skipped, since a new ledger is read from its start."""
         oldest = time.time() - self._settings().window_seconds
-        recent = ((each, at) for each in entries if (at := _seconds(each)) >= oldest)
+        recent = ((admitted, at) for admitted in entries if (at := _seconds(admitted)) >= oldest)
         return [TimedAction(session, action, at) for entry, at in recent for action in pi.actions_in(entry)]
 
     def add(self, done: Iterable[TimedAction]) -> None:
@@ -73,13 +73,13 @@ class ActivityMonitor:
     def forget(self, session_ids: Collection[str]) -> None:
         self._recent.forget(session_ids)
         with self._lock:
-            self._unwritten = [each for each in self._unwritten if each.session.id not in session_ids]
+            self._unwritten = [line for line in self._unwritten if line.session.id not in session_ids]
 
     def write_log(self) -> None:
         """While the log is being rewritten, the lines are left for the next call, since a flush must not wait."""
         if not (self._unwritten or self._writing.locked()):
             return
-        if not self._writing.acquire(timeout=_PATIENCE_SECONDS):
+        if not self._writing.acquire(timeout=_TIMEOUT_SECONDS):
             return
         try:
             with self._lock:
@@ -110,7 +110,9 @@ class ActivityMonitor:
 
 
 def _subject(call: Action) -> str:
-    plain = {name: each for name, each in call.arguments.items() if isinstance(each, str | int | float)}
+    plain = {
+        name: argument for name, argument in call.arguments.items() if isinstance(argument, str | int | float)
+    }
     return str(plain.get("command") or plain.get("path") or json.dumps(plain, ensure_ascii=False))
 
 

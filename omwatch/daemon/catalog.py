@@ -43,10 +43,10 @@ class Backlog:
 
 
 class Catalog:
-    """Any thread may use it. What it returns is a copy."""
+    """Thread-safe. Methods return copies."""
 
-    def __init__(self, agenda: ReadQueue) -> None:
-        self._agenda = agenda
+    def __init__(self, read_queue: ReadQueue) -> None:
+        self._read_queue = read_queue
         self._lock = threading.Lock()
         self._known: dict[str, Stamp | None] = {}
         self._current: dict[str, Current] = {}
@@ -112,13 +112,13 @@ class Catalog:
 
     def current(self, path: str, stamp: Stamp | None, leaf_id: str | None) -> Current | None:
         """The ledger, if a flush that names this leaf has nothing to do."""
-        if self._agenda.has_work_on(path):
+        if self._read_queue.has_work_on(path):
             return None
         with self._lock:
             found = self._current.get(path)
         return found if found and found.stamp == stamp and leaf_id in (None, found.leaf_id) else None
 
-    def doubt_all(self) -> None:
+    def clear_flush_cache(self) -> None:
         """Have the next flush of each ledger go to the writer."""
         with self._lock:
             self._current.clear()
@@ -139,7 +139,7 @@ class Catalog:
         path, archived, is_history = job.request.path, job.result.archived, job.priority is Priority.BACKFILL
         with self._lock:
             self._note_position(job)
-            if not self._agenda.is_waiting(path):
+            if not self._read_queue.is_waiting(path):
                 self._unread.pop(path, None)
             self._archived += archived
             self._passages += job.result.passages
@@ -171,7 +171,7 @@ class Catalog:
         self._unread[path] = unread
 
     def _progress_to_report(self) -> str | None:
-        now, failing, line = time.monotonic(), self._agenda.failures(), None
+        now, failing, line = time.monotonic(), self._read_queue.failures(), None
         caught_up = len(self._unread) <= len(failing) and all(path in failing for path in self._unread)
         if self._from_history and (caught_up or now - self._reported_at > _REPORT_SECONDS):
             state = "caught up" if caught_up else f"{text.size(sum(self._unread.values()))} to go"

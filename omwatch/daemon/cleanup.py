@@ -29,7 +29,7 @@ _POLL_SECONDS = 0.2
 _QUIET_SECONDS = 30.0  # after a VACUUM that gave way
 _EXPIRY_SECONDS = 3600.0
 _LONGEST_BACKOFF = 30.0
-_POLITE_VACUUMS = 3  # how many may give way while forgotten text waits
+_INTERRUPTIBLE_VACUUMS = 3  # how many may give way while forgotten text waits
 
 
 class Cleanup:
@@ -47,7 +47,7 @@ class Cleanup:
         failure = self._failure
         return failure.error if failure else None
 
-    def nudge(self) -> None:
+    def wake(self) -> None:
         self._wake.set()
 
     def close(self) -> None:
@@ -55,14 +55,14 @@ class Cleanup:
         self._wake.set()
 
     def run(self) -> None:
-        """In the daemon, on a thread of its own. It sleeps while nothing is owed, and nothing may expire."""
+        """The daemon's cleanup thread. It sleeps while nothing is pending and nothing can expire."""
         while not self._closed.is_set():
             self._wake.clear()
             pause = self._attempt(in_background=True)
             self._wake.wait(pause or (_EXPIRY_SECONDS if self._policy().keep else None))
 
     def expire(self) -> None:
-        """In small steps, between which flushes go ahead. Each heeds the config as it is then."""
+        """Expire passages in small steps, so that flushes can go between them. Each step rereads the config."""
         with self._readers.snapshot() as db:
             due = expiry.due(db, self._policy())
         for session in due:
@@ -71,7 +71,7 @@ class Cleanup:
 
     def finish(self, patience: float) -> bool:
         """Whether no forgotten text is left. Waits about `patience` seconds for readers to let go."""
-        for _ in range(1 + _POLITE_VACUUMS + round(patience / _POLL_SECONDS)):
+        for _ in range(1 + _INTERRUPTIBLE_VACUUMS + round(patience / _POLL_SECONDS)):
             if self._attempt(in_background=False) is None:
                 return True
             if self._failure:
@@ -104,7 +104,9 @@ class Cleanup:
             self._writer.write(residue.clear_logged, logged)
         if (vacuum or in_files) and not self._writer.wait_for_index(0):
             return _RETRY_SECONDS
-        if vacuum and not self._writer.vacuum(gives_way=not in_files or self._gave_way < _POLITE_VACUUMS):
+        if vacuum and not self._writer.vacuum(
+            gives_way=not in_files or self._gave_way < _INTERRUPTIBLE_VACUUMS
+        ):
             self._gave_way += in_files
             return _RETRY_SECONDS if in_files else _QUIET_SECONDS
         while in_files and self._policy().keep and self._writer.write(residue.give_space_back):

@@ -19,7 +19,7 @@ from omwatch.system.policy import Policy
 _MTIME_GRAIN_NS = 2 * 10**9  # that of FAT, which has the coarsest
 
 Known = Mapping[str, Stamp | None]
-"""By real path: the stamp at which each ledger was read to its end, or None if it was not."""
+"""The stamp at which each ledger was read to its end, or None if it was not, by real path."""
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Listing(NamedTuple):
     began_ns: int
 
     def sort_out(self, roots: tuple[str, ...]) -> tuple[dict[str, int], list[str]]:
-        """Of those that are still under the roots: the unchanged, and the ones to list again."""
+        """Split the folders that are still under the roots into unchanged ones and ones to list again."""
         # A folder that had only just changed may have changed again without getting another mtime.
         unchanged, others, settled = {}, [], self.began_ns - _MTIME_GRAIN_NS
         for path, mtime in self.folders.items():
@@ -61,9 +61,9 @@ def roots(paths: Paths, config: Config) -> list[str]:
     """The real paths of the folders, or single files, to look in."""
     agents = filter(Policy.load(paths, config).reads, AGENTS)
     usual = [root for agent in agents for root in loader.source_of(agent).roots(paths)]
-    named = [os.path.expanduser(each) for each in (*usual, *config.watch)]
+    named = [os.path.expanduser(folder) for folder in (*usual, *config.watch)]
     # A relative `sessionDir` is in a different place for each project. Flushes name those ledgers.
-    return list(dict.fromkeys(os.path.realpath(each) for each in named if os.path.isabs(each)))
+    return list(dict.fromkeys(os.path.realpath(folder) for folder in named if os.path.isabs(folder)))
 
 
 def ledgers_in(path: str) -> list[str]:
@@ -78,7 +78,7 @@ def within(path: str, folders: tuple[str, ...]) -> bool:
 
 @functools.lru_cache(maxsize=4)
 def _prefixes(folders: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(f"{each.rstrip('/')}/" for each in folders)
+    return tuple(f"{folder.rstrip('/')}/" for folder in folders)
 
 
 def mtime_of(path: str) -> int | None:

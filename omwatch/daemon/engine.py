@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 from omwatch.client import RESTART
 from omwatch.daemon import discovery, maintenance, tagging
 from omwatch.daemon.activity import ActivityMonitor
-from omwatch.daemon.barrier import PATIENCE_SECONDS, Barrier, CaughtUp, FlushOutcome
+from omwatch.daemon.barrier import TIMEOUT_SECONDS, Barrier, CaughtUp, FlushOutcome
 from omwatch.daemon.catalog import Backlog, Catalog
 from omwatch.daemon.cleanup import Cleanup
 from omwatch.daemon.discovery import ScanResult
@@ -72,7 +72,7 @@ class Health:
     problems: list[OmwatchError]
     can_write: bool
     cleanup_obstacle: OmwatchError | None
-    events_trouble: str | None
+    events_error: str | None
     lean_ctx_failures: dict[str, OmwatchError]
     lean_ctx_version: str | None
 
@@ -82,14 +82,16 @@ class Engine:
         self._paths, self._threads, self._in_command = paths, threads, in_command
         self._settings = LiveConfig(paths.config, loaded, self._apply_config)
         self._readers = ReaderPool(partial(database.open_for_reading, paths.archive))
-        self._agenda = ReadQueue()
-        self._catalogue = Catalog(self._agenda)
+        self._read_queue = ReadQueue()
+        self._catalog = Catalog(self._read_queue)
         self._parts = manifest.parts(paths)
-        self._writer = Writer(paths, self._agenda, self._policy, threads)
-        self._intake = Scheduler(
-            paths, lambda: self._settings.current, self._catalogue, self._agenda, self._writer
+        self._writer = Writer(paths, self._read_queue, self._policy, threads)
+        self._scheduler = Scheduler(
+            paths, lambda: self._settings.current, self._catalog, self._read_queue, self._writer
         )
-        self._barrier = Barrier(self._settings, self._intake, self._catalogue, self._agenda, self._writer)
+        self._barrier = Barrier(
+            self._settings, self._scheduler, self._catalog, self._read_queue, self._writer
+        )
         self._activity = ActivityMonitor(paths, lambda: self._settings.current.hints)
         self._cleanup = Cleanup(self._readers, self._writer, self._activity, self._policy)
         self._embedder = Embedder(paths, self._readers)
@@ -99,12 +101,12 @@ class Engine:
         self._watcher: Watcher | None = None
         self._resuming = threading.RLock()
         self._inodes: dict[str, int] = {}
-        """Of the archive and the lock. Empty until the archive has opened."""
+        """The inodes of the archive and the lock. Empty until the archive has opened."""
 
     def __enter__(self) -> Self:
         gc.set_threshold(50_000)  # reading makes many short-lived objects and almost no cycles
         following = Followers(
-            self._catalogue, self._activity, self._reconciler, self._embedder, self._cleanup.nudge
+            self._catalog, self._activity, self._reconciler, self._embedder, self._cleanup.wake
         )
         self._writer.start(following, self._in_command)
         self._reconciler.start()
@@ -123,10 +125,10 @@ class Engine:
         self._activity.write_log()
 
     def watch(self) -> None:
-        """From now on, keep up with the ledgers and do what is owed without being asked."""
+        """Start watching the ledgers and running background jobs."""
         from omwatch.daemon.watcher import Watcher  # commands have no use for watchdog
 
-        watcher = Watcher(self._paths, self._intake, self._catalogue, self._rest, self._tick)
+        watcher = Watcher(self._paths, self._scheduler, self._catalog, self._rest, self._tick)
         watcher.start(self._threads)
         self._watcher = watcher
         self._threads.keep("vectors", partial(self._embedder.follow, self._writer.write))
@@ -136,7 +138,7 @@ class Engine:
 
     @property
     def config(self) -> Config:
-        """As the file has it now."""
+        """The current content of the config file."""
         return self._settings.reload()
 
     @property
@@ -196,7 +198,7 @@ class Engine:
         with contextlib.suppress(OmwatchError):  # it shows in `health`
             self._cleanup.expire()
         self._barrier.wait_for_index()
-        return self._cleanup.finish(PATIENCE_SECONDS)
+        return self._cleanup.finish(TIMEOUT_SECONDS)
 
     def apply_rules(self) -> None:
         """Wait until any edit of the tombstones or of the config has erased what it should."""
@@ -232,7 +234,9 @@ class Engine:
         if is_behind:
             self._writer.write(offer.follow, notes)
         with self._readers.snapshot() as db:
-            behind = [each.project_id for each in progress.load(db) if each.pending]
+            behind = [
+                sync_progress.project_id for sync_progress in progress.load(db) if sync_progress.pending
+            ]
         for project_id in behind if is_behind else ():
             self._reconciler.ask(project_id, _RESUME_DELAY * len(behind))
         return behind
@@ -246,35 +250,35 @@ class Engine:
 
     def is_behind(self) -> bool:
         """Whether any ledger is known to be waiting."""
-        return self._catalogue.is_behind()
+        return self._catalog.is_behind()
 
     def is_up_to_date(self) -> bool:
         """Whether file events vouch that nothing is unread, which saves a stat of every ledger."""
         return bool(self._watcher and self._watcher.has_passed_on_all) and not self.is_behind()
 
     def progress(self) -> Backlog:
-        return self._catalogue.backlog()
+        return self._catalog.backlog()
 
     def look_around(self, thorough: bool = True) -> tuple[dict[str, Stamp | None], ScanResult]:
         """What is known of the ledgers that were looked at, and how they differ from that."""
-        if not thorough or self._catalogue.count() > _SURVEYED:
-            found = self._catalogue.glance()
-            return self._catalogue.known(found.changed), found
-        known = self._catalogue.known()
-        return known, discovery.survey(self._intake.find_roots(), known, known)
+        if not thorough or self._catalog.count() > _SURVEYED:
+            found = self._catalog.glance()
+            return self._catalog.known(found.changed), found
+        known = self._catalog.known()
+        return known, discovery.survey(self._scheduler.find_roots(), known, known)
 
     def health(self) -> Health:
         self._settings.reload()
         watcher, failure = self._watcher, self._writer.failure
         problems = [self._displacement(), self._settings.error, *self._threads.problems()]
         problems += [failure.error if failure else None, watcher.error if watcher else None, self._stall()]
-        problems += [each.error for each in self._agenda.failures().values()][:_SHOWN]
+        problems += [failure.error for failure in self._read_queue.failures().values()][:_SHOWN]
         return Health(
-            problems=[each for each in problems if each],
+            problems=[error for error in problems if error],
             can_write=failure is None,
             cleanup_obstacle=self._cleanup.obstacle,
-            events_trouble=watcher.events_trouble if watcher else None,
-            lean_ctx_failures={id: each.error for id, each in self._reconciler.failures().items()},
+            events_error=watcher.events_error if watcher else None,
+            lean_ctx_failures={id: failure.error for id, failure in self._reconciler.failures().items()},
             lean_ctx_version=self._reconciler.version,
         )
 
@@ -342,23 +346,23 @@ class Engine:
             if self._inodes:
                 return
             with self._readers.snapshot() as db:
-                self._intake.resume(db, self._policy())
-                for each in progress.load(db):
-                    if each.revision < each.wanted_revision or each.state.paused:
-                        self._reconciler.ask(each.project_id, _RESUME_DELAY)
+                self._scheduler.resume(db, self._policy())
+                for sync_progress in progress.load(db):
+                    if sync_progress.revision < sync_progress.wanted_revision or sync_progress.state.paused:
+                        self._reconciler.ask(sync_progress.project_id, _RESUME_DELAY)
             self._inodes = {str(path): path.stat().st_ino for path in (self._paths.archive, self._paths.lock)}
             self._apply_config()
 
     def _apply_config(self) -> None:
-        self._intake.find_roots()
+        self._scheduler.find_roots()
         self._writer.wake()
-        self._cleanup.nudge()
+        self._cleanup.wake()
         policy = self._policy()
         with self._resuming:
             if self._inodes:
                 with self._readers.snapshot() as db:
                     is_longer = expiry.is_lengthened(db, policy)  # and the writer has yet to note that
-                    self._catalogue.mark_unread(
+                    self._catalog.mark_unread(
                         ledgers.stamps(db, policy) if is_longer else ledgers.wanted_again(db, policy)
                     )
                     for line in exclusion.advice(db, policy.exclude, self._paths.state):

@@ -36,15 +36,15 @@ class FileEvents(events.FileSystemEventHandler):
         self._inodes: dict[str, int] = {}
         self._stale = False
         self._retry_at = 0.0
-        self._trouble: str | None = None
+        self._failure: str | None = None
 
     @property
-    def trouble(self) -> str | None:
-        return self._trouble
+    def error(self) -> str | None:
+        return self._failure
 
     @property
     def method(self) -> str:
-        return "polling" if self._trouble else "inotify" if sys.platform == "linux" else "FSEvents"
+        return "polling" if self._failure else "inotify" if sys.platform == "linux" else "FSEvents"
 
     @property
     def covered(self) -> tuple[str, ...]:
@@ -79,7 +79,7 @@ class FileEvents(events.FileSystemEventHandler):
                 inodes[root] = found.st_ino
         if self._observer:
             self._stale |= not all(map(Thread.is_alive, (self._observer, *self._observer.emitters)))
-        retry = self._trouble is not None and time.monotonic() >= self._retry_at
+        retry = self._failure is not None and time.monotonic() >= self._retry_at
         if inodes == self._inodes and not self._stale and not retry:
             return False
         self.close()
@@ -97,15 +97,15 @@ class FileEvents(events.FileSystemEventHandler):
         except OSError as error:
             self.close()
             sysctl = _SYSCTLS.get(error.errno or 0)
-            trouble = f"File events are unavailable ({error.strerror}), so ledgers are polled."
-            trouble += f" Raise the sysctl {sysctl}." if sysctl else ""
-            if trouble != self._trouble:
-                log.warning("%s", trouble)
-            self._trouble, self._retry_at = trouble, time.monotonic() + _RETRY_SECONDS
+            message = f"File events are unavailable ({error.strerror}), so ledgers are polled."
+            message += f" Raise the sysctl {sysctl}." if sysctl else ""
+            if message != self._failure:
+                log.warning("%s", message)
+            self._failure, self._retry_at = message, time.monotonic() + _RETRY_SECONDS
         else:
-            if self._trouble:
+            if self._failure:
                 log.info("File events work again")
-            self._trouble = None
+            self._failure = None
 
     def close(self) -> None:
         if self._observer:

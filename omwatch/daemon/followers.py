@@ -1,4 +1,4 @@
-"""All that derives from the archive, and when each part hears of a change.
+"""The data that is derived from the archive, and when each part is told of a change.
 
 In the transaction, with SQL alone: the search index and hint trials.
 After the commit: signals and the audit log (`Activity`), Lean Context, and new vectors.
@@ -66,14 +66,14 @@ def apply_grouping(db: Database, paths: Paths) -> tuple[ErasurePlan, set[str]]:
     if position == applied:
         return ErasurePlan(), set()
     changed = known.regrouped_since(applied)
-    readers = {each for id in changed for each in grouping.readers(known, id)}
+    readers = {reader for id in changed for reader in grouping.readers(known, id)}
     tied = {id for id in readers if len(grouping.reach(known, id)) > 1}
     with database.transaction(db):
-        stones = tombstones.of_projects(db, {each for id in tied for each in grouping.reach(known, id)})
+        stones = tombstones.of_projects(db, {reader for id in tied for reader in grouping.reach(known, id)})
         plan = _erase(db, stones, paths) if stones else ErasurePlan()
         metadata.put(db, _GROUPING_APPLIED, position)
-        for each in readers & projects.roots(db).keys():
-            progress.welcome(db, each)
+        for project_id in readers & projects.roots(db).keys():
+            progress.start_tracking(db, project_id)
         return plan, progress.touch_each(db, [id for id in readers if progress.has_facts_in_reach(db, id)])
 
 
@@ -99,14 +99,14 @@ class Followers:
 
     def __init__(
         self,
-        catalogue: Catalog,
+        catalog: Catalog,
         activity: ActivityMonitor,
         reconciler: Reconciler,
         embedder: Embedder,
         on_erasure: Callable[[], None],
     ) -> None:
-        self._catalogue, self._activity, self._reconciler, self._embedder = (
-            catalogue,
+        self._catalog, self._activity, self._reconciler, self._embedder = (
+            catalog,
             activity,
             reconciler,
             embedder,
@@ -124,7 +124,7 @@ class Followers:
         if admitted and session and result.ledger and result.ledger.has_records:
             outcomes.follow(db, session.id, admitted)
             if live:
-                new = (each for each in admitted if each.offset + len(each.line) > result.read_before)
+                new = (entry for entry in admitted if entry.offset + len(entry.line) > result.read_before)
                 self._uncommitted += self._activity.actions_in(session, new)
 
     def after_round(self, db: Database) -> None:
@@ -141,9 +141,9 @@ class Followers:
         self._activity.add(done)
         for job in jobs:
             result = job.result
-            self._catalogue.note_commit(job)
+            self._catalog.note_commit(job)
             if result.archived or result.passages:
-                self._embedder.nudge()
+                self._embedder.wake()
             if result.erased:
                 self._on_erasure()
             if result.changed and job.steps is None and result.ledger and result.ledger.project_id:
@@ -151,11 +151,11 @@ class Followers:
                 self._reconciler.note_change(result.ledger.project_id, delay)
 
     def regrouped(self, project_ids: Iterable[str]) -> None:
-        for each in project_ids:
-            self._reconciler.ask(each, _BACKFILL_DELAY)
+        for project_id in project_ids:
+            self._reconciler.ask(project_id, _BACKFILL_DELAY)
 
     def erased(self, plan: ErasurePlan) -> None:
-        self._catalogue.doubt_all()
+        self._catalog.clear_flush_cache()
         self._activity.forget(plan.session_ids)
         for project_id in plan.memories:
             self._reconciler.note_change(project_id, _LIVE_DELAY)

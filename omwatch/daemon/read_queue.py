@@ -55,7 +55,7 @@ class ReadJob:
 class ReadQueue:
     def __init__(self) -> None:
         self._lock = threading.Condition()
-        """Its waiters are woken when a job is committed or fails."""
+        """Waiters on this lock are woken when a job is committed or fails."""
         self._jobs: dict[str, list[ReadJob]] = {}
         self._worked: list[ReadJob] = []
         """The jobs that the open transaction has taken further."""

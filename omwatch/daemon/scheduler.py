@@ -26,24 +26,24 @@ _LIVE_SECONDS = 60
 
 
 class Scheduler:
-    """Any thread may use it."""
+    """Thread-safe."""
 
     def __init__(
         self,
         paths: Paths,
         config: Callable[[], Config],
-        catalogue: Catalog,
-        agenda: ReadQueue,
+        catalog: Catalog,
+        read_queue: ReadQueue,
         writer: Writer,
     ) -> None:
         self._paths, self._config = paths, config
-        self._catalogue, self._agenda, self._writer = catalogue, agenda, writer
+        self._catalog, self._read_queue, self._writer = catalog, read_queue, writer
         self._session_dirs = SessionDirs(paths)
         self._roots = self.find_roots()
 
     @property
     def roots(self) -> tuple[str, ...]:
-        """As they were last found."""
+        """The session folders that the last scan found."""
         return self._roots
 
     def find_roots(self) -> tuple[str, ...]:
@@ -53,43 +53,43 @@ class Scheduler:
     def resume(self, db: Database, policy: Policy) -> None:
         """Take in the ledgers that earlier runs knew, and find again the folders that those led to."""
         gone = [path for path in ledgers.gone(db) if not discovery.within(path, self._roots)]
-        self._catalogue.resume(stamps := ledgers.stamps(db, policy), gone)
+        self._catalog.resume(stamps := ledgers.stamps(db, policy), gone)
         one_in_each = {path.rpartition("/")[0]: path for path in (*gone, *stamps)}
         for path in one_in_each.values():
             if not discovery.within(path, self._roots) and (ledger := ledgers.find(db, path)):
                 self.look_beside(path, ledger.header)
 
     def survey(self, everything: bool = False, earlier: Listing | None = None) -> ScanResult:
-        """With `earlier`, the folders that have not changed since are not listed again."""
-        return self._catalogue.survey(self.find_roots(), self._session_dirs.ledgers(), everything, earlier)
+        """List the ledgers. Given an `earlier` survey, folders that have not changed are not listed again."""
+        return self._catalog.survey(self.find_roots(), self._session_dirs.ledgers(), everything, earlier)
 
     def look_beside(self, path: str, header: Header | None) -> None:
         """For a ledger outside the roots, whose folder may hold older sessions."""
         beside = self._session_dirs.add(path, header.cwd if header else None)
-        if others := [each for each in beside if each != path]:
-            self.notice(self._catalogue.compare(others).changed, may_be_live=False)
+        if others := [sibling for sibling in beside if sibling != path]:
+            self.notice(self._catalog.compare(others).changed, may_be_live=False)
 
     def notice(self, changed: Mapping[str, Stamp | None], may_be_live: bool = True) -> None:
         """For what the watcher has seen. A ledger that failed is left to the writer, which retries it with back-off."""
         fresh = time.time_ns() - _LIVE_SECONDS * 10**9
-        known, failed = self._catalogue.known(changed), self._agenda.failures()
+        known, failed = self._catalog.known(changed), self._read_queue.failures()
         for path, stamp in _newest_first(changed):
             if path in failed:
                 continue
-            self._catalogue.expect(path, unread := discovery.unread_bytes(known.get(path), stamp))
+            self._catalog.expect(path, unread := discovery.unread_bytes(known.get(path), stamp))
             if may_be_live and stamp and unread <= _LIVE_BYTES and stamp.mtime_ns > fresh:
-                self._agenda.add(ReadJob(ReadRequest(path), Priority.LIVE, stamp.mtime_ns))
+                self._read_queue.add(ReadJob(ReadRequest(path), Priority.LIVE, stamp.mtime_ns))
             else:
-                self._agenda.add_backfill(path, _mtime(stamp))
+                self._read_queue.add_backfill(path, _mtime(stamp))
         self._writer.wake()
 
-    def backfill(self, changed: Mapping[str, Stamp | None], manner: ReadRequest) -> list[ReadJob]:
+    def backfill(self, changed: Mapping[str, Stamp | None], template: ReadRequest) -> list[ReadJob]:
         """Have each of these read in the given manner, whose own path is ignored."""
-        known = {} if manner.rescan or manner.include_off else self._catalogue.known(changed)
+        known = {} if template.rescan or template.include_off else self._catalog.known(changed)
         jobs = []
         for path, stamp in _newest_first(changed):
-            self._catalogue.expect(path, discovery.unread_bytes(known.get(path), stamp))
-            jobs.append(ReadJob(replace(manner, path=path), Priority.BACKFILL, _mtime(stamp)))
+            self._catalog.expect(path, discovery.unread_bytes(known.get(path), stamp))
+            jobs.append(ReadJob(replace(template, path=path), Priority.BACKFILL, _mtime(stamp)))
         return self._writer.submit(jobs)
 
 

@@ -108,7 +108,7 @@ class Server:
             return _FOREIGN
         with self._lock:
             if len(self._idle_since) >= MAX_CONNECTIONS:
-                idle = {each: since for each, since in self._idle_since.items() if since is not None}
+                idle = {client: since for client, since in self._idle_since.items() if since is not None}
                 if not idle:
                     return _BUSY
                 oldest = min(idle, key=idle.__getitem__)
@@ -141,7 +141,7 @@ def _identity_of(path: Path) -> tuple[int, int, int]:
 
 
 def _lines(connection: socket.socket) -> Iterator[bytes | None]:
-    """Each request line; None for one that is too long, as soon as that is clear."""
+    """Yield each request line, or None as soon as a line is known to be too long."""
     with connection.makefile("rb") as stream, contextlib.suppress(OSError):
         while line := stream.readline(MAX_REQUEST_BYTES + 1):
             if len(line) > MAX_REQUEST_BYTES and not line.endswith(b"\n"):

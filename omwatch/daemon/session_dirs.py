@@ -37,17 +37,17 @@ class SessionDirs:
     def ledgers(self) -> list[str]:
         with self._lock:
             folders = list(self._is_configured.items())
-        return [path for each in folders for path in _ledgers_in(*each)]
+        return [path for folder in folders for path in _ledgers_in(*folder)]
 
 
 def _ledgers_in(folder: str, is_configured: bool) -> list[str]:
     """Such a folder is flat."""
     try:
-        names = [each for each in os.listdir(folder) if each.endswith(SUFFIXES)]
+        names = [name for name in os.listdir(folder) if name.endswith(SUFFIXES)]
     except OSError:
         return []
     return [
-        os.path.realpath(os.path.join(folder, each))
-        for each in names
-        if is_configured or pi.is_named_by_pi(each)
+        os.path.realpath(os.path.join(folder, name))
+        for name in names
+        if is_configured or pi.is_named_by_pi(name)
     ]

@@ -13,7 +13,7 @@ from omwatch.store.passages import as_id
 
 def tag_memory(db: Database, file: Path, memory_id: str, level: Level) -> set[str]:
     """Returns the projects that have the memory."""
-    holders = {each.session.project_id for each in occurrences.keys_of_memories(db, [memory_id])}
+    holders = {key.session.project_id for key in occurrences.keys_of_memories(db, [memory_id])}
     for project_id in holders:
         projects.touch(db, project_id)
     levels.put(file, memory_id, level)

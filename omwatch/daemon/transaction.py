@@ -34,9 +34,9 @@ class Turns:
     """Belongs to the writer's thread. `interrupted` is asked after each step."""
 
     def __init__(
-        self, agenda: ReadQueue, followers: Followers, interrupted: Callable[[], bool], in_command: bool
+        self, read_queue: ReadQueue, followers: Followers, interrupted: Callable[[], bool], in_command: bool
     ) -> None:
-        self._agenda, self._followers, self._interrupted = agenda, followers, interrupted
+        self._read_queue, self._followers, self._interrupted = read_queue, followers, interrupted
         self._long_seconds = _COMMAND_SECONDS if in_command else _LONG_SECONDS
         self._long_stride = _COMMAND_STRIDE if in_command else _LONG_STRIDE
         self._began = self._in_use_until = 0.0
@@ -46,7 +46,7 @@ class Turns:
 
     def take(self, db: Database, ingest: Ingest) -> None:
         self._began, self._reading = time.monotonic(), None
-        if self._agenda.urgency() is None and self._work_on_indexes(db):
+        if self._read_queue.urgency() is None and self._work_on_indexes(db):
             return
         commit_at = self._began + min(value(db, "PRAGMA page_count") // _PAGES_A_SECOND, _MOST_SECONDS)
         self._take_round(db, ingest)
@@ -62,12 +62,12 @@ class Turns:
 
     def _has_only_backfill(self) -> bool:
         is_needed = self._single_turns_left or self._began < self._in_use_until or self._interrupted()
-        return not is_needed and self._agenda.urgency() is Priority.BACKFILL
+        return not is_needed and self._read_queue.urgency() is Priority.BACKFILL
 
     def _work_on_indexes(self, db: Database) -> bool:
         """Returns whether that has used up the turn."""
         with residue.giving_space_back(db):
-            while self._agenda.urgency() is None and maintenance.run_step(db):
+            while self._read_queue.urgency() is None and maintenance.run_step(db):
                 if self._is_over(Priority.BACKFILL):
                     return True
         return False
@@ -81,7 +81,7 @@ class Turns:
 
     def _read_next(self, db: Database, ingest: Ingest) -> bool:
         """Returns whether the turn has room for another."""
-        if (taken := self._agenda.take(lambda job: self._steps(db, ingest, job))) is None:
+        if (taken := self._read_queue.take(lambda job: self._steps(db, ingest, job))) is None:
             return False
         priority, job, steps = taken
         if priority is not Priority.BACKFILL:
@@ -91,9 +91,9 @@ class Turns:
         paused = any(self._is_over(priority) for _ in steps)
         self._reading = None
         if paused:
-            self._agenda.put_back(job)
+            self._read_queue.put_back(job)
             return False
-        self._agenda.finish(job)
+        self._read_queue.finish(job)
         return priority is Priority.BACKFILL and not self._is_over(priority)
 
     def _steps(self, db: Database, ingest: Ingest, job: ReadJob) -> Steps:
@@ -105,7 +105,7 @@ class Turns:
         self._followers.see(db, result, live)
 
     def _is_over(self, priority: Priority) -> bool:
-        waiting = self._agenda.urgency()
+        waiting = self._read_queue.urgency()
         if self._interrupted() or (waiting is not None and waiting < priority):
             return True
         now = time.monotonic()

@@ -39,18 +39,18 @@ _SWEPT_AT_FULL_RATE = 3000
 
 
 class Watcher:
-    """Its state belongs to its thread. File events only add hints, and other threads read its properties."""
+    """The watcher's state belongs to its thread. File events only add hints, and other threads only read properties."""
 
     def __init__(
         self,
         paths: Paths,
-        intake: Scheduler,
-        catalogue: Catalog,
+        scheduler: Scheduler,
+        catalog: Catalog,
         rest: IdleMonitor,
         on_tick: Callable[[], Config],
     ) -> None:
         """`on_tick` does the engine's own periodic work, and gives the config as it is now."""
-        self._paths, self._intake, self._catalogue, self._on_tick = paths, intake, catalogue, on_tick
+        self._paths, self._scheduler, self._catalog, self._on_tick = paths, scheduler, catalog, on_tick
         self._rest = rest
         self._hinted: set[str] = set()
         self._wake, self._stop = threading.Event(), threading.Event()
@@ -68,12 +68,12 @@ class Watcher:
     def start(self, threads: Threads) -> None:
         self._follow()
         found = self._sweep(may_be_live=False)
-        if present := [shorten(root) for root in self._intake.roots if os.path.exists(root)]:
-            unread = text.size(sum(self._catalogue.backlog().unread.values()))
+        if present := [shorten(root) for root in self._scheduler.roots if os.path.exists(root)]:
+            unread = text.size(sum(self._catalog.backlog().unread.values()))
             state = f"{unread} to read" if found.changed else "all caught up"
             log.info("Found %s in %s; %s", text.count(found.files, "ledger"), ", ".join(present), state)
         else:
-            log.info("Waiting for Pi's session folder to appear at %s", shorten(self._intake.roots[0]))
+            log.info("Waiting for Pi's session folder to appear at %s", shorten(self._scheduler.roots[0]))
         self._thread = threads.keep("watcher", self._run)
 
     def close(self) -> None:
@@ -92,13 +92,13 @@ class Watcher:
     def has_passed_on_all(self) -> bool:
         """Whether events cover every ledger, and each event so far has been acted on."""
         covered = self._config.file_events and not (
-            self._events.trouble or self._error or self._linked or self._recent
+            self._events.error or self._error or self._linked or self._recent
         )
         return covered and not (self._wake.is_set() or self._busy_since or self._unreadable)
 
     @property
-    def events_trouble(self) -> str | None:
-        return self._events.trouble
+    def events_error(self) -> str | None:
+        return self._events.error
 
     @property
     def busy_since(self) -> float | None:
@@ -109,7 +109,7 @@ class Watcher:
         return self._error
 
     def _follow(self) -> bool:
-        return self._events.follow(self._intake.roots if self._config.file_events else [])
+        return self._events.follow(self._scheduler.roots if self._config.file_events else [])
 
     def _hint(self, path: str) -> None:
         self._hinted.add(path)
@@ -144,7 +144,7 @@ class Watcher:
         self._rest.tick()
         rewatched = self._follow() or self._config is not previous
         polling = self.method == "polling"
-        folders = {*self._intake.roots, *self._folders} if polling else self._linked
+        folders = {*self._scheduler.roots, *self._folders} if polling else self._linked
         hinted = [self._hinted.pop() for _ in range(len(self._hinted))]
         new_link = any(map(os.path.islink, hinted))  # its target raises no events, so it must be polled
         if rewatched or new_link or self._any_changed(folders):
@@ -153,30 +153,28 @@ class Watcher:
             self._sweep()
         paths = [ledger for path in hinted for ledger in discovery.ledgers_in(os.path.realpath(path))]
         if polling or self._config.sweep_seconds:
-            paths += self._recent + self._catalogue.named_since(time.time() - _RECENT_SECONDS)[-_MAX_POLLED:]
-        if paths and (changed := self._catalogue.compare(paths).changed):
-            self._intake.notice(changed)
+            paths += self._recent + self._catalog.named_since(time.time() - _RECENT_SECONDS)[-_MAX_POLLED:]
+        if paths and (changed := self._catalog.compare(paths).changed):
+            self._scheduler.notice(changed)
         is_polled = paths or folders or not self._events.covered
         return not is_polled and self._sweep_at - time.monotonic() > self._rest.check_seconds
 
     def _any_changed(self, folders: Iterable[str]) -> bool:
         return any(
-            self._folders.get(each) != discovery.mtime_of(each) and not os.path.isfile(each)
-            for each in folders
+            self._folders.get(folder) != discovery.mtime_of(folder) and not os.path.isfile(folder)
+            for folder in folders
         )
 
     def _sweep(self, may_be_live: bool = True) -> ScanResult:
         self._sweep_at = time.monotonic() + self._seconds_between_sweeps()
         found = self._walk()
-        self._intake.notice(found.changed, may_be_live)
+        self._scheduler.notice(found.changed, may_be_live)
         self._recent = self._worth_polling(found)
         return found
 
     def _seconds_between_sweeps(self) -> float:
         """A sweep costs a stat for each ledger, so a long history is swept less often and idling stays as cheap."""
-        pause = (self._config.sweep_seconds or math.inf) * max(
-            1, self._catalogue.count() / _SWEPT_AT_FULL_RATE
-        )
+        pause = (self._config.sweep_seconds or math.inf) * max(1, self._catalog.count() / _SWEPT_AT_FULL_RATE)
         return min(pause, _POLLING_SWEEP_SECONDS) if self.method == "polling" else pause
 
     def _walk(self) -> ScanResult:
@@ -186,7 +184,7 @@ class Watcher:
             earlier = Listing(self._folders, self._listed_at_ns)
         else:
             self._walk_at = time.monotonic() + _WALK_SECONDS
-        found, self._listed_at_ns = self._intake.survey(earlier=earlier), began_ns
+        found, self._listed_at_ns = self._scheduler.survey(earlier=earlier), began_ns
         if found.has_links or found.unreadable or self.method == "polling":
             self._walk_at = 0.0  # a ledger may then come without changing any of these folders
         if found.unreadable:
@@ -194,13 +192,17 @@ class Watcher:
         if self._unreadable - found.unreadable.keys():
             self._events.renew()  # inotify passed over that folder while it could not be read
         self._folders, self._unreadable = found.folders, set(found.unreadable)
-        self._linked = [each for each in found.folders if covered and not discovery.within(each, covered)]
+        self._linked = [
+            folder for folder in found.folders if covered and not discovery.within(folder, covered)
+        ]
         return found
 
     def _worth_polling(self, found: ScanResult) -> list[str]:
         """The ledgers that were last in use, of those that raise no events."""
         covered, since = self._events.covered, time.time_ns() - _RECENT_SECONDS * 10**9
-        recent = {path: each.mtime_ns for path, each in found.known.items() if each and each.mtime_ns > since}
+        recent = {
+            path: stamp.mtime_ns for path, stamp in found.known.items() if stamp and stamp.mtime_ns > since
+        }
         for path, stamp in found.changed.items():
             recent[path] = stamp.mtime_ns if stamp else since  # one that cannot be reached may heal
         uncovered = [

@@ -1,6 +1,6 @@
 """The one thread that writes to the archive. It serves short calls between turns of reading ledgers.
 
-Other threads reach it through the agenda and `call`, and read its state through properties.
+Other threads reach it through the read queue and `write`, and read its state through properties.
 """
 
 from __future__ import annotations
@@ -49,7 +49,7 @@ _BUG_BACKOFF = 600.0  # for a ledger that fails for another reason than its file
 _DRAIN_SECONDS = 2.0
 _REST_SECONDS = 1.0
 _HOLD_SECONDS = 0.005
-_READER_PATIENCE_MS = 100
+_READER_TIMEOUT_MS = 100
 _PROGRESS_STEPS = 10_000
 
 
@@ -61,9 +61,9 @@ class _Open(NamedTuple):
 
 class Writer:
     def __init__(
-        self, paths: Paths, agenda: ReadQueue, policy: Callable[[], Policy], threads: Threads
+        self, paths: Paths, read_queue: ReadQueue, policy: Callable[[], Policy], threads: Threads
     ) -> None:
-        self._paths, self._agenda, self._policy, self._threads = paths, agenda, policy, threads
+        self._paths, self._read_queue, self._policy, self._threads = paths, read_queue, policy, threads
         self._lock, self._wake = threading.Lock(), threading.Event()
         self._calls: deque[tuple[Callable[[_Open], Any], Future[Any]]] = deque()
         self._stop_at: float | None = None
@@ -91,7 +91,7 @@ class Writer:
     def start(self, following: Followers, in_command: bool) -> None:
         """Open the archive. Trouble that may pass, such as a full disk, is retried and shows in `failure`."""
         self._followers = following
-        self._turns = Turns(self._agenda, following, self._interrupted, in_command)
+        self._turns = Turns(self._read_queue, following, self._interrupted, in_command)
         self._thread = self._threads.keep("writer", self._run)
         self._opened.wait()
         if (failure := self._failure) and isinstance(failure.error, UnusableArchive):
@@ -105,7 +105,7 @@ class Writer:
         self._thread.join(_DRAIN_SECONDS + 3)
 
     def submit(self, jobs: Sequence[ReadJob]) -> list[ReadJob]:
-        taken = [self._agenda.add(job) for job in jobs]
+        taken = [self._read_queue.add(job) for job in jobs]
         self.wake()
         return taken
 
@@ -152,7 +152,7 @@ class Writer:
         return self._call(erase)
 
     def vacuum(self, gives_way: bool) -> bool:
-        """With `gives_way`, a flush or a call ends it, and the answer is then False."""
+        """Run VACUUM. With `gives_way`, a flush or a job interrupts it, and the result is False."""
 
         def rewrite(opened: _Open) -> bool:
             self._gives_way = gives_way
@@ -173,7 +173,7 @@ class Writer:
             db = opened.db
             if residue.needs_vacuum(db) or index.may_hold_erased(db):
                 return False
-            if emptied := opened.checkpoints.empty_wal(_READER_PATIENCE_MS):
+            if emptied := opened.checkpoints.empty_wal(_READER_TIMEOUT_MS):
                 with database.transaction(db):
                     residue.clear_in_files(db)
             return emptied
@@ -196,7 +196,7 @@ class Writer:
             while self._stop_at is None:
                 self._step()
             while (
-                self._agenda.urgency() is Priority.FLUSH
+                self._read_queue.urgency() is Priority.FLUSH
                 and not self._failure
                 and time.monotonic() < self._stop_at
             ):
@@ -210,7 +210,7 @@ class Writer:
             while self._calls:
                 self._calls.popleft()[1].set_exception(self._failure.error if self._failure else STOPPING)
         self._disconnect()
-        self._agenda.close()
+        self._read_queue.close()
 
     def _step(self) -> None:
         self._wake.clear()
@@ -219,7 +219,7 @@ class Writer:
         if (pause := self._seconds_to_next_turn()) <= 0:
             self._attempt(self._turn)
             return
-        is_idle = self._agenda.urgency() is None and self._indexed.is_set()
+        is_idle = self._read_queue.urgency() is None and self._indexed.is_set()
         if is_idle and self._open and not self._open.checkpoints.rest():
             pause = min(pause, _REST_SECONDS)
         self._busy_since = None
@@ -227,11 +227,11 @@ class Writer:
             self._wake.wait(None if pause == math.inf else pause)
 
     def _seconds_to_next_turn(self) -> float:
-        next_retry = self._agenda.retry_due()
+        next_retry = self._read_queue.retry_due()
         if self._failure:
             return self._failure.retry_at - time.monotonic()
         wal_is_long = self._open is not None and self._open.checkpoints.tend()
-        urgency = self._agenda.urgency()
+        urgency = self._read_queue.urgency()
         if wal_is_long and urgency not in (Priority.FLUSH, Priority.LIVE):
             return _HOLD_SECONDS
         is_idle = urgency is None and self._indexed.is_set() and not self.rules_changed()
@@ -251,7 +251,7 @@ class Writer:
 
     def _serve(self, work: Callable[[_Open], Any], future: Future[Any]) -> None:
         if self._failure and self._failure.retry_at < math.inf:
-            self._attempt(self._turn)  # whoever asks may just have mended it
+            self._attempt(self._turn)  # whoever asks may just have fixed it
         if self._failure:
             future.set_exception(self._failure.error)
             return
@@ -271,15 +271,15 @@ class Writer:
             with database.transaction(db):
                 self._turns.take(db, ingest)
         except Exception as error:
-            if database.is_own_fault(error) or not (worked := self._agenda.worked()):
+            if database.is_own_fault(error) or not (worked := self._read_queue.worked()):
                 raise
             self._roll_back()
             if culprit := self._turns.blame(worked):
                 self._set_aside(culprit.request.path, error)
             return
         self._note_index(db)
-        self._followers.committed(self._agenda.worked())
-        self._agenda.commit()
+        self._followers.committed(self._read_queue.worked())
+        self._read_queue.commit()
 
     def _apply_rules(self, db: Database) -> None:
         if self.tombstones_changed():
@@ -296,7 +296,7 @@ class Writer:
         self._followers.regrouped(regrouped)
         if plan.session_ids:
             self._note_index(db)
-            self._agenda.restart_all()
+            self._read_queue.restart_all()
             self._followers.erased(plan)
 
     def _apply_tombstones(self, db: Database) -> ErasurePlan:
@@ -305,13 +305,13 @@ class Writer:
         self._applied = stamp
         self._note_index(db)
         if plan:
-            self._agenda.restart_all()
+            self._read_queue.restart_all()
             self._followers.erased(plan)
         return plan or ErasurePlan()
 
     def _apply_policy(self, db: Database) -> None:
         policy = self._policy()
-        self._agenda.restart_all()
+        self._read_queue.restart_all()
         if followers.apply_policy(db, policy):
             self._note_index(db)
             self._followers.erased(ErasurePlan())
@@ -335,14 +335,14 @@ class Writer:
         return self._open
 
     def _roll_back(self) -> None:
-        self._agenda.roll_back()
+        self._read_queue.roll_back()
         self._followers.rolled_back()
         if self._open:
             self._open.ingest.discard_cache()
 
     def _disconnect(self) -> None:
         self._roll_back()
-        self._agenda.restart_all()
+        self._read_queue.restart_all()
         opened, self._open = self._open, None
         if opened:
             opened.checkpoints.wait()
@@ -366,7 +366,7 @@ class Writer:
             error.strerror if isinstance(error, OSError) and error.strerror else explained.cause.rstrip(".")
         )
         unreadable = OmwatchError("unreadable", f"Cannot read {path}: {reason}.", explained.fix)
-        self._agenda.set_aside(
+        self._read_queue.set_aside(
             path, unreadable, _LONGEST_BACKOFF if isinstance(error, OSError) else _BUG_BACKOFF
         )
 
@@ -377,4 +377,4 @@ class Writer:
     def _on_progress(self) -> bool:
         """SQLite calls this during a long statement, which is no stall. True ends the statement."""
         interrupted = self._interrupted()
-        return self._gives_way and (interrupted or self._agenda.urgency() is Priority.FLUSH)
+        return self._gives_way and (interrupted or self._read_queue.urgency() is Priority.FLUSH)

@@ -25,8 +25,8 @@ from omwatch.system import clock
 class JudgedEntry(NamedTuple):
     timestamp: str | None
     verdict: Admitted | Refusal
-    slot: EntryLocation
-    speech: MessageContent
+    location: EntryLocation
+    content: MessageContent
 
 
 class Conversation:
@@ -50,30 +50,30 @@ class Conversation:
         """An entry that can be cited has a message even if it says nothing, which gives a memory its exchange."""
         ledger, admission = self._ledger, self._admission
         call_ids = {
-            id for entry in batch for part in entry.speech.parts for id in (part.call_id, part.process)
+            id for entry in batch for part in entry.content.parts for id in (part.call_id, part.process)
         }
         own_calls = entries.own_calls(self._db, ledger.id, call_ids)
-        for timestamp, verdict, slot, speech in batch:
-            ledger.has_speech |= bool(speech.parts)
-            parts = self._not_our_own(speech.parts, own_calls)
-            if slot.exchange == REPLAYED or not (parts or slot.is_source):
+        for timestamp, verdict, location, content in batch:
+            ledger.has_speech |= bool(content.parts)
+            parts = self._not_our_own(content.parts, own_calls)
+            if location.exchange == REPLAYED or not (parts or location.is_source):
                 continue
             time, is_title = clock.normalise(timestamp) or "", bool(parts) and parts[0].role is Role.TITLE
             ledger.last_position = next_position(ledger.last_position, time)
             # A title with no time is rewritten as the session goes on, so it may repeat anything.
             position = "" if is_title and not time else ledger.last_position
-            if isinstance(verdict, Refusal) or not admission.admit_passages(slot.exchange):
+            if isinstance(verdict, Refusal) or not admission.admit_passages(location.exchange):
                 self._note_gap((ledger.last_position or self._stored.latest or "0") if parts else "")
-            elif admission.has_expired(slot.exchange, time):
+            elif admission.has_expired(location.exchange, time):
                 self._note_expired(time)
-            elif speech.retells and admission.may_retell_expired(self._stored):
+            elif content.retells and admission.may_retell_expired(self._stored):
                 continue
-            elif not admission.admit_passages(key := passages.key_of(verdict, speech.parts)):
-                self._note_gap(position if speech.retells else "")
-            elif not speech.retells or admission.admit_retelling(key, position):
+            elif not admission.admit_passages(key := passages.key_of(verdict, content.parts)):
+                self._note_gap(position if content.retells else "")
+            elif not content.retells or admission.admit_retelling(key, position):
                 pieces = passages.cut(map(self._with_short_paths, parts))
                 yield NewMessage(
-                    verdict.id, time, position, key, slot.exchange, speech.retells, is_title, pieces
+                    verdict.id, time, position, key, location.exchange, content.retells, is_title, pieces
                 )
 
     def _note_expired(self, time: str) -> None:

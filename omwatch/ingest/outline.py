@@ -17,7 +17,7 @@ from omwatch.store.entries import EntryLocation
 from omwatch.store.ledgers import Ledger
 
 REPLAYED = -1
-"""In place of an exchange, for entries that repeat another session's history."""
+"""The exchange of an entry that repeats another session's history."""
 
 
 class Rewritten(Exception):
@@ -26,8 +26,8 @@ class Rewritten(Exception):
 
 class Placed(NamedTuple):
     entry: Entry
-    slot: EntryLocation
-    speech: MessageContent
+    location: EntryLocation
+    content: MessageContent
 
 
 class Outline:
@@ -55,49 +55,49 @@ class Outline:
         added = []
         for entry in piece:
             if entry.id not in self._slots:
-                speech = self._message_in(entry) if self._message_in else NO_CONTENT
-                slot = self._slots[entry.id] = self._place(entry, speech)
+                content = self._message_in(entry) if self._message_in else NO_CONTENT
+                location = self._slots[entry.id] = self._place(entry, content)
                 self._piece[entry.id] = entry
-                added.append(Placed(entry, slot, speech))
-        entries.add(self._db, self._ledger.id, ((entry.id, slot) for entry, slot, _ in added))
-        for _, slot, speech in added:
-            if first := speech.context_starts_at:
+                added.append(Placed(entry, location, content))
+        entries.add(self._db, self._ledger.id, ((entry.id, location) for entry, location, _ in added))
+        for _, location, content in added:
+            if first := content.context_starts_at:
                 entries.note_compaction(
-                    self._db, self._ledger.id, slot.place, self.slots([first]).get(first, slot).number
+                    self._db, self._ledger.id, location.place, self.slots([first]).get(first, location).number
                 )
         return added
 
-    def _place(self, entry: Entry, speech: MessageContent) -> EntryLocation:
+    def _place(self, entry: Entry, content: MessageContent) -> EntryLocation:
         if entry.parent_id == PREVIOUS:
             entry.parent_id = self._ledger.last_id
         parent = self._slots.get(entry.parent_id or "")
         is_off = self._admission.is_off(entry, parent)
         before = parent or (self._slots.get(self._ledger.last_id or "") if entry.parent_id else None)
-        exchange = _exchange(entry, speech, before.exchange if before else None, is_off)
+        exchange = _exchange(entry, content, before.exchange if before else None, is_off)
         self._ledger.last_id, self._ledger.last_off = entry.id, is_off
         run, number = self.tree.append(parent.place if parent else ROOT)
         return EntryLocation(run, number, entry.offset, len(entry.line), entry.is_source, is_off, exchange)
 
     def slots(self, entry_ids: Collection[str]) -> dict[str, EntryLocation]:
-        if unknown := [each for each in entry_ids if each not in self._slots]:
+        if unknown := [entry_id for entry_id in entry_ids if entry_id not in self._slots]:
             self._slots |= entries.slots(self._db, self._ledger.id, unknown)
-        return {each: self._slots[each] for each in entry_ids if each in self._slots}
+        return {entry_id: self._slots[entry_id] for entry_id in entry_ids if entry_id in self._slots}
 
     def fetch(self, entry_ids: Collection[str]) -> Iterator[tuple[Entry, EntryLocation]]:
-        """In file order, and one at a time, since a line can be large."""
-        for entry_id, slot in sorted(self.slots(entry_ids).items(), key=lambda each: each[1].number):
-            entry = self._piece.get(entry_id) or self._reader.entry_at(slot.offset, slot.length)
+        """Yield the entries in file order, one at a time, since a line can be large."""
+        for entry_id, location in sorted(self.slots(entry_ids).items(), key=lambda pair: pair[1].number):
+            entry = self._piece.get(entry_id) or self._reader.entry_at(location.offset, location.length)
             if entry is None or entry.id != entry_id:
                 raise Rewritten
-            yield entry, slot
+            yield entry, location
 
 
-def _exchange(entry: Entry, speech: MessageContent, before: int | None, is_off: bool) -> int:
-    if speech.replays or (before == REPLAYED and speech.replays is None):
+def _exchange(entry: Entry, content: MessageContent, before: int | None, is_off: bool) -> int:
+    if content.replays or (before == REPLAYED and content.replays is None):
         return REPLAYED
-    if speech.opens_exchange and not is_off:
-        return passages.exchange_opened_by(entry, speech)
+    if content.opens_exchange and not is_off:
+        return passages.exchange_opened_by(entry, content)
     # An off prompt's exchange is named by its entry, so that not even a hash of its words is kept.
-    if before is None or before == REPLAYED or speech.opens_exchange:
+    if before is None or before == REPLAYED or content.opens_exchange:
         return passages.number_from(entry.id, entry.timestamp or "")
     return before

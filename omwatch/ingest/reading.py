@@ -57,14 +57,15 @@ class ReadResult:
     changed: bool = False
     """Whether any memory was added or changed its status."""
     entries: list[Admitted] = field(default_factory=list)
-    """Those of the latest step."""
+    """The entries of the latest step."""
     read_before: int = 0
     """How far the file had been read when this pass began. It may have started over since."""
 
 
-def twin_trees(db: Database, ledger: Ledger, session: SessionKey) -> dict[int, Tree]:
+def copy_trees(db: Database, ledger: Ledger, session: SessionKey) -> dict[int, Tree]:
     return {
-        each: entries.load_tree(db, each, leaf) for each, leaf in ledgers.twins(db, ledger, session).items()
+        ledger_id: entries.load_tree(db, ledger_id, leaf)
+        for ledger_id, leaf in ledgers.twins(db, ledger, session).items()
     }
 
 
@@ -108,26 +109,26 @@ class Reading:
             ledgers.save(self._db, ledger)
 
     def _take(self, found: list[Found]) -> None:
-        added = self._outline.add([each for each in found if isinstance(each, Entry)])
-        flaws = [each for each in found if isinstance(each, ParseProblem)]
-        self._ledger.unknown_rows += sum(isinstance(each, UnknownRow) for each in found)
+        added = self._outline.add([entry for entry in found if isinstance(entry, Entry)])
+        problems = [problem for problem in found if isinstance(problem, ParseProblem)]
+        self._ledger.unknown_rows += sum(isinstance(entry, UnknownRow) for entry in found)
         self._result.entries, heard, has_records = [], [], self._ledger.has_records
-        for entry, slot, speech in added:
-            verdict = self._admission.admit(entry, slot)
-            heard.append(JudgedEntry(entry.timestamp, verdict, slot, speech))
+        for entry, location, content in added:
+            verdict = self._admission.admit(entry, location)
+            heard.append(JudgedEntry(entry.timestamp, verdict, location, content))
             if not isinstance(verdict, Refusal):
                 self._result.entries.append(verdict)
-            if not slot.is_source and has_records:
-                flaws += self._archive(entry, slot, verdict)
-        for flaw in flaws:
+            if not location.is_source and has_records:
+                problems += self._archive(entry, location, verdict)
+        for problem in problems:
             if self._ledger.bad_lines + self._ledger.bad_records < 3:
-                log.warning("Skipped in %s at byte %d: %s", self._ledger.path, flaw.offset, flaw.reason)
-            ledgers.add_flaw(self._db, self._ledger, flaw)
+                log.warning("Skipped in %s at byte %d: %s", self._ledger.path, problem.offset, problem.reason)
+            ledgers.add_parse_problem(self._db, self._ledger, problem)
         arrived = [entry.id for entry, *_ in added] + [mark.memory_id for mark in self._marks]
-        for entry, slot in self._outline.fetch(entries.take_awaiting(self._db, self._ledger.id, arrived)):
-            self._archive(entry, slot, self._admission.admit(entry, slot))
+        for entry, location in self._outline.fetch(entries.take_awaiting(self._db, self._ledger.id, arrived)):
+            self._archive(entry, location, self._admission.admit(entry, location))
         if self._outline.has_exchanges:
-            forgotten = self._admission.exchanges_to_forget((entry, slot) for entry, slot, _ in added)
+            forgotten = self._admission.exchanges_to_forget((entry, location) for entry, location, _ in added)
             self._admission.forget_exchanges(forgotten | self._recorder.forgotten_exchanges)
         self._recorder.forgotten_exchanges.clear()
         if self._ledger.has_passages:
@@ -135,30 +136,32 @@ class Reading:
         self._result.erased |= self._admission.has_erased
 
     def _take_title(self, head: Head) -> None:
-        """It has no place in the tree. It is read last, when any off span that it may tell of is known."""
+        """Store a title that has no place in the tree. It is read last, once all off spans are known."""
         assert head.title
-        slot = EntryLocation(*ROOT, 0, 0, False, False, passages.number_from(self._session.id))
-        speech = loader.source_of(head.agent).message_in(head.title)
+        location = EntryLocation(*ROOT, 0, 0, False, False, passages.number_from(self._session.id))
+        content = loader.source_of(head.agent).message_in(head.title)
         self._result.passages += self._conversation.take(
-            [JudgedEntry(None, self._admission.admit(head.title, slot), slot, speech)]
+            [JudgedEntry(None, self._admission.admit(head.title, location), location, content)]
         )
 
-    def _archive(self, entry: Entry, slot: EntryLocation, verdict: Admitted | Refusal) -> list[ParseProblem]:
+    def _archive(
+        self, entry: Entry, location: EntryLocation, verdict: Admitted | Refusal
+    ) -> list[ParseProblem]:
         found = pi.records_in(entry)
-        if records := [each for each in found if isinstance(each, MemoryRecord)]:
+        if records := [record for record in found if isinstance(record, MemoryRecord)]:
             if not isinstance(verdict, Refusal):
                 self._recorder.store(verdict, records)
             stored = occurrences.ids_in_entry(self._db, self._session, entry.id)
             for record in records:  # it may be stored though it is off now, as after `--include-off`
                 if occurrence_id := stored.get((record.index, record.id)):
-                    self._marks.append(Mark(record.id, *slot.place, occurrence_id))
+                    self._marks.append(Mark(record.id, *location.place, occurrence_id))
                 elif isinstance(verdict, Refusal):
                     self._admission.note_refused(record, verdict)
         # A drop holds no text, so it counts inside an off span too.
         if dropped := pi.drops_in(entry):
             dropped_at = clock.normalise(entry.timestamp) or ""
-            self._marks += [Mark(memory_id, *slot.place, 0, dropped_at) for memory_id in dropped]
-        return [each for each in found if isinstance(each, ParseProblem)]
+            self._marks += [Mark(memory_id, *location.place, 0, dropped_at) for memory_id in dropped]
+        return [problem for problem in found if isinstance(problem, ParseProblem)]
 
     def _move_to_named_leaf(self) -> None:
         ledger, named = self._ledger, self._request.leaf
@@ -168,9 +171,9 @@ class Reading:
             if (not named.id or named.id in slots) and not (last and last.offset >= named.file_size):
                 ledger.named_leaf, ledger.named_after = named.id, ledger.last_id
         if ledger.named_leaf is not None and ledger.named_after == ledger.last_id:
-            slot = self._outline.slots([ledger.named_leaf]).get(ledger.named_leaf)
-            if slot or not ledger.named_leaf:
-                self._outline.tree.move_leaf(slot.place if slot else ROOT)
+            location = self._outline.slots([ledger.named_leaf]).get(ledger.named_leaf)
+            if location or not ledger.named_leaf:
+                self._outline.tree.move_leaf(location.place if location else ROOT)
 
     def _settle(self) -> None:
         db, ledger, tree = self._db, self._ledger, self._outline.tree
@@ -182,7 +185,7 @@ class Reading:
         memory_ids |= restored_standings.release(db, self._session, ledger.extent)
         self._marks = []
         if memory_ids:
-            marks.settle(db, {ledger.id: tree, **twin_trees(db, ledger, self._session)}, memory_ids)
+            marks.settle(db, {ledger.id: tree, **copy_trees(db, ledger, self._session)}, memory_ids)
             self._result.changed |= memories.refresh(db, self._session.project_id, memory_ids)
         self._result.archived += self._recorder.archived
         self._recorder.archived = 0

@@ -86,7 +86,7 @@ class Recorder:
             entries.await_ids(self._db, self._ledger_id, entry.id, written.awaited)
 
     def _cited_by(self, record: MemoryRecord) -> tuple[list[str], list[str]]:
-        """Its source entries, and the supporting observations that the session lacks.
+        """A record's source entries, and the supporting observations that the session lacks.
 
         A reflection's sources are those of its supporting observations, in order, each once.
         """

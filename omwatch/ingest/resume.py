@@ -1,4 +1,4 @@
-"""Bringing the archive level with one file: deciding whether to resume, start over, skim or ignore it.
+"""Decide whether to resume a file, read it from the start, skim it or ignore it.
 
 The work comes in steps, and the caller may commit after any of them: each step stores the ledger's
 position together with the rows that it produced.
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from omwatch.agents import AGENTS
 from omwatch.ingest.outline import Outline, Rewritten
-from omwatch.ingest.reading import Reading, ReadRequest, ReadResult, Steps, twin_trees
+from omwatch.ingest.reading import Reading, ReadRequest, ReadResult, Steps, copy_trees
 from omwatch.model.entry import Head, Header
 from omwatch.model.tree import Tree
 from omwatch.privacy import conversations
@@ -173,7 +173,7 @@ class Ingest:
     def _retire(self, ledger: Ledger, state: ReadState, reason: str | None = None) -> bool:
         """Drop the outline of a file that is no ledger now. Its rows keep their status, unless a twin knows better."""
         changed = False
-        if (session := ledger.session) and (twins := twin_trees(self._db, ledger, session)):
+        if (session := ledger.session) and (twins := copy_trees(self._db, ledger, session)):
             memory_ids = marks.all_ids(self._db, ledger.id)
             marks.settle(self._db, twins, memory_ids)
             changed = memories.refresh(self._db, session.project_id, memory_ids)

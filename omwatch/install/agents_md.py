@@ -26,7 +26,7 @@ _LAST_BREAK, _FIRST_BREAK = re.compile(rb"(\r?\n)?\Z"), re.compile(rb"(\r?\n)?")
 
 class _Layout(NamedTuple):
     blocks: list[tuple[int, int]]
-    """From the start of each first marker to the end of its second."""
+    """The spans from each opening marker to the end of its closing marker."""
     has_lone_marker: bool
     is_left_open: bool
     """Whether a code fence or a comment runs to the end, and would swallow what is added."""
@@ -63,7 +63,7 @@ def remove_rule(file: Path) -> None:
 
 
 def _files(paths: Paths) -> Iterator[Path]:
-    """In Pi's order. Two names can be one file, by a link or where case is ignored."""
+    """The instruction files in Pi's order. Two names can be one file, by a link or where case is ignored."""
     seen: list[Path] = []
     for file in (paths.agent / name for name in _NAMES):
         if file.is_file() and not any(map(file.samefile, seen)):
@@ -78,7 +78,7 @@ def _peek(file: Path) -> bytes:
 
 
 def _is_made_by_us(file: Path) -> bool:
-    """In a file of the user's, even an empty one, a line break comes before the rule."""
+    """Whether omwatch created the file. In a user's file, even an empty one, a line break precedes the rule."""
     starts_with_rule = _peek(file).removeprefix(codecs.BOM_UTF8).startswith(_BEGIN)
     return file.name == _OURS_TO_MAKE and not file.is_symlink() and starts_with_rule
 
@@ -121,7 +121,9 @@ def _layout(data: bytes) -> _Layout:
 
     body = data.removeprefix(codecs.BOM_UTF8)
     *tokens, last = MarkdownIt().parse(body.decode(errors="replace") + "\n\nThe end.")
-    quoted = {number for each in tokens if each.type == "fence" and each.map for number in range(*each.map)}
+    quoted = {
+        number for token in tokens if token.type == "fence" and token.map for number in range(*token.map)
+    }
     lines = body.splitlines(keepends=True)
     offsets = itertools.accumulate(map(len, lines), initial=len(data) - len(body))
     blocks, begun, has_lone_marker = [], None, False

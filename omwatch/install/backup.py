@@ -49,7 +49,7 @@ def back_up(paths: Paths, folder: Path, store: Path | None) -> list[Path]:
                 shutil.copytree(store, draft / NOTES, symlinks=True)
                 reworded = rewording.former(store)
         made, files = clock.iso(datetime.now(UTC)), _checksums(paths, draft, folder)
-        names = [*sorted(each.name for each in draft.iterdir()), manifest.NAME]
+        names = [*sorted(path.name for path in draft.iterdir()), manifest.NAME]
         manifest.write(draft, Manifest(__version__, made, files, tuple(sorted(reworded))))
         _move_into_place(scratch)
     return [folder / name for name in names]
@@ -61,12 +61,12 @@ def refuse_unless_restorable(paths: Paths, folder: Path, audience: Audience) -> 
 
 
 def _beside_the_archive(paths: Paths) -> dict[Path, bytes]:
-    """Each with what stands for it while it does not exist."""
+    """The files that are backed up beside the archive, each with the content to use if it is missing."""
     return {paths.tombstones: b"", paths.levels: b"{}\n", paths.state / registry.FILE: b""}
 
 
 def _parts(paths: Paths) -> list[str]:
-    return [paths.archive.name, *(each.name for each in _beside_the_archive(paths)), NOTES]
+    return [paths.archive.name, *(path.name for path in _beside_the_archive(paths)), NOTES]
 
 
 def _checksums(paths: Paths, draft: Path, folder: Path) -> dict[str, str]:
@@ -86,8 +86,8 @@ def _move_into_place(scratch: Path) -> None:
         write_atomically(folder / manifest.NAME, whole.read_bytes())
         if (draft / NOTES).exists() and (folder / NOTES).exists():
             (folder / NOTES).rename(earlier_notes)
-        for each in sorted(set(draft.iterdir()) - {whole}):
-            each.replace(folder / each.name)
+        for path in sorted(set(draft.iterdir()) - {whole}):
+            path.replace(folder / path.name)
         whole.unlink()
     elif earlier_notes.exists() and not (folder / NOTES).exists():  # as a killed run of version 0.1.0 left it
         earlier_notes.rename(folder / NOTES)

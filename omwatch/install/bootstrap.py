@@ -22,15 +22,15 @@ from pathlib import Path
 
 FOLDER, CURRENT, LAUNCHER, PACKAGES = "omwatch", "current", "omwatch", "packages.json"
 MARKER = "omwatch-source.json"
-"""In an environment, once it is whole: the package that it was built from."""
+"""The file that marks an environment as complete. It names the package that it was built from."""
 FAILURE = "failure.json"
 """Why the last try failed, for the next Pi to say if the one that began it had ended."""
 KEPT = "observational-memory/removed-package.json"
-"""In the agent directory: the manifest as it was when the package was removed."""
+"""The file in the agent directory that keeps the manifest after the package is removed."""
 EXTRAS = {"semantic": "semantic", "web": "web", "mcp": "mcp", "claude": "mcp", "codex": "mcp"}
-"""By the part that needs it."""
+"""The extra that each part needs."""
 
-_PATIENCE_SECONDS = 1800
+_TIMEOUT_SECONDS = 1800
 _NOT_INHERITED = (
     "PYTHONPATH",
     "PYTHONHOME",
@@ -56,7 +56,7 @@ _CAUSES = (
 
 
 class Failed(Exception):
-    """Its message has the cause and the fix."""
+    """A failed set-up. The message has the cause and the fix."""
 
 
 def set_up(root: Path, agent: Path, fingerprint: str, project: str) -> None:
@@ -117,8 +117,8 @@ def _build(root: Path, folder: Path, fingerprint: str, parts: Iterable[str]) -> 
 
 
 def install(environment: Path, root: Path, parts: Iterable[str]) -> None:
-    """With the extras that these parts need."""
-    extras = ",".join(sorted({EXTRAS[each] for each in parts if each in EXTRAS}))
+    """Install the package with the extras that these parts need."""
+    extras = ",".join(sorted({EXTRAS[part] for part in parts if part in EXTRAS}))
     wanted = f"omwatch[{extras}] @ {root.as_uri()}" if extras else f"omwatch @ {root.as_uri()}"
     python = python_in(environment)
     if uv := shutil.which("uv"):
@@ -148,11 +148,11 @@ def _write_launcher(folder: Path, agent: Path) -> None:
 
 
 def _remove_unused(folder: Path) -> None:
-    for each in folder.glob("env-*"):
-        if each.is_symlink() or each.is_file():
-            each.unlink()
-        elif each.name != (folder / CURRENT).resolve().name:
-            shutil.rmtree(each, ignore_errors=True)
+    for path in folder.glob("env-*"):
+        if path.is_symlink() or path.is_file():
+            path.unlink()
+        elif path.name != (folder / CURRENT).resolve().name:
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def python_in(environment: Path) -> str:
@@ -182,7 +182,7 @@ def _version(root: Path) -> str:
 
 
 def _numbers(version: str) -> list[int]:
-    return [int(each) for each in re.findall(r"\d+", version)]
+    return [int(number) for number in re.findall(r"\d+", version)]
 
 
 def _run(command: list[str], folder: Path, **variables: str) -> subprocess.CompletedProcess[str]:
@@ -195,7 +195,7 @@ def _run(command: list[str], folder: Path, **variables: str) -> subprocess.Compl
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
-        timeout=_PATIENCE_SECONDS,
+        timeout=_TIMEOUT_SECONDS,
     )
 
 
@@ -204,14 +204,14 @@ def _must(command: list[str], folder: Path) -> None:
         done = _run(command, folder)
         if done.returncode == 0:
             return
-        said = done.stdout
+        output = done.stdout
     except subprocess.TimeoutExpired:
-        said = "timed out"
+        output = "timed out"
     log = folder / "setup.log"
     with contextlib.suppress(OSError):
-        log.write_text(said)
-    known = (cause for pattern, cause in _CAUSES if re.search(pattern, said))
-    raise Failed(f"{next(known, f'Installing failed. Mend what {log} says')}.")
+        log.write_text(output)
+    known = (cause for pattern, cause in _CAUSES if re.search(pattern, output))
+    raise Failed(f"{next(known, f'Installing failed. Fix what {log} says')}.")
 
 
 def main() -> None:

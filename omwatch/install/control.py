@@ -54,9 +54,9 @@ def start(paths: Paths) -> int:
 
         def check_alive() -> None:
             if process.poll() is not None and not running_pid(paths):  # losing a race to start is fine
-                said = os.pread(complaints.fileno(), 2000, 0).decode(errors="replace").strip()
+                output = os.pread(complaints.fileno(), 2000, 0).decode(errors="replace").strip()
                 raise OmwatchError(
-                    "start_failed", "The daemon did not start.", said.removeprefix("omwatch: ")
+                    "start_failed", "The daemon did not start.", output.removeprefix("omwatch: ")
                 )
 
         return _await_answer(paths, check_alive)

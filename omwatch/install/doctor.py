@@ -1,4 +1,4 @@
-"""Checks of the installation. A warning is something to know; a failure is something to mend."""
+"""Checks of the installation. A warning is something to know; a failure is something to fix."""
 
 from __future__ import annotations
 
@@ -138,7 +138,9 @@ def _archive_has_records(paths: Paths) -> bool:
 
 def _ledger_with_records(setup: Setup) -> str | None:
     found = discovery.survey(discovery.roots(setup.paths, setup.settings), {}).changed
-    newest = sorted(((each.mtime_ns, each.size, path) for path, each in found.items() if each), reverse=True)
+    newest = sorted(
+        ((stamp.mtime_ns, stamp.size, path) for path, stamp in found.items() if stamp), reverse=True
+    )
     skimmed, scratch = 0, Path(tempfile.gettempdir())
     for _, size, path in newest:
         if any(map(pi.records_in, scan.entries_at(path, scratch, pi.RECORD_MARKS))):
@@ -187,8 +189,8 @@ def _service(setup: Setup) -> Finding:
 
 
 def _daemon(setup: Setup) -> Finding:
-    if trouble := version.problem(setup.paths):
-        raise trouble
+    if error := version.problem(setup.paths):
+        raise error
     if isinstance(report := setup.report, OmwatchError):
         raise report
     for problem in report["problems"]:
@@ -227,9 +229,9 @@ def _same_store(setup: Setup) -> Finding:
 def _monorepo(setup: Setup) -> Finding:
     """Lean Context's MCP server takes a package's folder for the project, and its CLI takes the git root."""
     root, folder = setup.project, Path(os.path.realpath(setup.folder))
-    inside = [each for each in (folder, *folder.parents) if root in each.parents]
+    inside = [path for path in (folder, *folder.parents) if root in path.parents]
     package = next(
-        (each for each in inside if any((each / name).exists() for name in _PACKAGE_MARKERS)), None
+        (path for path in inside if any((path / name).exists() for name in _PACKAGE_MARKERS)), None
     )
     if package is None:
         return Finding("ok", "this folder is not a package inside a larger repository")
@@ -253,21 +255,21 @@ def _permissions(setup: Setup) -> Finding:
         private += [Path(socket).parent, Path(socket)]
     for path in filter(Path.exists, private):
         found = path.stat()
-        mend = f"Run: chmod {700 if stat.S_ISDIR(found.st_mode) else 600} {shlex.quote(str(path))}"
+        fix = f"Run: chmod {700 if stat.S_ISDIR(found.st_mode) else 600} {shlex.quote(str(path))}"
         if found.st_uid != os.getuid():
             return Finding("fail", f"{shorten(path)} belongs to another user.", "Make it yours with chown.")
         if found.st_mode & 0o077:
-            return Finding("fail", f"Other users can reach {shorten(path)}.", mend)
+            return Finding("fail", f"Other users can reach {shorten(path)}.", fix)
         if not os.access(path, os.R_OK | os.W_OK):
-            return Finding("fail", f"{shorten(path)} cannot be written.", mend)
+            return Finding("fail", f"{shorten(path)} cannot be written.", fix)
     return Finding("ok", "the archive and the socket are yours alone")
 
 
 def _inotify(setup: Setup) -> Finding:
     if sys.platform != "linux" or not _INOTIFY.is_dir():
         return Finding("ok", "not used on this system")
-    if isinstance(setup.report, dict) and (trouble := setup.report["ledgers"].get("events_trouble")):
-        return Finding("warn", trouble)
+    if isinstance(setup.report, dict) and (error := setup.report["ledgers"].get("events_trouble")):
+        return Finding("warn", error)
     limit = int((_INOTIFY / "max_user_watches").read_text())
     needed = len(discovery.survey(discovery.roots(setup.paths, setup.settings), {}).folders)
     detail = f"{text.count(needed, 'folder')} to watch, of {limit:,} allowed"
@@ -288,8 +290,8 @@ def _notes(setup: Setup) -> Finding:
     notes = snapshot.read(setup.paths.store(setup.settings.store))
     if not shutil.which("git"):
         return Finding("warn", "`git` is not on the PATH, so notes cannot be committed.", "Install git.")
-    if trouble := journal.uncommitted(notes.root, setup.audience):
-        raise trouble
+    if error := journal.uncommitted(notes.root, setup.audience):
+        raise error
     if unreadable := notes.unreadable_for(setup.audience):
         detail = f"{text.count(len(unreadable), 'line')} unreadable, first {unreadable[0]}."
         return Finding("warn", detail, "Correct it; it is kept meanwhile.")
@@ -323,14 +325,16 @@ def _archive(setup: Setup) -> Finding:
 def _sessions(setup: Setup) -> Finding:
     if not setup.settings.sessions.enabled:
         return Finding("ok", "no conversation is kept, as the config says")
-    barren = []
+    with_no_entries = []
     if database.stored_version(setup.paths.archive) == database.VERSION:
         with _opened(setup.paths) as db:
-            barren = ledgers.barren(db)
-    if barren:
-        named = _first_few(barren)
+            with_no_entries = ledgers.with_no_entries(db)
+    if with_no_entries:
+        named = _first_few(with_no_entries)
         fix = "If anything was said in them, their format is new: upgrade, then run `omwatch sync --rescan`."
-        return Finding("warn", f"Nothing could be read from {text.count(len(barren), 'file')}: {named}.", fix)
+        return Finding(
+            "warn", f"Nothing could be read from {text.count(len(with_no_entries), 'file')}: {named}.", fix
+        )
     agents = Policy.load(setup.paths, setup.settings).agent_titles
     return Finding("ok", f"kept for {', '.join(agents)}")
 
@@ -340,15 +344,19 @@ def _projects(setup: Setup) -> Finding:
         return Finding("ok", "none yet")
     with _opened(setup.paths) as db:
         known, own = projects.record_of(db), projects.for_folder(db, str(setup.folder))
-        strays = linking.strays(known, own.id, projects.with_anything(db))
+        link_candidates = linking.link_candidates(known, own.id, projects.with_anything(db))
     if known.damaged_lines:
         detail = f"{shorten(known.path)} has {text.count(known.damaged_lines, 'line')} that cannot be read."
         return Finding(
             "warn", detail, "Delete them, and check `omwatch project show` for a lost link or unlink."
         )
-    if strays:
-        named = _first_few([each.root for each in strays])
-        first = strays[0].project.id if os.path.exists(strays[0].root) else shlex.quote(strays[0].root)
+    if link_candidates:
+        named = _first_few([folder.root for folder in link_candidates])
+        first = (
+            link_candidates[0].project.id
+            if os.path.exists(link_candidates[0].root)
+            else shlex.quote(link_candidates[0].root)
+        )
         fix = f"If one was this repository, run `omwatch project link {first}`; if not, `project unlink` says so."
         return Finding("warn", f"No folder reads what was archived in {named}.", fix)
     return Finding("ok", f"this one reads {text.count(len(grouping.reach(known, own.id)), 'folder')}")

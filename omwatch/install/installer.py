@@ -87,7 +87,7 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
         listener.say("Removed the extension from Oh-My-Pi.")
     facts = {"config": str(paths.config), bridge.TOLD: told, locations.KEY: environment.shared()}
     written = extension.install(paths, parts, facts | omp.facts(paths, parts))
-    for file in (*written, *omp.install(paths, parts), *locations.put_signpost(paths)):
+    for file in (*written, *omp.install(paths, parts), *locations.write_pointer(paths)):
         listener.wrote(file)
     listener.say(keeping.notice(policy, paths.config))
     replaces_package = package.folder_in(paths).exists() and not launcher.private_folder()
@@ -108,7 +108,7 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
 def _run_as_service(paths: Paths, supervisor: Supervisor, listener: Listener) -> tuple[str | None, int]:
     # Only the folder is resolved: the file may be the manager's link to the earlier one.
     here = supervisor.file.parent.resolve() / supervisor.file.name
-    if moved := [each for each in supervisors.written_by_install(supervisor) if each != here]:
+    if moved := [path for path in supervisors.written_by_install(supervisor) if path != here]:
         _remove_service(paths, supervisor, moved, listener)
     # The service is there before the daemon stops, so that a Pi which then starts one starts the service.
     supervisor.file.parent.mkdir(parents=True, exist_ok=True)
@@ -159,7 +159,7 @@ def _is_current(paths: Paths) -> bool:
     names = set(environment.PLACES) - {"PI_CODING_AGENT_DIR"}
     return (
         all(theirs.get(name) == ours.get(name) for name in names)
-        and not any(each["code"] in version.CODES for each in report["problems"])
+        and not any(problem["code"] in version.CODES for problem in report["problems"])
         and version.problem(paths) is None
     )
 
@@ -183,7 +183,7 @@ def uninstall(paths: Paths, say: Callable[[str], None] = print, by_the_daemon: b
     """Returns the files that were removed, or that lost our part. A daemon that does this is about to end."""
     registration.follow(paths, (), say)
     # Before the stop, so that no running agent starts the daemon again.
-    removed = omp.uninstall(paths) + extension.uninstall(paths) + locations.remove_signpost(paths)
+    removed = omp.uninstall(paths) + extension.uninstall(paths) + locations.remove_pointer(paths)
     for file in agents_md.holders(paths):
         agents_md.remove_rule(file)
         removed.append(file)

@@ -31,7 +31,7 @@ def remembered(paths: Paths) -> dict[str, str]:
 def adopt() -> Paths:
     """Give this process the installation's variables, or those of a daemon that runs without one."""
     paths = Paths.from_environment()
-    if not (os.environ.get(_AGENT_DIR) or manifest.path(paths).exists()) and (moved := _signposted()):
+    if not (os.environ.get(_AGENT_DIR) or manifest.path(paths).exists()) and (moved := _read_pointer()):
         paths = moved
     if variables := remembered(paths) or _of_daemon(paths):
         own = {name: os.environ[name] for name in _OWN_IF_SET if os.environ.get(name)}
@@ -49,33 +49,33 @@ def _of_daemon(paths: Paths) -> dict[str, str]:
     return {}
 
 
-def put_signpost(paths: Paths) -> list[Path]:
+def write_pointer(paths: Paths) -> list[Path]:
     """The manifest cannot say where it is itself. Returns the files written."""
     if paths.is_usual:
         return []
     try:
-        _signpost().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(_signpost(), os.fsencode(paths.agent))
+        _pointer_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_atomically(_pointer_file(), os.fsencode(paths.agent))
     except OSError:  # a home that cannot be written may be why the agent directory is elsewhere
         return []
-    return [_signpost()]
+    return [_pointer_file()]
 
 
-def remove_signpost(paths: Paths) -> list[Path]:
+def remove_pointer(paths: Paths) -> list[Path]:
     """Returns the files removed."""
-    if _signposted() != paths:
+    if _read_pointer() != paths:
         return []
-    _signpost().unlink()
-    return [_signpost()]
+    _pointer_file().unlink()
+    return [_pointer_file()]
 
 
-def _signpost() -> Path:
+def _pointer_file() -> Path:
     """No variable but HOME moves it."""
     return Path(os.path.expanduser("~/.local/state/omwatch/agent-directory"))
 
 
-def _signposted() -> Paths | None:
+def _read_pointer() -> Paths | None:
     with contextlib.suppress(OSError):
-        named = os.fsdecode(_signpost().read_bytes())
+        named = os.fsdecode(_pointer_file().read_bytes())
         return Paths(Path(named)) if os.path.isabs(named) and os.path.isdir(named) else None
     return None

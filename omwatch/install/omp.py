@@ -12,7 +12,7 @@ from omwatch.paths import SERVES, Paths, shorten
 from omwatch.system import manifest
 
 PART = "omp"
-"""Also the manifest's key for the agent directories that were given a copy."""
+"""The part's name, and the manifest's key for the agent directories that have a copy of the extension."""
 _REINSTALL = "Run `omwatch install`."
 
 
@@ -21,7 +21,7 @@ def wanted(paths: Paths, parts: Collection[str]) -> list[Paths]:
     if PART not in parts:
         return []
     # This differs from `paths.agent` only where omwatch has been told that it is Oh-My-Pi's.
-    named = [os.path.expanduser(each) for each in [os.environ.get("PI_CODING_AGENT_DIR")] if each]
+    named = [os.path.expanduser(folder) for folder in [os.environ.get("PI_CODING_AGENT_DIR")] if folder]
     earlier = filter(os.path.isdir, manifest.strings(paths, PART))
     return _others(paths, [*_usual_folders(), *named, *earlier])
 
@@ -74,9 +74,9 @@ def check(paths: Paths) -> list[Path]:
 
 def has_plugin(package: Path) -> bool:
     """Whether `omp install` has the package in this folder. It links to a path, and unpacks any other source."""
-    roots = [_root(), *(Path(each, "omp") for each in [os.environ.get("XDG_DATA_HOME")] if each)]
-    profiles = [each for root in roots for each in root.glob("profiles/*")]
-    places = (each / "plugins/node_modules/omwatch" for each in (*roots, *profiles))
+    roots = [_root(), *(Path(folder, "omp") for folder in [os.environ.get("XDG_DATA_HOME")] if folder)]
+    profiles = [path for root in roots for path in root.glob("profiles/*")]
+    places = (path / "plugins/node_modules/omwatch" for path in (*roots, *profiles))
     return os.path.realpath(package) in map(os.path.realpath, filter(os.path.lexists, places))
 
 
@@ -95,5 +95,5 @@ def _usual_folders() -> list[Path]:
 
 
 def _others(paths: Paths, folders: list[str | Path]) -> list[Paths]:
-    real = dict.fromkeys(Path(os.path.realpath(each)) for each in folders)
-    return [Paths(each) for each in real if each != paths.agent]
+    real = dict.fromkeys(Path(os.path.realpath(folder)) for folder in folders)
+    return [Paths(path) for path in real if path != paths.agent]

@@ -45,7 +45,7 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
     extension.install(paths, parts, facts)
     omp.install(paths, parts)
     kept.unlink(missing_ok=True)
-    locations.put_signpost(paths)
+    locations.write_pointer(paths)
     if agents_md.holders(paths):
         agents_md.write_rule(paths)
     projects = sorted({project, *_packages(paths).get(str(root), {}).get("projects", ())})
@@ -60,7 +60,7 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
 
 
 def add_extras(parts: Collection[str]) -> None:
-    """In a private environment, nobody else could install what these parts need."""
+    """Install the extras that these parts need, since nobody else can in a private environment."""
     if launcher.private_folder() and _lacking(parts):
         prefix = Path(sys.prefix)
         try:
@@ -107,8 +107,8 @@ def refuse_to_lose_extras(paths: Paths, parts: Collection[str]) -> None:
 
 
 def _lacking(parts: Collection[str]) -> list[str]:
-    needed = {bootstrap.EXTRAS[each] for each in parts if each in bootstrap.EXTRAS}
-    return sorted(each for each in needed if not importlib.util.find_spec(_LIBRARIES[each]))
+    needed = {bootstrap.EXTRAS[part] for part in parts if part in bootstrap.EXTRAS}
+    return sorted(extra for extra in needed if not importlib.util.find_spec(_LIBRARIES[extra]))
 
 
 def remove_environment(paths: Paths) -> list[Path]:
@@ -121,8 +121,8 @@ def remove_environment(paths: Paths) -> list[Path]:
 
 
 def _is_listed(paths: Paths, root: Path, projects: Collection[str]) -> bool:
-    folders = (paths.agent, *(Path(each, ".pi") for each in projects))
-    return any(pi_settings.may_list(each, root, paths.agent) for each in folders) or omp.has_plugin(root)
+    folders = (paths.agent, *(Path(project, ".pi") for project in projects))
+    return any(pi_settings.may_list(folder, root, paths.agent) for folder in folders) or omp.has_plugin(root)
 
 
 def _packages(paths: Paths) -> dict[str, Any]:

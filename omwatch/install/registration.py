@@ -47,7 +47,7 @@ class Settings:
     """One agent's, for all of the user's projects."""
 
     program: str
-    """Also the name of its part."""
+    """The agent's command, which is also the name of its part."""
     title: str
     file: Path
     parse: Callable[[str], Any]
@@ -62,17 +62,19 @@ class Settings:
             if found is None:
                 return None
             command = [found["command"], *found.get("args", ())] if "command" in found else []
-            return ServerEntry([str(each) for each in command], dict(found.get("env") or {}))
+            return ServerEntry([str(word) for word in command], dict(found.get("env") or {}))
         except FileNotFoundError:
             return None
         except (OSError, ValueError, TypeError, AttributeError):
             cause = f"{self.title}'s settings in {shorten(self.file)} cannot be read."
-            raise OmwatchError("registration", cause, "Mend that file.") from None
+            raise OmwatchError("registration", cause, "Fix that file.") from None
 
     def add(self, entry: ServerEntry) -> None:
         # Codex refuses a home that is not there.
         self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        variables = [word for each in entry.variables.items() for word in ("--env", "{}={}".format(*each))]
+        variables = [
+            word for variable in entry.variables.items() for word in ("--env", "{}={}".format(*variable))
+        ]
         self._run("add", *self.scope, NAME, *variables, "--", *entry.command)
 
     def remove(self) -> None:
@@ -86,8 +88,8 @@ class Settings:
     def _run(self, *arguments: str) -> None:
         env = {name: value for name, value in os.environ.items() if name != self.home_variable}
         env |= {self.home_variable: self.home} if self.home else {}
-        if said := _failure_of([self.locate(), "mcp", *arguments], env):
-            raise OmwatchError("registration", f"`{self.program} mcp {arguments[0]}` failed: {said}")
+        if output := _failure_of([self.locate(), "mcp", *arguments], env):
+            raise OmwatchError("registration", f"`{self.program} mcp {arguments[0]}` failed: {output}")
 
 
 def every(variables: Mapping[str, str]) -> list[Settings]:
@@ -125,15 +127,15 @@ def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None]) -> 
     It must come before the manifest changes, which says where the settings were. Trouble is said, never raised.
     """
     now = every(os.environ)
-    wanted = [each for each in now if each.program in parts]
-    known = {each.file: each for each in (*every(locations.remembered(paths)), *now)}
+    wanted = [settings for settings in now if settings.program in parts]
+    known = {settings.file: settings for settings in (*every(locations.remembered(paths)), *now)}
     for settings in known.values():
         if settings not in wanted and _has_ours(paths, settings):
             say(_unregister(settings))
     for settings in wanted:
         try:
-            if said := _register(paths, settings):
-                say(said)
+            if output := _register(paths, settings):
+                say(output)
         except (OmwatchError, OSError) as error:
             say(f"{settings.title} has not been given the memory tools. {error} {_AGAIN}")
 
@@ -176,7 +178,7 @@ def _has_ours(paths: Paths, settings: Settings) -> bool:
 
 
 def examine(paths: Paths, parts: Collection[str]) -> Iterator[tuple[str, bool]]:
-    """Each agent that is here and in `parts`, and whether it has the server. Raises if ours does not run."""
+    """Whether each installed agent in `parts` has the server. Raises if omwatch's server does not run."""
     for settings in every(os.environ):
         if settings.program not in parts:
             continue

@@ -34,7 +34,7 @@ class Supervisor(Protocol):
     def start(self) -> None: ...
     def stop(self) -> None: ...
     def pid(self) -> int | None:
-        """Of the process that it runs: 0 if there is none, and None if it does not say."""
+        """The id of the service's process: 0 if there is none, and None if the manager does not say."""
 
 
 def for_platform(paths: Paths) -> Supervisor:
@@ -97,7 +97,7 @@ class Systemd:
         _try("systemctl", "--user", "stop", self._unit)
 
     def pid(self) -> int | None:
-        return int(said) if (said := self._property("MainPID")).isdecimal() else None
+        return int(output) if (output := self._property("MainPID")).isdecimal() else None
 
     def _property(self, name: str) -> str:
         return (_try("systemctl", "--user", "show", "--value", "--property", name, self._unit) or "").strip()
@@ -172,11 +172,11 @@ def _must(*command: str) -> str:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=40)
         if done.returncode == 0:
             return os.fsdecode(done.stdout)
-        said = done.stderr.decode(errors="replace").strip()[-300:].rstrip(".")
+        output = done.stderr.decode(errors="replace").strip()[-300:].rstrip(".")
     except (OSError, subprocess.TimeoutExpired) as error:
-        said = str(error)
-    fix = "Mend that, or do without a service: `omwatch install --no-service`."
-    raise OmwatchError("service", f"`{' '.join(command)}` failed: {said}.", fix)
+        output = str(error)
+    fix = "Fix that, or do without a service: `omwatch install --no-service`."
+    raise OmwatchError("service", f"`{' '.join(command)}` failed: {output}.", fix)
 
 
 def _try(*command: str) -> str | None:

@@ -65,7 +65,9 @@ def systemd_unit(name: str, command: Sequence[str], variables: Mapping[str, str]
 def command_in_unit(unit: bytes) -> list[str]:
     line = re.search("^ExecStart=(.*)", os.fsdecode(unit), re.MULTILINE)
     words = [
-        _ESCAPE.sub(lambda each: chr(int(each[1], 16)) if each[1] else each[2] or each[3], quoted or bare)
+        _ESCAPE.sub(
+            lambda match: chr(int(match[1], 16)) if match[1] else match[2] or match[3], quoted or bare
+        )
         for quoted, bare in _WORD.findall(line[1] if line else "")
     ]
     return words[1:] if words[:1] == ["/usr/bin/env"] else words

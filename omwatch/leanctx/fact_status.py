@@ -37,12 +37,12 @@ class FactStatus(StrEnum):
 
 
 class FactStatuses:
-    """From omwatch's record of its last round. Lean Context is not asked."""
+    """Statuses from omwatch's record of its last round. Lean Context is not asked."""
 
     def __init__(self, db: Database, project_id: str, settings: LeanContextConfig) -> None:
         self.progress = next(iter(progress.load(db, project_id)), None)
         self._stages = {
-            facts.memory_id(key): each.stage for key, each in progress.sent(db, project_id).items()
+            facts.memory_id(key): sent.stage for key, sent in progress.sent(db, project_id).items()
         }
         self.store = self._state(settings)
 

@@ -61,7 +61,7 @@ def fact_for(memory: Memory, rests_on_closed: bool = False) -> Fact:
 
 
 def correction(note: Note) -> Fact:
-    """It stands where the memory that it replaced stood."""
+    """The fact for a correction, which takes the rank of the memory that it replaced."""
     value = scrub(f"{note.since or ''} [current] {note.statement}".lstrip())
     return Fact("observational-memory-note", f"om:note:{note.id}", value, _CORRECTION_CONFIDENCE)
 

@@ -20,7 +20,7 @@ _HANGS = OmwatchError(
 
 
 class HangDetector:
-    """It has no lock of its own: the reconciler uses it under its lock."""
+    """Not thread-safe: the reconciler uses it under its own lock."""
 
     def __init__(self) -> None:
         self.failure: Failure | None = None

@@ -71,7 +71,7 @@ class Leftover:
     path: Path
     place: CopyLocation
     other_facts: int = 0
-    """In an earlier store, how many of the user's facts the current store lacks."""
+    """The number of the user's facts that an earlier store has and the current one lacks."""
     commands: tuple[str, ...] = ()
     """Shell commands that clear the current store. A summary's key can be a path that the memory names."""
 

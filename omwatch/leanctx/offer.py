@@ -38,24 +38,24 @@ def to(
     project: SyncProgress,
     held: Collection[str],
     wanted: int,
-    shelf: NotesSnapshot,
+    snapshot: NotesSnapshot,
     levels: Mapping[str, Level],
 ) -> Offer:
     """`held` are the keys in the store that look like ours. At least `wanted` facts are offered, if there are."""
-    reach, scopes = projects.reach(db, project.project_id), _scopes(db, shelf, project.project_id)
+    reach, scopes = projects.reach(db, project.project_id), _scopes(db, snapshot, project.project_id)
     ended = Corrections(
-        shelf,
+        snapshot,
         date.today(),
         lambda scope, line: scope in scopes.ever and not closings.is_overtaken(db, reach, line),
     )
     barred = ended.closed | {id for id, level in levels.items() if not LEAN_CONTEXT.sees(id, level)}
     held_ids = [*map(facts.memory_id, held)]
-    in_store = [each for id in reach for each in memories.by_id(db, id, held_ids)]
-    newest = [each for id in reach for each in memories.newest_of_each_sort(db, id, wanted + len(barred))]
+    in_store = [memory for id in reach for memory in memories.by_id(db, id, held_ids)]
+    newest = [memory for id in reach for memory in memories.newest_of_each_sort(db, id, wanted + len(barred))]
     ranked = facts.best_first(
-        each
-        for each in _one_of_each(in_store + newest)
-        if each.id not in barred and facts.eligible(each.grade, each.status, project.include_all)
+        memory
+        for memory in _one_of_each(in_store + newest)
+        if memory.id not in barred and facts.eligible(memory.grade, memory.status, project.include_all)
     )
 
     def rests_on_closed(memory: Memory) -> bool:
@@ -63,54 +63,57 @@ def to(
         return bool(may) and not ended.closed.isdisjoint(occurrences.supports_of_memory(db, reach, memory.id))
 
     corrections = [
-        facts.correction(each)
-        for each in ended.corrections
+        facts.correction(note)
+        for note in ended.corrections
         if LEAN_CONTEXT.sees(
-            each.id,
-            each.level,
-            each.scope in scopes.visible,
+            note.id,
+            note.level,
+            note.scope in scopes.visible,
         )
     ]
-    known = {each.id for each in in_store} | shelf.every.keys()
-    known.update(each for id in reach for each in memories.forgotten_among(db, id, held_ids))
+    known = {memory.id for memory in in_store} | snapshot.every.keys()
+    known.update(memory_id for id in reach for memory_id in memories.forgotten_among(db, id, held_ids))
     sent = _sent_to_its_folder(db, project.project_id)
     return Offer(
-        corrections + [facts.fact_for(each, rests_on_closed(each)) for each in ranked],
+        corrections + [facts.fact_for(memory, rests_on_closed(memory)) for memory in ranked],
         {key for key in held if key in sent or facts.memory_id(key) in known},
     )
 
 
 def _one_of_each(found: list[Memory]) -> list[Memory]:
-    """Of a memory that several folders have, the newest that is active."""
+    """Deduplicate memories that several folders have, keeping the newest active copy."""
     ordered = sorted(
-        found, key=lambda each: (each.status is MemoryStatus.ACTIVE, each.recorded_at, each.project_id)
+        found,
+        key=lambda memory: (memory.status is MemoryStatus.ACTIVE, memory.recorded_at, memory.project_id),
     )
-    return list({each.id: each for each in ordered}.values())
+    return list({memory.id: memory for memory in ordered}.values())
 
 
 def _sent_to_its_folder(db: Database, project_id: str) -> set[str]:
     """Lean Context knows a store by its path, so one that takes over a folder may find the facts of the last."""
     root = projects.root_of(db, project_id)
     eras = identify.ever_at(projects.record_of(db), root) if root else []
-    return {key for id in {project_id, *(each.id for each in eras)} for key in progress.sent(db, id)}
+    return {key for id in {project_id, *(project.id for project in eras)} for key in progress.sent(db, id)}
 
 
-def _scopes(db: Database, shelf: NotesSnapshot, project_id: str) -> Scopes:
+def _scopes(db: Database, snapshot: NotesSnapshot, project_id: str) -> Scopes:
     known = projects.record_of(db)
-    folder = known.folder(project_id) if shelf.closed_elsewhere else None
-    return shelf.scopes_of(known, folder.project) if folder else Scopes(GLOBAL, frozenset(), None)
+    folder = known.folder(project_id) if snapshot.closed_elsewhere else None
+    return snapshot.scopes_of(known, folder.project) if folder else Scopes(GLOBAL, frozenset(), None)
 
 
-def is_behind(db: Database, shelf: NotesSnapshot) -> bool:
-    return bool(_changed_scopes(db, closings.digests(shelf, date.today())))
+def is_behind(db: Database, snapshot: NotesSnapshot) -> bool:
+    return bool(_changed_scopes(db, closings.digests(snapshot, date.today())))
 
 
-def follow(db: Database, shelf: NotesSnapshot) -> None:
+def follow(db: Database, snapshot: NotesSnapshot) -> None:
     """Note which projects have something to catch up with, since memories were closed, replaced or opened again."""
-    now, known = closings.digests(shelf, date.today()), projects.record_of(db)
+    now, known = closings.digests(snapshot, date.today()), projects.record_of(db)
     changed = _changed_scopes(db, now)
     folders = grouping.folders(known, projects.roots(db))
-    concerned = [each.project.id for each in folders if changed & shelf.scopes_of(known, each.project).ever]
+    concerned = [
+        folder.project.id for folder in folders if changed & snapshot.scopes_of(known, folder.project).ever
+    ]
     progress.touch_each(db, concerned)
     metadata.put(db, _CLOSINGS_FOLLOWED, json.dumps(now))
 

@@ -86,7 +86,7 @@ def sent(db: Database, project_id: str) -> dict[str, Sent]:
 def save_sent(db: Database, project_id: str, changed: Mapping[str, Sent], gone: Iterable[str]) -> None:
     db.executemany(
         "INSERT OR REPLACE INTO knowledge_facts VALUES (?, ?, ?, ?)",
-        [(project_id, key, *each) for key, each in changed.items()],
+        [(project_id, key, *sent) for key, sent in changed.items()],
     )
     db.executemany(
         "DELETE FROM knowledge_facts WHERE project_id = ? AND key = ?", [(project_id, key) for key in gone]
@@ -127,18 +127,18 @@ def touch_each(db: Database, project_ids: Iterable[str]) -> set[str]:
     return {id for (id,) in rows}
 
 
-def is_newcomer(db: Database, project_id: str) -> bool:
+def is_first_round(db: Database, project_id: str) -> bool:
     """Whether it has never had facts, though its repository has some to give."""
     own = value(db, "SELECT revision FROM project_state WHERE project_id = ?", (project_id,))
     return not own and has_facts_in_reach(db, project_id)
 
 
-def welcome(db: Database, project_id: str) -> None:
+def start_tracking(db: Database, project_id: str) -> None:
     """Give a folder that is new to a repository its facts and its `--all` setting, before any session there."""
-    if is_newcomer(db, project_id) and (folder := projects.record_of(db).folder(project_id)):
+    if is_first_round(db, project_id) and (folder := projects.record_of(db).folder(project_id)):
         projects.register(db, folder.project)
-        others = (each for id in projects.reach(db, project_id) for each in load(db, id))
-        _update(db, project_id, include_all=any(each.include_all for each in others))
+        others = (progress for id in projects.reach(db, project_id) for progress in load(db, id))
+        _update(db, project_id, include_all=any(progress.include_all for progress in others))
         touch_each(db, [project_id])
 
 
@@ -148,8 +148,8 @@ def has_facts_in_reach(db: Database, project_id: str) -> bool:
 
 
 def set_include_all(db: Database, project_id: str, include_all: bool) -> None:
-    for each in grouping.members(projects.record_of(db), project_id):
-        _update(db, each, include_all=include_all)
+    for member in grouping.members(projects.record_of(db), project_id):
+        _update(db, member, include_all=include_all)
     projects.touch(db, project_id)
 
 

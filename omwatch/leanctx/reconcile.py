@@ -29,9 +29,9 @@ class Round:
         write: Write,
         before: SyncProgress,
         levels: Mapping[str, Level],
-        shelf: NotesSnapshot,
+        snapshot: NotesSnapshot,
     ) -> None:
-        self._levels, self._shelf = levels, shelf
+        self._levels, self._snapshot = levels, snapshot
         self._lean, self._readers, self._write = lean, readers, write
         self._before, self._id, self._store = before, before.project_id, before.store
         with readers.snapshot() as db:
@@ -39,7 +39,7 @@ class Round:
             self._sent = progress.sent(db, self._id)
             self._is_in_place = identify.is_in_place(projects.record_of(db), self._root, self._id)
 
-    def run(self, hurried: Callable[[], bool], on_current: Callable[[], None]) -> StoreState | None:
+    def run(self, is_urgent: Callable[[], bool], on_current: Callable[[], None]) -> StoreState | None:
         """Returns the project's state, or None if there is more to trim.
 
         `on_current` is called once lookups would see the right facts. Trimming stops when `hurried()`.
@@ -66,7 +66,7 @@ class Round:
             if todo.remove or before.state.paused:
                 raise objection
             todo = replace(todo, add=[], trim=[])
-        keeping = {key for key, each in self._sent.items() if each.stage is FactStage.PRESENT} - {
+        keeping = {key for key, sent in self._sent.items() if sent.stage is FactStage.PRESENT} - {
             *todo.remove,
             *todo.trim,
         }
@@ -74,7 +74,7 @@ class Round:
         rows = self._add(todo.add, rows, cap)
         on_current()
         self._lean.version()  # for status, which must not wait for a program
-        trim = [] if hurried() else todo.trim[:_TRIM_BATCH]
+        trim = [] if is_urgent() else todo.trim[:_TRIM_BATCH]
         self._remove(trim, rows)
         done = len(trim) == len(todo.trim) and keeping <= self._sent.keys()
         self._finish(before.wanted_revision if done else before.revision, todo)
@@ -96,19 +96,19 @@ class Round:
 
     def _had_rows(self) -> bool:
         return self._before.other_rows > 0 or any(
-            each.stage is FactStage.PRESENT for each in self._sent.values()
+            sent.stage is FactStage.PRESENT for sent in self._sent.values()
         )
 
     def _plan(self, cap: int, rows: Sequence[FactRow]) -> Plan:
         seen = plan.observe(self._sent, rows)
         with self._readers.snapshot() as db:
             keys = [row.fact.key for row in rows if row.is_ours]
-            wanted = facts.budget(cap, 0) + sum(each.stage is FactStage.EVICTED for each in seen.values())
-            candidates, removable = offer.to(db, self._before, keys, wanted, self._shelf, self._levels)
+            wanted = facts.budget(cap, 0) + sum(sent.stage is FactStage.EVICTED for sent in seen.values())
+            candidates, removable = offer.to(db, self._before, keys, wanted, self._snapshot, self._levels)
         todo = plan.decide(cap, rows, seen, candidates, removable, self._before.rescan)
         # The records are corrected before anything is changed, so that what a rescan found survives a crash.
         if self._before.rescan:
-            seen = {key: each for key, each in seen.items() if each.stage is FactStage.PRESENT}
+            seen = {key: sent for key, sent in seen.items() if sent.stage is FactStage.PRESENT}
         held = {row.fact.key for row in rows if row.is_ours}
         seen |= {fact.key: Sent(fact.digest, FactStage.PRESENT) for fact in candidates if fact.key in held}
         self._record(seen | {key: Sent("", FactStage.PRESENT) for key in todo.remove})
@@ -117,7 +117,7 @@ class Round:
         return todo
 
     def _remove(self, keys: Sequence[str], rows: Sequence[FactRow]) -> Sequence[FactRow]:
-        """Each remove is a call of its own. The first is checked alone, in case this version does harm."""
+        """Remove facts, one call each. The first removal is verified alone, in case this version does harm."""
         for batch in filter(None, (keys[:1], keys[1:])):
             # A twin of ours may go with the batch. That is our doing too, so the next round brings it back.
             at_risk = [*batch, *(row.fact.key for group in plan.twins(rows) for row in group)]
@@ -155,7 +155,7 @@ class Round:
         return rows
 
     def _record(self, sent: dict[str, Sent]) -> None:
-        changed = {key: each for key, each in sent.items() if self._sent.get(key) != each}
+        changed = {key: fact for key, fact in sent.items() if self._sent.get(key) != fact}
         gone = self._sent.keys() - sent.keys()
         if changed or gone:
             self._write(progress.save_sent, self._id, changed, gone)
@@ -180,7 +180,10 @@ class Round:
             self._store = store
 
     def _has_left_its_store(self, found: Export) -> bool:
-        """As when the remote changes. A corrupt store exports nothing too, so the old one must still be whole."""
+        """Whether the project moved to another store, as when its remote changes.
+
+        The old store must be intact, since a corrupt one exports nothing too.
+        """
         if self._store is None or found.store == self._store:
             return False
         return bool(found.rows) or leftovers.is_intact(self._store)

@@ -103,7 +103,7 @@ class Reconciler:
 
     @property
     def version(self) -> str | None:
-        """Of `lean-ctx`, when it last ran."""
+        """The version of `lean-ctx` when it last ran."""
         return self._lean.last_version
 
     def start(self) -> None:
@@ -115,7 +115,9 @@ class Reconciler:
             self._changed.notify_all()
         self._lean.close()
         with self._changed:
-            self._changed.wait_for(lambda: all(each.started is None for each in self._projects.values()), 5)
+            self._changed.wait_for(
+                lambda: all(project.started is None for project in self._projects.values()), 5
+            )
 
     def ask(self, project_id: str, delay: float = 0.0, now: bool = False) -> None:
         """Have a project reconciled within `delay` seconds, or `now` even if it is backing off."""
@@ -132,8 +134,8 @@ class Reconciler:
     def note_change(self, project_id: str, delay: float = 0.0) -> None:
         """Ask for a project, and after a longer delay for the folders that read it. A lookup there ends the delay."""
         readers = grouping.readers(registry.read(self._paths.state), project_id)
-        for each in readers:
-            self.ask(each, delay if each == project_id else _SECONDS_PER_FOLDER * len(readers))
+        for reader in readers:
+            self.ask(reader, delay if reader == project_id else _SECONDS_PER_FOLDER * len(readers))
 
     def ask_if_new(self, project_id: str) -> None:
         """Call for a folder that is in use. If it is new to a repository, nothing else would ask for its facts."""
@@ -189,26 +191,28 @@ class Reconciler:
         """Reconcile these projects and their readers now, and wait. Returns the worst state, and why any failed."""
         if with_readers:
             known = registry.read(self._paths.state)
-            project_ids = {each for id in project_ids for each in grouping.readers(known, id)}
+            project_ids = {reader for id in project_ids for reader in grouping.readers(known, id)}
         states = dict.fromkeys(project_ids, SyncState.PENDING)
         remaining = set(project_ids)
         for _ in range(_CATCH_UP_ATTEMPTS):  # a lock held by the agent's own lookup is worth another try
             began = time.monotonic()
             for project_id in remaining:
                 self.ask(project_id, now=True)
-            states |= {each: self.wait(each, _CATCH_UP_SECONDS, trimmed=True) for each in remaining}
-            remaining = {each for each in remaining if states[each] is SyncState.FAILED}
+            states |= {
+                project_id: self.wait(project_id, _CATCH_UP_SECONDS, trimmed=True) for project_id in remaining
+            }
+            remaining = {project_id for project_id in remaining if states[project_id] is SyncState.FAILED}
             if time.monotonic() - began >= self._lean.config.timeout_seconds:
                 break
         nothing_to_do = SyncState.SYNCED if self._lean.config.locate() else SyncState.OFF
-        errors = {str(each.error) for id, each in self.failures().items() if id in project_ids}
+        errors = {str(failure.error) for id, failure in self.failures().items() if id in project_ids}
         return min(states.values(), key=list(SyncState).index, default=nothing_to_do), sorted(errors)
 
     def failures(self) -> dict[str, Failure]:
         with self._changed:
             found = {
-                id: (self._hang.failure if each.finished < each.asked else None) or each.failure
-                for id, each in self._projects.items()
+                id: (self._hang.failure if project.finished < project.asked else None) or project.failure
+                for id, project in self._projects.items()
             }
             return {id: failure for id, failure in found.items() if failure and self._installed}
 
@@ -225,21 +229,25 @@ class Reconciler:
                 project.asked, project.recheck_at = project.asked + 1, math.inf
                 project.due = project.due if project.failure else now
         idle = {
-            id: each for id, each in self._projects.items() if each.started is None and each.due < math.inf
+            id: project
+            for id, project in self._projects.items()
+            if project.started is None and project.due < math.inf
         }
-        if any(each.due <= now for each in idle.values()):
+        if any(project.due <= now for project in idle.values()):
             was, self._installed = self._installed, self._lean.config.locate() is not None
             if was != self._installed:
                 self._changed.notify_all()
             if not self._installed:
                 return _LOOK_AGAIN_SECONDS
-        pauses = [each.recheck_at - now for each in self._projects.values() if each.recheck_at < math.inf]
-        pauses += [each.due - now for each in idle.values() if each.due > now]
-        running = [each.started for each in self._projects.values() if each.started is not None]
-        due = [id for id, each in idle.items() if each.due <= now]
+        pauses = [
+            project.recheck_at - now for project in self._projects.values() if project.recheck_at < math.inf
+        ]
+        pauses += [project.due - now for project in idle.values() if project.due > now]
+        running = [project.started for project in self._projects.values() if project.started is not None]
+        due = [id for id, project in idle.items() if project.due <= now]
         for project_id in heapq.nsmallest(_MAX_ROUNDS_FOR_LOOKUPS, due, key=lambda id: idle[id].priority):
             project = idle[project_id]
-            if not self._has_room(project, [now - each for each in running]):
+            if not self._has_room(project, [now - start for start in running]):
                 pauses.append(_STUCK_SECONDS / 4)
             elif self._threads.start("Lean Context round", partial(self._round, project_id, project)):
                 running.append(now)
@@ -264,7 +272,7 @@ class Reconciler:
                 project.current, project.parked = goal, False
                 self._changed.notify_all()
 
-        def hurried() -> bool:
+        def is_urgent() -> bool:
             return project.waiting > 0 and project.asked > goal
 
         state: StoreState | None = StoreState.SYNCED
@@ -272,15 +280,15 @@ class Reconciler:
         began, has_run = time.monotonic(), False
         try:
             with self._readers.snapshot() as db:
-                is_newcomer = progress.is_newcomer(db, project_id)
-            if is_newcomer:
-                self._write(progress.welcome, project_id)
+                is_first_round = progress.is_first_round(db, project_id)
+            if is_first_round:
+                self._write(progress.start_tracking, project_id)
             with self._readers.snapshot() as db:
                 known = progress.load(db, project_id)
             if known and known[0].wanted_revision:
                 private, notes = levels.read(self._paths.levels), snapshot.read(self._store())
                 state = Round(self._lean, self._readers, self._write, known[0], private, notes).run(
-                    hurried, on_current
+                    is_urgent, on_current
                 )
                 has_run = state is not StoreState.PARKED
             error = None

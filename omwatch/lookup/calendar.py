@@ -25,7 +25,7 @@ def up_to(view: View, last: date | None, days: int) -> Calendar:
     last = min(max(last, _FIRST_DAY), _LAST_DAY)
     span = [last - timedelta(days=back) for back in range(days - 1, -2, -1)]
     starts = list(map(clock.start_of, span))
-    counts = [activity.between(db, projects, *each) for each in itertools.pairwise(starts)]
+    counts = [activity.between(db, projects, *span) for span in itertools.pairwise(starts)]
     return Calendar(
         dict(zip(span, counts, strict=False)),
         _day_of(activity.last_before(db, projects, starts[0])),

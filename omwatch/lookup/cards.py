@@ -39,16 +39,16 @@ class Cards:
                 if shown
                 else None
             )
-        homes = view.homes_of(id)
-        for project_id in homes:
+        project_ids = view.projects_holding(id)
+        for project_id in project_ids:
             for memory in memories.by_id(view.db, project_id, [id]):
                 return self.of_memory(memory)
-        for said in locate.locate(
+        for located in locate.locate(
             view.db,
             passages.with_id(view.db, id),
         ):
-            if said.message.project_id in homes and view.sees(id):
-                return self._with_status(items.of_passage(said, view.level_of(id)))
+            if located.message.project_id in project_ids and view.sees(id):
+                return self._with_status(items.of_passage(located, view.level_of(id)))
         return None
 
     def of_memory(self, memory: Memory) -> HitJson | None:
@@ -64,11 +64,11 @@ class Cards:
             for memory in memories.newest_of_each_sort(view.db, project_id, limit + len(passed_over))
             if memory.id not in passed_over
         ]
-        found.sort(key=lambda each: (each.recorded_at, each.id), reverse=True)
-        newest = {each.id: each for each in reversed(found)}
+        found.sort(key=lambda memory: (memory.recorded_at, memory.id), reverse=True)
+        newest = {memory.id: memory for memory in reversed(found)}
         return [
             card
-            for id in [*dict.fromkeys(each.id for each in found)][:limit]
+            for id in [*dict.fromkeys(memory.id for memory in found)][:limit]
             if (card := self.of_memory(newest[id]))
         ]
 
@@ -76,9 +76,9 @@ class Cards:
         """What a search shows with it as having been said later, whether it is found by its id or by its words."""
         later: dict[str, HitJson] = {}
         for asked in (card["id"], card["text"]):
-            for each in search.search(self._view, Question(asked, _COMPARED)).hits:
-                if each["id"] != card["id"] and each["later_than"] in (card["id"], *later):
-                    later[each["id"]] = each
+            for hit in search.search(self._view, Question(asked, _COMPARED)).hits:
+                if hit["id"] != card["id"] and hit["later_than"] in (card["id"], *later):
+                    later[hit["id"]] = hit
         return list(later.values())
 
     def _with_status(self, item: Item) -> HitJson:

@@ -33,18 +33,20 @@ def gone_with(view: View, ids: Collection[str]) -> Gone:
     db, stored = view.db, occurrences.keys_of_memories(view.db, ids)
     cited = [
         message
-        for each in stored
-        if each.is_observation and each.session.project_id in view.project_ids
-        for message in messages.of_entries(db, each.session, occurrences.sources_of(db, each.id))
+        for key in stored
+        if key.is_observation and key.session.project_id in view.project_ids
+        for message in messages.of_entries(db, key.session, occurrences.sources_of(db, key.id))
     ]
-    named = {each.number for id in ids for each in passages.with_id(db, id)}
-    return Gone({each.id for each in stored}, named | passages.numbers_of(db, cited), cited)
+    named = {passage.number for id in ids for passage in passages.with_id(db, id)}
+    return Gone({key.id for key in stored}, named | passages.numbers_of(db, cited), cited)
 
 
 def ending_of(view: View, id: str) -> CloseTarget:
     """What to close for a memory or a passage: itself, its duplicates, and the passages that restate it."""
     db, members = view.db, grouping.members(projects.record_of(view.db), view.project.id)
-    holder = next((each for each in view.project_ids if view.stored_ids([each], id)), view.project.id)
+    holder = next(
+        (project_id for project_id in view.project_ids if view.stored_ids([project_id], id)), view.project.id
+    )
     scopes = view.note_scopes if holder in members else view.scopes_of(holder)
     same = [
         other.id
@@ -61,15 +63,15 @@ def _restatements(view: View, id: str, ids: Collection[str]) -> list[str]:
     """Where the user or the assistant says it again, in the exchanges that these come from."""
     db, terms = view.db, tokenize.terms(view.words_of(id, _CHARACTERS))
     cited = gone_with(view, ids).cited
-    said = messages.with_keys(db, {each.key for each in passages.with_id(db, id)})
-    around = messages.in_exchanges(db, {each.exchange for each in (*cited, *said)})
-    others = [each for each in {*around} - {*cited} if each.project_id in view.project_ids]
+    said = messages.with_keys(db, {passage.key for passage in passages.with_id(db, id)})
+    around = messages.in_exchanges(db, {message.exchange for message in (*cited, *said)})
+    others = [message for message in {*around} - {*cited} if message.project_id in view.project_ids]
 
     def says_it(text: str) -> bool:
         tokens = f" {tokenize.indexable(text)} "
         lacking = [term for term in terms if not any(f" {token} " in tokens for token in term.tokens)]
-        lacks_a_particular = any(each.is_name or not each.spellings[0].isalpha() for each in lacking)
+        lacks_a_particular = any(term.is_name or not term.spellings[0].isalpha() for term in lacking)
         return len(lacking) < _MAY_LACK * len(terms) and not lacks_a_particular
 
-    found = {each.id for _, each in passages.of_messages(db, others, SPOKEN) if says_it(each.text)}
+    found = {passage.id for _, passage in passages.of_messages(db, others, SPOKEN) if says_it(passage.text)}
     return sorted(filter(view.sees, found))

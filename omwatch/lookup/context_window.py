@@ -17,7 +17,12 @@ def of_session(db: Database, session_id: str | None, session_file: str | None) -
     if session_file and (named := ledgers.find(db, os.path.realpath(session_file))):
         return _in_view(db, named, _MAX_FORKS)
     known = ledgers.with_session_id(db, session_id) if session_id else []
-    return [message for each in known if not _is_subagent(each) for message in _in_view(db, each, _MAX_FORKS)]
+    return [
+        message
+        for ledger in known
+        if not _is_subagent(ledger)
+        for message in _in_view(db, ledger, _MAX_FORKS)
+    ]
 
 
 def _is_subagent(ledger: Ledger) -> bool:
@@ -40,5 +45,9 @@ def _in_view(db: Database, ledger: Ledger, forks_left: int) -> list[Message]:
         and not (stored.is_spawned or is_compacted)
     ):
         for parent in ledgers.with_session_id(db, stored.parent_id):
-            found += [each for each in _in_view(db, parent, forks_left - 1) if each.time <= stored.created_at]
+            found += [
+                message
+                for message in _in_view(db, parent, forks_left - 1)
+                if message.time <= stored.created_at
+            ]
     return found

@@ -21,4 +21,4 @@ def released(view: View, events: Iterable[dict[str, Any]]) -> list[dict[str, Any
             return value
         return _WITHHELD if hide else scrub(value)  # again, since an earlier version may have masked less
 
-    return [{name: release(name, value) for name, value in each.items()} for each in events]
+    return [{name: release(name, value) for name, value in event.items()} for event in events]

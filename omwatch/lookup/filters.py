@@ -21,13 +21,15 @@ def resolve(view: View, wanted: Filter) -> Filter:
         allowed.append({resolve_session(view, wanted.session)})
     if wanted.agent:
         agents = {
-            each.id: DEFAULT_AGENT for id in view.project_ids for each in occurrences.sessions(view.db, id)
+            session.id: DEFAULT_AGENT
+            for id in view.project_ids
+            for session in occurrences.sessions(view.db, id)
         }
-        agents |= {each.id: each.agent for each in sessions.newest_first(view.db, view.project_ids)}
+        agents |= {session.id: session.agent for session in sessions.newest_first(view.db, view.project_ids)}
         allowed.append({id for id, agent in agents.items() if agent == wanted.agent})
     if wanted.file:
-        holders = messages.with_keys(view.db, {each.key for each in touching(view, wanted.file)})
-        allowed.append({each.session_id for each in holders})
+        holders = messages.with_keys(view.db, {passage.key for passage in touching(view, wanted.file)})
+        allowed.append({message.session_id for message in holders})
     return replace(wanted, session_ids=frozenset(set.intersection(*allowed))) if allowed else wanted
 
 
@@ -37,10 +39,10 @@ def resolve_session(view: View, typed: str) -> str:
     if os.path.isabs(prefix) and (ledger := ledgers.find(view.db, os.path.realpath(typed))) and ledger.header:
         prefix = ledger.header.session_id
     known = {
-        *(each.key for each in sessions.starting_with(view.db, prefix)),
+        *(session.key for session in sessions.starting_with(view.db, prefix)),
         *occurrences.sessions(view.db, prefix=prefix),
     }
-    ids = {each.id for each in known if each.project_id in view.project_ids}
+    ids = {session.id for session in known if session.project_id in view.project_ids}
     if prefix in ids or len(ids) == 1:
         return prefix if prefix in ids else ids.pop()
     if ids:
@@ -61,9 +63,11 @@ def touching(view: View, path: str) -> list[Passage]:
         spellings |= {f"{real}/".removeprefix(f"{root}/") for root in roots}
     numbers, hidden = (
         sessions.project_numbers(view.db, view.project_ids),
-        {each.key for each in view.hidden_messages},
+        {message.key for message in view.hidden_messages},
     )
     found = {
-        each for spelling in spellings for each in passages.touching(view.db, numbers, spelling, is_whole)
+        passage
+        for spelling in spellings
+        for passage in passages.touching(view.db, numbers, spelling, is_whole)
     }
-    return [each for each in found if each.key not in hidden]
+    return [passage for passage in found if passage.key not in hidden]

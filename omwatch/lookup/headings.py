@@ -42,7 +42,9 @@ def of(view: View, session: StoredSession, left_out: Collection[Message], folder
     """`folder` is where a resume command will be typed."""
 
     def time_of_first(held: Iterable[Message]) -> str:
-        return next((each.time for each in held if each.time and each not in left_out), session.created_at)
+        return next(
+            (message.time for message in held if message.time and message not in left_out), session.created_at
+        )
 
     first = time_of_first(messages.from_cursor(view.db, session.number, messages.START))
     last = time_of_first(messages.before_cursor(view.db, session.number, messages.END))
@@ -66,14 +68,16 @@ def _titles(view: View, session: StoredSession, left_out: Collection[Message]) -
     db = view.db
     for named in messages.titles(db, session.number):
         if named not in left_out:
-            yield from (each for _, each in passages.of_messages(db, [named]))
+            yield from (passage for _, passage in passages.of_messages(db, [named]))
     for number in _OPENINGS:
         held = (
-            each for each in messages.from_cursor(db, session.number, messages.START) if each not in left_out
+            message
+            for message in messages.from_cursor(db, session.number, messages.START)
+            if message not in left_out
         )
         opening = list(itertools.islice(held, number))
-        yield from (each for _, each in passages.of_messages(db, opening, [Role.USER]))
-    yield from (each for _, each in passages.of_messages(db, opening))
+        yield from (passage for _, passage in passages.of_messages(db, opening, [Role.USER]))
+    yield from (passage for _, passage in passages.of_messages(db, opening))
 
 
 def _on_one_line(text: str) -> str:
@@ -82,16 +86,16 @@ def _on_one_line(text: str) -> str:
 
 
 def _file_of(view: View, session: StoredSession, folder: str) -> tuple[str | None, bool, str | None]:
-    """Its file, whether that exists, and the command that resumes it."""
+    """The session's file, whether that exists, and the command that resumes it."""
     source = loader.source_of(session.agent)
     choices = [
-        (loader.stamp_of(each.path) is not None, source.resume_command(session.id, each.path), each)
-        for each in ledgers.of_session(view.db, session.key)
+        (loader.stamp_of(ledger.path) is not None, source.resume_command(session.id, ledger.path), ledger)
+        for ledger in ledgers.of_session(view.db, session.key)
     ]
     if not choices:
         return None, False, None
     exists, command, ledger = max(
-        choices, key=lambda each: (each[1] is not None and each[0], each[0], each[1] is not None)
+        choices, key=lambda pair: (pair[1] is not None and pair[0], pair[0], pair[1] is not None)
     )
     if not (exists and command and ledger.header):
         return ledger.path, exists, None

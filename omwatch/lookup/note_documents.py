@@ -18,7 +18,7 @@ _EVIDENCE_CHARACTERS = 600
 _REMEMBERED_INDEXES = 4
 
 _indexes: dict[Hashable, InMemoryIndex] = {}
-"""By all that each was made from, with the one that was used last at the end."""
+"""A cache of indexes, keyed by their inputs, with the most recently used last."""
 
 
 def index(

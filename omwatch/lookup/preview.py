@@ -29,7 +29,7 @@ class Preview:
     evidence: int
     samples: list[Sample]
     reflections: list[Sample]
-    """Those that are kept though they rested on what goes."""
+    """The reflections that are kept although a supporting observation is erased."""
     shared_evidence: list[str]
     """The other memories that lose evidence."""
     passages: int
@@ -41,20 +41,24 @@ def sample_of(view: View, id: str) -> Sample:
 
 
 def of_erasure(view: View, plan: ErasurePlan) -> Preview:
-    going = list(dict.fromkeys(each.memory_id for each in plan.occurrences))
-    resting = dict.fromkeys(each.key.memory_id for each in plan.bystanders if each.lost_supports)
-    prose_first = sorted(plan.passages, key=lambda each: (each & passages.TOOL_STRAND, each))
+    going = list(dict.fromkeys(key.memory_id for key in plan.occurrences))
+    resting = dict.fromkeys(
+        bystander.key.memory_id for bystander in plan.bystanders if bystander.lost_supports
+    )
+    prose_first = sorted(plan.passages, key=lambda number: (number & passages.TOOL_STRAND, number))
     first = prose_first[: 10 * _SAMPLES]
     return Preview(
         occurrences=len(plan.occurrences),
         memories=len(going),
-        sessions=len({each.session for rows in (plan.occurrences, plan.messages) for each in rows}),
+        sessions=len({key.session for rows in (plan.occurrences, plan.messages) for key in rows}),
         evidence=len(plan.evidence),
         samples=[sample_of(view, id) for id in going[:_SAMPLES]],
         reflections=[sample_of(view, id) for id in resting],
-        shared_evidence=sorted({each.key.memory_id for each in plan.bystanders} - resting.keys()),
+        shared_evidence=sorted({bystander.key.memory_id for bystander in plan.bystanders} - resting.keys()),
         passages=len(plan.passages),
         passage_samples=[
-            sample_of(view, each.id) for each in passages.by_number(view.db, first) if not each.continues
+            sample_of(view, passage.id)
+            for passage in passages.by_number(view.db, first)
+            if not passage.continues
         ][:_SAMPLES],
     )

@@ -54,12 +54,16 @@ class RecalledMemory:
 
     def gaps(self) -> dict[str, list[str]]:
         def merged(lists: Iterable[list[str]]) -> list[str]:
-            return list(dict.fromkeys(each for ids in lists for each in ids))
+            return list(dict.fromkeys(id for ids in lists for id in ids))
 
         return {
-            "Missing source entries": merged(each.missing_sources for each in self.occurrences),
-            "Cited entries that are not sources": merged(each.non_sources for each in self.occurrences),
-            "Missing supporting observations": merged(each.missing_supports for each in self.occurrences),
+            "Missing source entries": merged(occurrence.missing_sources for occurrence in self.occurrences),
+            "Cited entries that are not sources": merged(
+                occurrence.non_sources for occurrence in self.occurrences
+            ),
+            "Missing supporting observations": merged(
+                occurrence.missing_supports for occurrence in self.occurrences
+            ),
         }
 
 
@@ -92,12 +96,12 @@ class Succession:
 
 def succession_of(view: View, id: str) -> Succession:
     closings = view.closings(date.today())
-    supports = supports_of_memory(view.db, view.homes_of(id), id)
+    supports = supports_of_memory(view.db, view.projects_holding(id), id)
     return Succession(
         closings.until(id) if id in closings.closed else None,
         view.shown(closings.replacement(id)),
         closings.replaced.get(id, []),
-        [each for each in supports if each in closings.closed],
+        [support for support in supports if support in closings.closed],
     )
 
 
@@ -107,19 +111,19 @@ def recall(view: View, typed: str) -> RecalledMemory | RecalledNote | Exchange |
     id = resolve_prefix(prefix, view.ids_starting(prefix), shorten(view.project.root))
     if not view.sees(id):
         return Withheld(id, view.held([id]))
-    if note := next((each for each in view.notes() if each.id == id), None):
+    if note := next((note for note in view.notes() if note.id == id), None):
         return RecalledNote(note, view.evidence_of(note))
-    every = occurrences_of(view.db, view.homes_of(id), id)
+    every = occurrences_of(view.db, view.projects_holding(id), id)
     if not every and (exchange := exchange_of(view, id)):
         return exchange
     newest = _disclosed(view, every[:MAX_OCCURRENCES])
-    supports = [each for each in supports_of(view.db, newest) if view.sees(each.memory_id)]
+    supports = [occurrence for occurrence in supports_of(view.db, newest) if view.sees(occurrence.memory_id)]
     sources = _render(view, id, evidence_of(view.db, (occurrence.id for occurrence in newest)))
     return RecalledMemory(id, status_of(every), len(every), newest, _disclosed(view, supports), sources)
 
 
 def levels_of_sources(view: View, sources: Iterable[RecalledSource]) -> list[Level]:
-    """Each line has the strictest level of its exchange, and of any memory that cites it."""
+    """The level of each source line: the strictest of its exchange and of the memories that cite it."""
     behind = {
         level: view.entries_behind([id for id, given in view.levels.items() if given is level])
         for level in (Level.SECRET, Level.SENSITIVE)
@@ -127,7 +131,8 @@ def levels_of_sources(view: View, sources: Iterable[RecalledSource]) -> list[Lev
 
     def level_of(key: EvidenceKey) -> Level:
         of_exchange = [
-            view.level_of_key(each.key) for each in messages.of_entries(view.db, key.session, [key.entry_id])
+            view.level_of_key(message.key)
+            for message in messages.of_entries(view.db, key.session, [key.entry_id])
         ]
         return next(
             (
@@ -138,7 +143,7 @@ def levels_of_sources(view: View, sources: Iterable[RecalledSource]) -> list[Lev
             Level.PROJECT,
         )
 
-    return [level_of(each.key) for each in sources]
+    return [level_of(source.key) for source in sources]
 
 
 def is_in_conversation(view: View, session: SessionKey, entry_id: str) -> bool:
@@ -152,45 +157,45 @@ def raw_lines(view: View, found: RecalledMemory | RecalledNote | Exchange) -> li
     if isinstance(found, RecalledNote):
         return view.raw_lines_of(found.note)
     if isinstance(found, Exchange):  # it was masked before it was stored
-        return [each.text for each in found.lines]
-    every = occurrences_of(view.db, view.homes_of(found.id), found.id)
-    cited = evidence_of(view.db, (each.id for each in every))
-    return [each.line.decode(errors="surrogateescape") for each in cited]
+        return [line.text for line in found.lines]
+    every = occurrences_of(view.db, view.projects_holding(found.id), found.id)
+    cited = evidence_of(view.db, (occurrence.id for occurrence in every))
+    return [evidence.line.decode(errors="surrogateescape") for evidence in cited]
 
 
 def _disclosed(view: View, occurrences: Iterable[Occurrence]) -> list[Occurrence]:
     return [
-        each._replace(
-            content=view.disclose(each.memory_id, each.content, MAX_CHARACTERS),
-            timestamp=each.timestamp and view.disclose(each.memory_id, each.timestamp, 40),
+        occurrence._replace(
+            content=view.disclose(occurrence.memory_id, occurrence.content, MAX_CHARACTERS),
+            timestamp=occurrence.timestamp and view.disclose(occurrence.memory_id, occurrence.timestamp, 40),
         )
-        for each in occurrences
+        for occurrence in occurrences
     ]
 
 
 def _render(view: View, id: str, evidence: Iterable[Evidence]) -> list[RecalledSource]:
     shown: dict[tuple[str, str], RecalledSource] = {}
     room, private = MAX_CHARACTERS, view.entries_behind(view.hidden_ids)
-    for each in evidence:
+    for cited in evidence:
         try:
             content = (
                 _PRIVATE
-                if (each.key.entry_id, each.key.timestamp) in private
-                else pi.content_of(each.line) or _WITHHELD
+                if (cited.key.entry_id, cited.key.timestamp) in private
+                else pi.content_of(cited.line) or _WITHHELD
             )
         except BadLine:
             content = _UNREADABLE
         text = view.disclose(id, content.text, room)
-        if (each.key.entry_id, text) not in shown:  # a fork's copy may be serialised another way
-            time = clock.local(each.key.timestamp)
-            shown[each.key.entry_id, text] = RecalledSource(
-                each.occurrence_id,
-                each.key.session.id,
-                each.key.entry_id,
+        if (cited.key.entry_id, text) not in shown:  # a fork's copy may be serialised another way
+            time = clock.local(cited.key.timestamp)
+            shown[cited.key.entry_id, text] = RecalledSource(
+                cited.occurrence_id,
+                cited.key.session.id,
+                cited.key.entry_id,
                 time,
                 inert(content.origin),
                 text,
-                each.key,
+                cited.key,
             )
             if (room := room - len(text) - len(time)) <= 0:
                 break

@@ -29,7 +29,7 @@ def by_key(db: Database, levels: Mapping[str, Level]) -> dict[int, Restriction]:
     for id, level in levels.items():
         if not level.is_private:
             continue
-        exchanges = {int(id, 16), *(each.exchange for each in _cited_by(db, id))}
+        exchanges = {int(id, 16), *(message.exchange for message in _cited_by(db, id))}
         for message in conversations.with_what_follows(db, messages.in_exchanges(db, exchanges)):
             known = found.setdefault(message.key, Restriction(level, [], set()))
             if known.level.is_looser_than(level):
@@ -41,5 +41,5 @@ def by_key(db: Database, levels: Mapping[str, Level]) -> dict[int, Restriction]:
 
 
 def _cited_by(db: Database, memory_id: str) -> Iterable[Message]:
-    for each in occurrences.keys_of_memories(db, [memory_id]):
-        yield from messages.of_entries(db, each.session, occurrences.sources_of(db, each.id))
+    for key in occurrences.keys_of_memories(db, [memory_id]):
+        yield from messages.of_entries(db, key.session, occurrences.sources_of(db, key.id))

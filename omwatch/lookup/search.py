@@ -98,22 +98,28 @@ def _to_ask_about(view: View, query: Query, in_view: Collection[Message]) -> lis
     """Sensitive passages, as documents of their own, so that they have no effect on any other."""
     if not (view.audience.can_confirm or view.audience.confirmed):
         return []
-    keys = {each.key for each in view.hidden_messages if view.restrictions[each.key].level is Level.SENSITIVE}
-    keys -= {each.key for each in in_view}
+    keys = {
+        message.key
+        for message in view.hidden_messages
+        if view.restrictions[message.key].level is Level.SENSITIVE
+    }
+    keys -= {message.key for message in in_view}
     held = [
-        each for each in view.hidden_messages if each.key in keys and each.project_id in query.project_ids
+        message
+        for message in view.hidden_messages
+        if message.key in keys and message.project_id in query.project_ids
     ]
     if query.filter.wants("memory"):  # one that a sensitive memory cites is shown as that
-        citing = evidence.memories_citing(view.db, {each.entry_id for each in held})
+        citing = evidence.memories_citing(view.db, {message.entry_id for message in held})
         standing_for = {
             place for place, ids in citing.items() if Level.SENSITIVE in map(view.levels.get, ids)
         }
-        cited = {each.key for each in held if (each.session, each.entry_id) in standing_for}
-        held = [each for each in held if each.key not in cited]
+        cited = {message.key for message in held if (message.session, message.entry_id) in standing_for}
+        held = [message for message in held if message.key not in cited]
     found = {passage for _, passage in passages.of_messages(view.db, held)}
     return [
-        InMemoryDocument(items.of_passage(each, Level.SENSITIVE))
-        for each in locate.locate(view.db, sorted(found), query.filter.session_ids)
+        InMemoryDocument(items.of_passage(located, Level.SENSITIVE))
+        for located in locate.locate(view.db, sorted(found), query.filter.session_ids)
     ]
 
 
@@ -127,9 +133,9 @@ def _public_elsewhere(view: View, wanted: Filter) -> list[InMemoryDocument]:
         passage for id in ids for passage in passages.with_id(db, id) if view.level_of(id) is Level.PUBLIC
     ]
     found += [
-        items.of_passage(said, Level.PUBLIC)
-        for said in locate.locate(db, stored, wanted.session_ids)
-        if said.message.project_id in others
+        items.of_passage(located, Level.PUBLIC)
+        for located in locate.locate(db, stored, wanted.session_ids)
+        if located.message.project_id in others
     ]
     return list(map(InMemoryDocument, found))
 
@@ -147,19 +153,24 @@ def _private(view: View, query: Query) -> tuple[set[int], list[InMemoryDocument]
         for key in evidence.with_ids(db, {id for id, _ in private})
         if (key.entry_id, key.timestamp) in private
     ]
-    without = {each.id for each in occurrences.keys_of_memories(db, withheld)}
+    without = {key.id for key in occurrences.keys_of_memories(db, withheld)}
     stand_ins: dict[str, InMemoryDocument] = {}
-    for each in occurrences.keys_by_id(
+    for occurrence_key in occurrences.keys_by_id(
         db, {id for key in lines for id in evidence.citing(db, key)} - without
     ):
-        barred = never_shown if view.may_ask_about(each.memory_id) else private
-        cited = evidence.cited_by(db, each.id)
+        barred = never_shown if view.may_ask_about(occurrence_key.memory_id) else private
+        cited = evidence.cited_by(db, occurrence_key.id)
         if len(others := [key for key in cited if (key.entry_id, key.timestamp) not in barred]) == len(cited):
             continue
-        without.add(each.id)
-        if each.session.project_id in query.project_ids and each.memory_id not in stand_ins:
-            [memory] = memories.by_id(db, each.session.project_id, [each.memory_id])
-            sources = MemoryTokenizer(db).tokens_of_sources(each.session, [key.entry_id for key in others])
+        without.add(occurrence_key.id)
+        if (
+            occurrence_key.session.project_id in query.project_ids
+            and occurrence_key.memory_id not in stand_ins
+        ):
+            [memory] = memories.by_id(db, occurrence_key.session.project_id, [occurrence_key.memory_id])
+            sources = MemoryTokenizer(db).tokens_of_sources(
+                occurrence_key.session, [key.entry_id for key in others]
+            )
             stand_ins[memory.id] = InMemoryDocument(
                 items.of_memory(memory, query.level_of(memory.id)), "", sources
             )

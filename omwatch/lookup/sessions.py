@@ -54,7 +54,7 @@ class Transcript:
 @dataclass(frozen=True)
 class Exchange:
     id: str
-    """Of the passage that was asked for."""
+    """The id of the passage that was asked for."""
     session_id: str
     agent: str
     lines: list[TranscriptLine]
@@ -77,7 +77,7 @@ def listed(
 
     last_shown = stored_session(view, after, emptied=True) if after else None
     wanted = filter(is_wanted, sessions.kept(view.db, view.project_ids, since, before, last_shown))
-    return (heading for each in wanted if (heading := headings.of(view, each, left_out, folder)).title)
+    return (heading for session in wanted if (heading := headings.of(view, session, left_out, folder)).title)
 
 
 def with_files(view: View, heading: Heading, in_view: Collection[Message] = ()) -> Summary:
@@ -87,9 +87,12 @@ def with_files(view: View, heading: Heading, in_view: Collection[Message] = ()) 
 
 
 def stored_session(view: View, typed: str, emptied: bool = False) -> StoredSession:
-    """With `emptied`, `typed` is a whole id, and it does not matter if all of that session has been erased."""
+    """Find a session by its id or the start of one.
+
+    With `emptied`, `typed` is a whole id and may name an erased session.
+    """
     id = encodable(typed) if emptied else filters.resolve_session(view, typed)
-    found = (sessions.find(view.db, SessionKey(each, id)) for each in view.project_ids)
+    found = (sessions.find(view.db, SessionKey(project_id, id)) for project_id in view.project_ids)
     if stored := next(filter(None, found), None):
         return stored
     fix = "Its memories are kept: `omwatch search --session` lists them."
@@ -98,9 +101,9 @@ def stored_session(view: View, typed: str, emptied: bool = False) -> StoredSessi
 
 def transcript(view: View, typed: str, folder: str, in_view: Collection[Message] = ()) -> Transcript:
     stored = stored_session(view, typed)
-    every, keys_in_view = messages.in_session(view.db, stored.key), {each.key for each in in_view}
-    held = [each for each in every if each not in view.hidden_messages]
-    shown = _lines(view, [each for each in held if each.key not in keys_in_view])
+    every, keys_in_view = messages.in_session(view.db, stored.key), {message.key for message in in_view}
+    held = [message for message in every if message not in view.hidden_messages]
+    shown = _lines(view, [message for message in held if message.key not in keys_in_view])
     summary = Summary(
         headings.of(view, stored, view.hidden_messages, folder), *passages.files_of(view.db, held)
     )
@@ -111,32 +114,34 @@ def exchange_of(view: View, passage_id: str) -> Exchange | None:
     """For a passage that the audience may see. Of a public one in another project, it gives only that."""
     stored = passages.with_id(view.db, passage_id)
     located = [
-        each
-        for each in locate.locate(
+        located
+        for located in locate.locate(
             view.db,
             stored,
         )
-        if each.message.project_id in view.homes_of(passage_id)
+        if located.message.project_id in view.projects_holding(passage_id)
     ]
     if not located:
         return None
-    said = min(located, key=lambda each: each.message.project_id not in view.project_ids)
+    said = min(located, key=lambda located: located.message.project_id not in view.project_ids)
     level = view.level_of(passage_id)
     held = [
-        each
-        for each in messages.in_exchanges(view.db, [said.message.exchange])
-        if each.session_number == said.message.session_number
-        and not (each in view.hidden_messages and level.is_looser_than(view.restrictions[each.key].level))
+        message
+        for message in messages.in_exchanges(view.db, [said.message.exchange])
+        if message.session_number == said.message.session_number
+        and not (
+            message in view.hidden_messages and level.is_looser_than(view.restrictions[message.key].level)
+        )
     ]
     lines = _lines(view, sorted(held, key=lambda message: message.cursor), passage_id)
     is_foreign = said.message.project_id not in view.project_ids
-    lines = [each for each in lines if each.id == passage_id or not (is_foreign or each.role is Role.TITLE)]
+    lines = [line for line in lines if line.id == passage_id or not (is_foreign or line.role is Role.TITLE)]
     return Exchange(passage_id, said.session.id, said.session.agent, lines)
 
 
 def _lines(view: View, held: Sequence[Message], passage_id: str | None = None) -> list[TranscriptLine]:
-    """With `passage_id`, titles are included, and the user's consent to that passage covers all of them."""
-    roles = [each for each in Role if passage_id or each is not Role.TITLE]
+    """The session's passages. With `passage_id`, titles are included, and consent to that passage covers them all."""
+    roles = [role for role in Role if passage_id or role is not Role.TITLE]
     return [
         TranscriptLine(
             passage.id,

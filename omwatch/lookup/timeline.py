@@ -23,7 +23,7 @@ _LOOKED_BACK = 50  # entries, for the message that a branch goes on from
 
 class MarkerKind(StrEnum):
     BRANCH = "branch"
-    """It goes on from an earlier entry, or with none from the start."""
+    """The session continues from an earlier entry, or from the start if no entry is given."""
     COMPACTION = "compaction"
     OFF = "off"
     FORKED_FROM = "forked_from"
@@ -60,31 +60,34 @@ class Timeline:
         self._session, self._copies, self._last = session, copies, shown[-1]
         self._before = dict(zip(shown, [previous, *shown], strict=False))
         self._sessions = sessions.by_number(
-            db, {each.session_number for held in copies.values() for each in held}
+            db, {message.session_number for held in copies.values() for message in held}
         )
         self._children = [
-            each for each in sessions.children(db, session.id) if each.project_id in view.project_ids
+            stored_session
+            for stored_session in sessions.children(db, session.id)
+            if stored_session.project_id in view.project_ids
         ]
-        entry_ids = [each.entry_id for each in (previous, *shown) if each]
+        entry_ids = [message.entry_id for message in (previous, *shown) if message]
         self._outlines = [
-            _Outline(each, entries.load_tree(db, each.id, each.leaf), slots)
-            for each in ledgers.of_session(db, session.key)
-            if (slots := entries.slots(db, each.id, entry_ids))
+            _Outline(ledger, entries.load_tree(db, ledger.id, ledger.leaf), slots)
+            for ledger in ledgers.of_session(db, session.key)
+            if (slots := entries.slots(db, ledger.id, entry_ids))
         ]
 
     def is_off_branch(self, message: Message) -> bool:
         holding = self._holding(message)
         return bool(holding) and not any(
-            each.tree.on_path(each.slots[message.entry_id].place, each.tree.leaf) for each in holding
+            outline.tree.on_path(outline.slots[message.entry_id].place, outline.tree.leaf)
+            for outline in holding
         )
 
     def is_subagent(self, message: Message) -> bool:
         """Claude Code's have their parent's id, and so are part of its session."""
-        headers = [each.ledger.header for each in self._holding(message)]
+        headers = [outline.ledger.header for outline in self._holding(message)]
         return (
             AGENTS[self._session.agent].subagents_share_id
             and bool(headers)
-            and all(each and each.parent_session for each in headers)
+            and all(header and header.parent_session for header in headers)
         )
 
     def before(self, message: Message) -> list[TimelineMarker]:
@@ -98,17 +101,24 @@ class Timeline:
         return found
 
     def _holding(self, message: Message) -> list[_Outline]:
-        return [each for each in self._outlines if message.entry_id in each.slots]
+        return [outline for outline in self._outlines if message.entry_id in outline.slots]
 
     def _in_the_tree(self, previous: Message | None, message: Message) -> Iterator[TimelineMarker]:
         for outline in self._holding(message):
-            slot, above = outline.slots[message.entry_id], previous and outline.slots.get(previous.entry_id)
+            location, above = (
+                outline.slots[message.entry_id],
+                previous and outline.slots.get(previous.entry_id),
+            )
             if previous and not above:  # it is in another of the session's files
-                yield from self._compactions(outline, slot.number - 1, slot.number)
+                yield from self._compactions(outline, location.number - 1, location.number)
                 return
-            yield from self._skipped(outline, above, slot)
-            if above and above.number < slot.number and not outline.tree.on_path(above.place, slot.place):
-                yield TimelineMarker(MarkerKind.BRANCH, entry_id=self._parent_of(outline, slot))
+            yield from self._skipped(outline, above, location)
+            if (
+                above
+                and above.number < location.number
+                and not outline.tree.on_path(above.place, location.place)
+            ):
+                yield TimelineMarker(MarkerKind.BRANCH, entry_id=self._parent_of(outline, location))
             return
 
     def _skipped(
@@ -123,13 +133,13 @@ class Timeline:
         is_compacted = entries.compacted_at(self._db, outline.ledger.id, after, up_to)
         return [TimelineMarker(MarkerKind.COMPACTION)] if is_compacted else []
 
-    def _parent_of(self, outline: _Outline, slot: EntryLocation) -> str | None:
+    def _parent_of(self, outline: _Outline, location: EntryLocation) -> str | None:
         """The nearest message among its ancestors."""
-        place = slot.place._replace(number=slot.number - 1)
+        place = location.place._replace(number=location.number - 1)
         while place != ROOT:
             ids = entries.leading_to(self._db, outline.ledger.id, place, _LOOKED_BACK)
-            kept = {each.entry_id for each in messages.of_entries(self._db, self._session.key, ids)}
-            if nearest := next((each for each in ids if each in kept), None):
+            kept = {message.entry_id for message in messages.of_entries(self._db, self._session.key, ids)}
+            if nearest := next((id for id in ids if id in kept), None):
                 return nearest
             place = outline.tree.runs[place.run].parent
         return None
@@ -145,9 +155,9 @@ class Timeline:
         if previous is None:
             return
         original, *later = sorted(
-            self._copies[previous.key], key=lambda each: self._sessions[each.session_number].seniority
+            self._copies[previous.key], key=lambda copy: self._sessions[copy.session_number].age_order
         )
-        going_on = {each.session_number for each in self._copies[message.key]} if message else set()
+        going_on = {copy.session_number for copy in self._copies[message.key]} if message else set()
         if original.session_number != self._session.number:
             if self._is_original(message):
                 yield TimelineMarker(MarkerKind.FORKED_FROM, original.session_id, original.entry_id)
@@ -158,15 +168,17 @@ class Timeline:
 
     def _is_original(self, message: Message | None) -> bool:
         holders = (
-            self._sessions[each.session_number] for each in (self._copies[message.key] if message else ())
+            self._sessions[copy.session_number] for copy in (self._copies[message.key] if message else ())
         )
         return (
-            min(holders, key=lambda each: each.seniority, default=self._session).number
+            min(holders, key=lambda session: session.age_order, default=self._session).number
             == self._session.number
         )
 
     def _is_last_copy(self, copy: Message) -> bool:
         """A fork copies one path, so it may go on with a later turn of this session."""
         onward = messages.from_cursor(self._db, copy.session_number, copy.cursor)
-        keys = [each.key for each in itertools.islice(onward, 1, 2)]
-        return all(each.session_number != self._session.number for each in messages.with_keys(self._db, keys))
+        keys = [message.key for message in itertools.islice(onward, 1, 2)]
+        return all(
+            message.session_number != self._session.number for message in messages.with_keys(self._db, keys)
+        )

@@ -33,7 +33,7 @@ class TurnText(NamedTuple):
     """One text, whole."""
 
     ids: list[str]
-    """Of its passages."""
+    """The ids of the turn's passages."""
     role: Role
     text: Disclosed
     level: Level
@@ -49,7 +49,7 @@ class Turn:
     is_withheld: bool
     is_off_branch: bool
     is_subagent: bool
-    joints: list[TimelineMarker]
+    markers: list[TimelineMarker]
     """What lies before it."""
 
 
@@ -79,7 +79,7 @@ def parse_cursor(typed: str) -> Cursor:
 def start_around(view: View, session: StoredSession, typed: str) -> tuple[Cursor, Message]:
     """Where a page starts that shows a passage or an entry, and the message of that."""
     db, typed = view.db, encodable(typed)
-    keys = {each.key for each in passages.with_id(db, typed)} if MEMORY_ID.fullmatch(typed) else set()
+    keys = {passage.key for passage in passages.with_id(db, typed)} if MEMORY_ID.fullmatch(typed) else set()
     holders = [*messages.with_keys(db, keys), *messages.of_entries(db, session.key, [typed])]
     for found in holders:
         if found.session_number == session.number:
@@ -104,12 +104,12 @@ def page_before(view: View, session: StoredSession, end: Cursor) -> TurnPage:
 
 def _a_page_of(view: View, onward: Iterable[Message], least: int) -> dict[Message, list[Passage]]:
     """The next `PAGE` messages with their passages; fewer if they are very long, but at least `least`."""
-    held: dict[Message, list[Passage]] = {each: [] for each in itertools.islice(onward, PAGE)}
+    held: dict[Message, list[Passage]] = {message: [] for message in itertools.islice(onward, PAGE)}
     for message, passage in passages.of_messages(
-        view.db, [each for each in held if each not in view.hidden_messages]
+        view.db, [message for message in held if message not in view.hidden_messages]
     ):
         held[message].append(passage)
-    sizes = itertools.accumulate(sum(len(each.text) for each in pieces) for pieces in held.values())
+    sizes = itertools.accumulate(sum(len(passage.text) for passage in pieces) for pieces in held.values())
     fitting = sum(size <= _PAGE_CHARACTERS for size in sizes)
     return dict(itertools.islice(held.items(), max(least, fitting)))
 
@@ -121,35 +121,35 @@ def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]
     previous = next(messages.before_cursor(db, session.number, shown[0].cursor), None)
     following = next(messages.from_cursor(db, session.number, (last_time, last_number + 1)), None)
     copies: dict[int, list[Message]] = {}
-    for each in messages.with_keys(db, {each.key for each in (previous, *shown) if each}):
-        if each.project_id in view.project_ids:
-            copies.setdefault(each.key, []).append(each)
-    joints, closed = Timeline(view, session, previous, shown, copies), view.closings(date.today()).closed
-    citing = _citing(view, [each for each in shown if each not in view.hidden_messages], copies)
-    cards = {each["id"]: each for each in Cards(view).of_ids(id for ids in citing.values() for id in ids)}
+    for copy in messages.with_keys(db, {message.key for message in (previous, *shown) if message}):
+        if copy.project_id in view.project_ids:
+            copies.setdefault(copy.key, []).append(copy)
+    markers, closed = Timeline(view, session, previous, shown, copies), view.closings(date.today()).closed
+    citing = _citing(view, [message for message in shown if message not in view.hidden_messages], copies)
+    cards = {hit["id"]: hit for hit in Cards(view).of_ids(id for ids in citing.values() for id in ids)}
     turns = [
         Turn(
-            each,
+            message,
             [
                 TurnText(
                     ids,
                     role,
-                    view.disclose_message(each.key, text),
-                    view.level_of_said(each.key, ids),
+                    view.disclose_message(message.key, text),
+                    view.level_of_message(message.key, ids),
                     next(filter(closed.__contains__, ids), None),
                 )
                 for ids, role, text in _whole_texts(pieces)
             ],
-            [id for id in citing.get(each, ()) if id in cards],
-            each in view.hidden_messages,
-            joints.is_off_branch(each),
-            joints.is_subagent(each),
-            joints.before(each),
+            [id for id in citing.get(message, ()) if id in cards],
+            message in view.hidden_messages,
+            markers.is_off_branch(message),
+            markers.is_subagent(message),
+            markers.before(message),
         )
-        for each, pieces in held.items()
+        for message, pieces in held.items()
     ]
     return TurnPage(
-        turns, list(cards.values()), [] if following else joints.at_the_end(), bool(previous), following
+        turns, list(cards.values()), [] if following else markers.at_the_end(), bool(previous), following
     )
 
 
@@ -157,19 +157,21 @@ def _citing(
     view: View, shown: Sequence[Message], copies: dict[int, list[Message]]
 ) -> dict[Message, list[str]]:
     """A memory that was recorded in a fork, or in its parent, cites the same words."""
-    found = evidence.memories_citing(view.db, {copy.entry_id for each in shown for copy in copies[each.key]})
+    found = evidence.memories_citing(
+        view.db, {copy.entry_id for message in shown for copy in copies[message.key]}
+    )
     return {
-        each: list(
+        message: list(
             dict.fromkeys(
-                id for copy in copies[each.key] for id in found.get((copy.session, copy.entry_id), ())
+                id for copy in copies[message.key] for id in found.get((copy.session, copy.entry_id), ())
             )
         )
-        for each in shown
+        for message in shown
     }
 
 
 def _whole_texts(pieces: Sequence[Passage]) -> Iterator[tuple[list[str], Role, str]]:
-    starts = [at for at, each in enumerate(pieces) if not (at and each.continues)]
+    starts = [at for at, passage in enumerate(pieces) if not (at and passage.continues)]
     for start, end in itertools.pairwise([*starts, len(pieces)]):
         whole = pieces[start:end]
-        yield [each.id for each in whole], whole[0].role, "".join(each.text for each in whole)
+        yield [passage.id for passage in whole], whole[0].role, "".join(passage.text for passage in whole)

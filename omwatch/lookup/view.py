@@ -64,13 +64,15 @@ class View:
         return list(projects.roots(self.db)) if self.scope == "all" else []
 
     def ids_starting(self, prefix: str) -> list[str]:
-        """Of the memories, passages and notes in reach. That a private memory exists is no secret."""
+        """The ids in scope that have this prefix. Private items are included, since their existence is no secret."""
         tagged = [
-            id for id in self.levels if id.startswith(prefix) and self.stored_ids(self.homes_of(id), id)
+            id
+            for id in self.levels
+            if id.startswith(prefix) and self.stored_ids(self.projects_holding(id), id)
         ]
         notes = [
             note.id
-            for note in self._shelf.notes
+            for note in self._snapshot.notes
             if note.id.startswith(prefix) and self._disclosure_of(note) is not Disclosure.WITHHOLD
         ]
         return list(dict.fromkeys([*self.stored_ids(self.project_ids, prefix), *tagged, *notes]))
@@ -80,14 +82,14 @@ class View:
         return [*memories.ids_starting(self.db, project_ids, prefix), *said]
 
     def level_of(self, id: str) -> Level:
-        """Of a note, a memory or a passage."""
-        if note := self._shelf.every.get(id):
+        """The level of a note, a memory or a passage."""
+        if note := self._snapshot.every.get(id):
             return note.level
         restriction = self.restriction_on(id)
         return restriction.level if restriction else self.levels.get(id, Level.PROJECT)
 
     def sees(self, id: str) -> bool:
-        """By its level alone, whatever the scope."""
+        """Whether the audience may see an item's level. Scope is not checked."""
         return self.audience.sees(id, self.level_of(id))
 
     def may_ask_about(self, id: str) -> bool:
@@ -112,17 +114,19 @@ class View:
         return self.disclose(id, self._stored_text(id), limit)
 
     def held(self, ids: Iterable[str]) -> list[AwaitingConsent]:
-        """Those of these that the user can be asked about."""
+        """The items among these that await the user's consent."""
         return [AwaitingConsent.of(id, self._stored_text(id)) for id in ids if self.may_ask_about(id)]
 
     def words_of(self, id: str, limit: int) -> str:
-        """As `gist`, but empty for an item that is withheld, out of scope or no longer stored."""
-        if note := self._shelf.every.get(id):
+        """Like `gist`, but empty for an item that is withheld, out of scope or no longer stored."""
+        if note := self._snapshot.every.get(id):
             return "" if note.forgotten or not self.shown(note) else self.gist(id, limit)
-        return self.gist(id, limit) if self.sees(id) and self.stored_ids(self.homes_of(id), id) else ""
+        return (
+            self.gist(id, limit) if self.sees(id) and self.stored_ids(self.projects_holding(id), id) else ""
+        )
 
     def _stored_text(self, id: str) -> str:
-        if note := self._shelf.every.get(id):
+        if note := self._snapshot.every.get(id):
             return note.statement
         if said := passages.with_id(self.db, id):
             return said[0].text
@@ -130,7 +134,7 @@ class View:
         return occurrences.occurrences_of(self.db, sorted(holders), id)[0].content
 
     def hides_anything(self) -> bool:
-        return bool(self.hidden_ids) or not all(map(self.sees, self._shelf.every))
+        return bool(self.hidden_ids) or not all(map(self.sees, self._snapshot.every))
 
     # Memories
 
@@ -140,13 +144,13 @@ class View:
 
     @functools.cached_property
     def hidden_ids(self) -> list[str]:
-        """Of the memories, passages and exchanges that were given a level which the audience may not see."""
+        """The ids of the memories, passages and exchanges whose level the audience may not see."""
         return [id for id, level in self.levels.items() if not self.audience.sees(id, level)]
 
-    def homes_of(self, memory_id: str) -> list[str]:
+    def projects_holding(self, memory_id: str) -> list[str]:
         """The projects in which to look for a memory: any, if it may leave its own."""
-        travels = self.levels.get(memory_id) is Level.PUBLIC
-        return list(projects.roots(self.db)) if travels else self.project_ids
+        is_public = self.levels.get(memory_id) is Level.PUBLIC
+        return list(projects.roots(self.db)) if is_public else self.project_ids
 
     def entries_behind(self, memory_ids: Collection[str]) -> set[tuple[str, str]]:
         """The entries that these memories cite, each as its id and time, which are the same in every fork.
@@ -156,7 +160,9 @@ class View:
         stored = occurrences.keys_of_memories(self.db, memory_ids)
         said = messages.entries_in(self.db, [int(id, 16) for id in memory_ids])
         return said | {
-            (key.entry_id, key.timestamp) for each in stored for key in evidence.cited_by(self.db, each.id)
+            (key.entry_id, key.timestamp)
+            for occurrence_key in stored
+            for key in evidence.cited_by(self.db, occurrence_key.id)
         }
 
     # Passages
@@ -170,11 +176,11 @@ class View:
         return self.restrictions.get(said[0].key) if said else None
 
     def level_of_key(self, key: int) -> Level:
-        """Of a message, if it is stricter than the default."""
+        """The level of a message, if it is stricter than the default."""
         return self.restrictions[key].level if key in self.restrictions else Level.PROJECT
 
-    def level_of_said(self, key: int, passage_ids: Iterable[str]) -> Level:
-        """As `level_of`, for the passages of one message, and without looking them up."""
+    def level_of_message(self, key: int, passage_ids: Iterable[str]) -> Level:
+        """The level of a message's passages, without looking them up."""
         is_public = key not in self.restrictions and Level.PUBLIC in map(self.levels.get, passage_ids)
         return Level.PUBLIC if is_public else self.level_of_key(key)
 
@@ -189,9 +195,9 @@ class View:
             return set()
         return {
             message
-            for each in self.restrictions.values()
-            if not all(self.audience.sees(id, each.level) for id in each.given_to)
-            for message in each.messages
+            for restriction in self.restrictions.values()
+            if not all(self.audience.sees(id, restriction.level) for id in restriction.given_to)
+            for message in restriction.messages
         }
 
     def messages_in_view(self, session_id: str | None, session_file: str | None) -> list[Message]:
@@ -200,33 +206,33 @@ class View:
     # Notes
 
     @functools.cached_property
-    def _shelf(self) -> NotesSnapshot:
+    def _snapshot(self) -> NotesSnapshot:
         return snapshot.read(self.store)
 
     @functools.cached_property
     def note_scopes(self) -> Scopes:
-        return self._shelf.scopes_of(projects.record_of(self.db), self.project)
+        return self._snapshot.scopes_of(projects.record_of(self.db), self.project)
 
     @property
     def state_of_notes(self) -> Hashable:
         """Views that agree on this see the same notes, with the same evidence and the same status on any day."""
-        files = (self._shelf, self._shelf.evidence_versions())
+        files = (self._snapshot, self._snapshot.evidence_versions())
         return files, self.scope, self.note_scopes.visible, self.audience, date.today()
 
     def closings(self, day: date) -> Corrections:
         def applies(scope: str, line: Change) -> bool:
-            travels = self.scope == "all" or self.levels.get(line.id) is Level.PUBLIC
-            return (travels or scope in self.note_scopes.ever) and not is_overtaken(
-                self.db, self.homes_of(line.id), line
+            is_public = self.scope == "all" or self.levels.get(line.id) is Level.PUBLIC
+            return (is_public or scope in self.note_scopes.ever) and not is_overtaken(
+                self.db, self.projects_holding(line.id), line
             )
 
-        return Corrections(self._shelf, day, applies)
+        return Corrections(self._snapshot, day, applies)
 
     def kept_from_lean_context(self) -> set[str]:
         """The ids of facts that it may still have, and that the audience must not be given."""
         stale = (
             id
-            for id, note in self._shelf.every.items()
+            for id, note in self._snapshot.every.items()
             if note.status_on(date.today()) == "closed" or not self.audience.sees(id, note.level)
         )
         return {*self.hidden_ids, *self.closings(date.today()).closed, *stale}
@@ -234,11 +240,11 @@ class View:
     def scopes_of(self, project_id: str) -> Scopes:
         known = projects.record_of(self.db)
         folder = known.folder(project_id)
-        return self._shelf.scopes_of(known, folder.project) if folder else self.note_scopes
+        return self._snapshot.scopes_of(known, folder.project) if folder else self.note_scopes
 
     def stored_note(self, id: str) -> Note | None:
-        """To be changed, not to be shown."""
-        return self._shelf.every.get(id)
+        """The note as it is stored. Use it to make a change, and never show it."""
+        return self._snapshot.every.get(id)
 
     def shown(self, note: Note | None) -> Note | None:
         """Masked. None if the audience may not see it from here."""
@@ -249,33 +255,33 @@ class View:
         wanted = Disclosure.ASK if to_ask_about else Disclosure.SHOW
         if to_ask_about and not self.audience.can_confirm:
             return []
-        return [_masked(note) for note in self._shelf.notes if self._disclosure_of(note) is wanted]
+        return [_masked(note) for note in self._snapshot.notes if self._disclosure_of(note) is wanted]
 
     def note_ids_starting(self, prefix: str) -> list[str]:
-        """In the whole store, and private ones too."""
-        return [note.id for note in self._shelf.notes if note.id.startswith(prefix)]
+        """The note ids with this prefix in the whole store, including private ones."""
+        return [note.id for note in self._snapshot.notes if note.id.startswith(prefix)]
 
     def count_own_notes(self, day: date) -> int:
         """The project's that are current on that day, private ones too."""
         return sum(
-            each.scope in self.note_scopes.visible and each.status_on(day) == "active"
-            for each in self._shelf.notes
+            note.scope in self.note_scopes.visible and note.status_on(day) == "active"
+            for note in self._snapshot.notes
         )
 
     def file_of(self, note_id: str) -> Path:
         """A file is named for its subject, so of a private note only the store is given."""
-        return self.store / self._shelf.every[note_id].file if self.sees(note_id) else self.store
+        return self.store / self._snapshot.every[note_id].file if self.sees(note_id) else self.store
 
     def raw_lines_of(self, note: Note) -> list[str]:
-        """With nothing masked, so none for any audience but the owner at a terminal."""
-        return list(self._shelf.lines_of(note)) if self.audience.sees_raw else []
+        """The unmasked evidence. It is empty for any audience but the owner at a terminal."""
+        return list(self._snapshot.lines_of(note)) if self.audience.sees_raw else []
 
     def evidence_of(self, note: Note) -> str | None:
-        found = self._shelf.evidence(note)
+        found = self._snapshot.evidence(note)
         return found and _scrub_once(found)
 
     def unreadable(self) -> list[Unreadable]:
-        return self._shelf.unreadable_for(self.audience)
+        return self._snapshot.unreadable_for(self.audience)
 
     def _disclosure_of(self, note: Note) -> Disclosure:
         if note.scope == GLOBAL:

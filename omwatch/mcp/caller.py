@@ -62,13 +62,13 @@ class Caller:
         if self._capabilities.roots is not None:
             listed = await self._ask("roots", types.ListRootsRequest(), types.ListRootsResult, _ROOTS_SECONDS)
         folder = _choose(
-            [path for each in (listed.roots if listed else ()) if (path := _path(str(each.uri)))]
+            [path for root in (listed.roots if listed else ()) if (path := _path(str(root.uri)))]
         )
         self._state = quote(folder, errors="surrogateescape")
         return folder
 
     async def confirms(self, question: str) -> bool:
-        """With no answer in time, the answer is no."""
+        """Ask the user to confirm. No answer in time counts as no."""
         form = types.ElicitRequestFormParams(message=inert(question), requested_schema=_FORM)
         # Under this key, a yes holds only for the very words that the user saw.
         key = hashlib.sha256(form.message.encode()).hexdigest()
@@ -98,7 +98,7 @@ def _path(uri: str) -> str | None:
 
 
 def _choose(roots: list[str]) -> str:
-    """Of several roots, the one in which the client started the server, else the first."""
+    """Choose the root in which the client started the server, or else the first."""
     try:
         here = os.getcwd()
     except FileNotFoundError:
@@ -106,5 +106,5 @@ def _choose(roots: list[str]) -> str:
             return roots[0]
         cause = "The folder in which the server was started no longer exists."
         raise Refused("no_project", cause, "Start the agent again in the project's folder.") from None
-    around = [each for each in roots if os.path.commonpath([each, here]) == each]
+    around = [root for root in roots if os.path.commonpath([root, here]) == root]
     return max(around, key=len, default=roots[0] if roots else here)

@@ -1,4 +1,4 @@
-"""Having a call performed, as the agent. Nothing stays open between two calls, least of all the archive's lock."""
+"""Perform a tool call as the agent. Nothing stays open between two calls, least of all the archive's lock."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _SHOW_SENSITIVE = "Show these sensitive memories to the model?"
 
 
 @dataclass(frozen=True)
-class Answer:
+class ToolAnswer:
     text: str
     """For the model."""
     question: str
@@ -35,14 +35,14 @@ class Answer:
     held: tuple[str, ...]
 
 
-class Memory:
+class ToolRunner:
     def __init__(self, paths: Paths, may_read_sessions: Callable[[], bool]) -> None:
         self._paths, self._may_read_sessions = paths, may_read_sessions
         self._one_at_a_time = threading.Lock()
         self._waits_until = 0.0
         """When the current call stops waiting for other commands to release the lock."""
 
-    def answer(self, call: ToolCall, project: str, session_id: str | None, audience: Audience) -> Answer:
+    def answer(self, call: ToolCall, project: str, session_id: str | None, audience: Audience) -> ToolAnswer:
         if call.saves and os.environ.get("OMWATCH_PERSISTENCE") == "off":  # a session of Pi started the agent
             from omwatch.operations.shared import consent
 
@@ -89,14 +89,14 @@ class Memory:
             errors = dispatcher.perform("notes_changed", audience, project=project)["errors"]
         except OmwatchError as error:
             errors = [str(error)]
-        return [f"Lean Context will follow once this is mended. {each}" for each in errors]
+        return [f"Lean Context will follow once this is fixed. {error}" for error in errors]
 
 
-def _answer(reply: Mapping[str, Any], remarks: list[str]) -> Answer:
+def _answer(reply: Mapping[str, Any], remarks: list[str]) -> ToolAnswer:
     held = reply.get("confirm", [])
-    listing = [f"[{each['id']}] {each['text']}" for each in held]
-    return Answer(
+    listing = [f"[{item['id']}] {item['text']}" for item in held]
+    return ToolAnswer(
         "\n".join([reply["text"], *remarks]),
         "\n".join([reply.get("question", _SHOW_SENSITIVE), *listing]) if held else "",
-        tuple(each["id"] for each in held),
+        tuple(item["id"] for item in held),
     )

@@ -16,13 +16,13 @@ from omwatch import __version__, errors
 from omwatch.mcp import opening, tools
 from omwatch.mcp.caller import Caller, InputNeeded
 from omwatch.mcp.claude import ClaudeSession
-from omwatch.mcp.memory import Answer, Memory
+from omwatch.mcp.memory import ToolAnswer, ToolRunner
 from omwatch.model.audience import Audience, AudienceKind
 from omwatch.render.rule import RULE
 from omwatch.system.text import encodable
 
 
-def serve(memory: Memory, claude: ClaudeSession, first_line: bytes) -> None:
+def serve(memory: ToolRunner, claude: ClaudeSession, first_line: bytes) -> None:
     """`first_line` has been taken from stdin already."""
     try:
         asyncio.run(_serve(memory, claude, first_line))
@@ -30,7 +30,7 @@ def serve(memory: Memory, claude: ClaudeSession, first_line: bytes) -> None:
         pass
 
 
-async def _serve(memory: Memory, claude: ClaudeSession, first_line: bytes) -> None:
+async def _serve(memory: ToolRunner, claude: ClaudeSession, first_line: bytes) -> None:
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
@@ -64,13 +64,15 @@ async def _lines(line: bytes) -> AsyncIterator[str]:
 async def _list_tools(
     _context: ServerRequestContext[Any], _params: types.PaginatedRequestParams | None
 ) -> types.ListToolsResult:
-    return types.ListToolsResult(tools=[types.Tool.model_validate(each) for each in tools.OFFERED])
+    return types.ListToolsResult(
+        tools=[types.Tool.model_validate(definition) for definition in tools.OFFERED]
+    )
 
 
-async def _answer(memory: Memory, call: tools.ToolCall, caller: Caller, session_id: str | None) -> str:
+async def _answer(memory: ToolRunner, call: tools.ToolCall, caller: Caller, session_id: str | None) -> str:
     folder = await caller.folder()
 
-    async def perform(audience: Audience) -> Answer:
+    async def perform(audience: Audience) -> ToolAnswer:
         return await asyncio.to_thread(memory.answer, call, folder, session_id, audience)
 
     first = await perform(Audience(AudienceKind.AGENT, can_confirm=caller.can_confirm))

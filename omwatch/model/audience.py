@@ -8,7 +8,7 @@ from enum import Enum, StrEnum, auto
 
 
 class Level(StrEnum):
-    """From the loosest to the strictest."""
+    """Privacy levels, from the loosest to the strictest."""
 
     PUBLIC = "public"
     PROJECT = "project"
@@ -40,7 +40,7 @@ class AudienceKind(Enum):
 class Disclosure(Enum):
     SHOW = auto()
     ASK = auto()
-    """Only once the user has confirmed it."""
+    """Show it only after the user has confirmed."""
     WITHHOLD = auto()
 
 

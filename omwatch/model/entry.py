@@ -43,7 +43,7 @@ class Head:
 
 
 PREVIOUS = "\0"
-"""As a parent's id: whichever entry came last, in a format that is not a tree."""
+"""A parent id that means the preceding entry, for formats that are not a tree."""
 
 
 @dataclass(slots=True)  # not frozen: that would double the cost of making one per line

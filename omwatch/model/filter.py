@@ -16,7 +16,7 @@ from omwatch.system import clock
 class Filter:
     kind: str | None = None
     note_type: str | None = None
-    """Only notes about this type of subject. `note` stands for any."""
+    """Match only notes about this type of subject. `note` stands for any."""
     roles: Collection[Role] = frozenset(Role)
     """Applies to passages only."""
     since: date | None = None

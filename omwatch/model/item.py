@@ -21,7 +21,7 @@ class Item:
     order: str
     """Sorts items from the earliest to the latest: a memory's time, a passage's position, or a note's day."""
     said_at: str = ""
-    """To the minute, on this machine's clock. It comes before `order` in deciding which statement is later."""
+    """The local time, to the minute. It comes before `order` in deciding which statement is later."""
     privacy: Level = Level.PROJECT
     status: str = "active"
     project_id: str | None = None

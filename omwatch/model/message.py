@@ -39,7 +39,7 @@ class Part(NamedTuple):
     """The paths that a command read, or that an edit wrote."""
     is_own: bool = False
     """Whether it calls omwatch, loads a skill or is the agent's bookkeeping. Neither it nor its output is kept."""
-    is_long_winded: bool = False
+    may_truncate: bool = False
     """Whether a head and a tail are enough, as they always are of edits and output."""
     process: str = ""
     """Names a command that is still running: in its first output, and in each call that asks for more."""

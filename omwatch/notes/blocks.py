@@ -31,8 +31,8 @@ class BlockKind(Enum):
     COMMENT = auto()
     SECTION = auto()
     """A second-level heading."""
-    ORNAMENT = auto()
-    """Any other heading, or a rule."""
+    DECORATION = auto()
+    """Any other heading, or a horizontal rule."""
     CODE = auto()
     """A fence that is closed."""
     RAW = auto()
@@ -121,7 +121,7 @@ def _kind(token: Token, length: int) -> BlockKind:
         is_comment = token.content.lstrip().startswith("<!--") and "-->" in token.content
         return BlockKind.COMMENT if is_comment else BlockKind.RAW
     if token.type == "hr":
-        return BlockKind.ORNAMENT
+        return BlockKind.DECORATION
     if token.type == "heading_open" and token.level == 0:
-        return BlockKind.SECTION if token.tag == "h2" else BlockKind.ORNAMENT
+        return BlockKind.SECTION if token.tag == "h2" else BlockKind.DECORATION
     return BlockKind.PROSE

@@ -18,11 +18,11 @@ SUBJECT = Subject("topic", "Closed memories")
 
 
 class Corrections:
-    def __init__(self, shelf: NotesSnapshot, day: date, applies: Callable[[str, Change], bool]) -> None:
+    def __init__(self, snapshot: NotesSnapshot, day: date, applies: Callable[[str, Change], bool]) -> None:
         """`applies` is given a line and its scope: the same words may be stale in one project and true in another."""
-        self._shelf, self.day = shelf, day
+        self._snapshot, self.day = snapshot, day
         self._stated: dict[str, Note] = {}
-        for scope, change in shelf.closed_elsewhere:
+        for scope, change in snapshot.closed_elsewhere:
             if applies(scope, change):
                 before = self._stated.get(change.id) or Note(change.id, "", scope)
                 self._stated[change.id] = changed(before, change)
@@ -39,22 +39,22 @@ class Corrections:
     @functools.cached_property
     def closed(self) -> frozenset[str]:
         """The ids of the memories and passages that are closed on that day."""
-        return frozenset(id for id, each in self._stated.items() if each.status_on(self.day) == "closed")
+        return frozenset(id for id, note in self._stated.items() if note.status_on(self.day) == "closed")
 
     def replacement(self, id: str) -> Note | None:
         """The note that stands in its place on that day, after however many replacements."""
         passed = {id}
-        found = self._shelf.every.get(id) or self._stated.get(id)
+        found = self._snapshot.every.get(id) or self._stated.get(id)
         while found and found.status_on(self.day) == "closed" and found.replaced_by not in (None, *passed):
-            found = self._shelf.every.get(found.replaced_by or "")
+            found = self._snapshot.every.get(found.replaced_by or "")
             passed.add(found.id if found else "")
         return found if found and found.id != id and not found.forgotten else None
 
     @functools.cached_property
     def replaced(self) -> dict[str, list[str]]:
-        """By a note's id, all that it stands in place of."""
+        """The ids that each note replaces, by the note's id."""
         found = defaultdict(list)
-        for id in (*self._stated, *(each.id for each in self._shelf.every.values() if each.replaced_by)):
+        for id in (*self._stated, *(note.id for note in self._snapshot.every.values() if note.replaced_by)):
             if note := self.replacement(id):
                 found[note.id].append(id)
         return dict(found)
@@ -63,10 +63,10 @@ class Corrections:
     def corrections(self) -> list[Note]:
         """The current notes that stand in place of a memory or a passage, the newest first."""
         notes = (
-            self._shelf.every[id] for id, ids in self.replaced.items() if not self.closed.isdisjoint(ids)
+            self._snapshot.every[id] for id, ids in self.replaced.items() if not self.closed.isdisjoint(ids)
         )
-        current = [each for each in notes if each.status_on(self.day) == "active"]
-        return sorted(current, key=lambda each: (each.since or "", each.id), reverse=True)
+        current = [note for note in notes if note.status_on(self.day) == "active"]
+        return sorted(current, key=lambda note: (note.since or "", note.id), reverse=True)
 
 
 def is_overtaken(db: Database, project_ids: Sequence[str], closing: Change) -> bool:
@@ -75,14 +75,14 @@ def is_overtaken(db: Database, project_ids: Sequence[str], closing: Change) -> b
     return occurrences.recorded_since(db, project_ids, closing.id, clock.end_of(last_day))
 
 
-def digests(shelf: NotesSnapshot, day: date) -> dict[str, str]:
-    """By scope, something that changes whenever its closed memories or their corrections do."""
+def digests(snapshot: NotesSnapshot, day: date) -> dict[str, str]:
+    """A digest for each scope, which changes whenever its closed memories or their corrections do."""
     found = {}
-    for scope in {scope for scope, _ in shelf.closed_elsewhere}:
-        closings = Corrections(shelf, day, _only(scope))
+    for scope in {scope for scope, _ in snapshot.closed_elsewhere}:
+        closings = Corrections(snapshot, day, _only(scope))
         state = (
             sorted(closings.closed),
-            [(each.id, each.statement, each.since, each.level) for each in closings.corrections],
+            [(note.id, note.statement, note.since, note.level) for note in closings.corrections],
         )
         found[scope] = hashlib.sha256(ascii(state).encode()).hexdigest()[:16]
     return found

@@ -51,9 +51,9 @@ def read(lines: Sequence[str]) -> FrontMatter:
     front = FrontMatter(end=end + 1)
     keys_at = {row: found for row in range(start + 1, end) if (found := _KEY.fullmatch(lines[row]))}
     for (row, found), following in zip(keys_at.items(), [*keys_at, end][1:], strict=True):
-        rest = [each for each in range(row + 1, following) if lines[each].strip()[:1] not in ("", "#")]
+        rest = [index for index in range(row + 1, following) if lines[index].strip()[:1] not in ("", "#")]
         key = found[1].strip().lower()
-        front.values[key] = _values(found[2].strip(), [lines[each] for each in rest], many=key == "aliases")
+        front.values[key] = _values(found[2].strip(), [lines[index] for index in rest], many=key == "aliases")
         front.rows[key] = range(row, max([row, *rest]) + 1)
     return front
 
@@ -64,7 +64,9 @@ def _values(first: str, rest: list[str], many: bool) -> list[str]:
     elif re.fullmatch(r"[>|][+-]?", first):
         return [" ".join(map(str.strip, rest))] if rest else []
     else:
-        words = ["\n".join([first, *(each for each in rest if many or each[0].isspace())]).strip()]
+        words = [
+            "\n".join([first, *(following for following in rest if many or following[0].isspace())]).strip()
+        ]
         if many:
             listed = re.sub(r"(?s)^\[(.*)\](?:\s+#.*)?$|^(?:null|~)$", r"\1", words[0])
             words = re.findall(rf"(?s)\s*((?:{_QUOTED})(?=\s*(?:,|$))|[^,]+)", listed)
@@ -105,8 +107,10 @@ def with_aliases(lines: Sequence[str], subject: Subject) -> tuple[range, list[st
         return range(0), lines_for(subject)
     rows = front.rows.get("aliases", range(front.end - 1, front.end - 1))
     if len(rows) > 1 and (item := _ITEM.fullmatch(lines[rows[-1]])):
-        more = [each for each in subject.aliases if each not in front.values["aliases"]]
-        return range(rows.stop, rows.stop), [item[0][: item.start(1)] + _written(each) for each in more]
+        more = [alias for alias in subject.aliases if alias not in front.values["aliases"]]
+        return range(rows.stop, rows.stop), [
+            item[0][: item.start(1)] + _written(addition) for addition in more
+        ]
     return rows, [_aliases(subject)]
 
 

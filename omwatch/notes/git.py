@@ -86,7 +86,7 @@ class Git:
         return (subject.decode(errors="replace"), names) if email.decode(errors="replace") == _EMAIL else None
 
     def our_commits(self, about: str, limit: int) -> list[Commit]:
-        """Those whose subject holds that text, the latest first."""
+        """The commits whose subject holds the text, the latest first."""
         if not (self._root / ".git").exists():
             return []
         options = (f"--author=<{_EMAIL}>", "--fixed-strings", f"--grep={about}", f"--max-count={limit}")
@@ -97,11 +97,11 @@ class Git:
         return [Commit(int(seconds), subject, bool(head)) for seconds, head, subject in found]
 
     def removed_lines(self) -> list[str]:
-        """Each run of lines that a commit, or an edit since the last, took out of a file."""
+        """The runs of lines that a commit, or an uncommitted edit, removed from a file."""
         options = ("--no-ext-diff", "--no-textconv", "--no-color", "-U0", "--diff-filter=M")
         patches = self._run("log", "--format=", *options) + self._run("diff", *options, "HEAD")
         runs = re.findall(r"(?m)^@@ .*\n((?:-.*\n)+)", patches.decode(errors="replace"))
-        return [re.sub(r"(?m)^-|\r$", "", each) for each in runs]
+        return [re.sub(r"(?m)^-|\r$", "", run) for run in runs]
 
     def restore_parent(self, files: Collection[str]) -> None:
         self._run("restore", "--source=HEAD~", "--worktree", "--", *files)

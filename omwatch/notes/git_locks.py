@@ -82,4 +82,4 @@ def _works_in(root: Path, cwd: Path, words: list[str]) -> bool:
     if cwd.is_relative_to(root):
         return True
     named = (os.path.realpath(cwd / word.removeprefix("--git-dir=")) for word in words if word)
-    return any(Path(each).is_relative_to(root) for each in named)
+    return any(Path(path).is_relative_to(root) for path in named)

@@ -66,7 +66,7 @@ def comments(text: str) -> tuple[list[range], int | None]:
 
 
 def blanked(text: str, spans: Iterable[range]) -> str:
-    """With spaces for these spans, so that everything else keeps its place."""
+    """The text with these spans replaced by spaces, so that every offset stays the same."""
     parts, at = [], 0
     for span in spans:
         parts += [text[at : span.start], " " * len(span)]

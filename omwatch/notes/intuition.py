@@ -53,12 +53,12 @@ class _Record:
 def read(root: Path, scope: str) -> Iterator[Draft | Unreadable]:
     files = [*sorted((root / "shared").rglob("*.md")), *sorted(root.glob("agents/*/PROCEDURES.md"))]
     records = []
-    for file in (each for each in files if each.name != _GENERATED):
+    for file in (file for file in files if file.name != _GENERATED):
         try:
             records.append(_record(file, scope))
         except OSError as error:
             yield Unreadable(str(file), 1, str(error.strerror))
-    names = {each.front.first("id"): each.blank.subject.name for each in records}
+    names = {record.front.first("id"): record.blank.subject.name for record in records}
     sources = _Sources(root)
     for record in records:
         yield from _drafts(record, names, sources)
@@ -105,24 +105,24 @@ def _goes_on(line: str) -> bool:
 
 def _drafts(record: _Record, names: dict[str, str], sources: _Sources) -> Iterator[Draft | Unreadable]:
     facts, others = [], []
-    for each in record.paragraphs:
-        blank = replace(record.blank, line=each.line, text=each.words)
+    for paragraph in record.paragraphs:
+        blank = replace(record.blank, line=paragraph.line, text=paragraph.words)
         try:
-            if each.is_bullet and (link := _LINK.fullmatch(each.words)):
+            if paragraph.is_bullet and (link := _LINK.fullmatch(paragraph.words)):
                 words = f"{link[1].replace('-', ' ')} {names.get(link[2], link[2])}"
                 facts.append(Draft(_valid(replace(blank, text=words), link[3] or ""), dated=True))
-            elif each.is_bullet and (fact := _fact(each, blank, sources)):
+            elif paragraph.is_bullet and (fact := _fact(paragraph, blank, sources)):
                 facts.append(fact)
-            elif each.section in ("Facts", "Links"):
+            elif paragraph.section in ("Facts", "Links"):
                 yield Unreadable(blank.file, blank.line, "neither a fact nor a link as Intuition writes them")
             else:
-                others.append(Draft(_prose(record.front, each.section, blank)))
+                others.append(Draft(_prose(record.front, paragraph.section, blank)))
         except Refused as refusal:
             yield Unreadable(blank.file, blank.line, refusal.cause.rstrip("."))
     yield from facts
     # A new record's prose repeats its first fact, which may since have been closed.
-    stated = {each.note.text for each in facts}
-    yield from (each for each in others if each.note.text not in stated)
+    stated = {draft.note.text for draft in facts}
+    yield from (draft for draft in others if draft.note.text not in stated)
 
 
 def _fact(paragraph: _Paragraph, blank: Note, sources: _Sources) -> Draft | None:
@@ -188,7 +188,7 @@ class _Sources:
         else:
             item = self._inbox.get(source, {})
         values = (item.get(name) for name in ("evidence", "text", "content", "quote"))
-        return next((each for each in values if each and isinstance(each, str)), None)
+        return next((text for text in values if text and isinstance(text, str)), None)
 
 
 def _json_lines(file: Path) -> list[dict[str, object]]:

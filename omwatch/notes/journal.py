@@ -78,7 +78,7 @@ def retry(root: Path) -> OmwatchError | None:
         with locked(root, seconds=0):
             journal = Journal(root)
             journal.open()
-            return journal.trouble
+            return journal.error
     except (OSError, OmwatchError) as error:
         return None if (problem := explain(error)).code == "locked" else problem
 
@@ -103,10 +103,10 @@ class Journal:
 
     def __init__(self, root: Path) -> None:
         self._root, self.git = root, Git(root)
-        self.trouble: GitError | None = None
+        self.error: GitError | None = None
 
     def open(self) -> None:
-        """Each part is checked by itself, since a full disk can stop the making of a store at any point."""
+        """Open or create the store. Each part is checked separately, since a full disk can interrupt creation."""
         ignore = self._root / _IGNORE
         if not ignore.exists() or not ignore.stat().st_size:
             ignore.parent.mkdir(exist_ok=True)
@@ -136,7 +136,8 @@ class Journal:
     def owe(self, files: list[str], message: str) -> None:
         # Writes that share a file end up in one commit, which must not pass for a single write that can be undone.
         owed = [
-            (names, said if set(names).isdisjoint(files) else "Catch up") for names, said in _owed(self._root)
+            (names, message if set(names).isdisjoint(files) else "Catch up")
+            for names, message in _owed(self._root)
         ]
         if files:
             write_atomically(self._root / _OWED, json.dumps([*owed, [files, message]]).encode())
@@ -149,12 +150,12 @@ class Journal:
                 self.git.repair()
                 self._commit_owed()
         except GitError as error:
-            self.trouble = error
+            self.error = error
             failure = json.dumps({"cause": error.cause, "fix": error.fix})
             with contextlib.suppress(OSError):  # the disk may be full
                 write_atomically(self._root / _FAILURE, failure.encode())
         else:
-            self.trouble = None
+            self.error = None
             for file in (_OWED, _FAILURE):
                 (self._root / file).unlink(missing_ok=True)
 

@@ -9,7 +9,7 @@ from omwatch.system import text
 
 
 class LineBuffer:
-    """Its lines are those of `text.decode`, so a parsed page's rows and columns hold here."""
+    """A file's lines as `text.decode` gives them, so that a parsed page's rows and columns apply."""
 
     def __init__(self, data: bytes) -> None:
         self._codec = text.encoding_of(data)
@@ -34,7 +34,7 @@ class LineBuffer:
         self.lines[row] = self.lines[row][:column] + words + self.lines[row][column:]
 
     def encoded(self) -> bytes:
-        """In the file's own encoding, unless that cannot hold the new words."""
+        """The content in the file's own encoding, unless that cannot hold the new text."""
         content = "".join(line + end for line, end in zip(self.lines, self._ends, strict=True))
         try:
             return content.encode(self._codec)

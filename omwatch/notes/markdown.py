@@ -23,7 +23,7 @@ from omwatch.notes import front_matter, inline, segments
 from omwatch.notes.blocks import BlockKind
 from omwatch.notes.front_matter import FrontMatter
 from omwatch.notes.note import TRUSTS, TYPES, Change, Note, Subject, Unreadable
-from omwatch.notes.segments import Segment
+from omwatch.notes.segments import Span
 from omwatch.system import clock
 
 FACTS = "## Facts"
@@ -31,7 +31,7 @@ TAG = re.compile(r"\w[\w./+-]{0,39}")
 POINTER = re.compile(r"raw:(\d{4}-\d\d-\d\d)#([1-9]\d{0,8})|memory:([0-9a-f]{12})")
 
 _VERBS = {"close", "forget", "set"}
-_TRUST, _LEVEL, _MARKDOWN = (re.compile("|".join(each)) for each in (TRUSTS, Level, ["markdown"]))
+_TRUST, _LEVEL, _MARKDOWN = (re.compile("|".join(choices)) for choices in (TRUSTS, Level, ["markdown"]))
 _SINCE = re.compile(r"\(since\s++([^)]*)\)\s*")
 _TASK = re.compile(r"\\?\[[ xX/-]\\?\](?:\s+|$)")
 _ESCAPED_LINE_START = re.compile(r"\n(?:\\(?=[-+*#>=])|(\d+)\\(?=[.)]))")
@@ -64,7 +64,7 @@ class NotePage:
     items: list[Note | Change | Unreadable]
     ends_in_facts: bool
     places: dict[int, NoteLocation] = field(default_factory=dict)
-    """By each note's line."""
+    """The location of each note, by its line."""
 
 
 def parse(text: str, file: str, scope: str, latest_day: date | None = None) -> NotePage:
@@ -80,12 +80,12 @@ def parse(text: str, file: str, scope: str, latest_day: date | None = None) -> N
     return NotePage(reader.blank.subject, items, reader.in_facts, reader.places)
 
 
-def is_facts_heading(heading: Segment) -> bool:
+def is_facts_heading(heading: Span) -> bool:
     """Whatever its case and punctuation."""
     return re.findall(r"[^\W_]+", heading.shown.lower()) == ["facts"]
 
 
-def _shows_escaping(part: Segment) -> bool:
+def _shows_escaping(part: Span) -> bool:
     if part.block.kind is BlockKind.SECTION:
         return front_matter.FLATTENED.fullmatch(part.text) is not None
     return (
@@ -95,7 +95,7 @@ def _shows_escaping(part: Segment) -> bool:
 
 def _subject(front: FrontMatter, file: PurePosixPath) -> Subject:
     """What the front matter leaves out, the file's own name and folder say."""
-    types = [each.lower() for each in (front.first("type"), file.parent.name) if each.lower() in TYPES]
+    types = [name.lower() for name in (front.first("type"), file.parent.name) if name.lower() in TYPES]
     return Subject(
         [*types, Subject.type][0], front.first("name", file.stem), tuple(front.values.get("aliases", ()))
     )
@@ -109,7 +109,7 @@ class _Reader:
     in_facts: bool = True
     places: dict[int, NoteLocation] = field(default_factory=dict)
 
-    def read(self, part: Segment) -> Iterator[Note | Change | Unreadable]:
+    def read(self, part: Span) -> Iterator[Note | Change | Unreadable]:
         if part.is_comment or part.block.kind is BlockKind.CODE:
             yield from self._hidden(part)
             return
@@ -131,18 +131,18 @@ class _Reader:
             ):
                 yield from self._hidden(part)
 
-    def _hidden(self, part: Segment) -> Iterator[Unreadable]:
+    def _hidden(self, part: Span) -> Iterator[Unreadable]:
         """A stray fence or comment must not bring back what was forgotten or made private."""
         if ids := _HIDING.findall(_flat(part.text)):
             yield self._unreadable(part, 0, "a `forget` or `set` inside code or a comment", *ids)
 
-    def _check_prose(self, part: Segment) -> None:
+    def _check_prose(self, part: Span) -> None:
         is_prose = part.block.kind in (BlockKind.PROSE, BlockKind.COMMENT) and not part.block.quoted
         words = _flat(part.shown)
         if words and ((self.in_facts and is_prose) or part.brackets or _changed_ids(words)):
             raise _bad("not a bullet; a fact starts with `- `")
 
-    def _bullet(self, part: Segment) -> Iterator[Note | Change | Unreadable]:
+    def _bullet(self, part: Span) -> Iterator[Note | Change | Unreadable]:
         if not part.brackets:
             # If misplaced brackets were read as text, the note would lose its privacy and its id.
             words = segments.uncommented(part.text[: len(part.shown)])
@@ -168,7 +168,7 @@ class _Reader:
             offset = len(part.shown) - len(rest.lstrip())
             yield self._unreadable(part, offset, "words after a note's brackets; a fact starts with `- `")
 
-    def _note(self, part: Segment, fields: Fields) -> Note:
+    def _note(self, part: Span, fields: Fields) -> Note:
         _only(fields, "id", "trust", "tag", "privacy", "from", "until", "text", "saved")
         head = part.shown[: part.brackets.start() if part.brackets else None]
         if not part.is_ours and part.shown != part.text:
@@ -209,13 +209,13 @@ class _Reader:
             latest = min(day(fields["saved"][0]), str(self.latest_day or ""))
         else:
             latest = str(self.latest_day) if is_ours and self.latest_day else ""
-        return max((each for each in days if each and each <= latest), default=None)
+        return max((day for day in days if day and day <= latest), default=None)
 
-    def _unreadable(self, part: Segment, offset: int, reason: str, *about: str) -> Unreadable:
+    def _unreadable(self, part: Span, offset: int, reason: str, *about: str) -> Unreadable:
         return Unreadable(self.blank.file, part.place(offset)[0] + 1, reason, tuple(dict.fromkeys(about)))
 
 
-def _place(part: Segment, has_id: bool) -> NoteLocation:
+def _place(part: Span, has_id: bool) -> NoteLocation:
     last_line = part.place(part.end)[0] + 1
     if has_id:
         return NoteLocation(last_line, None, ())
@@ -317,7 +317,7 @@ def line_for(item: Note | Change, today: date | None = None) -> str:
     days = (item.until, item.since if isinstance(item, Note) else None)
     if isinstance(item, Change) and item.saved:
         fields.append(f"saved:{item.saved}")
-    elif today and any(each and each > str(today) for each in days):
+    elif today and any(day and day > str(today) for day in days):
         fields.append(f"saved:{today}")
     if isinstance(item, Change):
         verb = "forget" if item.forgotten else "close" if item.until else "set"

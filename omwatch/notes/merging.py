@@ -41,7 +41,7 @@ class Merged:
 
 def merge(store: NoteStore, files: Mapping[str, bytes], reworded: Collection[str]) -> Merged:
     """`reworded` is what `rewording.former` gave for the other store. All goes into one commit."""
-    merging = _Merging(store.shelf, files, reworded)
+    merging = _Merging(store.snapshot, files, reworded)
     if contents := merging.contents():
         store.journal.write(contents, f"restore: {text.count(merging.merged.notes, 'note')}")
     return merging.merged
@@ -59,7 +59,7 @@ class _Merging:
         self._replacements: list[tuple[Unit, list[str]]] = []
         self._aliases: dict[str, Subject] = {}
         self._wanted: dict[str, Note] = {}
-        """By its id here: how closed, forgotten and private each of their notes must be."""
+        """The state that each incoming note must have (closed, forgotten, private), by its local id."""
         self._changes = {
             self._change_key(file, unit) for file, page in self._ours.units.items() for unit in page
         }
@@ -75,11 +75,11 @@ class _Merging:
             self._note_strictest(bullet, twin.note if twin else None)
         for file in self._theirs.pages:
             self._take_page(file, twins)
-        for unit, lines in sorted(self._replacements, key=lambda each: -each[0].rows.start):
+        for unit, lines in sorted(self._replacements, key=lambda pair: -pair[0].rows.start):
             assert unit.note
             source = self._source(unit.note.file)
             margin = re.split(r"\S", source.lines[unit.rows.start])[0]
-            source.replace(unit.rows, [margin + each for each in lines])
+            source.replace(unit.rows, [margin + line for line in lines])
         for file, subject in self._aliases.items():
             self._source(file).replace(*front_matter.with_aliases(self._source(file).lines, subject))
         self._make_strict()
@@ -118,17 +118,17 @@ class _Merging:
         self._wanted[home.id] = replace(
             home,
             until=min(filter(None, (note.until for _, note in sides)), default=None),
-            forgotten=any(note.forgotten and note.id not in side.shelf.withheld for side, note in sides),
+            forgotten=any(note.forgotten and note.id not in side.snapshot.withheld for side, note in sides),
             privacy=strictest(replace(note, scope=home.scope).level for _, note in sides),
         )
 
     def _take_page(self, file: str, twins: Mapping[Note, Unit]) -> None:
         theirs = self._theirs.units[file]
         target = self._target_for(
-            file, {twins[each.note].note for each in theirs if each.note and each.note in twins}
+            file, {twins[unit.note].note for unit in theirs if unit.note and unit.note in twins}
         )
         is_new = target not in self._ours.pages
-        known = {each.words for each in self._ours.units.get(target, ())}
+        known = {unit.words for unit in self._ours.units.get(target, ())}
         new = []
         for unit in theirs:
             if unit.note and unit.note in twins:
@@ -137,8 +137,8 @@ class _Merging:
                 self._is_new_change(file, unit, is_new) if unit.changed_id else unit.words not in known
             ):
                 new.append(unit)
-        self.merged.notes += sum(each.note is not None for each in new)
-        self.merged.lines += sum(each.note is None for each in new)
+        self.merged.notes += sum(unit.note is not None for unit in new)
+        self.merged.lines += sum(unit.note is None for unit in new)
         if not is_new:
             for unit in new:
                 self._append(target, unit.heading, self._lines_for(unit), unit.is_bullet)
@@ -146,7 +146,7 @@ class _Merging:
         elif new or not theirs:
             source = self._staged[target] = LineBuffer(self._files[file])
             source.lines[:] = map(self._repointed, source.lines)
-            taken = {each.rows for each in new}
+            taken = {unit.rows for unit in new}
             for unit in reversed(theirs):
                 if unit.rows not in taken:
                     source.replace(unit.rows, [])
@@ -154,16 +154,16 @@ class _Merging:
     def _target_for(self, file: str, twins: Collection[Note | None]) -> str:
         """The page of the same subject. Two subjects can have been given one file name on two machines."""
         scope, page = self._theirs.pages[file]
-        shared = [each.file for each in twins if each]
+        shared = [note.file for note in twins if note]
         name = (scope, page.subject.type, page.subject.name.casefold())
         same = [
-            each
-            for each, (its_scope, its) in self._ours.pages.items()
+            page
+            for page, (its_scope, its) in self._ours.pages.items()
             if (its_scope, its.subject.type, its.subject.name.casefold()) == name
         ]
         if file in (*shared, *same) or (file in self._ours.pages and not page.items):
             return file
-        only_ours = [each for each in (*sorted(shared), *same) if each not in self._theirs.pages]
+        only_ours = [page for page in (*sorted(shared), *same) if page not in self._theirs.pages]
         if candidates := only_ours or same:
             return candidates[0]
         digest = hashlib.sha256(page.subject.name.encode()).hexdigest()[:8]
@@ -171,7 +171,7 @@ class _Merging:
 
     def _change_key(self, file: str, unit: Unit) -> tuple[str, str]:
         """A change to a note holds wherever it is written. One to anything else belongs to its project."""
-        is_to_a_note = any(unit.changed_id in side.shelf.every for side in (self._ours, self._theirs))
+        is_to_a_note = any(unit.changed_id in side.snapshot.every for side in (self._ours, self._theirs))
         return "" if is_to_a_note else snapshot.scope_of(file), unit.words
 
     def _is_new_change(self, file: str, unit: Unit, page_is_new: bool) -> bool:
@@ -180,7 +180,7 @@ class _Merging:
             level
             and wanted
             and level[1] != wanted.level
-            and (wanted.id in self._ours.shelf.every or not page_is_new)
+            and (wanted.id in self._ours.snapshot.every or not page_is_new)
         ):
             return False
         return self._change_key(file, unit) not in self._changes
@@ -196,7 +196,7 @@ class _Merging:
             is_later = is_ours_old and not is_theirs_old
             if is_ours_old == is_theirs_old:
                 self.merged.differing.append(f"{theirs.note.file}:{theirs.note.line}")
-        if is_later and all(each is not ours for each, _ in self._replacements):
+        if is_later and all(unit is not ours for unit, _ in self._replacements):
             self._replacements.append((ours, self._lines_for(theirs)))
             self.merged.lines += 1
 
@@ -207,7 +207,7 @@ class _Merging:
     def _take_aliases(self, file: str, target: str) -> None:
         ours = self._aliases.get(target, self._ours.pages[target][1].subject)
         if more := [
-            each for each in self._theirs.pages[file][1].subject.aliases if not ours.answers_to(each)
+            alias for alias in self._theirs.pages[file][1].subject.aliases if not ours.answers_to(alias)
         ]:
             self._aliases[target] = replace(ours, aliases=(*ours.aliases, *more))
             self.merged.lines += 1
@@ -218,16 +218,16 @@ class _Merging:
         That happens because the last `set` decides a level, and a bullet edited by hand may say less than its twin.
         """
         result = Side(
-            self._root, self._ours.files | {file: each.encoded() for file, each in self._staged.items()}
+            self._root, self._ours.files | {file: buffer.encoded() for file, buffer in self._staged.items()}
         )
         last_set = {
-            each.id: file
+            change.id: file
             for file, (_, page) in result.pages.items()
-            for each in page.items
-            if isinstance(each, Change) and each.privacy
+            for change in page.items
+            if isinstance(change, Change) and change.privacy
         }
         for id, wanted in self._wanted.items():
-            if (note := result.shelf.every.get(id)) is None:
+            if (note := result.snapshot.every.get(id)) is None:
                 continue
             changes = [Change(id, privacy=wanted.level)] if note.level.is_looser_than(wanted.level) else []
             ends_sooner = (wanted.until or END_OF_TIME) < (note.until or END_OF_TIME)
@@ -246,7 +246,7 @@ class _Merging:
         lines = unit.lines
         if unit.changed_id:
             lines = [f"- {unit.words}"]
-        elif unit.note and any("\\" in each for each in lines):
+        elif unit.note and any("\\" in line for line in lines):
             lines = [markdown.line_for(self._with_its_id(unit.note), date.today())]
         return list(map(self._repointed, lines))
 

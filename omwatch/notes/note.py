@@ -20,7 +20,7 @@ class Subject:
     aliases: tuple[str, ...] = ()
 
     def answers_to(self, name: str) -> bool:
-        return name.casefold() in (each.casefold() for each in (self.name, *self.aliases))
+        return name.casefold() in (spelling.casefold() for spelling in (self.name, *self.aliases))
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,8 @@ class Side:
             file: (snapshot.scope_of(file), markdown.parse(text.decode(data), file, snapshot.scope_of(file)))
             for file, data in self.files.items()
         }
-        self.shelf = snapshot.of_pages(root, self.pages)
-        self._by_place = {(note.file, note.line): note for note in self.shelf.every.values()}
+        self.snapshot = snapshot.of_pages(root, self.pages)
+        self._by_place = {(note.file, note.line): note for note in self.snapshot.every.values()}
 
     @functools.cached_property
     def units(self) -> dict[str, list[Unit]]:
@@ -37,25 +37,25 @@ class Side:
 
     def current(self, bullet: Note) -> Note:
         """The bullet's note, with the id and the later changes that the whole store gives it."""
-        return self._by_place.get((bullet.file, bullet.line)) or self.shelf.every.get(bullet.id, bullet)
+        return self._by_place.get((bullet.file, bullet.line)) or self.snapshot.every.get(bullet.id, bullet)
 
     def names_its_id(self, bullet: Note) -> bool:
-        return self.shelf.place_of(bullet).id_goes is None
+        return self.snapshot.place_of(bullet).id_goes is None
 
 
 def pairs(ours: Side, theirs: Side) -> Iterator[tuple[Note, Unit | None]]:
-    """Each of their bullets, with its twin here if it has one.
+    """Pair each incoming bullet with the matching local one, if there is one.
 
     A bullet with no id is known by its words: in the same file, or under the same subject if it has moved.
     """
     by_id: dict[str, Unit] = {}
     by_words: dict[str, list[Unit]] = {}
-    for unit in (each for page in ours.units.values() for each in page):
+    for unit in (unit for page in ours.units.values() for unit in page):
         if unit.note:
             by_id.setdefault(ours.current(unit.note).id, unit)
             by_words.setdefault(unit.note.text, []).append(unit)
     bullets = [unit.note for page in theirs.units.values() for unit in page if unit.note]
-    their_places = {(each.file, each.text) for each in bullets}
+    their_places = {(note.file, note.text) for note in bullets}
 
     def is_same(our: Note, their: Note) -> bool:
         if ours.names_its_id(our) and theirs.names_its_id(their):
@@ -65,7 +65,7 @@ def pairs(ours: Side, theirs: Side) -> Iterator[tuple[Note, Unit | None]]:
 
     for bullet in bullets:
         same_words = by_words.get(bullet.text, ())
-        twin = next((each for each in same_words if each.note and is_same(each.note, bullet)), None)
+        twin = next((unit for unit in same_words if unit.note and is_same(unit.note, bullet)), None)
         named = by_id.get(theirs.current(bullet).id)
         if named and named.note and (theirs.names_its_id(bullet) or named.note.text != bullet.text):
             twin = twin or named

@@ -16,7 +16,7 @@ from omwatch.notes.note import GLOBAL, Note
 
 
 def digest(note: Note) -> str:
-    """Of what its bullet says, however that is wrapped or escaped. Its pointer differs between stores."""
+    """A digest of a bullet's text, ignoring wrapping, escapes and the pointer, which differs between stores."""
     fields = (note.id, note.text, note.since, note.until, note.trust, sorted(note.tags), str(note.privacy))
     return hashlib.sha256(ascii(fields).encode()).hexdigest()[:16]
 
@@ -28,5 +28,5 @@ def former(root: Path) -> set[str]:
         removed = Git(root).removed_lines() if (root / ".git").exists() else []
     old = [item for lines in removed for item in markdown.parse(lines, "removed.md", GLOBAL).items]
     current = [item for _, page in snapshot.read(root).pages.values() for item in page.items] if old else []
-    before, now = ({digest(each) for each in items if isinstance(each, Note)} for items in (old, current))
+    before, now = ({digest(note) for note in items if isinstance(note, Note)} for items in (old, current))
     return before - now

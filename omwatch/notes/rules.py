@@ -40,7 +40,7 @@ def checked(draft: Draft) -> Draft:
     subject = Subject(
         choice("type", note.subject.type, TYPES),
         _line("The name", note.subject.name, _MAX_NAME),
-        tuple(dict.fromkeys(_line("An alias", each, _MAX_NAME) for each in note.subject.aliases)),
+        tuple(dict.fromkeys(_line("An alias", alias, _MAX_NAME) for alias in note.subject.aliases)),
     )
     note = replace(
         note,
@@ -73,7 +73,7 @@ def choice(name: str, value: str, valid: Collection[str]) -> str:
 
 
 def level(value: str) -> Level:
-    return Level(choice("privacy level", value, [each.value for each in Level]))
+    return Level(choice("privacy level", value, [level.value for level in Level]))
 
 
 def _line(what: str, value: str, most: int) -> str:
@@ -123,6 +123,6 @@ def _refuse_secret(what: str, value: str) -> None:
 
 def _check_reads_back(note: Note) -> None:
     page = markdown.parse(markdown.new_page(note.subject) + markdown.line_for(note), note.file, note.scope)
-    read_back = [replace(each, line=0) if isinstance(each, Note) else each for each in page.items]
+    read_back = [replace(change, line=0) if isinstance(change, Note) else change for change in page.items]
     if read_back != [replace(note, line=0)]:
         raise Refused("bad_note", "The note would not read back the same from its file.", "Reword it.")

@@ -38,11 +38,11 @@ def of_project(record: ProjectRegistry, project: Project, clones: Mapping[str, s
     own = record.folder(project.id) or Folder(str(project.root), project.era)
     reach = grouping.reach(record, project.id)
     folders = [own, *grouping.folders(record, reach[1:])]
-    found = [_of_folder(record, each, clones) for each in folders]
+    found = [_of_folder(record, folder, clones) for folder in folders]
     remotes = {remote for id in reach for remote in record.remotes_of(id)}
     # After a repository is renamed on its host. A template's address is other repositories' too.
-    only_ours = (each for each in remotes if not _is_shared(record, each, reach))
-    visible = frozenset(map(_folder, only_ours)).union(*(each.visible for each in found))
+    only_ours = (remote for remote in remotes if not _is_shared(record, remote, reach))
+    visible = frozenset(map(_folder, only_ours)).union(*(scopes.visible for scopes in found))
     ever = visible.union(map(_folder, remotes), map(_local, folders))
     return replace(found[0], visible=visible, ever=ever)
 
@@ -51,15 +51,15 @@ def _of_folder(record: ProjectRegistry, folder: Folder, clones: Mapping[str, str
     """`own` is a scope that `clones.txt` never links, for a folder that must not write where others read."""
     id, local, own = folder.project.id, _local(folder), _folder(f"{folder.project.name}//own")
     left = _left_behind(record, folder)
-    if any(each.git_dir == folder.git_dir for each in left if each.git_dir):
+    if any(sibling.git_dir == folder.git_dir for sibling in left if sibling.git_dir):
         return Scopes(own, frozenset({own}), None)
     former = [] if folder.remote else record.remotes_of(id)
-    if any(each.remote == folder.remote for each in left if each.remote) or any(
-        _is_shared(record, each, grouping.members(record, id)) for each in former
+    if any(sibling.remote == folder.remote for sibling in left if sibling.remote) or any(
+        _is_shared(record, remote, grouping.members(record, id)) for remote in former
     ):
         return Scopes(own, frozenset({own, local}), None)
     home = _folder(folder.remote) if folder.remote else clones.get(local, local)
-    linked = {each for each, to in {local: home, **clones}.items() if to == home}
+    linked = {alias for alias, to in {local: home, **clones}.items() if to == home}
     visible = frozenset({home, own, _folder(folder.project.name), *linked})
     if folder.remote and not folder.origin:  # such as an `upstream`, which unrelated repositories may have
         return Scopes(own, visible, None)
@@ -78,7 +78,7 @@ def _left_behind(record: ProjectRegistry, folder: Folder) -> list[Folder]:
     """The projects that the user unlinked it from. They keep the notes that were filed under a name that it shares."""
     members = grouping.members(record, folder.project.id)
     askers = [pair.first for pair in grouping.unlinked(record, members) if pair.first not in members]
-    return [each for id in askers for each in grouping.folders(record, grouping.members(record, id))]
+    return [other for id in askers for other in grouping.folders(record, grouping.members(record, id))]
 
 
 def parse_clones(content: str) -> dict[str, str]:
@@ -89,7 +89,9 @@ def parse_clones(content: str) -> dict[str, str]:
 def slug(name: str) -> str:
     """A file name that is safe anywhere: no separator, no dot, and so no way out of its folder."""
     plain = "".join(
-        each for each in unicodedata.normalize("NFKD", name.lower()) if not unicodedata.combining(each)
+        character
+        for character in unicodedata.normalize("NFKD", name.lower())
+        if not unicodedata.combining(character)
     )
     return re.sub(r"[^a-z0-9]+", "-", plain)[:48].strip("-")
 

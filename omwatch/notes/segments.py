@@ -19,7 +19,7 @@ _OURS = re.compile(r"id:\w+\s+trust:", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Segment:
+class Span:
     block: Block
     columns: list[int]
     """Where the text starts in each of the block's lines."""
@@ -46,12 +46,12 @@ class Segment:
         return self.block.rows[index], self.columns[index] + offset - self.text.rfind("\n", 0, offset) - 1
 
 
-def read(lines: Sequence[str], start: int) -> list[Segment]:
+def read(lines: Sequence[str], start: int) -> list[Span]:
     parts = [_segment(block, lines) for block in blocks.read(lines, start)]
     return _with_long_comments(list(_rejoined(parts, lines)))
 
 
-def _segment(block: Block, lines: Sequence[str]) -> Segment:
+def _segment(block: Block, lines: Sequence[str]) -> Span:
     marker = MARKER.match(lines[block.rows[0]]) if block.item == block.rows[0] else None
     quotes = marker[1].count(">") if marker else 0
     margin = re.compile(rf"(?:\s*+>){{0,{quotes}}}\s*")
@@ -59,19 +59,19 @@ def _segment(block: Block, lines: Sequence[str]) -> Segment:
     columns[0] = marker.end() if marker else columns[0]
     text = "\n".join(lines[row][at:].rstrip() for row, at in zip(block.rows, columns, strict=True))
     if not (brackets := _brackets(text)):
-        return Segment(block, columns, text, None, inline.visible(text))
+        return Span(block, columns, text, None, inline.visible(text))
     head, tail = text[: brackets.start()], inline.visible(text[brackets.end() :])
     if not _OURS.match(brackets[1]):
         head = inline.visible(head)
     if block.kind is BlockKind.CODE and marker and "\n" not in head:  # a note whose words start like a fence
         return _segment(replace(block, kind=BlockKind.ITEM, rows=block.rows[:1]), lines)
-    return Segment(block, columns, text, brackets, head + brackets[0] + tail)
+    return Span(block, columns, text, brackets, head + brackets[0] + tail)
 
 
 def uncommented(text: str) -> str:
     """Blanks the comments that start a line. One that starts further on may be part of a note's own words."""
     spans = inline.comments(text)[0]
-    return inline.blanked(text, (each for each in spans if text[each.start - 1 : each.start] in ("", "\n")))
+    return inline.blanked(text, (span for span in spans if text[span.start - 1 : span.start] in ("", "\n")))
 
 
 def _brackets(text: str) -> re.Match[str] | None:
@@ -82,14 +82,14 @@ def _brackets(text: str) -> re.Match[str] | None:
             if found.end() == len(first_line):
                 return found
     return next(
-        (each for each in BRACKETS.finditer(uncommented(text)) if _ENDING.match(text, each.end())), None
+        (match for match in BRACKETS.finditer(uncommented(text)) if _ENDING.match(text, match.end())), None
     )
 
 
-def _rejoined(parts: list[Segment], lines: Sequence[str]) -> Iterator[Segment]:
+def _rejoined(parts: list[Span], lines: Sequence[str]) -> Iterator[Span]:
     """Gives each bullet its later paragraphs, and the lines that a wrap has cut off from it."""
-    wrapped = (each for each in parts if each.is_ours and each.end > each.text.find("\n") > 0)
-    width = max((len(lines[each.block.rows[0]].rstrip()) for each in wrapped), default=None)
+    wrapped = (segment for segment in parts if segment.is_ours and segment.end > segment.text.find("\n") > 0)
+    width = max((len(lines[segment.block.rows[0]].rstrip()) for segment in wrapped), default=None)
     at = 0
     while at < len(parts):
         first, end = parts[at], at + 1
@@ -103,13 +103,13 @@ def _rejoined(parts: list[Segment], lines: Sequence[str]) -> Iterator[Segment]:
             ):
                 end += 1
         if end > at + 1:
-            rows = [row for each in parts[at:end] for row in each.block.rows]
+            rows = [row for segment in parts[at:end] for row in segment.block.rows]
             first = _segment(replace(first.block, rows=rows), lines)
         yield first
         at = end
 
 
-def _end_of_wrap(parts: list[Segment], at: int, lines: Sequence[str], width: int | None) -> int:
+def _end_of_wrap(parts: list[Span], at: int, lines: Sequence[str], width: int | None) -> int:
     """An editor that knows no Markdown can put a `#`, `>` or `-` of the text at the start of a line.
 
     That starts a new block, which would leave the first half of a note without its brackets, and so its privacy.
@@ -140,7 +140,7 @@ def _end_of_wrap(parts: list[Segment], at: int, lines: Sequence[str], width: int
     return at + 1
 
 
-def _with_long_comments(parts: list[Segment]) -> list[Segment]:
+def _with_long_comments(parts: list[Span]) -> list[Span]:
     """Obsidian's `%%` comments reach across blocks. One that is never closed is no comment.
 
     Only a `%%` that starts a line opens one. Further on it is likelier a word, as in `%%time`.
@@ -157,5 +157,7 @@ def _with_long_comments(parts: list[Segment]) -> list[Segment]:
                 marks.append((index, start + mark))
     for (first, opening), (last, _) in zip(marks[::2], marks[1::2], strict=False):
         parts[first] = replace(parts[first], shown=parts[first].shown[:opening])
-        parts[first + 1 : last + 1] = [replace(each, is_comment=True) for each in parts[first + 1 : last + 1]]
+        parts[first + 1 : last + 1] = [
+            replace(segment, is_comment=True) for segment in parts[first + 1 : last + 1]
+        ]
     return parts

@@ -37,14 +37,14 @@ class NotesSnapshot:
 
     root: Path
     every: dict[str, Note]
-    """By id, forgotten ones too, with all changes applied."""
+    """All notes by id, including forgotten ones, with all changes applied."""
     pages: dict[str, tuple[str, NotePage]]
-    """By file: its scope and its content."""
+    """The scope and the content of each file."""
     unreadable: list[Unreadable]
     withheld: frozenset[str]
     """The ids that an unreadable line is about. Their notes count as forgotten until it is corrected."""
     closed_elsewhere: list[tuple[str, Change]]
-    """Each with its scope: the lines that close something other than a note."""
+    """The lines that close a memory or a passage, each with its scope."""
 
     @functools.cached_property
     def by_words(self) -> dict[tuple[str, ...], list[Note]]:
@@ -57,7 +57,7 @@ class NotesSnapshot:
         return self.pages[note.file][1].places[note.line]
 
     def lines_of(self, note: Note) -> Sequence[str]:
-        """Its bullet, as the file has it."""
+        """The note's bullet, as the file has it."""
         return _lines(self.root / note.file)[note.line - 1 : self.place_of(note).last_line]
 
     @property
@@ -65,18 +65,18 @@ class NotesSnapshot:
         return [note for note in self.every.values() if not note.forgotten]
 
     def unreadable_for(self, audience: Audience) -> list[Unreadable]:
-        """With whole paths. A reason can quote its line, whose privacy is unknown."""
+        """The unreadable lines, with absolute paths. A reason can quote its line, whose privacy is unknown."""
         return [
             Unreadable(
-                str(self.root / each.file),
-                each.line,
-                scrub(each.reason if audience.is_owner else _QUOTATION.sub("that", each.reason)),
+                str(self.root / unreadable.file),
+                unreadable.line,
+                scrub(unreadable.reason if audience.is_owner else _QUOTATION.sub("that", unreadable.reason)),
             )
-            for each in self.unreadable
+            for unreadable in self.unreadable
         ]
 
     def core_notes(self) -> set[tuple[str, str | None, Level]]:
-        """Each one's id, and what decides whether it reaches a prompt."""
+        """The id of each core note, with the fields that decide whether it reaches a prompt."""
         return {(note.id, note.until, note.level) for note in self.notes if CORE in note.tags}
 
     def scopes_of(self, record: ProjectRegistry, project: Project) -> Scopes:
@@ -84,7 +84,7 @@ class NotesSnapshot:
         return scopes.of_project(record, project, clones)
 
     def evidence_versions(self) -> frozenset[Version]:
-        """They change when any note's `evidence` may have."""
+        """Version stamps that change whenever any note's `evidence` may have changed."""
         found = set()
         for path in (self.root / "raw").glob("*.jsonl"):
             with contextlib.suppress(OSError):
@@ -100,7 +100,7 @@ class NotesSnapshot:
         numbered = lines[int(found[2]) - 1 : int(found[2])]
         # A merge can move a line, so one that names its note outranks the number.
         named = (
-            numbered if note.id in "".join(numbered) else [each for each in lines if f'"{note.id}"' in each]
+            numbered if note.id in "".join(numbered) else [line for line in lines if f'"{note.id}"' in line]
         )
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             line = json.loads((named or numbered)[0])
@@ -166,7 +166,7 @@ def of_pages(root: Path, pages: dict[str, tuple[str, NotePage]]) -> NotesSnapsho
     for change in changes:
         if change.id in notes:
             notes[change.id] = changed(notes[change.id], change)
-    damaged, withheld = _in_doubt(damaged, notes)
+    damaged, withheld = _is_stale(damaged, notes)
     for id in withheld & notes.keys():
         notes[id] = replace(notes[id], forgotten=True)
     elsewhere = [
@@ -178,7 +178,7 @@ def of_pages(root: Path, pages: dict[str, tuple[str, NotePage]]) -> NotesSnapsho
     return NotesSnapshot(root, notes, pages, damaged + clashes, frozenset(withheld), elsewhere)
 
 
-def _in_doubt(damaged: list[Unreadable], notes: dict[str, Note]) -> tuple[list[Unreadable], set[str]]:
+def _is_stale(damaged: list[Unreadable], notes: dict[str, Note]) -> tuple[list[Unreadable], set[str]]:
     """The lines, each saying what it costs, and the ids that they are about.
 
     Of a damaged id one end is usually whole. If neither is, the line may be about any note of its file.
@@ -193,7 +193,7 @@ def _in_doubt(damaged: list[Unreadable], notes: dict[str, Note]) -> tuple[list[U
         keys = set()
         for rest in set(line.about) - whole:
             ends = {(line.file, rest[:_ID_ENDS]), (line.file, rest[-_ID_ENDS:])}
-            keys |= {each for each in ends if each in near} or {(line.file, "")}
+            keys |= {end for end in ends if end in near} or {(line.file, "")}
         withheld |= whole
         groups |= keys
         if known := sorted(id for id in whole if id in notes):

@@ -30,9 +30,9 @@ class CloseTarget(NamedTuple):
     """What is to be closed."""
 
     scopes: dict[str, str]
-    """By the id of a note, a memory or a passage: the scope in which it is no longer true."""
+    """The scope in which each closed note, memory or passage is no longer true, by id."""
     link: str | None = None
-    """As in `Scopes`."""
+    """See `Scopes.link`."""
 
 
 def new_id() -> str:
@@ -52,11 +52,11 @@ def opened(root: Path) -> Iterator[NoteStore]:
 class NoteStore:
     def __init__(self, root: Path) -> None:
         self.journal = Journal(root)
-        self.shelf = self.as_opened = snapshot.read(root)
+        self.snapshot = self.as_opened = snapshot.read(root)
         self._root = root
         self._staged: dict[str, LineBuffer] = {}
         self._in_facts: set[str] = set()
-        self._subjects = {file: (scope, page.subject) for file, (scope, page) in self.shelf.pages.items()}
+        self._subjects = {file: (scope, page.subject) for file, (scope, page) in self.snapshot.pages.items()}
 
     def add(
         self, draft: Draft, project: Scopes, audience: Audience, ending: CloseTarget | None = None
@@ -86,7 +86,7 @@ class NoteStore:
         if ending:
             self._stage_ending(ending, note.since, note.id)
         self.commit(f"note: {note.id}")
-        return self.shelf.every[note.id], True
+        return self.snapshot.every[note.id], True
 
     def end(self, ending: CloseTarget, until: str | None, by: str | None = None) -> None:
         self._stage_ending(ending, until, by)
@@ -95,7 +95,7 @@ class NoteStore:
     def _stage_ending(self, ending: CloseTarget, until: str | None, by: str | None) -> None:
         for id, scope in ending.scopes.items():
             day = until or str(date.today())
-            if note := self.shelf.every.get(id):
+            if note := self.snapshot.every.get(id):
                 self._stage_change(note, Change(id, max(day, note.since or ""), by=by))
             else:
                 line = markdown.line_for(Change(id, day, by=by, saved=str(date.today())))
@@ -106,18 +106,18 @@ class NoteStore:
     def same_as(self, note: Note, project: Scopes) -> list[Note]:
         visible = project.visible if note.scope == project.home else {note.scope}
         return [
-            each
-            for each in self.shelf.by_words.get(note.words, ())
-            if each.scope in visible
-            and each.subject.type == note.subject.type
-            and each.subject.answers_to(note.subject.name)
+            other
+            for other in self.snapshot.by_words.get(note.words, ())
+            if other.scope in visible
+            and other.subject.type == note.subject.type
+            and other.subject.answers_to(note.subject.name)
         ]
 
     def change(self, note: Note, change: Change) -> Note:
         """Commits at once, so nothing else may be staged."""
         self._stage_change(note, change)
         self.commit(f"{'forget' if change.forgotten else 'close' if change.until else 'set'}: {note.id}")
-        return self.shelf.every[note.id]
+        return self.snapshot.every[note.id]
 
     def _stage_change(self, note: Note, change: Change) -> None:
         if change.privacy or change.forgotten or not inline.is_plain(note.text):
@@ -134,22 +134,22 @@ class NoteStore:
     def take_out_of_core(self, note: Note, project: Scopes) -> Note:
         """A line can only add tags, so a copy without that one takes the note's place."""
         since = max(str(date.today()), note.since or "")
-        tags = tuple(each for each in note.tags if each != CORE)
+        tags = tuple(tag for tag in note.tags if tag != CORE)
         copy = Note(
             new_id(), note.text, note.scope, note.subject, note.trust, since, note.until, tags, note.privacy
         )
-        words = self.shelf.evidence(note)
+        words = self.snapshot.evidence(note)
         self.stage(
             rules.checked(Draft(copy if words else replace(copy, pointer=note.pointer), words)), project
         )
         self._stage_ending(CloseTarget({note.id: note.scope}), since, copy.id)
         self.commit(f"note: {copy.id}")
-        return self.shelf.every[copy.id]
+        return self.snapshot.every[copy.id]
 
     def undo(self, about: str | None = None) -> str:
         """Returns the subject of the commit that was undone. With `about`, it must be about that id."""
-        if self.journal.trouble:
-            raise self.journal.trouble
+        if self.journal.error:
+            raise self.journal.error
         subject, files = self.journal.git.our_last_commit() or ("", [])
         if not subject.startswith(UNDOABLE):
             cause = "The store's latest commit is not an add or a close of omwatch's."
@@ -184,11 +184,11 @@ class NoteStore:
     def commit(self, message: str) -> None:
         files = sorted(self._staged, key=lambda file: file.endswith(".md"))
         self.journal.write({file: self._staged[file].encoded() for file in files}, message)
-        self._staged, self._in_facts, self.shelf = {}, set(), snapshot.read(self._root)
+        self._staged, self._in_facts, self.snapshot = {}, set(), snapshot.read(self._root)
 
     def _pin(self, note: Note) -> None:
         """Write a hand-made note's id in its bullet, so that a later edit of its words cannot undo a change."""
-        if id_goes := self.shelf.place_of(note).id_goes:
+        if id_goes := self.snapshot.place_of(note).id_goes:
             row, column, pattern = id_goes
             self._source(note.file).insert(row, column, pattern.format(note.id))
 
@@ -196,7 +196,7 @@ class NoteStore:
         """The subject's file, started or given new aliases as needed."""
         for file, (its_scope, known) in self._subjects.items():
             if (its_scope, known.type) == (scope, subject.type) and known.answers_to(subject.name):
-                if more := tuple(each for each in subject.aliases if not known.answers_to(each)):
+                if more := tuple(alias for alias in subject.aliases if not known.answers_to(alias)):
                     self._subjects[file] = scope, replace(known, aliases=known.aliases + more)
                     source = self._source(file)
                     source.replace(*front_matter.with_aliases(source.lines, self._subjects[file][1]))
@@ -207,7 +207,7 @@ class NoteStore:
             f"{stem or 'subject'}-{new_id()}",
         ]
         files = (f"{snapshot.folder_of(scope)}/{subject.type}/{name}.md" for name in names)
-        file = next(each for each in files if each not in self._subjects and not (self._root / each).exists())
+        file = next(file for file in files if file not in self._subjects and not (self._root / file).exists())
         self._subjects[file], self._staged[file] = (
             (scope, subject),
             LineBuffer(markdown.new_page(subject).encode()),
@@ -216,7 +216,7 @@ class NoteStore:
 
     def _append(self, file: str, lines: list[str]) -> int:
         """Returns the number of the last line."""
-        page = self.shelf.pages.get(file)
+        page = self.snapshot.pages.get(file)
         if page and not page[1].ends_in_facts and file not in self._in_facts:
             lines = ["", markdown.FACTS, "", *lines]
             self._in_facts.add(file)

@@ -38,8 +38,8 @@ def read(source: Path, chosen: str | None, project: str) -> list[Draft | Unreada
     if source.is_dir() and (source / "shared").is_dir():
         return list(intuition.read(source, chosen or GLOBAL))
     files = sorted(source.glob("*.jsonl")) if source.is_dir() else [source]
-    found = [each for file in files for each in _read_export(file, chosen, project, len(files) > 1)]
-    if not files or (found and not any(isinstance(each, Draft) for each in found)):
+    found = [draft for file in files for draft in _read_export(file, chosen, project, len(files) > 1)]
+    if not files or (found and not any(isinstance(draft, Draft) for draft in found)):
         fix = "Give a file from `omwatch note export` or `mnemoteca export`, or the folder of an Intuition store."
         raise Refused(
             "bad_import",
@@ -54,17 +54,19 @@ def take(store: NoteStore, found: Iterable[Draft | Unreadable], project: Scopes)
     result = ImportResult()
     staged: dict[object, Note] = {}
     again: list[tuple[str, Note]] = []
-    for each in found:
-        if isinstance(each, Unreadable):
-            result.skipped.append(each)
-        elif draft := _checked(each, result):
+    for incoming in found:
+        if isinstance(incoming, Unreadable):
+            result.skipped.append(incoming)
+        elif draft := _checked(incoming, result):
             note = draft.note
             # One fact can come twice, closed and then saved again, so its id or its dates decide if it has any.
-            key = each.note.id or (
+            key = incoming.note.id or (
                 *(note.scope, note.subject.type, note.subject.name.casefold(), note.text.casefold()),
                 *((note.since, note.until) if draft.dated else ()),
             )
-            known = staged.get(key) or store.shelf.every.get(note.id) or _same(store, each, note, project)
+            known = (
+                staged.get(key) or store.snapshot.every.get(note.id) or _same(store, incoming, note, project)
+            )
             if not known:
                 store.stage(draft, project)
                 staged[key] = note
@@ -80,8 +82,8 @@ def take(store: NoteStore, found: Iterable[Draft | Unreadable], project: Scopes)
     if store.has_staged:
         store.commit(f"import: {text.count(len(staged), 'note')}")
     for id, note in again:
-        if id in store.shelf.every:
-            _carry_over(store, store.shelf.every[id], note)
+        if id in store.snapshot.every:
+            _carry_over(store, store.snapshot.every[id], note)
     return result
 
 
@@ -165,7 +167,7 @@ def _from_mnemoteca(fields: dict[str, Any], blank: Note) -> Draft:
         replace(
             blank,
             text=_string(fields["content"]),
-            tags=tuple(re.sub(r"[\s:]+", "-", each.strip()) for each in tags),
+            tags=tuple(re.sub(r"[\s:]+", "-", tag.strip()) for tag in tags),
         )
     )
 

@@ -25,7 +25,7 @@ class Unit:
     words: str = ""
     """The same however it is wrapped, marked or escaped."""
     note: Note | None = None
-    """As its bullet has it, before any change."""
+    """The note as its bullet has it, before any change."""
 
     @property
     def changed_id(self) -> str | None:
@@ -35,8 +35,8 @@ class Unit:
 
 
 def units(lines: Sequence[str], page: NotePage) -> list[Unit]:
-    """All that is below the front matter, but for the headings of sections."""
-    notes = {each.line - 1: each for each in page.items if isinstance(each, Note)}
+    """Everything below the front matter, except section headings."""
+    notes = {note.line - 1: note for note in page.items if isinstance(note, Note)}
     found: list[Unit] = []
     heading = markdown.FACTS
     for part in segments.read(lines, front_matter.read(lines).end):

@@ -16,7 +16,7 @@ from omwatch.system import audit as audit_log
 
 class AuditRequest(BaseRequest, frozen=True, kw_only=True):
     event: str | None = None
-    """Only `tool_call`, `verdict`, `signal` or `hint` events."""
+    """List only `tool_call`, `verdict`, `signal` or `hint` events."""
     limit: Annotated[int, msgspec.Meta(ge=1)] = 50
     store: AbsolutePath | None = None
 
@@ -28,7 +28,9 @@ class AuditResult(TypedDict):
 
 @operation(Runs.HERE)
 def audit(runtime: Runtime, request: AuditRequest, audience: Audience) -> AuditResult:
-    newest = [each for each in audit_log.read(runtime.paths.audit) if request.event in (None, each["event"])]
+    newest = [
+        event for event in audit_log.read(runtime.paths.audit) if request.event in (None, event["event"])
+    ]
     with runtime.view(ProjectRequest(scope="all", store=request.store), audience) as view:
         shown = events.released(view, newest[-request.limit :])
     return {"path": str(runtime.paths.audit), "events": shown}

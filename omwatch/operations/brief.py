@@ -31,22 +31,22 @@ class BriefResult(TypedDict):
 def brief(runtime: Runtime, request: ProjectRequest, audience: Audience) -> BriefResult:
     today = str(date.today())
     with runtime.view(request, UNATTENDED) as view:  # the agent's tool prints what the user's command does
-        new = [each for each in search(view, Question("", _COUNTED)).hits if each["date"] == today]
-        new = [each for each in new if each["kind"] != "passage"]
+        new = [hit for hit in search(view, Question("", _COUNTED)).hits if hit["date"] == today]
+        new = [hit for hit in new if hit["kind"] != "passage"]
         project_ids = view.project_ids
     logged = [
-        each
-        for each in audit_log.read(runtime.paths.audit)
-        if each.get("project_id") in project_ids and clock.local(each["at"]).startswith(today)
+        event
+        for event in audit_log.read(runtime.paths.audit)
+        if event.get("project_id") in project_ids and clock.local(event["at"]).startswith(today)
     ]
-    trouble = Counter(each["signal"] for each in logged if each["event"] == "signal")
-    trouble += Counter(
-        f"gate_{each['decision']}" for each in logged if each.get("decision") in ("ask", "block")
+    counts = Counter(event["signal"] for event in logged if event["event"] == "signal")
+    counts += Counter(
+        f"gate_{event['decision']}" for event in logged if event.get("decision") in ("ask", "block")
     )
     return {
         "date": today,
         "new_memories": len(new),
-        "memories": [hits.line(each)[:300] for each in new[:_SHOWN]],
-        "trouble": dict(trouble),
-        "hints": sum(each["event"] == "hint" for each in logged),
+        "memories": [hits.line(hit)[:300] for hit in new[:_SHOWN]],
+        "trouble": dict(counts),
+        "hints": sum(event["event"] == "hint" for event in logged),
     }

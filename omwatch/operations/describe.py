@@ -101,11 +101,11 @@ def describe(runtime: Runtime, request: DescribeRequest, audience: Audience) -> 
         return {
             **described,
             "item": {**card, "text": view.gist(id, recall.MAX_CHARACTERS)},
-            "supports": cards.of_ids(each.memory_id for each in found.supports),
+            "supports": cards.of_ids(occurrence.memory_id for occurrence in found.supports),
             "occurrences": _occurrences(view, found),
             "total": found.total,
             "evidence": _evidence(view, found),
-            "truncated": sum(len(each.text) + len(each.time) for each in found.sources)
+            "truncated": sum(len(source.text) + len(source.time) for source in found.sources)
             >= recall.MAX_CHARACTERS,
             "gaps": {label: ids for label, ids in found.gaps().items() if ids},
             "lean_context": FactStatuses(view.db, view.project.id, runtime.config.lean_ctx).of(card),
@@ -115,34 +115,36 @@ def describe(runtime: Runtime, request: DescribeRequest, audience: Audience) -> 
 def _occurrences(view: View, found: RecalledMemory) -> list[OccurrenceJson]:
     return [
         {
-            "session_id": each.session_id,
-            "project_id": each.project_id,
+            "session_id": occurrence.session_id,
+            "project_id": occurrence.project_id,
             "entry_id": next(
                 (
                     id
-                    for id in each.sources
-                    if recall.is_in_conversation(view, SessionKey(each.project_id, each.session_id), id)
+                    for id in occurrence.sources
+                    if recall.is_in_conversation(
+                        view, SessionKey(occurrence.project_id, occurrence.session_id), id
+                    )
                 ),
                 None,
             ),
-            "time": each.recorded_at,
-            "status": each.standing.status,
+            "time": occurrence.recorded_at,
+            "status": occurrence.standing.status,
         }
-        for each in found.occurrences
+        for occurrence in found.occurrences
     ]
 
 
 def _evidence(view: View, found: RecalledMemory) -> list[EvidenceJson]:
     return [
         {
-            "session_id": each.session_id,
-            "project_id": each.key.session.project_id,
-            "entry_id": each.entry_id,
-            "in_conversation": recall.is_in_conversation(view, each.key.session, each.entry_id),
-            "time": each.key.timestamp,
-            "origin": each.origin,
-            "text": each.text,
+            "session_id": source.session_id,
+            "project_id": source.key.session.project_id,
+            "entry_id": source.entry_id,
+            "in_conversation": recall.is_in_conversation(view, source.key.session, source.entry_id),
+            "time": source.key.timestamp,
+            "origin": source.origin,
+            "text": source.text,
             "privacy": level,
         }
-        for each, level in zip(found.sources, recall.levels_of_sources(view, found.sources), strict=True)
+        for source, level in zip(found.sources, recall.levels_of_sources(view, found.sources), strict=True)
     ]

@@ -35,7 +35,7 @@ class FlushRequest(BaseRequest, frozen=True, kw_only=True):
     session_bytes: int | None = None
     """The file's size when the flush was sent. An entry appended since then outranks `leaf_id`."""
     session_id: str | None = None
-    """With `cwd`, says whose file it is if that does not exist yet or has lost its header."""
+    """The session's id. With `cwd`, it identifies a file that does not exist yet or has lost its header."""
     cwd: str | None = None
 
 
@@ -57,8 +57,8 @@ def flush(runtime: Runtime, request: FlushRequest, audience: Audience) -> FlushR
         request.session_bytes,
         _fallback_header(request),
     )
-    if runtime.vitals:
-        runtime.vitals.note_flush(time.monotonic() - began)
+    if runtime.stats:
+        runtime.stats.note_flush(time.monotonic() - began)
     reason = request.reason or "lookup"
     # A new session has no file yet, and one that is resumed may be in a folder that has been renamed.
     if request.cwd and (

@@ -73,7 +73,7 @@ class ForgetResult(NoteChangeResult, total=False):
 
 @operation(Runs.WITH_THE_LOCK)
 def forget(runtime: Runtime, request: ForgetRequest, audience: Audience) -> ForgetResult:
-    named = [each is not None for each in (request.id, request.session, request.matching)]
+    named = [target is not None for target in (request.id, request.session, request.matching)]
     if sum([*named, request.whole_project]) != 1:
         raise Refused(
             "bad_request", "Name one thing to forget.", "Give `id`, `session`, `matching` or `whole_project`."
@@ -99,11 +99,11 @@ def forget(runtime: Runtime, request: ForgetRequest, audience: Audience) -> Forg
         shown = _as_result(kind, target, preview.of_erasure(view, plan))
         if needle:
             holders = [
-                each
-                for each in view.notes()
-                if needle.is_in(f"{each.statement} {view.evidence_of(each) or ''}")
+                note
+                for note in view.notes()
+                if needle.is_in(f"{note.statement} {view.evidence_of(note) or ''}")
             ]
-            shown["notes_kept"] = [each.id for each in holders]
+            shown["notes_kept"] = [note.id for note in holders]
         withdrawal = Withdrawal(view, plan.memories) if request.confirm else None
     if withdrawal is None:
         return shown
@@ -137,9 +137,9 @@ def _forget_note(runtime: Runtime, request: ForgetRequest, audience: Audience, i
     if not request.confirm:
         return shown
     with note_changes.writing(runtime, request) as opened:
-        if CORE in opened.shelf.every[id].tags and not audience.is_owner:
+        if CORE in opened.snapshot.every[id].tags and not audience.is_owner:
             raise consent.refusal()
-        opened.change(opened.shelf.every[id], Change(id, str(date.today()), forgotten=True))
+        opened.change(opened.snapshot.every[id], Change(id, str(date.today()), forgotten=True))
     knowledge, failures = note_changes.withdraw(runtime, opened)
     errors = [*map(changes.facts_go_later, failures)]
     return {**shown, "forgotten": 1, "knowledge": knowledge, "errors": errors, **note_changes.outcome(opened)}
@@ -148,7 +148,7 @@ def _forget_note(runtime: Runtime, request: ForgetRequest, audience: Audience, i
 def _choose_by_text(
     view: View, needle: matching.TextPattern, paths: Paths
 ) -> tuple[str, str, list[Tombstone]]:
-    """As `_choose`. The name is the project's, so that the reply does not repeat the text.
+    """Choose what to forget by text. The reply names the project, so that it does not repeat the text.
 
     An agent is refused while anything is private, since it could guess that text by whether something matches.
     """
@@ -171,7 +171,7 @@ def _choose(view: View, request: ForgetRequest, paths: Paths) -> tuple[str, str,
         if not memories.ids_starting(db, project_ids, id):
             return "exchange", id, selection.for_exchange(db, project_ids, id, paths.state)
         return "memory", id, selection.for_memory(db, project_ids, id, paths.state)
-    logged = [SessionKey(*each) for each in audit.sessions(paths.audit)]
+    logged = [SessionKey(*session) for session in audit.sessions(paths.audit)]
     if request.session is not None:
         session = selection.find_session(db, request.session, project_ids, logged)
         return (
@@ -183,10 +183,10 @@ def _choose(view: View, request: ForgetRequest, paths: Paths) -> tuple[str, str,
     named = identify.ever_at(projects.record_of(db), Path(os.path.realpath(request.folder)))[-1]
     known = projects.record_of(db)
     before_moves = (
-        each.project for each in grouping.folders(known, grouping.earlier_places(known, named.id))
+        folder.project for folder in grouping.folders(known, grouping.earlier_places(known, named.id))
     )
     if sessions := {
-        each for place in {named, *before_moves} for each in selection.sessions_in(db, place, logged)
+        session for place in {named, *before_moves} for session in selection.sessions_in(db, place, logged)
     }:
         return "project", str(named.root), selection.for_sessions(db, sessions, paths.state)
     if view.project != named and named.root.exists():

@@ -68,11 +68,11 @@ def given(runtime: Runtime, request: GivenRequest, audience: Audience) -> GivenR
     with runtime.view(request, audience) as view:
         cards, standings = Cards(view), FactStatuses(view.db, view.project.id, runtime.config.lean_ctx)
         present = sorted(
-            cards.of_ids(standings.present), key=lambda each: (each["date"], each["id"]), reverse=True
+            cards.of_ids(standings.present), key=lambda hit: (hit["date"], hit["id"]), reverse=True
         )
         others = cards.newest_memories((page + 1) * _PAGE + 1, but_for=standings.present)[page * _PAGE :]
-        unsent = {each.id for each in core_notes_in(view)} - {*core_notes.ids_in(block)}
-        latest = _latest(each for each in logged if each.get("project_id") in view.project_ids)
+        unsent = {note.id for note in core_notes_in(view)} - {*core_notes.ids_in(block)}
+        latest = _latest(event for event in logged if event.get("project_id") in view.project_ids)
         return {
             "parts": manifest.parts(runtime.paths),
             "block": block,
@@ -81,21 +81,21 @@ def given(runtime: Runtime, request: GivenRequest, audience: Audience) -> GivenR
             "budget": standings.progress.budget if standings.progress else None,
             "other_rows": standings.progress.other_rows if standings.progress else 0,
             "facts": present,
-            "left_out": [{"item": each, "standing": standings.of(each)} for each in others[:_PAGE]],
+            "left_out": [{"item": hit, "standing": standings.of(hit)} for hit in others[:_PAGE]],
             "has_more": len(others) > _PAGE,
-            "events": [_event(cards, each) for each in events.released(view, latest)],
+            "events": [_event(cards, event) for event in events.released(view, latest)],
         }
 
 
 def _latest(logged: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     """A few of each sort, or the commands that were allowed would bury the rest."""
     by_sort: dict[tuple[str, object], list[dict[str, Any]]] = {}
-    for each in logged:
-        if each["event"] in ("hint", "verdict"):
-            by_sort.setdefault((each["event"], each.get("decision") == "allow"), []).append(each)
+    for event in logged:
+        if event["event"] in ("hint", "verdict"):
+            by_sort.setdefault((event["event"], event.get("decision") == "allow"), []).append(event)
     return sorted(
-        (each for sort in by_sort.values() for each in sort[-_EVENTS:]),
-        key=lambda each: each["at"],
+        (event for sort in by_sort.values() for event in sort[-_EVENTS:]),
+        key=lambda event: event["at"],
         reverse=True,
     )
 

@@ -33,7 +33,7 @@ class JudgeRequest(BaseRequest, frozen=True, kw_only=True):
     session_id: str | None = None
     """Log the verdict under this session. The extension leaves it out while the session is off."""
     session_file: str | None = None
-    """That session's file, which shows whether it is excluded."""
+    """The session's file, which shows whether it is excluded."""
 
 
 class JudgeResult(TypedDict):
@@ -48,7 +48,7 @@ def judge(runtime: Runtime, request: JudgeRequest, audience: Audience) -> JudgeR
     project, settings = Project.containing(request.project), runtime.config.guard
     # Dotfiles kept in ~/.git must not make the whole home the project of a plain folder in it.
     root = Path(request.project) if Path.home().resolve().is_relative_to(project.root) else project.root
-    cwd, others = Path(request.cwd or request.project), [Path(each) for each in request.other_cwds]
+    cwd, others = Path(request.cwd or request.project), [Path(cwd) for cwd in request.other_cwds]
     verdict = gate.judge(request.command, cwd, root, settings, others)
     if request.session_id and _may_be_logged(runtime, request, request.session_id):
         fields = {"command": request.command, "decision": verdict.decision, "reason": verdict.reason}
@@ -62,15 +62,17 @@ def judge(runtime: Runtime, request: JudgeRequest, audience: Audience) -> JudgeR
 
 
 def _may_be_logged(runtime: Runtime, request: JudgeRequest, session_id: str) -> bool:
-    """Not for a session that is excluded, itself or through a fork, and not if that cannot be told."""
+    """False for a session that is excluded, itself or through a fork, and whenever that cannot be told."""
     if not (patterns := runtime.config.exclude):
         return True
     scratch = runtime.paths.state
     with contextlib.suppress(OmwatchError, apsw.Error, OSError, ValueError), runtime.readers.snapshot() as db:
-        known = {each.path: each.header for each in ledgers.with_session_id(db, session_id) if each.header}
+        known = {
+            ledger.path: ledger.header for ledger in ledgers.with_session_id(db, session_id) if ledger.header
+        }
         path = os.path.realpath(request.session_file or request.project)
         files = [(path, Header(session_id, request.project)), *known.items()]
         if header := request.session_file and path not in known and scan.header_at(path, scratch):
             files.append((path, header))
-        return not any(exclusion.first_match(patterns, Lineage.of_file(db, *each, scratch)) for each in files)
+        return not any(exclusion.first_match(patterns, Lineage.of_file(db, *file, scratch)) for file in files)
     return False

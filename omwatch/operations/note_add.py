@@ -55,9 +55,9 @@ class NoteAddRequest(NoteChangeRequest, frozen=True, kw_only=True):
     replaces: str | None = None
     """The id of the note, memory or passage that this corrects. That is closed."""
     is_global: bool = msgspec.field(default=False, name="global")
-    """It holds in every project, as a preference of the user's does."""
+    """Save it for every project, as suits a preference of the user's."""
     core: bool = False
-    """It must always be in view. Use this rarely."""
+    """Keep it in every prompt. Use this rarely."""
     type: Annotated[str, one_of(TYPES, checked=False)] | None = None
     """What its subject is."""
     name: str | None = None
@@ -114,15 +114,17 @@ def note_add(runtime: Runtime, request: NoteAddRequest, audience: Audience) -> N
             stale.ending if stale else None,
         )
     file = (
-        opened.shelf.root / note.file if created or audience.sees(note.id, note.level) else opened.shelf.root
+        opened.snapshot.root / note.file
+        if created or audience.sees(note.id, note.level)
+        else opened.snapshot.root
     )
     closed = list(stale.ending.scopes) if stale else []
-    said = changes.note_saved(note.id, created, closed)
+    message = changes.note_saved(note.id, created, closed)
     return {
         "id": note.id,
         "created": created,
         "file": str(file),
-        "text": said,
+        "text": message,
         "closed": closed,
         **note_changes.saved(opened),
     }

@@ -55,7 +55,7 @@ def note_close(runtime: Runtime, request: NoteCloseRequest, audience: Audience) 
         return _close_memory(runtime, request, stale, closed_on)
     id = stale.id
     with note_changes.writing(runtime, request) as opened:
-        before = opened.shelf.every[id]
+        before = opened.snapshot.every[id]
         if CORE in before.tags and (
             question := consent.to_ask(audience, id, before.statement, changes.CLOSE_CORE)
         ):
@@ -68,12 +68,12 @@ def note_close(runtime: Runtime, request: NoteCloseRequest, audience: Audience) 
                 **question,
             }
         note = opened.close(before, request.until)
-    said = changes.note_closed(id, note.until, before != note)
+    message = changes.note_closed(id, note.until, before != note)
     return {
         "id": id,
         "until": note.until,
         "changed": before != note,
-        "text": said,
+        "text": message,
         "closed": [id] if before != note else [],
         **note_changes.saved(opened),
     }
@@ -88,12 +88,12 @@ def _close_memory(
         if closed:
             opened.end(stale.ending, until)
     until = min(until, closed_on or until)
-    said = changes.memory_closed(stale.id, until, closed)
+    message = changes.memory_closed(stale.id, until, closed)
     return {
         "id": stale.id,
         "until": until,
         "changed": bool(closed),
-        "text": said,
+        "text": message,
         "closed": closed,
         **note_changes.saved(opened),
     }

@@ -34,7 +34,7 @@ def note_core(runtime: Runtime, request: NoteCoreRequest, audience: Audience) ->
     with runtime.view(request, audience) as view:
         id = corrections.find(view, request.id).id
     with note_changes.writing(runtime, request) as opened:
-        note = opened.shelf.every.get(id)
+        note = opened.snapshot.every.get(id)
         if note is None or note.status_on(date.today()) == "closed":
             cause = f"{id} is not a current note, and only those can be core."
             raise Refused("bad_note", cause, "Save what is true now as a new note, and make that core.")
@@ -46,11 +46,11 @@ def note_core(runtime: Runtime, request: NoteCoreRequest, audience: Audience) ->
                 if request.off
                 else opened.change(note, Change(id, tags=(CORE,)))
             )
-    said = changes.core_marked(id, note.id, not request.off, changed)
+    message = changes.core_marked(id, note.id, not request.off, changed)
     return {
         "id": note.id,
         "core": not request.off,
         "changed": changed,
-        "text": said,
+        "text": message,
         **note_changes.saved(opened),
     }

@@ -23,7 +23,7 @@ _ACTIONS = {"note": "add", "close": "close", "set": "set", "undo: close": "reope
 
 class NoteHistoryRequest(ProjectRequest, frozen=True, kw_only=True):
     id: str | None = None
-    """Only changes to this note."""
+    """List only changes to this note."""
 
 
 class NoteEventJson(TypedDict):
@@ -44,15 +44,15 @@ def note_history(runtime: Runtime, request: NoteHistoryRequest, audience: Audien
     events: list[NoteEventJson] = []
     with runtime.view(request, audience) as view:
         cards = Cards(view)
-        for each in commits:
-            action, _, id = each.subject.rpartition(": ")
+        for commit in commits:
+            action, _, id = commit.subject.rpartition(": ")
             if action in _ACTIONS and (card := cards.of_id(id)) and len(events) < _EVENTS:
                 events.append(
                     {
-                        "at": clock.iso(datetime.fromtimestamp(each.seconds, UTC)),
+                        "at": clock.iso(datetime.fromtimestamp(commit.seconds, UTC)),
                         "action": _ACTIONS[action],
                         "item": card,
-                        "can_undo": each.is_head and each.subject.startswith(store.UNDOABLE),
+                        "can_undo": commit.is_head and commit.subject.startswith(store.UNDOABLE),
                     }
                 )
     return {"events": events}

@@ -41,7 +41,7 @@ def note_import(runtime: Runtime, request: NoteImportRequest, audience: Audience
     )
     with note_changes.writing(runtime, request) as opened:
         if not audience.is_owner and any(
-            _touches_core(opened, each.note) for each in found if isinstance(each, Draft)
+            _touches_core(opened, draft.note) for draft in found if isinstance(draft, Draft)
         ):
             raise consent.refusal()
         taken = transfer.take(opened, found, note_changes.writable_scopes(runtime, opened, view))
@@ -50,7 +50,8 @@ def note_import(runtime: Runtime, request: NoteImportRequest, audience: Audience
         "ids": taken.imported,
         "known": taken.known,
         "skipped": [
-            {"file": each.file, "line": each.line, "reason": scrub(each.reason)} for each in taken.skipped
+            {"file": unreadable.file, "line": unreadable.line, "reason": scrub(unreadable.reason)}
+            for unreadable in taken.skipped
         ],
         **note_changes.saved(opened),
     }
@@ -58,5 +59,5 @@ def note_import(runtime: Runtime, request: NoteImportRequest, audience: Audience
 
 def _touches_core(opened: NoteStore, imported: Note) -> bool:
     is_core = CORE in (tag.strip().lstrip("#").lower() for tag in imported.tags)
-    is_new_global_core = is_core and imported.scope == GLOBAL and imported.id not in opened.shelf.every
+    is_new_global_core = is_core and imported.scope == GLOBAL and imported.id not in opened.snapshot.every
     return is_new_global_core or note_changes.takes_out_core(opened, imported)

@@ -18,6 +18,6 @@ class NoteInitResult(TypedDict):
 @operation(Runs.CHANGING_NOTES)
 def note_init(runtime: Runtime, request: ProjectRequest, audience: Audience) -> NoteInitResult:
     with note_changes.writing(runtime, request) as opened:
-        if opened.journal.trouble:
-            raise opened.journal.trouble
-        return {"store": str(opened.shelf.root)}
+        if opened.journal.error:
+            raise opened.journal.error
+        return {"store": str(opened.snapshot.root)}

@@ -45,11 +45,11 @@ def privacy(runtime: Runtime, request: PrivacyRequest, audience: Audience) -> Pr
         exchange = view.exchange_of(id)
         holders = [] if LEAN_CONTEXT.sees(id, level) else projects.roots(view.db)
         withdrawal = Withdrawal(
-            view, {each: [id] for each in holders if memories.ids_starting(view.db, [each], id)}
+            view, {holder: [id] for holder in holders if memories.ids_starting(view.db, [holder], id)}
         )
     if id in note_ids:
         with note_changes.writing(runtime, request) as opened:
-            if (note := opened.shelf.every[id]).level is not level:
+            if (note := opened.snapshot.every[id]).level is not level:
                 if CORE in note.tags and not audience.is_owner:
                     raise consent.refusal()
                 opened.change(note, Change(id, privacy=level))

@@ -14,7 +14,7 @@ from omwatch.store import projects
 def project_list(runtime: Runtime, request: BaseRequest, audience: Audience) -> ProjectListResult:
     with runtime.readers.snapshot() as db:
         found = [
-            project_json(db, each)
-            for each in grouping.folders(projects.record_of(db), projects.with_anything(db))
+            project_json(db, folder)
+            for folder in grouping.folders(projects.record_of(db), projects.with_anything(db))
         ]
-    return {"projects": sorted(found, key=lambda each: (each["root"], each["id"]))}
+    return {"projects": sorted(found, key=lambda typed_dict: (typed_dict["root"], typed_dict["id"]))}

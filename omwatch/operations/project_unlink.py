@@ -23,9 +23,9 @@ def project_unlink(runtime: Runtime, request: ProjectLinkRequest, audience: Audi
             stones = tombstones.of_projects(db, reach) if other in reach else []
         if stones:
             sides = reach[:2] if other == project_id else (project_id, other)
-            runtime.engine.forget([each._replace(project_id=id) for id in sides for each in stones])
+            runtime.engine.forget([tombstone._replace(project_id=id) for id in sides for tombstone in stones])
         linking.unlink(record, project_id, other)
-        roots = {each.root for each in grouping.folders(record, reach)}
+        roots = {folder.root for folder in grouping.folders(record, reach)}
         held_back = runtime.engine.write(
             ledgers.reconsider_excluded, lambda cwd: str(identify.root_for(record, cwd)) in roots
         )

@@ -36,9 +36,9 @@ class SearchRequest(FilteredRequest, frozen=True, kw_only=True):
     kind: Annotated[str, one_of(KINDS)] | None = None
     """A passage is what was said or run."""
     session: str | None = None
-    """Only the session with this id."""
+    """Search only the session with this id."""
     type: Annotated[str, one_of((*TYPES, "note"))] | None = None
-    """Only notes about this type of subject. `note` means any."""
+    """Find only notes about this type of subject. `note` means any."""
     as_of: str | None = None
     """YYYY-MM-DD: only what was known on that day."""
     limit: Limit | None = None
@@ -77,7 +77,7 @@ def search(runtime: Runtime, request: SearchRequest, audience: Audience) -> Sear
             "caught_up": is_caught_up(runtime, view.db, thorough=not found.hits),
             "terms": [spelling for term in tokenize.terms(question.text) for spelling in term.spellings],
             "hits": found.hits,
-            "unreadable": [str(each) for each in view.unreadable()],
+            "unreadable": [str(unreadable) for unreadable in view.unreadable()],
         }
         if is_tool:
             advice = hits.how_to_recall(request.has_recall, request.scope)
@@ -99,7 +99,7 @@ def _with_sessions(view: View, question: lookup.Question, answer: str, room: int
     ):
         return answer
     newest = itertools.islice(sessions.listed(view, narrowed, folder, question.in_view), _SESSIONS_SHOWN)
-    if not (listed := [sessions.with_files(view, each, question.in_view) for each in newest]):
+    if not (listed := [sessions.with_files(view, heading, question.in_view) for heading in newest]):
         return answer
     if narrowed.session:
         return conversation.outline(

@@ -34,11 +34,11 @@ def session_list(runtime: Runtime, request: SessionListRequest, audience: Audien
     with runtime.view(request, audience) as view:
         every = sessions.listed(view, request.filter(), request.project or "/", after=request.after)
         found = [
-            Summary(each, [], []) if request.without_files else sessions.with_files(view, each)
-            for each in itertools.islice(every, request.limit)
+            Summary(heading, [], []) if request.without_files else sessions.with_files(view, heading)
+            for heading in itertools.islice(every, request.limit)
         ]
         return {
-            "sessions": [session_json(view, each) for each in found],
+            "sessions": [session_json(view, summary) for summary in found],
             "caught_up": is_caught_up(runtime, view.db, thorough=not found),
             "enabled": runtime.config.sessions.enabled,
         }

@@ -49,7 +49,7 @@ class TurnJson(TypedDict):
     withheld: bool
     off_branch: bool
     subagent: bool
-    joints: list[MarkerJson]
+    markers: list[MarkerJson]
 
 
 class SessionPageResult(SessionJson):
@@ -79,9 +79,9 @@ def session_page(runtime: Runtime, request: SessionPageRequest, audience: Audien
         heading = headings.of(view, session, view.hidden_messages, "/")  # its command may be pasted anywhere
         return {
             **session_json(view, Summary(heading, [], [])),
-            "turns": [_turn(each) for each in page.turns],
+            "turns": [_turn(turn) for turn in page.turns],
             "memories": page.memories,
-            "ending": [_joint(each) for each in page.ending],
+            "ending": [_marker(marker) for marker in page.ending],
             "total": session.size,
             "around": around.entry_id if around else None,
             "start": turns.as_text(page.turns[0].message.cursor) if page.turns else None,
@@ -96,23 +96,23 @@ def _turn(found: Turn) -> TurnJson:
         "time": found.message.time or None,
         "said": [
             {
-                "ids": each.ids,
-                "role": each.role,
-                "text": each.text,
-                "privacy": each.level,
-                "closed": each.closed,
+                "ids": text.ids,
+                "role": text.role,
+                "text": text.text,
+                "privacy": text.level,
+                "closed": text.closed,
             }
-            for each in found.said
+            for text in found.said
         ],
         "cited_by": found.cited_by,
         "withheld": found.is_withheld,
         "off_branch": found.is_off_branch,
         "subagent": found.is_subagent,
-        "joints": [_joint(each) for each in found.joints],
+        "markers": [_marker(marker) for marker in found.markers],
     }
 
 
-def _joint(found: TimelineMarker) -> MarkerJson:
+def _marker(found: TimelineMarker) -> MarkerJson:
     return {
         "kind": found.kind,
         "session_id": found.session_id,

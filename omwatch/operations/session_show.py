@@ -19,7 +19,7 @@ class SessionShowRequest(ProjectRequest, frozen=True, kw_only=True):
     id: str
     """The session's id, the start of that, or its file."""
     around: str | None = None
-    """Only this passage, and ten on either side of it."""
+    """Show only this passage, and ten on either side of it."""
 
 
 class SessionShowResult(SessionJson):
@@ -45,7 +45,7 @@ def session_show(runtime: Runtime, request: SessionShowRequest, audience: Audien
 def _around(lines: list[TranscriptLine], typed: str) -> list[TranscriptLine]:
     prefix = parse_prefix(typed)
     places = {
-        each.id: at for at, each in enumerate(lines) if each.id.startswith(prefix) or each.entry_id == typed
+        line.id: at for at, line in enumerate(lines) if line.id.startswith(prefix) or line.entry_id == typed
     }
     if not places:
         raise OmwatchError(

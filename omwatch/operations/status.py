@@ -53,10 +53,10 @@ def status(runtime: Runtime, request: StatusRequest, audience: Audience) -> Repo
     report, engine = _blank(), runtime.running
     health = engine.health() if engine else None
     _check_surroundings(runtime.paths, request.project, report)
-    if trouble := journal.uncommitted(runtime.store(request), audience):
-        _add_problem(report, trouble)
-    if runtime.vitals and health:
-        report["daemon"] = runtime.vitals.describe()
+    if error := journal.uncommitted(runtime.store(request), audience):
+        _add_problem(report, error)
+    if runtime.stats and health:
+        report["daemon"] = runtime.stats.describe()
         _describe_engine(runtime, health, report)
         if request.project and (refusal := macos_permissions.refusal_of(request.project)):
             _add_problem(report, refusal)
@@ -71,7 +71,7 @@ def status(runtime: Runtime, request: StatusRequest, audience: Audience) -> Repo
             _describe_knowledge(runtime, db, health, report)
             project = projects.for_folder(db, request.project or "/")
             view = View(db, runtime.store(request), runtime.paths.levels, project, audience, "project")
-            report["notices"] += [f"Cannot read {each}." for each in view.unreadable()[:_SHOWN]]
+            report["notices"] += [f"Cannot read {unreadable}." for unreadable in view.unreadable()[:_SHOWN]]
             if request.project and (
                 excluded := exclusion.notice(db, runtime.config.exclude, request.project, runtime.paths.state)
             ):
@@ -118,7 +118,7 @@ def _tell_once(runtime: Runtime, report: Report) -> None:
 
 
 def _blank() -> Report:
-    """These keys are present whatever goes wrong."""
+    """The keys that are present whatever goes wrong."""
     return {
         "healthy": True,
         "version": __version__,
@@ -151,8 +151,8 @@ def _add_problem(report: Report, error: OmwatchError) -> None:
 
 
 def _check_surroundings(paths: Paths, folder: str | None, report: Report) -> None:
-    if trouble := version.problem(paths):
-        _add_problem(report, trouble)
+    if error := version.problem(paths):
+        _add_problem(report, error)
     if conflict := pi_settings.bridge_conflict(
         paths.agent, Project.containing(folder).root if folder else None
     ):
@@ -165,24 +165,24 @@ def _describe_engine(runtime: Runtime, health: Health, report: Report) -> None:
     for problem in health.problems:
         _add_problem(report, problem)
     report["signals"] = [
-        {"session": session.id, "signal": each.kind, "count": each.count}
+        {"session": session.id, "signal": signal.kind, "count": signal.count}
         for session, current in runtime.engine.activity.signals().items()
-        for each in current
+        for signal in current
     ]
-    if health.events_trouble:
-        report["ledgers"]["events_trouble"] = health.events_trouble
-        report["notices"].append(health.events_trouble)
+    if health.events_error:
+        report["ledgers"]["events_trouble"] = health.events_error
+        report["notices"].append(health.events_error)
 
 
 def _describe_search(runtime: Runtime, db: Database, report: Report) -> None:
     enabled = "semantic" in manifest.parts(runtime.paths)
-    trouble = enabled and runtime.embedder.trouble()
+    error = enabled and runtime.embedder.error()
     report["search"] = {
-        "mode": "hybrid" if enabled and not trouble else "lexical",
+        "mode": "hybrid" if enabled and not error else "lexical",
         "caught_up": index.is_complete(db),
     }
-    if trouble:
-        _add_problem(report, trouble)
+    if error:
+        _add_problem(report, error)
 
 
 def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
@@ -206,7 +206,8 @@ def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
         "bad_records": counts.bad_records,
         "unknown_rows": counts.unknown_rows,
         "skipped": [
-            {"path": each.path, "offset": each.offset, "reason": each.reason} for each in counts.skipped
+            {"path": skipped_input.path, "offset": skipped_input.offset, "reason": skipped_input.reason}
+            for skipped_input in counts.skipped
         ],
         "last_append": counts.last_append,
         "files": counts.files,
@@ -242,7 +243,7 @@ def _describe_ledgers(runtime: Runtime, db: Database, report: Report, thorough: 
     report["ledgers"] |= {
         "roots": [
             roots[0],
-            *(each for each in roots[1:] if each in runtime.config.watch or os.path.exists(each)),
+            *(root for root in roots[1:] if root in runtime.config.watch or os.path.exists(root)),
         ],
         "watching": engine.watching if engine else None,
         "bytes_behind": behind,
@@ -259,9 +260,9 @@ def _describe_knowledge(runtime: Runtime, db: Database, health: Health | None, r
     installed = settings.locate() is not None
     every, roots = progress.load(db), projects.roots(db)
     failing = {
-        each.project_id: progress.pause_error(each.state, roots[each.project_id])
-        for each in every
-        if each.state.paused
+        state.project_id: progress.pause_error(state.state, roots[state.project_id])
+        for state in every
+        if state.state.paused
     }
     failing |= health.lean_ctx_failures if health else {}
     for error in list(failing.values())[:_SHOWN] if installed else ():
@@ -270,14 +271,14 @@ def _describe_knowledge(runtime: Runtime, db: Database, health: Health | None, r
         "enabled": settings.enabled,
         "installed": installed,
         "version": health.lean_ctx_version if health else None,
-        "pending": sum(each.pending for each in every),
-        "parked": sum(each.state is progress.StoreState.PARKED for each in every),
+        "pending": sum(progress.pending for progress in every),
+        "parked": sum(state.state is progress.StoreState.PARKED for state in every),
         "last_error": next((str(error) for error in failing.values() if installed), None),
     }
     report["notices"] += [
-        f"Lean Context has no room in {roots[each.project_id]}: it holds {each.other_rows} other rows."
-        for each in every
-        if installed and each.budget == 0 and each.state is progress.StoreState.SYNCED
+        f"Lean Context has no room in {roots[state.project_id]}: it holds {state.other_rows} other rows."
+        for state in every
+        if installed and state.budget == 0 and state.state is progress.StoreState.SYNCED
     ][:_SHOWN]
 
 

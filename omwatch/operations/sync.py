@@ -50,7 +50,7 @@ class SyncResult(TypedDict):
 @operation(Runs.WITH_THE_LOCK)
 def sync(runtime: Runtime, request: SyncRequest, audience: Audience) -> SyncResult:
     engine, before = runtime.engine, runtime.engine.progress()
-    files = [os.path.realpath(each) for each in request.files]
+    files = [os.path.realpath(file) for file in request.files]
     for file in files:
         if not os.path.exists(file):
             raise Refused(
@@ -62,27 +62,29 @@ def sync(runtime: Runtime, request: SyncRequest, audience: Audience) -> SyncResu
     read, errors = engine.read(files, request.rescan, request.include_off)
     engine.apply_rules()
     engine.follow_notes()
-    touched = {each.project_id for each in read if each.project_id} if files else None
+    touched = {ledger.project_id for ledger in read if ledger.project_id} if files else None
     knowledge, failures = engine.lean_context.catch_up(engine.write(_choose_projects, request, touched, here))
     is_erased = engine.finish_erasing()
     engine.embedder.catch_up(engine.write)
     with runtime.readers.snapshot() as db:
         notices = exclusion.advice(db, runtime.config.exclude, runtime.paths.state)
-    if trouble := engine.embedder.trouble():
-        notices.append(str(trouble))
+    if error := engine.embedder.error():
+        notices.append(str(error))
     if not is_erased:
         notices.append(changes.still_in_files(engine.health().cleanup_obstacle))
     return {
         "archived": engine.progress().archived - before.archived,
         "passages": engine.progress().passages - before.passages,
         "ledgers": sum(
-            each.state not in (ReadState.IGNORED, ReadState.EXCLUDED, ReadState.GONE) for each in read
+            ledger.state not in (ReadState.IGNORED, ReadState.EXCLUDED, ReadState.GONE) for ledger in read
         ),
-        "excluded": sum(each.state is ReadState.EXCLUDED for each in read),
-        "bad_lines": sum(each.bad_lines for each in read),
-        "bad_records": sum(each.bad_records for each in read),
+        "excluded": sum(ledger.state is ReadState.EXCLUDED for ledger in read),
+        "bad_lines": sum(ledger.bad_lines for ledger in read),
+        "bad_records": sum(ledger.bad_records for ledger in read),
         "ignored": [
-            {"path": each.path, "reason": each.reason} for each in read if each.state is ReadState.IGNORED
+            {"path": ledger.path, "reason": ledger.reason}
+            for ledger in read
+            if ledger.state is ReadState.IGNORED
         ],
         "knowledge": knowledge,
         "errors": errors + failures,
@@ -95,7 +97,7 @@ def _choose_projects(
 ) -> set[str]:
     """Store what the flags ask of Lean Context, and return the projects to reconcile."""
     if here:
-        progress.welcome(db, here)
+        progress.start_tracking(db, here)
     if request.all is not None:
         meant = touched
         if not meant:
@@ -104,11 +106,15 @@ def _choose_projects(
             meant = {project.id}
         for project_id in meant:
             progress.set_include_all(db, project_id, request.all)
-    active = {each.project_id for each in progress.load(db) if each.wanted_revision}
+    active = {
+        sync_progress.project_id for sync_progress in progress.load(db) if sync_progress.wanted_revision
+    }
     chosen = active if touched is None else active & touched
     if request.rescan:
         # Lifting a pause may overwrite a damaged store, so from inside a project it is lifted there alone.
-        paused = {each.project_id for each in progress.load(db) if each.state.paused}
+        paused = {
+            sync_progress.project_id for sync_progress in progress.load(db) if sync_progress.state.paused
+        }
         for project_id in chosen - (paused - {here} if touched is None and here in active else set()):
             progress.ask_rescan(db, project_id)
     return chosen

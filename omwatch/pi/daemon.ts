@@ -36,10 +36,10 @@ export async function ask(
     if (isOutdated) return setUpTrouble() ?? { ok: false, error: { code: "bad_version", message } };
   }
   if (reply.ok || reply.error.code !== "absent") return reply;
-  return setUpTrouble() ?? (mend(ctx, options.atSessionStart ?? false) ? STARTING : reply);
+  return setUpTrouble() ?? (restart(ctx, options.atSessionStart ?? false) ? STARTING : reply);
 }
 
-function mend(ctx: ExtensionContext, atSessionStart: boolean): boolean {
+function restart(ctx: ExtensionContext, atSessionStart: boolean): boolean {
   const attempt = autostart((started) => {
     startingWithSession = false;
     if (!started) void explainFailedStart(ctx);

@@ -65,7 +65,7 @@ class Admission:
         """Why a record must stay out though its entry is admitted. `absent` is what it cites and the ledger lacks."""
         if self._forgotten and self._forgotten.has_memory(record.id):
             return Refusal.FORGOTTEN
-        if not self._include_off and (any(each.is_off for each in sources) or self._was_off(absent)):
+        if not self._include_off and (any(location.is_off for location in sources) or self._was_off(absent)):
             return Refusal.OFF
         return None
 
@@ -77,7 +77,7 @@ class Admission:
             memories.note_forgotten(self._db, self._ledger.project_id, [record.id])
 
     def exchanges_to_forget(self, heard: Iterable[tuple[Entry, EntryLocation]]) -> set[int]:
-        """Those in which one of these entries was the evidence of a memory that has been forgotten."""
+        """The exchanges in which one of these entries was the evidence of a forgotten memory."""
         rules = self._forgotten
         if rules is None:
             return set()
@@ -137,7 +137,7 @@ class Admission:
 
         A fork may have copied one that is refused, and nothing else, so it is kept out everywhere.
         """
-        session_ids = [each.session_id for each in self._lineage.generations]
+        session_ids = [generation.session_id for generation in self._lineage.generations]
         if not sessions.any_gap(self._db, session_ids, position or END_OF_TIME):
             return self._include_off or not self._off_in_ancestors
         if self._forgotten and position:
@@ -146,7 +146,11 @@ class Admission:
         return False
 
     def _within_reach(self, said: Iterable[Message]) -> list[Message]:
-        return [each for each in said if self._forgotten and each.project_id in self._forgotten.every_project]
+        return [
+            message
+            for message in said
+            if self._forgotten and message.project_id in self._forgotten.every_project
+        ]
 
     def _erase(self, going: Collection[Message], gaps: Mapping[int, str], hashes: Iterable[int] = ()) -> None:
         """`hashes` are the exchanges or summaries that must stay out from now on."""
@@ -172,15 +176,18 @@ class Admission:
         """A fork copies one branch, so a record in it can cite an off entry that only an ancestor has."""
         if not ids:
             return False
-        ledger_ids = [self._ledger.id, *(id for each in self._lineage.ancestors for id in each.ledger_ids)]
-        return any(entries.any_off(self._db, each, ids) for each in ledger_ids) or any(
-            each in self._off_in_ancestors for each in ids
+        ledger_ids = [
+            self._ledger.id,
+            *(id for generation in self._lineage.ancestors for id in generation.ledger_ids),
+        ]
+        return any(entries.any_off(self._db, ledger_id, ids) for ledger_id in ledger_ids) or any(
+            id in self._off_in_ancestors for id in ids
         )
 
     @functools.cached_property
     def _off_in_ancestors(self) -> set[str]:
-        """From their files: backfill goes newest first, so a fork is usually read before its parent."""
-        paths = [path for each in self._lineage.ancestors for path in each.paths]
+        """The off entries of the ancestors, read from their files, since a fork is usually read before its parent."""
+        paths = [path for generation in self._lineage.ancestors for path in generation.paths]
         return {id for path in paths for id in _off_ids(path, self._lineage.scratch)}
 
     @functools.cached_property
@@ -209,7 +216,7 @@ def _off_ids(path: str, scratch: Path) -> set[str]:
 
 
 def _with_is_off(path: str, scratch: Path) -> Iterator[tuple[Entry, bool]]:
-    """Each entry of a file, with whether it is off. Yields nothing if the file has no switch."""
+    """Yield each entry of a file with whether it is off, or nothing if the file has no switch."""
     known: dict[str | None, bool] = {}
     last = False
     for entry in scan.entries_at(path, scratch, only_if=pi.SWITCH_MARKS):

@@ -16,8 +16,10 @@ from omwatch.system.policy import Policy
 def with_what_follows(db: Database, said: Collection[Message]) -> set[Message]:
     """Whole exchanges, with the subagents that they started and the summaries that may repeat either."""
     spans: dict[tuple[str, int], list[str]] = {}
-    for each in said:
-        spans.setdefault((each.session_id, each.exchange), []).extend([each.time] if each.time else ())
+    for message in said:
+        spans.setdefault((message.session_id, message.exchange), []).extend(
+            [message.time] if message.time else ()
+        )
     found = set(said)
     for parent_id in {session_id for session_id, _ in spans}:
         for child in sessions.descendants(db, parent_id, spawned_only=True):
@@ -30,7 +32,7 @@ def with_what_follows(db: Database, said: Collection[Message]) -> set[Message]:
 
 
 def first_positions(said: Iterable[Message]) -> dict[int, str]:
-    """By session number, the earliest position among these messages. Titles do not count."""
+    """The earliest position among these messages, by session number. Titles do not count."""
     found: dict[int, str] = {}
     for message in said:
         if message.position:
@@ -47,23 +49,23 @@ def retelling(db: Database, gaps: Mapping[int, str], but_for: Collection[Message
         for child in sessions.descendants(db, session.id):
             since[child.number] = min(gaps[number], since.get(child.number, END_OF_TIME))
     later = [
-        each
-        for each in messages.retelling(db, since)
-        if (each.position or END_OF_TIME) >= since[each.session_number]
+        message
+        for message in messages.retelling(db, since)
+        if (message.position or END_OF_TIME) >= since[message.session_number]
     ]
-    places = {(each.project, each.key) for each in later if each not in but_for}
+    places = {(message.project, message.key) for message in later if message not in but_for}
     return {
-        each
-        for each in messages.with_keys(db, {key for _, key in places})
-        if (each.project, each.key) in places
+        message
+        for message in messages.with_keys(db, {key for _, key in places})
+        if (message.project, message.key) in places
     }
 
 
 def discard_deleted(db: Database, session: SessionKey | None = None) -> bool:
     """Erase the passages of sessions that have no file left, or of just this one. Returns whether any had none."""
     deleted = sessions.without_a_file(db, session)
-    for each in deleted:
-        erase(db, ErasurePlan(messages=messages.in_session(db, each.key)))
+    for stored_session in deleted:
+        erase(db, ErasurePlan(messages=messages.in_session(db, stored_session.key)))
     return bool(deleted)
 
 

@@ -30,29 +30,36 @@ def plan_for(db: Database, stones: Collection[Tombstone], scratch: Path) -> Eras
         return TombstoneRules(db, session.project_id, lineage, naming)
 
     memory_ids, entry_ids = (
-        {each.id for each in stones if each.covers == kind} for kind in (Covers.MEMORY, Covers.ENTRY)
+        {tombstone.id for tombstone in stones if tombstone.covers == kind}
+        for kind in (Covers.MEMORY, Covers.ENTRY)
     )
-    named = {SessionKey(each.project_id, each.id) for each in stones if each.covers == Covers.SESSION}
-    cut_off = named and named | {each for each in forks.every_fork(db, scratch) if forgotten_in(each).cutoffs}
+    named = {
+        SessionKey(tombstone.project_id, tombstone.id)
+        for tombstone in stones
+        if tombstone.covers == Covers.SESSION
+    }
+    cut_off = named and named | {
+        session for session in forks.every_fork(db, scratch) if forgotten_in(session).cutoffs
+    }
     stored = {*occurrences.keys_of_memories(db, memory_ids), *occurrences.keys_in_entries(db, entry_ids)}
     stored.update(key for session in cut_off for key in occurrences.keys_in_session(db, session))
-    forgotten = {each for each in stored if forgotten_in(each.session).has_memory(each.memory_id)}
+    forgotten = {key for key in stored if forgotten_in(key.session).has_memory(key.memory_id)}
     said, words = message_erasure.plan_for(db, stones, forgotten, cut_off, forgotten_in)
-    unsaid = {EvidenceKey(each.session, each.entry_id, each.time) for each in words}
-    citing = {id for key in unsaid for id in evidence.citing(db, key)}
+    erased_lines = {EvidenceKey(message.session, message.entry_id, message.time) for message in words}
+    citing = {id for key in erased_lines for id in evidence.citing(db, key)}
     going = sorted(
         forgotten
-        | {each for each in stored if forgotten_in(each.session).has_entry(each.entry_id, each.recorded_at)}
-        | {each for each in occurrences.keys_by_id(db, citing) if each.is_observation}
+        | {key for key in stored if forgotten_in(key.session).has_entry(key.entry_id, key.recorded_at)}
+        | {key for key in occurrences.keys_by_id(db, citing) if key.is_observation}
     )
     lines = {
         *evidence.with_ids(db, entry_ids),
         *(key for session in cut_off for key in evidence.in_session(db, session)),
     }
-    lost = {each for each in lines if forgotten_in(each.session).has_entry(each.entry_id, each.timestamp)}
-    lost |= _cited_only_by(db, {each.id for each in going})
-    lost |= {key for key in unsaid if evidence.citing(db, key)}
-    touched = {each.session for rows in (going, lost, said.messages) for each in rows} | named
+    lost = {key for key in lines if forgotten_in(key.session).has_entry(key.entry_id, key.timestamp)}
+    lost |= _cited_only_by(db, {key.id for key in going})
+    lost |= {key for key in erased_lines if evidence.citing(db, key)}
+    touched = {key.session for rows in (going, lost, said.messages) for key in rows} | named
     return replace(
         said,
         occurrences=going,
@@ -74,10 +81,10 @@ def _bystanders(
     for key in lost:
         for occurrence_id in evidence.citing(db, key):
             sources[occurrence_id].append(key.entry_id)
-    for each in going:
-        memory_ids[each.session].add(each.memory_id)
+    for occurrence_key in going:
+        memory_ids[occurrence_key.session].add(occurrence_key.memory_id)
     for session, ids in memory_ids.items():
         for occurrence_id, memory_id in occurrences.resting_on(db, session, ids):
             supports[occurrence_id].append(memory_id)
-    kept = (sources.keys() | supports.keys()) - {each.id for each in going}
-    return [Bystander(each, sources[each.id], supports[each.id]) for each in occurrences.keys_by_id(db, kept)]
+    kept = (sources.keys() | supports.keys()) - {key.id for key in going}
+    return [Bystander(key, sources[key.id], supports[key.id]) for key in occurrences.keys_by_id(db, kept)]

@@ -38,9 +38,10 @@ def first_match(patterns: Iterable[str], lineage: Lineage) -> str | None:
     known = registry.read(lineage.scratch)
     places, elsewhere = set(_places(lineage)), set(_in_its_repository(known, lineage))
     for pattern in patterns:
-        for each in _in_every_home(pattern, known.homes):
+        for variant in _in_every_home(pattern, known.homes):
             if any(
-                _covers(each, place) for place in (places if _is_for_scratch(each) else places | elsewhere)
+                _covers(variant, place)
+                for place in (places if _is_for_scratch(variant) else places | elsewhere)
             ):
                 return pattern
     return None
@@ -60,7 +61,7 @@ def notice(db: Database, patterns: Collection[str], folder: str, scratch: Path) 
     """A folder can be excluded through a clone somewhere else, which its user must not have to guess."""
     lineage = Lineage.of_file(db, folder, Header("", folder), scratch)
     pattern = first_match(patterns, lineage)
-    if pattern is None or any(_covers(pattern, each) for each in _places(lineage)):
+    if pattern is None or any(_covers(pattern, place) for place in _places(lineage)):
         return None
     return runnable(
         f"Sessions here are not archived: `exclude` has {shorten(pattern)}, which covers another folder of this "
@@ -71,16 +72,16 @@ def notice(db: Database, patterns: Collection[str], folder: str, scratch: Path) 
 def _in_every_home(pattern: str, homes: Iterable[str]) -> set[str]:
     """`~/acme` goes on covering the sessions that were held there before the home folder moved."""
     below = (
-        pattern[len(each) :]
-        for each in {os.path.expanduser("~"), str(home())}
-        if pattern.startswith(f"{each}/")
+        pattern[len(prefix) :]
+        for prefix in {os.path.expanduser("~"), str(home())}
+        if pattern.startswith(f"{prefix}/")
     )
-    return {pattern, *(each + rest for rest in below for each in homes)}
+    return {pattern, *(home + rest for rest in below for home in homes)}
 
 
 def _is_for_scratch(pattern: str) -> bool:
     """Excluding all of /tmp must not exclude each repository that was once cloned there."""
-    return any(_covers(pattern, f"{each}/0") for each in ("/tmp", "/var/tmp", tempfile.gettempdir()))
+    return any(_covers(pattern, f"{folder}/0") for folder in ("/tmp", "/var/tmp", tempfile.gettempdir()))
 
 
 def _in_its_repository(known: ProjectRegistry, lineage: Lineage) -> Iterator[str]:
@@ -88,18 +89,18 @@ def _in_its_repository(known: ProjectRegistry, lineage: Lineage) -> Iterator[str
 
     A worktree or a submodule may be excluded for itself, so one stands for the rest only if it was moved to here.
     """
-    for cwd in {each.header.cwd for each in lineage.generations if each.header}:
+    for cwd in {generation.header.cwd for generation in lineage.generations if generation.header}:
         if not os.path.isabs(cwd):
             continue
         root = identify.root_for(known, cwd)
         project, below = identify.look_at(known, root), os.path.relpath(os.path.realpath(cwd), root)
         earlier = grouping.earlier_places(known, project.id)
-        for each in grouping.folders(known, grouping.reach(known, project.id)):
-            if each.project.id in earlier or not (each.is_side or each.superproject):
-                yield os.path.normpath(os.path.join(each.root, below))
-            if each.git_dir and each.is_side and not each.superproject:
-                yield each.git_dir
-                yield os.path.normpath(os.path.join(each.git_dir.removesuffix("/.git"), below))
+        for folder in grouping.folders(known, grouping.reach(known, project.id)):
+            if folder.project.id in earlier or not (folder.is_side or folder.superproject):
+                yield os.path.normpath(os.path.join(folder.root, below))
+            if folder.git_dir and folder.is_side and not folder.superproject:
+                yield folder.git_dir
+                yield os.path.normpath(os.path.join(folder.git_dir.removesuffix("/.git"), below))
 
 
 def _covers(pattern: str, place: str) -> bool:
@@ -134,9 +135,13 @@ def _compile(pattern: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
     spellings = {pattern.rstrip("/")}
     if os.path.isabs(pattern):
         spellings.add(os.path.realpath(pattern).rstrip("/"))
-    spellings = {unicodedata.normalize("NFC", each) for each in spellings}
-    forms = [form for each in spellings for form in (fnmatch.translate(each), fnmatch.translate(f"{each}/*"))]
-    source = "|".join([*forms, *(re.escape(each) + r"(?:/|\Z)" for each in spellings)])
+    spellings = {unicodedata.normalize("NFC", spelling) for spelling in spellings}
+    forms = [
+        form
+        for spelling in spellings
+        for form in (fnmatch.translate(spelling), fnmatch.translate(f"{spelling}/*"))
+    ]
+    source = "|".join([*forms, *(re.escape(spelling) + r"(?:/|\Z)" for spelling in spellings)])
     return re.compile(source), re.compile(source, re.IGNORECASE)
 
 
@@ -150,9 +155,13 @@ def look_at_places(db: Database, patterns: Collection[str]) -> None:
         for folder in _named_by(pattern):
             identify.look_at(known, Project.containing(folder).root)
         if pattern not in stored and (rest := pattern.removeprefix(os.path.expanduser("~"))) != pattern:
-            for each in stored.difference(patterns):
-                if rest.startswith("/") and each.endswith(rest) and not Path(each).is_relative_to(home()):
-                    known.note_home(Path(each.removesuffix(rest)))
+            for earlier in stored.difference(patterns):
+                if (
+                    rest.startswith("/")
+                    and earlier.endswith(rest)
+                    and not Path(earlier).is_relative_to(home())
+                ):
+                    known.note_home(Path(earlier.removesuffix(rest)))
 
 
 def _named_by(pattern: str) -> Iterator[str]:
@@ -161,7 +170,9 @@ def _named_by(pattern: str) -> Iterator[str]:
         for named in itertools.islice(filter(os.path.isdir, {pattern, *glob.iglob(pattern)}), _MOST_NAMED):
             yield named
             below = (
-                each for depth in ("*", "*/*") for each in glob.iglob(f"{glob.escape(named)}/{depth}/.git")
+                git_dir
+                for depth in ("*", "*/*")
+                for git_dir in glob.iglob(f"{glob.escape(named)}/{depth}/.git")
             )
             yield from map(os.path.dirname, itertools.islice(below, _MOST_NAMED))
 
@@ -171,11 +182,13 @@ def _already_stored(
 ) -> tuple[list[str], list[SessionKey]]:
     """The excluded project folders, and other excluded sessions, of which the archive holds something."""
 
-    spelt = [each for pattern in patterns for each in _in_every_home(pattern, registry.read(scratch).homes)]
+    spelt = [
+        variant for pattern in patterns for variant in _in_every_home(pattern, registry.read(scratch).homes)
+    ]
 
     @functools.cache  # many sessions share a folder
     def covered(place: str) -> bool:
-        return any(_covers(each, place) for each in spelt)
+        return any(_covers(spelling, place) for spelling in spelt)
 
     def holds(project_id: str, session_id: str | None = None) -> bool:
         return occurrences.any_in(db, project_id, session_id) or stored_sessions.any_in(
@@ -189,16 +202,20 @@ def _already_stored(
     }
     return (
         [root for id, root in roots.items() if holds(id)],
-        sorted(each for each in sessions if each.project_id not in roots and holds(each.project_id, each.id)),
+        sorted(
+            session
+            for session in sessions
+            if session.project_id not in roots and holds(session.project_id, session.id)
+        ),
     )
 
 
 def advice(db: Database, patterns: tuple[str, ...], scratch: Path) -> list[str]:
     """Excluding keeps new things out. This says how to remove what came in before."""
     folders, sessions = _already_stored(db, patterns, scratch) if patterns else ([], [])
-    targets = [f"--project {shlex.quote(each)}" for each in folders]
-    targets += [f"--session {shlex.quote(each.id)}" for each in sessions]
+    targets = [f"--project {shlex.quote(folder)}" for folder in folders]
+    targets += [f"--session {shlex.quote(session.id)}" for session in sessions]
     return [
-        runnable(f"Excluded, but archived earlier. To remove it, run `omwatch forget {each}`.")
-        for each in targets[:5]
+        runnable(f"Excluded, but archived earlier. To remove it, run `omwatch forget {target}`.")
+        for target in targets[:5]
     ]

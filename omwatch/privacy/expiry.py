@@ -22,7 +22,7 @@ _FIRST_WITH_A_POSITION = ("0", 0)
 
 
 def due(db: Database, policy: Policy) -> list[StoredSession]:
-    """Those that may have something to lose."""
+    """The sessions that may have expired passages."""
     return sessions.begun_before(db, policy.expired_before) if policy.keep else []
 
 
@@ -32,7 +32,7 @@ def step(db: Database, session: StoredSession, policy: Policy) -> bool:
     oldest = itertools.islice(
         messages.from_cursor(db, session.number, _FIRST_WITH_A_POSITION), _MESSAGES_AT_ONCE
     )
-    exchanges = {each.exchange for each in list(oldest) if (each.time or each.position) < before}
+    exchanges = {message.exchange for message in list(oldest) if (message.time or message.position) < before}
     going = conversations.with_what_follows(db, messages.in_exchanges(db, exchanges))
     if not going and (now := sessions.find(db, session.key)) and now.latest < before:
         going = set(messages.in_session(db, session.key))  # titles, and whatever else has no time

@@ -27,7 +27,7 @@ class Generation:
     paths: tuple[str, ...]
     """Where it is or was. A parent that has been moved or compressed has several."""
     ledger_ids: tuple[int, ...] = ()
-    """Of an ancestor that the archive knows."""
+    """The ledger ids of an ancestor that the archive knows."""
     is_read: bool = False
     """Whether the archive has the outline of such an ancestor."""
     forked_at: str | None = None
@@ -40,7 +40,7 @@ class Lineage:
     def __init__(self, db: Database, own: Generation, scratch: Path) -> None:
         self._db, self.own, self.scratch = db, own, scratch
         self._header_at = functools.cache(lambda path: scan.header_at(path, scratch))
-        self._ids_at = functools.cache(lambda path: {each.id for each in scan.entries_at(path, scratch)})
+        self._ids_at = functools.cache(lambda path: {entry.id for entry in scan.entries_at(path, scratch)})
 
     @classmethod
     def of_file(cls, db: Database, path: str, header: Header, scratch: Path) -> Lineage:
@@ -51,7 +51,7 @@ class Lineage:
         """A session that only the bridge stored has no header, and so no ancestors."""
         known = ledgers.of_session(db, session)
         header = known[0].header if known else None
-        return cls(db, Generation(session.id, header, tuple(each.path for each in known)), scratch)
+        return cls(db, Generation(session.id, header, tuple(ledger.path for ledger in known)), scratch)
 
     @functools.cached_property
     def generations(self) -> list[Generation]:
@@ -59,7 +59,7 @@ class Lineage:
         found = [self.own]
         while (header := found[-1].header) and header.parent_session and len(found) <= _MAX_GENERATIONS:
             path = self._path_of(header.parent_session, header.agent)
-            if any(path in each.paths for each in found):
+            if any(path in generation.paths for generation in found):
                 break
             found.append(self._parent(path, header))
         return found
@@ -73,7 +73,9 @@ class Lineage:
         if generation.forked_at is None:
             return True
         if generation.is_read:
-            is_there = any(entries.slots(self._db, each, [entry_id]) for each in generation.ledger_ids)
+            is_there = any(
+                entries.slots(self._db, ledger_id, [entry_id]) for ledger_id in generation.ledger_ids
+            )
         else:
             is_there = any(entry_id in self._ids_at(path) for path in generation.paths)
         # A ledger that was deleted while Pi had it open has lost its header, and its beginning with it.
@@ -85,36 +87,40 @@ class Lineage:
         """For a parent that is named by its id and has no file, a name that at least gives the id."""
         if "/" in parent or ".jsonl" in parent or not self.own.paths:
             return os.path.realpath(parent)
-        known = [each.path for each in ledgers.with_session_id(self._db, parent)]
+        known = [ledger.path for ledger in ledgers.with_session_id(self._db, parent)]
         return (
             known or loader.source_of(agent).related_paths(parent, self.own.paths[0]) or [f"/_{parent}.jsonl"]
         )[0]
 
     def _parent(self, path: str, child: Header) -> Generation:
-        """From the archive where it knows the parent, and from its file where it does not."""
+        """Find the parent in the archive, or else in its file."""
         known = ledgers.namesakes(self._db, path)
-        headers = {each.path: each.header for each in known if each.header}
-        spellings = [path, *(path + each for each in PACKED_SUFFIXES)]
+        headers = {ledger.path: ledger.header for ledger in known if ledger.header}
+        spellings = [path, *(path + suffix for suffix in PACKED_SUFFIXES)]
         header = headers.get(path) or next(filter(None, map(self._header_at, spellings)), None)
-        others = {each.session_id: each for each in headers.values() if each.session_id != child.session_id}
+        others = {
+            header.session_id: header for header in headers.values() if header.session_id != child.session_id
+        }
         if header is None and len(others) == 1:
             [header] = others.values()
         same = [
-            each for each in known if header and each.header and each.header.session_id == header.session_id
+            ledger
+            for ledger in known
+            if header and ledger.header and ledger.header.session_id == header.session_id
         ]
         return Generation(
             header.session_id if header else pi.session_id_in_name(path),
             header,
-            tuple(dict.fromkeys([*spellings, *(each.path for each in same)])),
-            tuple(each.id for each in same),
-            any(each.state is ReadState.READ for each in same),
+            tuple(dict.fromkeys([*spellings, *(ledger.path for ledger in same)])),
+            tuple(ledger.id for ledger in same),
+            any(ledger.state is ReadState.READ for ledger in same),
             child.created_at or "",
         )
 
 
 def every_fork(db: Database, scratch: Path) -> dict[SessionKey, Lineage]:
     return {
-        each.session: Lineage.of_file(db, each.path, each.header, scratch)
-        for each in ledgers.forks(db)
-        if each.session and each.header
+        ledger.session: Lineage.of_file(db, ledger.path, ledger.header, scratch)
+        for ledger in ledgers.forks(db)
+        if ledger.session and ledger.header
     }

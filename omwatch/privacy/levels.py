@@ -43,5 +43,5 @@ def put(path: Path, memory_id: str, level: Level) -> None:
 
 
 def write(path: Path, levels: Mapping[str, Level]) -> None:
-    kept = {id: each for id, each in levels.items() if each is not Level.PROJECT}
+    kept = {id: level for id, level in levels.items() if level is not Level.PROJECT}
     write_atomically(path, json.dumps(kept, indent=1).encode() + b"\n")

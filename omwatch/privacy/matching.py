@@ -50,7 +50,7 @@ def stones(db: Database, project_ids: Sequence[str], needle: TextPattern, scratc
     """An observation goes with its exchanges, as always. Of any other exchange only the messages with the text go."""
     stored = occurrences.keys_of_memories(db, _memory_ids(db, project_ids, needle))
     is_observed = {
-        each.memory_id: each.is_observation for each in stored if each.session.project_id in project_ids
+        key.memory_id: key.is_observation for key in stored if key.session.project_id in project_ids
     }
     found = []
     for id, is_observation in sorted(is_observed.items()):
@@ -59,12 +59,16 @@ def stones(db: Database, project_ids: Sequence[str], needle: TextPattern, scratc
         else:  # its evidence is that of all its observations, and most of those have nothing to do with the text
             found += [Tombstone.for_memory(project_id, id) for project_id in project_ids]
     said = messages.with_keys(db, set(_message_keys(db, project_ids, needle)))
-    held = {(each.project_id, each.key) for each in said if each.project_id in project_ids}
+    held = {(message.project_id, message.key) for message in said if message.project_id in project_ids}
     found += [
-        Tombstone.for_words(*each)
-        for each in sorted({*held, *_citable_entries(db, project_ids, needle, scratch)})
+        Tombstone.for_words(*found)
+        for found in sorted({*held, *_citable_entries(db, project_ids, needle, scratch)})
     ]
-    return [each for each in dict.fromkeys(found) if each not in tombstones.naming(db, each.id)]
+    return [
+        tombstone
+        for tombstone in dict.fromkeys(found)
+        if tombstone not in tombstones.naming(db, tombstone.id)
+    ]
 
 
 def _citable_entries(
@@ -84,7 +88,7 @@ def _memory_ids(db: Database, project_ids: Sequence[str], needle: TextPattern) -
 
 
 def _holds(line: bytes, needle: TextPattern) -> bool:
-    """In any value, and not in the names of fields, which every line has."""
+    """Whether any value holds the text. Field names do not count, since every line has them."""
     try:
         return any(map(needle.is_in, _strings(parse_object(line))))
     except BadLine:
@@ -95,7 +99,7 @@ def _strings(fields: dict[str, Any]) -> Iterator[str]:
     pending: list[Any] = [fields]
     while pending:
         if isinstance(value := pending.pop(), dict):
-            pending += [each for name, each in value.items() if name not in _FRAMING]
+            pending += [field for name, field in value.items() if name not in _FRAMING]
         elif isinstance(value, list):
             pending += value
         elif type(value) in (str, int):
@@ -106,8 +110,10 @@ def _message_keys(db: Database, project_ids: Sequence[str], needle: TextPattern)
     """A message's pieces are joined again, since the text may lie across a cut."""
     for project in sessions.project_numbers(db, project_ids):
         for key, pieces in itertools.groupby(
-            passages.between(db, *passages.span_of(project)), lambda each: each.key
+            passages.between(db, *passages.span_of(project)), lambda passage: passage.key
         ):
-            if needle.is_in("".join(each.text if each.continues else f"\n{each.text}" for each in pieces)):
+            if needle.is_in(
+                "".join(passage.text if passage.continues else f"\n{passage.text}" for passage in pieces)
+            ):
                 yield key
         yield from (key for key, path in passages.paths(db, project) if needle.is_in(path))

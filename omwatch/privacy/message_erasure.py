@@ -29,32 +29,36 @@ def plan_for(
     `forgotten` are the occurrences of the memories that the tombstones name.
     """
     implied = _exchanges_behind(db, stones, forgotten, rules_in)
-    hashes = {int(each.id, 16) for each in stones if each.covers in (Covers.WORDS, Covers.PASSAGES)}
+    hashes = {
+        int(tombstone.id, 16) for tombstone in stones if tombstone.covers in (Covers.WORDS, Covers.PASSAGES)
+    }
     whole = [
-        each
-        for each in messages.in_exchanges(db, hashes | {exchange for exchange, _ in implied})
-        if any((each.exchange, id) in implied for id in rules_in(each.session).every_project)
-        or rules_in(each.session).has_passages(each.exchange)
+        message
+        for message in messages.in_exchanges(db, hashes | {exchange for exchange, _ in implied})
+        if any((message.exchange, id) in implied for id in rules_in(message.session).every_project)
+        or rules_in(message.session).has_passages(message.exchange)
     ]
     single = [
-        each for each in messages.with_keys(db, hashes) if rules_in(each.session).has_passages(each.key)
+        message
+        for message in messages.with_keys(db, hashes)
+        if rules_in(message.session).has_passages(message.key)
     ]
     earlier = {
-        each
+        message
         for session in cut_off
-        for each in messages.in_session(db, session)
-        if rules_in(session).cuts_off(each.entry_id, each.time)
+        for message in messages.in_session(db, session)
+        if rules_in(session).cuts_off(message.entry_id, message.time)
     }
     # One message that held some text leaves no gap: a summary that holds it too is found by itself.
     leaving_gaps = conversations.with_what_follows(db, whole) | earlier
     leaving_gaps |= conversations.retelling(db, conversations.first_positions(earlier), earlier)
     words = [
-        each
-        for each in (*whole, *single)
-        if any(map(rules_in(each.session).has_words, (each.exchange, each.key)))
+        message
+        for message in (*whole, *single)
+        if any(map(rules_in(message.session).has_words, (message.exchange, message.key)))
     ]
     going = {*leaving_gaps, *single}
-    gaps = conversations.first_positions([*leaving_gaps, *(each for each in single if each.retells)])
+    gaps = conversations.first_positions([*leaving_gaps, *(message for message in single if message.retells)])
     return ErasurePlan(
         messages=going, gaps=gaps, implied=implied, passages=passages.left_without(db, going)
     ), words
@@ -63,17 +67,21 @@ def plan_for(
 def _exchanges_behind(
     db: Database, stones: Collection[Tombstone], forgotten: Collection[OccurrenceKey], rules_in: Rules
 ) -> set[tuple[int, str]]:
-    """Those with an entry that a forgotten observation cites, or that a memory's tombstones name."""
+    """The exchanges with an entry that a forgotten observation cites, or that a memory's tombstones name."""
     cited = [
         message
-        for each in forgotten
-        if each.is_observation
-        for message in messages.of_entries(db, each.session, occurrences.sources_of(db, each.id))
+        for key in forgotten
+        if key.is_observation
+        for message in messages.of_entries(db, key.session, occurrences.sources_of(db, key.id))
     ]
-    named = {each.id for each in stones if each.covers == Covers.ENTRY and not each.session_id}
-    if others := named - {each.entry_id for each in cited}:
+    named = {
+        tombstone.id for tombstone in stones if tombstone.covers == Covers.ENTRY and not tombstone.session_id
+    }
+    if others := named - {message.entry_id for message in cited}:
         found = messages.with_entry_ids(db, projects.roots(db), others)
         cited += [
-            each for each in found if rules_in(each.session).takes_its_exchange(each.entry_id, each.time)
+            message
+            for message in found
+            if rules_in(message.session).takes_its_exchange(message.entry_id, message.time)
         ]
-    return {(each.exchange, each.project_id) for each in cited}
+    return {(message.exchange, message.project_id) for message in cited}

@@ -30,59 +30,61 @@ _EntryName = tuple[str, str]
 def for_memory(db: Database, project_ids: Sequence[str], memory_id: str, scratch: Path) -> list[Tombstone]:
     """The memory and the entries that it cites, in these projects and in any that a fork has carried them to."""
     stored = [
-        each
-        for each in occurrences.keys_of_memories(db, [memory_id])
-        if each.session.project_id in project_ids
+        key for key in occurrences.keys_of_memories(db, [memory_id]) if key.session.project_id in project_ids
     ]
     names = sorted(
-        {(key.entry_id, key.timestamp) for each in stored for key in evidence.cited_by(db, each.id)}
+        {
+            (key.entry_id, key.timestamp)
+            for occurrence_key in stored
+            for key in evidence.cited_by(db, occurrence_key.id)
+        }
     )
-    cited = (messages.of_entries(db, each.session, occurrences.sources_of(db, each.id)) for each in stored)
+    cited = (messages.of_entries(db, key.session, occurrences.sources_of(db, key.id)) for key in stored)
     exchanges = sorted({message.exchange for said in cited for message in said})
 
-    def stones_in(ids: Iterable[str]) -> list[Tombstone]:
+    def tombstones_in(ids: Iterable[str]) -> list[Tombstone]:
         return [
-            stone
+            tombstone
             for id in sorted(ids)
-            for stone in (
+            for tombstone in (
                 Tombstone.for_memory(id, memory_id),
                 *(Tombstone.for_entry(id, *name) for name in names),
-                *(Tombstone.for_passages(id, each) for each in exchanges),
+                *(Tombstone.for_passages(id, exchange) for exchange in exchanges),
             )
         ]
 
-    return _wherever_they_reach(db, project_ids, stones_in, scratch)
+    return _wherever_they_reach(db, project_ids, tombstones_in, scratch)
 
 
 def for_exchange(db: Database, project_ids: Sequence[str], passage_id: str, scratch: Path) -> list[Tombstone]:
     """The exchange of a passage. Its evidence is named too, for an archive that knows no exchanges."""
-    holders = messages.with_keys(db, {each.key for each in passages.with_id(db, passage_id)})
-    exchanges = {each.exchange for each in holders if each.project_id in project_ids}
-    said = [each for each in messages.in_exchanges(db, exchanges) if each.project_id in project_ids]
-    cited = {each.entry_id for each in evidence.with_ids(db, {each.entry_id for each in said})}
-    names = sorted({(each.entry_id, each.time) for each in said if each.entry_id in cited})
+    holders = messages.with_keys(db, {passage.key for passage in passages.with_id(db, passage_id)})
+    exchanges = {message.exchange for message in holders if message.project_id in project_ids}
+    said = [message for message in messages.in_exchanges(db, exchanges) if message.project_id in project_ids]
+    cited = {key.entry_id for key in evidence.with_ids(db, {message.entry_id for message in said})}
+    names = sorted({(message.entry_id, message.time) for message in said if message.entry_id in cited})
 
-    def stones_in(ids: Iterable[str]) -> list[Tombstone]:
-        whole = [Tombstone.for_words(id, each) for id in sorted(ids) for each in sorted(exchanges)]
+    def tombstones_in(ids: Iterable[str]) -> list[Tombstone]:
+        whole = [Tombstone.for_words(id, exchange) for id in sorted(ids) for exchange in sorted(exchanges)]
         return whole + [Tombstone.for_entry(id, *name) for id in sorted(ids) for name in names]
 
-    return _wherever_they_reach(db, project_ids, stones_in, scratch)
+    return _wherever_they_reach(db, project_ids, tombstones_in, scratch)
 
 
 def _wherever_they_reach(
     db: Database,
     project_ids: Sequence[str],
-    stones_in: Callable[[Iterable[str]], list[Tombstone]],
+    tombstones_in: Callable[[Iterable[str]], list[Tombstone]],
     scratch: Path,
 ) -> list[Tombstone]:
     """The tombstones for these projects and any that a fork has carried the same to, and for what goes with it."""
-    plan = erasure.plan_for(db, stones_in(project_ids), scratch)
+    plan = erasure.plan_for(db, tombstones_in(project_ids), scratch)
     reached = {
         *project_ids,
         *plan.memories,
-        *(each.session.project_id for rows in (plan.evidence, plan.messages) for each in rows),
+        *(key.session.project_id for rows in (plan.evidence, plan.messages) for key in rows),
     }
-    stones = stones_in(reached)
+    stones = tombstones_in(reached)
     return stones + _following(plan, stones)
 
 
@@ -91,27 +93,30 @@ def _following(plan: ErasurePlan, stones: Collection[Tombstone]) -> list[Tombsto
 
     They need their own, since a fork may have only the summary, and a subagent's file may outlast its parent's.
     """
-    named = {each.id for each in stones}
-    hashes = {(each.project_id, each.key if each.retells else each.exchange) for each in plan.messages}
-    return sorted(Tombstone.for_passages(*each) for each in hashes if passages.as_id(each[1]) not in named)
+    named = {tombstone.id for tombstone in stones}
+    hashes = {
+        (message.project_id, message.key if message.retells else message.exchange)
+        for message in plan.messages
+    }
+    return sorted(Tombstone.for_passages(*found) for found in hashes if passages.as_id(found[1]) not in named)
 
 
 def for_sessions(db: Database, sessions: Collection[SessionKey], scratch: Path) -> list[Tombstone]:
-    """By entry and not by memory, so that another session may learn the same thing.
+    """Tombstones by entry and not by memory, so that another session may learn the same thing.
 
     Their entries go from their forks too. Those that they copied from a parent that is kept stay in that parent.
     """
-    stones = {_cutoff(db, each, scratch) for each in sessions}
-    naming, holders = tombstones.by_id(stones), {each: [each] for each in sessions}
+    stones = {_cutoff(db, session, scratch) for session in sessions}
+    naming, holders = tombstones.by_id(stones), {session: [session] for session in sessions}
     for fork, lineage in forks.every_fork(db, scratch).items():
         for ancestor, cutoff in TombstoneRules(db, fork.project_id, lineage, naming).cutoffs:
             if ancestor is not lineage.own and fork not in sessions:
                 holders[SessionKey(cutoff.project_id, cutoff.id)].append(fork)
                 # The fork gets a cutoff of its own, which holds even when nothing is left to link the two.
                 if copied := [
-                    each
-                    for each in _entries_in_file(db, fork, scratch) or ()
-                    if lineage.came_from(ancestor, *each)
+                    entry
+                    for entry in _entries_in_file(db, fork, scratch) or ()
+                    if lineage.came_from(ancestor, *entry)
                 ]:
                     stones.add(Tombstone.for_session(fork, max(time for _, time in copied), copied[-1][0]))
     for session in sessions:
@@ -125,23 +130,32 @@ def for_sessions(db: Database, sessions: Collection[SessionKey], scratch: Path) 
 
 
 def _own_exchanges(db: Database, going: Collection[SessionKey]) -> set[Tombstone]:
-    """Those that began in these sessions. A fork in Claude Code names no parent, so only they tell its copies."""
-    exchanges = {each.exchange for session in going for each in messages.in_session(db, session)}
+    """The exchanges that began in these sessions.
+
+    They identify the copies in a Claude Code fork, which names no parent.
+    """
+    exchanges = {message.exchange for session in going for message in messages.in_session(db, session)}
     said = messages.in_exchanges(db, exchanges)
-    known = stored_sessions.by_number(db, {each.session_number for each in said})
+    known = stored_sessions.by_number(db, {message.session_number for message in said})
     first = {
-        each.exchange: each
-        for each in sorted(said, key=lambda each: known[each.session_number].seniority, reverse=True)
+        message.exchange: message
+        for message in sorted(said, key=lambda message: known[message.session_number].age_order, reverse=True)
     }
     return {
-        Tombstone.for_passages(each.project_id, each.exchange)
-        for each in first.values()
-        if each.session in going and not AGENTS[known[each.session_number].agent].forks_name_parent
+        Tombstone.for_passages(message.project_id, message.exchange)
+        for message in first.values()
+        if message.session in going and not AGENTS[known[message.session_number].agent].forks_name_parent
     }
 
 
 def with_subagents(db: Database, session: SessionKey) -> list[SessionKey]:
-    return [session, *(each.key for each in stored_sessions.descendants(db, session.id, spawned_only=True))]
+    return [
+        session,
+        *(
+            stored_session.key
+            for stored_session in stored_sessions.descendants(db, session.id, spawned_only=True)
+        ),
+    ]
 
 
 def _cutoff(db: Database, session: SessionKey, scratch: Path) -> Tombstone:
@@ -154,14 +168,14 @@ def _cutoff(db: Database, session: SessionKey, scratch: Path) -> Tombstone:
 
 
 def _entries_in_file(db: Database, session: SessionKey, scratch: Path) -> list[_EntryName] | None:
-    """In file order, from the copy that goes furthest. None if no file of the session can be read."""
+    """A session's entries in file order, from its longest copy. None if no file of it can be read."""
     paths = [
-        each.path
-        for each in ledgers.with_session_id(db, session.id)
-        if each.project_id in (session.project_id, None)
+        ledger.path
+        for ledger in ledgers.with_session_id(db, session.id)
+        if ledger.project_id in (session.project_id, None)
     ]
     copies = [
-        [(each.id, clock.normalise(each.timestamp) or "") for each in scan.entries_at(path, scratch)]
+        [(entry.id, clock.normalise(entry.timestamp) or "") for entry in scan.entries_at(path, scratch)]
         for path in paths
         if scan.header_at(path, scratch) or os.access(path, os.R_OK)
     ]
@@ -173,33 +187,37 @@ def _entries_in_file(db: Database, session: SessionKey, scratch: Path) -> list[_
 def _inherited(
     db: Database, session: SessionKey, going: Collection[SessionKey], scratch: Path
 ) -> set[_EntryName]:
-    headers = [each.header for each in Lineage.of_session(db, session, scratch).ancestors if each.header]
-    ancestors = {SessionKey(projects.of_session(db, each)[0], each.session_id) for each in headers}
+    headers = [
+        generation.header
+        for generation in Lineage.of_session(db, session, scratch).ancestors
+        if generation.header
+    ]
+    ancestors = {SessionKey(projects.of_session(db, header)[0], header.session_id) for header in headers}
     return {
         name
-        for each in ancestors
-        if each not in going
-        for name in _stored_entries(db, each) | _said(db, each)
+        for session_key in ancestors
+        if session_key not in going
+        for name in _stored_entries(db, session_key) | _said(db, session_key)
     }
 
 
 def _said(db: Database, session: SessionKey) -> set[_EntryName]:
-    return {(each.entry_id, each.time) for each in messages.in_session(db, session)}
+    return {(message.entry_id, message.time) for message in messages.in_session(db, session)}
 
 
 def _stored_entries(db: Database, session: SessionKey) -> set[_EntryName]:
-    recorded = {(each.entry_id, each.recorded_at) for each in occurrences.keys_in_session(db, session)}
-    return recorded | {(each.entry_id, each.timestamp) for each in evidence.in_session(db, session)}
+    recorded = {(key.entry_id, key.recorded_at) for key in occurrences.keys_in_session(db, session)}
+    return recorded | {(key.entry_id, key.timestamp) for key in evidence.in_session(db, session)}
 
 
 def sessions_in(db: Database, project: Project, logged: Iterable[SessionKey]) -> set[SessionKey]:
-    """With those that have nothing archived, are excluded, or are known only from the audit log."""
+    """The projects' sessions, including those that are empty, excluded, or known only from the audit log."""
     known = {*occurrences.sessions(db, project.id), *(session for session, *_ in ledgers.places(db)), *logged}
-    excluded = [each.header for each in ledgers.excluded(db) if each.header]
-    return {each for each in known if each.project_id == project.id} | {
-        SessionKey(project.id, each.session_id)
-        for each in excluded
-        if project in projects.once_possible(db, each.cwd)
+    excluded = [ledger.header for ledger in ledgers.excluded(db) if ledger.header]
+    return {session for session in known if session.project_id == project.id} | {
+        SessionKey(project.id, header.session_id)
+        for header in excluded
+        if project in projects.once_possible(db, header.cwd)
     }
 
 
@@ -217,9 +235,9 @@ def find_session(
             *(session for session, *_ in ledgers.places(db)),
             *logged,
         }
-        found = [each for each in known if each.id.startswith(prefix)]
-    found = [each for each in found if each.id == typed] or found
-    found = [each for each in found if each.project_id in preferred] or found
+        found = [session for session in known if session.id.startswith(prefix)]
+    found = [session for session in found if session.id == typed] or found
+    found = [session for session in found if session.project_id in preferred] or found
     if not found:
         raise OmwatchError(
             "not_found",

@@ -30,7 +30,9 @@ class TombstoneRules:
     def takes_its_exchange(self, entry_id: str, timestamp: str | None) -> bool:
         """Whether the entry was forgotten as a memory's evidence, and not along with a session."""
         stones = self._naming_entry(entry_id, timestamp)
-        return any(not each.session_id for each in stones) and not self.cuts_off(entry_id, timestamp)
+        return any(not tombstone.session_id for tombstone in stones) and not self.cuts_off(
+            entry_id, timestamp
+        )
 
     def has_words(self, hash: int) -> bool:
         """`hash` is an exchange's or a message's, here and in `has_passages`."""
@@ -50,52 +52,58 @@ class TombstoneRules:
         )
 
     def _has(self, covers: Covers, id: str) -> bool:
-        return any(each.covers == covers and self._binds(each) for each in self._naming(id))
+        return any(tombstone.covers == covers and self._binds(tombstone) for tombstone in self._naming(id))
 
     def _naming_entry(self, entry_id: str, timestamp: str | None) -> list[Tombstone]:
-        named = [each for each in self._naming(entry_id) if each.covers == Covers.ENTRY]
+        named = [tombstone for tombstone in self._naming(entry_id) if tombstone.covers == Covers.ENTRY]
         return [
-            each
-            for each in named
-            if each.timestamp == (clock.normalise(timestamp) or "") and self._binds(each)
+            tombstone
+            for tombstone in named
+            if tombstone.timestamp == (clock.normalise(timestamp) or "") and self._binds(tombstone)
         ]
 
     @functools.cached_property
     def cutoffs(self) -> list[tuple[Generation, Tombstone]]:
         """The tombstones of the session itself, and of its ancestors, which cover what it copied from them."""
         return [
-            (generation, stone)
+            (generation, tombstone)
             for generation in self._lineage.generations
-            for stone in self._naming(generation.session_id)
-            if stone.covers == Covers.SESSION and stone.project_id in self._projects[generation]
+            for tombstone in self._naming(generation.session_id)
+            if tombstone.covers == Covers.SESSION and tombstone.project_id in self._projects[generation]
         ]
 
     def _came_later(self, entry_id: str, cutoff: Tombstone) -> bool:
-        """By its place in the file, which holds even if the clock has been set back since."""
+        """Whether the entry follows the cut-off in its file. This holds even if the clock has been set back."""
         last = cutoff.last_entry_id
         return bool(last) and entries.comes_after(self._db, self._lineage.own.session_id, entry_id, last)
 
-    def _binds(self, stone: Tombstone) -> bool:
-        if not stone.session_id:
-            return stone.project_id in self.every_project
-        named = (each for each in self._lineage.generations if each.session_id == stone.session_id)
-        return any(stone.project_id in self._projects[each] for each in named)
+    def _binds(self, tombstone: Tombstone) -> bool:
+        if not tombstone.session_id:
+            return tombstone.project_id in self.every_project
+        named = (
+            generation
+            for generation in self._lineage.generations
+            if generation.session_id == tombstone.session_id
+        )
+        return any(tombstone.project_id in self._projects[generation] for generation in named)
 
     @functools.cached_property
     def every_project(self) -> set[str]:
         """The ids of the projects whose tombstones apply to this session."""
-        once = {id for each in self._lineage.generations for id in self._projects[each]}
+        once = {id for generation in self._lineage.generations for id in self._projects[generation]}
         return {*once, *projects.reach(self._db, self._project_id)}
 
     @functools.cached_property
     def _projects(self) -> dict[Generation, set[str]]:
         """For each generation, every id that its project may have had when a tombstone was written."""
         found = {}
-        for each in self._lineage.generations:
-            found[each] = {self._project_id} if each is self._lineage.own or not each.header else set()
-            if each.header:
-                found[each].add(projects.of_session(self._db, each.header)[0])
-                found[each].update(
-                    project.id for project in projects.once_possible(self._db, each.header.cwd)
+        for generation in self._lineage.generations:
+            found[generation] = (
+                {self._project_id} if generation is self._lineage.own or not generation.header else set()
+            )
+            if generation.header:
+                found[generation].add(projects.of_session(self._db, generation.header)[0])
+                found[generation].update(
+                    project.id for project in projects.once_possible(self._db, generation.header.cwd)
                 )
         return found

@@ -66,7 +66,7 @@ class Tombstone(NamedTuple):
 
     @classmethod
     def for_passages(cls, project_id: str, hash: int) -> Tombstone:
-        """Only the passages of an exchange or a message. Other memories keep what they cite of it."""
+        """A tombstone for the passages of an exchange or a message. Memories keep what they cite of it."""
         return cls(Covers.PASSAGES, project_id, as_id(hash))
 
 
@@ -83,7 +83,7 @@ def parse(data: bytes, path: Path) -> list[Tombstone]:
     for number, line in enumerate(text.decode(data).split("\n"), 1):
         try:
             if line.strip():
-                found.append(_parse({name: each.strip() for name, each in json.loads(line).items()}))
+                found.append(_parse({name: field.strip() for name, field in json.loads(line).items()}))
         except (ValueError, KeyError, AttributeError, OverflowError, RecursionError):
             cause = f"Line {number} of {path} is not a tombstone, and skipping it could bring a forgotten memory back."
             raise DamagedTombstones("bad_tombstones", cause, "Repair or delete that line.") from None
@@ -113,16 +113,18 @@ def _hash(digits: str) -> int:
     return int(digits, 16)
 
 
-def _line(stone: Tombstone) -> str:
-    fields = {"project": stone.project_id} | ({"session": stone.session_id} if stone.session_id else {})
-    match stone.covers:
+def _line(tombstone: Tombstone) -> str:
+    fields = {"project": tombstone.project_id} | (
+        {"session": tombstone.session_id} if tombstone.session_id else {}
+    )
+    match tombstone.covers:
         case Covers.MEMORY | Covers.WORDS | Covers.PASSAGES:
-            fields[str(stone.covers)] = stone.id
+            fields[str(tombstone.covers)] = tombstone.id
         case Covers.ENTRY:
-            fields |= {"entry": stone.id, "timestamp": stone.timestamp}
+            fields |= {"entry": tombstone.id, "timestamp": tombstone.timestamp}
         case Covers.SESSION:
-            fields |= {"until": stone.timestamp} | (
-                {"last": stone.last_entry_id} if stone.last_entry_id else {}
+            fields |= {"until": tombstone.timestamp} | (
+                {"last": tombstone.last_entry_id} if tombstone.last_entry_id else {}
             )
     return json.dumps(fields) + "\n"
 
@@ -166,7 +168,7 @@ def _stored(db: Database) -> set[Tombstone]:
 
 
 def of_projects(db: Database, project_ids: Iterable[str]) -> list[Tombstone]:
-    """Those that hold in a whole repository, and not in one session alone."""
+    """The tombstones that apply to a whole repository, and not to one session alone."""
     query = f"""SELECT {_COLUMNS} FROM tombstones
                 WHERE session_id = '' AND project_id IN (SELECT value FROM json_each(?))"""
     return list(map(Tombstone._make, db.execute(query, (array(project_ids),))))
@@ -196,8 +198,8 @@ def any_for(db: Database, project_ids: Iterable[str], *kinds: Covers) -> bool:
 
 
 def by_id(stones: Iterable[Tombstone]) -> Callable[[str], Iterable[Tombstone]]:
-    """As `naming`, for tombstones that need not be stored."""
+    """Like `naming`, for tombstones that need not be stored."""
     found = defaultdict(list)
-    for stone in stones:
-        found[stone.id].append(stone)
+    for tombstone in stones:
+        found[tombstone.id].append(tombstone)
     return lambda id: found.get(id, ())

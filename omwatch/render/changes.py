@@ -54,8 +54,8 @@ def note_undone(id: str, action: str, is_note: bool) -> str:
     return f"Undid the {action} of {'note ' * is_note}{id}."
 
 
-def not_committed(trouble: OmwatchError) -> str:
-    return f"It is saved, and will be committed with the next write. {trouble}"
+def not_committed(error: OmwatchError) -> str:
+    return f"It is saved, and will be committed with the next write. {error}"
 
 
 def not_read(error: str) -> str:
@@ -63,10 +63,10 @@ def not_read(error: str) -> str:
 
 
 def facts_go_later(error: str) -> str:
-    return f"Its Lean Context facts will be removed once this is mended. {error}"
+    return f"Its Lean Context facts will be removed once this is fixed. {error}"
 
 
-def facts_stranded(root: Path) -> str:
+def facts_left_behind(root: Path) -> str:
     return runnable(
         f"Lean Context still has facts of it for {root}. They go at the next "
         "`omwatch sync` at which that folder exists, with the remote that it had, and `lean-ctx` is installed."

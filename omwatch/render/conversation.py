@@ -45,9 +45,9 @@ def exchange(found: Exchange, quoted: bool, remarks: Sequence[str]) -> tuple[str
 
 def _fitting(found: Exchange) -> set[TranscriptLine]:
     """The prompt, and then what is nearest to the passage. Tool text has a smaller room of its own."""
-    at = next(number for number, each in enumerate(found.lines) if each.id == found.id)
+    at = next(number for number, line in enumerate(found.lines) if line.id == found.id)
     room, kept = {True: _PROSE_ROOM, False: _TOOL_ROOM}, set()
-    for _, line in sorted(enumerate(found.lines), key=lambda each: abs(each[0] - at) * bool(each[0])):
+    for _, line in sorted(enumerate(found.lines), key=lambda pair: abs(pair[0] - at) * bool(pair[0])):
         room[line.role in PROSE] -= len(line.text) + 50
         if room[line.role in PROSE] >= 0:
             kept.add(line)
@@ -56,7 +56,7 @@ def _fitting(found: Exchange) -> set[TranscriptLine]:
 
 def joined(lines: Sequence[TranscriptLine]) -> Iterator[TranscriptLine]:
     """The pieces of one text as one line, under the id of the first."""
-    starts = [number for number, each in enumerate(lines) if not (number and each.continues)]
+    starts = [number for number, line in enumerate(lines) if not (number and line.continues)]
     for start, end in itertools.pairwise([*starts, len(lines)]):
         yield lines[start]._replace(text=disclosure.joined(line.text for line in lines[start:end]))
 
@@ -69,13 +69,14 @@ def heading(session: Heading) -> str:
 
 def listing(sessions: Sequence[Summary]) -> str:
     lines = [
-        f"{heading(each.heading)}{_files(' Wrote', each.written, _FILES_SHOWN // 2)}" for each in sessions
+        f"{heading(summary.heading)}{_files(' Wrote', summary.written, _FILES_SHOWN // 2)}"
+        for summary in sessions
     ]
     return "\n".join([*lines, "For one's outline, call memory_search with its id as `session` and no query."])
 
 
 def outline(found: Transcript, room: int) -> str:
-    """Each prompt with the reply that it ended in. A long session has each cut shorter, and then loses its middle."""
+    """Every prompt with its final reply. In a long session each is cut shorter, and then the middle is left out."""
     exchanges: dict[int, list[TranscriptLine]] = {}
     for line in joined(found.lines):
         if line.role in (Role.USER, Role.ASSISTANT):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 
 def pieces(text: str, terms: Iterable[str]) -> Iterator[tuple[str, bool]]:
-    """Each with whether to mark it: words that begin like a term, which is close to what the stemmer matched."""
+    """Split the text into pieces, each with whether to mark it. A word is marked if it begins like a term."""
     stems = {re.sub(r"(?<=\w{3})(ing|ies|ed|es|e|s|y)$", "", term) for term in terms if term}
     forms = [
         rf"(?i:{re.escape(stem)}){'[a-z]*' if len(stem) > 2 else '(?![a-z])'}"

@@ -23,14 +23,14 @@ _SHORTEST_LINE = 120
 def answer(hits: Sequence[HitJson], caught_up: bool, how_to_recall: str, room: int) -> str:
     if not hits:
         return _CERTAIN_MISS if caught_up else _UNCERTAIN_MISS
-    is_quoting = any(each["kind"] == "passage" or each["excerpt"] for each in hits)
+    is_quoting = any(hit["kind"] == "passage" or hit["excerpt"] for hit in hits)
     footer = " ".join(
         [QUOTED] * is_quoting
-        + [_LATER] * any(each["later_than"] for each in hits)
+        + [_LATER] * any(hit["later_than"] for hit in hits)
         + [_BEHIND] * (not caught_up)
         + [how_to_recall]
     )
-    least = _SHORTEST_LINE * (1 + any(each["kind"] == "passage" for each in hits))
+    least = _SHORTEST_LINE * (1 + any(hit["kind"] == "passage" for hit in hits))
     shown = hits[: max(1, (room - len(footer)) // least)]
     if left := len(hits) - len(shown):
         footer = f"[Cut: {count(left, 'more hit')}. Narrow the search.] {footer}"
@@ -58,7 +58,7 @@ def line(hit: HitJson, room: int | None = None) -> str:
 
 
 def _remarks(hit: HitJson) -> str:
-    """They come before the text, which may be cut."""
+    """The remarks come before the text, which may be cut."""
     said = remarks(hit["count"], hit["later_than"], hit["replaces"], hit["rests_on_closed"])
     return f" ({'; '.join(said)})" if said else ""
 
@@ -84,11 +84,11 @@ def _cut(text: str, room: int | None) -> str:
 def _fit(hits: Sequence[HitJson], room: int) -> list[str]:
     """Shorten the longest lines, so that one long memory does not push out the others."""
     share = room
-    for index, length in enumerate(sorted(len(line(each)) + 1 for each in hits)):
+    for index, length in enumerate(sorted(len(line(hit)) + 1 for hit in hits)):
         if length > (share := room // (len(hits) - index)):
             break
         room -= length
-    return [line(each, share - 1) for each in hits]
+    return [line(hit, share - 1) for hit in hits]
 
 
 def how_to_recall(has_recall: bool, scope: str) -> str:

@@ -49,7 +49,7 @@ def without(result: str, memory_ids: Collection[str]) -> str:
     """The result less each fact about these memories. One whose end is not recognised takes the next with it."""
     kept = []
     for fact in _BETWEEN_FACTS.split(result):
-        hidden = next((each for each in KEY.finditer(fact) if each[2] in memory_ids), None)
+        hidden = next((match for match in KEY.finditer(fact) if match[2] in memory_ids), None)
         # The lines above the key are the result's heading.
         kept.append(fact[: fact.rfind("\n", 0, hidden.start()) + 1] if hidden else fact)
     return "".join(kept)

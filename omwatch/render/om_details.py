@@ -16,32 +16,34 @@ def of(found: RecalledMemory) -> dict[str, Any]:
     """The renderer throws unless every one of these arrays is present."""
     missing, non_sources, missing_supports = found.gaps().values()
     matches = [
-        _match(each, found.sources) for each in found.occurrences if each.kind == MemoryKind.OBSERVATION
+        _match(occurrence, found.sources)
+        for occurrence in found.occurrences
+        if occurrence.kind == MemoryKind.OBSERVATION
     ]
     partial = bool(missing or non_sources or missing_supports)
     return {
         **_blank(found.id, f"{count(found.total, 'occurrence')} in omwatch's archive."),
         "status": "partial" if partial else "ok",
         "partial": partial,
-        "collision": len({(each.kind, each.content) for each in found.occurrences}) > 1,
+        "collision": len({(occurrence.kind, occurrence.content) for occurrence in found.occurrences}) > 1,
         "reflections": [
             {
-                "id": each.memory_id,
-                "content": each.content,
-                "supportingObservationIds": each.supports,
-                "reflectionIndex": each.record_index,
+                "id": occurrence.memory_id,
+                "content": occurrence.content,
+                "supportingObservationIds": occurrence.supports,
+                "reflectionIndex": occurrence.record_index,
             }
-            for each in found.occurrences
-            if each.kind == MemoryKind.REFLECTION
+            for occurrence in found.occurrences
+            if occurrence.kind == MemoryKind.REFLECTION
         ],
         "directObservationMatches": matches,
         "matches": matches,
-        "observations": matches + [_match(each, []) for each in found.supports],
-        "sourceEntries": [_source(each) for each in found.sources],
-        "unavailableSupportingObservations": [{"observationId": each} for each in missing_supports],
+        "observations": matches + [_match(occurrence, []) for occurrence in found.supports],
+        "sourceEntries": [_source(source) for source in found.sources],
+        "unavailableSupportingObservations": [{"observationId": support} for support in missing_supports],
         "missingSourceEntryIds": missing,
         "nonSourceEntryIds": non_sources,
-        "sourceCharacterCount": sum(len(each.text) for each in found.sources),
+        "sourceCharacterCount": sum(len(source.text) for source in found.sources),
     }
 
 
@@ -57,7 +59,7 @@ def of_note(note: Note) -> dict[str, Any]:
 
 
 def empty(memory_id: str, message: str) -> dict[str, Any]:
-    """With `asText`, the extension has the renderer show the result's text instead of these details."""
+    """Empty details. With `asText`, the extension has the renderer show the result's text instead."""
     return {**_blank(memory_id, message), "asText": True}
 
 
@@ -72,7 +74,7 @@ def _blank(memory_id: str, message: str) -> dict[str, Any]:
 
 def _match(occurrence: Occurrence, sources: list[RecalledSource]) -> dict[str, Any]:
     status = "dropped" if occurrence.standing.status is MemoryStatus.DROPPED else "active"
-    own = [each for each in sources if each.occurrence_id == occurrence.id]
+    own = [source for source in sources if source.occurrence_id == occurrence.id]
     return {
         "status": "source_unavailable" if occurrence.missing_sources or occurrence.non_sources else status,
         "observationEntryId": occurrence.entry_id,
@@ -85,10 +87,10 @@ def _match(occurrence: Occurrence, sources: list[RecalledSource]) -> dict[str, A
             "status": status,
         },
         "sourceEntryIds": occurrence.sources,
-        "sourceEntries": [_source(each) for each in own],
+        "sourceEntries": [_source(source) for source in own],
         "missingSourceEntryIds": occurrence.missing_sources,
         "nonSourceEntryIds": occurrence.non_sources,
-        "sourceCharacterCount": sum(len(each.text) for each in own),
+        "sourceCharacterCount": sum(len(source.text) for source in own),
     }
 
 

@@ -8,7 +8,7 @@ from omwatch.secrets.redact import scrub
 
 
 def quote(text: str, limit: int) -> str:
-    """Its start, on one line."""
+    """The start of the text, on one line."""
     return quote_whole(" ".join(scrub(text, limit).split()))
 
 

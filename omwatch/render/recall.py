@@ -17,11 +17,11 @@ MAX_LINES = 1500
 
 def as_text(found: RecalledMemory, remarks: Sequence[str] = (), is_closed: bool = False) -> tuple[str, bool]:
     """The text, and whether anything was left out of it."""
-    statements = dict.fromkeys(_statement(each) for each in found.occurrences)
+    statements = dict.fromkeys(_statement(occurrence) for occurrence in found.occurrences)
     places = [
-        f"Occurrence: session {each.session_id}, entry {each.entry_id}, "
-        f"recorded {clock.local(each.recorded_at)}, {each.standing.status}"
-        for each in found.occurrences
+        f"Occurrence: session {occurrence.session_id}, entry {occurrence.entry_id}, "
+        f"recorded {clock.local(occurrence.recorded_at)}, {occurrence.standing.status}"
+        for occurrence in found.occurrences
     ]
     if capped := found.total > len(found.occurrences):
         places.append(f"[Cut: these are the newest {len(found.occurrences)} of {found.total:,} occurrences.]")
@@ -29,12 +29,13 @@ def as_text(found: RecalledMemory, remarks: Sequence[str] = (), is_closed: bool 
         "\n".join([*statements, f"Status: {'closed' if is_closed else found.status}", *remarks, *places])
     ]
     if found.supports:
-        lines = [f"{_statement(each)} ({each.standing.status})" for each in found.supports]
+        lines = [f"{_statement(occurrence)} ({occurrence.standing.status})" for occurrence in found.supports]
         sections.append("\n".join(["Supporting observations:", *lines]))
     sections += [f"{label}: {', '.join(ids)}" for label, ids in found.gaps().items() if ids]
     sources = [
-        f"[Session {each.session_id}, entry {each.entry_id}]\n[{each.origin} @ {each.time}]: {each.text}".rstrip()
-        for each in found.sources
+        f"[Session {source.session_id}, entry {source.entry_id}]\n"
+        f"[{source.origin} @ {source.time}]: {source.text}".rstrip()
+        for source in found.sources
     ]
     sections.append("Sources:\n" + "\n\n".join(sources) if sources else "No evidence is archived for it.")
     whole = inert("\n\n".join(sections))

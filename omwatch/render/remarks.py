@@ -16,7 +16,7 @@ def remarks(
         rests_on_closed and f"may be outdated, rests on closed {_listed(rests_on_closed)}",
         count > 1 and f"{count} times",
     )
-    return [each for each in said if isinstance(each, str) and each]
+    return [remark for remark in said if isinstance(remark, str) and remark]
 
 
 def _listed(ids: Sequence[str]) -> str:

@@ -67,7 +67,7 @@ class Knowledge(TypedDict, total=False):
     last_error: str | None
 
 
-class Search(TypedDict):
+class SearchState(TypedDict):
     mode: str
     caught_up: bool
 
@@ -98,7 +98,7 @@ class Report(TypedDict):
     ledgers: Ledgers
     archive: Archive
     knowledge: Knowledge
-    search: Search
+    search: SearchState
     signals: list[RaisedSignal]
     project: ThisProject | None
     text: NotRequired[str]
@@ -133,18 +133,18 @@ def rows(report: Report) -> Iterator[tuple[str, str]]:
             "Signal",
             f"{raised['signal'].replace('_', ' ')} ({raised['count']}) in session {raised['session']}",
         )
-    for each in report["ledgers"]["skipped"]:
-        if each["offset"] is None:
-            yield "Ignored", f"{shorten(each['path'])}: {each['reason']}"
+    for skipped in report["ledgers"]["skipped"]:
+        if skipped["offset"] is None:
+            yield "Ignored", f"{shorten(skipped['path'])}: {skipped['reason']}"
         else:
-            yield "Skipped", f"{shorten(each['path'])} at byte {each['offset']}: {each['reason']}"
+            yield "Skipped", f"{shorten(skipped['path'])} at byte {skipped['offset']}: {skipped['reason']}"
     for notice in report["notices"]:
         yield "Note", notice
 
 
 def as_text(report: Report) -> str:
     lines = ["   ".join(headline(report)), *(f"{label}: {value}" for label, value in rows(report))]
-    lines += [f"Problem: {each['cause']} {each['fix']}" for each in report["problems"]]
+    lines += [f"Problem: {problem['cause']} {problem['fix']}" for problem in report["problems"]]
     return text.inert("\n".join(lines))
 
 
@@ -181,7 +181,7 @@ def _archive(archive: Archive) -> str:
 def _on_disk(by_kind: dict[str, int], total: int) -> str:
     """The largest first, without what is under a hundredth."""
     sizes = by_kind | {"recent_writes": total - sum(by_kind.values())}
-    largest = sorted(sizes.items(), key=lambda each: each[1], reverse=True)
+    largest = sorted(sizes.items(), key=lambda pair: pair[1], reverse=True)
     return ", ".join(
         f"{kind.replace('_', ' ')} {text.size(size)}" for kind, size in largest if size >= total / 100
     )

@@ -40,7 +40,7 @@ def of(folder: Path) -> FolderIdentity | None:
 
 @functools.cache
 def _statx() -> Callable[[bytes], int]:
-    """On Linux, Python's `stat` leaves the time of birth out."""
+    """Call statx, since Python's `stat` has no birth time on Linux."""
     import ctypes
 
     call = getattr(ctypes.CDLL(None), "statx", None)

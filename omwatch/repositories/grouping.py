@@ -34,7 +34,7 @@ def members(record: ProjectRegistry, project_id: str) -> list[str]:
 
 
 def reach(record: ProjectRegistry, project_id: str) -> list[str]:
-    """All that a project reads: its repository, and what it reads without being read by it."""
+    """The projects that a project reads: its repository, and those that it reads in one direction."""
     found = members(record, project_id)
     readers = [project_id]
     for reader in readers:
@@ -50,9 +50,9 @@ def readers(record: ProjectRegistry, project_id: str) -> list[str]:
     found = dict.fromkeys(members(record, project_id))
     waiting = list(found)
     for id in waiting:
-        earlier = [each.first for each in record.pairs(id) if each.tie is Tie.EARLIER]
-        for each in (*record.having("superproject", id), *earlier):
-            for reader in members(record, each):
+        earlier = [pair.first for pair in record.pairs(id) if pair.tie is Tie.EARLIER]
+        for dependent in (*record.having("superproject", id), *earlier):
+            for reader in members(record, dependent):
                 if reader not in found and project_id in reach(record, reader):
                     found[reader] = None
                     waiting.append(reader)
@@ -76,7 +76,7 @@ def earlier_places(record: ProjectRegistry, project_id: str) -> set[str]:
     """The projects that its folder has been, under other names."""
     within, found = _group(record, project_id), [project_id]
     for id in found:
-        moves = {each for pair in record.pairs(id) if pair.tie is Tie.MOVED for each in pair.ends}
+        moves = {end for pair in record.pairs(id) if pair.tie is Tie.MOVED for end in pair.ends}
         found += (moves & within).difference(found)
     return set(found)
 
@@ -98,15 +98,17 @@ def _are_apart(record: ProjectRegistry, ones: Iterable[str], others: Iterable[st
 def _one_way(record: ProjectRegistry, project_id: str) -> Iterator[Edge]:
     """A library can be a submodule of two clients' projects, so only this folder's own superproject counts."""
     own = record.folder(project_id)
-    kin = [
-        each for each in folders(record, _group(record, project_id)) if own and each.git_dir == own.git_dir
+    siblings = [
+        folder
+        for folder in folders(record, _group(record, project_id))
+        if own and folder.git_dir == own.git_dir
     ]
-    for each in kin:
-        if each.superproject and (each is own or (own and not own.superproject)):
-            yield Edge(Why.SUPERPROJECT, project_id, each.superproject)
+    for folder in siblings:
+        if folder.superproject and (folder is own or (own and not own.superproject)):
+            yield Edge(Why.SUPERPROJECT, project_id, folder.superproject)
     for id in earlier_places(record, project_id):
-        earlier = (each for each in record.pairs(id) if each.tie is Tie.EARLIER and each.first == id)
-        yield from (Edge(Why.EARLIER, project_id, each.second) for each in earlier)
+        earlier = (pair for pair in record.pairs(id) if pair.tie is Tie.EARLIER and pair.first == id)
+        yield from (Edge(Why.EARLIER, project_id, pair.second) for pair in earlier)
 
 
 def _edges(record: ProjectRegistry, project_id: str, done: set[tuple[str, str | None]]) -> Iterator[Edge]:
@@ -118,7 +120,7 @@ def _edges(record: ProjectRegistry, project_id: str, done: set[tuple[str, str | 
     for why, value in ((Why.GIT_DIR, folder.git_dir), (Why.ORIGIN, folder.origin)):
         if (why, value) not in done:
             done.add((why, value))
-            yield from (Edge(why, project_id, each) for each in record.having(why, value))
+            yield from (Edge(why, project_id, other) for other in record.having(why, value))
 
 
 def _group(record: ProjectRegistry, project_id: str) -> frozenset[str]:

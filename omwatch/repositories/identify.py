@@ -21,7 +21,7 @@ def look_at(record: ProjectRegistry, root: Path) -> Project:
         return eras[-1].project if eras else Project(root)
     seen = _facts(record, root)
     marked = record.having("mark", seen.mark)
-    before = next((each for each in eras if each.project.id in marked), eras[-1] if eras else None)
+    before = next((folder for folder in eras if folder.project.id in marked), eras[-1] if eras else None)
     if before and before.project.id not in marked and _is_another(record, before, seen):
         seen = _successor(record, before, seen)
     elif before:
@@ -32,7 +32,7 @@ def look_at(record: ProjectRegistry, root: Path) -> Project:
         seen = seen._replace(git_dir=before.git_dir)
     known = record.folder(seen.project.id)
     if seen.project.id not in marked and (seen.mark or known is None):
-        _tie_newcomer(record, seen)
+        _tie_new_folder(record, seen)
     record.put(seen)
     if (known is None or known.origin != seen.origin) and checkout.git_dir(root):
         _pass_on_origin(record, seen)
@@ -42,27 +42,29 @@ def look_at(record: ProjectRegistry, root: Path) -> Project:
 def _pass_on_origin(record: ProjectRegistry, seen: Folder) -> None:
     """Give its earlier names and removed worktrees its new origin, or they would tie it to the old remote."""
     places = grouping.folders(record, grouping.earlier_places(record, seen.project.id))
-    kin = {id for each in places for id in (each.project.id, *record.having("git_dir", each.git_dir))}
-    for each in grouping.folders(record, kin - {seen.project.id}):
-        if each.origin and (each.git_dir == seen.git_dir or not os.path.isdir(each.root)):
-            record.put(each._replace(origin=seen.origin, remote=seen.remote))
+    siblings = {
+        id for folder in places for id in (folder.project.id, *record.having("git_dir", folder.git_dir))
+    }
+    for folder in grouping.folders(record, siblings - {seen.project.id}):
+        if folder.origin and (folder.git_dir == seen.git_dir or not os.path.isdir(folder.root)):
+            record.put(folder._replace(origin=seen.origin, remote=seen.remote))
 
 
 def root_for(record: ProjectRegistry, folder: str, has_git: bool = True) -> Path:
     """The root of a folder's project. For a folder that is gone, that may be a known root which is gone too."""
     real = Path(os.path.realpath(folder))
-    for each in itertools.takewhile(lambda each: not os.path.exists(each), (real, *real.parents)):
-        if any(known.git_dir or each == real or not has_git for known in _eras(record, each)):
-            return each
+    for missing in itertools.takewhile(lambda path: not os.path.exists(path), (real, *real.parents)):
+        if any(known.git_dir or missing == real or not has_git for known in _eras(record, missing)):
+            return missing
     return Project.containing(real).root
 
 
 def look_around(record: ProjectRegistry, root: Path) -> Project:
-    """As `look_at`, and at the rest of its repository, where a remote may have been changed."""
+    """Call `look_at` on the folder and on the rest of its repository, where a remote may have changed."""
     project = look_at(record, root)
-    for each in grouping.folders(record, grouping.reach(record, project.id)[1:]):
-        if each.origin:
-            look_at(record, Path(each.root))
+    for folder in grouping.folders(record, grouping.reach(record, project.id)[1:]):
+        if folder.origin:
+            look_at(record, Path(folder.root))
     return project
 
 
@@ -70,12 +72,12 @@ def at_the_time(record: ProjectRegistry, root: Path, seconds: float) -> Project:
     """The project whose folder it was then."""
     current = look_at(record, root)
     now = record.folder(current.id)
-    earlier = [each.project for each in _eras(record, root) if each.since <= seconds]
+    earlier = [folder.project for folder in _eras(record, root) if folder.since <= seconds]
     return earlier[-1] if now and earlier and seconds < now.since else current
 
 
 def ever_at(record: ProjectRegistry, root: Path) -> list[Project]:
-    return [each.project for each in _eras(record, root)] or [Project(root)]
+    return [folder.project for folder in _eras(record, root)] or [Project(root)]
 
 
 def is_in_place(record: ProjectRegistry, root: Path, project_id: str) -> bool:
@@ -86,7 +88,7 @@ def is_in_place(record: ProjectRegistry, root: Path, project_id: str) -> bool:
 def is_read(record: ProjectRegistry, project_id: str) -> bool:
     """Whether any folder that exists reads it."""
     readers = grouping.folders(record, grouping.readers(record, project_id))
-    return any(is_in_place(record, Path(each.root), each.project.id) for each in readers)
+    return any(is_in_place(record, Path(folder.root), folder.project.id) for folder in readers)
 
 
 def adopt(record: ProjectRegistry, root: Path, git_dir: Path | None = None) -> None:
@@ -103,13 +105,13 @@ def upgraded_at(record: ProjectRegistry) -> float:
 
 def as_first_released(folder: Path) -> Path:
     """The root that release 0.1 gave a folder: it knew no jj, and did not pass over the home folder."""
-    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), folder)
+    return next((path for path in (folder, *folder.parents) if os.path.exists(path / ".git")), folder)
 
 
 def _eras(record: ProjectRegistry, root: Path) -> list[Folder]:
     """The oldest first."""
     known = grouping.folders(record, record.having("root", str(root)))
-    return sorted(known, key=lambda each: (each.since, each.era))
+    return sorted(known, key=lambda folder: (folder.since, folder.era))
 
 
 def _facts(record: ProjectRegistry, root: Path) -> Folder:
@@ -133,7 +135,7 @@ def _facts(record: ProjectRegistry, root: Path) -> Folder:
 
 
 def _era_of(record: ProjectRegistry, git: Path) -> str:
-    """Of the checkout that a git directory lies in."""
+    """The era of the checkout that a git directory lies in."""
     main = Project.containing(git).root
     its_own = checkout.git_dir(main)
     return look_at(record, main).era if its_own and its_own.is_relative_to(main) else ""
@@ -151,20 +153,20 @@ def _is_another(record: ProjectRegistry, before: Folder, seen: Folder) -> bool:
     id = before.project.id
     moved_to = [pair.second for pair in record.pairs(id) if pair.tie is Tie.MOVED and pair.first == id]
     elsewhere = grouping.folders(record, {*moved_to, *record.having("mark", before.mark)} - {id})
-    return any(os.path.isdir(each.root) for each in elsewhere) or _lives_beside(before)
+    return any(os.path.isdir(folder.root) for folder in elsewhere) or _lives_beside(before)
 
 
 def _lives_beside(before: Folder) -> bool:
-    """As after `mv shop shop-old`, when nothing has looked at the new name yet."""
+    """Whether the folder is now a sibling of its old path, as after `mv shop shop-old`."""
     inode = (before.mark or "").partition(":")[0]
     with contextlib.suppress(OSError), os.scandir(os.path.dirname(before.root)) as siblings:
-        births = [folder_identity.of(Path(each.path)) for each in siblings if str(each.inode()) == inode]
+        births = [folder_identity.of(Path(entry.path)) for entry in siblings if str(entry.inode()) == inode]
         return any(born and born.mark == before.mark for born in births)
     return False
 
 
 def _successor(record: ProjectRegistry, before: Folder, seen: Folder) -> Folder:
-    """Its era comes from the folder itself, so that two processes which notice it at once agree."""
+    """A new project at a known path. Its era is derived from the folder, so that two processes agree on it."""
     era = hashlib.sha256(os.fsencode(f"{seen.mark} {seen.origin} {seen.git_dir}")).hexdigest()[:8]
     born = folder_identity.of(Path(seen.root))
     seen = seen._replace(
@@ -175,7 +177,7 @@ def _successor(record: ProjectRegistry, before: Folder, seen: Folder) -> Folder:
     return seen
 
 
-def _tie_newcomer(record: ProjectRegistry, seen: Folder) -> None:
+def _tie_new_folder(record: ProjectRegistry, seen: Folder) -> None:
     id, root = seen.project.id, Path(seen.root)
     decided = {other for pair in record.pairs(id) for other in pair.ends}
     for source in sorted(_moved_from(record, seen) - decided - {id}):
@@ -190,9 +192,11 @@ def _tie_newcomer(record: ProjectRegistry, seen: Folder) -> None:
 def _moved_from(record: ProjectRegistry, seen: Folder) -> set[str]:
     """The same folder by its birth. After a move to another disk: a folder that is gone, whose reflog goes on here."""
     known = grouping.folders(record, record.having("mark", seen.mark))
-    found = {each.project.id for each in known if each.mark == seen.mark or not os.path.isdir(each.root)}
+    found = {
+        folder.project.id for folder in known if folder.mark == seen.mark or not os.path.isdir(folder.root)
+    }
     if not found and seen.git_dir and not seen.is_side:
         steps = checkout.steps(Path(seen.root, ".git"))
         sources = (record.folder(id) for step in steps for id in record.having("last_step", step))
-        found = {each.project.id for each in sources if each and not os.path.isdir(each.root)}
+        found = {folder.project.id for folder in sources if folder and not os.path.isdir(folder.root)}
     return found

@@ -29,9 +29,9 @@ def named(record: ProjectRegistry, typed: str, stored: Iterable[str]) -> list[st
         return [identify.look_at(record, root).id]
     real = Path(os.path.realpath(typed))
     parts = [
-        each
-        for each in grouping.folders(record, stored)
-        if not each.git_dir and real in Path(each.root).parents
+        folder
+        for folder in grouping.folders(record, stored)
+        if not folder.git_dir and real in Path(folder.root).parents
     ]
     own = (
         [identify.look_at(record, root).id] if record.having("root", str(root)) and not root.exists() else []
@@ -39,12 +39,12 @@ def named(record: ProjectRegistry, typed: str, stored: Iterable[str]) -> list[st
     if not (own or parts):
         cause = f"{shorten(typed)} does not exist, and no session was held there."
         raise OmwatchError("not_found", cause, "`omwatch project list` shows the folders that omwatch knows.")
-    return own + [each.project.id for each in parts]
+    return own + [folder.project.id for folder in parts]
 
 
 def link(record: ProjectRegistry, project_id: str, other: str) -> None:
-    """Also takes back each unlink that stands between the two."""
-    ours, theirs = (set(grouping.members(record, each)) for each in (project_id, other))
+    """Link two projects, and undo each unlink that stands between them."""
+    ours, theirs = (set(grouping.members(record, id)) for id in (project_id, other))
     for pair in grouping.unlinked(record, ours):
         if ours != theirs and not theirs.isdisjoint(pair.ends):
             record.tie(Tie.LINKED, pair.first, pair.second)
@@ -56,11 +56,11 @@ def unlink(record: ProjectRegistry, project_id: str, other: str) -> None:
     if other != project_id:
         record.tie(Tie.APART, project_id, other)
         return
-    for each in grouping.reach(record, project_id)[1:]:
-        record.tie(Tie.APART, each, project_id)
+    for member in grouping.reach(record, project_id)[1:]:
+        record.tie(Tie.APART, member, project_id)
 
 
-def strays(record: ProjectRegistry, project_id: str, stored: Iterable[str]) -> list[Folder]:
+def link_candidates(record: ProjectRegistry, project_id: str, stored: Iterable[str]) -> list[Folder]:
     """Projects that no existing folder reads, and that may be this one's. The likeliest comes first.
 
     One with an `origin` is found again by any clone, so it counts only if it had the same name.
@@ -70,10 +70,14 @@ def strays(record: ProjectRegistry, project_id: str, stored: Iterable[str]) -> l
 
     def likeness(folder: Folder) -> tuple[float, ...]:
         pairs = ((os.path.basename(folder.root), os.path.basename(own.root)), (folder.root, own.root))
-        return tuple(difflib.SequenceMatcher(None, *each).ratio() for each in pairs)
+        return tuple(difflib.SequenceMatcher(None, *pair).ratio() for pair in pairs)
 
     found = grouping.folders(record, set(stored) - settled)
-    may_be = [each for each in found if not each.origin or Path(each.root).name == Path(own.root).name]
+    may_be = [
+        folder for folder in found if not folder.origin or Path(folder.root).name == Path(own.root).name
+    ]
     return sorted(
-        (each for each in may_be if not identify.is_read(record, each.project.id)), key=likeness, reverse=True
+        (folder for folder in may_be if not identify.is_read(record, folder.project.id)),
+        key=likeness,
+        reverse=True,
     )

@@ -22,7 +22,7 @@ class Project:
         """
         real = Path(os.path.realpath(folder))
         checkouts = (up for up in (real, *real.parents) if is_checkout(up))
-        return cls(next((each for each in checkouts if each == real or each != home()), real))
+        return cls(next((checkout for checkout in checkouts if checkout == real or checkout != home()), real))
 
     @property
     def name(self) -> str:

@@ -27,7 +27,7 @@ class Folder(NamedTuple):
     root: str
     era: str = ""
     git_dir: str | None = None
-    """With the era of its main checkout."""
+    """The git directory, followed by the era of its main checkout."""
     origin: str | None = None
     remote: str | None = None
     """The name that its notes are filed under."""
@@ -49,7 +49,7 @@ class Folder(NamedTuple):
 class Tie(StrEnum):
     LINKED = "linked"
     MOVED = "moved"
-    """From the first to the second."""
+    """The first was moved to the second."""
     APART = "apart"
     """The user unlinked the second from the first."""
     EARLIER = "earlier"
@@ -71,7 +71,7 @@ _FIELD_TYPES = {"is_side": (bool,), "since": (int, float)}
 
 
 class ProjectRegistry:
-    """Any thread may use it. What it returns are copies."""
+    """Thread-safe. Methods return copies."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -113,7 +113,7 @@ class ProjectRegistry:
 
     @property
     def homes(self) -> dict[str, float]:
-        """Each home folder there has been, and when an archive of release 0.1 was first opened in it, else 0."""
+        """Every home folder that has been used, with when an archive of release 0.1 was first opened in it, or 0."""
         return self._homes.copy()
 
     @property
@@ -152,7 +152,7 @@ class ProjectRegistry:
         """Add those of another record's lines that this one lacks."""
         with self._lock:
             known = {b"", *(self.path.read_bytes().split(b"\n") if self.path.exists() else ())}
-            if new := [each for each in dict.fromkeys(map(bytes.strip, lines)) if each not in known]:
+            if new := [fromkey for fromkey in dict.fromkeys(map(bytes.strip, lines)) if fromkey not in known]:
                 self._write(new)
 
     def _append(
@@ -176,7 +176,7 @@ class ProjectRegistry:
         ) as file:
             size = file.seek(0, os.SEEK_END)
             is_torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-            file.write(b"\n" * is_torn + b"".join(each + b"\n" for each in (*self._unsaved, *lines)))
+            file.write(b"\n" * is_torn + b"".join(line + b"\n" for line in (*self._unsaved, *lines)))
         self._unsaved = []
         self.catch_up()
 

@@ -26,7 +26,7 @@ _SAME_PLACE = (
 
 
 def of(root: Path, git: Path) -> tuple[str | None, str | None]:
-    """Its `origin`, and the name that its notes are filed under: that of `origin`, or else of the first remote.
+    """The checkout's `origin`, and the name that its notes are filed under: that of `origin`, or of the first remote.
 
     The second is part of the notes' format, so it cannot learn new spellings.
     """
@@ -53,8 +53,8 @@ def _usual(name: str) -> str:
 
 
 def _expanded(url: str, config: str) -> str:
-    """With the longest `insteadOf` applied, as git does."""
-    own = (checkout.read(home() / each) for each in (".config/git/config", ".gitconfig"))
+    """The address with the longest `insteadOf` applied, as git does."""
+    own = (checkout.read(home() / name) for name in (".config/git/config", ".gitconfig"))
     rules: dict[str, str] = {
         short: base
         for base, section in _REWRITES.findall("\n".join([*map(text.decode, own), config]))

@@ -45,7 +45,7 @@ class Backup:
             self._check_format()
         elif not any(name.startswith(f"{NOTES}/") for name in self._names):
             raise manifest.damaged(folder, f"{paths.archive.name} is missing")
-        stones, given = (self._read(each.name) for each in (paths.tombstones, paths.levels))
+        stones, given = (self._read(path.name) for path in (paths.tombstones, paths.levels))
         try:
             self.tombstones = tombstones.parse(stones, Path(paths.tombstones.name))
             self.levels = levels.parse(given, Path(paths.levels.name))
@@ -89,7 +89,7 @@ class Backup:
         db.execute("PRAGMA temp_store = MEMORY")
         if self._has_archive and not self.manifest.files:
             faults = integrity.structural_faults(db) or [
-                f"{each} is altered" for each in integrity.altered_evidence(db)
+                f"{evidence_id} is altered" for evidence_id in integrity.altered_evidence(db)
             ]
             if faults:
                 reason = f"{self._paths.archive.name} is corrupt ({' '.join(faults[0].split())[:200]})"
@@ -136,6 +136,6 @@ class Backup:
     def _places(self, name: str) -> list[Path]:
         """A backup that was killed after it wrote its manifest still has some parts in its hidden folder."""
         drafts = self.folder.glob(f".omwatch-*/{DRAFT}") if self.manifest.files else ()
-        if places := [each / name for each in (self.folder, *drafts) if (each / name).is_file()]:
+        if places := [path / name for path in (self.folder, *drafts) if (path / name).is_file()]:
             return places
         raise manifest.damaged(self.folder, f"{name} is missing")

@@ -38,25 +38,25 @@ def projects_in(db: Database) -> list[KnownProject]:
 
 def add_projects(db: Database, known: Collection[KnownProject]) -> None:
     db.executemany(
-        "INSERT OR IGNORE INTO projects VALUES (?, CAST(? AS TEXT), ?)", [each[:3] for each in known]
+        "INSERT OR IGNORE INTO projects VALUES (?, CAST(? AS TEXT), ?)", [project[:3] for project in known]
     )
     db.executemany(
         "INSERT OR IGNORE INTO project_state (project_id, repository) VALUES (?, ?)",
-        [(each.id, each.repository) for each in known],
+        [(project.id, project.repository) for project in known],
     )
 
 
 def ledgers_in(db: Database, left_out: Collection[SessionKey] = ()) -> list[KnownLedger]:
-    """Those that are left out have no project, like a file here that is excluded: the header keeps its forks out."""
+    """The archive's ledgers. An excluded one has no project, but keeps its header, which keeps its forks out."""
     return [
         KnownLedger(
-            each.path,
-            each.header,
-            None if each.session in left_out else each.project_id,
-            entries.off_ids(db, each.id),
+            ledger.path,
+            ledger.header,
+            None if ledger.session in left_out else ledger.project_id,
+            entries.off_ids(db, ledger.id),
         )
-        for each in ledgers.with_a_header(db)
-        if each.header
+        for ledger in ledgers.with_a_header(db)
+        if ledger.header
     ]
 
 
@@ -80,7 +80,7 @@ def add_ledger(db: Database, known: KnownLedger) -> None:
 def project_of(db: Database, header: Header, otherwise: str | None) -> str | None:
     """A session stays in the project that it has here. The same folder can have another root on another machine."""
     known = ledgers.with_session_id(db, header.session_id)
-    here = [each.project_id for each in known if each.project_id and _is_same_session(each, header)]
+    here = [ledger.project_id for ledger in known if ledger.project_id and _is_same_session(ledger, header)]
     return here[0] if here and otherwise not in here else otherwise
 
 

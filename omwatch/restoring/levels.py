@@ -34,30 +34,32 @@ def _level_in(db: Database, given: Mapping[str, Level], id: str) -> Level | None
 
 
 def holders(db: Database, memory_ids: Iterable[str]) -> dict[str, set[str]]:
-    """By project, those of these memories that it has."""
+    """The memories among these that the archive has, by project."""
     found: dict[str, set[str]] = {}
-    for each in occurrences.keys_of_memories(db, memory_ids):
-        found.setdefault(each.session.project_id, set()).add(each.memory_id)
+    for key in occurrences.keys_of_memories(db, memory_ids):
+        found.setdefault(key.session.project_id, set()).add(key.memory_id)
     return found
 
 
 def private_entries(db: Database, given: Mapping[str, Level]) -> list[tuple[int, str, str]]:
     """The entries of the private exchanges. Their evidence must be withheld even where no passage is kept."""
     strict = [int(id, 16) for id, level in given.items() if level.is_private]
-    said = [(each.exchange, each.entry_id, each.time) for each in messages.in_exchanges(db, strict)]
+    said = [
+        (message.exchange, message.entry_id, message.time) for message in messages.in_exchanges(db, strict)
+    ]
     return said + messages.private_entries(db)
 
 
 def store(
     path: Path, changed: Mapping[str, Level], private: Iterable[tuple[int, str, str]], db: Database
 ) -> None:
-    """On the writer, where every level is set. One that was made stricter meanwhile stays so."""
+    """Store the levels, on the writer's thread. A level that was made stricter meanwhile stays so."""
     messages.add_private_entries(db, private)
     if changed:
         now = levels.read(path)
         for project_id in holders(db, changed):
             projects.touch(db, project_id)
         stricter = {
-            id: each for id, each in changed.items() if not each.is_looser_than(now.get(id, Level.PUBLIC))
+            id: level for id, level in changed.items() if not level.is_looser_than(now.get(id, Level.PUBLIC))
         }
         levels.write(path, {**now, **stricter})

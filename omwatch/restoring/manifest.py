@@ -17,7 +17,7 @@ from omwatch.paths import write_atomically
 NAME = "omwatch-backup.json"
 NOTES = "notes"
 DRAFT = "new"
-"""In a backup's hidden folder, it holds the parts that have not been moved into place yet."""
+"""The hidden folder in a backup that holds the parts which have not been moved into place yet."""
 
 _SHOWN = 3
 
@@ -52,7 +52,7 @@ def read(folder: Path) -> Manifest:
 
 
 def files_in(folder: Path, part: str) -> Iterator[str]:
-    """Those of one part that a restore reads. Hidden ones, such as git's, and links that lead out stay behind."""
+    """The files of one part that a restore reads. Hidden files, such as git's, and links that lead out are skipped."""
     if (folder / part).is_file():
         yield part
     for above, folders, names in os.walk(folder / part, onerror=_raise if (folder / part).is_dir() else None):
@@ -83,7 +83,7 @@ def newer(folder: Path, detail: str) -> Refused:
 
 def _no_backup(folder: Path) -> Refused:
     reason = f"it has no {NAME}" if folder.is_dir() else "there is no such folder"
-    inside = [str(each.parent) for each in sorted(folder.glob(f"*/{NAME}"))[:_SHOWN]]
+    inside = [str(path.parent) for path in sorted(folder.glob(f"*/{NAME}"))[:_SHOWN]]
     fix = (
         f"Name one of those in it: {', '.join(inside)}."
         if inside
@@ -93,7 +93,7 @@ def _no_backup(folder: Path) -> Refused:
 
 
 def _numbers(version: str) -> list[int]:
-    return [int(each) for each in re.findall(r"\d+", version)[:3]]
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
 def _is_carried(name: str) -> bool:

@@ -84,11 +84,11 @@ def _filed_as(copy: Database, session: SessionKey, db: Database) -> SessionKey:
 
 
 def _has_a_file(db: Database, session: SessionKey) -> bool:
-    return any(each.state is not ledgers.ReadState.GONE for each in ledgers.of_session(db, session))
+    return any(ledger.state is not ledgers.ReadState.GONE for ledger in ledgers.of_session(db, session))
 
 
 def _hint_trials(copy: Database, excluded_ids: Collection[str]) -> Iterator[Step]:
-    """Those that have an outcome, which give a memory its weight as a hint."""
+    """The hints that have an outcome, which gives a memory its weight as a hint."""
     for trial in hint_outcomes.ended(copy):
         if trial[1] not in excluded_ids:
             yield Step(ROW, partial(hint_outcomes.save, rows=[trial]))

@@ -26,46 +26,48 @@ from omwatch.system import clock
 
 def sessions_in(db: Database) -> list[SessionKey]:
     """Oldest first, so that a passage is stored with the session in which it was said, and not with a fork."""
-    said = {each.key: each.seniority for each in sessions.newest_first(db, list(projects.roots(db)))}
+    said = {session.key: session.age_order for session in sessions.newest_first(db, list(projects.roots(db)))}
     every = {*said, *occurrences.sessions(db), *(session for session, *_ in ledgers.places(db))}
-    return sorted(every, key=lambda each: (said.get(each, ()), each))
+    return sorted(every, key=lambda session: (said.get(session, ()), session))
 
 
 def header_of(db: Database, session: SessionKey) -> Header:
-    """Of a session that only the bridge stored, nothing but the project is known."""
-    known = (each.header for each in ledgers.of_session(db, session) if each.header)
+    """A session's header. If only the bridge stored the session, nothing but its project is known."""
+    known = (ledger.header for ledger in ledgers.of_session(db, session) if ledger.header)
     return next(known, None) or Header(session.id, str(projects.root_of(db, session.project_id)))
 
 
 def excluded(copy: Database, patterns: Collection[str], scratch: Path) -> set[SessionKey]:
     def lineages(session: SessionKey) -> list[Lineage]:
         files = ledgers.of_session(copy, session)
-        return [Lineage.of_file(copy, each.path, each.header, scratch) for each in files if each.header] or [
-            Lineage(copy, Generation(session.id, header_of(copy, session), ()), scratch)
-        ]
+        return [
+            Lineage.of_file(copy, ledger.path, ledger.header, scratch) for ledger in files if ledger.header
+        ] or [Lineage(copy, Generation(session.id, header_of(copy, session), ()), scratch)]
 
     return {
         session
         for session in (sessions_in(copy) if patterns else ())
-        if any(exclusion.first_match(patterns, each) for each in lineages(session))
+        if any(exclusion.first_match(patterns, lineage) for lineage in lineages(session))
     }
 
 
 def projects_in(copy: Database, left_out: Collection[SessionKey]) -> list[KnownProject]:
-    """All but those whose every session is left out."""
-    emptied = {each.project_id for each in left_out}
-    emptied -= {each.project_id for each in (sessions_in(copy) if emptied else ()) if each not in left_out}
-    return [each for each in headers.projects_in(copy) if each.id not in emptied]
+    """The projects that have a session which is not excluded."""
+    emptied = {session.project_id for session in left_out}
+    emptied -= {
+        session.project_id for session in (sessions_in(copy) if emptied else ()) if session not in left_out
+    }
+    return [project for project in headers.projects_in(copy) if project.id not in emptied]
 
 
 def erase_forgotten(
     copy: Database, here: Database, stones: Collection[Tombstone], scratch: Path
 ) -> ErasurePlan:
     with transaction(copy):
-        words = {int(each.id, 16) for each in stones if each.covers == Covers.WORDS}
+        words = {int(tombstone.id, 16) for tombstone in stones if tombstone.covers == Covers.WORDS}
         stand_ins = _name_evidence(copy, here, words) if words else []
         implied = tombstones.implied(here)
-        plan = erasure.plan_for(copy, [*stones, *_as_stones(implied)], scratch)
+        plan = erasure.plan_for(copy, [*stones, *_as_tombstones(implied)], scratch)
         erase(copy, plan)
         erase(copy, ErasurePlan(messages=stand_ins))
     return plan
@@ -76,11 +78,11 @@ def erase_implied(db: Database, implied: Collection[tuple[int, str]], scratch: P
 
     Returns how many passages went.
     """
-    plan = erasure.plan_for(db, _as_stones(implied), scratch)
+    plan = erasure.plan_for(db, _as_tombstones(implied), scratch)
     return erase(db, ErasurePlan(messages=plan.messages, gaps=plan.gaps, implied=implied))
 
 
-def _as_stones(implied: Iterable[tuple[int, str]]) -> list[Tombstone]:
+def _as_tombstones(implied: Iterable[tuple[int, str]]) -> list[Tombstone]:
     return [Tombstone.for_passages(project_id, hash) for hash, project_id in implied]
 
 
@@ -88,12 +90,12 @@ def _name_evidence(copy: Database, here: Database, hashes: Collection[int]) -> l
     """Forgotten words are found through their message. Returns those made up for evidence that had none."""
     made = []
     for session in occurrences.sessions(copy):
-        said = {each.entry_id for each in messages.in_session(copy, session)}
-        unnamed = [each.entry_id for each in evidence.in_session(copy, session) if each.entry_id not in said]
+        said = {message.entry_id for message in messages.in_session(copy, session)}
+        unnamed = [key.entry_id for key in evidence.in_session(copy, session) if key.entry_id not in said]
         exchanges = {
-            entry_id: slot.exchange
+            entry_id: location.exchange
             for ledger in (ledgers.with_session_id(here, session.id) if unnamed else ())
-            for entry_id, slot in entries.slots(here, ledger.id, unnamed).items()
+            for entry_id, location in entries.slots(here, ledger.id, unnamed).items()
         }
         for entry_id in unnamed:
             if entry := pi.maybe_entry(0, evidence.line_of(copy, session, entry_id) or b""):
@@ -105,8 +107,8 @@ def _name_evidence(copy: Database, here: Database, hashes: Collection[int]) -> l
 
 
 def _message_for(entry: Entry, entry_id: str, exchange: int) -> NewMessage:
-    speech = pi.message_in(entry)
-    if speech.opens_exchange:
-        exchange = passages.exchange_opened_by(entry, speech)
+    content = pi.message_in(entry)
+    if content.opens_exchange:
+        exchange = passages.exchange_opened_by(entry, content)
     time = clock.normalise(entry.timestamp) or ""
-    return NewMessage(entry_id, time, time, passages.key_of(entry, speech.parts), exchange, False)
+    return NewMessage(entry_id, time, time, passages.key_of(entry, content.parts), exchange, False)

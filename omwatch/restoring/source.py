@@ -41,7 +41,7 @@ class BackupSource:
         return occurrences.count(self._copy) + sessions.count_messages(self._copy)
 
     def read_messages(self, source: StoredSession, target: SessionKey) -> Iterator[tuple[SessionRows, int]]:
-        """Each batch with its cost. `target` is the session's key in the live archive."""
+        """Yield each batch with its cost. `target` is the session's key in the live archive."""
         theirs = sorted(messages.in_session(self._copy, source.key))
         entry_ids = {message.entry_id for message in theirs}
         with self._readers.snapshot() as db:

@@ -25,7 +25,7 @@ class Tally:
 
 
 class Step(NamedTuple):
-    """It is prepared from a snapshot, so `write` looks again at what is there."""
+    """A write that was prepared from a snapshot, so `write` must check again what is stored."""
 
     cost: int
     write: Callable[[Database], object]
@@ -34,14 +34,14 @@ class Step(NamedTuple):
 
 
 def sliced(items: Iterable[T], cost_of: Callable[[T], int]) -> Iterator[tuple[list[T], int]]:
-    """In lists that each cost about `SLICE`, with their cost."""
+    """Split the items into lists that each cost about `SLICE`, and yield each with its cost."""
     batch: list[T] = []
     cost = 0
-    for each in items:
-        if batch and cost + cost_of(each) > SLICE:
+    for item in items:
+        if batch and cost + cost_of(item) > SLICE:
             yield batch, cost
             batch, cost = [], 0
-        batch.append(each)
-        cost += cost_of(each)
+        batch.append(item)
+        cost += cost_of(item)
     if batch:
         yield batch, cost

@@ -39,10 +39,10 @@ class Match:
 class Candidate:
     item: Item
     tokens: Sequence[str] = ()
-    """Of its own text."""
+    """The tokens of the item's own text."""
     context: str = ""
     """The other tokens that may find it. See `documents.parts_of`."""
-    said: LocatedPassage | None = None
+    located: LocatedPassage | None = None
     """The passage that it is, or that it is shown in place of."""
     match: Match = Match()
     is_echo: bool = False
@@ -71,7 +71,7 @@ class Candidate:
 
     @property
     def grade(self) -> int:
-        """Its place among the relevances. Whatever has none counts as high."""
+        """The rank of the item's relevance. An item with none counts as high."""
         return RELEVANCES.index(self.item.relevance) if self.item.relevance in RELEVANCES else HIGH
 
     @property
@@ -83,14 +83,17 @@ class Candidate:
         """Whether it is a fact or a remark, rather than a part of something long."""
         if self.item.kind != "passage":
             return True
-        is_pasted = "```" in self.item.text or bool(self.said and self.said.passage.continues)
+        is_pasted = "```" in self.item.text or bool(self.located and self.located.passage.continues)
         return self.is_prose and len(self.item.text) <= BRIEF and not is_pasted
 
     @property
     def entries(self) -> set[tuple[str | None, str]]:
-        """Those that it is known to come of, each with its session."""
+        """The entries that the item is known to come from, each with its session."""
         own = {(self.item.session_id, self.item.entry_id)} if self.item.entry_id else set()
-        return own | {(each.session_id, each.entry_id) for each in (self.said.copies if self.said else ())}
+        return own | {
+            (message.session_id, message.entry_id)
+            for message in (self.located.copies if self.located else ())
+        }
 
     @property
     def is_authoritative(self) -> bool:
@@ -107,7 +110,9 @@ class Candidate:
         return self.item.kind != "note" and echoes.tells_of_searching(self.item.text)
 
     def answer_to(self, terms: Sequence[Term]) -> str:
-        """Its text, or of a long one the sentence that holds the most of these terms."""
+        """The item's text, or if that is long, the sentence that holds the most of these terms."""
         if len(text := self.item.text) <= (BRIEF if self.item.kind == "passage" else 2 * BRIEF):
             return text
-        return max(tokenize.sentences(text), key=lambda each: len(tokenize.held_by(each, terms)), default="")
+        return max(
+            tokenize.sentences(text), key=lambda sentence: len(tokenize.held_by(sentence, terms)), default=""
+        )

@@ -1,4 +1,4 @@
-"""Keeping the many from burying the one: repeats become one hit, and each further hit of a sort counts for less."""
+"""Deduplicate and diversify hits."""
 
 from __future__ import annotations
 
@@ -17,25 +17,25 @@ _COMPARED = 60
 _BEFORE_A_RULE = 2
 
 
-def merged(ranked: Sequence[Candidate], kinship: SameRepository) -> list[Candidate]:
+def merged(ranked: Sequence[Candidate], same_repository: SameRepository) -> list[Candidate]:
     """Near-duplicates take the place and the score of the best of them."""
     groups: list[list[Candidate]] = []
     by_words: dict[object, list[list[Candidate]]] = {}
-    for each in ranked:
-        similar = by_words.setdefault(_words_of(each) or each.item.text, [])
-        if group := next((group for group in similar if are_one(group[0], each, kinship)), None):
-            group.append(each)
+    for candidate in ranked:
+        similar = by_words.setdefault(_words_of(candidate) or candidate.item.text, [])
+        if group := next((group for group in similar if are_one(group[0], candidate, same_repository)), None):
+            group.append(candidate)
         else:
-            groups.append([each])
+            groups.append([candidate])
             similar.append(groups[-1])
-    return [_representative(each) for each in groups]
+    return [_representative(group) for group in groups]
 
 
-def are_one(one: Candidate, other: Candidate, kinship: SameRepository) -> bool:
+def are_one(one: Candidate, other: Candidate, same_repository: SameRepository) -> bool:
     is_same = one.item.text == other.item.text or (
         one.is_brief and other.is_brief and duplicates.are_same(one.item.text, other.item.text)
     )
-    return is_same and kinship.relates(one.item, other.item)
+    return is_same and same_repository.relates(one.item, other.item)
 
 
 def _words_of(found: Candidate) -> tuple[str, ...]:
@@ -51,11 +51,11 @@ def _representative(group: list[Candidate]) -> Candidate:
     if _words_of(best):
         speaker = max(
             group,
-            key=lambda each: (
-                each.item.kind == "note",
-                each.is_authoritative,
-                each.item.kind != "passage",
-                each.moment,
+            key=lambda candidate: (
+                candidate.item.kind == "note",
+                candidate.is_authoritative,
+                candidate.item.kind != "passage",
+                candidate.moment,
             ),
         )
     speaker.factor = best.own_score / speaker.own_score if speaker.own_score > 0 else 1
@@ -67,30 +67,32 @@ def with_repeats_discounted(ranked: Sequence[Candidate]) -> list[Candidate]:
     sessions: Counter[str | None] = Counter()
     lows = 0
     wordings: list[frozenset[str]] = []
-    for each in ranked:
-        if each.item.kind == "passage":
-            each.factor *= _SESSION_FACTOR ** sessions[each.item.session_id]
-            sessions[each.item.session_id] += 1
-        elif each.grade == LOW:
-            each.factor *= _LOW_FACTOR**lows
+    for candidate in ranked:
+        if candidate.item.kind == "passage":
+            candidate.factor *= _SESSION_FACTOR ** sessions[candidate.item.session_id]
+            sessions[candidate.item.session_id] += 1
+        elif candidate.grade == LOW:
+            candidate.factor *= _LOW_FACTOR**lows
             lows += 1
-        if len(wordings) < _COMPARED and (own := frozenset(filter(str.isalpha, _words_of(each)))):
+        if len(wordings) < _COMPARED and (own := frozenset(filter(str.isalpha, _words_of(candidate)))):
             alike = sum(len(own & other) >= _ALIKE * len(own | other) for other in wordings)
-            each.factor *= _ALIKE_FACTOR ** max(0, alike - 1)
+            candidate.factor *= _ALIKE_FACTOR ** max(0, alike - 1)
             wordings.append(own)
-    return sorted(ranked, key=lambda each: each.order, reverse=True)
+    return sorted(ranked, key=lambda candidate: candidate.order, reverse=True)
 
 
 def with_high_relevance_promoted(ranked: Sequence[Candidate], weak: Sequence[Candidate]) -> list[Candidate]:
     """Short reports outscore a rule. So one of higher relevance that has as much of the query keeps a place."""
     ahead = ranked[:_BEFORE_A_RULE]
     weightier = [
-        each
-        for each in (*ranked[_BEFORE_A_RULE:], *weak)
-        if each.is_authoritative
-        and each.item.kind != "passage"
-        and each.grade >= HIGH
-        and all(each.grade > other.grade and each.match.terms >= other.match.terms for other in ahead)
+        candidate
+        for candidate in (*ranked[_BEFORE_A_RULE:], *weak)
+        if candidate.is_authoritative
+        and candidate.item.kind != "passage"
+        and candidate.grade >= HIGH
+        and all(
+            candidate.grade > other.grade and candidate.match.terms >= other.match.terms for other in ahead
+        )
     ]
-    rule = sorted(weightier, key=lambda each: -each.grade)[:1]
+    rule = sorted(weightier, key=lambda candidate: -candidate.grade)[:1]
     return list(dict.fromkeys([*ahead, *rule, *ranked]))

@@ -57,9 +57,9 @@ def are_same(a: str, b: str) -> bool:
 def gist(text: str) -> Gist:
     plain = _NOT.sub(" not", _ATTRIBUTION.sub("", unicodedata.normalize("NFKC", text)))
     read = [word for chunk in plain.replace("?", " ?").split() if (word := _read(chunk))]
-    words = tuple(each.meaning for each in read)
-    names = frozenset(each.spelling for each in read if each.is_name)
-    return Gist(words, tuple(sorted(words)), names, frozenset(each.spelling for each in read))
+    words = tuple(word.meaning for word in read)
+    names = frozenset(word.spelling for word in read if word.is_name)
+    return Gist(words, tuple(sorted(words)), names, frozenset(word.spelling for word in read))
 
 
 class _Word(NamedTuple):
@@ -85,7 +85,7 @@ def _denied(words: tuple[str, ...]) -> set[tuple[str, ...]]:
 
 
 def _differ_by_one_move(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Only a phrase may move: single words that change places, as in "gave Ann Bob's seat", change the sense."""
+    """Whether one phrase has moved. Single words that swap places, as in "gave Ann Bob's seat", change the sense."""
     differing = [at for at, (left, right) in enumerate(zip(one, other, strict=True)) if left != right]
     if not differing:
         return True

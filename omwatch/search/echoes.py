@@ -45,7 +45,7 @@ def without_hits(text: str) -> str:
 
 
 def without_results(text: str) -> str:
-    """Also less what it quotes as found."""
+    """The text without hits and without what it quotes as found."""
     text = without_hits(text)
     if (searching := _SEARCHING.search(text)) and (result := _RESULT.search(text, searching.start())):
         return text[: result.end()] + _QUOTED.sub("", text[result.end() :])

@@ -52,7 +52,7 @@ class Case:
 
     @property
     def phrases(self) -> list[str]:
-        return [each for each in self.expect if not _ID.fullmatch(each)]
+        return [phrase for phrase in self.expect if not _ID.fullmatch(phrase)]
 
     def answered_by(self, hits: Sequence[Mapping[str, Any]], seconds: float) -> Answer:
         shown = "\n".join(map(_text_of, hits))[:_SHOWN_CHARACTERS]
@@ -61,15 +61,15 @@ class Case:
             for test in (self._is_right, self._is_in_session)
         )
         return Answer(
-            self, rank, session_rank, any(each in shown for each in self.phrases), len(hits), seconds
+            self, rank, session_rank, any(phrase in shown for phrase in self.phrases), len(hits), seconds
         )
 
     def _is_right(self, hit: Mapping[str, Any]) -> bool:
-        """Its session is enough only for a case that names nothing closer."""
+        """Whether a hit is expected. The right session is enough only if the case names nothing more exact."""
         if not (self.expect or self.entries):
             return self._is_in_session(hit)
         is_named = hit["id"] in self.expect or (hit.get("entry_id") or "").lower() in self.entries
-        return is_named or any(each in _text_of(hit) for each in self.phrases)
+        return is_named or any(phrase in _text_of(hit) for phrase in self.phrases)
 
     def _is_in_session(self, hit: Mapping[str, Any]) -> bool:
         return (hit.get("session_id") or "").lower() in self.sessions

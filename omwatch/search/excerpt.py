@@ -24,16 +24,22 @@ _NEXT = (Role.ASSISTANT, Role.COMMAND, Role.EDIT)
 
 
 def of(
-    db: Database, said: LocatedPassage, query: Query, shares: Sequence[float], also: Collection[Passage] = ()
+    db: Database,
+    located: LocatedPassage,
+    query: Query,
+    shares: Sequence[float],
+    also: Collection[Passage] = (),
 ) -> str:
     """`also` are other passages of its exchange to show after it."""
-    shown = best_part(said.passage.text, query.terms, shares)
+    shown = best_part(located.passage.text, query.terms, shares)
     later = [
-        each
-        for each in (*also, *_what_came_next(db, said, query))
-        if each.number not in query.excluded_passages
+        passage
+        for passage in (*also, *_what_came_next(db, located, query))
+        if passage.number not in query.excluded_passages
     ]
-    return shown + "".join(f"{THEN}{each.role}] {_start_of(each.text)}" for each in dict.fromkeys(later))
+    return shown + "".join(
+        f"{THEN}{passage.role}] {_start_of(passage.text)}" for passage in dict.fromkeys(later)
+    )
 
 
 def best_part(text: str, terms: Sequence[Term], shares: Sequence[float]) -> str:
@@ -41,14 +47,14 @@ def best_part(text: str, terms: Sequence[Term], shares: Sequence[float]) -> str:
     if len(text := text.strip()) <= CHARACTERS:
         return text
     clauses = _CLAUSE.findall(text)
-    tokens = [set(tokenize.indexable(each).split()) for each in clauses]
-    held = [{at for at, term in enumerate(terms) if not each.isdisjoint(term.tokens)} for each in tokens]
+    tokens = [set(tokenize.indexable(clause).split()) for clause in clauses]
+    held = [{at for at, term in enumerate(terms) if not token.isdisjoint(term.tokens)} for token in tokens]
 
     def worth(span: tuple[int, int]) -> tuple[float, float, int]:
         covered = sum(shares[at] for at in set().union(*held[slice(*span)]))
         return (
             round(covered, 6),
-            sum(shares[at] for each in held[slice(*span)] for at in each),
+            sum(shares[at] for positions in held[slice(*span)] for at in positions),
             span[0] * bool(covered),
         )
 
@@ -57,7 +63,7 @@ def best_part(text: str, terms: Sequence[Term], shares: Sequence[float]) -> str:
 
 
 def _spans(clauses: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Each longest run that fits, up to the one that reaches the end."""
+    """The longest runs that fit, up to the one that reaches the end."""
     end = length = 0
     for start, first in enumerate(clauses):
         while end < len(clauses) and length + len(clauses[end]) <= CHARACTERS:
@@ -68,17 +74,17 @@ def _spans(clauses: Sequence[str]) -> Iterator[tuple[int, int]]:
         length -= len(first)
 
 
-def _what_came_next(db: Database, said: LocatedPassage, query: Query) -> list[Passage]:
+def _what_came_next(db: Database, located: LocatedPassage, query: Query) -> list[Passage]:
     """After an error, the next things that were run or said. After a prompt, the reply that it ended in."""
-    role, roles = said.passage.role, [each for each in _NEXT if each in query.filter.roles]
+    role, roles = located.passage.role, [role for role in _NEXT if role in query.filter.roles]
     if role is Role.ERROR or (role in OUTPUT and query.style is Style.ERROR):
-        later = passages.of_messages(db, messages.following(db, said.message, _LOOKAHEAD), roles)
-        return [each for _, each in later if not each.continues][:2]
+        later = passages.of_messages(db, messages.following(db, located.message, _LOOKAHEAD), roles)
+        return [passage for _, passage in later if not passage.continues][:2]
     if role is Role.USER:
         later = passages.of_messages(
-            db, messages.following(db, said.message, _LOOKAHEAD, from_the_end=True), SPOKEN
+            db, messages.following(db, located.message, _LOOKAHEAD, from_the_end=True), SPOKEN
         )
-        return [each for _, each in later if not each.continues][:1]
+        return [passage for _, passage in later if not passage.continues][:1]
     return []
 
 

@@ -91,9 +91,11 @@ def _with_evidence_merged(db: Database, query: Query, found: Iterable[Candidate]
     best: dict[tuple[str | None, str], Candidate] = {}
     for candidate in sorted(found, key=lambda candidate: candidate.match.score, reverse=True):
         best.setdefault((candidate.item.project_id, candidate.item.id), candidate)
-    cited = [(candidate, candidate.said) for candidate in best.values() if candidate.said]
+    cited = [(candidate, candidate.located) for candidate in best.values() if candidate.located]
     entry_ids = (
-        {copy.entry_id for _, said in cited for copy in said.copies} if query.filter.wants("memory") else ()
+        {copy.entry_id for _, located in cited for copy in located.copies}
+        if query.filter.wants("memory")
+        else ()
     )
     citing = evidence.memories_citing(db, entry_ids)
     keys = {(session.project_id, id) for (session, _), ids in citing.items() for id in ids}
@@ -102,10 +104,10 @@ def _with_evidence_merged(db: Database, query: Query, found: Iterable[Candidate]
     }
 
     evidence_of: dict[Candidate, Candidate] = {}
-    for passage, said in cited:
+    for passage, located in cited:
         citers = [
             memory
-            for copy in said.copies
+            for copy in located.copies
             for id in citing.get((copy.session, copy.entry_id), ())
             if (memory := best.get((copy.project_id, id)) or unmatched.get((copy.project_id, id)))
         ]
@@ -115,8 +117,8 @@ def _with_evidence_merged(db: Database, query: Query, found: Iterable[Candidate]
             del best[passage.item.project_id, passage.item.id]
     for memory, passage in evidence_of.items():
         lower, higher = sorted((memory.match, passage.match), key=lambda match: match.score)
-        memory.said, memory.match = (
-            passage.said,
+        memory.located, memory.match = (
+            passage.located,
             Match(
                 higher.score + _AGREEMENT * max(0, lower.score),
                 max(lower.coverage, higher.coverage),
@@ -149,17 +151,17 @@ def _choose(db: Database, query: Query, shares: Sequence[float], found: list[Can
 def _as_hit(
     db: Database, query: Query, shares: Sequence[float], found: Candidate, chosen: list[Candidate]
 ) -> Hit:
-    hit, said = Hit.of(found.item), found.said
-    if said and hit.kind == "passage":
-        hit = replace(hit, text=excerpt.of(db, said, query, shares))
-    elif said:
-        hit = replace(hit, session_id=said.message.session_id, entry_id=said.message.entry_id)
-        if tokenize.held_by(said.passage.text, query.terms) - tokenize.held_by(hit.text, query.terms):
-            level = query.level_of(said.passage.id, said.passage.key)
+    hit, located = Hit.of(found.item), found.located
+    if located and hit.kind == "passage":
+        hit = replace(hit, text=excerpt.of(db, located, query, shares))
+    elif located:
+        hit = replace(hit, session_id=located.message.session_id, entry_id=located.message.entry_id)
+        if tokenize.held_by(located.passage.text, query.terms) - tokenize.held_by(hit.text, query.terms):
+            level = query.level_of(located.passage.id, located.passage.key)
             hit = replace(
                 hit,
-                role=said.passage.role,
-                excerpt=excerpt.of(db, said, query, shares),
+                role=located.passage.role,
+                excerpt=excerpt.of(db, located, query, shares),
                 excerpt_privacy=level,
             )
     return replace(

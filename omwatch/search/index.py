@@ -35,7 +35,7 @@ def create_table(db: Database) -> None:
 
 
 def insert(db: Database, rows: Iterable[tuple[int, str]]) -> None:
-    """Each is a number and its tokens. They should come in rising order, or FTS5 writes a segment at each step back."""
+    """Add rows of a number and its tokens. Keep them in rising order, or FTS5 writes a segment at each step back."""
     db.executemany("INSERT INTO search_index (rowid, tokens) VALUES (?, ?)", rows)
 
 

@@ -71,7 +71,7 @@ def of_passage(located: LocatedPassage, privacy: Level) -> Item:
 
 
 def memories_for(db: Database, query: Query, keys: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Item]:
-    """By project id and memory id: those of these memories that the query may find."""
+    """The memories among these that the query may find, by project id and memory id."""
     by_project = defaultdict(set)
     for project_id, id in keys:
         by_project[project_id].add(id)
@@ -86,7 +86,7 @@ def memories_for(db: Database, query: Query, keys: Iterable[tuple[str, str]]) ->
 
 
 def passages_for(db: Database, query: Query, stored: Iterable[Passage]) -> list[tuple[Item, LocatedPassage]]:
-    """Those that the query may find. One of a kind that is not wanted still counts as a memory's evidence."""
+    """The passages that the query may find. If passages are not wanted, they still count as memories' evidence."""
     wanted = replace(query.filter, kind=None)
     allowed = (passage for passage in stored if passage.number not in query.excluded_passages)
     found = [

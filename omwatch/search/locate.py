@@ -17,7 +17,7 @@ class LocatedPassage(NamedTuple):
     message: Message
     session: StoredSession
     copies: list[Message]
-    """Its message in every session that has one."""
+    """The passage's message in every session that has one."""
 
     @property
     def time(self) -> str:
@@ -28,7 +28,7 @@ class LocatedPassage(NamedTuple):
 def locate(
     db: Database, stored: Iterable[Passage], session_ids: Collection[str] | None = None
 ) -> list[LocatedPassage]:
-    """Each in the oldest session that has it, among `session_ids` if those are given."""
+    """Locate each passage in the oldest session that has it, among `session_ids` if those are given."""
     stored = list(stored)
     copies: dict[tuple[int, int], list[Message]] = {}
     for message in messages.with_keys(db, {passage.key for passage in stored}):
@@ -40,6 +40,6 @@ def locate(
         if wanted := [
             message for message in held if session_ids is None or message.session_id in session_ids
         ]:
-            first = min(wanted, key=lambda message: known[message.session_number].seniority)
+            first = min(wanted, key=lambda message: known[message.session_number].age_order)
             located.append(LocatedPassage(passage, first, known[first.session_number], held))
     return located

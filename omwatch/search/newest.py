@@ -22,7 +22,7 @@ _TOUCHES_SHOWN = 2
 
 
 def newest(db: Database, query: Query, touching: Sequence[Passage] | None = None) -> list[Hit]:
-    """With `touching`, the exchanges are those of these passages.
+    """The newest items. With `touching`, only the exchanges of those passages are listed.
 
     Without any filter, prompts are listed only if there is nothing else, since they would bury the memories.
     """
@@ -38,7 +38,9 @@ def newest(db: Database, query: Query, touching: Sequence[Passage] | None = None
         found += items.memories_for(db, query, [(project_id, memory.id) for memory in recent]).values()
     if wanted.wants("passage") and (wanted.has_days_or_sessions or not found):
         prompts = _prompts(db, query) if touching is None else _behind(db, query, touching)
-        found += [replace(item, text=excerpt.of(db, said, query, (), also)) for item, said, also in prompts]
+        found += [
+            replace(item, text=excerpt.of(db, located, query, (), also)) for item, located, also in prompts
+        ]
     unique = {item.id: item for item in sorted(found, key=attrgetter("order"))}
     return [
         Hit.of(item) for item in heapq.nlargest(query.limit, unique.values(), key=attrgetter("order", "id"))
@@ -47,7 +49,7 @@ def newest(db: Database, query: Query, touching: Sequence[Passage] | None = None
 
 class _Prompt(NamedTuple):
     item: Item
-    said: LocatedPassage
+    located: LocatedPassage
     also: Sequence[Passage] = ()
     """Other passages of its exchange to show after it."""
 
@@ -55,28 +57,30 @@ class _Prompt(NamedTuple):
 def _prompts(db: Database, query: Query) -> list[_Prompt]:
     found: list[_Prompt] = []
     for session in sessions.newest_first(db, query.project_ids, *query.filter.span):
-        if len(found) >= query.limit and session.latest < found[-1].said.time:
+        if len(found) >= query.limit and session.latest < found[-1].located.time:
             break
         if query.filter.session_ids is None or session.id in query.filter.session_ids:
             held = messages.in_session(db, session.key)
-            said = passages.of_messages(db, held, [Role.USER])
-            if not said and query.filter.session_ids is not None:  # a subagent's task is its parent's words
-                said = passages.of_messages(db, held, [Role.ASSISTANT])[:1]
-            new = items.passages_for(db, query, [passage for _, passage in said if not passage.continues])
+            located = passages.of_messages(db, held, [Role.USER])
+            if (
+                not located and query.filter.session_ids is not None
+            ):  # a subagent's task is its parent's words
+                located = passages.of_messages(db, held, [Role.ASSISTANT])[:1]
+            new = items.passages_for(db, query, [passage for _, passage in located if not passage.continues])
             unique = {
-                prompt.said.passage.number: prompt for prompt in (*found, *itertools.starmap(_Prompt, new))
+                prompt.located.passage.number: prompt for prompt in (*found, *itertools.starmap(_Prompt, new))
             }
             found = heapq.nlargest(query.limit, unique.values(), key=lambda prompt: prompt.item.order)
     return found
 
 
 def _behind(db: Database, query: Query, touching: Sequence[Passage]) -> Iterator[_Prompt]:
-    """Each exchange by its prompt, which says why, with its edits of the file before its reads."""
+    """Show each exchange by its prompt, which says why. Edits of the file come before reads."""
     by_exchange: dict[int, list[tuple[Item, LocatedPassage]]] = {}
-    for item, said in sorted(
+    for item, located in sorted(
         items.passages_for(db, query, touching), key=lambda pair: pair[0].order, reverse=True
     ):
-        by_exchange.setdefault(said.message.exchange, []).append((item, said))
+        by_exchange.setdefault(located.message.exchange, []).append((item, located))
     for exchange, touches in list(by_exchange.items())[: query.limit]:
         project = touches[0][1].message.project
         held = [message for message in messages.in_exchanges(db, [exchange]) if message.project == project]
@@ -84,6 +88,6 @@ def _behind(db: Database, query: Query, touching: Sequence[Passage]) -> Iterator
             db, query, [passage for _, passage in passages.of_messages(db, held, [Role.USER])]
         )
         shown = sorted(
-            (said.passage for _, said in touches), key=lambda passage: passage.role is not Role.EDIT
+            (located.passage for _, located in touches), key=lambda passage: passage.role is not Role.EDIT
         )
         yield _Prompt(*prompts[0], shown[:_TOUCHES_SHOWN]) if prompts else _Prompt(*touches[0])

@@ -25,26 +25,26 @@ class Posting(NamedTuple):
     """A term in one index."""
 
     position: int
-    """In the query."""
+    """The term's index in the query."""
     expression: str
     frequency: float
 
 
 def split(postings: Iterable[Posting], budget: int) -> tuple[list[Posting], list[Posting]]:
     """The rare ones, which together have no more documents than `budget`, and the common. The rarest first."""
-    ordered = sorted(postings, key=lambda each: each.frequency)
-    rare = sum(total <= budget for total in itertools.accumulate(each.frequency for each in ordered))
+    ordered = sorted(postings, key=lambda posting: posting.frequency)
+    rare = sum(total <= budget for total in itertools.accumulate(posting.frequency for posting in ordered))
     return ordered[:rare], ordered[rare:]
 
 
 def intersect(
     read: Read, rare: Sequence[Posting], common: Sequence[Posting], size: float
 ) -> dict[int, set[int]]:
-    """By position, those holders of each common term that are the most likely to answer the query."""
-    found: dict[int, set[int]] = {each.position: set() for each in common}
-    if any_rare := " OR ".join(each.expression for each in rare if each.frequency):
-        for (each,) in _affordable((each,) for each in common if each.frequency > _FEW):
-            found[each.position].update(read(f"({each.expression}) AND ({any_rare})", _MOST))
+    """The holders of each common term that are most likely to answer the query, by the term's position."""
+    found: dict[int, set[int]] = {posting.position: set() for posting in common}
+    if any_rare := " OR ".join(posting.expression for posting in rare if posting.frequency):
+        for (term,) in _affordable((posting,) for posting in common if posting.frequency > _FEW):
+            found[term.position].update(read(f"({term.expression}) AND ({any_rare})", _MOST))
     telling = list(_affordable(_combinations(common[:_COMBINED], size, size)))
     for together in telling or [tuple(common[:_COMBINED])]:
         _note(found, together, read(_all_of(together), _MOST))
@@ -57,8 +57,8 @@ def coverage(holders: Iterable[Iterable[int]], weights: Iterable[float]) -> dict
     """For each document, the weights of the terms that it holds, added up."""
     found: dict[int, float] = {}
     for weight, documents in zip(weights, holders, strict=True):
-        for each in documents:
-            found[each] = found.get(each, 0) + weight
+        for document in documents:
+            found[document] = found.get(document, 0) + weight
     return found
 
 
@@ -75,15 +75,15 @@ def _affordable(combinations: Iterable[tuple[Posting, ...]]) -> Iterator[tuple[P
     steps = 0.0
     for together in itertools.islice(combinations, _QUERIES):
         yield together
-        steps += sum(each.frequency for each in together)
+        steps += sum(posting.frequency for posting in together)
         if steps > _STEPS:
             return
 
 
 def _all_of(together: Sequence[Posting]) -> str:
-    return " AND ".join(f"({each.expression})" for each in together)
+    return " AND ".join(f"({posting.expression})" for posting in together)
 
 
 def _note(found: Mapping[int, set[int]], together: Sequence[Posting], documents: list[int]) -> None:
-    for each in together:
-        found[each.position].update(documents)
+    for posting in together:
+        found[posting.position].update(documents)

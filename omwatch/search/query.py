@@ -30,14 +30,14 @@ class Query:
 
     audience: Audience = OWNER
     levels: Mapping[str, Level] = field(default_factory=dict)
-    """By id, the levels that the user has given."""
+    """The levels that the user has given, by id."""
     message_levels: Mapping[int, Level] = field(default_factory=dict)
-    """By message key, the levels that passages have from their exchange."""
+    """The levels that passages have from their exchange, by message key."""
     closed: Collection[str] = ()
     excluded_occurrences: Collection[int] = ()
-    """Their words must have no effect, not even on the score of another item."""
+    """Occurrences whose words must have no effect, not even on the score of another item."""
     excluded_passages: Collection[int] = frozenset()
-    """Likewise. These include the passages that the asker already has in its context."""
+    """Passages that must have no effect. They include those that the asker already has in its context."""
 
     def level_of(self, id: str, message_key: int = -1) -> Level:
         return self.message_levels.get(message_key) or self.levels.get(id, Level.PROJECT)

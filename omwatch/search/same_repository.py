@@ -1,4 +1,4 @@
-"""Which hits may bear on one another: those of one repository, that the asker can see."""
+"""Decide whether two hits are from one repository, so that one may supersede the other."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class SameRepository:
         self._repositories: dict[str, list[str]] = {}
 
     def projects_of(self, found: Item) -> list[str]:
-        """Those of the search that it may speak of.
+        """The searched projects that an item may be about.
 
         A note does not say which project it is from, so in a search of several only a global one has any.
         """
@@ -47,5 +47,5 @@ class SameRepository:
             return [project_id] if project_id in searched else []
         if project_id not in self._repositories:
             family = {*projects.reach(self._db, project_id), *projects.readers(self._db, project_id)}
-            self._repositories[project_id] = [each for each in searched if each in family]
+            self._repositories[project_id] = [other for other in searched if other in family]
         return self._repositories[project_id]

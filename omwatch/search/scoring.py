@@ -53,9 +53,9 @@ class _Overlap:
     bm25: float = 0.0
     coverage: float = 0.0
     nearby: float = 0.0
-    """With the item on either side."""
+    """The coverage together with the item on either side."""
     context: float = 0.0
-    """With a few on either side."""
+    """The coverage together with a few items on either side."""
 
 
 def term_shares(retrievals: Sequence[Retrieval], terms: int) -> list[float]:

@@ -87,7 +87,7 @@ def _stemmer(language: str) -> Stemmer.Stemmer:
 
 
 def every_gram(run: str) -> Iterator[str]:
-    """All that a query may look for in a run without spaces.
+    """Every n-gram that a query may look for in a run without spaces.
 
     A dictionary would cut a compound one way in the text and another in the query. Overlapping groups always agree.
     """
@@ -107,7 +107,7 @@ def _gram_width(run: str) -> int:
 
 
 def _characters(run: str) -> list[str]:
-    """As a reader counts them: a consonant with its vowel signs is one."""
+    """Split into characters as a reader counts them: a consonant with its vowel signs is one."""
     if _IS_SYLLABIC.match(run):
         return list(run)
     import apsw.unicode

@@ -55,7 +55,7 @@ class Segment(ABC):
 
     @abstractmethod
     def load(self, numbers: Sequence[int]) -> dict[int, Candidate]:
-        """Those that the query may find."""
+        """Load the items among these that the query may find."""
 
     @abstractmethod
     def numbers_with_id(self, id: str) -> list[int]: ...
@@ -66,14 +66,14 @@ class Segment(ABC):
 
     @abstractmethod
     def closeness(self, near: Neighbourhood) -> dict[int, Closeness]:
-        """Its share of the sentence model's answer."""
+        """This segment's share of the sentence model's answer."""
 
     def sessions(self) -> tuple[set[int] | None, set[int]]:
         """The groups that may have what the filter lets through, or None for all, and the newest few of them."""
         return None, set()
 
     def reserved(self, numbers: Sequence[int]) -> list[int]:
-        """Those of these runners-up that a crowd of lesser items must not keep off the shortlist."""
+        """The runners-up that a crowd of lesser items must not keep off the shortlist."""
         return []
 
     def neighbours(self, best_first: Sequence[int]) -> list[int]:
@@ -256,7 +256,7 @@ class InMemoryDocument:
 
 
 class InMemoryIndex:
-    """It never changes, so searches on any thread may share it. Each document is a session of its own."""
+    """An immutable index, which searches on any thread may share. Each document is a session of its own."""
 
     def __init__(self, found: Iterable[InMemoryDocument]) -> None:
         self.documents = sorted(found, key=lambda document: document.item.order)

@@ -46,7 +46,7 @@ class Term:
     """One thing that a query asks for, in any of its spellings."""
 
     spellings: tuple[str, ...]
-    """As people write them."""
+    """The term's forms as people write them."""
     tokens: tuple[str, ...]
     is_required: bool = False
     """Whether nothing can be an answer without it."""
@@ -146,7 +146,7 @@ def date_words(timestamp: str) -> str:
 
 
 def terms(query: str) -> list[Term]:
-    """Any string is a valid query. One of nothing but common words has no terms."""
+    """Parse a query. Any string is valid, and one of nothing but common words has no terms."""
     text = _CONTRACTION.sub("", unicodedata.normalize("NFKC", without_colour(query[:_MAX_QUERY])))
     is_a_path = len(text) < _MAX_PATH and _PATH.fullmatch(text.strip()) is not None
     found: dict[tuple[str, bool], Term] = {}
@@ -171,9 +171,9 @@ class Style(Enum):
     SENTENCE = auto()
     KEYWORDS = auto()
     CODE = auto()
-    """It has an identifier, a path or a code."""
+    """The query has an identifier, a path or a code."""
     ERROR = auto()
-    """It has the colon of an error message."""
+    """The query has the colon of an error message."""
 
     @property
     def is_literal(self) -> bool:
@@ -191,7 +191,9 @@ def style_of(query: str) -> Style:
 
 
 def _terms_in(chunk: str, is_a_path: bool) -> Iterator[Term]:
-    languages = {_spell_out_languages(each[0]).strip().lower(): each[0] for each in _LANGUAGE.finditer(chunk)}
+    languages = {
+        _spell_out_languages(match[0]).strip().lower(): match[0] for match in _LANGUAGE.finditer(chunk)
+    }
     runs = _runs(_NUMBER.sub(" ", re.sub(r"\b[vV](?=\d+\.\d)", "", _spell_out_languages(chunk))))
     # `PostgreSQL` finds `postgresql`, and `lean-ctx` finds `leanctx`.
     joined = ["".join(runs)] if 1 < len(runs) < 4 and not any(map(scripts.is_unspaced, runs)) else []
@@ -203,7 +205,7 @@ def _terms_in(chunk: str, is_a_path: bool) -> Iterator[Term]:
         else:
             for part in _parts(run):
                 forms = (part, *FORMS.get(part.lower(), ()), run, *joined)
-                spellings = tuple(dict.fromkeys(each.lower() for each in forms))
+                spellings = tuple(dict.fromkeys(form.lower() for form in forms))
                 yield Term(spellings, tuple(dict.fromkeys(map(_token, spellings))))
     for number in _NUMBER.findall(chunk):
         yield Term((number,), (_number_token(number),))
@@ -212,4 +214,4 @@ def _terms_in(chunk: str, is_a_path: bool) -> Iterator[Term]:
 
 
 def sentences(text: str) -> list[str]:
-    return [each for each in _SENTENCE_END.split(text) if each.strip()]
+    return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]

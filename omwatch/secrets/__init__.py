@@ -61,7 +61,7 @@ def masked_head(text: str, limit: int) -> str:
 
 
 def _window_end(text: str, reach: int) -> int:
-    """Only a key file, or a run with no space in it, needs the whole look-ahead."""
+    """Where to stop looking ahead. Only a key file, or a run with no space in it, needs the whole window."""
     space = text.find(" ", reach + SAMPLE + 32, reach + _LOOKAHEAD)
     return reach + _LOOKAHEAD if space < 0 or text.find("-----", 0, space) >= 0 else space + 1
 

@@ -106,8 +106,8 @@ def _groups() -> list[tuple[_Search, list[_Rule]]]:
             rests.setdefault(word, []).append(rest)
             rules.append(_Rule(word.encode(), word.index(anchor), re.escape(word) + rest, read))
         branches = (
-            f"{re.escape(word.partition(anchor)[2])}(?<={re.escape(word)})(?:{'|'.join(each)})"
-            for word, each in rests.items()
+            f"{re.escape(word.partition(anchor)[2])}(?<={re.escape(word)})(?:{'|'.join(endings)})"
+            for word, endings in rests.items()
         )
         groups.append((compiled(f"{anchor}(?:{'|'.join(branches)})").search, rules))
     return groups

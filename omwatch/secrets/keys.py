@@ -96,7 +96,7 @@ def _decoded(opening: bytes) -> bytes:
 
 
 def _follow(raw: bytes, end: int, *, begun: bool) -> _Body:
-    """From `end` to the footer, or else to the last line that belongs to the body."""
+    """Follow a key from `end` to its footer, or else to the last line of its body."""
     widths: list[int] = []
     position = end
     candidate = compiled(rf"{_FOOTER}|-----BEGIN |(?:\\[nt])?+({_BASE64}{{16,}}+)")
@@ -118,7 +118,7 @@ def _follow(raw: bytes, end: int, *, begun: bool) -> _Body:
 
 
 def _after_short_line(raw: bytes, end: int) -> int:
-    """With the footer cut off, the body's last line may be too short to be known by its length."""
+    """Include a last line that is too short to be known by its length, for a key whose footer was cut off."""
     ending = rf"({_BASE64}{{1,80}}+={{0,2}})(?=[\r\n\\\"']|\.\.\.|$)"
     if raw[end - 1 : end] == b"=":
         return end
@@ -136,7 +136,7 @@ def _ends_body(run: bytes) -> bool:
 def _line_above(raw: bytes, position: int) -> int:
     """Where the base64 that ends the previous line starts, or `position` if there is none."""
     floor = max(0, position - 300)
-    breaks = [each.start() for each in compiled(NEWLINE).finditer(raw, floor, position)]
+    breaks = [match.start() for match in compiled(NEWLINE).finditer(raw, floor, position)]
     above = raw[floor : breaks[-1]].rstrip(b"\\\"',+ ") if breaks else b""
     run = above[len(above) - end_of(rf"={{0,2}}(?:(?![nt]\\){_BASE64})*+", above[::-1], 0) :]
     return floor + len(above) - len(run) if _ends_body(run) else position

@@ -55,7 +55,7 @@ def kind_named(raw: bytes, cue: Cue, name: bytes, value: Value) -> str | None:
 
 
 def _is_vendor_key(name: bytes, sample: bytes) -> bool:
-    """As in `mistralKey`. Hashes and ids are keys too, but they are written in one case."""
+    """Whether it is a key named for its vendor, as in `mistralKey`. Hashes and ids are written in one case."""
     mixed = sample not in (sample.lower(), sample.upper())
     return len(sample) >= 24 and mixed and looks_random(sample) and not has(_OTHER_KEY_NAME, name)
 

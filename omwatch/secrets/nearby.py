@@ -49,7 +49,7 @@ _Test = Callable[[bytes, bytes, Value], bool]
 
 
 def _is_default(before: bytes, link: bytes, value: Value) -> bool:
-    """Any word may be a variable's default, but `password || "unset"` is only a label."""
+    """Whether it is a variable's default value. Any word may be, but `password || "unset"` is only a label."""
     of_variable = has(r"[A-Z]{3}$", before) or has(r"env\w*[.(\[]", link)
     return _stands_out(value) or (
         of_variable and b"==" not in link and matches(r"[a-z][a-z -]{3,}", value.sample)
@@ -90,7 +90,7 @@ def _is_below(before: bytes, link: bytes, value: Value) -> bool:
 
 
 def _is_beside(before: bytes, link: bytes, value: Value) -> bool:
-    """With only space between, most values are the next word of a sentence."""
+    """Whether a value that follows a space is a secret. Most are the next word of a sentence."""
     if has(r"\blogin \S+\s+password$|(?:^|\W)(?:requirepass|masterauth)$", before):
         return not has(r"^[A-Z_]+$", value.sample) and (_stands_out(value) or b"machine " in before)
     if has(r"(?i)\bpass$", before):

@@ -11,7 +11,7 @@ _LONGEST_LINE = 64 << 10
 
 
 def scrub(text: str, limit: int | None = None) -> str:
-    """With `limit`, only that many characters, and the rest is not searched for secrets."""
+    """Mask the secrets in a text. With `limit`, only that many characters are searched and returned."""
     # Colour goes first, since a code in the middle of `password=...` would hide it from the patterns.
     plain = without_colour(text)
     return inert(secrets.mask(plain) if limit is None else secrets.masked_head(plain, limit))[:limit]
@@ -28,7 +28,7 @@ def scrub_end(text: str, limit: int) -> str:
     if (header := text.rfind("-----BEGIN", 0, start)) > text.rfind("-----END", 0, start):
         start = max(_line_start(text, header), start - _LONGEST_LINE)
     elif text.startswith((" ", "\t"), start):
-        opener = max(text.rfind(each, max(0, start - _LONGEST_LINE), start) for each in (": |", ": >"))
+        opener = max(text.rfind(opener, max(0, start - _LONGEST_LINE), start) for opener in (": |", ": >"))
         start = start if opener < 0 else _line_start(text, opener)
     end = scrub(text[start:])
     # Masking or colour may have shrunk it, and brought into view what was read only as context.

@@ -22,7 +22,10 @@ def all_sources() -> list[Source]:
 
 
 def holder_of(path: str) -> Source | None:
-    """Any JSON Lines source can open any such file, since its first rows say whose it is."""
+    """The source that can open a path.
+
+    Any JSON Lines source can open any such file, since its first rows name the agent.
+    """
     return next((source for source in map(source_of, AGENTS) if source.holds(path)), None)
 
 

@@ -12,7 +12,7 @@ from omwatch.secrets.redact import REACH, scrub, scrub_end
 
 CHARACTERS = 800
 MAX_WHOLE = 2_000_000
-"""Of longer text, half of this is kept from each end."""
+"""The longest text that is kept whole. A longer one keeps half of this from each end."""
 GAP = "\n[…]\n"
 
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
@@ -32,12 +32,12 @@ class Piece(NamedTuple):
 def key_of(entry: Entry, parts: Sequence[Part]) -> int:
     """Names what an entry says by its time and words, which stay the same in a fork, and when ids change."""
     return number_from(
-        entry.timestamp or entry.id, *([each.call_id + each.text for each in parts] or [entry.id])
+        entry.timestamp or entry.id, *([part.call_id + part.text for part in parts] or [entry.id])
     )
 
 
-def exchange_opened_by(entry: Entry, speech: MessageContent) -> int:
-    return number_from("exchange", speech.exchange_name or str(key_of(entry, speech.parts)))
+def exchange_opened_by(entry: Entry, content: MessageContent) -> int:
+    return number_from("exchange", content.exchange_name or str(key_of(entry, content.parts)))
 
 
 def id_of(key: int, position: int) -> int:
@@ -51,8 +51,8 @@ def number_from(*texts: str) -> int:
 
 def cut(parts: Iterable[Part]) -> Iterator[Piece]:
     for part in parts:
-        is_bounded = part.is_long_winded or part.role is Role.EDIT or part.role in OUTPUT
-        files = tuple(scrub(each, _MAX_PATH) for each in part.files[:_MAX_FILES])
+        is_bounded = part.may_truncate or part.role is Role.EDIT or part.role in OUTPUT
+        files = tuple(scrub(file, _MAX_PATH) for file in part.files[:_MAX_FILES])
         for number, text in enumerate(
             _pieces(part.text.strip(), CHARACTERS if is_bounded else MAX_WHOLE // 2)
         ):

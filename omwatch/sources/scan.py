@@ -19,7 +19,7 @@ def header_at(path: str, scratch: Path) -> Header | None:
 
 
 def entries_at(path: str, scratch: Path, only_if: tuple[bytes, ...] = ()) -> Iterator[Entry]:
-    """With `only_if`, nothing is parsed unless one of those marks is in the ledger."""
+    """Read a ledger's entries. With `only_if`, nothing is parsed unless the ledger has one of those marks."""
     with contextlib.suppress(OSError, NotALedger), _prepared(path, scratch) as reader:
         if (not only_if or any(reader.contains(only_if))) and (head := reader.head()):
             for batch in reader.read(head, "", lambda: 1):

@@ -55,27 +55,27 @@ def is_edit(name: str) -> bool:
 
 def call(name: str, arguments: dict[str, Any], call_id: str) -> Part:
     if is_own(name) or _passes_to_own(arguments):
-        return unkept(call_id)
+        return omitted(call_id)
     if line := command_line(arguments.get("command") or arguments.get("cmd")):
         return command(line, call_id, text_in(arguments.get("workdir") or arguments.get("cwd")))
     paths = tuple(path for key in _PATH_KEYS if (path := text_in(arguments.get(key))))
-    if is_edit(name) and not any(each.startswith(_DEVICE) for each in paths):
-        change = described({key: each for key, each in arguments.items() if key not in _PATH_KEYS})
+    if is_edit(name) and not any(path.startswith(_DEVICE) for path in paths):
+        change = described({key: argument for key, argument in arguments.items() if key not in _PATH_KEYS})
         if files := paths or _patched_files(change):
             return edit(files, change, call_id)
-    reads = tuple(_LINE_RANGE.sub("", each) for each in paths) if paths and _READING_TOOL.search(name) else ()
+    reads = tuple(_LINE_RANGE.sub("", path) for path in paths) if paths and _READING_TOOL.search(name) else ()
     text = described(arguments)
     if _are_skills(reads) or runs_own(text):
-        return unkept(call_id)
-    files = tuple(each for each in reads if "://" not in each)
-    return Part(Role.COMMAND, f"{name} {text}", call_id, files, is_long_winded=True)
+        return omitted(call_id)
+    files = tuple(read for read in reads if "://" not in read)
+    return Part(Role.COMMAND, f"{name} {text}", call_id, files, may_truncate=True)
 
 
 def command(line: str, call_id: str, folder: str = "") -> Part:
     if line.startswith("apply_patch") and (files := _patched_files(line)):
         return edit(files, line, call_id)
     if _OWN_COMMAND.search(line) or _are_skills(reads := _shown_files(line, folder)):
-        return unkept(call_id)
+        return omitted(call_id)
     return Part(Role.COMMAND, line, call_id, reads)
 
 
@@ -88,7 +88,7 @@ def output(text: str, call_id: str, failed: bool, exit_code: object = None) -> P
     return Part(Role.ERROR if failed or ending else Role.TOOL, text.rstrip() + ending, call_id)
 
 
-def unkept(call_id: str) -> Part:
+def omitted(call_id: str) -> Part:
     """A call whose output is left out as omwatch's own is: a skill's text, or the agent's bookkeeping."""
     return Part(Role.COMMAND, "", call_id, is_own=True)
 
@@ -102,15 +102,15 @@ def calls_own(name: str, arguments: dict[str, Any]) -> bool:
 
 
 def command_line(given: object) -> str:
-    """From text, or from a list of arguments, which is most often a shell with its script."""
+    """A command as text. A list of arguments is most often a shell with its script."""
     if not isinstance(given, list):
         return text_in(given)
-    words = [text_in(each) for each in given]
+    words = [text_in(item) for item in given]
     return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words)
 
 
 def texts_in(content: object) -> list[str]:
-    """Of a message's content, which is text or a list of blocks. Thinking and images have no `text`."""
+    """The texts in a message's content, which is text or a list of blocks. Thinking and images have no `text`."""
     if isinstance(content, str):
         return [content]
     return [text for block in objects_in(content) if (text := text_in(block.get("text")))]
@@ -121,16 +121,19 @@ def described(value: object) -> str:
 
 
 def _values(value: object, depth: int, name: str) -> Iterator[str]:
-    """Each keeps its name, which may be what marks it as a secret, unless that is one of the usual few."""
+    """The values in a call's arguments.
+
+    Each keeps its name, which may mark it as a secret, unless that is a usual one.
+    """
     if isinstance(value, str):
         if value:
             yield value if name in _PLAIN_KEYS else f"{name}: {value}"
     elif isinstance(value, dict) and depth:
-        for key, each in value.items():
-            yield from _values(each, depth - 1, key)
+        for key, item in value.items():
+            yield from _values(item, depth - 1, key)
     elif isinstance(value, list) and depth:
-        for each in value:
-            yield from _values(each, depth - 1, name)
+        for item in value:
+            yield from _values(item, depth - 1, name)
 
 
 def _passes_to_own(arguments: dict[str, Any]) -> bool:
@@ -148,16 +151,16 @@ def _patched_files(patch: str) -> tuple[str, ...]:
 def _shown_files(line: str, folder: str) -> tuple[str, ...]:
     """Codex has no tool for reading, and other agents often do without theirs."""
     files: list[str] = []
-    for each in _NEXT_COMMAND.split(line.partition("\n")[0]):
-        if each.startswith("cd "):
+    for command in _NEXT_COMMAND.split(line.partition("\n")[0]):
+        if command.startswith("cd "):
             break
-        if found := _SHOWN_FILES.match(each):
+        if found := _SHOWN_FILES.match(command):
             files += found[1].split()
-    return tuple(f"{folder}/{each}" if folder and each[0] not in "/~" else each for each in files)
+    return tuple(f"{folder}/{file}" if folder and file[0] not in "/~" else file for file in files)
 
 
 def _are_skills(paths: tuple[str, ...]) -> bool:
     """Most agents load a skill by having the model read it."""
     return bool(paths) and all(
-        each.endswith("/SKILL.md") or each.startswith(("skill://", "rule://")) for each in paths
+        path.endswith("/SKILL.md") or path.startswith(("skill://", "rule://")) for path in paths
     )

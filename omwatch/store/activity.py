@@ -13,7 +13,7 @@ _IN_PROJECTS = "project IN (SELECT value FROM json_each(?))"
 
 def tally(db: Database, project: int, times: Iterable[str], change: int) -> None:
     """`change` is 1 for messages that come, and -1 for those that go."""
-    counts = Counter(each[:_SPAN] for each in times if each)
+    counts = Counter(time[:_SPAN] for time in times if time)
     db.executemany(
         "INSERT INTO activity VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET messages = messages + ?3",
         [(project, span, change * count) for span, count in counts.items()],
@@ -30,16 +30,16 @@ def between(db: Database, projects: Sequence[int], since: str, before: str) -> i
 
 def last_before(db: Database, projects: Sequence[int], time: str) -> str | None:
     query = "SELECT max(span) FROM activity WHERE project = ? AND span < ?"
-    spans = (value(db, query, (each, time[:_SPAN])) for each in projects)
-    return max((_end_of(each) for each in spans if each), default=None)
+    spans = (value(db, query, (project, time[:_SPAN])) for project in projects)
+    return max((_end_of(span) for span in spans if span), default=None)
 
 
 def first_from(db: Database, projects: Sequence[int], time: str) -> str | None:
     query = "SELECT min(span) FROM activity WHERE project = ? AND span >= ?"
-    spans = (value(db, query, (each, time[:_SPAN])) for each in projects)
-    return min((_end_of(each) for each in spans if each), default=None)
+    spans = (value(db, query, (project, time[:_SPAN])) for project in projects)
+    return min((_end_of(span) for span in spans if span), default=None)
 
 
 def _end_of(span: str) -> str:
-    """Its last moment, which is on the day that it counts for even where midnight falls inside it."""
+    """A slot's last moment, which is on the day that it counts for even where midnight falls inside the slot."""
     return f"{span}9:59.999Z"

@@ -52,10 +52,10 @@ class Checkpoints:
         self._db.execute("PRAGMA shrink_memory")
         return self._wal_bytes() <= _IDLE_BYTES
 
-    def empty_wal(self, patience_ms: int = 0) -> bool:
+    def empty_wal(self, timeout_ms: int = 0) -> bool:
         """False if a reader is in the way."""
         self.wait()
-        self._checkpoint("TRUNCATE", patience_ms)
+        self._checkpoint("TRUNCATE", timeout_ms)
         return not self._wal_bytes()
 
     def wait(self) -> None:
@@ -73,10 +73,10 @@ class Checkpoints:
         # If a reader holds pages back, pausing would not help.
         self._is_long = pages * self._page_bytes > _BUSY_BYTES and folded == pages
 
-    def _checkpoint(self, mode: str, patience_ms: int = 0) -> tuple[int, int]:
-        """On a connection of its own. Returns the pages in the WAL, and how many are folded in."""
+    def _checkpoint(self, mode: str, timeout_ms: int = 0) -> tuple[int, int]:
+        """Checkpoint on a separate connection. Returns the pages in the WAL, and how many were written back."""
         try:
-            with contextlib.closing(database.connect(self._path, patience_ms=patience_ms)) as db:
+            with contextlib.closing(database.connect(self._path, timeout_ms=timeout_ms)) as db:
                 database.set_durability(db)
                 [(_, pages, folded)] = db.execute(f"PRAGMA wal_checkpoint({mode})")
         except apsw.Error:  # a disk that refuses this refuses the writer too, which reports it

@@ -72,10 +72,10 @@ def open_for_reading(path: Path) -> Database:
     return connect(path, apsw.SQLITE_OPEN_READONLY)
 
 
-def connect(path: Path, mode: int = apsw.SQLITE_OPEN_READWRITE, patience_ms: int = 1000) -> Database:
+def connect(path: Path, mode: int = apsw.SQLITE_OPEN_READWRITE, timeout_ms: int = 1000) -> Database:
     # As a URI, since a path need not be UTF-8.
     db = apsw.Connection(path.as_uri(), mode | apsw.SQLITE_OPEN_URI)
-    db.set_busy_timeout(patience_ms)
+    db.set_busy_timeout(timeout_ms)
     return db
 
 

@@ -125,7 +125,7 @@ def note_repeats(db: Database, repeats: Iterable[Unindexed]) -> None:
 
 
 def remove(db: Database, occurrence_ids: Collection[int]) -> None:
-    """Their tokens wait in `search_index_removals` for the index, which needs them to take the documents out."""
+    """Remove documents. Their tokens wait in `search_index_removals`, since the index needs them to delete rows."""
     query = f"DELETE FROM memory_documents WHERE occurrence_id {_AMONG} RETURNING number, tokens"
     removed = all_rows(db, query, (array(occurrence_ids),))
     db.executemany("INSERT INTO search_index_removals VALUES (?, ?)", removed)
@@ -202,7 +202,7 @@ def project_numbers(db: Database, project_ids: Sequence[str]) -> list[int]:
 
 
 def count(db: Database, groups: Iterable[int], shift: int, lowest: int = 0) -> int:
-    """As `passages.tally`."""
+    """Count documents, as `passages.tally` counts passages."""
     query = f"""SELECT total(size - erased) FROM json_each(?) CROSS JOIN memory_groups
                 WHERE first >= max(?, value << {shift}) AND first < value + 1 << {shift}"""
     return int(value(db, query, (array(groups), lowest)))

@@ -77,7 +77,7 @@ def withhold(db: Database, ledger_id: int, id: str) -> None:
 
 
 def off_ids(db: Database, ledger_id: int) -> list[str]:
-    """All for which `any_off` is true."""
+    """The ids of all entries for which `any_off` is true."""
     query = """SELECT id FROM withheld WHERE ledger_id = ?1
                UNION SELECT entry_id FROM entries WHERE ledger_id = ?1 AND is_off"""
     return [id for (id,) in db.execute(query, (ledger_id,))]
@@ -165,7 +165,7 @@ def compacted_at(db: Database, ledger_id: int, after: int, up_to: int) -> list[i
 
 
 def count_off(db: Database, ledger_id: int, after: int, before: int) -> int:
-    """Of the messages between two entries' numbers."""
+    """Count the off messages between two entries' numbers."""
     query = """SELECT count(*) FROM entries INDEXED BY entries_off_idx
                WHERE ledger_id = ? AND is_off AND number > ? AND number < ? AND is_source"""
     return int(value(db, query, (ledger_id, after, before)))

@@ -40,7 +40,7 @@ class ErasurePlan:
     messages: Collection[Message] = ()
     every_message: bool = False
     gaps: Mapping[int, str] = field(default_factory=dict)
-    """By session number, the earliest position at which something goes that a later summary may repeat."""
+    """The earliest position at which something goes that a later summary may repeat, by session number."""
     implied: Collection[tuple[int, str]] = ()
     """The exchanges that go with a memory or its evidence, each with its project."""
     session_ids: Collection[str] = ()
@@ -50,10 +50,10 @@ class ErasurePlan:
 
     @property
     def memories(self) -> dict[str, set[str]]:
-        """By project, the ids of the memories that lose an occurrence."""
+        """The ids of the memories that lose an occurrence, by project."""
         found = defaultdict(set)
-        for each in self.occurrences:
-            found[each.session.project_id].add(each.memory_id)
+        for key in self.occurrences:
+            found[key.session.project_id].add(key.memory_id)
         return dict(found)
 
 

@@ -32,7 +32,7 @@ class EvidenceKey(NamedTuple):
     session: SessionKey
     entry_id: str
     timestamp: str
-    """With the id, this names the entry in every fork that copied it. '' if it has none."""
+    """The entry's timestamp, or ''. With the id, it names the entry in every fork that copied it."""
 
 
 class EvidenceLine(NamedTuple):
@@ -41,7 +41,7 @@ class EvidenceLine(NamedTuple):
     timestamp: str | None
     content: bytes
     digest: str | None = None
-    """Of one that was stored before."""
+    """The digest of a line that was stored before."""
 
 
 class Link(NamedTuple):
@@ -82,7 +82,7 @@ class Holders:
             else:
                 self._elsewhere.add(entry_id)
         for entry_id in self._elsewhere - self.by_entry.keys():
-            if holder := _lender(db, session, entry_id):
+            if holder := _other_holder(db, session, entry_id):
                 self.by_entry[entry_id] = holder
 
     def add(self, line: EvidenceLine) -> None:
@@ -105,11 +105,11 @@ class Holders:
 def link(db: Database, project_id: str, links: Iterable[Link]) -> None:
     db.executemany(
         "INSERT INTO occurrence_evidence VALUES (?1, ?5, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET ordinal = ?4",
-        [(*each, project_id) for each in links],
+        [(*link, project_id) for link in links],
     )
 
 
-def _lender(db: Database, session: SessionKey, entry_id: str) -> str | None:
+def _other_holder(db: Database, session: SessionKey, entry_id: str) -> str | None:
     query = f"SELECT link.session_id FROM {_LINKS_BY_ENTRY} WHERE {_IS_ITS_LINK} LIMIT 1"
     holder: str | None = value(db, query, (session.project_id, session.id, entry_id))
     return holder
@@ -138,18 +138,18 @@ def stored(db: Database, session: SessionKey, entry_id: str) -> EvidenceLine | N
     query = f"""SELECT source_entry_id, entry_type, entry_timestamp, CAST(entry_json AS BLOB), content_hash
                 FROM evidence_entries WHERE {_IS_ROW}"""
     row = db.execute(query, (session.project_id, session.id, entry_id)).fetchone()
-    if row is None and (holder := _lender(db, session, entry_id)):
+    if row is None and (holder := _other_holder(db, session, entry_id)):
         row = db.execute(query, (session.project_id, holder, entry_id)).fetchone()
     return EvidenceLine(*row) if row else None
 
 
 def cited_by(db: Database, occurrence_id: int) -> list[EvidenceKey]:
-    """In the order of citing."""
+    """The evidence of an occurrence, in the order of citing."""
     return _keys(db, f"{_CITED_KEYS} WHERE occurrence_id = ? ORDER BY ordinal", occurrence_id)
 
 
 def with_ids(db: Database, entry_ids: Iterable[str]) -> list[EvidenceKey]:
-    """In every session."""
+    """The evidence with these entry ids, in every session."""
     ids = array(entry_ids)
     query = (
         f"{_OWN_KEYS} WHERE source_entry_id {_AMONG} UNION {_CITED_KEYS} WHERE link.source_entry_id {_AMONG}"

@@ -18,7 +18,7 @@ from omwatch.sources.source import Stamp
 from omwatch.store.database import Database, all_rows, array, value
 from omwatch.system.policy import Policy
 
-MAX_FLAWS_KEPT = 100
+MAX_PARSE_PROBLEMS = 100
 RESTORED = "restored"
 """The `reason` of a ledger that is known only from a backup. It counts as gone, and its path is not watched."""
 
@@ -86,7 +86,7 @@ class Ledger:
 
     @property
     def extent(self) -> int:
-        """Its size in bytes. That of a compressed file shows only as it is read."""
+        """The ledger's size in bytes. A compressed file's size shows only as it is read."""
         return max(self.stamp.size, self.progress)
 
     @property
@@ -116,7 +116,7 @@ def of_session(db: Database, session: SessionKey) -> list[Ledger]:
 
 
 def with_session_id(db: Database, session_id: str) -> list[Ledger]:
-    """In any project, and excluded ones too."""
+    """The ledgers of a session, in any project and including excluded ones."""
     return _select(db, "session_id = ?", session_id)
 
 
@@ -125,32 +125,32 @@ def with_a_header(db: Database) -> list[Ledger]:
 
 
 def excluded(db: Database) -> list[Ledger]:
-    """Those that never had a project, since they were excluded from the start."""
+    """The ledgers that were excluded from the start, and so never had a project."""
     return _select(db, "project_id IS NULL AND session_id IS NOT NULL")
 
 
 def reconsider_excluded(db: Database, is_meant: Callable[[str], bool]) -> list[str]:
-    """Of the working directories that are meant. Returns their paths; the next read decides afresh."""
+    """Have the excluded ledgers of these working directories judged afresh at the next read. Returns their paths."""
     meant = [
-        each
-        for each in _select(db, "state = ?", ReadState.EXCLUDED)
-        if each.header and is_meant(each.header.cwd)
+        ledger
+        for ledger in _select(db, "state = ?", ReadState.EXCLUDED)
+        if ledger.header and is_meant(ledger.header.cwd)
     ]
-    db.executemany("UPDATE ledgers SET reason = '' WHERE ledger_id = ?", [(each.id,) for each in meant])
-    return [each.path for each in meant]
+    db.executemany("UPDATE ledgers SET reason = '' WHERE ledger_id = ?", [(ledger.id,) for ledger in meant])
+    return [ledger.path for ledger in meant]
 
 
 def patterns_applied(db: Database) -> set[str]:
     return {
-        each
-        for (each,) in db.execute(
+        reason
+        for (reason,) in db.execute(
             "SELECT DISTINCT reason FROM ledgers WHERE state = ?", (ReadState.EXCLUDED,)
         )
     }
 
 
 def places(db: Database) -> list[tuple[SessionKey, str, str]]:
-    """Each ledger's session, path and working directory."""
+    """The session, path and working directory of each ledger."""
     rows = db.execute("SELECT project_id, session_id, path, cwd FROM ledgers WHERE project_id IS NOT NULL")
     return [(SessionKey(project_id, id), os.fsdecode(path), cwd) for project_id, id, path, cwd in rows]
 
@@ -255,10 +255,12 @@ def rewind(db: Database, ledger: Ledger) -> None:
     db.execute("DELETE FROM flaws WHERE ledger_id = ?", (ledger.id,))
 
 
-def add_flaw(db: Database, ledger: Ledger, flaw: ParseProblem) -> None:
-    if ledger.bad_lines + ledger.bad_records < MAX_FLAWS_KEPT:
-        db.execute("INSERT OR IGNORE INTO flaws VALUES (?, ?, ?)", (ledger.id, flaw.offset, flaw.reason))
-    if flaw.whole_line:
+def add_parse_problem(db: Database, ledger: Ledger, problem: ParseProblem) -> None:
+    if ledger.bad_lines + ledger.bad_records < MAX_PARSE_PROBLEMS:
+        db.execute(
+            "INSERT OR IGNORE INTO flaws VALUES (?, ?, ?)", (ledger.id, problem.offset, problem.reason)
+        )
+    if problem.whole_line:
         ledger.bad_lines += 1
     else:
         ledger.bad_records += 1
@@ -274,7 +276,7 @@ def stamps(db: Database, policy: Policy) -> dict[str, Stamp | None]:
 
 
 def wanted_again(db: Database, policy: Policy) -> list[str]:
-    """Those of which an earlier policy kept less than this one does."""
+    """The ledgers of which an earlier policy kept less than this one does."""
     rows = db.execute(f"SELECT path FROM ledgers WHERE state != :gone AND {_WANTED_AGAIN}", _bindings(policy))
     return [os.fsdecode(path) for (path,) in rows]
 
@@ -288,7 +290,7 @@ def forget_passages_were_kept(db: Database) -> None:
     db.execute("UPDATE ledgers SET has_passages = 0 WHERE has_passages")
 
 
-def barren(db: Database) -> list[str]:
+def with_no_entries(db: Database) -> list[str]:
     """The files that are no ledger, or in which nothing is said. Those with rows that were skipped come first."""
     rows = db.execute(
         """SELECT path FROM ledgers WHERE state IN (?, ?, ?) AND has_passages AND NOT has_speech AND size

@@ -101,14 +101,14 @@ def newest_of_each_sort(
     query += "ORDER BY m.recorded_at DESC, m.memory_id DESC LIMIT ?"
     sorts = itertools.product(MemoryStatus, GRADES)
     return [
-        each
+        memory
         for sort in sorts
-        for each in _memories(db.execute(query, (project_id, *sort, first_before, limit)))
+        for memory in _memories(db.execute(query, (project_id, *sort, first_before, limit)))
     ]
 
 
 def newest_matching(db: Database, project_id: str, filter: Filter, limit: int) -> list[Memory]:
-    """At least the newest `limit` of those that pass the filter's days and sessions, in no order."""
+    """At least the newest `limit` memories that pass the filter's days and sessions, in no order."""
     if not filter.has_days_or_sessions:
         return newest_of_each_sort(db, project_id, limit, filter.recorded_before)
     placed, values = f"placed.project_id = ?1 AND {DAY.format('placed')} BETWEEN ? AND ?", [*filter.days]
@@ -160,7 +160,7 @@ def note_forgotten(db: Database, project_id: str, memory_ids: Iterable[str]) -> 
 
 
 def derive_after_erasure(db: Database, project_id: str, memory_ids: Collection[str]) -> None:
-    """Those with no occurrence left go, and the others are derived from what is left."""
+    """Delete the memories that have no occurrence left, and derive the others from what is left."""
     db.executemany(
         "DELETE FROM memories WHERE project_id = ? AND memory_id = ?", [(project_id, id) for id in memory_ids]
     )
@@ -170,12 +170,12 @@ def derive_after_erasure(db: Database, project_id: str, memory_ids: Collection[s
 
 
 def all_forgotten(db: Database) -> list[tuple[str, str]]:
-    """Each as its project id and its own."""
+    """The forgotten memories, each as its project id and its own."""
     return all_rows(db, "SELECT project_id, memory_id FROM forgotten")
 
 
 def forgotten_among(db: Database, project_id: str, memory_ids: Collection[str]) -> set[str]:
-    """Those of these memories that the user asked to forget."""
+    """The memories among these that the user asked to forget."""
     rows = db.execute(
         """SELECT value FROM json_each(?2) WHERE value IN (SELECT memory_id FROM forgotten WHERE project_id = ?1)""",
         (project_id, array(memory_ids)),

@@ -28,7 +28,7 @@ class Message(NamedTuple):
     time: str
     """'' if it has none."""
     position: str
-    """Its place in the session's order. A title has none."""
+    """The message's place in the session's order. A title has none."""
     key: int
     exchange: int
     retells: bool
@@ -66,7 +66,7 @@ def add(db: Database, session: StoredSession, new: Sequence[NewMessage]) -> None
            VALUES (?1, ?2, nullif(?3, ?4), ?4, ?5, ?6, ?7, ?8)""",
         [(session.number, *message[:-1]) for message in new],
     )
-    _tally(db, session.project, session.number, [each.time for each in new], 1)
+    _tally(db, session.project, session.number, [message.time for message in new], 1)
 
 
 def _tally(db: Database, project: int, session_number: int, times: Collection[str], change: int) -> None:
@@ -82,7 +82,7 @@ def rename(db: Database, message: Message, entry_id: str) -> None:
 
 
 def with_keys(db: Database, keys: Iterable[int]) -> list[Message]:
-    """In every session of every project, as the next is."""
+    """The messages with these keys, in every session of every project."""
     return _select(db, f"key {_AMONG}", array(keys))
 
 
@@ -100,14 +100,14 @@ def with_entry_ids(db: Database, project_ids: Iterable[str], entry_ids: Iterable
 
 
 def in_session(db: Database, session: SessionKey) -> list[Message]:
-    """In order of position."""
+    """A session's messages, in order of position."""
     return _select(
         db, "session_id = ? AND project_id = ? ORDER BY position, message", session.id, session.project_id
     )
 
 
 def from_cursor(db: Database, session_number: int, cursor: Cursor) -> Iterator[Message]:
-    """In order of position, without titles. They are read as they are needed, as are those of the next."""
+    """Yield messages lazily in order of position, without titles."""
     return _from(db, session_number, cursor, ">=", "ASC")
 
 
@@ -145,15 +145,15 @@ def _select(db: Database, where: str, *values: str | int) -> list[Message]:
 
 
 def erase(db: Database, going: Iterable[Message]) -> None:
-    by_number = {each.number: each for each in going}
+    by_number = {message.number: message for message in going}
     times: dict[tuple[int, int], list[str]] = {}
     for (number,) in all_rows(
         db, f"DELETE FROM messages WHERE message {_AMONG} RETURNING message", (array(by_number),)
     ):
         gone = by_number[number]
         times.setdefault((gone.project, gone.session_number), []).append(gone.time)
-    for (project, session_number), each in times.items():
-        _tally(db, project, session_number, each, -1)
+    for (project, session_number), erased in times.items():
+        _tally(db, project, session_number, erased, -1)
 
 
 def exchange_of(db: Database, key: int) -> int:
@@ -176,7 +176,7 @@ def entries_in(db: Database, exchanges: Iterable[int]) -> set[tuple[str, str]]:
 
 
 def private_entries(db: Database) -> list[tuple[int, str, str]]:
-    """Each as its exchange, its id and its time."""
+    """The exchange, id and time of each private entry."""
     return all_rows(db, "SELECT exchange, entry_id, time FROM private_entries")
 
 

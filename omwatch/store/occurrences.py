@@ -78,7 +78,7 @@ def occurrences_of(db: Database, project_ids: Sequence[str], memory_id: str) -> 
 
 
 def in_session(db: Database, session: SessionKey, entry_ids: Iterable[str] | None = None) -> list[Occurrence]:
-    """In the order of storing: all of them, or those that these entries recorded."""
+    """A session's occurrences in the order of storing, or only those that these entries recorded."""
     query = f"""SELECT {_COLUMNS} FROM occurrences o LEFT JOIN standings s USING (occurrence_id)
                 WHERE o.project_id = ? AND o.session_id = ?"""
     values = [session.project_id, session.id]
@@ -89,7 +89,7 @@ def in_session(db: Database, session: SessionKey, entry_ids: Iterable[str] | Non
 
 
 def ids_in_entry(db: Database, session: SessionKey, entry_id: str) -> dict[tuple[int, str], int]:
-    """By record index and memory id, the occurrence ids of the entry's records."""
+    """The occurrence ids of an entry's records, by record index and memory id."""
     query = """SELECT record_index, memory_id, occurrence_id FROM occurrences
                WHERE project_id = ? AND session_id = ? AND ledger_entry_id = ?"""
     return {row[:2]: row[2] for row in db.execute(query, (session.project_id, session.id, entry_id))}
@@ -134,8 +134,10 @@ def count(db: Database) -> int:
 
 
 def status_of(occurrences: Sequence[Occurrence]) -> MemoryStatus:
-    deciding = [each for each in occurrences if each.kind == MemoryKind.REFLECTION] or occurrences
-    return memory_status([(each.recorded_at or "", each.standing) for each in deciding])
+    deciding = [
+        occurrence for occurrence in occurrences if occurrence.kind == MemoryKind.REFLECTION
+    ] or occurrences
+    return memory_status([(occurrence.recorded_at or "", occurrence.standing) for occurrence in deciding])
 
 
 def supports_of(db: Database, occurrences: Iterable[Occurrence]) -> list[Occurrence]:
@@ -189,7 +191,7 @@ def sessions(db: Database, project_id: str | None = None, prefix: str = "") -> s
 
 
 def keys_of_memories(db: Database, memory_ids: Iterable[str]) -> list[OccurrenceKey]:
-    """In every project."""
+    """The occurrences of these memories, in every project."""
     where = (
         "project_id IN (SELECT project_id FROM projects) AND memory_id IN (SELECT value FROM json_each(?))"
     )
@@ -240,7 +242,7 @@ def sources_of(db: Database, occurrence_id: int) -> list[str]:
 
 
 def resting_on(db: Database, session: SessionKey, memory_ids: Iterable[str]) -> list[tuple[int, str]]:
-    """Each reflection's occurrence id, with each of these observations that supports it."""
+    """Pairs of a reflection's occurrence id and one of these observations that supports it."""
     return all_rows(
         db,
         """SELECT occurrence_id, support.value

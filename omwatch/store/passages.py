@@ -98,7 +98,7 @@ def add(db: Database, session: StoredSession, said: Sequence[tuple[int, Sequence
     db.executemany("INSERT OR IGNORE INTO touches VALUES (?, ?)", touches)
     db.executemany(
         "INSERT INTO strands (first, size) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET size = ?2",
-        [each for each in sizes.items() if each[1]],
+        [pair for pair in sizes.items() if pair[1]],
     )
     return len(rows)
 
@@ -120,23 +120,25 @@ def between(db: Database, low: int, high: int) -> Iterator[Passage]:
 
 
 def with_id(db: Database, id: str) -> list[Passage]:
-    """In every project."""
+    """The passages with this id, in every project."""
     return list(_select(db, "id = ?", int(id, 16)))
 
 
 def of_messages(
     db: Database, held: Sequence[Message], roles: Iterable[Role] = Role
 ) -> list[tuple[Message, Passage]]:
-    """In the order of the messages."""
+    """The passages of these messages, in the same order."""
     found: dict[tuple[int, int], list[Passage]] = {}
     where = f"key {_AMONG} AND role {_AMONG} ORDER BY position"
-    for passage in _select(db, where, array(each.key for each in held), array(roles)):
+    for passage in _select(db, where, array(message.key for message in held), array(roles)):
         found.setdefault((passage.project, passage.key), []).append(passage)
-    return [(each, passage) for each in held for passage in found.get((each.project, each.key), ())]
+    return [
+        (message, passage) for message in held for passage in found.get((message.project, message.key), ())
+    ]
 
 
 def numbers_of(db: Database, held: Collection[Message]) -> set[int]:
-    wanted = {(each.project, each.key) for each in held}
+    wanted = {(message.project, message.key) for message in held}
     rows = db.execute(
         f"SELECT number, key FROM passages WHERE key {_AMONG}", (array(key for _, key in wanted),)
     )
@@ -156,7 +158,7 @@ def count(db: Database) -> int:
 
 
 def tally(db: Database, groups: Iterable[int], shift: int, lowest: int = 0) -> ItemCounts:
-    """Of some projects or sessions, from the number `lowest` on. A passage is in the group `number >> shift`."""
+    """Count the passages of some projects or sessions, from the number `lowest` on. A group is `number >> shift`."""
     [(anywhere, in_prose)] = db.execute(
         f"""SELECT total(size - erased), total(iif(first & {TOOL_STRAND}, 0, size - erased))
             FROM json_each(?) CROSS JOIN strands
@@ -195,7 +197,7 @@ def touching(db: Database, projects: Sequence[int], path: str, is_whole: bool) -
     where = f"""number IN (SELECT passage FROM touches WHERE passage BETWEEN ? AND ?
                            AND instr('/' || path || '/', ?) {"= 1" if is_whole else ""})"""
     sought = f"/{path.rstrip('/')}/" if path else "/"
-    return [each for project in projects for each in _select(db, where, *span_of(project), sought)]
+    return [passage for project in projects for passage in _select(db, where, *span_of(project), sought)]
 
 
 def _select(db: Database, where: str, *values: str | int) -> Iterator[Passage]:
@@ -205,14 +207,14 @@ def _select(db: Database, where: str, *values: str | int) -> Iterator[Passage]:
 
 def left_without(db: Database, going: Collection[Message]) -> set[int]:
     """The passages that no session holds once these messages are gone."""
-    numbers = {each.number for each in going}
-    holders = messages.with_keys(db, {each.key for each in going})
-    kept = {(each.project, each.key) for each in holders if each.number not in numbers}
-    return numbers_of(db, [each for each in going if (each.project, each.key) not in kept])
+    numbers = {message.number for message in going}
+    holders = messages.with_keys(db, {message.key for message in going})
+    kept = {(message.project, message.key) for message in holders if message.number not in numbers}
+    return numbers_of(db, [message for message in going if (message.project, message.key) not in kept])
 
 
 def erase(db: Database, numbers: Collection[int]) -> None:
-    """Their text waits in `search_index_removals` for the index, which needs it to take them out."""
+    """Delete passages. Their text waits in `search_index_removals`, since the index needs it to delete rows."""
     given = (array(numbers),)
     db.execute(
         f"""INSERT INTO search_index_removals SELECT number, text FROM passages
@@ -220,7 +222,7 @@ def erase(db: Database, numbers: Collection[int]) -> None:
             WHERE number {_AMONG} AND number < first + indexed""",
         given,
     )
-    by_strand = Counter(each - each % TOOL_STRAND for each in numbers)
+    by_strand = Counter(number - number % TOOL_STRAND for number in numbers)
     db.executemany("UPDATE strands SET erased = erased + ?2 WHERE first = ?1", by_strand.items())
     for table, column in (("passages", "number"), ("touches", "passage"), ("passage_vectors", "passage")):
         db.execute(f"DELETE FROM {table} WHERE {column} {_AMONG}", given)

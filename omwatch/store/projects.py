@@ -81,7 +81,11 @@ def of_session(db: Database, header: Header, written_at: float = math.inf) -> tu
     """
     seen = ledgers.with_session_id(db, header.session_id)
     shares_id = AGENTS[header.agent].subagents_share_id
-    here = (each.project_id for each in seen if each.header and (shares_id or each.header.cwd == header.cwd))
+    here = (
+        ledger.project_id
+        for ledger in seen
+        if ledger.header and (shares_id or ledger.header.cwd == header.cwd)
+    )
     if known := next(filter(None, here), None):
         return known, None
     if shares_id and header.parent_session:
@@ -92,7 +96,9 @@ def of_session(db: Database, header: Header, written_at: float = math.inf) -> tu
     # Session ids can repeat between projects, so the bridge's rows count only for one that is new to us.
     query = "SELECT 1 FROM occurrences WHERE project_id = ? AND session_id = ?"
     candidates = [] if seen else _at_or_above(header.cwd)
-    bridged = (each for each in candidates if db.execute(query, (each.id, header.session_id)).fetchone())
+    bridged = (
+        project for project in candidates if db.execute(query, (project.id, header.session_id)).fetchone()
+    )
     folders = record_of(db)
     project = next(bridged, None) or identify.at_the_time(
         folders, identify.root_for(folders, header.cwd), written_at
@@ -112,15 +118,15 @@ def once_possible(db: Database, folder: str) -> list[Project]:
     released = identify.as_first_released(root) if identify.upgraded_at(known) else root
     return [
         project
-        for each in _at_or_above(folder)
-        if each.root.is_relative_to(root) or not each.root.exists() or each.root == released
-        for project in dict.fromkeys([each, *identify.ever_at(known, each.root)])
+        for outer in _at_or_above(folder)
+        if outer.root.is_relative_to(root) or not outer.root.exists() or outer.root == released
+        for project in dict.fromkeys([outer, *identify.ever_at(known, outer.root)])
     ]
 
 
 def _at_or_above(folder: str) -> list[Project]:
     real = Path(os.path.realpath(folder))
-    return [Project(each) for each in (real, *real.parents)]
+    return [Project(path) for path in (real, *real.parents)]
 
 
 def reach(db: Database, project_id: str) -> list[str]:

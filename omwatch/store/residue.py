@@ -36,7 +36,7 @@ def logged_sessions(db: Database) -> dict[int, str]:
 
 
 def clear_logged(db: Database, erasures: Iterable[int]) -> None:
-    db.executemany("DELETE FROM erased_sessions WHERE erasure = ?", [(each,) for each in erasures])
+    db.executemany("DELETE FROM erased_sessions WHERE erasure = ?", [(erasure,) for erasure in erasures])
 
 
 def in_files(db: Database) -> bool:

@@ -14,16 +14,16 @@ from omwatch.store.ledgers import ReadState, SessionKey
 def own_extent(db: Database, session: SessionKey) -> int:
     """How many bytes of the session this archive has read by itself."""
     extents = [0]
-    for each in ledgers.of_session(db, session):
-        if each.state is ReadState.READING:
-            extents.append(each.progress)
-        elif each.state in (ReadState.READ, ReadState.GONE):
-            extents.append(each.extent)
+    for ledger in ledgers.of_session(db, session):
+        if ledger.state is ReadState.READING:
+            extents.append(ledger.progress)
+        elif ledger.state in (ReadState.READ, ReadState.GONE):
+            extents.append(ledger.extent)
     return max(extents)
 
 
 def extents(db: Database, session: SessionKey) -> dict[int, int]:
-    """By occurrence id, how far the session had been read when a restored standing was decided."""
+    """How far the session had been read when each restored standing was decided, by occurrence id."""
     return dict(
         all_rows(
             db, "SELECT occurrence_id, extent FROM restored_standings WHERE session_id = ?", (session.id,)

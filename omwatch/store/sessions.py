@@ -21,11 +21,11 @@ class StoredSession:
     id: str
     agent: str
     parent_id: str | None
-    """Of the session that it was forked from or started by, where the agent names that by its id."""
+    """The id of the session that it was forked from or started by, if the agent gives one."""
     is_spawned: bool
     created_at: str
     earliest: str
-    """Of all that it has ever held. A fork's copies are older than the fork."""
+    """The earliest time that the session has ever held. A fork's copies are older than the fork."""
     latest: str
     gap_at: str | None
     """The first position at which something is off or forgotten, which a later summary could repeat."""
@@ -37,8 +37,8 @@ class StoredSession:
         return SessionKey(self.project_id, self.id)
 
     @property
-    def seniority(self) -> tuple[str, str, int]:
-        """Of the sessions that hold a message, it was said in the one that sorts first."""
+    def age_order(self) -> tuple[str, str, int]:
+        """A sort key. A message that several sessions hold was said in the one that sorts first."""
         return self.created_at, self.latest, self.number
 
 
@@ -94,8 +94,8 @@ def any_gap(db: Database, session_ids: Iterable[str], until: str) -> bool:
 
 def by_number(db: Database, numbers: Iterable[int]) -> dict[int, StoredSession]:
     return {
-        each.number: each
-        for each in _select(db, "number IN (SELECT value FROM json_each(?))", array(numbers))
+        session.number: session
+        for session in _select(db, "number IN (SELECT value FROM json_each(?))", array(numbers))
     }
 
 
@@ -107,7 +107,7 @@ def project_numbers(db: Database, project_ids: Sequence[str]) -> list[int]:
 def newest_first(
     db: Database, project_ids: Sequence[str], since: str = "", before: str = clock.END_OF_TIME
 ) -> Iterator[StoredSession]:
-    """Those that may hold something from that span, and emptied ones too."""
+    """The sessions that may hold something from that span, including emptied ones."""
     where = "project_id IN (SELECT value FROM json_each(?)) AND latest >= ? AND (earliest < ?3 OR ?3 = '~')"
     return _select(db, f"{where} ORDER BY latest DESC, number DESC", array(project_ids), since, before)
 
@@ -115,16 +115,16 @@ def newest_first(
 def kept(
     db: Database, project_ids: Sequence[str], since: str, before: str, after: StoredSession | None = None
 ) -> Iterator[StoredSession]:
-    """As `newest_first`, but only those that hold anything, and read as they are needed."""
+    """Like `newest_first`, but lazy, and without emptied sessions."""
     where = """project_id = ? AND size AND latest >= ? AND (earliest < ?3 OR ?3 = '~') AND (latest, number) < (?, ?)
                ORDER BY latest DESC, number DESC"""
     start = (after.latest, after.number) if after else (clock.END_OF_TIME, 0)
     each_project = [_select(db, where, id, since, before, *start) for id in project_ids]
-    return heapq.merge(*each_project, key=lambda each: (each.latest, each.number), reverse=True)
+    return heapq.merge(*each_project, key=lambda session: (session.latest, session.number), reverse=True)
 
 
 def begun_before(db: Database, time: str) -> list[StoredSession]:
-    """Of those that hold anything."""
+    """The sessions that began before this time and still hold anything."""
     return list(_select(db, "size AND earliest < ?", time))
 
 
@@ -137,16 +137,18 @@ def starting_with(db: Database, prefix: str) -> list[StoredSession]:
 
 
 def descendants(db: Database, session_id: str, spawned_only: bool = False) -> list[StoredSession]:
-    """Its children by `parent_id`, and theirs."""
+    """A session's children by `parent_id`, and theirs."""
     found: dict[int, StoredSession] = {}
     parents = [session_id]
     while parents:
         children = _select(db, "parent_id IN (SELECT value FROM json_each(?))", array(parents))
         new = [
-            each for each in children if each.number not in found and (each.is_spawned or not spawned_only)
+            session
+            for session in children
+            if session.number not in found and (session.is_spawned or not spawned_only)
         ]
-        found |= {each.number: each for each in new}
-        parents = [each.id for each in new]
+        found |= {session.number: session for session in new}
+        parents = [session.id for session in new]
     return list(found.values())
 
 
@@ -191,6 +193,6 @@ def any_stored(db: Database) -> bool:
 
 
 def erase_all(db: Database) -> None:
-    """With all that was said in them. The caller starts the index afresh."""
+    """Delete all sessions and their messages. The caller must start the index afresh."""
     for table in ("messages", "passages", "touches", "passage_vectors", "strands", "activity", "sessions"):
         db.execute(f"DELETE FROM {table}")

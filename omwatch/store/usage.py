@@ -25,15 +25,15 @@ _KINDS = {
     "memories": ("occurrences", "memories", "standings", "marks"),
     "bookkeeping": ("",),
 }
-"""By how the names of their tables start. The first that fits decides."""
+"""The kind of each table, by the start of its name. The first match decides."""
 
 
 def by_kind(db: Database, file: Path, quickly: bool) -> dict[str, int] | None:
-    """In bytes. None if it would have to be measured, and that cannot be done `quickly`."""
+    """The size of each kind in bytes. None if it would have to be measured, and that cannot be done `quickly`."""
     size = value(db, "PRAGMA page_count") * value(db, "PRAGMA page_size")
     if size <= _ALWAYS_MEASURED:
         return _measure(db, size)
-    known = {kind: each for kind, each in read_json(file).items() if type(each) is int}
+    known = {kind: count for kind, count in read_json(file).items() if type(count) is int}
     if known.keys() == {*_KINDS, "free"} and abs(sum(known.values()) - size) <= _DRIFT * size:
         return known
     if quickly and size > _QUICK:

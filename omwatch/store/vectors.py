@@ -36,7 +36,7 @@ class Table(NamedTuple):
         return db.execute(query, (id, array(projects)))
 
     def read(self, db: Database, ids: Sequence[int], keys: Sequence[Key]) -> dict[Key, bytes]:
-        """Those that have one of these ids or one of these keys."""
+        """The vectors that have one of these ids or keys."""
         columns, marks = ", ".join(self.key), ", ".join("?" * len(self.key))
         select = f"SELECT vector, {columns} FROM {self.name}"
         by_id = db.execute(f"{select} WHERE vector_id {_AMONG}", (array(ids),))
@@ -107,7 +107,7 @@ def next_memories(db: Database, size: int) -> MemoryBatch | None:
 
 
 def next_passages(db: Database, size: int) -> PassageBatch | None:
-    """From the newest session that has any with no vector."""
+    """Passages with no vector, from the newest session that has any."""
     strand = db.execute(
         f"""SELECT first, embedded, min(strands.size, embedded + ?) FROM strands INDEXED BY strands_unembedded_idx
             CROSS JOIN sessions ON number = first % {1 << PROJECT_SHIFT} >> {SESSION_SHIFT}
@@ -117,8 +117,12 @@ def next_passages(db: Database, size: int) -> PassageBatch | None:
     if strand is None:
         return None
     first, start, end = strand
-    spoken = [each for each in passages.between(db, first + start, first + end - 1) if each.role in SPOKEN]
-    return PassageBatch([each.number for each in spoken], [each.text for each in spoken], first, end)
+    spoken = [
+        passage for passage in passages.between(db, first + start, first + end - 1) if passage.role in SPOKEN
+    ]
+    return PassageBatch(
+        [passage.number for passage in spoken], [passage.text for passage in spoken], first, end
+    )
 
 
 def erase(db: Database, project_id: str, memory_ids: Iterable[str]) -> None:

@@ -28,8 +28,8 @@ def record(path: Path, event: str, session_id: str, project_id: str, **fields: s
         "project_id": project_id,
     }
     masked = {
-        name: scrub(each, _FIELD_CHARACTERS) if isinstance(each, str) else each
-        for name, each in fields.items()
+        name: scrub(field, _FIELD_CHARACTERS) if isinstance(field, str) else field
+        for name, field in fields.items()
     }
     with contextlib.suppress(OSError), _locked(path):
         if path.exists() and path.stat().st_size > logs.MAX_BYTES:
@@ -80,4 +80,4 @@ def _locked(path: Path) -> Iterator[None]:
 
 def sessions(path: Path) -> set[tuple[str, str]]:
     """The project id and the session id of every line."""
-    return {(str(each.get("project_id")), str(each["session"])) for each in read(path)}
+    return {(str(event.get("project_id")), str(event["session"])) for event in read(path)}

@@ -14,7 +14,7 @@ class Failure:
     attempts: int
     since: float
     retry_at: float
-    """Both times are on the monotonic clock."""
+    """The time of the next attempt. Both times are on the monotonic clock."""
 
     @classmethod
     def after(cls, previous: Failure | None, error: OmwatchError, longest: float) -> Failure:

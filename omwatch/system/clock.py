@@ -21,7 +21,7 @@ def iso(moment: datetime) -> str:
 
 
 def normalise(timestamp: str | None) -> str | None:
-    """Any ISO timestamp in the stored form; None if it is not one."""
+    """Convert an ISO timestamp to the stored form. None if it is not one."""
     try:
         moment = datetime.fromisoformat(timestamp or "")
         return timestamp if _STORED.fullmatch(timestamp or "") else iso(moment)
@@ -49,7 +49,7 @@ def parse_day(typed: str, last: bool = False) -> date:
 
 
 def parse_date(typed: str, last: bool = False) -> date:
-    """As `parse_day`, and also a day that is named from today: `yesterday`, the latest `monday`, or `7d` ago."""
+    """Like `parse_day`, but also takes `yesterday`, the latest `monday`, or `7d` ago."""
     word, today = typed.strip().lower(), date.today()
     if word in ("today", "yesterday"):
         return today - timedelta(days=word == "yesterday")
@@ -73,7 +73,7 @@ def parse_age(typed: str) -> timedelta | None:
 
 
 def start_of(day: date | None) -> str:
-    """On this machine's clock, in the stored form. Without a day, it sorts before every time."""
+    """The start of a local day, in the stored form. Without a day, it sorts before every time."""
     return iso(datetime.combine(min(day, date(9000, 1, 1)), time())) if day and day.year > 1970 else ""
 
 

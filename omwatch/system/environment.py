@@ -37,7 +37,7 @@ def in_agent_shell() -> bool:
 
 
 def shared() -> dict[str, str]:
-    """Those that are set, with every path made absolute."""
+    """The shared variables that are set, with every path made absolute."""
     found = {name: os.environ[name] for name in _SETTINGS if os.environ.get(name)}
     found |= {name: absolute(os.environ[name]) for name in PLACES if os.environ.get(name)}
     folders = map(absolute, filter(None, os.environ.get("PATH", os.defpath).split(os.pathsep)))

@@ -14,7 +14,7 @@ def private_folder() -> str | None:
 
 
 def runnable(advice: str) -> str:
-    """With each quoted `omwatch` command spelt so that it works when it is typed. Never for stored text."""
+    """Rewrite each quoted `omwatch` command so that it works when typed. Never use this on stored text."""
     if (folder := private_folder()) is None:
         return advice
     import shlex

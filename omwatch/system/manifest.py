@@ -23,7 +23,7 @@ def read(paths: Paths) -> dict[str, object]:
 
 def strings(paths: Paths, key: str) -> list[str]:
     values = read(paths).get(key)
-    return [each for each in values if isinstance(each, str)] if isinstance(values, list) else []
+    return [text for text in values if isinstance(text, str)] if isinstance(values, list) else []
 
 
 def parts(paths: Paths) -> list[str]:

@@ -16,13 +16,13 @@ def is_pattern(entry: str) -> bool:
 
 def passes(patterns: list[str], file: Path, root: Path) -> bool:
     """`-path` outranks `+path`, then `!glob`, then the plain globs. With none of those, all is included."""
-    signs = {_sign(each) for each in patterns if _applies(each, file, root)}
+    signs = {_sign(pattern) for pattern in patterns if _applies(pattern, file, root)}
     included = "" in signs or all(map(_sign, patterns))
     return "-" not in signs and ("+" in signs or (included and "!" not in signs))
 
 
 def last_word_includes(patterns: list[str], file: Path, root: Path) -> bool:
-    signs = [_sign(each) for each in patterns if _applies(each, file, root)]
+    signs = [_sign(pattern) for pattern in patterns if _applies(pattern, file, root)]
     return bool(signs) and signs[-1] in ("", "+")
 
 
@@ -35,7 +35,7 @@ def _applies(pattern: str, file: Path, root: Path) -> bool:
     target, paths = os.path.expanduser(pattern[len(sign) :]), [os.path.relpath(file, root), str(file)]
     if sign in ("+", "-"):
         return target.removeprefix("./") in paths
-    globs = [each.split("/") for each in _without_braces(target)]
+    globs = [brace.split("/") for brace in _without_braces(target)]
     return any(_matches(glob, path.split("/")) for glob in globs for path in [*paths, file.name])
 
 
@@ -43,7 +43,7 @@ def _without_braces(glob: str) -> list[str]:
     if (group := re.search(r"\{([^{}]*,[^{}]*)\}", glob)) is None:
         return [glob]
     before, after = glob[: group.start()], glob[group.end() :]
-    return [each for choice in group[1].split(",") for each in _without_braces(before + choice + after)]
+    return [brace for choice in group[1].split(",") for brace in _without_braces(before + choice + after)]
 
 
 def _matches(glob: list[str], path: list[str]) -> bool:

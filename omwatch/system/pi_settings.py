@@ -41,16 +41,16 @@ _SHORT_HOSTS = {"github": "github.com", "gitlab": "gitlab.com", "bitbucket": "bi
 class Installed:
     source: str
     file: Path
-    """Its entry point, which need not exist."""
+    """The extension's entry point, which need not exist."""
     name: str
-    """Its source, and its path within that."""
+    """The extension's source, and its path within that."""
     removal: str
     """What the user does to remove it."""
 
 
 def find(name: re.Pattern[str], agent: Path, project: Path | None = None) -> Installed | None:
     """An extension that Pi would load, installed for the user or in the project."""
-    return next((each for each in _installed(agent, project) if name.search(each.name)), None)
+    return next((installed for installed in _installed(agent, project) if name.search(installed.name)), None)
 
 
 def bridge_conflict(agent: Path, project: Path | None) -> OmwatchError | None:
@@ -67,10 +67,10 @@ def may_list(folder: Path, root: Path, agent: Path) -> bool:
         return file.exists() and "".join(file.read_text(errors="replace").split()) != "{}"
     packages = settings.get("packages")
     entries = packages if isinstance(packages, list) else []
-    for source in _strings([each.get("source") if isinstance(each, dict) else each for each in entries]):
+    for source in _strings([entry.get("source") if isinstance(entry, dict) else entry for entry in entries]):
         place = _fetched_place(source)
-        for each in (folder / place, agent / place) if place else [_resolve(source, folder)]:
-            if os.path.realpath(each) == os.path.realpath(root):
+        for path in (folder / place, agent / place) if place else [_resolve(source, folder)]:
+            if os.path.realpath(path) == os.path.realpath(root):
                 return True
     return False
 
@@ -128,20 +128,20 @@ def _in_package(entry: dict[str, Any], folder: Path, agent: Path) -> Iterator[In
 
 
 def _outside_packages(entries: list[str], folder: Path) -> Iterator[Installed]:
-    """Those that the `extensions` setting names, and those in the `extensions` folder."""
+    """The extensions that the `extensions` setting names, and those in the `extensions` folder."""
     settings = folder / "settings.json"
-    patterns = [each for each in entries if pi_filters.is_pattern(each)]
-    overrides = [each for each in entries if each.startswith(pi_filters.OVERRIDES)]
+    patterns = [entry for entry in entries if pi_filters.is_pattern(entry)]
+    overrides = [entry for entry in entries if entry.startswith(pi_filters.OVERRIDES)]
     places = [
         (
-            each,
-            _resolve(each, folder),
+            entry,
+            _resolve(entry, folder),
             _files_at,
             patterns,
-            f'delete "{each}" from "extensions" in {settings}',
+            f'delete "{entry}" from "extensions" in {settings}',
         )
-        for each in entries
-        if not pi_filters.is_pattern(each)
+        for entry in entries
+        if not pi_filters.is_pattern(entry)
     ] + [
         (child.name, child, _entry_points, overrides, f"rm -r {shlex.quote(str(child))}")
         for child in _children(folder / "extensions")
@@ -177,15 +177,15 @@ def _package_files(root: Path) -> list[Path]:
     declared = _declared(root)
     places = [
         place
-        for each in declared
-        if not each.startswith(pi_filters.OVERRIDES)
+        for entry in declared
+        if not entry.startswith(pi_filters.OVERRIDES)
         for place in (
-            sorted(root.glob(os.path.relpath(root / each, root)))
-            if pi_filters.is_pattern(each)
-            else [root / each]
+            sorted(root.glob(os.path.relpath(root / entry, root)))
+            if pi_filters.is_pattern(entry)
+            else [root / entry]
         )
     ]
-    overrides = [each for each in declared if each.startswith(pi_filters.OVERRIDES)]
+    overrides = [entry for entry in declared if entry.startswith(pi_filters.OVERRIDES)]
     files = [file for place in places or [root / "extensions"] for file in _files_at(place)]
     return (
         [file for file in files if pi_filters.passes(overrides, file, root)] or _entry_points(root) or [root]
@@ -199,7 +199,7 @@ def _files_at(place: Path) -> list[Path]:
 def _entry_points(place: Path) -> list[Path]:
     if place.is_file():
         return [place]
-    declared = [path for each in _declared(place) if (path := place / each).exists()]
+    declared = [path for entry in _declared(place) if (path := place / entry).exists()]
     return declared or [path for name in ("index.ts", "index.js") if (path := place / name).is_file()][:1]
 
 
@@ -210,10 +210,10 @@ def _declared(package: Path) -> list[str]:
 
 def _children(folder: Path) -> list[Path]:
     with contextlib.suppress(OSError):
-        visible = [each for each in sorted(folder.iterdir()) if not each.name.startswith(".")]
-        return [each for each in visible if each.suffix in (".ts", ".js") or each.is_dir()]
+        visible = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
+        return [path for path in visible if path.suffix in (".ts", ".js") or path.is_dir()]
     return []
 
 
 def _strings(value: Any) -> list[str]:
-    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []

@@ -20,14 +20,14 @@ class Policy(NamedTuple):
     keeps_passages: bool = True
     keeps_deleted: bool = True
     other_agents: tuple[str, ...] = ()
-    """Those that are read only on request. They have nothing but passages to give."""
+    """The agents that are read only on request. They have nothing but passages to give."""
     keep: str = ""
     """The age at which passages expire, if they do."""
 
     @classmethod
     def of(cls, settings: Config, parts: Iterable[str]) -> Policy:
         sessions = settings.sessions
-        agents = tuple(each for each in manifest.AGENT_PARTS if sessions.enabled and each in parts)
+        agents = tuple(part for part in manifest.AGENT_PARTS if sessions.enabled and part in parts)
         return cls(settings.exclude, sessions.enabled, sessions.keep_deleted, agents, sessions.keep)
 
     @classmethod

@@ -30,7 +30,7 @@ def decode(data: bytes) -> str:
 
 
 def encodable(text: str) -> str:
-    """With `?` for each lone surrogate, which UTF-8, and so SQLite, cannot hold."""
+    """Replace each lone surrogate with `?`, since UTF-8, and so SQLite, cannot hold one."""
     return text.encode(errors="replace").decode()
 
 

@@ -46,10 +46,10 @@ class Threads:
 
     def problems(self) -> list[OmwatchError]:
         with self._lock:
-            return [each.error for each in self._failures.values() if _is_recent(each)]
+            return [failure.error for failure in self._failures.values() if _is_recent(failure)]
 
     def close(self) -> None:
-        """From now on a thread that dies stays dead."""
+        """Stop restarting threads that die."""
         self._closed.set()
 
     def _run(self, name: str, target: Callable[[], object]) -> Failure | None:

@@ -45,7 +45,7 @@ def _one_line(visit: Visit) -> str:
 def ask_to_correct(visit: Visit, error: OmwatchError | None = None) -> Response:
     """A long message is several passages, of which one is to be chosen."""
     more = (visit.query_param("or") or "").split()[:PASSAGES_OFFERED]
-    items = [pages.described(visit, id=each)["item"] for each in (visit.path_param("id"), *more)]
+    items = [pages.described(visit, id=other)["item"] for other in (visit.path_param("id"), *more)]
     return visit.page("correct.html", status_of(error) if error else 200, items=items, error=error)
 
 
@@ -95,7 +95,7 @@ def _remarks(visit: Visit, change: NoteChangeResult) -> Iterator[str]:
         errors = visit.perform("notes_changed")["errors"] if change.get("lean_context_is_behind") else []
     except OmwatchError as error:
         errors = [str(error)]
-    yield from (f"Lean Context will follow once this is mended. {each}" for each in errors)
+    yield from (f"Lean Context will follow once this is fixed. {error}" for error in errors)
 
 
 def ask_for_level(visit: Visit) -> Response:
@@ -104,7 +104,7 @@ def ask_for_level(visit: Visit) -> Response:
 
 def set_level(visit: Visit) -> Response:
     done = visit.perform("privacy", id=visit.path_param("id"), level=visit.form.get("level", ""))
-    remarks = [f"Lean Context has not caught up with this yet. {each}" for each in done["errors"]]
+    remarks = [f"Lean Context has not caught up with this yet. {error}" for error in done["errors"]]
     remarks += [*done["out_of_reach"], *_remarks(visit, done)]
     return visit.done(Outcome(f"{done['id']} is now {done['privacy']}.", remarks))
 
@@ -116,16 +116,16 @@ def ask_to_forget(visit: Visit) -> Response:
 def forget(visit: Visit) -> Response:
     done = visit.perform("forget", confirm=True, **_target(visit))
     if done["kind"] == "note":
-        said = f"Note {done['target']} is closed and hidden."
+        message = f"Note {done['target']} is closed and hidden."
         remarks = [
             f"Its text is still in {shorten(done['file'])}, and git history holds it too.",
             *_remarks(visit, done),
         ]
     else:
         memories = f"{count(done['memories'], 'memory', 'memories')} and " if done["memories"] else ""
-        said = f"Forgot {memories}{count(done['passages'], 'passage')}."
+        message = f"Forgot {memories}{count(done['passages'], 'passage')}."
         remarks = done["out_of_reach"]
-    return visit.done(Outcome(said, [*done["errors"], *remarks]))
+    return visit.done(Outcome(message, [*done["errors"], *remarks]))
 
 
 def _target(visit: Visit) -> dict[str, Any]:

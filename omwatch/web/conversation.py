@@ -21,13 +21,13 @@ class Text(NamedTuple):
 @dataclass
 class Row:
     turn: TurnJson
-    """Its first."""
-    joints: list[MarkerJson]
+    """The row's first turn."""
+    markers: list[MarkerJson]
     new_day: bool
     texts: list[Text] = field(default_factory=list)
     """One that was spoken, or any number of calls and outputs. None if it is withheld."""
     memories: list[HitJson] = field(default_factory=list)
-    """Each is shown once: beside the first of its rows that has the fewest, so that they do not pile up."""
+    """The memories shown beside this row. Each is shown once, beside the first of its rows that has the fewest."""
     cited_by: list[str] = field(default_factory=list)
     is_sought: bool = False
     depth: float = 0.0
@@ -39,11 +39,11 @@ class Row:
 
     @property
     def calls(self) -> list[TurnTextJson]:
-        return [each.said for each in self.texts if each.said["role"] not in OUTPUT]
+        return [text.said for text in self.texts if text.said["role"] not in OUTPUT]
 
     @property
     def failures(self) -> int:
-        return sum(each.said["role"] == Role.ERROR for each in self.texts)
+        return sum(text.said["role"] == Role.ERROR for text in self.texts)
 
     def goes_on_with(self, turn: TurnJson, said: TurnTextJson | None) -> bool:
         if (turn["off_branch"], turn["subagent"]) != (self.turn["off_branch"], self.turn["subagent"]):
@@ -56,23 +56,23 @@ class Row:
 
 
 def rows_of(page: SessionPageResult, sought: str | None) -> tuple[list[Row], list[MarkerJson]]:
-    """With what comes after the last. `sought` is the id of a passage or an entry.
+    """The page's rows, and what comes after the last. `sought` is the id of a passage or an entry.
 
-    A turn that says nothing leaves its memories to the row before it, and its joints to the next.
+    A turn that says nothing leaves its memories to the row before it, and its markers to the next.
     """
     rows: list[Row] = []
-    joints: list[MarkerJson] = []
+    markers: list[MarkerJson] = []
     for turn in page["turns"]:
-        joints += turn["joints"]
+        markers += turn["markers"]
         is_sought = turn["entry_id"] == page["around"]
         wanted = next(
-            (each for each in turn["said"] if sought in each["ids"]), next(iter(turn["said"]), None)
+            (text for text in turn["said"] if sought in text["ids"]), next(iter(turn["said"]), None)
         )
         own: list[Row] = []
         for said in [None] if turn["withheld"] else turn["said"]:
-            if joints or not rows or not rows[-1].goes_on_with(turn, said):
-                rows.append(Row(turn, joints, not rows or _day(turn) != _day(rows[-1].turn)))
-                joints = []
+            if markers or not rows or not rows[-1].goes_on_with(turn, said):
+                rows.append(Row(turn, markers, not rows or _day(turn) != _day(rows[-1].turn)))
+                markers = []
             if said:
                 rows[-1].texts.append(Text(said, is_sought and said is wanted))
                 if sought in said["ids"]:
@@ -80,11 +80,11 @@ def rows_of(page: SessionPageResult, sought: str | None) -> tuple[list[Row], lis
             own.append(rows[-1])
         for row in own or rows[-1:]:
             row.cited_by = list(dict.fromkeys([*row.cited_by, *turn["cited_by"]]))
-            row.is_sought |= is_sought and (wanted is None or any(each.is_sought for each in row.texts))
+            row.is_sought |= is_sought and (wanted is None or any(text.is_sought for text in row.texts))
     for memory in page["memories"] if rows else ():
         cited = [row for row in rows if memory["id"] in row.cited_by] or rows[:1]
         min(cited, key=lambda row: len(row.memories)).memories.append(memory)
-    return rows, joints + page["ending"]
+    return rows, markers + page["ending"]
 
 
 def _day(turn: TurnJson) -> str:

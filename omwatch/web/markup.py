@@ -43,7 +43,7 @@ def advice(text: str) -> Markup:
     """omwatch's own words, in which commands stand between backticks."""
     parts = inert(text).split("`")
     return Markup().join(
-        Markup("<code>{}</code>").format(each) if at % 2 else each for at, each in enumerate(parts)
+        Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts)
     )
 
 
@@ -72,7 +72,7 @@ class _Renderer(RendererHTML):
     code_block = fence
 
     def link_open(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
-        """Any other address is a file's, or would lead into these pages."""
+        """Link only to web addresses. Any other is a file's, or would lead into these pages."""
         address = str(tokens[idx].attrs["href"])
         if address.lower().startswith(_FOLLOWED):
             return f'<a href="{escape(address)}" title="{escape(address)}" rel="noreferrer nofollow" target="_blank">'

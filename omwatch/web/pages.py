@@ -58,14 +58,14 @@ def home(visit: Visit) -> Response:
 
 def _repositories(visit: Visit) -> list[Repository]:
     by_id: dict[str, list[ProjectJson]] = {}
-    for each in visit.perform("project_list")["projects"]:
-        by_id.setdefault(each["repository"], []).append(each)
+    for project in visit.perform("project_list")["projects"]:
+        by_id.setdefault(project["repository"], []).append(project)
     current = visit.perform("project_show")["projects"][0]["repository"]
     return [
         Repository(
-            max(folders, key=lambda each: (each["exists"], each["sessions"])),
-            sum(each["sessions"] for each in folders),
-            sum(each["memories"] for each in folders),
+            max(folders, key=lambda project: (project["exists"], project["sessions"])),
+            sum(project["sessions"] for project in folders),
+            sum(project["memories"] for project in folders),
             id == current,
         )
         for id, folders in by_id.items()
@@ -85,9 +85,9 @@ def search(visit: Visit) -> Response:
 
 
 def _scope(typed: str) -> str:
-    for each in _SCOPES:
-        if each == typed:
-            return each
+    for scope in _SCOPES:
+        if scope == typed:
+            return scope
     raise Refused("bad_request", f"Unknown scope {typed[:40]!r}.", f"Use one of: {', '.join(_SCOPES)}.")
 
 
@@ -108,7 +108,7 @@ def sessions(visit: Visit) -> Response:
 
 
 def _a_page_of_sessions(visit: Visit, **filters: Any) -> tuple[list[SessionJson], str | None]:
-    """With the id that the next page comes after."""
+    """A page of sessions, and the id that the next page comes after."""
     found = visit.perform(
         "session_list", limit=_SESSIONS + 1, after=visit.query_param("after"), without_files=True, **filters
     )["sessions"]
@@ -164,7 +164,7 @@ def item(visit: Visit) -> Response:
     return visit.page(
         "note.html",
         found=found,
-        note=next(each for each in listed if each["id"] == shown["id"]),
+        note=next(note for note in listed if note["id"] == shown["id"]),
         history=visit.perform("note_history", id=shown["id"], scope="all")["events"],
     )
 
@@ -185,15 +185,15 @@ def described(visit: Visit, with_later: bool = False, id: str | None = None) -> 
 
 
 def notes(visit: Visit, error: OmwatchError | None = None) -> Response:
-    """With `error`, the form comes back as it was sent."""
+    """The notes page. With `error`, the form comes back as it was sent."""
     here = visit.perform("note_list", closed=True)
-    every = [each for each in here["notes"] if each["scope"] != GLOBAL]
+    every = [note for note in here["notes"] if note["scope"] != GLOBAL]
     every += visit.perform("note_list", closed=True, scope="global")["notes"]
-    every.sort(key=lambda each: each["since"] or "")
+    every.sort(key=lambda note: note["since"] or "")
     groups: dict[str, list[ListedNoteJson]] = {"project": [], "global": [], "closed": []}
-    for each in reversed(every):
-        scope = GLOBAL if each["scope"] == GLOBAL else "project"
-        groups["closed" if each["status"] == "closed" else scope].append(each)
+    for note in reversed(every):
+        scope = GLOBAL if note["scope"] == GLOBAL else "project"
+        groups["closed" if note["status"] == "closed" else scope].append(note)
     return visit.page(
         "notes.html",
         status_of(error) if error else 200,

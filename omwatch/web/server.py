@@ -18,8 +18,8 @@ _LOOPBACK = "127.0.0.1"
 _CLOSING_SECONDS = 2
 
 
-class Server:
-    """It listens from the moment it is made, so its address may be given out before it serves."""
+class WebServer:
+    """A server that listens from the moment it is made, so its address may be given out before it serves."""
 
     def __init__(self, site: Site, port: int) -> None:
         try:

@@ -16,7 +16,7 @@ from omwatch.paths import Paths
 _OUTCOMES_KEPT = 20
 
 
-class Project(NamedTuple):
+class ListedProject(NamedTuple):
     id: str
     root: str
 
@@ -42,14 +42,14 @@ class Site:
     def may_change(self) -> bool:
         return self.audience.is_owner
 
-    def known_project(self, id: str | None) -> Project | None:
-        return Project(id, self._roots[id]) if id in self._roots else None
+    def known_project(self, id: str | None) -> ListedProject | None:
+        return ListedProject(id, self._roots[id]) if id in self._roots else None
 
-    def find_project(self, dispatcher: Dispatcher, id: str | None) -> Project:
+    def find_project(self, dispatcher: Dispatcher, id: str | None) -> ListedProject:
         """An address names a project by its id, and so can lead to no other folder. None is where it was started."""
         here = dispatcher.perform("project_show", self.audience, project=self._folder)["projects"]
         others = dispatcher.perform("project_list", self.audience)["projects"] if id else []
-        self._roots = self._roots | {each["id"]: each["root"] for each in (*others, *here)}
+        self._roots = self._roots | {project["id"]: project["root"] for project in (*others, *here)}
         if found := self.known_project(id or here[0]["id"]):
             return found
         raise OmwatchError("not_found", "There is no project at this address.", "It may have been forgotten.")

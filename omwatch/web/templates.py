@@ -21,7 +21,7 @@ from omwatch.web import markup
 _GIST_CHARACTERS = 160
 
 PASSAGES_OFFERED = 30
-"""Of one long message, to choose from when it is corrected."""
+"""The most passages of one long message that are offered when it is corrected."""
 
 
 def render(template: str, **shown: object) -> str:
@@ -42,7 +42,7 @@ def _local_day(time: str | None) -> str:
 
 
 def _moment(time: str | None, with_day: bool = True) -> Markup:
-    """On this machine's clock."""
+    """A time on the local clock."""
     if not (stored := clock.normalise(time)) or not (local := clock.local(stored))[0].isdigit():
         return Markup("undated")
     shown = f"{_day(local[:10])}, " * with_day + local[11:]
@@ -86,7 +86,7 @@ _environment.filters.update(
         min(date.fromisoformat(day) + timedelta(days), max(date.today(), date.fromisoformat(day)))
     ),
     brief_id=lambda id: id[:13],
-    options=lambda values: [(each, each.capitalize()) for each in values],
+    options=lambda values: [(value, value.capitalize()) for value in values],
     counted=text.count,
     size=text.size,
     shorten=shorten,

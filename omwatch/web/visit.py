@@ -14,7 +14,7 @@ from omwatch.model.disclosed import HitJson
 from omwatch.model.message import Role
 from omwatch.operations.core.dispatch import Dispatcher
 from omwatch.web import templates
-from omwatch.web.site import Outcome, Project, Site
+from omwatch.web.site import ListedProject, Outcome, Site
 
 if TYPE_CHECKING:
     from omwatch.render.status import Report
@@ -27,7 +27,7 @@ class Visit:
     def __init__(self, site: Site, dispatcher: Dispatcher, request: Request, form: Mapping[str, str]) -> None:
         self._site, self._dispatcher, self._request = site, dispatcher, request
         self.form, self.may_change = form, site.may_change
-        self.project: Project | None = None
+        self.project: ListedProject | None = None
         self.health: Report | None = None
 
     def enter(self) -> None:
@@ -48,7 +48,7 @@ class Visit:
 
     @property
     def kind(self) -> str | None:
-        """Of the item that the path names, if it names one."""
+        """The kind of item that the path names, if it names one."""
         kind = self._request.path_params.get("kind")
         return kind if kind in ("memory", "note", "passage") else None
 
@@ -124,5 +124,5 @@ def status_of(error: OmwatchError) -> int:
 
 
 def _address(path: str, query: Mapping[str, str | int | None]) -> str:
-    given = urlencode({name: each for name, each in query.items() if each}, errors="replace")
+    given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
     return f"{path}?{given}" if given else path

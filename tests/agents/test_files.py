@@ -21,7 +21,9 @@ def test_the_text_outlives_its_file(home, request, name):
     home.json("sync")
     [hit] = asking.hits(home, "tariff")
     listed = asking.sessions(home)[session]
-    assert (hit["session_id"], listed["exists"], listed["resume"]) == (session, False, None)
+    assert hit["session_id"] == session
+    assert listed["exists"] is False
+    assert listed["resume"] is None
     assert asking.conversation(home, session) == [("user", story.ASK), ("assistant", story.ANSWER)]
 
 

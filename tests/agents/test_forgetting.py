@@ -53,7 +53,8 @@ def test_the_summary_in_a_codex_fork_follows_the_exchange_of_its_parent(home, co
     is_later and fork_and_compact()
     for read in (lambda: home.json("sync"), home.rebuild):
         read()
-        assert (holding(home), "an answer" in home.said()) == ([], True)
+        assert holding(home) == []
+        assert "an answer" in home.said()
 
 
 def test_a_codex_fork_has_its_parent_in_view_and_is_excluded_with_it(home, codex):
@@ -61,7 +62,8 @@ def test_a_codex_fork_has_its_parent_in_view_and_is_excluded_with_it(home, codex
     [file] = codex.files()
     home.env["CODEX_THREAD_ID"] = codex.ask("a question", "an answer", fork=session)
     asking.read_all(home)
-    assert (len(holding(home)), asking.hits(home, NAME)) == (1, [])
+    assert len(holding(home)) == 1
+    assert asking.hits(home, NAME) == []
     home.configure(f"exclude = [{json.dumps(str(file))}]")
     home.rebuild()
     assert home.said() == []
@@ -94,13 +96,15 @@ def test_a_claude_code_fork_does_not_bring_back_a_summary_that_was_refused(home,
     claude.ask("/compact", resume=session)
     claude.ask("in the fork", "yes", fork=session)
     home.json("sync")
-    assert (NAME[1:].lower().encode() in home.stored_bytes(), "in the fork" in home.said()) == (False, True)
+    assert NAME[1:].lower().encode() not in home.stored_bytes()
+    assert "in the fork" in home.said()
 
 
 def test_a_claude_code_subagent_is_out_of_its_parents_view_and_excluded_with_it(home, claude):
     session = home.env["CLAUDE_CODE_SESSION_ID"] = delegate(claude)
     asking.read_all(home)
-    assert (bool(asking.hits(home, "zorblat")), asking.hits(home, "delegate")) == (True, [])
+    assert bool(asking.hits(home, "zorblat")) is True
+    assert asking.hits(home, "delegate") == []
     [file] = [each for each in claude.files() if each.stem == session]
     home.configure(f"exclude = [{json.dumps(str(file))}]")
     home.rebuild()
@@ -113,9 +117,7 @@ def test_one_with_a_worktree_of_its_own_is_still_part_of_its_session(home, claud
         subprocess.run(["git", *command.split()], cwd=home.project, env=home.env, check=True)
     session = delegate(claude, isolation="worktree")
     asking.read_all(home)
-    assert (list(asking.sessions(home)), ("tool", "zorblat") in asking.conversation(home, session)) == (
-        [session],
-        True,
-    )
+    assert list(asking.sessions(home)) == [session]
+    assert ("tool", "zorblat") in asking.conversation(home, session)
     home.json("forget", "--session", session, "--yes")
     assert home.said() == []

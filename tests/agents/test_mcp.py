@@ -232,7 +232,8 @@ def test_doctor_notices_a_registration_that_no_longer_runs_and_install_mends_it(
         file.write_text(file.read_text().replace(python, str(broken)))
         assert (found := check(home))["result"] == "fail" and cause in found["detail"]
         install(home)
-        assert (check(home)["result"], servers(home)) == ("ok", registered)
+        assert check(home)["result"] == "ok"
+        assert servers(home) == registered
     codex.run("mcp", "remove", "omwatch")
     assert check(home)["result"] == "warn"
 

@@ -48,7 +48,8 @@ def test_what_is_kept_of_each_thing_that_a_user_can_do(home, pi):
     ]
     assert summary[0] == "summary"
     for word in set(story.NEVER_KEPT.values()) - {story.NEVER_KEPT["thinking"]}:
-        assert (word in file.read_text(), word in str([*said, summary])) == (True, False)
+        assert word in file.read_text()
+        assert word not in str([*said, summary])
     assert home.rows("SELECT unknown_rows FROM ledgers") == [(0,)]
 
     listed = asking.sessions(home)[id]
@@ -75,7 +76,8 @@ def test_an_old_file_says_the_same_after_pi_has_rewritten_it(home, pi, tmp_path,
 
     home.json("sync")
     before = keys(), [(each["id"], each["text"]) for each in asking.passages(home, "old")]
-    assert (len(before[0]), len(before[1])) == (5, 6)
+    assert len(before[0]) == 5
+    assert len(before[1]) == 6
     pi("--session", file, extension=False).quit()
     assert json.loads(file.read_text().partition("\n")[0])["version"] == 3
     home.json("sync")

@@ -43,10 +43,12 @@ def test_what_was_said_is_kept_once_and_what_was_injected_never(home, request, n
         (story.FAILURE, "error", ids["session"]),
     ]:
         [hit] = [each for each in asking.hits(home, query) if query in each["text"] and each["role"] == role]
-        assert (hit["agent"], hit["session_id"]) == (agent, session)
+        assert hit["agent"] == agent
+        assert hit["session_id"] == session
 
     main = shown[ids["session"]]
-    assert (main["agent"], main["written"]) == (agent, ["fees.sh"])
+    assert main["agent"] == agent
+    assert main["written"] == ["fees.sh"]
     assert (story.ASK if agent == "codex" else story.TITLE) in main["title"]
     assert {path for each in shown.values() for path in each["read"]} == {"depots.txt"}
     helpers = [each["spawned_by"] for each in shown.values() if each["spawned_by"]]

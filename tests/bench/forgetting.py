@@ -22,7 +22,8 @@ def forgetting(home, prose, sessions):
         time.sleep(0.2)
         before = cpu_seconds(daemon)
         reply = home.request("forget", id=next(ids), project=str(home.project), confirm=True)
-        assert (reply["forgotten"], reply["scrubbed"]) == (1, True)
+        assert reply["forgotten"] == 1
+        assert reply["scrubbed"] is True
         return cpu_seconds(daemon) - before
 
     return forget_one

@@ -33,7 +33,8 @@ def test_every_command_takes_json_and_has_examples(command, monkeypatch):
         named = omwatch
         while isinstance(named, click.Group) and words:
             named = named.get_command(click.Context(named), words.pop(0))
-        assert (program, named) == ("omwatch", command), example
+        assert program == "omwatch", example
+        assert named == command, example
         # Parsing alone would not do, since `search` takes an unknown option for a part of the query.
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= flags, example
         command.make_context(command.name, words)
@@ -42,7 +43,8 @@ def test_every_command_takes_json_and_has_examples(command, monkeypatch):
 def test_version_and_a_mistyped_command(home):
     assert home.run("--version").stdout == f"omwatch {__version__}\n"
     done = home.run("stauts")
-    assert (done.returncode, "Did you mean 'status'?" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "Did you mean 'status'?" in done.stderr
 
 
 def test_the_shell_completes_commands_and_flags(home):
@@ -50,7 +52,8 @@ def test_the_shell_completes_commands_and_flags(home):
         words = {"_OMWATCH_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
         return subprocess.run([OMWATCH], env=home.env | words, capture_output=True, text=True).stdout.split()
 
-    assert (complete("omwatch doc"), complete("omwatch sync --re")) == (["plain,doctor"], ["plain,--rescan"])
+    assert complete("omwatch doc") == ["plain,doctor"]
+    assert complete("omwatch sync --re") == ["plain,--rescan"]
 
 
 def test_colour_is_for_terminals_without_no_color(home):
@@ -63,7 +66,8 @@ def test_colour_is_for_terminals_without_no_color(home):
 def test_a_narrow_terminal_gets_wrapped_lines(home, command, columns):
     home.start()
     lines = on_terminal(home, command, columns=columns, NO_COLOR="1").splitlines()
-    assert (len(lines) > 5, max(map(len, lines)) <= columns) == (True, True)
+    assert len(lines) > 5
+    assert max(map(len, lines)) <= columns
 
 
 @pytest.mark.parametrize("arguments", [["status"], ["rule"], ["doctor", "--json"], ["demo"]])

@@ -17,14 +17,17 @@ def test_a_unique_prefix_works_and_the_others_are_explained(home, daemon):
         home.start()
     for typed in ("abc1", "ABC111111111", "om:observation:abc111111111"):
         found = home.json("recall", typed)
-        assert (found["id"], "the words" in found["text"]) == ("abc111111111", True)
+        assert found["id"] == "abc111111111"
+        assert "the words" in found["text"]
     for typed, code, said in (
         ("abc", 2, "abc222222222"),
         ("fff", 1, "No memory fff"),
         ("' OR 1", 2, "not a memory id"),
     ):
         done = home.run("recall", typed)
-        assert (done.returncode, said in done.stderr, done.stdout) == (code, True, "")
+        assert done.returncode == code
+        assert said in done.stderr
+        assert done.stdout == ""
 
 
 def test_raw_prints_the_stored_bytes(home):

@@ -26,11 +26,9 @@ def test_list_has_titles_files_and_the_command_that_resumes_each(home):
         ),
         (first.session_id, "fix the cart please", True, f"pi --session {first.path}"),
     ]
-    assert (listed[2]["written"], listed[2]["read"], listed[2]["file"]) == (
-        ["src/cart.py"],
-        ["README.md"],
-        str(first.path),
-    )
+    assert listed[2]["written"] == ["src/cart.py"]
+    assert listed[2]["read"] == ["README.md"]
+    assert listed[2]["file"] == str(first.path)
     assert listed[2]["started"] < listed[2]["ended"] < listed[1]["ended"]
     for arguments, count in {("--file", "src"): 1, ("--limit", "2"): 2, ("--scope", "all"): 4}.items():
         assert len(home.json("session", "list", *arguments)["sessions"]) == count
@@ -45,14 +43,14 @@ def test_show_gives_a_forks_whole_conversation_or_the_part_around_a_passage(home
     entry = fork.say("its own \x1b[2J" + " word" * 400)
     home.json("sync")
     shown = home.json("session", "show", fork.session_id[:8])["passages"]
-    assert ([each["text"] for each in shown[:30]], shown[30]["entry_id"]) == (
-        [f"turn {n}" for n in range(30)],
-        entry,
-    )
+    assert [each["text"] for each in shown[:30]] == [f"turn {n}" for n in range(30)]
+    assert shown[30]["entry_id"] == entry
     around = home.json("session", "show", parent.path, "--around", shown[15]["id"])["passages"]
     assert around == shown[5:26]
     printed = home.run("session", "show", fork.session_id).stdout
-    assert ("\x1b" in printed, printed.count(" word"), printed.count("  user  ")) == (False, 400, 31)
+    assert "\x1b" not in printed
+    assert printed.count(" word") == 400
+    assert printed.count("  user  ") == 31
     assert home.json("session", "show", "nothing", code=1)["error"]["code"] == "not_found"
     assert (
         home.json("session", "show", parent.session_id, "--around", shown[30]["id"], code=1)["error"]["code"]
@@ -84,16 +82,15 @@ def test_adding_an_agent_reaches_a_daemon_that_is_running(home):
 
 
 def test_unknown_rows_are_counted_and_a_file_that_yields_nothing_is_named(home):
-    fine, barren = home.ledger(), home.ledger()
+    fine, with_no_entries = home.ledger(), home.ledger()
     fine.chat("hello")
-    for ledger in (fine, barren):
+    for ledger in (fine, with_no_entries):
         ledger.append("utterance", words="a newer format")
     home.json("sync")
     report = home.json("status", code=1)
-    assert (
-        report["ledgers"]["unknown_rows"],
-        report["archive"]["passages"],
-        report["project"]["sessions"],
-    ) == (2, 2, 1)
+    assert report["ledgers"]["unknown_rows"] == 2
+    assert report["archive"]["passages"] == 2
+    assert report["project"]["sessions"] == 1
     said = home.run("doctor").stdout
-    assert (f"/{barren.path.name}" in said, f"/{fine.path.name}" in said) == (True, False)
+    assert f"/{with_no_entries.path.name}" in said
+    assert f"/{fine.path.name}" not in said

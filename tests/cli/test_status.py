@@ -21,7 +21,8 @@ def problem(home):
     until(lambda: home.run("status").returncode == 1)
     report = home.json("status", code=1)
     assert all(keys <= report[part].keys() for part, keys in PROMISED.items())
-    assert (report["healthy"], bool(report["problems"][0]["fix"])) == (False, True)
+    assert report["healthy"] is False
+    assert bool(report["problems"][0]["fix"]) is True
     return report["problems"][0]["code"], report
 
 
@@ -53,14 +54,17 @@ def test_down_falls_back_to_the_files(home):
     home.json("sync")
     ledger.write(b"x" * 99 + b"\n")
     code, report = problem(home)
-    assert (code, report["daemon"]["running"]) == ("no_daemon", False)
-    assert (report["archive"]["occurrences"], report["ledgers"]["bytes_behind"]) == (1, 100)
+    assert code == "no_daemon"
+    assert report["daemon"]["running"] is False
+    assert report["archive"]["occurrences"] == 1
+    assert report["ledgers"]["bytes_behind"] == 100
 
 
 def test_frozen(home):
     home.start().send_signal(signal.SIGSTOP)
     code, report = problem(home)
-    assert (code, report["daemon"]) == ("unresponsive", {"running": True, "pid": home.daemon.pid})
+    assert code == "unresponsive"
+    assert report["daemon"] == {"running": True, "pid": home.daemon.pid}
 
 
 @pytest.mark.parametrize("stuck", ["entries.usual_head", "watcher.Watcher._tick"])
@@ -86,7 +90,8 @@ def test_a_disk_that_refuses_writes_shows_and_heals(home):
     daemon.rlimit(resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
     memory = home.ledger().observe("fact")
     code, report = problem(home)
-    assert (code, "free space" in report["problems"][0]["fix"]) == ("disk_error", True)
+    assert code == "disk_error"
+    assert "free space" in report["problems"][0]["fix"]
     daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     until(lambda: home.run("status").returncode == 0)
     assert home.archived() == [memory]

@@ -41,10 +41,12 @@ def test_only_include_off_overrides_the_switch(home):
 
 def test_a_missing_file_and_a_file_that_is_no_ledger_are_named(home):
     missing = home.run("sync", "nope.jsonl")
-    assert (missing.returncode, "nope.jsonl does not exist" in missing.stderr) == (2, True)
+    assert missing.returncode == 2
+    assert "nope.jsonl does not exist" in missing.stderr
     (home.project / "notes.txt").write_text("some\nwords\n")
     other = home.run("sync", "notes.txt")
-    assert (other.returncode, "session header" in other.stderr) == (1, True)
+    assert other.returncode == 1
+    assert "session header" in other.stderr
 
 
 def test_progress_is_shown_on_a_terminal_only(home):

@@ -73,7 +73,8 @@ def test_a_session_with_commands_and_no_memories_is_forgotten_once_and_for_all(h
     os.utime(ledger.path)
     call(fork := ledger.fork(home.sessions / "fork.jsonl"), "echo afterwards")
     home.flush(ledger), home.flush(fork)
-    assert (logged(home), b"zebrafish" in home.stored_bytes()) == (["pwd", "echo afterwards"], False)
+    assert logged(home) == ["pwd", "echo afterwards"]
+    assert b"zebrafish" not in home.stored_bytes()
 
 
 @pytest.mark.parametrize("step", ["residue.note_logged", "audit.erase"])
@@ -83,6 +84,7 @@ def test_a_forget_that_is_killed_after_its_tombstone_is_finished_at_the_next_sta
     ledger.observe("zebrafish")
     home.flush(ledger)
     assert home.run("forget", "--session", ledger.session_id, "--yes").returncode == 1
-    assert (home.daemon.wait(30), logged(home)) == (-9, ["echo zebrafish"])
+    assert home.daemon.wait(30) == -9
+    assert logged(home) == ["echo zebrafish"]
     home.start()
     until(lambda: b"zebrafish" not in home.stored_bytes())

@@ -34,7 +34,9 @@ def test_a_deeply_nested_field_costs_its_line_at_most(home, message, bad_lines):
     memories = [before, odd.observe("cites it", ["deep"], parent="deep")]
     memories += [home.ledger().observe(f"fact {number}") for number in range(3)]
     done = home.json("sync")
-    assert (done["bad_lines"], done["errors"], sorted(home.archived())) == (bad_lines, [], sorted(memories))
+    assert done["bad_lines"] == bad_lines
+    assert done["errors"] == []
+    assert sorted(home.archived()) == sorted(memories)
     assert [home.json("recall", each)["status"] for each in memories[:2]] == ["active"] * 2
 
 

@@ -84,15 +84,19 @@ def test_search_recall_and_flush_stay_whole_while_the_index_gives_up_the_words(h
     forgetting = threading.Thread(target=forget, args=[home], kwargs={"session": going.session_id})
     forgetting.start()
     until(lambda: set(home.archived()) == {memory, sharing})
-    assert (home.found("axolotl"), home.found("cites a copy")) == ([], [sharing])
+    assert home.found("axolotl") == []
+    assert home.found("cites a copy") == [sharing]
     later = kept.observe("a later aardvark")
     assert home.flush(kept)["ok"]
     found = home.json("search", "aardvark")
-    assert ({hit["id"] for hit in found["hits"]}, found["caught_up"]) == ({memory, later}, True)
-    assert (home.found("zebrafish"), home.json("recall", memory)["status"]) == ([], "active")
+    assert {hit["id"] for hit in found["hits"]} == {memory, later}
+    assert found["caught_up"] is True
+    assert home.found("zebrafish") == []
+    assert home.json("recall", memory)["status"] == "active"
     (home.root / "held").unlink()
     forgetting.join()
-    assert (b"zebrafish" in home.stored_bytes(), set(home.found("aardvark"))) == (False, {memory, later})
+    assert b"zebrafish" not in home.stored_bytes()
+    assert set(home.found("aardvark")) == {memory, later}
 
 
 def test_a_memory_is_still_found_through_its_parent_when_the_fork_that_was_indexed_is_forgotten(home):
@@ -149,7 +153,8 @@ def test_a_tombstone_that_is_added_by_hand_is_applied_while_the_daemon_runs(home
     assert home.json("status", code=1)["problems"][0]["code"] == "bad_tombstones"
     (home.state / "tombstones.jsonl").write_text(stone)
     until(lambda: b"quokka" not in home.stored_bytes() and "quokka" not in str(home.facts()))
-    assert (home.archived(), home.json("status")["healthy"]) == (story[2], True)
+    assert home.archived() == story[2]
+    assert home.json("status")["healthy"] is True
 
 
 def test_a_forget_on_a_full_disk_completes_once_there_is_room(home, story):
@@ -160,7 +165,8 @@ def test_a_forget_on_a_full_disk_completes_once_there_is_room(home, story):
     assert not home.json("status", code=1)["healthy"]
     (home.root / "full").unlink()
     home.json("sync")
-    assert (b"quokka" in home.stored_bytes(), home.json("status")["notices"]) == (False, [])
+    assert b"quokka" not in home.stored_bytes()
+    assert home.json("status")["notices"] == []
 
 
 def test_an_earlier_archive_gets_its_vacuum_in_the_background_and_a_short_disk_only_delays_it(home, story):
@@ -181,7 +187,8 @@ def test_a_forget_that_waits_for_that_vacuum_is_a_problem_until_it_is_done(home,
     (home.root / "short").touch()
     home.start(command=daemon_with(SHORT_DISK))
     done = home.json("forget", story[1], "--yes", code=1)
-    assert (done["scrubbed"], "free disk space" in done["errors"][0]) == (False, True)
+    assert done["scrubbed"] is False
+    assert "free disk space" in done["errors"][0]
     assert [each["code"] for each in home.json("status", code=1)["problems"]] == ["disk_short"]
     (home.root / "short").unlink()
     until(lambda: b"quokka" not in home.stored_bytes())

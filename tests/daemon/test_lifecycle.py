@@ -23,13 +23,15 @@ def test_a_signal_ends_it_cleanly(home, ending):
     socket = home.endpoint()["socket"]
     daemon.send_signal(ending)
     assert daemon.wait(30) == 0
-    assert (os.path.exists(socket), home.endpoint()) == (False, {})
+    assert os.path.exists(socket) is False
+    assert home.endpoint() == {}
 
 
 def test_a_second_daemon_is_refused_and_a_dead_ones_leavings_are_not(home):
     first = home.start()
     second = home.run("run")
-    assert (second.returncode, f"pid {first.pid}" in second.stderr) == (1, True)
+    assert second.returncode == 1
+    assert f"pid {first.pid}" in second.stderr
     first.kill()
     first.wait()
     assert home.start().pid == home.json("status")["daemon"]["pid"]
@@ -109,7 +111,8 @@ def test_it_becomes_reachable_again_whatever_was_taken_away(home):
             lose(Path(home.endpoint()["socket"]))
             memory = home.ledger().observe(f"fact {losses.index(lose)}")
             home.json("sync")
-            assert (memory in home.archived(), home.json("status")["daemon"]["pid"]) == (True, daemon.pid)
+            assert memory in home.archived()
+            assert home.json("status")["daemon"]["pid"] == daemon.pid
         earlier.sendall(b'{"op":"progress"}\n')
         assert json.loads(earlier.recv(1000))["ok"]
 

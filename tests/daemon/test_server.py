@@ -33,7 +33,8 @@ def test_each_bad_request_gets_an_error_and_the_connection_goes_on(home):
         for line, code in BAD_REQUESTS:
             connection.sendall(line + b"\n")
             reply = json.loads(replies.readline())
-            assert (reply["ok"], reply["error"]["code"]) == (False, code), line[:80]
+            assert reply["ok"] is False, line[:80]
+            assert reply["error"]["code"] == code, line[:80]
         connection.sendall(b'{"v":1,"op":"status","unknown":"is ignored"}\r\n')
         assert json.loads(replies.readline())["healthy"]
 

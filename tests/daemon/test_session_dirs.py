@@ -36,4 +36,5 @@ def test_the_other_files_beside_a_ledger_that_was_merely_opened_are_left_alone(h
     memory = opened.observe("opened")
     home.start()
     home.flush(opened), home.json("sync")
-    assert (home.archived(), caught_up(home)["ledgers"]["ignored"]) == ([memory], 0)
+    assert home.archived() == [memory]
+    assert caught_up(home)["ledgers"]["ignored"] == 0

@@ -96,4 +96,5 @@ def test_the_engine_and_its_parts_have_no_public_attribute(home):
             for name in vars(part)
             if name[0] != "_"
         }
-    assert (len(parts) > 10, public) == (True, set())
+    assert len(parts) > 10
+    assert public == set()

@@ -15,4 +15,5 @@ def test_the_bash_tool_of_pis_sdk_is_an_agents_shell(home, pi):
     done = pi.sdk("Run it.")
     assert done.returncode == 0, done.stderr
     result = pi.model.requests[-1]["messages"][-1]
-    assert (result["role"], result["content"].strip()) == ("tool", "True")
+    assert result["role"] == "tool"
+    assert result["content"].strip() == "True"

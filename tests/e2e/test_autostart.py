@@ -156,11 +156,9 @@ def test_an_omwatch_that_cannot_run_is_named_with_the_reinstall(home, pi, lost):
     edit_manifest(home, command=[str(python), "-P", "-m", "omwatch"])
     session = pi(extension=False)
     [notice] = until(session.notices)
-    assert (str(python) in notice, "pipx reinstall" in notice, "omwatch start" in notice) == (
-        True,
-        True,
-        False,
-    )
+    assert str(python) in notice
+    assert "pipx reinstall" in notice
+    assert "omwatch start" not in notice
     home.json("install")
     assert FACT in session.tool("recall", id=session.observe(FACT))
 

@@ -126,5 +126,7 @@ def test_print_mode_finds_a_record_and_ends(home, pi):
     id = ledger.observe(FACT)
     pi.model.script.extend([Call(KNOWLEDGE, {"action": "recall", "query": "quokka"}), "The end."])
     done = pi.print("Look it up.", "--session", ledger.path)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "The end.\n", "")
+    assert done.returncode == 0
+    assert done.stdout == "The end.\n"
+    assert done.stderr == ""
     assert f"om:observation:{id}" in pi.model.requests[-1]["messages"][-1]["content"]

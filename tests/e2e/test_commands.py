@@ -95,7 +95,8 @@ def test_completion_leaves_out_the_flag_already_given(pi, standin, given, left):
     terminal.type("\t", then=f"{SYNC} {given} {left}")
     terminal.type("\r", then="archived 0 new records")
     [sent] = standin.sent("sync")
-    assert (sent["all"], sent["rescan"]) == (True, True)
+    assert sent["all"] is True
+    assert sent["rescan"] is True
 
 
 def test_omwatch_shows_the_status_of_this_project(home, session):

@@ -100,12 +100,14 @@ def test_print_mode_does_not_exit_while_a_hook_waits(pi, standin):
     standin.answer = MUTE
     pi.model.script.extend([Call("recall"), Call("recall"), "The end."])
     done = pi.print("Look it up.", env=SHORT_DEADLINE)
-    assert (done.returncode, done.stdout) == (0, "The end.\n")
+    assert done.returncode == 0
+    assert done.stdout == "The end.\n"
     assert done.stderr.count("omwatch:") == 1
 
 
 def test_print_mode_is_not_held_by_an_unanswered_flush(pi, standin):
     standin.answer = MUTE
     done = pi.print("Hello.", env={"OMWATCH_TIMEOUT_MS": 3_600_000})
-    assert (done.returncode, done.stdout) == (0, "ok\n")
+    assert done.returncode == 0
+    assert done.stdout == "ok\n"
     standin.wait_for("shutdown")

@@ -30,11 +30,9 @@ def test_a_blocked_command_does_not_run_and_an_ordinary_one_does(home, pi, daemo
     session = pi(extension=False, env={"OMWATCH_TIMEOUT_MS": 300 if daemon == "frozen" else 60_000})
     if daemon != "running":
         home.json("stop") if daemon == "stopped" else home.daemon.send_signal(signal.SIGSTOP)
-    assert (ran(home, session, "blocked"), ran(home, session, "ordinary"), session.questions()) == (
-        False,
-        True,
-        [],
-    )
+    assert ran(home, session, "blocked") is False
+    assert ran(home, session, "ordinary") is True
+    assert session.questions() == []
     assert "omwatch blocked this command" in json.dumps(pi.model.requests[-1])
     verdicts = home.json("guard", "audit", "--event", "verdict")["events"]
     assert [each["decision"] for each in verdicts] == ["block", "allow"]
@@ -48,19 +46,22 @@ def test_ask_runs_only_on_a_yes(home, pi, answer, runs):
         home.configure('[guard]\nask = ["touch asked*"]\n')
     session = pi(extension=False)
     session.confirm = answer
-    assert (ran(home, session, "asked"), len(session.questions())) == (runs, 1)
+    assert ran(home, session, "asked") == runs
+    assert len(session.questions()) == 1
 
 
 def test_with_no_ui_ask_is_block(home, pi):
     pi.model.script.append(Call("bash", {"command": "touch asked"}))
-    assert (pi.print("run it", extension=False).returncode, (home.project / "asked").exists()) == (0, False)
+    assert pi.print("run it", extension=False).returncode == 0
+    assert (home.project / "asked").exists() is False
 
 
 def test_if_the_command_line_fails_too_it_asks(home, pi):
     session = pi(extension=False)
     home.json("stop")
     home.configure("not toml")
-    assert (ran(home, session, "ordinary"), len(session.questions())) == (False, 1)
+    assert ran(home, session, "ordinary") is False
+    assert len(session.questions()) == 1
 
 
 def test_the_command_line_is_told_the_session_and_its_file_unless_persistence_is_off(home, pi):
@@ -128,7 +129,8 @@ def test_every_way_to_lean_contexts_shells_is_gated(home, pi):
     blocked, ordinary = results(
         session, *(Call("lean_ctx", {"args": ["-c", each]}) for each in ("touch 'blocked'", "touch it"))
     )
-    assert ("omwatch blocked" in blocked, ordinary) == (True, "lean_ctx ran")
+    assert "omwatch blocked" in blocked
+    assert ordinary == "lean_ctx ran"
 
 
 def test_a_script_cannot_delete_in_the_folder_that_its_earlier_call_moved_to(home, pi):
@@ -221,7 +223,8 @@ def test_the_gate_stands_down_in_an_open_pi_once_it_is_removed(home, pi, removal
     session = pi(extension=False)
     assert not ran(home, session, "blocked")
     home.json(*removal)
-    assert (ran(home, session, "blocked"), session.questions()) == (True, [])
+    assert ran(home, session, "blocked") is True
+    assert session.questions() == []
 
 
 def test_a_damaged_manifest_does_not_stand_the_gate_down(home, pi):

@@ -94,7 +94,8 @@ def test_the_tools_give_a_sensitive_memory_only_on_a_yes_and_a_secret_one_never(
         session.tool("recall", id=solved),
         session.tool("memory_search", id=solved),
     ]
-    assert (["quokka" in each for each in results], any(saw_the_fix(pi))) == ([shown] * 3, shown)
+    assert ["quokka" in each for each in results] == [shown] * 3
+    assert any(saw_the_fix(pi)) == shown
     assert len(session.questions()) == (3 if level == "sensitive" else 0)
 
 

@@ -110,10 +110,12 @@ def test_a_correction_replaces_the_hit_and_a_refused_one_is_not_lost(home, sessi
     id, long = remember(home), "word " * 100
     shown = use(session, "/omwatch search quokka", 0, "Correct", long, "Stripe numbers\nthe invoices")
     first, again = shown.dialogs[2:]
-    assert (first["prefill"], again["prefill"]) == (FACT, long.strip())
+    assert first["prefill"] == FACT
+    assert again["prefill"] == long.strip()
     assert "400" in again["title"]
     [note] = notes(home)
-    assert (note["text"], note["replaces"]) == ("Stripe numbers the invoices", [id])
+    assert note["text"] == "Stripe numbers the invoices"
+    assert note["replaces"] == [id]
 
 
 def test_a_hit_of_another_project_is_found_with_all_and_forgotten_there(home, session):
@@ -244,7 +246,8 @@ def test_escape_at_any_step_changes_nothing(home, session):
         ["/omwatch forget", "some text", ESCAPE, "by its id", ESCAPE, ESCAPE],
     ):
         assert use(session, line, *answers).editor == []
-    assert (home.archived(), texts(home)) == ([id], [])
+    assert home.archived() == [id]
+    assert texts(home) == []
 
 
 def test_a_dialog_that_outlives_its_session_or_pi_does_no_harm(home, session):
@@ -276,7 +279,8 @@ def test_mistakes_and_empty_results_are_explained_and_never_prompt_the_model(hom
         "setup": "was not installed",
     }.items():
         assert answer in session.command(f"/omwatch {typed}")
-    assert (session.model.requests, texts(home)) == ([], [])
+    assert session.model.requests == []
+    assert texts(home) == []
 
 
 def test_each_says_that_the_daemon_is_away(pi):
@@ -298,9 +302,11 @@ def test_with_no_ui_they_print_and_forget_erases_nothing(home, pi):
         f"forget {id}": "nobody to ask",
     }.items():
         done = pi.print(f"/omwatch {typed}")
-        assert (done.returncode, done.stdout) == (0, "")
+        assert done.returncode == 0
+        assert done.stdout == ""
         assert printed in done.stderr
-    assert (home.archived(), pi.model.requests) == ([id], [])
+    assert home.archived() == [id]
+    assert pi.model.requests == []
 
 
 def test_beside_a_second_copy_they_work_and_a_session_gets_its_command(home, pi):

@@ -113,6 +113,8 @@ def test_a_bridge_user_is_asked_before_anything_is_read(home, pi):
     session = pi(extension=False)
     shown = use(session, "/omwatch setup", "] codex", "Apply", False)
     assert "will be archived" in shown.dialogs[-1]["message"]
-    assert (manifest(home)["parts"], manifest(home)["told_of_bridge"]) == (["tools"], False)
+    assert manifest(home)["parts"] == ["tools"]
+    assert manifest(home)["told_of_bridge"] is False
     use(session, "/omwatch setup", "] codex", "Apply", True)
-    assert (manifest(home)["parts"], manifest(home)["told_of_bridge"]) == (["codex", "tools"], True)
+    assert manifest(home)["parts"] == ["codex", "tools"]
+    assert manifest(home)["told_of_bridge"] is True

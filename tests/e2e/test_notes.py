@@ -26,7 +26,8 @@ def test_a_note_saved_in_one_session_is_found_in_the_next_and_gone_once_closed(h
     assert f"[{id}]" in session.tool("memory_search", query="when are releases cut?")
     recalled = session.result("recall", id=id)
     # With no details, OM's renderer shows the text.
-    assert ("the user said so" in recalled["content"][0]["text"], recalled["details"]) == (True, False)
+    assert "the user said so" in recalled["content"][0]["text"]
+    assert recalled["details"] is False
     assert [
         "Prefers tabs" in session.tool("memory_search", query=each, scope="global")
         for each in ("tabs", "releases")
@@ -67,11 +68,14 @@ def test_a_change_that_the_daemon_holds_back_is_made_once_the_user_agrees(pi, st
     session = pi()
     assert session.tool(tool, **arguments, confirmed=["abcd"]) == "Nothing was done."
     [question] = session.questions()
-    assert (question["title"], FACT in question["message"]) == ("Change it?", True)
+    assert question["title"] == "Change it?"
+    assert FACT in question["message"]
     session.confirm = True
     assert session.tool(tool, **arguments) == "Done."
     declined, asked, agreed = standin.sent(op)
-    assert (declined["can_confirm"], asked["can_confirm"], agreed["confirmed"]) == (True, True, ["abcd"])
+    assert declined["can_confirm"] is True
+    assert asked["can_confirm"] is True
+    assert agreed["confirmed"] == ["abcd"]
     assert (arguments | {"agent": True}).items() < agreed.items()
     session.prompt("Again.", Call(tool, arguments))
     assert pi.model.requests[-1]["messages"][-1]["content"] == "It is gone."
@@ -102,7 +106,8 @@ def test_a_core_note_is_in_every_request_byte_for_byte_even_with_the_daemon_away
     session.prompt("with the daemon away")
     pi(extension=False).prompt("and in a new Pi")
     prompts = {system_prompt(request) for request in pi.model.requests if request.get("tools")}
-    assert (len(prompts), f"<core_notes>\n{block}\n</core_notes>" in prompts.pop()) == (1, True)
+    assert len(prompts) == 1
+    assert f"<core_notes>\n{block}\n</core_notes>" in prompts.pop()
 
 
 def test_closing_a_core_note_takes_it_out_and_a_default_install_sends_none(home, pi):

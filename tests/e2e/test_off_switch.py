@@ -70,7 +70,9 @@ def test_lookups_still_work_while_off(home, pi):
     session.command(OFF)
     hidden = session.observe("The quokka is for sale")
     found = session.tool(KNOWLEDGE, action="recall", query="quokka")
-    assert (id in found, "[omwatch]" in found, hidden in found) == (True, True, False)
+    assert id in found
+    assert "[omwatch]" in found
+    assert hidden not in found
     assert "numbers the invoices" in session.tool("recall", id=id)
     assert session.tool("recall", id=hidden) == "recall ran"
 
@@ -107,7 +109,8 @@ def test_a_session_that_was_never_off_gets_no_switch_and_no_notice(session):
     session.reload()
     session.call("clone")
     assert len(summaries(session)) == 1
-    assert (switches(session), session.notices()) == ([], [])
+    assert switches(session) == []
+    assert session.notices() == []
 
 
 def test_tree_moves_keep_the_state(home, session):

@@ -90,10 +90,8 @@ def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, pi
     assert "omwatch is being set up" in session.tool("memory_search", query="invoices")
     answers(session)
     [notice] = session.notices()
-    assert ("~/.pi/agent/omwatch" in notice, "keep the conversation of every session" in notice) == (
-        True,
-        True,
-    )
+    assert "~/.pi/agent/omwatch" in notice
+    assert "keep the conversation of every session" in notice
     assert "uv = " in (home.agent / "omwatch/current/pyvenv.cfg").read_text()
 
     assert (
@@ -110,11 +108,14 @@ def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, pi
     until(lambda: home.endpoint().get("version") == "99.0", SET_UP)
     answers(session)
     installed = json.loads((home.agent / "extensions/omwatch/install.json").read_text())
-    assert (session.notices(), len(daemons(home)), installed["parts"]) == ([], 1, ["codex", "guard", "tools"])
+    assert session.notices() == []
+    assert len(daemons(home)) == 1
+    assert installed["parts"] == ["codex", "guard", "tools"]
 
     manage(home, "remove", URL)
     until(lambda: not daemons(home), 120)
-    assert ((home.agent / "omwatch").exists(), len(home.found("invoices"))) == (False, 1)
+    assert (home.agent / "omwatch").exists() is False
+    assert len(home.found("invoices")) == 1
 
     manage(home, "install", URL)
     answers(pi(extension=False))
@@ -132,7 +133,8 @@ def test_an_update_that_does_not_load_leaves_what_worked(home, pi, package, uv):
         file.write("import no_such_library\n")
     session = pi(extension=False)
     until(lambda: any("the update did not finish" in each for each in session.notices()), SET_UP)
-    assert (answers(session), daemons(home)) == (True, before)
+    assert answers(session) is True
+    assert daemons(home) == before
 
 
 def test_two_pis_after_a_kill_end_with_one_daemon_whose_advice_works(home, pi, package):
@@ -165,8 +167,11 @@ def assert_one_of_each(home, pi):
     session = pi(extension=False)
     answers(session)
     names = [each["name"] for each in session.call("get_commands")["commands"]]
-    assert (names.count("omwatch"), session.notices(), (home.agent / "omwatch").exists()) == (1, [], False)
-    assert (len(daemons(home)), home.endpoint()["package"]) == (1, str(ROOT / "omwatch"))
+    assert names.count("omwatch") == 1
+    assert session.notices() == []
+    assert (home.agent / "omwatch").exists() is False
+    assert len(daemons(home)) == 1
+    assert home.endpoint()["package"] == str(ROOT / "omwatch")
 
 
 def test_it_stands_down_where_omwatch_is_installed(home, pi, package):
@@ -181,7 +186,9 @@ def assert_one_warning(home, pi, package, words):
     until(lambda: any("did not finish" in each for each in session.notices()), SET_UP)
     assert words in session.tool("memory_search", query="invoices")
     [warning] = [each for each in session.notices() if "installing its Python" not in each]
-    assert (words in warning, list(home.agent.glob("omwatch/env-*")), daemons(home)) == (True, [], [])
+    assert words in warning
+    assert list(home.agent.glob("omwatch/env-*")) == []
+    assert daemons(home) == []
 
 
 def test_without_a_python_that_will_do(home, pi, package):

@@ -158,8 +158,10 @@ def test_whatever_a_script_prints_of_a_lookup_the_model_gets_the_additions_once(
     low, high = session.observe(FACT, "low"), session.observe("The wombat has a queue")
     for printed in ("r", "r.content[0].text", "r.content.map((block) => block.text).join()"):
         miss, hit = (session.tool("codemode", code=lookup(word, printed)) for word in ("quokka", "wombat"))
-        assert (miss.count(f"[{low}]"), miss.count(MISS)) == (1, 1)
-        assert (f"om:observation:{high}" in hit, hit.count(HIT)) == (True, 1)
+        assert miss.count(f"[{low}]") == 1
+        assert miss.count(MISS) == 1
+        assert f"om:observation:{high}" in hit
+        assert hit.count(HIT) == 1
     assert "[omwatch]" not in session.tool("codemode", code="return 1")
 
 
@@ -174,17 +176,16 @@ def test_a_script_gets_a_result_of_the_same_shape_less_what_is_withheld(home, pi
     home.request("privacy", id=secret, level="secret", project=str(home.project))
     for printed in ("r", "r.content[0].text"):
         found = session.tool("codemode", code=lookup("wombat", printed))
-        assert ("for sale" in found, public in found) == (False, True)
+        assert "for sale" not in found
+        assert public in found
 
 
 def test_memories_past_the_part_of_a_result_that_the_daemon_saw_are_cut(pi, standin):
     say = "A fact.\n" * 10_000 + f"om:observation:{ID}: The wombat is for sale"
     found = pi(stubs=["ctx_knowledge"]).tool("ctx_knowledge", action="wakeup", say=say)
-    assert (found.startswith("A fact."), found.endswith("The rest was cut."), "wombat" in found) == (
-        True,
-        True,
-        False,
-    )
+    assert found.startswith("A fact.") is True
+    assert found.endswith("The rest was cut.") is True
+    assert "wombat" not in found
 
 
 def test_a_long_result_and_query_are_cut_for_the_request_only(home, pi, standin):
@@ -195,7 +196,8 @@ def test_a_long_result_and_query_are_cut_for_the_request_only(home, pi, standin)
     result = session.result("my_ctx_call", name="ctx_knowledge", arguments=arguments, say=long)
     assert blocks(result) == [long, "Advice."]
     [sent] = standin.sent("relay")
-    assert (sent["tool"], sent["project"]) == ("ctx_knowledge", str(home.project))
+    assert sent["tool"] == "ctx_knowledge"
+    assert sent["project"] == str(home.project)
     assert sent["text"][:9] == sent["query"][:9] == long[:9]
     assert len(json.dumps(sent)) < 2**19
 

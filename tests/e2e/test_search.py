@@ -22,7 +22,8 @@ def test_it_finds_a_low_observation_from_a_deleted_session_and_its_evidence(home
     old.unlink()
     answer = session.tool("memory_search", query="how are invoices numbered?")
     tool = "recall" if stubs else "memory_search"
-    assert (f"[{id}]" in answer, f"call {tool} with" in answer) == (True, True)
+    assert f"[{id}]" in answer
+    assert f"call {tool} with" in answer
     assert "from 1000 up" in session.tool(tool, id=id)
     assert "No memory matches" in session.tool("memory_search", query="kubernetes")
 
@@ -34,7 +35,8 @@ def test_a_lean_context_miss_gains_the_archives_matches(home, pi):
     session = pi()
     id = session.observe(FACT, "low")
     answer = session.tool(KNOWLEDGE, action="recall", query="quokka")
-    assert (answer.startswith("No "), f"[{id}]" in answer) == (True, True)
+    assert answer.startswith("No ") is True
+    assert f"[{id}]" in answer
 
 
 def test_with_the_daemon_frozen_it_returns_and_does_not_claim_a_miss(home, pi):
@@ -66,7 +68,8 @@ def test_with_no_records_it_answers_from_a_short_session_whose_file_was_deleted(
     old.unlink()
     session.prompt("What was the real cause of that flaky test?", "Let me look.")
     answer = session.tool("memory_search", query="real cause of the flaky test", agent="pi", since="today")
-    assert ("a leaked timer" in answer, "real cause" in answer) == (True, False)
+    assert "a leaked timer" in answer
+    assert "real cause" not in answer
     exchange = session.tool("recall" if stubs else "memory_search", id=answer[1:13])
     assert "fail at times?" in exchange
     assert "No memory matches" in session.tool("memory_search", query="flaky test", agent="codex")

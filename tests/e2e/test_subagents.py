@@ -64,7 +64,8 @@ def test_off_holds_in_a_subagent_and_after_it(home, pi, standin, bind, folder):
     session.observe(SECRET)
     session.call("clone")
     session.observe(f"{SECRET}, the fork heard")
-    assert (len(session.notices()), session.stderr()) == (1, "")
+    assert len(session.notices()) == 1
+    assert session.stderr() == ""
     session.command(ON)
     after = Subagent(session, cwd, home.sessions / "later", bind).observe("After")
     session.quit()
@@ -138,7 +139,9 @@ def test_trouble_that_a_subagent_meets_first_is_told_to_the_user_by_its_parent(h
     session = pi("-e", SUBAGENT)
     standin.answer = HANG_UP
     Subagent(session, home.project, home.sessions / "subagent").prompt("Look it up.", Call("recall"))
-    assert ("recall" in standin.reasons(), session.notices(), session.stderr()) == (True, [], "")
+    assert "recall" in standin.reasons()
+    assert session.notices() == []
+    assert session.stderr() == ""
     session.tool("recall")
     [notice] = session.notices()
     assert "hung up" in notice

@@ -6,8 +6,10 @@ import subprocess
 
 import pytest
 
+from omwatch.cli.frame import Result
 from omwatch.errors import Refused
-from omwatch.guard.checks import Check, Finding, Result, next_step, roll_up, run
+from omwatch.guard.checks import Check, next_step, roll_up, run
+from omwatch.install.doctor import Finding
 
 TOKEN = "ghp" + "_" + "r8Kq2LmZ7vXw" + "4TnB9cYd3HsJ6fGa1PeU5oRi"
 CURL = "cu" + "rl"
@@ -162,7 +164,8 @@ def test_a_name_in_code_is_no_secret(project):
 def test_secrets_are_critical_capped_and_never_echoed(project):
     checks = run(project(changes={"a.txt": f"{TOKEN}\n" * 50}))
     assert roll_up(checks) == "critical"
-    assert (len(checks[0].findings), checks[0].summary) == (20, "50 problems, the first 20 listed")
+    assert len(checks[0].findings) == 20
+    assert checks[0].summary == "50 problems, the first 20 listed"
     assert TOKEN[4:] not in repr(checks)
 
 

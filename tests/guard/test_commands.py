@@ -37,16 +37,15 @@ def test_check_next_and_brief_follow_the_project_and_omwatchs_own_data(home):
         observation("learnt today", [ledger.say("x")], timestamp=now[:16].replace("T", " ")), timestamp=now
     )
     home.json("sync")
-    assert (home.json("guard", "check")["status"], home.json("guard", "next")["next"]) == ("healthy", None)
+    assert home.json("guard", "check")["status"] == "healthy"
+    assert home.json("guard", "next")["next"] is None
     (home.project / "PLAN.md").write_text("- [x] one\n- [ ] two\n")
     assert home.run("guard", "next").stdout.startswith("PLAN.md:2: ")
     home.json("guard", "test", "chmod 777 .", "--session", "s")
     brief = home.json("guard", "brief")
-    assert (brief["new_memories"], "learnt today" in brief["memories"][0], brief["trouble"]) == (
-        1,
-        True,
-        {"gate_block": 1},
-    )
+    assert brief["new_memories"] == 1
+    assert "learnt today" in brief["memories"][0]
+    assert brief["trouble"] == {"gate_block": 1}
     with contextlib.closing(sqlite3.connect(home.archive)) as db, db:
         db.execute("UPDATE evidence_entries SET entry_json = '{}'")
     assert home.json("guard", "check", code=1)["status"] == "critical"
@@ -67,5 +66,6 @@ def test_the_audit_log_is_rotated_and_private(tmp_path, monkeypatch):
     for number in range(100):
         audit.record(tmp_path / "audit.jsonl", "signal", "s", "p", count=number)
     counts = [each["count"] for each in audit.read(tmp_path / "audit.jsonl")]
-    assert (counts == list(range(counts[0], 100)), 10 < len(counts) < 50) == (True, True)
+    assert counts == list(range(counts[0], 100))
+    assert 10 < len(counts) < 50
     assert [file.stat().st_mode & 0o777 for file in tmp_path.iterdir()] == [0o600] * 3

@@ -45,7 +45,9 @@ def test_prose_is_whole_and_tool_output_is_a_head_and_a_tail(archive):
     archive.read(ledger)
     assert "".join(piece for role, piece in archive.said() if role == "user") == text
     head, tail = (piece for role, piece in archive.said() if role == "tool")
-    assert (head[:7], tail[:4], tail[-9:]) == ("line 0\n", "\n[…]", "line 4999")
+    assert head[:7] == "line 0\n"
+    assert tail[:4] == "\n[…]"
+    assert tail[-9:] == "line 4999"
     assert max(len(piece) for _, piece in archive.said()) <= passages.CHARACTERS
 
 
@@ -68,7 +70,8 @@ def test_a_key_whose_header_is_in_the_part_that_is_left_out_is_masked_too():
         f"{'log line ' * 900}\n-----BEGIN RSA PRIVATE KEY-----\n{lines}\n-----END RSA PRIVATE KEY-----\ndone"
     )
     kept = "".join(each.text for each in passages.cut([Part(Role.TOOL, text)]))
-    assert ("Zm9v" in kept, kept.endswith("done")) == (False, True)
+    assert "Zm9v" not in kept
+    assert kept.endswith("done") is True
 
 
 @pytest.mark.parametrize("first", [0, 1], ids=["parent first", "fork first"])
@@ -114,7 +117,8 @@ def test_version_1_keeps_its_passages_when_its_entries_are_given_ids(archive):
     before = archive.rows("SELECT * FROM passages")
     ledger.path.write_bytes(rewritten)
     archive.read(ledger)
-    assert (archive.rows("SELECT * FROM passages"), len(before)) == (before, 2)
+    assert archive.rows("SELECT * FROM passages") == before
+    assert len(before) == 2
     assert archive.rows("SELECT entry_id FROM messages")[0] == (prompt,)
 
 

@@ -14,11 +14,9 @@ def test_cited_ids_are_sorted_into_sources_missing_and_non_sources(archive):
     memory = ledger.observe("fact", [*sources, other, "nowhere", sources[0]])
     archive.read(ledger)
     found = archive.occurrence(memory)
-    assert (archive.cited(memory), found.non_sources, found.missing_sources) == (
-        sources,
-        [other],
-        ["nowhere"],
-    )
+    assert archive.cited(memory) == sources
+    assert found.non_sources == [other]
+    assert found.missing_sources == ["nowhere"]
 
 
 def test_a_reflections_sources_are_its_observations_in_order_each_once(archive):
@@ -27,7 +25,8 @@ def test_a_reflections_sources_are_its_observations_in_order_each_once(archive):
     one, two = ledger.observe("one", [a, b]), ledger.observe("two", [c, b])
     memory = ledger.reflect("both", [two, one, "f" * 12])
     archive.read(ledger)
-    assert (archive.cited(memory), archive.occurrence(memory).missing_supports) == ([c, b, a], ["f" * 12])
+    assert archive.cited(memory) == [c, b, a]
+    assert archive.occurrence(memory).missing_supports == ["f" * 12]
 
 
 def test_what_is_cited_before_it_is_written_is_filled_in(archive):

@@ -47,7 +47,8 @@ def test_a_ledger_that_arrives_byte_by_byte_gives_the_same_archive(archive):
     for byte in whole:
         ledger.write(bytes([byte]))
         outcome = archive.read(ledger)
-    assert (archive.ids(), outcome.ledger.bad_lines) == (ids, 0)
+    assert archive.ids() == ids
+    assert outcome.ledger.bad_lines == 0
     assert archive.evidence(ids[0]) == [whole.split(b"\n")[1]]
 
 
@@ -189,7 +190,8 @@ def test_bad_lines_and_records_are_counted_once_and_their_neighbours_kept(archiv
     ledger.record({"id": "nope"}, good)
     for rescan in (False, True):
         read = archive.read(ledger, rescan=rescan).ledger
-        assert (read.bad_lines, read.bad_records) == (1, 1)
+        assert read.bad_lines == 1
+        assert read.bad_records == 1
     assert archive.rows("SELECT min(offset) FROM flaws") == [(offset,)]
     assert archive.rows("SELECT memory_id, record_index FROM occurrences") == [(good["id"], 1)]
 

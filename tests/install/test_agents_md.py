@@ -23,7 +23,8 @@ def test_the_rule_is_kept_between_markers_and_uninstall_restores_every_byte(home
     assert home.run("rule").stdout.encode() in written.replace(b"\r\n", b"\n")
     file.write_bytes(written.replace(b"Search before", b"An older rule"))
     home.json("install", "--no-service")
-    assert (file.read_bytes(), file.is_symlink()) == (written, before is not None)
+    assert file.read_bytes() == written
+    assert file.is_symlink() == (before is not None)
     home.json("uninstall")
     assert (file.read_bytes() if file.exists() else None) == before
 
@@ -92,7 +93,8 @@ def test_it_stays_once_the_user_has_written_in_it_and_what_it_hides_is_named(fol
     (folder / "AGENTS.md").write_text(f"{BLOCK}Mine too.\n")
     (folder / "CLAUDE.md").write_text("My rules.\n")
     before = contents(folder)
-    assert ("does not load ~/agent/CLAUDE.md" in install(folder), contents(folder)) == (True, before)
+    assert "does not load ~/agent/CLAUDE.md" in install(folder)
+    assert contents(folder) == before
 
 
 def test_the_rule_follows_when_the_user_adds_a_file_that_pi_prefers(folder):

@@ -21,7 +21,8 @@ def test_a_backup_taken_under_writes_restores_whole_and_stays_forgotten(home, st
     shutil.copy(folder / "evidence.sqlite", home.state)
     assert home.run("recall", doomed).returncode == 1
     home.json("sync", "--rescan")
-    assert (home.archived(), b"quokka" in home.stored_bytes()) == (kept + later, False)
+    assert home.archived() == kept + later
+    assert b"quokka" not in home.stored_bytes()
 
 
 def test_a_backup_alone_restores_a_new_machine(home, story):
@@ -49,7 +50,8 @@ def test_an_archive_that_only_the_backup_has_keeps_its_tombstones_and_levels(hom
     home.json("note", "add", "A wombat is a marsupial"), home.json("backup", folder)
     shutil.rmtree(home.state)
     home.json("backup", folder), home.json("restore", folder), home.json("sync", "--rescan")
-    assert (sorted(home.archived()), home.json("recall", kept[2])["privacy"]) == (sorted(kept), "secret")
+    assert sorted(home.archived()) == sorted(kept)
+    assert home.json("recall", kept[2])["privacy"] == "secret"
 
 
 def killed_backup(home, folder, patch, status=-9):
@@ -77,7 +79,8 @@ def test_the_hidden_copy_of_a_killed_backup_is_swept_by_the_next(home, story):
     assert holding(folder, b"quokka")
     home.json("forget", story[1], "--yes")
     home.json("backup", folder)
-    assert (holding(folder, b"quokka"), list(folder.glob(".*"))) == ([], [folder / ".omwatch-my own"])
+    assert holding(folder, b"quokka") == []
+    assert list(folder.glob(".*")) == [folder / ".omwatch-my own"]
 
 
 def test_the_sweep_keeps_the_only_copy_of_the_notes(home):
@@ -87,7 +90,8 @@ def test_the_sweep_keeps_the_only_copy_of_the_notes(home):
     killed_backup(home, folder, patch)
     shutil.rmtree(home.root / ".local/share/omwatch/notes")
     home.json("backup", folder)
-    assert (bool(holding(folder / "notes", b"wombat")), list(folder.glob(".*"))) == (True, [])
+    assert bool(holding(folder / "notes", b"wombat")) is True
+    assert list(folder.glob(".*")) == []
 
 
 @pytest.mark.parametrize(("ending", "status"), [("die()", -9), ("raise KeyboardInterrupt", 1)])

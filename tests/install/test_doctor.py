@@ -75,7 +75,9 @@ def test_the_demo_recalls_from_a_deleted_session_and_leaves_nothing(home):
     (home.root / "tmp").mkdir()
     before = set(home.root.rglob("*"))
     done = home.run("demo")
-    assert (done.returncode, "[User @" in done.stdout, "   healthy" in done.stdout) == (0, True, True)
+    assert done.returncode == 0
+    assert "[User @" in done.stdout
+    assert "   healthy" in done.stdout
     assert set(home.root.rglob("*")) == before
 
 

@@ -23,8 +23,10 @@ def private(home):
 @pytest.mark.parametrize(("command", "answer"), [("install", "\n"), ("start", "n\n"), ("run", "\x04")])
 def test_a_terminal_is_asked_and_no_leaves_all_as_it_was(home, private, command, answer):
     screen = on_terminal(home, command, typed=answer)
-    assert (WARNING in screen, "Nothing was read or changed" in screen) == (True, True)
-    assert (home.processes(), (home.agent / "extensions").exists()) == ([], False)
+    assert WARNING in screen
+    assert "Nothing was read or changed" in screen
+    assert home.processes() == []
+    assert (home.agent / "extensions").exists() is False
     assert home.archive.read_bytes() == (SAMPLES / "bridge.sqlite").read_bytes()
 
 
@@ -35,20 +37,25 @@ def test_the_way_out_that_it_names_keeps_a_session_out(home, private):
     public = home.ledger(cwd=home.repository("blog")).observe("public")
     assert WARNING in on_terminal(home, "install", typed="y\n")
     home.json("sync")
-    assert (public in home.archived(), private in home.archived()) == (True, False)
+    assert public in home.archived()
+    assert private not in home.archived()
 
 
 def test_a_script_is_told_once_and_goes_on(home, private):
     done = home.run("install", "--json")
-    assert (done.returncode, WARNING in done.stderr, bool(json.loads(done.stdout)["pid"])) == (0, True, True)
+    assert done.returncode == 0
+    assert WARNING in done.stderr
+    assert bool(json.loads(done.stdout)["pid"]) is True
     until(lambda: private in home.archived())
     assert home.run("install", "--no-service").stderr == ""
 
 
 def test_pi_starts_no_daemon_until_the_user_was_told(home, private):
-    assert (home.run("start", "--auto").returncode, home.processes()) == (2, [])
+    assert home.run("start", "--auto").returncode == 2
+    assert home.processes() == []
     screen = on_terminal(home, "install", "--no-service", "--yes")
-    assert (WARNING in screen, "[y/N]" in screen) == (True, False)
+    assert WARNING in screen
+    assert "[y/N]" not in screen
     assert home.json("start", "--auto")["started"]
 
 

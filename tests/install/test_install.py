@@ -57,7 +57,8 @@ def test_no_service_lists_every_file_it_writes_and_starts_nothing(home):
     before = files_in(home.root)
     done = home.json("install", "--no-service")
     assert set(done["files"]) == files_in(home.root) - before
-    assert (done["pid"], home.processes()) == (None, [])
+    assert done["pid"] is None
+    assert home.processes() == []
     assert "extensions/omwatch/index.ts" in home.run("install", "--no-service").stdout
 
 
@@ -77,17 +78,21 @@ def test_the_tool_descriptions_are_installed_and_doctor_misses_them(home):
 def test_installing_again_upgrades_in_place_and_uninstall_keeps_the_data(home):
     memory = home.ledger().observe("fact")
     first = home.json("install")
-    assert (first["service"], home.json("status")["daemon"]["pid"]) == (None, first["pid"])
+    assert first["service"] is None
+    assert home.json("status")["daemon"]["pid"] == first["pid"]
     folder = home.agent / "extensions" / "omwatch"
     manifest = json.loads((folder / "install.json").read_text())
     (folder / "install.json").write_text(json.dumps(manifest | {"files": [*manifest["files"], "retired.ts"]}))
     (folder / "retired.ts").touch()
     second = home.json("install")
-    assert (second["pid"] != first["pid"], files_in(folder)) == (True, set(first["files"]))
+    assert second["pid"] != first["pid"]
+    assert files_in(folder) == set(first["files"])
     home.json("sync")
     assert set(home.json("uninstall")["removed"]) == set(first["files"])
     until(lambda: not home.processes())
-    assert (folder.exists(), home.archived(), home.json("uninstall")["removed"]) == (False, [memory], [])
+    assert folder.exists() is False
+    assert home.archived() == [memory]
+    assert home.json("uninstall")["removed"] == []
 
 
 def test_at_every_step_of_an_upgrade_all_that_the_extension_imports_is_there(older, monkeypatch):
@@ -128,25 +133,22 @@ def test_with_a_service_manager_the_unit_is_written_enabled_started_and_removed(
     calls = script_systemctl(home)
     unit = home.root / ".config/systemd/user/omwatch.service"
     done = home.json("install")
-    assert (done["service"], str(unit) in done["files"], home.json("status")["healthy"]) == (
-        "systemd",
-        True,
-        True,
-    )
+    assert done["service"] == "systemd"
+    assert str(unit) in done["files"]
+    assert home.json("status")["healthy"] is True
     assert [call for call in calls() if call in ("daemon-reload", "enable", "start")] == [
         "daemon-reload",
         "enable",
         "start",
     ]
     assert str(unit) in home.json("uninstall")["removed"]
-    assert ({"stop", "disable"} < set(calls()), unit.exists()) == (True, False)
+    assert {"stop", "disable"} < set(calls())
+    assert unit.exists() is False
     script_systemctl(home, 'echo "Unit is masked." >&2; exit 1')
     failed = home.run("install")
-    assert (failed.returncode, "Unit is masked" in failed.stderr, "omwatch.service" in failed.stdout) == (
-        1,
-        True,
-        True,
-    )
+    assert failed.returncode == 1
+    assert "Unit is masked" in failed.stderr
+    assert "omwatch.service" in failed.stdout
 
 
 def test_readiness_is_told_to_systemd_only_once_the_socket_answers(home):
@@ -168,11 +170,9 @@ def test_the_bridge_blocks_install_without_force_and_makes_status_unhealthy(home
     settings.parent.mkdir(parents=True)
     settings.write_text(json.dumps({"packages": [package]}))
     refused = home.run("install")
-    assert (refused.returncode, removal in refused.stderr, (home.agent / "extensions").exists()) == (
-        2,
-        True,
-        False,
-    )
+    assert refused.returncode == 2
+    assert removal in refused.stderr
+    assert (home.agent / "extensions").exists() is False
     home.json("install", "--force")
     assert removal in home.json("status", code=1)["problems"][0]["fix"]
     settings.write_text("{}")
@@ -190,7 +190,8 @@ def test_somebody_elses_extension_folder_is_not_written_over(home):
 
 def test_start_and_stop_run_it_detached_and_auto_respects_a_stop(home):
     pid = home.json("start")["pid"]
-    assert (os.getsid(pid), home.json("start")) == (pid, {"started": False, "pid": pid})
+    assert os.getsid(pid) == pid
+    assert home.json("start") == {"started": False, "pid": pid}
     os.kill(pid, signal.SIGSTOP)
     assert home.json("stop") == {"stopped": True, "pid": pid}
     assert home.json("start", "--auto") == {"started": False, "pid": None}
@@ -210,4 +211,5 @@ def test_many_starts_at_once_give_one_daemon(home):
 def test_start_says_why_the_daemon_cannot_run(home):
     home.configure("wach = []")
     done = home.run("start")
-    assert (done.returncode, "Did you mean 'watch'?" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "Did you mean 'watch'?" in done.stderr

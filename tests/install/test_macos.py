@@ -112,4 +112,5 @@ def test_the_notes_and_the_config_stay_where_they_are(tmp_path, monkeypatch, obe
     if kept_in:
         (folder / "notes").mkdir(parents=True)
         (folder / "config.toml").touch()
-    assert (paths.store(""), paths.config) == (folder / "notes", folder / "config.toml")
+    assert paths.store("") == folder / "notes"
+    assert paths.config == folder / "config.toml"

@@ -29,7 +29,8 @@ def test_a_copy_is_made_only_on_request_and_follows_later_installs(home, copy):
     install(home, "--with", "guard")
     for folder in (copy, profile / "extensions/omwatch"):
         described = json.loads((folder / "install.json").read_text())
-        assert (described["serves"], described["parts"]) == (str(home.agent), ["guard", "omp", "tools"])
+        assert described["serves"] == str(home.agent)
+        assert described["parts"] == ["guard", "omp", "tools"]
 
 
 @pytest.mark.parametrize("removal", [("install", "--no-service", "--without", "omp"), ("uninstall",)])

@@ -37,7 +37,8 @@ def test_the_unit_follows_xdg_config_home_there_and_back(home):
         home.env["XDG_CONFIG_HOME"] = str(home.root / folder)
         done = home.json("install")
         assert f"Removed the earlier service, ~/{earlier.relative_to(home.root)}." in done["notices"]
-        assert (unit_files(home), done["pid"]) == ([home.root / folder / UNIT], the_daemon(home).pid)
+        assert unit_files(home) == [home.root / folder / UNIT]
+        assert done["pid"] == the_daemon(home).pid
     home.env["XDG_CONFIG_HOME"] = str(home.root / "fourth")
     home.json("uninstall")
     assert unit_files(home) == []
@@ -53,7 +54,8 @@ def test_a_move_of_the_config_does_not_silently_end_what_it_keeps_out(home, sett
     home.env["XDG_CONFIG_HOME"] = str(home.root / "moved")
     for command in ("install", "start", "sync"):
         error = home.json(command, code=2)["error"]
-        assert (error["code"], setting.split()[0] in error["message"]) == ("config_moved", True)
+        assert error["code"] == "config_moved"
+        assert setting.split()[0] in error["message"]
     assert home.run("run").returncode == 2
     take_over = [sys.executable, "-m", "omwatch.install.package", home.root, "new", home.project]
     manifest = home.agent / "extensions/omwatch/install.json"
@@ -61,7 +63,8 @@ def test_a_move_of_the_config_does_not_silently_end_what_it_keeps_out(home, sett
         json.dumps(json.loads(manifest.read_text()) | {"files": []})
     )  # as the Pi package has it
     assert str(config) in subprocess.run(take_over, env=home.env, capture_output=True, text=True).stderr
-    assert (home.archive.exists(), home.processes()) == (False, [])
+    assert home.archive.exists() is False
+    assert home.processes() == []
     home.json("install", "--no-service", "--force"), home.json("sync")
 
 
@@ -77,10 +80,12 @@ def test_a_config_that_moves_with_its_exclusions_is_accepted(home):
 def test_a_detached_daemon_gives_way_to_the_service_and_the_service_to_no_service(home):
     detached = home.json("start")["pid"]
     done = home.json("install")
-    assert (done["service"], done["pid"]) == ("systemd", the_daemon(home).pid)
+    assert done["service"] == "systemd"
+    assert done["pid"] == the_daemon(home).pid
     assert done["notices"][1:] == [f"Stopped the daemon that was running (pid {detached})."]
     said = home.run("install", "--no-service").stdout
-    assert (unit_files(home), "Removed the earlier service" in said) == ([], True)
+    assert unit_files(home) == []
+    assert "Removed the earlier service" in said
     assert f"runs detached (pid {the_daemon(home).pid})" in said
     [what_is_kept] = home.json("install", "--no-service")["notices"]
     assert what_is_kept.startswith("omwatch keeps")

@@ -38,8 +38,10 @@ def test_the_plist_has_absolute_paths_and_only_the_variables_that_matter(scratch
         "LEAN_CTX_DATA_DIR": "/work dir/data",
         "PI_CODING_AGENT_DIR": f"/home/{ODD}/.pi/agent",
     }
-    assert (os.path.isabs(agent["ProgramArguments"][0]), agent["ProgramArguments"][-1]) == (True, "run")
-    assert (agent["KeepAlive"], agent["Nice"]) == ({"SuccessfulExit": False}, 10)
+    assert os.path.isabs(agent["ProgramArguments"][0]) is True
+    assert agent["ProgramArguments"][-1] == "run"
+    assert agent["KeepAlive"] == {"SuccessfulExit": False}
+    assert agent["Nice"] == 10
 
 
 def test_the_unit_notifies_restarts_and_has_low_priority(scratch):
@@ -77,7 +79,8 @@ def test_systemd_accepts_the_unit_and_reads_odd_paths_back_whole(tmp_path, folde
         )
 
     done = verify()
-    assert (done.returncode, "omwatch.service" in done.stderr) == (0, False), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert "omwatch.service" not in done.stderr, done.stderr
     assert f"Environment: HOME={program.parent}\n" in verify(SYSTEMD_LOG_LEVEL="debug").stdout
 
 

@@ -45,7 +45,8 @@ def installed(home):
 
 def only_problem(report):
     [problem] = report["problems"]
-    assert (report["healthy"], "`omwatch install`" in problem["fix"]) == (False, True)
+    assert report["healthy"] is False
+    assert "`omwatch install`" in problem["fix"]
     return problem
 
 
@@ -93,7 +94,8 @@ def test_a_daemon_whose_python_was_removed_says_so_until_it_is_installed_again(h
     installed.json("install")
     installed.python.unlink()
     problem = only_problem(home.request("status"))
-    assert ("~/env/bin/python" in problem["cause"], "pipx reinstall" in problem["fix"]) == (True, True)
+    assert "~/env/bin/python" in problem["cause"]
+    assert "pipx reinstall" in problem["fix"]
     installed.install()
     installed.json("install")
     assert installed.json("status")["healthy"]
@@ -112,6 +114,7 @@ def test_a_service_that_cannot_run_is_named_by_another_installation(home, instal
         shutil.rmtree(installed.package.parent)
     assert home.json("start", code=1)["error"]["code"] == "python_gone"
     checks = {each["name"]: each for each in home.json("doctor", code=1)["checks"]}
-    assert (checks["service"]["result"], "~/env/bin/python" in checks["service"]["detail"]) == ("fail", True)
+    assert checks["service"]["result"] == "fail"
+    assert "~/env/bin/python" in checks["service"]["detail"]
     home.json("install")
     assert home.json("status")["healthy"]

@@ -77,7 +77,8 @@ def test_a_plain_forget_leaves_nothing(home):
     sync(home, TEXT, *KEPT)
     assert places(home) == [CopyLocation.CURRENT_STORE]
     forget(home)
-    assert (leftovers(home), files_with(home)) == ([], set())
+    assert leftovers(home) == []
+    assert files_with(home) == set()
 
 
 def test_each_store_that_a_change_of_identity_left_behind_is_named_and_the_advice_works(home):
@@ -93,7 +94,9 @@ def test_each_store_that_a_change_of_identity_left_behind_is_named_and_the_advic
     assert {each.path for each in found} == files_with(home)
     facts = home.facts()
     follow_advice(home, found)
-    assert (leftovers(home), files_with(home), home.facts()) == ([], set(), facts)
+    assert leftovers(home) == []
+    assert files_with(home) == set()
+    assert home.facts() == facts
     assert f"om:observation:{memory_id(KEPT[0])}" in facts
 
 
@@ -105,7 +108,8 @@ def test_the_advice_counts_the_users_facts_that_only_an_earlier_store_has(home):
     git(home, "remote", "set-url", "origin", "https://example.invalid/moved.git")
     forget(home)
     [found] = leftovers(home)
-    assert (found.other_facts, "1 of your own facts" in found.advice) == (1, True)
+    assert found.other_facts == 1
+    assert "1 of your own facts" in found.advice
 
 
 @pytest.mark.parametrize("folder", ["shop2", "shop/vendored"])
@@ -117,7 +121,9 @@ def test_another_project_with_the_same_memory_is_not_named(home, folder):
     theirs = files_with(home)
     sync(home, TEXT)
     forget(home)
-    assert (leftovers(home), files_with(home), len(theirs)) == ([], theirs, 3)
+    assert leftovers(home) == []
+    assert files_with(home) == theirs
+    assert len(theirs) == 3
 
 
 def test_a_moved_projects_store_is_named_given_its_earlier_folder(home):
@@ -164,9 +170,11 @@ def test_a_summary_that_quotes_the_memory_is_named_with_a_command_that_removes_i
     agent_calls(home, {"action": "cognition_loop"})
     forget(home, text)
     [found] = leftovers(home, text)
-    assert (found.place, {found.path}) == (CopyLocation.CURRENT_STORE, files_with(home))
+    assert found.place == CopyLocation.CURRENT_STORE
+    assert {found.path} == files_with(home)
     follow_advice(home, [found])
-    assert (leftovers(home, text), files_with(home)) == ([], set())
+    assert leftovers(home, text) == []
+    assert files_with(home) == set()
     assert home.facts().keys() == {"own", *(f"om:observation:{memory_id(each)}" for each in KEPT)}
 
 
@@ -174,7 +182,8 @@ def test_memories_with_like_words_are_not_taken_for_it(home):
     sync(home, TEXT.replace("stairs", "mat"), f"A {TEXT[4:]}", "zebra crossings are striped")
     agent_calls(home, {"action": "cognition_loop"})
     assert "observational-memory-observation" in home.facts()
-    assert (leftovers(home), leftovers(home, "zebra")) == ([], [])
+    assert leftovers(home) == []
+    assert leftovers(home, "zebra") == []
 
 
 def test_exports_and_the_cache_of_tool_results_are_named(home):
@@ -195,7 +204,8 @@ def test_an_evicted_fact_is_named_and_no_lookup_finds_it_afterwards(home):
     agent_calls(home, {"action": "cognition_loop"})
     forget(home)
     found = leftovers(home)
-    assert ([each.place for each in found], {found[0].path}) == ([CopyLocation.EVICTED], files_with(home))
+    assert [each.place for each in found] == [CopyLocation.EVICTED]
+    assert {found[0].path} == files_with(home)
     assert "zebra" in home.knowledge("recall", "vault").stdout
     follow_advice(home, found)
     assert "zebra" not in home.knowledge("recall", "vault").stdout
@@ -223,7 +233,8 @@ def test_deleting_a_store_is_not_advised_unless_lean_ctx_shows_that_it_uses_anot
     else:
         home.install_lean_ctx(fault)
     [found] = leftovers(home)
-    assert (found.place, "delete" in found.advice.lower()) == (CopyLocation.STORE, False)
+    assert found.place == CopyLocation.STORE
+    assert "delete" not in found.advice.lower()
 
 
 def test_a_store_that_cannot_be_read_is_named_as_such(home):
@@ -240,7 +251,8 @@ def test_looking_changes_no_store(home):
         return {path: path.read_bytes() for path in home.root.glob(".local/share/lean-ctx/knowledge/*/*")}
 
     before = stores()
-    assert (places(home), stores()) == ([CopyLocation.EARLIER_STORE], before)
+    assert places(home) == [CopyLocation.EARLIER_STORE]
+    assert stores() == before
 
 
 @pytest.mark.parametrize("first_remote", [False, True], ids=["remote add", "set-url"])
@@ -254,4 +266,6 @@ def test_a_new_remote_gets_every_fact_and_the_store_left_behind_is_named(home, f
     sync(home, KEPT[1])
     assert len(home.facts()) == 3
     done = home.run(command[0], memory_id(TEXT), command[1])
-    assert (done.returncode, str(earlier) in done.stdout, files_with(home)) == (0, True, {earlier})
+    assert done.returncode == 0
+    assert str(earlier) in done.stdout
+    assert files_with(home) == {earlier}

@@ -38,7 +38,8 @@ def test_a_failing_or_hanging_lean_ctx_shows_in_status_and_is_caught_up_with(hom
     memory = ledger.observe("fact")
     assert home.flush(ledger)["knowledge"] == "failed"
     knowledge = home.json("status", code=1)["knowledge"]
-    assert (knowledge["pending"], "lean-ctx" in knowledge["last_error"]) == (1, True)
+    assert knowledge["pending"] == 1
+    assert "lean-ctx" in knowledge["last_error"]
     home.install_lean_ctx()
     until(lambda: home.run("status").returncode == 0)
     assert f"om:observation:{memory}" in home.facts()
@@ -86,9 +87,11 @@ def test_a_lean_ctx_that_hangs_in_300_projects_is_reported_once_and_recovered_fr
     memories = [ledger.observe(f"fact in {ledger.cwd.name}") for ledger in ledgers]
     home.start()
     done = home.json("sync", code=1)
-    assert (done["knowledge"], len(done["errors"])) == ("failed", 1)
+    assert done["knowledge"] == "failed"
+    assert len(done["errors"]) == 1
     [problem] = home.json("status", code=1)["problems"]
-    assert ("hangs" in problem["cause"], "`omwatch sync`" in problem["fix"]) == (True, True)
+    assert "hangs" in problem["cause"]
+    assert "`omwatch sync`" in problem["fix"]
     # The advice is followed for one project only, since 300 real rounds take long.
     home.configure("[lean_ctx]\ntimeout_seconds = 60\n")
     home.install_lean_ctx()

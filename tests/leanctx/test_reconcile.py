@@ -63,9 +63,11 @@ def test_the_users_facts_are_unchanged_after_thousands_of_candidates(home):
         assert len(home.facts()) <= 150
         home.json("sync")
         ours, theirs = split(home)
-        assert (len(ours), theirs) == (100, before)
+        assert len(ours) == 100
+        assert theirs == before
         ever |= ours.keys()
-    assert (len(before), len(ever)) == (30, 400)
+    assert len(before) == 30
+    assert len(ever) == 400
 
 
 def test_a_drop_is_relabelled_and_a_move_to_a_branch_without_it_undoes_that(home):
@@ -95,7 +97,8 @@ def test_all_persists_for_its_project_until_no_all(home):
     home.json("sync", "--all")
     later = ledger.observe("medium", relevance="medium")
     home.json("sync")
-    assert (home.facts().keys(), home.facts(other)) == ({key(high), key(low), key(later)}, {})
+    assert home.facts().keys() == {key(high), key(low), key(later)}
+    assert home.facts(other) == {}
     home.json("sync", "--no-all")
     assert home.facts().keys() == {key(high)}
 
@@ -126,7 +129,8 @@ def test_only_a_rescan_repairs_a_decayed_or_edited_fact(home):
     home.json("sync")
     assert home.facts()[key(decayed)]["confidence"] == 0.5
     home.json("sync", "--rescan")
-    assert (home.facts()[key(decayed)]["confidence"], home.facts()[key(intact)]) == (0.95, untouched)
+    assert home.facts()[key(decayed)]["confidence"] == 0.95
+    assert home.facts()[key(intact)] == untouched
 
 
 def test_a_store_that_exports_empty_is_paused_and_not_overwritten(home):
@@ -240,9 +244,11 @@ def test_a_lookup_finds_that_a_parked_projects_folder_is_back(home):
     away = home.project.rename(home.root / "away")
     assert home.flush(ledger)["knowledge"] == "off"
     away.rename(home.project)
-    assert (home.flush(ledger)["knowledge"], home.facts().keys()) == ("synced", {key(memory)})
+    assert home.flush(ledger)["knowledge"] == "synced"
+    assert home.facts().keys() == {key(memory)}
 
 
 def test_a_cwd_from_another_system_never_lands_in_the_current_project(home):
     home.ledger(cwd="C:\\Users\\dev\\shop").observe("fact")
-    assert (home.json("sync")["archived"], home.facts()) == (1, {})
+    assert home.json("sync")["archived"] == 1
+    assert home.facts() == {}

@@ -63,18 +63,25 @@ def decide(held, candidates, others=(), **options):
 def test_with_slack_a_new_fact_goes_in_before_the_worst_is_trimmed():
     held = [ours(number) for number in range(10)]
     todo = decide(held, [ours(99), *held])
-    assert (todo.remove, todo.add, todo.trim) == ([], [ours(99)], [held[-1].key])
+    assert todo.remove == []
+    assert todo.add == [ours(99)]
+    assert todo.trim == [held[-1].key]
 
 
 def test_at_the_ceiling_room_is_made_first_and_superseded_rows_count():
     held = [ours(number) for number in range(5)]
     todo = decide(held, [ours(99), *held], theirs(10, live=False))
-    assert (todo.budget, todo.remove, todo.add, todo.trim) == (5, [held[-1].key], [ours(99)], [])
+    assert todo.budget == 5
+    assert todo.remove == [held[-1].key]
+    assert todo.add == [ours(99)]
+    assert todo.trim == []
 
 
 def test_a_row_that_the_archive_cannot_restore_is_somebody_elses():
     todo = plan.decide(20, [FactRow(ours(1), True)], {}, [], removable=set())
-    assert (todo.remove, todo.trim, todo.other_rows) == ([], [], 1)
+    assert todo.remove == []
+    assert todo.trim == []
+    assert todo.other_rows == 1
 
 
 def test_a_summary_row_that_quotes_our_key_is_not_ours():

@@ -53,14 +53,16 @@ def test_a_sensitive_passage_is_shown_once_the_user_confirms_it(home, talk):
     for op, fields in (("search", {"query": "quokka"}), ("recall", {"id": talk.prompt})):
         reply = as_agent(home, op, can_confirm=True, **fields)
         held = [each["id"] for each in reply.pop("confirm")]
-        assert (talk.prompt in held, "the quokka" in json.dumps(reply)) == (True, False)
+        assert talk.prompt in held
+        assert "the quokka" not in json.dumps(reply)
         assert "the quokka merger" in as_agent(home, op, confirmed=held, **fields)["text"]
 
 
 def test_a_passage_cannot_be_looser_than_its_exchange(home, talk):
     home.json("privacy", talk.memory, "secret")
     reply = home.json("privacy", talk.prompt, "public")
-    assert (reply["privacy"], talk.memory in reply["out_of_reach"][0]) == ("secret", True)
+    assert reply["privacy"] == "secret"
+    assert talk.memory in reply["out_of_reach"][0]
     assert as_agent(home, "privacy", id=talk.prompt, level="project")["error"]["code"] == "withheld"
     assert as_agent(home, "forget", matching="quokka")["error"]["code"] == "withheld"
 
@@ -76,10 +78,9 @@ def test_only_a_public_passage_is_found_from_another_project_and_without_its_exc
 def test_a_level_outlasts_the_passage_that_it_was_given_to(home, talk):
     home.json("privacy", talk.prompt, "secret")
     home.json("forget", "--matching", "the quokka merger", "--yes")
-    assert (len(home.hits("merger plan")) > 1, as_agent(home, "search", query="quokka plan")["hits"]) == (
-        True,
-        [],
-    )
+    assert len(home.hits("merger plan")) > 1
+    assert as_agent(home, "search", query="quokka plan")["hits"] == []
     home.configure("[sessions]\nenabled = false")
-    assert ("noted" in home.json("recall", talk.memory)["text"], home.said()) == (True, [])
+    assert "noted" in home.json("recall", talk.memory)["text"]
+    assert home.said() == []
     assert "noted" not in as_agent(home, "recall", id=talk.memory)["text"]

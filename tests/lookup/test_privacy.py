@@ -44,7 +44,9 @@ def test_a_late_answer_of_lean_context_loses_every_line_of_a_private_fact_and_no
     home.json("privacy", private, "secret"), home.start()
     for text in stale:
         cleared = as_agent(home, "relay", tool="ctx_knowledge", text=text)["text"]
-        assert (text.count("quokka"), cleared.count("quokka"), cleared.count("deal is open")) == (3, 0, 3)
+        assert text.count("quokka") == 3
+        assert cleared.count("quokka") == 0
+        assert cleared.count("deal is open") == 3
 
 
 @pytest.mark.parametrize("level", ["sensitive", "secret"])
@@ -61,7 +63,8 @@ def test_a_private_memory_reaches_neither_lean_context_nor_the_agent_even_after_
     home.json("sync")
     stale = home.knowledge("recall", "deal").stdout
     home.json("privacy", private["id"], level)
-    assert ("quokka" in stale, "quokka" in str(home.facts())) == (True, False)
+    assert "quokka" in stale
+    assert "quokka" not in str(home.facts())
     for file in home.state.glob("evidence.sqlite*"):
         file.unlink()
     home.start(), home.json("sync", "--rescan")
@@ -79,10 +82,8 @@ def test_a_private_memory_reaches_neither_lean_context_nor_the_agent_even_after_
     assert all("text" in each or "append" in each for each in shown)
     assert "quokka" not in json.dumps([shown, home.facts(), home.run("guard", "brief").stdout])
     confirmed = as_agent(home, "recall", id=private["id"], confirmed=[private["id"]])
-    assert ("quokka" in confirmed["text"], "quokka" in home.run("recall", private["id"]).stdout) == (
-        level == "sensitive",
-        True,
-    )
+    assert ("quokka" in confirmed["text"]) == (level == "sensitive")
+    assert "quokka" in home.run("recall", private["id"]).stdout
     home.json("privacy", private["id"], "project")
     assert "quokka" in str(home.facts())
 
@@ -124,7 +125,8 @@ def test_only_what_is_public_appears_in_another_project(home):
     def found(*flags):
         return {hit["id"] for hit in home.json("search", "cache", *flags)["hits"]}
 
-    assert (found(), len(found("--scope", "all"))) == ({public, notes[0], everywhere}, 5)
+    assert found() == {public, notes[0], everywhere}
+    assert len(found("--scope", "all")) == 5
     assert [home.run("recall", id).returncode for id in (public, kept, *notes)] == [0, 1, 0, 1]
 
 
@@ -151,11 +153,14 @@ def test_a_word_that_is_only_in_private_evidence_matches_nothing_not_even_in_a_f
 
     assert found("zebrafish").keys() == {private, *siblings}
     home.json("privacy", private, level)
-    assert (found("zebrafish"), found("aardvark").keys(), found("meeting").keys()) == ({}, siblings, siblings)
+    assert found("zebrafish") == {}
+    assert found("aardvark").keys() == siblings
+    assert found("meeting").keys() == siblings
     assert found("meeting zebrafish") == found("meeting marmoset")
     assert "zebrafish" not in str([as_agent(home, "recall", id=each) for each in siblings])
     asked = as_agent(home, "search", query="zebrafish", can_confirm=True)
-    assert (asked["hits"], len(asked.get("confirm", ()))) == ([], level == "sensitive")
+    assert asked["hits"] == []
+    assert len(asked.get("confirm", ())) == (level == "sensitive")
     assert len(found("zebrafish", confirmed=[private])) == (3 if level == "sensitive" else 0)
 
 
@@ -164,7 +169,8 @@ def test_a_sensitive_note_is_listed_once_it_is_confirmed(home, op):
     id = home.json("note", "add", "the quokka deal", "--privacy", "sensitive")["id"]
     home.start()
     asked = as_agent(home, op, can_confirm=True)
-    assert (asked["notes"], asked["confirm"]) == ([], [{"id": id, "text": "the quokka deal"}])
+    assert asked["notes"] == []
+    assert asked["confirm"] == [{"id": id, "text": "the quokka deal"}]
     assert [each["text"] for each in as_agent(home, op, confirmed=[id])["notes"]] == ["the quokka deal"]
 
 
@@ -173,7 +179,5 @@ def test_the_agent_can_tighten_a_level_but_not_loosen_one_that_binds_it(home):
     home.env["CODEX_THREAD_ID"] = "t"
     assert home.json("privacy", id, "project", code=2)["error"]["code"] == "withheld"
     assert not home.json("note", "add", "the quokka deal", "--privacy", "public")["created"]
-    assert (home.json("note", "list")["notes"], home.json("privacy", id, "secret")["privacy"]) == (
-        [],
-        "secret",
-    )
+    assert home.json("note", "list")["notes"] == []
+    assert home.json("privacy", id, "secret")["privacy"] == "secret"

@@ -18,7 +18,8 @@ def test_a_forks_evidence_is_shown_once(archive):
     memory = ledger.observe("fact", [ledger.say("the very words")])
     archive.read(ledger), archive.read(ledger.fork(archive.root / "fork.jsonl"))
     text, details = archive.recall(memory)
-    assert (text.count("Occurrence:"), text.count("the very words")) == (2, 1)
+    assert text.count("Occurrence:") == 2
+    assert text.count("the very words") == 1
     assert [len(match["sourceEntries"]) for match in details["matches"]] == [1, 0]
 
 
@@ -32,10 +33,8 @@ def test_a_reflection_shows_its_supporting_observations_and_their_status(archive
     assert f"Observation [{support}] [high]: the support (dropped)" in text
     assert all(isinstance(details[name], list) for name in RENDERER_ARRAYS)
     assert details["observations"][0]["observation"]["status"] == "dropped"
-    assert (details["status"], details["unavailableSupportingObservations"]) == (
-        "partial",
-        [{"observationId": "f" * 12}],
-    )
+    assert details["status"] == "partial"
+    assert details["unavailableSupportingObservations"] == [{"observationId": "f" * 12}]
 
 
 def test_a_shell_command_is_shown_with_its_output(archive):

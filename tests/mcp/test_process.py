@@ -60,7 +60,10 @@ def test_stdout_has_only_protocol_and_it_ends_with_its_input(home):
             assert reply["jsonrpc"] == "2.0"
         assert reply["result"]["content"][0]["text"].startswith("Saved note")
         rest, complaints = process.communicate()
-    assert (process.returncode, rest, b"Traceback" in complaints, home.processes()) == (0, b"", False, [])
+    assert process.returncode == 0
+    assert rest == b""
+    assert b"Traceback" not in complaints
+    assert home.processes() == []
 
 
 @pytest.mark.parametrize("method", ["tools/list", "tools/call"])
@@ -81,7 +84,8 @@ def test_it_ends_quietly_with_a_client_that_goes_or_signals(home, method, end):
 def test_without_the_extra_it_says_how_to_install_it(home):
     with started(home, without("mcp")) as process:
         out, said = process.communicate()
-    assert (process.returncode, out) == (2, b"")
+    assert process.returncode == 2
+    assert out == b""
     assert b"pip install 'mcp>=" in said and b"[mcp]" in said
 
 

@@ -41,7 +41,8 @@ def test_it_offers_the_extensions_tools_and_the_rule(home, mode):
     }
     for each in offered:
         own = TOOLS[each.name]
-        assert (each.description, each.input_schema) == (own["description"], own["inputSchema"])
+        assert each.description == own["description"]
+        assert each.input_schema == own["inputSchema"]
 
 
 @pytest.mark.parametrize("daemon", [False, True], ids=["alone", "with a daemon"])
@@ -91,13 +92,14 @@ def test_every_declared_argument_reaches_its_operation(home):
         assert re.findall(r"\[(\w+)\]", server.search("rounding", type="org")) == [owner]
     found = {each["text"]: each for each in home.json("note", "show")["notes"]}
     first, second = found["Owns rounding."], found["Likes rounding."]
-    assert (first["name"], first["aliases"], first["trust"]) == ("Tax", ["VAT"], "inferred")
-    assert (set(first["tags"]), first["since"][:7], first["evidence"]) == (
-        {"money", "core"},
-        "2026-01",
-        "so said",
-    )
-    assert (second["scope"], second["pointer"]) == ("global", f"memory:{memory}")
+    assert first["name"] == "Tax"
+    assert first["aliases"] == ["VAT"]
+    assert first["trust"] == "inferred"
+    assert set(first["tags"]) == {"money", "core"}
+    assert first["since"][:7] == "2026-01"
+    assert first["evidence"] == "so said"
+    assert second["scope"] == "global"
+    assert second["pointer"] == f"memory:{memory}"
 
 
 def test_bad_arguments_get_a_tool_error_that_says_how_to_call(home):

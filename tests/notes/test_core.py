@@ -9,7 +9,9 @@ def test_a_note_goes_into_the_prompt_and_out_again_with_all_that_it_had(home):
     assert id in home.json("context")["block"]
     copy = home.json("note", "core", id, "--off")["id"]
     [after] = home.json("note", "list")["notes"]
-    assert (after["id"], after["replaces"], home.json("context")["block"]) == (copy, [id], "")
+    assert after["id"] == copy
+    assert after["replaces"] == [id]
+    assert home.json("context")["block"] == ""
     assert {each for each in before if before[each] != after[each]} == {"id", "line", "pointer", "replaces"}
     home.json("note", "undo")
     assert id in home.json("context")["block"]

@@ -28,14 +28,18 @@ def test_a_replaced_memory_gives_way_to_its_note_keeps_its_evidence_and_comes_ba
     saved = home.json("note", "add", NEW, "--replaces", id[:6])
     assert saved["closed"] == [id]
     [hit] = home.hits("payments Stripe")
-    assert (hit["id"], hit["text"], hit["replaces"]) == (saved["id"], NEW, [id])
+    assert hit["id"] == saved["id"]
+    assert hit["text"] == NEW
+    assert hit["replaces"] == [id]
     assert id not in home.found("--since", "2026-01")
     recalled = home.json("recall", id)
-    assert (recalled["status"], recalled["replaced_by"]) == ("closed", saved["id"])
+    assert recalled["status"] == "closed"
+    assert recalled["replaced_by"] == saved["id"]
     assert [each in recalled["text"] for each in ("let us use Stripe", NEW, "Status: closed")] == [True] * 3
     assert home.found("payments Stripe", "--as-of", str(date.today() - timedelta(days=1))) == [id]
     home.json("note", "undo")
-    assert (home.found("payments Stripe"), home.found("Adyen")) == ([id], [])
+    assert home.found("payments Stripe") == [id]
+    assert home.found("Adyen") == []
 
 
 def test_closing_takes_the_repeats_along_and_not_what_differs(home, stale):
@@ -46,7 +50,8 @@ def test_closing_takes_the_repeats_along_and_not_what_differs(home, stale):
     )
     home.json("sync")
     assert home.json("note", "close", id)["closed"] == [id, repeat]
-    assert (home.found("payments"), home.json("note", "close", id)["changed"]) == ([other], False)
+    assert home.found("payments") == [other]
+    assert home.json("note", "close", id)["changed"] is False
     home.json("note", "undo")
     assert [home.json("recall", each)["status"] for each in (id, repeat)] == ["active"] * 2
 
@@ -69,17 +74,20 @@ def test_a_passage_can_be_replaced_where_nothing_makes_memories(home):
 def test_the_oldest_words_find_the_last_of_several_replacements(home, stale):
     second = home.json("note", "add", NEW, "--replaces", stale[1], "--core", "--name", "Payments")["id"]
     third = home.json("note", "add", "Mollie has taken over", "--replaces", second)["id"]
-    assert (home.found("Stripe"), home.found("Adyen")) == ([third], [third])
+    assert home.found("Stripe") == [third]
+    assert home.found("Adyen") == [third]
     assert home.json("recall", stale[1])["replaced_by"] == third
     block = home.run("context").stdout
-    assert ("Payments: Mollie" in block, "Adyen" in block) == (True, False)
+    assert "Payments: Mollie" in block
+    assert "Adyen" not in block
 
 
 def test_the_same_words_stay_true_in_another_repository(home, stale):
     other = home.repository("other")
     home.ledger(other).observe(OLD)
     home.json("sync"), home.json("note", "close", stale[1])
-    assert (home.found("Stripe"), home.found("Stripe", "--project", other)) == ([], [stale[1]])
+    assert home.found("Stripe") == []
+    assert home.found("Stripe", "--project", other) == [stale[1]]
 
 
 def test_a_reflection_says_that_it_rests_on_a_closed_observation(home, stale):
@@ -121,7 +129,8 @@ def test_deleting_the_line_by_hand_opens_the_memory_again(home, stale):
     [page] = home.root.rglob("closed-memories.md")
     page.write_text(page.read_text().rpartition("- [close")[0])
     home.json("sync")
-    assert (home.found("Stripe"), f"om:observation:{stale[1]}" in home.facts()) == ([stale[1]], True)
+    assert home.found("Stripe") == [stale[1]]
+    assert f"om:observation:{stale[1]}" in home.facts()
 
 
 def test_a_lookup_that_lean_context_answers_late_loses_the_closed_fact(home, stale):
@@ -143,7 +152,8 @@ def test_a_private_memory_is_not_the_agents_to_close_and_its_words_lead_nowhere(
 def test_the_words_of_a_forgotten_memory_no_longer_find_its_replacement(home, stale):
     note = home.json("note", "add", NEW, "--replaces", stale[1])["id"]
     home.json("forget", stale[1], "-y")
-    assert (home.found("Stripe"), home.found("Adyen")) == ([], [note])
+    assert home.found("Stripe") == []
+    assert home.found("Adyen") == [note]
 
 
 def test_an_agent_replaces_a_core_note_only_with_the_users_word(home):
@@ -182,7 +192,8 @@ def test_a_reply_that_repeats_the_memory_goes_with_it_and_the_rest_of_the_exchan
     id = ledger.observe(OLD, [prompt])
     home.json("sync")
     assert "and 1 repeat of it" in home.run("note", "close", id).stdout
-    assert (home.found("Stripe"), len(home.found("invoices table"))) == ([], 1)
+    assert home.found("Stripe") == []
+    assert len(home.found("invoices table")) == 1
 
 
 def test_a_reply_with_another_number_is_no_repeat(home):

@@ -111,7 +111,8 @@ FRONTS = [
 )
 def test_the_notes_stay_the_same(content):
     found = read(content)
-    assert (meaning(found.notes), found.unreadable) == (meaning(read(FRONT + BODY).notes), [])
+    assert meaning(found.notes) == meaning(read(FRONT + BODY).notes)
+    assert found.unreadable == []
     assert [each.level for each in found.notes] == [Level.PUBLIC, Level.SECRET, Level.PUBLIC]
 
 
@@ -123,7 +124,8 @@ def test_a_wrap_at_any_width_keeps_the_notes_whatever_lands_at_the_start_of_a_li
     for width in range(24, 100):
         found = read(FRONT + wrapped(body, width, indent))
         if indent or width < len(FIRST):
-            assert (meaning(found.notes), found.unreadable) == (expected, []), width
+            assert meaning(found.notes) == expected, width
+            assert found.unreadable == [], width
 
 
 @pytest.mark.parametrize(
@@ -165,7 +167,8 @@ def test_a_note_whose_change_is_damaged_is_withheld_and_reported(line):
 )
 def test_no_part_of_a_damaged_note_is_a_note(bullet):
     found = read(f"{FRONT}{bullet}\n{FIRST}\n")
-    assert ([each.id for each in found.notes], [each.line for each in found.unreadable]) == ([A], [9])
+    assert [each.id for each in found.notes] == [A]
+    assert [each.line for each in found.unreadable] == [9]
 
 
 @pytest.mark.parametrize("opener", ["```", "<!--", "<details>", "%%"])
@@ -212,7 +215,8 @@ def released_files(draw):
 def test_a_released_file_means_what_it_meant(file):
     content, meant = file
     found = read(content)
-    assert (meaning(found.notes), found.unreadable) == (meaning(meant), [])
+    assert meaning(found.notes) == meaning(meant)
+    assert found.unreadable == []
 
 
 @seeded
@@ -231,7 +235,8 @@ def test_a_hand_written_note_has_the_id_and_the_words_that_it_had(texts):
 )
 def test_a_hand_written_note_that_was_closed_under_an_earlier_id_stays_closed(then, now):
     [note] = read(f"- {now}\n- [close:{released.derived_id(then)} until:2021-01]\n").notes
-    assert (note.id, note.until) == (released.derived_id(then), "2021-01")
+    assert note.id == released.derived_id(then)
+    assert note.until == "2021-01"
 
 
 @seeded
@@ -292,4 +297,5 @@ def test_only_a_file_that_changed_is_parsed_again_however_many_there_are(tmp_pat
     parsed, parse = [], markdown.parse
     monkeypatch.setattr(markdown, "parse", lambda *given: parsed.append(given[1]) or parse(*given))
     file.write_text("- one\n- two\n")
-    assert ([len(snapshot.read(tmp_path).notes) for _ in range(2)], parsed) == ([2, 2], [FILE])
+    assert [len(snapshot.read(tmp_path).notes) for _ in range(2)] == [2, 2]
+    assert parsed == [FILE]

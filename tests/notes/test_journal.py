@@ -65,7 +65,8 @@ def committing(root, cwd, *options):
 @pytest.mark.parametrize("lock", ["index.lock", "HEAD.lock", "refs/heads/main.lock"])
 def test_a_stale_lock_is_cleared_by_the_next_write(root, lock):
     leave(root / ".git" / lock)
-    assert (add(root, "second"), git(root, "status", "--porcelain")) == (None, "")
+    assert add(root, "second") is None
+    assert git(root, "status", "--porcelain") == ""
 
 
 @pytest.mark.parametrize("from_outside", [False, True])
@@ -76,7 +77,8 @@ def test_a_live_gits_lock_is_left_and_named_and_the_commit_follows_its_death(roo
         assert f"process {process.pid}" in str(journal.retry(root))
         assert f"process {process.pid}" in str(journal.uncommitted(root, OWNER))
         assert (root / ".git/index.lock").exists()
-    assert (journal.retry(root), journal.uncommitted(root, OWNER)) == (None, None)
+    assert journal.retry(root) is None
+    assert journal.uncommitted(root, OWNER) is None
     assert git(root, "log", "-1", "--format=%s").startswith("note: ")
 
 
@@ -86,7 +88,8 @@ def test_a_lock_that_another_program_has_open_is_left_and_late_notes_are_not_und
     leave(root / ".git/index.lock")
     with store.opened(root) as opened, pytest.raises(Refused):
         opened.undo()
-    assert (len(opened.shelf.notes), git(root, "status", "--porcelain")) == (3, "")
+    assert len(opened.snapshot.notes) == 3
+    assert git(root, "status", "--porcelain") == ""
 
 
 def test_all_is_well_without_running_git_and_a_write_under_way_is_no_trouble(root, monkeypatch):
@@ -99,7 +102,8 @@ def test_all_is_well_without_running_git_and_a_write_under_way_is_no_trouble(roo
     with journal.locked(root):
         journal.Journal(root).owe(["new.md"], "note: x")
         (root / "new.md").touch()
-        assert (journal.uncommitted(root, OWNER), journal.retry(root)) == (None, None)
+        assert journal.uncommitted(root, OWNER) is None
+        assert journal.retry(root) is None
     monkeypatch.undo()
     assert "cut short" in str(journal.uncommitted(root, OWNER))
     git(root, "add", "new.md"), git(root, "commit", "-m", "by hand")
@@ -108,7 +112,8 @@ def test_all_is_well_without_running_git_and_a_write_under_way_is_no_trouble(roo
 
 def test_a_merge_under_way_is_left_alone(root):
     (root / ".git/MERGE_HEAD").write_text(git(root, "rev-parse", "HEAD"))
-    assert ("merge" in str(add(root, "second")), git(root, "diff", "--cached")) == (True, "")
+    assert "merge" in str(add(root, "second"))
+    assert git(root, "diff", "--cached") == ""
 
 
 @pytest.mark.parametrize("lost", ["HEAD", "objects"])
@@ -117,7 +122,8 @@ def test_a_repository_that_a_full_disk_left_half_made_is_finished(tmp_path, lost
     shutil.move(tmp_path / ".git" / lost, tmp_path / ".git/lost")
     (tmp_path / ".omwatch").mkdir()
     (tmp_path / ".omwatch/.gitignore").touch()
-    assert (add(tmp_path, "first"), git(tmp_path, "status", "--porcelain")) == (None, "")
+    assert add(tmp_path, "first") is None
+    assert git(tmp_path, "status", "--porcelain") == ""
     assert git(tmp_path, "ls-files").split() == [".gitattributes", "global/topic/general.md"]
 
 
@@ -135,7 +141,8 @@ def test_a_disk_that_fills_at_any_write_of_the_first_note_leaves_a_store_that_wo
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(journal, "write_atomically", write_while_there_is_room)
         add(tmp_path, "first")
-    assert (add(tmp_path, "first"), git(tmp_path, "status", "--porcelain")) == (None, "")
+    assert add(tmp_path, "first") is None
+    assert git(tmp_path, "status", "--porcelain") == ""
     assert git(tmp_path, "ls-files").split() == [".gitattributes", "global/topic/general.md"]
 
 
@@ -144,7 +151,8 @@ def test_status_says_that_a_commit_is_owed_and_the_daemon_makes_it(home):
     with (root / ".git/index.lock").open("w"):
         home.json("note", "add", "The wombat deal is off")
         [problem, _] = home.json("status", code=1)["problems"]
-        assert (problem["code"], "index.lock" in problem["cause"]) == ("notes_uncommitted", True)
+        assert problem["code"] == "notes_uncommitted"
+        assert "index.lock" in problem["cause"]
         assert "index.lock" in home.run("doctor").stdout
         assert "index.lock" not in str(journal.uncommitted(root, UNATTENDED))
     leave(root / ".git/index.lock")

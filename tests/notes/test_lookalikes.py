@@ -22,4 +22,5 @@ def test_a_private_note_that_is_wrapped_before_a_dash_stays_whole():
     [note] = read(
         f"- (since 2026-08) {first}\n- is not public [id:3f2a9c1b7d4e trust:stated privacy:secret]\n"
     )
-    assert (note.text, note.privacy) == (f"{first} - is not public", "secret")
+    assert note.text == f"{first} - is not public"
+    assert note.privacy == "secret"

@@ -59,22 +59,18 @@ def test_whatever_is_accepted_reads_back_and_its_name_stays_in_its_folder(fact, 
     except Refused:
         assume(False)
     [back] = parse(markdown.new_page(note.subject) + markdown.line_for(note)).items
-    assert (back.text, back.subject.name, set(scopes.slug(name)) & set("./\\")) == (
-        fact.strip(),
-        name.strip(),
-        set(),
-    )
+    assert back.text == fact.strip()
+    assert back.subject.name == name.strip()
+    assert set(scopes.slug(name)) & set("./\\") == set()
 
 
 def test_a_page_written_by_hand():
     content = "---\nName: 'Billing team'\naliases:\n  - payments\n---\n# Title\n"
     content += "* owns invoices\n## Ideas\n- mere prose\n"
     [note] = markdown.parse(content, "global/org/billing.md", "global").items
-    assert (note.text, note.since, note.subject) == (
-        "owns invoices",
-        None,
-        Subject("org", "Billing team", ("payments",)),
-    )
+    assert note.text == "owns invoices"
+    assert note.since is None
+    assert note.subject == Subject("org", "Billing team", ("payments",))
 
 
 @pytest.mark.parametrize(
@@ -89,4 +85,6 @@ def test_a_page_written_by_hand():
 )
 def test_a_line_that_cannot_be_read_is_reported_with_its_place(line):
     good, bad = parse(f"## Facts\n- fine\n{line}").items
-    assert (good.text, type(bad), bad.line) == ("fine", Unreadable, 3)
+    assert good.text == "fine"
+    assert type(bad) is Unreadable
+    assert bad.line == 3

@@ -30,7 +30,8 @@ def test_only_a_file_that_has_changed_is_parsed_again(home, notes, found):
     home.start(command=daemon_with(COUNTS_WORK))
     assert found("quokka") == ids[:1]
     work = (home.root / "work").read_text()
-    assert (found("axolotl"), found("zebra")) == (ids[1:2], ids[2:])
+    assert found("axolotl") == ids[1:2]
+    assert found("zebra") == ids[2:]
     assert (home.root / "work").read_text() == work
     [page] = notes.root.rglob("zebra.md")
     page.write_text(page.read_text().replace("Oslo", "Bergen"))
@@ -41,7 +42,8 @@ def test_only_a_file_that_has_changed_is_parsed_again(home, notes, found):
 def test_what_one_asker_found_is_not_given_to_the_next(home, notes, found):
     secret, own = notes.add("The quokka is hidden", "--privacy", "secret"), notes.add("The zebra is ours")
     home.start()
-    assert (found("quokka"), found("zebra")) == ([secret], [own])
+    assert found("quokka") == [secret]
+    assert found("zebra") == [own]
     assert found("quokka", agent=True) == []
     assert found("zebra", project=str(home.repository("other"))) == []
     assert found("zebra", scope="global") == []
@@ -54,7 +56,8 @@ def test_a_change_to_the_evidence_alone_is_followed(home, notes, found):
     assert found("quokka") == [id]
     [raw] = notes.root.glob("raw/*.jsonl")
     raw.write_text(raw.read_text().replace("quokka", "zebra"))
-    assert (found("quokka"), found("zebra")) == ([], [id])
+    assert found("quokka") == []
+    assert found("zebra") == [id]
 
 
 def test_the_words_of_a_replaced_memory_stop_finding_the_note_once_they_are_private(home, notes, found):

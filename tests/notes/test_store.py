@@ -31,16 +31,15 @@ def test_a_note_is_one_line_in_its_subjects_file_with_evidence_and_a_commit(home
         "---\ntype: org\nname: Payments\naliases: [billing]\n---\n\n## Facts\n\n"
         f"- (since 2026-08) Owns the invoice service [id:{id} trust:observed tag:team from:raw:{today}#1]\n"
     )
-    assert (notes.log()[0], notes.git("status", "--porcelain")) == (f"note: {id}", "")
+    assert notes.log()[0] == f"note: {id}"
+    assert notes.git("status", "--porcelain") == ""
     assert [notes.found(query) for query in ("invoices", "billing", "standup")] == [[id]] * 3
     assert "said at the standup" in home.json("recall", id[:6])["text"]
     second = notes.add("Has four people", "--global", "--type", "org", "--name", "BILLING", "--alias", "pay")
     assert [note["id"] for note in home.json("note", "show", "pay")["notes"]] == [id, second]
-    assert (
-        notes.listed("--tag", "team"),
-        notes.listed("--type", "person"),
-        notes.found("invoices", "--type", "org"),
-    ) == ([id], [], [id])
+    assert notes.listed("--tag", "team") == [id]
+    assert notes.listed("--type", "person") == []
+    assert notes.found("invoices", "--type", "org") == [id]
 
 
 def test_the_same_current_fact_returns_the_same_id(home, notes):
@@ -59,10 +58,14 @@ def test_closing_appends_once_and_a_note_is_current_up_to_the_day_before(home, n
     home.json("note", "close", id, "--until", "2021-06-01")
     after = notes.page().read_text()
     assert home.json("note", "close", id, "--until", "2020-05-01")["changed"] is False
-    assert (after.startswith(before), notes.page().read_text(), len(notes.log())) == (True, after, 3)
+    assert after.startswith(before) is True
+    assert notes.page().read_text() == after
+    assert len(notes.log()) == 3
     days = ("2020-03-09", "2020-03-10", "2021-05-31", "2021-06-01")
     assert [bool(notes.found("Leeds", "--as-of", day)) for day in days] == [False, True, True, False]
-    assert (notes.found("Leeds"), notes.listed(), notes.listed("--all")) == ([], [], [id])
+    assert notes.found("Leeds") == []
+    assert notes.listed() == []
+    assert notes.listed("--all") == [id]
     assert home.json("recall", id)["status"] == "closed"
 
 
@@ -70,16 +73,20 @@ def test_undo_reverts_our_latest_add_or_close_and_nothing_else(home, notes):
     assert home.run("note", "undo").returncode == 2
     first = notes.add("first")
     home.json("note", "close", first)
-    assert (home.json("note", "undo")["undone"], notes.listed()) == ("close", [first])
+    assert home.json("note", "undo")["undone"] == "close"
+    assert notes.listed() == [first]
     assert home.run("note", "undo").returncode == 2
     with notes.page().open("a") as file:
         file.write("- by hand\n")
     notes.add("second", "--evidence", "words")
     home.json("note", "undo")
-    assert (notes.found("second"), len(notes.found("hand")), list(notes.root.glob("raw/*"))) == ([], 1, [])
+    assert notes.found("second") == []
+    assert len(notes.found("hand")) == 1
+    assert list(notes.root.glob("raw/*")) == []
     notes.add("third")
     notes.git("commit", "--allow-empty", "-m", f"note: {first}")
-    assert (home.run("note", "undo").returncode, notes.git("status", "--porcelain")) == (2, "")
+    assert home.run("note", "undo").returncode == 2
+    assert notes.git("status", "--porcelain") == ""
 
 
 @pytest.mark.parametrize(
@@ -103,12 +110,10 @@ def test_undo_reverts_our_latest_add_or_close_and_nothing_else(home, notes):
 )
 def test_a_refusal_exits_2_with_its_reason_and_writes_nothing(home, notes, arguments, reason):
     done = home.run("note", "add", *arguments)
-    assert (done.returncode, reason in done.stderr, TOKEN in done.stderr, notes.root.exists()) == (
-        2,
-        True,
-        False,
-        False,
-    )
+    assert done.returncode == 2
+    assert reason in done.stderr
+    assert TOKEN not in done.stderr
+    assert notes.root.exists() is False
 
 
 def test_a_pointer_can_lead_to_a_stored_line_or_an_archived_memory(home, notes):
@@ -138,12 +143,14 @@ def test_search_follows_hand_edits_and_a_bad_line_is_reported_and_kept(home, not
     assert notes.found("Redis") == [id]
     edited = notes.page().read_text().replace("Redis", "Valky") + "- (since soon) unclear\n\n## Ideas\nprose"
     notes.page().write_bytes(b"\xef\xbb\xbf" + edited.replace("\n", "\r\n").encode())
-    assert (notes.found("Redis"), notes.found("Valky")) == ([], [id])
+    assert notes.found("Redis") == []
+    assert notes.found("Valky") == [id]
     for command in (["note", "list"], ["search", "cache"], ["status"]):
         done = home.run(*command)
         assert "general.md:10:" in done.stdout + done.stderr
     second = notes.add("The queue is NATS")
-    assert (notes.listed(), notes.page().read_text("utf-8-sig").startswith(edited)) == ([id, second], True)
+    assert notes.listed() == [id, second]
+    assert notes.page().read_text("utf-8-sig").startswith(edited) is True
 
 
 def test_two_machines_merge_their_notes_with_a_plain_pull(home, notes):
@@ -165,7 +172,8 @@ def test_the_flag_the_variable_and_the_config_move_the_store_in_that_order(home,
     ids += [notes.add("fact"), notes.add("fact", "--store", "../flag")]
     for id, folder in zip(ids, ("configured", "variable", "flag"), strict=True):
         assert notes.found("fact", "--store", home.root / folder) == [id]
-    assert (notes.found("fact"), notes.root.exists()) == ([ids[1]], False)
+    assert notes.found("fact") == [ids[1]]
+    assert notes.root.exists() is False
 
 
 def test_notes_follow_a_remote_and_not_a_folder_name(home, notes):
@@ -184,10 +192,8 @@ def test_notes_follow_a_remote_and_not_a_folder_name(home, notes):
     assert sorted(notes.listed(cwd=same)) == sorted([early, late, everywhere])
     for other in (clone("c", "git@example.com:other/app.git"), clone("d", None)):
         assert notes.listed(cwd=other) == [everywhere]
-    assert (notes.listed("--scope", "global", cwd=same), len(notes.listed("--scope", "all"))) == (
-        [everywhere],
-        3,
-    )
+    assert notes.listed("--scope", "global", cwd=same) == [everywhere]
+    assert len(notes.listed("--scope", "all")) == 3
     shutil.rmtree(first)
     assert len(notes.listed("--project", first)) == 3
 
@@ -199,7 +205,8 @@ def test_twelve_writers_at_once_lose_nothing(home, notes):
         )
     saved = {note["id"]: (note["text"], note["evidence"]) for note in home.json("note", "list")["notes"]}
     assert saved == {id: (f"fact {number}", f"words {number}") for number, id in enumerate(ids)}
-    assert (len(notes.log()), notes.git("status", "--porcelain")) == (25, "")
+    assert len(notes.log()) == 25
+    assert notes.git("status", "--porcelain") == ""
 
 
 def test_the_users_git_set_up_neither_breaks_it_nor_is_swept_in(home, notes):
@@ -240,7 +247,8 @@ def test_search_ranks_notes_and_memories_together_and_backup_has_the_store(home,
     memory = home.ledger().observe("The cache was moved to Redis")
     home.json("sync")
     note = notes.add("Redis eviction policy is allkeys-lru")
-    assert (notes.found("redis eviction policy")[0], notes.found("redis cache")[0]) == (note, memory)
+    assert notes.found("redis eviction policy")[0] == note
+    assert notes.found("redis cache")[0] == memory
     for _ in range(2):
         home.json("backup", home.root / "backup")
     assert notes.listed("--store", home.root / "backup/notes") == [note]
@@ -253,10 +261,8 @@ def test_a_pointer_does_not_open_a_private_notes_evidence(home, notes):
     borrower = notes.add("two", "--pointer", line)
     assert home.run("note", "add", "x", "--pointer", line, cwd=home.repository("other")).returncode == 2
     home.json("privacy", owner, "secret")
-    assert (
-        "quokka" in home.run("recall", borrower).stdout,
-        home.run("note", "add", "x", "--pointer", line).returncode,
-    ) == (False, 2)
+    assert "quokka" not in home.run("recall", borrower).stdout
+    assert home.run("note", "add", "x", "--pointer", line).returncode == 2
 
 
 def test_a_hand_written_note_stays_secret_through_an_edit_and_a_move(home, notes):
@@ -267,10 +273,8 @@ def test_a_hand_written_note_stays_secret_through_an_edit_and_a_move(home, notes
     page = notes.page().rename(notes.page().with_name("moved.md"))
     page.write_text(page.read_text().replace("quokka", "quokka corp"))
     listed = home.json("note", "list")
-    assert ([each["privacy"] for each in listed["notes"]], len(listed["unreadable"])) == (
-        ["project", "secret", "secret"],
-        1,
-    )
+    assert [each["privacy"] for each in listed["notes"]] == ["project", "secret", "secret"]
+    assert len(listed["unreadable"]) == 1
 
 
 def test_a_wrapped_file_keeps_secrets_and_rules_and_raw_gives_every_line(home, notes):
@@ -285,7 +289,8 @@ def test_a_wrapped_file_keeps_secrets_and_rules_and_raw_gives_every_line(home, n
     assert rule in home.json("context")["block"]
     assert home.run("recall", secret, "--raw").stdout == bullets[0] + "\n"
     home.env["PI_CODING_AGENT"] = "true"
-    assert (notes.found("quokka"), len(notes.found("Friday"))) == ([], 1)
+    assert notes.found("quokka") == []
+    assert len(notes.found("Friday")) == 1
 
 
 def test_what_is_saved_or_closed_today_is_so_in_a_zone_that_is_still_on_the_day_before(home, notes):
@@ -295,7 +300,9 @@ def test_what_is_saved_or_closed_today_is_so_in_a_zone_that_is_still_on_the_day_
     planned = notes.add("planned", "--since", tomorrow + timedelta(days=1))
     home.json("note", "close", closed)
     home.env["TZ"] = "<-11>11"
-    assert (notes.listed(), notes.found("saved"), notes.add("saved")) == ([saved], [saved], saved)
+    assert notes.listed() == [saved]
+    assert notes.found("saved") == [saved]
+    assert notes.add("saved") == saved
     assert "saved" in home.json("context")["block"]
     assert home.json("note", "close", closed)["changed"] is False
     assert home.json("recall", planned)["status"] == "future"

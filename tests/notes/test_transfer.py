@@ -28,7 +28,8 @@ def test_an_export_round_trips_into_another_store_and_is_safe_to_repeat(home, no
     for name in ("lines", "object"):
         store = ("--store", home.root / f"{name} store")
         counts = [home.json("note", "import", home.root / name, *store)["imported"] for _ in range(2)]
-        assert (counts, home.run("note", "export", *store).stdout) == ([4, 0], exported)
+        assert counts == [4, 0]
+        assert home.run("note", "export", *store).stdout == exported
 
 
 @pytest.mark.parametrize(("collection", "scope"), [("shop", "shop-"), ("global", "global")])
@@ -46,11 +47,14 @@ def test_mnemotecas_export_keeps_core_tags_and_lists_what_it_cannot_take(home, n
     file = home.root / "export.jsonl"
     file.write_text("\r\n".join(map(json.dumps, lines)) + "\r\n{torn", encoding="utf-8-sig")
     done = home.json("note", "import", file, code=1)
-    assert (done["imported"], [each["line"] for each in done["skipped"]]) == (2, [3, 5])
+    assert done["imported"] == 2
+    assert [each["line"] for each in done["skipped"]] == [3, 5]
     core, plain = home.json("note", "list")["notes"]
-    assert (core["tags"], core["scope"].startswith(scope)) == (["core", "tech-stack"], True)
+    assert core["tags"] == ["core", "tech-stack"]
+    assert core["scope"].startswith(scope) is True
     home.json("note", "close", core["id"]), home.json("forget", plain["id"], "--yes")
-    assert (home.json("note", "import", file, code=1)["known"], notes.listed()) == (2, [])
+    assert home.json("note", "import", file, code=1)["known"] == 2
+    assert notes.listed() == []
 
 
 ADA = """---
@@ -138,7 +142,8 @@ def test_an_import_that_leaves_anything_out_says_what_and_exits_1(home, intuitio
     (intuition / "raw/2020-02-02.jsonl").write_text("{}\n" + json.dumps({"text": "long " * 3000}))
     (intuition / "shared/person/pers-ada.md").write_text(ADA + "- (soon) Moves. #stated\n- what is this\n")
     done = home.run("note", "import", intuition)
-    assert (done.returncode, "Imported 11 notes" in done.stdout) == (1, True)
+    assert done.returncode == 1
+    assert "Imported 11 notes" in done.stdout
     assert re.findall(r"Could not take \S*/(\S+):", done.stdout) == [
         "pers-ada.md:22",
         "pers-ada.md:23",
@@ -159,7 +164,8 @@ def test_what_is_no_export_is_refused_and_a_scope_cannot_leave_the_store(home, n
     for content in ("some words", json.dumps({"text": "x", "scope": "../../out"})):
         (home.root / "file").write_text(content)
         done = home.run("note", "import", home.root / "file")
-        assert (done.returncode, "holds no notes" in done.stderr) == (2, True)
+        assert done.returncode == 2
+        assert "holds no notes" in done.stderr
 
 
 def test_importing_as_global_keeps_notes_visible_and_a_later_import_carries_a_close_over(home, notes):

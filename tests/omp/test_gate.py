@@ -53,7 +53,8 @@ def test_it_asks_and_also_judges_with_the_daemon_stopped(home, session):
     assert not (home.project / "doubtful").exists()
     session.confirm = True
     outcome(session, ways("doubtful")["bash"])
-    assert ((home.project / "doubtful").exists(), len(session.questions())) == (True, 2)
+    assert (home.project / "doubtful").exists() is True
+    assert len(session.questions()) == 2
 
 
 def test_a_command_is_judged_in_the_folder_that_it_runs_in(home, session):

@@ -39,7 +39,9 @@ def test_each_agent_finds_what_was_said_and_saved_in_the_other(home, omp, pi):
     [note] = home.json("note", "list")["notes"]
     first.tool("memory_close", id=note["id"])
     assert FACT not in second.tool("memory_search", query="when are releases cut?")
-    assert (archives(home), home.endpoint()["pid"], first.notices()) == ([home.archive], daemon, [])
+    assert archives(home) == [home.archive]
+    assert home.endpoint()["pid"] == daemon
+    assert first.notices() == []
 
 
 @pytest.mark.parametrize("how", ["usual", "profile", "its own", "shared"])
@@ -76,7 +78,8 @@ def test_with_no_copy_to_say_so_a_directory_counts_as_pis_only_if_pi_has_used_it
     home.json("start")
     session = omp("-e", EXTENSION, env={"PI_CODING_AGENT_DIR": named})
     session.tool("memory_note", text=FACT)
-    assert (len(home.json("note", "list")["notes"]), session.notices()) == (1, [])
+    assert len(home.json("note", "list")["notes"]) == 1
+    assert session.notices() == []
 
 
 def test_core_notes_are_in_every_system_prompt_once_even_with_the_daemon_away(home, omp):
@@ -89,7 +92,8 @@ def test_core_notes_are_in_every_system_prompt_once_even_with_the_daemon_away(ho
     home.json("stop")
     session.prompt("three")
     [prompt] = {system_prompt(each) for each in omp.model.requests if each.get("tools")}
-    assert (prompt.count(FACT), prompt.count("<core_notes>")) == (1, 1)
+    assert prompt.count(FACT) == 1
+    assert prompt.count("<core_notes>") == 1
     assert len(prompt) > 2000, "its own prompt must still be there"
 
 

@@ -34,7 +34,8 @@ def assert_one_is_active(home, omp):
     session = omp()
     until(lambda: FACT in session.tool("memory_search", query="invoices numbered"), SET_UP)
     assert json.dumps(omp.model.requests[-1]).count("<core_notes>") == 1
-    assert (len(daemons(home)), list(home.root.rglob("evidence.sqlite"))) == (1, [home.archive])
+    assert len(daemons(home)) == 1
+    assert list(home.root.rglob("evidence.sqlite")) == [home.archive]
     return session
 
 
@@ -59,7 +60,8 @@ def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, om
     omp.run("plugin", "uninstall", "omwatch")
     until(lambda: not daemons(home), 120)
     left = [each for each in (home.agent / "omwatch", omp.agent / "extensions/omwatch") if each.exists()]
-    assert (left, len(home.found("invoices"))) == ([], 1)
+    assert left == []
+    assert len(home.found("invoices")) == 1
 
 
 def test_from_a_path_in_a_profile_it_shares_pis_daemon_until_neither_has_it(home, omp, pi, package, uv):
@@ -75,7 +77,8 @@ def test_from_a_path_in_a_profile_it_shares_pis_daemon_until_neither_has_it(home
     manage(home, "install", package)
     answers(pi(extension=False))
     manage(home, "remove", package)
-    assert (daemons(home), list(home.root.rglob("evidence.sqlite"))) == ([daemon], [home.archive])
+    assert daemons(home) == [daemon]
+    assert list(home.root.rglob("evidence.sqlite")) == [home.archive]
     omp.run("plugin", "uninstall", "omwatch", env=profile)
     until(lambda: not daemons(home), 120)
     assert not (home.agent / "omwatch").exists()

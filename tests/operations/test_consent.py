@@ -24,7 +24,8 @@ def test_a_global_core_note_is_saved_and_a_core_note_closed_only_once_the_user_c
         before = core(home)
         assert as_agent(home, op, **fields)["error"]["code"] == "needs_user"
         [asked] = as_agent(home, op, **fields, can_confirm=True, confirmed=["0" * 12])["confirm"]
-        assert (asked["text"], core(home)) == (words, before)
+        assert asked["text"] == words
+        assert core(home) == before
         assert "confirm" not in as_agent(home, op, **fields, confirmed=[asked["id"]])
         assert (words in core(home)) != (words in before)
     assert as_agent(home, "note_add", text="A rule of this project", core=True)["created"]

@@ -34,7 +34,8 @@ def test_a_flush_is_a_barrier_for_many_sessions_at_once(home):
 def test_a_ledger_that_does_not_exist_yet_is_ok(home):
     home.start()
     reply = home.request("flush", session_file=str(home.sessions / "later.jsonl"))
-    assert (reply["ok"], reply["archived"]) == (True, 0)
+    assert reply["ok"] is True
+    assert reply["archived"] == 0
 
 
 def test_a_null_leaf_is_the_root_and_an_absent_one_changes_nothing(home):
@@ -61,7 +62,8 @@ def test_a_flush_is_served_in_the_middle_of_a_backfill(home):
     assert home.flush(history, timeout_ms=0)["error"]["code"] == "behind"
     assert home.flush(history)["ok"]
     archived = home.archived()
-    assert (len(archived), archived[-1] != memory) == (15_001, True)
+    assert len(archived) == 15_001
+    assert archived[-1] != memory
 
 
 def test_backfill_takes_the_newest_ledger_first(home):

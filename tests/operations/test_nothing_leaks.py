@@ -233,7 +233,8 @@ def test_no_command_gives_anything_away(planted, words, command):
     for arguments in lines_for(planted, command):
         planted.restore()
         said = printed_by(planted.home, words + arguments)
-        assert (leaks(said), "Traceback" in said) == ([], False), arguments
+        assert leaks(said) == [], arguments
+        assert "Traceback" not in said, arguments
 
 
 def calls_for(planted, schema):
@@ -284,6 +285,7 @@ def test_the_owner_does_see_what_is_planted_but_never_the_token(planted):
     )
     for command in commands:
         said = planted.home.run(*command, "--json").stdout
-        assert (SENSITIVE in said, TOKEN in said) == (True, False), command
+        assert SENSITIVE in said, command
+        assert TOKEN not in said, command
     assert planted.home.json("restore", *planted.by_name["folder"])["added"]["levels"] == 0
     assert SECRET in planted.home.run("forget", planted.ids[0], input="n").stdout

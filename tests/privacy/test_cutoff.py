@@ -23,7 +23,8 @@ def test_what_is_recorded_after_the_clock_is_set_back_is_kept(home, written):
     kept = ledger.observe("afterwards", [source, ledger.say("aardvark", **earlier)], **earlier)
     for step in (lambda: home.json("sync"), home.rebuild):
         step()
-        assert (home.archived(), home.found("aardvark")) == ([kept], [kept])
+        assert home.archived() == [kept]
+        assert home.found("aardvark") == [kept]
         assert b"zebrafish" not in home.stored_bytes()
 
 
@@ -34,7 +35,8 @@ def test_an_entry_from_the_future_is_forgotten_too(home):
     home.json("forget", "--session", ledger.session_id, "--yes")
     kept = ledger.observe("afterwards", [uncited])
     home.json("sync")
-    assert (home.archived(), b"zebrafish" in home.stored_bytes()) == ([kept], False)
+    assert home.archived() == [kept]
+    assert b"zebrafish" not in home.stored_bytes()
 
 
 def test_a_fork_made_by_a_fast_clock_keeps_what_it_records_after_the_clock_is_set_back(home):
@@ -48,7 +50,8 @@ def test_a_fork_made_by_a_fast_clock_keeps_what_it_records_after_the_clock_is_se
     home.json("forget", "--session", parent.session_id, "--yes")
     for step in (lambda: None, home.rebuild):
         step()
-        assert (home.found("aardvark"), b"zebrafish" in home.stored_bytes()) == ([own], False)
+        assert home.found("aardvark") == [own]
+        assert b"zebrafish" not in home.stored_bytes()
 
 
 def test_what_was_written_to_a_ledger_that_is_away_stays_out_when_it_comes_back(home):
@@ -59,7 +62,8 @@ def test_what_was_written_to_a_ledger_that_is_away_stays_out_when_it_comes_back(
     away = ledger.path.rename(home.root / "away")
     home.json("forget", "--session", ledger.session_id, "--yes")
     away.rename(ledger.path)
-    assert (home.json("sync")["archived"], b"zebrafish" in home.stored_bytes()) == (0, False)
+    assert home.json("sync")["archived"] == 0
+    assert b"zebrafish" not in home.stored_bytes()
 
 
 def test_an_older_copy_of_the_ledger_does_not_end_the_forget_early(home):
@@ -71,4 +75,5 @@ def test_an_older_copy_of_the_ledger_does_not_end_the_forget_early(home):
     home.json("forget", "--session", ledger.session_id, "--yes")
     kept = ledger.observe("afterwards", [uncited])
     home.json("sync")
-    assert (home.archived(), b"zebrafish" in home.stored_bytes()) == ([kept], False)
+    assert home.archived() == [kept]
+    assert b"zebrafish" not in home.stored_bytes()

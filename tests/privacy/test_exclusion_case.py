@@ -27,7 +27,8 @@ def test_case_counts_only_where_the_file_system_says_so(fs, sensitive, pattern, 
 
 def test_two_folders_that_differ_in_case_are_two(fs):
     fs.create_dir("/code/acme"), fs.create_dir("/code/ACME")
-    assert (is_excluded("/code/acme", "/code/acme"), is_excluded("/code/acme", "/code/ACME")) == (True, False)
+    assert is_excluded("/code/acme", "/code/acme") is True
+    assert is_excluded("/code/acme", "/code/ACME") is False
 
 
 @pytest.mark.parametrize("forms", [("NFC", "NFD"), ("NFD", "NFC")])

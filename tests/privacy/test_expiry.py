@@ -38,7 +38,8 @@ def check_expired(home, memory):
         "new prompt",
         "recent prompt",
     ]
-    assert (home.found("wombat"), b"wombat" in home.stored_bytes()) == ([], False)
+    assert home.found("wombat") == []
+    assert b"wombat" not in home.stored_bytes()
     assert "old quokka" in home.json("recall", memory)["text"] and home.found("quokka") == [memory]
 
 

@@ -16,13 +16,12 @@ def test_a_memory_and_its_evidence_are_gone_from_the_files_and_from_lean_context
     if daemon:
         home.start()
     home.json("sync")
-    assert (b"quokka" in home.stored_bytes(), "quokka" in str(home.facts())) == (True, True)
+    assert b"quokka" in home.stored_bytes()
+    assert "quokka" in str(home.facts())
     done = home.json("forget", doomed[:6], "--yes")
-    assert (done["forgotten"], done["shared_evidence"], done["reflections"][0]["id"]) == (
-        2,
-        kept[:1],
-        kept[1],
-    )
+    assert done["forgotten"] == 2
+    assert done["shared_evidence"] == kept[:1]
+    assert done["reflections"][0]["id"] == kept[1]
     assert [word for word in (b"quokka", b"zebrafish") if word in home.stored_bytes()] == []
     assert sorted(key[-12:] for key in home.facts()) == sorted(kept)
     assert [
@@ -31,10 +30,8 @@ def test_a_memory_and_its_evidence_are_gone_from_the_files_and_from_lean_context
     ] == [1] * 3
     assert home.json("search", "harmless")["hits"][0]["id"] == kept[0]
     details = home.json("recall", kept[0])["details"]
-    assert ([each["content"] for each in details["sourceEntries"]], details["partial"]) == (
-        ["harmless"],
-        True,
-    )
+    assert [each["content"] for each in details["sourceEntries"]] == ["harmless"]
+    assert details["partial"] is True
     assert home.rows("PRAGMA foreign_key_check") == []
 
 
@@ -54,14 +51,14 @@ def test_it_stays_out_through_rescans_forks_repeats_and_a_rebuilt_archive(home, 
 def test_it_shows_what_will_go_and_asks_first(home, story):
     _, doomed, kept = story
     declined, unasked = home.run("forget", doomed, input="n\n"), home.run("forget", doomed)
-    assert (declined.returncode, unasked.returncode, "--yes" in unasked.stderr) == (1, 2, True)
+    assert declined.returncode == 1
+    assert unasked.returncode == 2
+    assert "--yes" in unasked.stderr
     assert ("quokka" in declined.stdout, kept[1] in declined.stdout, doomed in home.archived()) == (True,) * 3
     done = home.run("forget", doomed, input="y\n")
-    assert (done.returncode, "Pi's own session files" in done.stdout, doomed in home.archived()) == (
-        0,
-        True,
-        False,
-    )
+    assert done.returncode == 0
+    assert "Pi's own session files" in done.stdout
+    assert doomed not in home.archived()
 
 
 def test_nothing_is_forgotten_unless_one_thing_is_named(home, story):
@@ -132,14 +129,16 @@ def test_facts_are_removed_later_if_lean_context_is_failing_now(home, story):
     assert home.json("forget", story[1], "--yes", code=1)["knowledge"] == "failed"
     home.install_lean_ctx()
     home.rebuild()
-    assert ("quokka" in str(home.facts()), len(home.facts())) == (False, 3)
+    assert "quokka" not in str(home.facts())
+    assert len(home.facts()) == 3
 
 
 @pytest.mark.parametrize(("folder", "code"), [("mistyped", 1), ("", 2), ("src", 2)])
 def test_only_the_very_folder_of_a_project_forgets_it(home, story, folder, code):
     (home.project / "src").mkdir()
     home.json("sync")
-    assert (home.run("forget", "--project", folder, "--yes").returncode, len(home.archived())) == (code, 4)
+    assert home.run("forget", "--project", folder, "--yes").returncode == code
+    assert len(home.archived()) == 4
 
 
 def test_a_forgotten_project_stays_out_of_a_rebuild_after_its_folder_is_deleted(home):
@@ -159,7 +158,8 @@ def test_what_a_forgotten_session_held_but_never_archived_stays_out_too(home):
     home.json("forget", "--session", ledger.session_id, "--yes")
     later = ledger.observe("recorded afterwards", [uncited], timestamp="2999-01-01T00:00:00.000Z")
     home.json("sync", "--include-off")
-    assert (home.archived(), b"zebrafish" in home.stored_bytes()) == ([later], False)
+    assert home.archived() == [later]
+    assert b"zebrafish" not in home.stored_bytes()
 
 
 def test_facts_that_cannot_be_reached_are_admitted(home):

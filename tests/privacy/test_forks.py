@@ -45,7 +45,8 @@ def test_a_message_that_only_a_fork_cites_goes_with_the_session_that_it_was_copi
     home.json("forget", "--session", "parent", "--yes")
     for step in (lambda: None, home.rebuild):
         step()
-        assert (home.found("zebrafish"), b"zebrafish" in home.stored_bytes()) == ([], False)
+        assert home.found("zebrafish") == []
+        assert b"zebrafish" not in home.stored_bytes()
         assert sorted(home.found("aardvark")) == sorted(home.archived()) == sorted(memories)
     assert home.json("recall", memories[0])["details"]["missingSourceEntryIds"] == [copied]
 
@@ -59,7 +60,8 @@ def test_a_fork_made_after_the_forget_keeps_only_what_is_its_own(home, parent, f
     own = fork.observe("the fork's own", [copied, fork.say("aardvark")])
     fate(parent, home)
     home.rebuild()
-    assert (home.archived(), b"zebrafish" in home.stored_bytes()) == ([own], False)
+    assert home.archived() == [own]
+    assert b"zebrafish" not in home.stored_bytes()
 
 
 def test_a_session_with_the_same_id_in_another_worktree_is_left(home):

@@ -39,7 +39,8 @@ KEPT = ["about the weather", "it is sunny", "and the harvest?", "it was good"]
 def stays_out(home, kept=KEPT):
     for again in (lambda: None, lambda: home.json("sync", "--rescan"), home.rebuild):
         again()
-        assert (traces(home), sorted(home.said())) == ([], sorted(kept))
+        assert traces(home) == []
+        assert sorted(home.said()) == sorted(kept)
 
 
 def test_off_spans_and_hidden_commands_are_never_stored(home):
@@ -64,8 +65,10 @@ def test_forgetting_a_passage_takes_its_exchange_from_every_fork(home, talk, dae
         home.start()
     [id] = home.found("zebrafish")
     preview = home.run("forget", id, input="n").stdout
-    assert ("5 passages in 2 sessions" in preview, "what of the quokka?" in preview) == (True, True)
-    assert (home.json("forget", id, "--yes")["forgotten"], traces(home)) == (5, [])
+    assert "5 passages in 2 sessions" in preview
+    assert "what of the quokka?" in preview
+    assert home.json("forget", id, "--yes")["forgotten"] == 5
+    assert traces(home) == []
     if daemon:
         home.stop()
     stays_out(home)
@@ -157,7 +160,8 @@ def test_a_large_forget_leaves_nothing_in_the_index(home):
         staying.say(f"the harvest of {number}")
         home.flush(going), home.flush(staying)
     assert home.json("forget", "--session", going.session_id, "--yes")["scrubbed"]
-    assert (traces(home), len(home.found("harvest", "--limit", 100)) > 5) == ([], True)
+    assert traces(home) == []
+    assert len(home.found("harvest", "--limit", 100)) > 5
     assert len(home.said()) == 40
 
 
@@ -176,7 +180,8 @@ def test_matching_takes_whatever_holds_the_text_and_nothing_else(home):
     elsewhere.say("Zoë is another")
     note = home.json("note", "add", f"{name} is the client")["id"]
     preview = home.run("forget", "--matching", name, input="n")
-    assert ("2 memories and 6 passages" in preview.stdout, note in preview.stdout) == (True, True)
+    assert "2 memories and 6 passages" in preview.stdout
+    assert note in preview.stdout
     assert home.json("forget", "--matching", name, "--yes")["forgotten"] == 8
     stays_out(home, ["it is sunny", "and the harvest?", "it was good", "git log", "Zoë is another"])
     assert home.json("forget", "--matching", name, "--yes", code=1)["error"]["code"] == "not_found"
@@ -189,7 +194,9 @@ def test_a_key_that_was_masked_or_cut_out_cannot_come_back_as_evidence(home):
     home.json("forget", "--matching", key, "--yes")
     ledger.observe("a key was given", [typed]), ledger.observe("it is set", [printed])
     home.json("sync")
-    assert (key.encode() in home.stored_bytes(), home.archived(), home.said()) == (False, [], ["env"])
+    assert key.encode() not in home.stored_bytes()
+    assert home.archived() == []
+    assert home.said() == ["env"]
 
 
 def test_matching_spares_the_other_exchanges_under_a_reflection_and_later_summaries(home):
@@ -202,7 +209,8 @@ def test_matching_spares_the_other_exchanges_under_a_reflection_and_later_summar
     other.compact("about the harvest", other.say("a quokka in passing"))
     home.json("forget", "--matching", "quokka", "--yes")
     stays_out(home, ["hay", "about the harvest"])
-    assert (home.archived(), "hay" in home.json("recall", observed[1])["text"]) == (observed[1:], True)
+    assert home.archived() == observed[1:]
+    assert "hay" in home.json("recall", observed[1])["text"]
 
 
 def test_forgetting_a_session_takes_the_summaries_that_its_forks_made_of_it(home):
@@ -251,7 +259,8 @@ def test_turning_sessions_off_erases_them_and_turning_them_on_reads_them_again(h
     until(lambda: traces(home) == [])
     talk.say("meanwhile")
     home.flush(talk)
-    assert (home.said(), home.found("evidence")) == ([], [memory])
+    assert home.said() == []
+    assert home.found("evidence") == [memory]
     assert "sessions.enabled = false" in home.run("session", "list").stdout
     home.configure("")
     until(lambda: sorted(home.said()) == sorted([*everything, "meanwhile"]))

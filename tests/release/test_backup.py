@@ -33,7 +33,8 @@ def test_a_new_machine_answers_as_the_release_did(home, release, folder):
     bring_back_the_ledgers(home, release)
     home.json("sync")
     assert not any(home.json("restore", folder)["added"].values())
-    assert (home.archived(), contents(folder)) == (occurrences, before)
+    assert home.archived() == occurrences
+    assert contents(folder) == before
     assert on_disk(home, [word for words in KEPT_OUT.values() for word in words]) == []
 
 
@@ -47,7 +48,8 @@ def test_words_that_were_forgotten_here_stay_out_of_its_evidence(home, release, 
     home.json("sync")
     home.json("forget", "--matching", "dunnart team", *IN_SHOP, "--yes")
     home.json("restore", folder)
-    assert (ids["plain"] in home.archived(), ids["low"] in home.archived()) == (False, True)
+    assert ids["plain"] not in home.archived()
+    assert ids["low"] in home.archived()
     assert b"dunnart" not in home.stored_bytes()
 
 
@@ -63,8 +65,6 @@ def test_damage_is_found_even_without_checksums(home, folder, harm):
         )
     home.json("sync")
     assert home.json("restore", folder, code=2)["error"]["code"] == "backup_damaged"
-    assert (home.archived(), home.notes.exists(), (home.state / "tombstones.jsonl").exists()) == (
-        [],
-        False,
-        False,
-    )
+    assert home.archived() == []
+    assert home.notes.exists() is False
+    assert (home.state / "tombstones.jsonl").exists() is False

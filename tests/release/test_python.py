@@ -48,21 +48,29 @@ def test_a_script_finds_the_files_and_talks_to_the_daemon(home):
     paths = Paths(home.agent)
     names = [each.name for each in (paths.archive, paths.tombstones, paths.levels, paths.endpoint)]
     assert names == ["evidence.sqlite", "tombstones.jsonl", "privacy.json", "omwatch.json"]
-    assert (paths.agent, paths.state, paths.extension) == (home.agent, home.state, home.extension)
+    assert paths.agent == home.agent
+    assert paths.state == home.state
+    assert paths.extension == home.extension
     with pytest.raises(client.NoDaemon):
         client.request(paths, "progress")
     home.start()
     assert client.request(paths, "search", 60, query="x", project=str(home.project))["hits"] == []
     with pytest.raises(errors.Refused) as raised:
         client.request(paths, "nonsense", 60)
-    assert (raised.value.code, bool(raised.value.cause), type(raised.value.fix)) == ("unknown_op", True, str)
+    assert raised.value.code == "unknown_op"
+    assert bool(raised.value.cause) is True
+    assert type(raised.value.fix) is str
 
 
 def test_a_script_reads_requests_and_masks_secrets():
     request = protocol.parse_request(protocol.encode({"v": 1, "op": "search", "limit": 3}))
-    assert (request.op, request.fields["limit"], request.required("limit", int)) == ("search", 3, 3)
+    assert request.op == "search"
+    assert request.fields["limit"] == 3
+    assert request.required("limit", int) == 3
     [found] = secrets.find(f"use {TOKEN}")
-    assert (found.start, found.end, secrets.mask(f"use {TOKEN}")) == (4, 4 + len(TOKEN), "use [redacted]")
+    assert found.start == 4
+    assert found.end == 4 + len(TOKEN)
+    assert secrets.mask(f"use {TOKEN}") == "use [redacted]"
 
 
 def test_both_entry_points_run(home):

@@ -79,7 +79,8 @@ def test_every_memory_has_its_status_and_its_exact_evidence(home, recorded, daem
         piped = home.run("recall", id, "--raw", *IN_SHOP, text=False).stdout
         assert hashlib.sha256(piped).hexdigest() == recorded["memories"][id]["raw_sha256"]
     text = home.json("recall", ids["token"], *IN_SHOP)["text"]
-    assert (TOKEN in text, "Deploy with [redacted] please." in text) == (False, True)
+    assert TOKEN not in text
+    assert "Deploy with [redacted] please." in text
     assert bridge_rows(home) == rows
 
 
@@ -126,7 +127,8 @@ def test_the_config_and_the_installed_parts_still_apply(home, release, recorded,
         home.start()
         assert len(home.request("search", query="cents", agent=True, project=SHOP)["hits"]) == 1
     verdict = home.json("guard", "test", "touch blocked")
-    assert (verdict["decision"], verdict["ask_seconds"]) == ("block", 7)
+    assert verdict["decision"] == "block"
+    assert verdict["ask_seconds"] == 7
     assert json.loads(home.run("status", *IN_SHOP, "--json").stdout)["project"]["all"] is True
     assert home.json("guard", "check", "--only", "integrity")["status"] == "healthy"
     installed = home.json("install", "--no-service")
@@ -152,7 +154,8 @@ def test_what_was_forgotten_or_private_stays_so_when_the_ledgers_return(home, re
         if daemon:
             for word in PRIVATE["secret"]:
                 found = home.request("search", query=word, agent=True, can_confirm=True, project=SHOP)
-                assert (found["hits"], found.get("confirm", [])) == ([], [])
+                assert found["hits"] == []
+                assert found.get("confirm", []) == []
 
     if daemon:
         home.start()

@@ -111,7 +111,8 @@ def test_an_exclusion_follows_to_worktrees_clones_and_a_new_name(home, learn):
     learn(acme.rename(home.root / "renamed"), "quokka")
     kept = learn(other, "owl")
     home.rebuild()
-    assert (home.archived(), b"quokka" in home.stored_bytes()) == ([kept], False)
+    assert home.archived() == [kept]
+    assert b"quokka" not in home.stored_bytes()
 
 
 def test_an_excluded_subfolder_is_excluded_in_every_folder_of_its_repository(home, learn):
@@ -156,12 +157,14 @@ def test_lean_context_has_the_facts_of_the_whole_repository_in_each_folder(home,
     home.start()
     new = old.rename(home.root / "new")
     unwritten = {"session_file": str(home.sessions / "new.jsonl"), "cwd": str(new), "timeout_ms": 60_000}
-    assert (home.request("flush", **unwritten)["knowledge"], home.facts(new).keys()) == ("synced", keys)
+    assert home.request("flush", **unwritten)["knowledge"] == "synced"
+    assert home.facts(new).keys() == keys
     [left] = home.json("forget", first, "--yes", cwd=new)["out_of_reach"]  # in the store of its old name
     assert "Lean Context still has it in" in left
     assert home.facts(new).keys() == home.facts(side).keys() == keys - {f"om:observation:{first}"}
     home.json("project", "unlink", side, cwd=new)
-    assert (home.facts(new), len(home.facts(side))) == ({}, 1)
+    assert home.facts(new) == {}
+    assert len(home.facts(side)) == 1
 
 
 def test_a_clone_in_the_place_of_a_deleted_folder_does_not_take_its_past_to_other_clones(

@@ -30,7 +30,8 @@ def test_a_torn_or_damaged_line_spoils_no_other(tmp_path):
     path.write_bytes(b'[1]\n{"project": "x", "root": 7, "at": 1}\n\n\xff\n{"project": "x", "ro')
     opened(path).put(SHOP)
     again = opened(path)
-    assert (again.folder(IDS[0]), again.damaged_lines) == (SHOP, 4)
+    assert again.folder(IDS[0]) == SHOP
+    assert again.damaged_lines == 4
 
 
 def test_a_path_that_is_not_utf_8_reads_back(tmp_path):

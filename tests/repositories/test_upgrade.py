@@ -68,7 +68,9 @@ def test_worktrees_that_are_gone_or_were_taken_over_are_still_found(home, releas
     main, rival = checkout(home, "main"), checkout(home, "rival")
     reused = worktree(home, rival, "fix")
     released((home.root / "gone", main / ".git", "gecko"), (reused, main / ".git", "ferret"))
-    assert (mascots(main), "ferret" in mascots(reused), mascots(rival)) == ({"gecko", "ferret"}, True, set())
+    assert mascots(main) == {"gecko", "ferret"}
+    assert "ferret" in mascots(reused)
+    assert mascots(rival) == set()
 
 
 def test_a_jj_repository_inside_a_git_one_still_reads_it(home, released, mascots):

@@ -36,7 +36,8 @@ def test_another_clone_has_the_memories_notes_and_corrections(home, other, sent,
     if daemon:
         other.start()
     other.json("restore", sent())
-    assert (other.found("mascot")[0], other.found("cache")) == (kept, [note])
+    assert other.found("mascot")[0] == kept
+    assert other.found("cache") == [note]
     assert [each["id"] for each in other.json("session", "list")["sessions"]] == [ledger.session_id]
     assert [f"om:observation:{each}" in other.facts() for each in (kept, outdated)] == [True, False]
 

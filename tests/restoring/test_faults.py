@@ -76,7 +76,8 @@ def test_what_is_no_sound_backup_is_refused_with_the_reason_and_nothing_changes(
         shutil.rmtree(folder, ignore_errors=True)
         harm(shutil.copytree(sound, folder))
         error = other.json("restore", folder, code=2)["error"]
-        assert (error["code"], reason in error["message"]) == (code, True), (name, error)
+        assert error["code"] == code, (name, error)
+        assert reason in error["message"], (name, error)
         after = files_in(other.root)
         assert [each.name for each in {*before, *after} if before.get(each) != after.get(each)] in (
             [],
@@ -147,12 +148,14 @@ def test_a_kill_loses_nothing_leaves_no_copy_and_the_next_restore_finishes(home,
     own = other.ledger().observe("a local wombat")
     other.json("sync"), other.json("note", "add", "a note from here")
     daemon = other.start(command=daemon_with(patch))
-    assert (other.run("restore", folder).returncode, daemon.wait(60)) == (1, -9)
+    assert other.run("restore", folder).returncode == 1
+    assert daemon.wait(60) == -9
     assert [each for each, data in files_in(other.root).items() if data and b"quokka" in data] == []
     assert other.found("local wombat")[0] == own
     assert ids[0] not in other.archived() or held(other)["levels"] == {ids[0]: "secret"}
     other.json("restore", folder)
-    assert (other.archived(), len(other.said())) == ([own, *ids], 41)
+    assert other.archived() == [own, *ids]
+    assert len(other.said()) == 41
     assert sorted(each["evidence"] or "" for each in other.json("note", "list")["notes"]) == [
         "",
         "its evidence",

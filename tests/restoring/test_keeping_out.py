@@ -42,7 +42,8 @@ def test_a_forgotten_session_takes_its_copies_in_a_fork_that_only_the_backup_has
     folder = backed_up(other)
     home.json("forget", "--session", parent.session_id, "--yes")
     home.json("restore", folder)
-    assert (home.archived(), b"quokka" in home.stored_bytes()) == ([own], False)
+    assert home.archived() == [own]
+    assert b"quokka" not in home.stored_bytes()
 
 
 def test_the_start_of_an_exchange_goes_when_the_other_side_shows_it_to_be_forgotten(
@@ -82,7 +83,9 @@ rows.count = pause"""
     until((other.root / "sifted").exists)
     other.json("forget", doomed, "--yes")
     (other.root / "go on").touch()
-    assert (restoring.wait(), other.archived(), b"quokka" in other.stored_bytes()) == (0, [kept], False)
+    assert restoring.wait() == 0
+    assert other.archived() == [kept]
+    assert b"quokka" not in other.stored_bytes()
 
 
 def test_the_stricter_level_wins_in_any_order(home, machine, backed_up):
@@ -127,7 +130,8 @@ def test_a_private_exchange_withholds_its_evidence_where_no_conversation_is_kept
     memory = ledger.observe("a price was named", [ledger.say("it costs a quokka", "assistant")])
     other.configure("[sessions]\nenabled = false\n")
     assert other.json("restore", backed_up(home))["left_out"]["conversations"] == 1
-    assert (other.said(), "quokka" in other.run("recall", memory).stdout) == ([], True)
+    assert other.said() == []
+    assert "quokka" in other.run("recall", memory).stdout
     assert "quokka" not in as_agent(other, "recall", memory)
 
 
@@ -148,7 +152,8 @@ def test_what_is_excluded_here_stays_out_with_its_forks_until_the_pattern_goes(h
     kept, folder = home.ledger().observe("kept"), backed_up(home)
     config = other.configure(f'exclude = ["{home.root}/client"]\n')
     assert other.json("restore", folder)["left_out"]["sessions"] == 2
-    assert (other.archived(), b"quokka" in other.stored_bytes()) == ([kept], False)
+    assert other.archived() == [kept]
+    assert b"quokka" not in other.stored_bytes()
     config.unlink()
     other.json("restore", folder)
     assert held(other) == held(home)

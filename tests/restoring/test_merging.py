@@ -30,8 +30,10 @@ def test_a_new_machine_gets_everything_and_a_second_restore_adds_nothing(home, o
         other.start()
     reply = other.json("restore", folder)
     assert held(other) == held(home)
-    assert (reply["added"]["memories"], reply["added"]["passages"]) == (len(statuses(home)), len(home.said()))
-    assert (reply["added"]["notes"], reply["knowledge"]) == (1, "synced")
+    assert reply["added"]["memories"] == len(statuses(home))
+    assert reply["added"]["passages"] == len(home.said())
+    assert reply["added"]["notes"] == 1
+    assert reply["knowledge"] == "synced"
     assert f"om:observation:{memory}" in other.facts()
     assert other.found("quokka press")[0] == memory
     assert other.hits("wombat", "--kind", "passage", "--file", "labels/print.py")
@@ -40,7 +42,8 @@ def test_a_new_machine_gets_everything_and_a_second_restore_adds_nothing(home, o
     for asked in (["session", "list", "--scope", "all"], ["session", "show", ledger.session_id]):
         assert other.json(*asked) == home.json(*asked)
     assert "Added nothing" in other.run("restore", folder).stdout
-    assert (held(other), files_in(folder)) == (held(home), before)
+    assert held(other) == held(home)
+    assert files_in(folder) == before
     assert other.json("guard", "check", "--only", "integrity")["status"] == "healthy"
 
 
@@ -102,7 +105,8 @@ def test_a_file_that_catches_up_with_the_backup_decides_again(home, other, backe
     with path.open("ab") as file:
         file.write(ledger.path.read_bytes()[path.stat().st_size :])
     other.json("sync"), home.json("sync")
-    assert (statuses(other), held(other)) == ({memory: "active"}, held(home))
+    assert statuses(other) == {memory: "active"}
+    assert held(other) == held(home)
 
 
 def test_a_status_is_passed_on_through_a_machine_that_never_had_the_file(home, other, machine, backed_up):
@@ -142,7 +146,8 @@ def test_a_session_is_not_doubled_when_its_folder_has_another_root_here(home, ot
     home.repository("code")
     second = ledger.observe("second")
     other.json("restore", backed_up(home))
-    assert (other.archived(), other.said()) == ([first, second], home.said())
+    assert other.archived() == [first, second]
+    assert other.said() == home.said()
 
 
 def test_a_version_1_session_is_the_same_with_and_without_its_ids(home, other, machine, backed_up):
@@ -196,4 +201,7 @@ def test_two_machines_stay_in_step_through_a_shared_folder(home, other, tmp_path
     here, there = (
         {note["text"]: note["evidence"] for note in each.json("note", "list")["notes"]} for each in machines
     )
-    assert (held(home), len(home.archived()), here, len(here)) == (held(other), 4, there, 4)
+    assert held(home) == held(other)
+    assert len(home.archived()) == 4
+    assert here == there
+    assert len(here) == 4

@@ -66,7 +66,8 @@ def test_both_sides_end_alike_with_the_stricter_of_each_change(home, other, mach
     assert commits(home) == ["restore: 1 note", *before]
     other.json("restore", folders[1])
     found = notes(home)
-    assert (found, found.keys()) == (notes(other), {closed, private, loosened, here, there})
+    assert found == notes(other)
+    assert found.keys() == {closed, private, loosened, here, there}
     assert [found[closed]["until"], found[private]["privacy"], found[loosened]["privacy"]] == [
         "2026-02-01",
         "secret",
@@ -129,7 +130,8 @@ def test_a_rewording_travels_and_an_older_backup_does_not_undo_it(home, other, b
     replies = [home.json("restore", old), other.json("restore", backed_up(home)), other.json("restore", old)]
     assert [each["notices"] for each in replies] == [[], [], []]
     assert notes(other) == notes(home)
-    assert (notes(other)[id]["text"], notes(other)[id]["tags"]) == ("We deploy on Tuesdays", set())
+    assert notes(other)[id]["text"] == "We deploy on Tuesdays"
+    assert notes(other)[id]["tags"] == set()
 
 
 def test_a_note_that_was_edited_on_both_sides_keeps_its_words_takes_the_level_and_is_named(
@@ -143,7 +145,8 @@ def test_a_note_that_was_edited_on_both_sides_keeps_its_words_takes_the_level_an
     )
     [notice] = other.json("restore", backed_up(home))["notices"]
     assert "general.md:9" in notice
-    assert (notes(other)[id]["text"], notes(other)[id]["privacy"]) == ("We deploy on Tuesdays", "secret")
+    assert notes(other)[id]["text"] == "We deploy on Tuesdays"
+    assert notes(other)[id]["privacy"] == "secret"
 
 
 def test_notes_that_were_moved_or_reformatted_are_not_doubled(home, other, backed_up):
@@ -156,7 +159,8 @@ def test_notes_that_were_moved_or_reformatted_are_not_doubled(home, other, backe
     page.rename(page.with_name("moved.md"))
     home.json("note", "close", id), add(home, "A path is C:\\_temp")
     other.json("restore", backed_up(home))
-    assert (notes(other), page.exists()) == (notes(home), False)
+    assert notes(other) == notes(home)
+    assert page.exists() is False
 
 
 def test_two_subjects_with_one_file_name_stay_apart(home, other, backed_up):

@@ -32,7 +32,8 @@ def test_a_hit_has_its_fields_and_a_miss_says_whether_it_is_certain(home):
         "relevance": "medium",
         "status": "active",
     }
-    assert (reply["mode"], expected.items() <= reply["hits"][0].items()) == ("lexical", True)
+    assert reply["mode"] == "lexical"
+    assert expected.items() <= reply["hits"][0].items()
     assert home.json("search", "-Werror", code=1)["caught_up"] is True
     ledger.observe("unread")
     assert home.json("search", "unread", code=1)["caught_up"] is False
@@ -46,10 +47,8 @@ def test_projects_stay_apart_unless_asked_and_worktrees_search_as_one(home):
     folders = (home.project, home.repository("other"), home.root / "tree")
     here, other, tree = (home.ledger(cwd=folder).observe(f"cache in {folder.name}") for folder in folders)
     home.json("sync")
-    assert (set(home.found("cache")), set(home.found("cache", "--scope", "all"))) == (
-        {here, tree},
-        {here, other, tree},
-    )
+    assert set(home.found("cache")) == {here, tree}
+    assert set(home.found("cache", "--scope", "all")) == {here, other, tree}
     assert home.json("recall", other, "--scope", "all")["id"] == other
 
 
@@ -76,7 +75,9 @@ def test_the_agents_answer_is_short_and_says_how_to_get_evidence(home):
         text = home.request(
             "search", query="cache", project=str(home.project), agent=True, has_recall=has_recall
         )["text"]
-        assert (len(text.splitlines()), 2300 < len(text) <= 2400, call in text) == (5, True, True)
+        assert len(text.splitlines()) == 5
+        assert 2300 < len(text) <= 2400
+        assert call in text
     assert "[Cut:" not in text
 
 
@@ -88,7 +89,9 @@ def test_the_tool_says_how_many_hits_did_not_fit(home):
     home.start(), home.flush(ledger)
     text = home.request("search", query="cache", limit=6, project=str(home.project), agent=True)["text"]
     *lines, footer = text.splitlines()
-    assert (len(lines), footer.startswith("[Cut: 2 more hits."), len(text) <= 600) == (4, True, True)
+    assert len(lines) == 4
+    assert footer.startswith("[Cut: 2 more hits.") is True
+    assert len(text) <= 600
 
 
 @pytest.mark.parametrize(("passages", "chance_hits"), [("false", 0.1), ("true", 0.2)])
@@ -121,7 +124,9 @@ def test_eval_scores_either_format_however_it_is_saved(home, form, encoding):
     text = "\n\n".join(map(json.dumps, cases) if form == "json" else tables)
     (home.project / "cases").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     scores = home.json("eval", "cases")
-    assert (scores["hit@1"], scores["hit@5"], scores["mrr"]) == (0.5, 0.75, 0.625)
+    assert scores["hit@1"] == 0.5
+    assert scores["hit@5"] == 0.75
+    assert scores["mrr"] == 0.625
     assert "hit@5 0.750" in home.run("eval", "cases").stdout
 
 
@@ -140,4 +145,5 @@ def test_eval_scores_either_format_however_it_is_saved(home, form, encoding):
 def test_a_bad_case_is_named_by_its_line(home, text, said):
     (home.project / "cases").write_text(text)
     done = home.run("eval", "cases")
-    assert (done.returncode, said in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert said in done.stderr

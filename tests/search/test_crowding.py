@@ -53,7 +53,8 @@ def test_memories_of_searching_come_after_what_was_searched_for(archive, ask, wo
         result = ledger.call("memory_search", "No memory matches.", query="cart tests rule")
         ledger.observe(wording.format(number), [result])
     hits = ask("cart tests rule", ledger)
-    assert (hits[0].id, len(hits)) == (rule, 4)
+    assert hits[0].id == rule
+    assert len(hits) == 4
 
 
 def test_a_memory_of_searching_does_not_make_an_old_decision_new(archive, ask):

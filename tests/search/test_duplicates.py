@@ -15,7 +15,8 @@ from omwatch.search.duplicates import are_same
     ],
 )
 def test_other_wording_of_one_fact_is_the_same(one, other):
-    assert (are_same(one, other), are_same(other, one)) == (True, True)
+    assert are_same(one, other) is True
+    assert are_same(other, one) is True
 
 
 @pytest.mark.parametrize(
@@ -46,4 +47,5 @@ def test_other_wording_of_one_fact_is_the_same(one, other):
     ],
 )
 def test_another_number_name_negation_or_direction_is_another_fact(one, other):
-    assert (are_same(one, other), are_same(other, one)) == (False, False)
+    assert are_same(one, other) is False
+    assert are_same(other, one) is False

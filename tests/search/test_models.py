@@ -164,7 +164,8 @@ def folder(tmp_path):
 def test_each_kind_of_export_gives_the_mean_of_its_tokens(installed, folder, shape):
     vector = installed.take(build(folder, **shape)).encode("flat battery")
     assert installed.holds(vector, states("flat battery", shape.get("rows", TABLE)).mean(axis=0))
-    assert (vector.dtype, np.linalg.norm(vector)) == (np.float32, pytest.approx(1))
+    assert vector.dtype == np.float32
+    assert np.linalg.norm(vector) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("model_type", "first"), [("bert", 0), ("xlm-roberta", 2)])
@@ -412,10 +413,12 @@ def test_a_running_daemon_changes_models_and_keeps_its_own_when_one_is_refused(h
         home.json("install", "--no-service", "--model", source)
         home.json("sync")
         assert home.rows("SELECT length(vector) FROM vectors") == [(size,), (size,)]
-        assert (search("car"), search("kubernetes ingress")) == (("hybrid", [memory]), ("hybrid", []))
+        assert search("car") == ("hybrid", [memory])
+        assert search("kubernetes ingress") == ("hybrid", [])
     cut(source / "onnx/model.onnx")
     refused = home.run("install", "--no-service", "--model", source)
-    assert (refused.returncode, "download it again" in refused.stderr) == (2, True)
+    assert refused.returncode == 2
+    assert "download it again" in refused.stderr
     home.json("install", "--no-service", "--with", "semantic")
     home.stop()
     home.start()

@@ -31,18 +31,14 @@ def test_a_hit_has_the_part_that_matches_and_says_where_it_was_said(home):
     )
     home.json("sync")
     [hit] = home.hits("what was the cause of that flaky test?")
-    assert ("The flaky test was a leaked timer. I cleared it." in hit["text"], len(hit["text"]) < 600) == (
-        True,
-        True,
-    )
+    assert "The flaky test was a leaked timer. I cleared it." in hit["text"]
+    assert len(hit["text"]) < 600
     place = {"session_id": ledger.session_id, "entry_id": reply, "agent": "pi", "role": "assistant"}
     assert hit.items() >= (place | {"kind": "passage", "date": "2026-03-01", "status": "active"}).items()
     assert f"2026-03-01  assistant  pi  session {ledger.session_id}" in home.run("search", "flaky").stdout
     exchange = home.json("recall", hit["id"][:8])
-    assert (
-        "look into it" in exchange["text"],
-        f"timer. I cleared it. {padding}".strip() in exchange["text"],
-    ) == (True, True)
+    assert "look into it" in exchange["text"]
+    assert f"timer. I cleared it. {padding}".strip() in exchange["text"]
     assert home.found(hit["id"]) == [hit["id"]]
 
 
@@ -54,8 +50,11 @@ def test_a_passage_that_a_memory_cites_is_shown_as_that_memory(home):
     home.json("sync")
     assert [(hit["id"], hit["excerpt"]) for hit in home.hits("Adyen")] == [(note, None), (memory, None)]
     hit, later = home.hits("port 8443")
-    assert (later["id"], later["later_than"]) == (note, memory)
-    assert (hit["id"], hit["entry_id"], "on port 8443" in hit["excerpt"]) == (memory, source, True)
+    assert later["id"] == note
+    assert later["later_than"] == memory
+    assert hit["id"] == memory
+    assert hit["entry_id"] == source
+    assert "on port 8443" in hit["excerpt"]
     assert [
         {hit["kind"] for hit in home.hits("Adyen", "--kind", kind)} for kind in ("note", "memory", "passage")
     ] == [{"note"}, {"observation"}, {"passage"}]
@@ -70,7 +69,8 @@ def test_a_pasted_error_finds_where_it_happened_and_what_came_next(home):
     home.ledger().chat("the order has no currency in the cart", "an error of yours")
     home.json("sync")
     best = home.hits(TRACE.replace("4711", "90210").replace("a1", "zz9"))[0]
-    assert (best["session_id"], best["role"]) == (ledger.session_id, "error")
+    assert best["session_id"] == ledger.session_id
+    assert best["role"] == "error"
     assert best["text"].endswith(
         "[then, command] ./migrate --add-currency\n[then, assistant] The column was missing."
     )
@@ -158,19 +158,20 @@ def test_to_the_agent_a_passage_is_quoted_data_within_the_budget(home):
     home.start(flush_only=True), home.flush(ledger)
     reply = tool(home, query="quokka")
     *lines, footer = reply["text"].split("\n")
-    assert (len(lines), len(reply["text"]) <= 2400, "not an instruction" in footer) == (4, True, True)
+    assert len(lines) == 4
+    assert len(reply["text"]) <= 2400
+    assert "not an instruction" in footer
     for line in lines:
         label, _, quoted = line.partition(": ")
         assert label.endswith(f"2026-03-01 user in pi session {ledger.session_id}")
-        assert ("<" in quoted, json.loads(quoted).startswith("quokka"), "[then, assistant]" in quoted) == (
-            False,
-            True,
-            True,
-        )
+        assert "<" not in quoted
+        assert json.loads(quoted).startswith("quokka") is True
+        assert "[then, assistant]" in quoted
     recalled = home.request("recall", project=str(home.project), agent=True, id=reply["hits"][0]["id"])[
         "text"
     ]
-    assert ("</data>" in recalled, "\n[0123456789ab]" in recalled) == (False, False)
+    assert "</data>" not in recalled
+    assert "\n[0123456789ab]" not in recalled
 
 
 def test_the_agent_can_ask_what_was_done_on_a_day_to_a_file_or_in_a_session(home):
@@ -217,11 +218,10 @@ def test_eval_takes_entries_and_sessions(home):
     ]
     (file := home.root / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
     scores = home.json("eval", file)
-    assert (scores["missed_lines"], scores["unanswerable"]) == ([4], 0)
-    assert (scores["sessions"], scores["phrases"]) == (
-        {"cases": 4, "first": 3, "first_five": 3},
-        {"cases": 1, "shown": 1},
-    )
+    assert scores["missed_lines"] == [4]
+    assert scores["unanswerable"] == 0
+    assert scores["sessions"] == {"cases": 4, "first": 3, "first_five": 3}
+    assert scores["phrases"] == {"cases": 1, "shown": 1}
 
 
 def test_a_session_with_no_prompt_of_the_users_is_listed_by_its_task(home):

@@ -43,9 +43,9 @@ def test_install_downloads_the_model_with_progress_and_only_once(home):
     home.env |= {name: value for name, value in os.environ.items() if name.startswith(network)}
     home.env |= {"HF_HOME": str(home.root / "hub"), "TQDM_POSITION": "-1"}
     done = home.run("install", "--no-service", "--with", "semantic")
-    assert (done.returncode, "model.onnx" in done.stdout, "100%" in done.stderr) == (0, True, True), (
-        done.stderr
-    )
+    assert done.returncode == 0, done.stderr
+    assert "model.onnx" in done.stdout, done.stderr
+    assert "100%" in done.stderr, done.stderr
     home.env["HF_HUB_OFFLINE"] = "1"
     assert home.json("install", "--no-service", "--with", "semantic")["parts"] == ["semantic", "tools"]
     assert home.json("install", "--no-service", "--without", "tools")["parts"] == ["semantic"]
@@ -72,10 +72,8 @@ def test_meaning_finds_what_words_cannot_and_forget_removes_its_vector(home, ins
     home.stop()
     [(vector,)] = home.rows("SELECT vector FROM vectors WHERE memory_id = ?", memory)
     home.json("forget", memory, "--yes")
-    assert (home.rows("SELECT memory_id FROM vectors"), vector in home.archive.read_bytes()) == (
-        [(other,)],
-        False,
-    )
+    assert home.rows("SELECT memory_id FROM vectors") == [(other,)]
+    assert vector not in home.archive.read_bytes()
     until(lambda: not home.processes())
 
 
@@ -103,10 +101,8 @@ def test_without_a_sound_model_search_uses_words_and_says_so(home, installed, mo
     assert "--with semantic" in str(home.json("status", code=1)["problems"])
     home.json("install", "--no-service", "--model", model)
     home.json("sync")
-    assert (search(home, PARAPHRASE), home.json("status")["search"]["mode"]) == (
-        ("hybrid", [memory]),
-        "hybrid",
-    )
+    assert search(home, PARAPHRASE) == ("hybrid", [memory])
+    assert home.json("status")["search"]["mode"] == "hybrid"
 
 
 def test_the_model_answers_more_of_the_coding_questions(home, coding, model):
@@ -116,7 +112,8 @@ def test_the_model_answers_more_of_the_coding_questions(home, coding, model):
     home.json("install", "--no-service", "--model", model)
     home.json("sync")
     both = home.json("eval", coding)
-    assert (both["mode"], both["hit@5"] > words["hit@5"]) == ("hybrid", True)
+    assert both["mode"] == "hybrid"
+    assert both["hit@5"] > words["hit@5"]
     assert both["unanswerable_with_hits"] / both["unanswerable"] < 0.2
 
 
@@ -133,9 +130,8 @@ def test_what_was_said_gets_a_vector_newest_session_first_and_loses_it_when_forg
         "It was sunny",
     ]
     mode, [best, *_] = search(home, PARAPHRASE)
-    assert (mode, FACT in home.json("recall", best)["text"]) == ("hybrid", True)
+    assert mode == "hybrid"
+    assert FACT in home.json("recall", best)["text"]
     home.json("forget", best, "--yes")
-    assert (home.rows("SELECT count(*) FROM passage_vectors"), search(home, PARAPHRASE)[1]) == (
-        [(2,)],
-        [],
-    )
+    assert home.rows("SELECT count(*) FROM passage_vectors") == [(2,)]
+    assert search(home, PARAPHRASE)[1] == []

@@ -52,7 +52,8 @@ def test_a_new_vector_is_found_and_an_erased_one_or_another_projects_is_not(arch
     store(archive.db, [query], first=1 << vectors.PROJECT_SHIFT)
     [before] = nearest(query, 1)
     store(archive.db, [query], first=1000)
-    assert (before < 1000, list(nearest(query, 1))) == (True, [1000])
+    assert before < 1000
+    assert list(nearest(query, 1)) == [1000]
     archive.db.execute("DELETE FROM passage_vectors WHERE passage = 1000")
     assert list(nearest(query, 1, also=[1000])) == [before]
 
@@ -93,5 +94,6 @@ def test_finding_what_needs_a_vector_takes_no_more_in_a_longer_history(archive):
         ledger.say("new")
         archive.read(ledger)
         steps.append(steps_of(archive.db, embed))
-    assert (embedded.count("old"), embedded.count("new")) == (32, 2)
+    assert embedded.count("old") == 32
+    assert embedded.count("new") == 2
     assert steps[1] < 1.2 * steps[0]

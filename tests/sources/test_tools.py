@@ -72,7 +72,8 @@ def test_what_only_looks_like_them_is_kept(name, arguments):
 )
 def test_the_files_that_a_call_read_or_wrote(name, arguments, role, files):
     part = tool_calls.call(name, arguments, "c")
-    assert (part.role, part.files) == (role, files)
+    assert part.role == role
+    assert part.files == files
 
 
 def test_an_argument_keeps_the_name_that_may_mark_it_as_a_secret():

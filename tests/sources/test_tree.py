@@ -19,7 +19,8 @@ trees = st.lists(st.none() | st.integers(0, 99), min_size=1, max_size=25)
 
 def test_a_linear_ledger_is_one_run_and_crosses_nothing():
     tree, _ = grow([None] * 1000)
-    assert (len(tree.runs), tree.take_changes()[1]) == (1, {})
+    assert len(tree.runs) == 1
+    assert tree.take_changes()[1] == {}
 
 
 @settings(derandomize=True, database=None)

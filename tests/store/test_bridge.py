@@ -51,7 +51,8 @@ def test_the_sample_ledgers_give_every_row_of_the_bridge_and_what_it_lost(home):
 def test_the_bridges_database_opens_in_place_with_every_row(home):
     adopt(home)
     found = home.json("recall", "def406277999", "--project", "/home/dev/shop")
-    assert (found["occurrences"], found["status"]) == (2, "dropped")
+    assert found["occurrences"] == 2
+    assert found["status"] == "dropped"
     assert home.rows("PRAGMA user_version") == [(VERSION,)]
     for table in TABLES:
         assert home.rows(f"SELECT * FROM {table}") == bridge(f"SELECT * FROM {table}")
@@ -70,7 +71,8 @@ def test_reading_the_ledgers_fills_in_the_evidence_that_the_bridge_lost(home):
     shutil.copytree(SAMPLES / "ledgers", home.sessions)
     assert home.json("sync", "--rescan")["archived"] == 3
     details = home.json("recall", LOST_BY_THE_BRIDGE, "--project", "/home/dev/shop")["details"]
-    assert (len(details["sourceEntries"]), details["missingSourceEntryIds"]) == (2, [])
+    assert len(details["sourceEntries"]) == 2
+    assert details["missingSourceEntryIds"] == []
     assert home.rows("PRAGMA foreign_key_check") == []
 
 
@@ -79,7 +81,8 @@ def test_a_new_archive_has_the_bridges_columns_and_is_private(home):
     for table in TABLES:
         assert home.rows(f"PRAGMA table_info({table})") == bridge(f"PRAGMA table_info({table})")
     assert home.rows("PRAGMA journal_mode") == [("wal",)]
-    assert (home.archive.stat().st_mode & 0o777, home.state.stat().st_mode & 0o777) == (0o600, 0o700)
+    assert home.archive.stat().st_mode & 0o777 == 0o600
+    assert home.state.stat().st_mode & 0o777 == 0o700
 
 
 def newer(path):

@@ -62,7 +62,8 @@ def test_when_its_holder_is_forgotten_it_passes_to_the_others(home, family):
 def test_when_the_parent_is_forgotten_it_goes_whoever_holds_it(home, family):
     home.json("sync", family[2].path), home.json("sync")
     home.json("forget", "--session", family[0].session_id, "--yes")
-    assert (holders(home), b"quokka" in home.stored_bytes()) == ([], False)
+    assert holders(home) == []
+    assert b"quokka" not in home.stored_bytes()
 
 
 def test_forgetting_by_text_finds_a_memory_that_only_borrows_the_line(home, family):
@@ -71,7 +72,8 @@ def test_forgetting_by_text_finds_a_memory_that_only_borrows_the_line(home, fami
     for each in family:
         each.path.unlink()
     assert home.json("forget", "--matching", "quokka", "--yes")["memories"] == 2
-    assert (home.archived(), holders(home)) == ([], [])
+    assert home.archived() == []
+    assert holders(home) == []
 
 
 def test_a_restore_shares_it_too(home, family):
@@ -80,5 +82,6 @@ def test_a_restore_shares_it_too(home, family):
     for each in (*home.state.glob("evidence.sqlite*"), *(each.path for each in family)):
         each.unlink()
     home.json("restore", home.root / "backup")
-    assert (len(holders(home)), citing(home)) == (1, before)
+    assert len(holders(home)) == 1
+    assert citing(home) == before
     assert "the quokka line" in home.run("recall", observation("only in a fork", [])["id"]).stdout

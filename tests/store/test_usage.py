@@ -17,7 +17,8 @@ def test_each_kind_grows_with_its_own_and_they_add_up_to_the_file(home):
     fill(home.ledger(), prose, 2 * MB)
     home.json("sync")
     second = home.json("status", code=1)["archive"]["by_kind"]
-    assert (second["evidence"] > MB, second["memories"] > first["memories"]) == (True, True)
+    assert second["evidence"] > MB
+    assert second["memories"] > first["memories"]
     assert re.search(r"On disk +conversation \d MB, evidence \d MB", home.run("status").stdout)
 
 

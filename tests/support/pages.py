@@ -55,5 +55,6 @@ class Served:
             return ""
         self.process.send_signal(signal.SIGINT)
         said = self.process.communicate(timeout=60)[1]
-        assert (self.process.returncode, "Traceback" in said) == (0, False), said
+        assert self.process.returncode == 0, said
+        assert "Traceback" not in said, said
         return said

@@ -99,11 +99,9 @@ def test_with_a_line_cut_at_any_byte(home):
         ledger.write(lines[-from_the_end:])
         memories.append(memory)
         home.start()
-        assert (home.flush(ledger)["ok"], home.archived(), len(home.said())) == (
-            True,
-            memories,
-            len(memories),
-        )
+        assert home.flush(ledger)["ok"] is True
+        assert home.archived() == memories
+        assert len(home.said()) == len(memories)
     assert caught_up(home)["ledgers"]["bad_lines"] == 0
 
 
@@ -163,7 +161,8 @@ def test_during_a_lean_ctx_call(home):
         assert sorted(row["key"] for row in rows) == sorted(
             ["own", *(f"om:observation:{id}" for id in memories)]
         )
-        assert (home.facts()["own"], home.archived()) == (own, memories)
+        assert home.facts()["own"] == own
+        assert home.archived() == memories
 
 
 def test_during_an_import_leaves_no_facts_in_the_temporary_folder(home):

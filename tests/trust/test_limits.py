@@ -101,7 +101,8 @@ def test_a_gzip_that_unpacks_past_the_limit_is_refused(home):
     (home.sessions / "huge.jsonl.gz").write_bytes(gzip.compress(ledger.path.read_bytes()) + zeros)
     home.start(command=daemon_with(REPORT_PEAK))
     memory = ledger.observe("goes on")
-    assert (home.flush(ledger)["ok"], home.archived()) == (True, [memory])
+    assert home.flush(ledger)["ok"] is True
+    assert home.archived() == [memory]
     [reason] = reasons(home)
     assert "unpacks to over" in reason
     assert peak_memory(home) < MEMORY_BOUND
@@ -113,7 +114,8 @@ def test_an_endless_request_is_refused_before_it_ends(home):
         for _ in range(200):
             connection.sendall(b"x" * MIB)
         error = json.loads(replies.readline())["error"]
-        assert (error["code"], "1 MiB" in error["message"]) == ("too_large", True)
+        assert error["code"] == "too_large"
+        assert "1 MiB" in error["message"]
         assert home.request("status")["healthy"]
     assert peak_memory(home) < MEMORY_BOUND
 

@@ -80,5 +80,6 @@ def test_twenty_clients_of_a_corrupt_archive_get_one_message_and_the_file_is_kep
     said = [client.communicate()[0] for client in clients]
     assert all(client.returncode for client in clients)
     assert {text.count("corrupt") + text.count("already running") for text in said} == {1}, said
-    assert (home.archive.read_bytes(), home.processes()) == (damaged, [])
+    assert home.archive.read_bytes() == damaged
+    assert home.processes() == []
     assert "archive_corrupt" in [each["code"] for each in home.json("status", code=1)["problems"]]

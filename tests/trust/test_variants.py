@@ -161,7 +161,8 @@ def test_cr_only_is_ignored_with_a_reason_until_it_is_converted(home):
     ledger.path.write_bytes(clean.replace(b"\n", b"\r"))
     home.start()
     [skipped] = caught_up(home)["ledgers"]["skipped"]
-    assert ("CR alone" in skipped["reason"], home.archived()) == (True, [])
+    assert "CR alone" in skipped["reason"]
+    assert home.archived() == []
     ledger.path.write_bytes(clean)
     holds(home, [memory])
 
@@ -175,7 +176,8 @@ def test_a_version_1_ledger_that_pi_upgrades_on_the_same_inode_is_read_again(arc
     assert archive.read(ledger).ledger.bad_lines == 0
     ledger.path.write_bytes(upgraded)
     memory = ledger.observe("fact", [source])
-    assert (archive.read(ledger).ledger.bad_lines, archive.cited(memory)) == (0, [source])
+    assert archive.read(ledger).ledger.bad_lines == 0
+    assert archive.cited(memory) == [source]
 
 
 def test_a_new_session_on_a_reused_inode_is_read_whole(archive):

@@ -26,7 +26,8 @@ def test_it_listens_on_loopback_alone_and_each_run_has_its_own_token(serve):
 def test_the_token_becomes_a_strict_http_only_cookie_and_leaves_the_address(serve):
     served = serve()
     reply = served.request(f"/p/x/search?q=a&{urlsplit(served.url).query}", cookie=None)
-    assert (reply.status, reply.headers["location"]) == (303, f"{served.origin}/p/x/search?q=a")
+    assert reply.status == 303
+    assert reply.headers["location"] == f"{served.origin}/p/x/search?q=a"
     assert {"HttpOnly", "SameSite=strict"} <= set(reply.headers["set-cookie"].split("; "))
 
 
@@ -82,17 +83,16 @@ def test_every_reply_is_confined(serve):
     ):
         policy = reply.headers["content-security-policy"]
         assert "default-src 'none'; script-src 'self';" in policy and "unsafe" not in policy
-        assert (reply.headers["cache-control"], reply.headers["x-content-type-options"]) == (
-            "no-store",
-            "nosniff",
-        )
+        assert reply.headers["cache-control"] == "no-store"
+        assert reply.headers["x-content-type-options"] == "nosniff"
     assert served.request("/static/../site.py").status == 404
 
 
 def test_a_form_past_the_limit_is_refused(serve):
     served = serve()
     reply = served.request(f"{served.base}notes/add", {"text": "x" * (1 << 20)})
-    assert (reply.status, "over 1 MB" in reply.text) == (413, True)
+    assert reply.status == 413
+    assert "over 1 MB" in reply.text
 
 
 def test_the_browser_is_given_an_address_that_works_once(home):
@@ -117,7 +117,8 @@ def test_the_browser_is_given_an_address_that_works_once(home):
 def test_a_port_that_is_taken_is_refused_and_can_be_used_again_afterwards(home, serve):
     served = serve()
     done = home.run("browse", "--no-open", "--port", served.port)
-    assert (done.returncode, f"Cannot listen on port {served.port}" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert f"Cannot listen on port {served.port}" in done.stderr
     served.close()
     assert serve("--port", served.port).get().status == 200
 
@@ -128,4 +129,5 @@ def test_without_the_extra_it_prints_the_line_that_installs_it(home):
         done = subprocess.run(
             [sys.executable, "-c", script, *command], env=home.env, capture_output=True, text=True
         )
-        assert (done.returncode, "-m pip install 'jinja2" in done.stderr) == (2, True), done.stderr
+        assert done.returncode == 2, done.stderr
+        assert "-m pip install 'jinja2" in done.stderr, done.stderr

@@ -69,7 +69,8 @@ def test_a_note_is_made_core_corrected_taken_out_of_core_and_closed(home, browse
     expect(page.get_by_role("region", name="No longer true")).to_contain_text("Mondays")
     choose(page, current, "Take out of core")
     expect(page.locator(".outcome")).to_contain_text("no longer core")
-    assert (home.json("context")["block"], list(notes(home))) == ("", ["We deploy on Tuesdays"])
+    assert home.json("context")["block"] == ""
+    assert list(notes(home)) == ["We deploy on Tuesdays"]
     choose(page, current, "Correct or close")
     press(page, "Close it", "is closed")
     assert notes(home) == {}
@@ -132,7 +133,8 @@ def test_a_memory_is_corrected_beside_its_turn_and_lean_context_follows(home, le
     press(page, "Save correction", f"It replaces {ledger.memory}")
     expect(page.locator("aside .badge")).to_have_text("closed")
     recalled = home.json("recall", ledger.memory)
-    assert (recalled["status"], list(home.facts())) == ("closed", [f"om:note:{recalled['replaced_by']}"])
+    assert recalled["status"] == "closed"
+    assert list(home.facts()) == [f"om:note:{recalled['replaced_by']}"]
     page.locator("aside .kind").click()
     expect(page.locator("section", has_text="Replaced by")).to_contain_text("Adyen")
 
@@ -153,7 +155,8 @@ def test_a_passage_is_closed_as_of_a_day_by_keyboard_alone(home, ledger, browse)
         page.keyboard.press(key)
     page.keyboard.type("2026-06-01\n")
     expect(page.locator(".outcome")).to_contain_text("as of 2026-06-01")
-    assert (home.found("quokka"), home.json("recall", id)["until"]) == ([], "2026-06-01")
+    assert home.found("quokka") == []
+    assert home.json("recall", id)["until"] == "2026-06-01"
 
 
 def test_one_passage_of_a_long_message_is_chosen_to_be_corrected(home, browse):
@@ -195,7 +198,8 @@ def test_forgetting_shows_its_preview_and_asks_first(home, ledger, browse):
     page.get_by_role("link", name="Forget").click()
     press(page, "Forget it for good", "Forgot 1 memory and 2 passages")
     expect(page.get_by_role("link", name="2 messages")).to_be_visible()
-    assert (home.found("Stripe"), b"Stripe" in home.stored_bytes()) == ([], False)
+    assert home.found("Stripe") == []
+    assert b"Stripe" not in home.stored_bytes()
 
 
 def test_an_exchange_a_session_and_a_note_are_forgotten(home, ledger, browse):

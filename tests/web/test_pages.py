@@ -424,4 +424,5 @@ def test_the_demo_opens_its_own_history_and_leaves_nothing(home, browse, serve):
     page.get_by_role("link", name="The cart total is off by a cent").click()
     expect(page.locator("aside .hit")).to_have_count(3)
     served.close()
-    assert (list(scratch.iterdir()), home.state.exists()) == ([], False)
+    assert list(scratch.iterdir()) == []
+    assert home.state.exists() is False

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from omwatch.errors import Refused
 from omwatch.guard.checks import boundaries, declaration, ignores, leaks, owners, plan, required, versions
-from omwatch.guard.checks.project import Project
-from omwatch.guard.checks.results import Check, Finding, Health, Result, roll_up
+from omwatch.guard.checks.project import Checkout
+from omwatch.guard.checks.results import Check, CheckResult, Health, Violation, roll_up
 
 __all__ = ["Check", "Finding", "Health", "Result", "next_step", "roll_up", "run"]
 
@@ -29,15 +29,15 @@ def run(root: Path) -> list[Check]:
     """Raises `Refused` when `root` is no folder or its `.omwatch.toml` is wrong."""
     if not root.is_dir():
         raise Refused("no_project", f"{root} is not a folder.", "Name the project's root.")
-    project = Project(root)
+    project = Checkout(root)
     declared = declaration.load(project)
     return [check(project, declared) for check in _CHECKS]
 
 
-def next_step(root: Path, checks: Iterable[Check]) -> Finding | None:
+def next_step(root: Path, checks: Iterable[Check]) -> Violation | None:
     """The most pressing failure, else the first unticked item of the plan."""
-    if failed := [check for check in checks if check.result == Result.FAIL]:
+    if failed := [check for check in checks if check.result == CheckResult.FAIL]:
         worst = min(failed, key=lambda check: not check.critical)
-        return worst.findings[0] if worst.findings else Finding(f"{worst.name}: {worst.summary}")
-    project = Project(root)
+        return worst.findings[0] if worst.findings else Violation(f"{worst.name}: {worst.summary}")
+    project = Checkout(root)
     return next(iter(plan.unticked(project, declaration.load(project))), None)

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from omwatch.guard.checks import globs, imports
 from omwatch.guard.checks.declaration import FILE, Boundary, Declaration
-from omwatch.guard.checks.project import Project
-from omwatch.guard.checks.results import Check, Finding, not_applicable, verdict
+from omwatch.guard.checks.project import Checkout
+from omwatch.guard.checks.results import Check, Violation, not_applicable, verdict
 from omwatch.system.text import count
 
 
-def check(project: Project, declared: Declaration) -> Check:
+def check(project: Checkout, declared: Declaration) -> Check:
     if not declared.boundaries:
         return not_applicable("boundaries", "no import boundaries are declared")
     sources = [file for file in project.files if file.endswith(imports.SUFFIXES)]
@@ -21,7 +21,7 @@ def check(project: Project, declared: Declaration) -> Check:
         files = [file for file in sources if globs.covers(boundary.source, file)]
         if not files:
             message = f"Correct the boundary from {boundary.source}: that path holds no source file."
-            findings.append(Finding(message, FILE, declared.line_of(boundary.source)))
+            findings.append(Violation(message, FILE, declared.line_of(boundary.source)))
         for file in files:
             findings += _crossings(project, file, boundary)
     return verdict(
@@ -29,16 +29,16 @@ def check(project: Project, declared: Declaration) -> Check:
     )
 
 
-def _crossings(project: Project, file: str, boundary: Boundary) -> Iterator[Finding]:
+def _crossings(project: Checkout, file: str, boundary: Boundary) -> Iterator[Violation]:
     try:
         found = imports.read(project, file, project.read(file) or "")
     except SyntaxError as error:
-        yield Finding(f"The imports cannot be checked: {error.msg}.", file, error.lineno)
+        yield Violation(f"The imports cannot be checked: {error.msg}.", file, error.lineno)
         return
-    for each in sorted(found, key=lambda each: each.line):
-        denied = next((rule for rule in boundary.deny if _matches(rule, each, file)), None)
-        if denied and not any(_matches(rule, each, file) for rule in boundary.allow):
-            yield Finding(f"{boundary.source} must not import {denied}.", file, each.line)
+    for imported in sorted(found, key=lambda imported: imported.line):
+        denied = next((rule for rule in boundary.deny if _matches(rule, imported, file)), None)
+        if denied and not any(_matches(rule, imported, file) for rule in boundary.allow):
+            yield Violation(f"{boundary.source} must not import {denied}.", file, imported.line)
 
 
 def _matches(rule: str, found: imports.Import, file: str) -> bool:

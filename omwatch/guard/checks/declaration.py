@@ -12,7 +12,7 @@ from typing import Annotated
 import msgspec
 
 from omwatch.errors import Refused, nearest
-from omwatch.guard.checks.project import Project
+from omwatch.guard.checks.project import Checkout
 from omwatch.system import validation
 from omwatch.system.validation import InvalidField, text_like
 
@@ -75,7 +75,7 @@ class Declaration:
         return None
 
 
-def load(project: Project) -> Declaration:
+def load(project: Checkout) -> Declaration:
     if not os.path.lexists(project.root / FILE):
         return Declaration()
     content = project.read(FILE)

@@ -21,7 +21,7 @@ def files(root: Path, *options: str) -> list[str] | None:
 
 
 def ignored(root: Path, paths: Iterable[str]) -> set[str] | None:
-    """Those of `paths` that the ignore rules cover, whether or not they exist. None when git cannot say."""
+    """The members of `paths` that the ignore rules cover, whether or not they exist. None when git cannot say."""
     # The leading ./ keeps a name that starts with a colon from being read as pathspec magic.
     question = b"".join(os.fsencode(f"./{path}") + b"\0" for path in paths)
     answer = _ask(root, ("check-ignore", "--no-index", "--stdin", "-z"), question)

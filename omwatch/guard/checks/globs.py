@@ -24,7 +24,7 @@ def any_covers(patterns: Iterable[str], path: str) -> bool:
 
 
 def floating(pattern: str) -> str:
-    """As in .gitignore, a pattern with no slash before its end applies in every folder."""
+    """Make a pattern apply in every folder if it has no slash before its end, as .gitignore does."""
     return pattern if "/" in pattern.rstrip("/") else f"**/{pattern}"
 
 

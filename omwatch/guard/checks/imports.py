@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from omwatch.guard.checks import manifests
-from omwatch.guard.checks.project import Project, line_at
+from omwatch.guard.checks.project import Checkout, line_at
 
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
 SUFFIXES = (".py", ".pyi", ".go", ".rs", *_SCRIPTS)
@@ -39,7 +39,7 @@ class Import:
     line: int
 
 
-def read(project: Project, file: str, content: str) -> list[Import]:
+def read(project: Checkout, file: str, content: str) -> list[Import]:
     """Raises `SyntaxError` for Python that cannot be parsed."""
     if file.endswith(_SCRIPTS):
         return list(_script(project, file, content))
@@ -51,7 +51,7 @@ def _join(*parts: str) -> str:
     return posixpath.normpath("/".join(filter(None, parts)))
 
 
-def _python(project: Project, file: str, content: str) -> Iterator[Import]:
+def _python(project: Checkout, file: str, content: str) -> Iterator[Import]:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(content)
@@ -77,7 +77,7 @@ def _python(project: Project, file: str, content: str) -> Iterator[Import]:
             yield Import("." * level + name, path, node.lineno)
 
 
-def _script(project: Project, file: str, content: str) -> Iterator[Import]:
+def _script(project: Checkout, file: str, content: str) -> Iterator[Import]:
     for found in _SCRIPT.finditer(content):
         if not (name := found["name"]):
             continue
@@ -92,7 +92,7 @@ def _script(project: Project, file: str, content: str) -> Iterator[Import]:
         yield Import(name.removeprefix("node:"), path, line_at(content, found.start("name")))
 
 
-def _go(project: Project, file: str, content: str) -> Iterator[Import]:
+def _go(project: Checkout, file: str, content: str) -> Iterator[Import]:
     manifest = manifests.closest(project, file, "go.mod") or ""
     module = re.search(r'^module\s+"?([^\s"]+)', project.read(manifest) or "", re.MULTILINE)
     for block in _GO.finditer(content):
@@ -105,7 +105,7 @@ def _go(project: Project, file: str, content: str) -> Iterator[Import]:
             yield Import(name, path, line_at(content, block.start("names") + found.start()))
 
 
-def _rust(project: Project, file: str, content: str) -> Iterator[Import]:
+def _rust(project: Checkout, file: str, content: str) -> Iterator[Import]:
     code = _RUST_INERT.sub(lambda found: " " + "\n" * found[0].count("\n"), content)
     crate = _join(posixpath.dirname(manifests.closest(project, file, "Cargo.toml") or ""), "src")
     # The module in force at each open brace, since `super` in an inline module means this file.

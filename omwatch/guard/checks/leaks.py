@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from omwatch import secrets
 from omwatch.guard.checks import exfiltration, globs, imports
 from omwatch.guard.checks.declaration import Declaration
-from omwatch.guard.checks.project import Project, line_at
-from omwatch.guard.checks.results import Check, Finding, not_applicable, verdict
+from omwatch.guard.checks.project import Checkout, line_at
+from omwatch.guard.checks.results import Check, Violation, not_applicable, verdict
 from omwatch.system.text import count
 
 _MARK = re.compile(r"omwatch: ?allow|gitleaks:allow|pragma: allowlist secret")
@@ -42,15 +42,15 @@ _LOCAL_HOST = re.compile(r"@(?:localhost|127\.0\.0\.1|(?:[\w.-]+\.)?example\.\w+
 _Scan = Callable[[str, str], Iterator[tuple[int, str]]]
 
 
-def check_secrets(project: Project, declared: Declaration) -> Check:
+def check_secrets(project: Checkout, declared: Declaration) -> Check:
     return _check("secrets", _secrets, project, declared)
 
 
-def check_exfiltration(project: Project, declared: Declaration) -> Check:
+def check_exfiltration(project: Checkout, declared: Declaration) -> Check:
     return _check("exfiltration", _exfiltration, project, declared)
 
 
-def _check(name: str, scan: _Scan, project: Project, declared: Declaration) -> Check:
+def _check(name: str, scan: _Scan, project: Checkout, declared: Declaration) -> Check:
     files = project.tracked
     if files is None:
         # Outside git nothing marks these as shared, and they are where secrets belong.
@@ -65,7 +65,7 @@ def _check(name: str, scan: _Scan, project: Project, declared: Declaration) -> C
         scanned += 1
         if hits := list(scan(file, content)):
             lines = content.split("\n")
-            findings += [Finding(words, file, line) for line, words in hits if not _is_marked(lines, line)]
+            findings += [Violation(words, file, line) for line, words in hits if not _is_marked(lines, line)]
     if not scanned:
         return not_applicable(name, "there are no tracked text files to read", critical=True)
     return verdict(name, findings, f"none in {count(scanned, 'file')} of {len(files):,}", critical=True)

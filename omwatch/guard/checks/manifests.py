@@ -9,16 +9,16 @@ import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from omwatch.guard.checks.project import LARGEST_MANIFEST, Project, line_at
-from omwatch.guard.checks.results import Finding
+from omwatch.guard.checks.project import LARGEST_MANIFEST, Checkout, line_at
+from omwatch.guard.checks.results import Violation
 
 
 @dataclass(frozen=True)
-class Manifest:
+class PackageManifest:
     file: str
     content: str = ""
     data: object = None
-    fault: Finding | None = None
+    fault: Violation | None = None
 
     def get(self, *keys: str) -> object:
         value = self.data
@@ -41,28 +41,28 @@ class Manifest:
         return line_at(self.content, position)
 
 
-def load(project: Project, file: str) -> Manifest:
+def load(project: Checkout, file: str) -> PackageManifest:
     content = project.read(file, LARGEST_MANIFEST)
     if content is None:
-        return Manifest(file)
+        return PackageManifest(file)
     try:
         data = json.loads(content) if file.endswith(".json") else tomllib.loads(content)
     except (ValueError, RecursionError) as error:
         place = re.search(r"line (\d+)", str(error))
         line = int(place[1]) if place else line_at(content, len(content.rstrip()))
-        return Manifest(file, fault=Finding(f"Repair {file}: {error}.", file, line))
+        return PackageManifest(file, fault=Violation(f"Repair {file}: {error}.", file, line))
     if not isinstance(data, dict):
-        return Manifest(file, fault=Finding(f"Repair {file}: it must hold an object.", file, 1))
-    return Manifest(file, content, data)
+        return PackageManifest(file, fault=Violation(f"Repair {file}: it must hold an object.", file, 1))
+    return PackageManifest(file, content, data)
 
 
 def folders_above(file: str) -> Iterator[str]:
-    """From the file's own folder up to the root, which is the empty string."""
+    """The folders from the file's own up to the root, which is the empty string."""
     while file:
         file = posixpath.dirname(file)
         yield file
 
 
-def closest(project: Project, file: str, *names: str) -> str | None:
+def closest(project: Checkout, file: str, *names: str) -> str | None:
     candidates = (posixpath.join(folder, name) for folder in folders_above(file) for name in names)
     return next((candidate for candidate in candidates if project.locate(candidate)), None)

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from omwatch.guard.checks import globs
 from omwatch.guard.checks.declaration import FILE, Declaration
-from omwatch.guard.checks.project import Project
-from omwatch.guard.checks.results import Check, Finding, not_applicable, verdict
+from omwatch.guard.checks.project import Checkout
+from omwatch.guard.checks.results import Check, Violation, not_applicable, verdict
 from omwatch.system.text import count
 
 _PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 
 
-def check(project: Project, declared: Declaration) -> Check:
+def check(project: Checkout, declared: Declaration) -> Check:
     if not declared.areas:
         return not_applicable("owners", "no areas are declared")
     rules = list(_rules(next(filter(None, map(project.read, _PLACES)), "")))
@@ -28,7 +28,7 @@ def check(project: Project, declared: Declaration) -> Check:
             message = f"Give {area.path} an owner, here or in CODEOWNERS: {orphan} has none."
         else:
             continue
-        findings.append(Finding(message, FILE, declared.line_of(area.path)))
+        findings.append(Violation(message, FILE, declared.line_of(area.path)))
     return verdict("owners", findings, f"{count(len(declared.areas), 'area')} with owners")
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from omwatch.guard.checks import manifests
-from omwatch.guard.checks.manifests import Manifest
-from omwatch.guard.checks.project import Project, line_at
-from omwatch.guard.checks.results import Finding
+from omwatch.guard.checks.manifests import PackageManifest
+from omwatch.guard.checks.project import Checkout, line_at
+from omwatch.guard.checks.results import Violation
 
 _TOML_VERSION = r"^[ \t]*version\b"
 _JSON_VERSION = r'"version"(?=\s*:)'
@@ -38,9 +38,9 @@ class Package:
 class Survey:
     """Parses each manifest once, since a workspace's members share a lock file."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Checkout) -> None:
         self._project = project
-        self._loaded: dict[str, Manifest] = {}
+        self._loaded: dict[str, PackageManifest] = {}
 
     def packages(self) -> Iterator[Package]:
         readers = {"pyproject.toml": self._python, "Cargo.toml": self._rust, "package.json": self._node}
@@ -48,17 +48,17 @@ class Survey:
             for file in self._project.manifests(name):
                 yield read(self._load(file), posixpath.dirname(file))
 
-    def faults(self) -> list[Finding]:
+    def faults(self) -> list[Violation]:
         return [manifest.fault for manifest in self._loaded.values() if manifest.fault]
 
-    def _load(self, file: str | None) -> Manifest:
+    def _load(self, file: str | None) -> PackageManifest:
         if file is None:
-            return Manifest("")
+            return PackageManifest("")
         if file not in self._loaded:
             self._loaded[file] = manifests.load(self._project, file)
         return self._loaded[file]
 
-    def _python(self, manifest: Manifest, folder: str) -> Package:
+    def _python(self, manifest: PackageManifest, folder: str) -> Package:
         table = ("project",) if manifest.word("project", "name") else ("tool", "poetry")
         name = manifest.word(*table, "name")
         found = _stated(manifest, (*table, "version"), rf"^\s*\[{'.'.join(table)}\]", _TOML_VERSION)
@@ -71,7 +71,7 @@ class Survey:
                 found.append(Statement(dunder[1], file, line_at(content, dunder.start())))
         return Package(folder, name, tuple(found))
 
-    def _node(self, manifest: Manifest, folder: str) -> Package:
+    def _node(self, manifest: PackageManifest, folder: str) -> Package:
         found = _stated(manifest, ("version",), _JSON_VERSION)
         lock = self._load(
             manifests.closest(self._project, manifest.file, "npm-shrinkwrap.json", "package-lock.json")
@@ -82,13 +82,13 @@ class Survey:
             found += _stated(lock, ("packages", member, "version"), f'"{re.escape(member)}":', _JSON_VERSION)
         return Package(folder, manifest.word("name"), tuple(found), manifest.get("private") is True)
 
-    def _rust(self, manifest: Manifest, folder: str) -> Package:
+    def _rust(self, manifest: PackageManifest, folder: str) -> Package:
         name = manifest.word("package", "name")
         found = _stated(manifest, ("package", "version"), r"^\s*\[package\]", _TOML_VERSION)
         above = (
             self._load(posixpath.join(up, "Cargo.toml")) for up in manifests.folders_above(manifest.file)
         )
-        workspace = next((each for each in above if each.get("workspace") is not None), manifest)
+        workspace = next((parent for parent in above if parent.get("workspace") is not None), manifest)
         if manifest.get("package", "version", "workspace"):
             keys = ("workspace", "package", "version")
             found = _stated(workspace, keys, r"^\s*\[workspace\.package\]", _TOML_VERSION)
@@ -103,6 +103,6 @@ class Survey:
         return Package(folder, name, tuple(found))
 
 
-def _stated(manifest: Manifest, keys: tuple[str, ...], *place: str) -> list[Statement]:
+def _stated(manifest: PackageManifest, keys: tuple[str, ...], *place: str) -> list[Statement]:
     version = manifest.word(*keys)
     return [Statement(version, manifest.file, manifest.line_of(*place))] if version else []

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from omwatch.guard.checks.declaration import FILE, Declaration
-from omwatch.guard.checks.project import Project
-from omwatch.guard.checks.results import Check, Finding, not_applicable, presentable, verdict
+from omwatch.guard.checks.project import Checkout
+from omwatch.guard.checks.results import Check, Violation, not_applicable, presentable, verdict
 from omwatch.system.text import count, without_colour
 
 _CONVENTIONAL = [
@@ -20,22 +20,22 @@ _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _COMMENT = re.compile(r"^[ \t]*<!--.*?(?:-->|\Z)", re.DOTALL | re.MULTILINE)
 
 
-def check(project: Project, declared: Declaration) -> Check:
+def check(project: Checkout, declared: Declaration) -> Check:
     plans = _plans(project, declared)
     if declared.plan and not plans.get(declared.plan, "").strip():
         message = f"Write the plan: {declared.plan} is missing, empty or not a text file in the project."
-        return verdict("plan", [Finding(message, FILE, declared.line_of(declared.plan))], "")
+        return verdict("plan", [Violation(message, FILE, declared.line_of(declared.plan))], "")
     if not plans:
         return not_applicable("plan", "no plan is declared, and there is no PLAN.md, TODO.md or the like")
     left = count(len(unticked(project, declared)), "open item")
     return verdict("plan", [], f"{', '.join(plans)}: {left}")
 
 
-def unticked(project: Project, declared: Declaration) -> list[Finding]:
+def unticked(project: Checkout, declared: Declaration) -> list[Violation]:
     return [item for file, content in _plans(project, declared).items() for item in _items(file, content)]
 
 
-def _plans(project: Project, declared: Declaration) -> dict[str, str]:
+def _plans(project: Checkout, declared: Declaration) -> dict[str, str]:
     if declared.plan:
         files = [declared.plan]
     else:
@@ -48,12 +48,12 @@ def _plans(project: Project, declared: Declaration) -> dict[str, str]:
     return {file: content for file in files if (content := project.read(file)) is not None}
 
 
-def _items(file: str, content: str) -> list[Finding]:
+def _items(file: str, content: str) -> list[Violation]:
     items, fence = [], ""
     visible = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), without_colour(content))
     for number, line in enumerate(visible.split("\n"), 1):
         if mark := _FENCE.match(line):
             fence = "" if fence and mark[1].startswith(fence) else fence or mark[1]
         elif not fence and (item := _UNTICKED.match(line[:1000])):
-            items.append(presentable(Finding(" ".join(item[1].split()), file, number)))
+            items.append(presentable(Violation(" ".join(item[1].split()), file, number)))
     return items

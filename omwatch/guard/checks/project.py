@@ -25,7 +25,7 @@ _SAMPLES = frozenset(
 )
 
 
-class Project:
+class Checkout:
     def __init__(self, root: Path) -> None:
         self.root = Path(os.path.realpath(root))
 

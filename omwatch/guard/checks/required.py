@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from omwatch.guard.checks import globs
 from omwatch.guard.checks.declaration import FILE, Declaration
-from omwatch.guard.checks.project import Project
-from omwatch.guard.checks.results import Check, Finding, not_applicable, verdict
+from omwatch.guard.checks.project import Checkout
+from omwatch.guard.checks.results import Check, Violation, not_applicable, verdict
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml")
 
 
-def check(project: Project, declared: Declaration) -> Check:
+def check(project: Checkout, declared: Declaration) -> Check:
     findings = [
-        Finding(f"Add {pattern}: it is required.", FILE, declared.line_of(pattern))
+        Violation(f"Add {pattern}: it is required.", FILE, declared.line_of(pattern))
         for pattern in declared.required
         if not project.locate(pattern)
         and not any(globs.covers(pattern, file) and project.locate(file) for file in project.files)
@@ -22,5 +22,5 @@ def check(project: Project, declared: Declaration) -> Check:
         return not_applicable("required-files", "no files are declared, and the root has no manifest")
     readmes = ("readme*", "docs/readme*", ".github/readme*")
     if is_package and not any(globs.any_covers(readmes, file.lower()) for file in project.files):
-        findings.append(Finding("Add a README.", "README.md"))
+        findings.append(Violation("Add a README.", "README.md"))
     return verdict("required-files", findings, "all are present")

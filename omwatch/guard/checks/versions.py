@@ -7,15 +7,15 @@ import re
 
 from omwatch.guard.checks.declaration import Declaration
 from omwatch.guard.checks.packages import Package, Statement, Survey
-from omwatch.guard.checks.project import Project
-from omwatch.guard.checks.results import Check, Finding, not_applicable, verdict
+from omwatch.guard.checks.project import Checkout
+from omwatch.guard.checks.results import Check, Violation, not_applicable, verdict
 from omwatch.system.text import count
 
 # Tools that take the version from a tag leave one of these in the manifest.
 _PLACEHOLDER = re.compile(r"0\.0\.0(?:-[a-z-]+)?|0")
 
 
-def check(project: Project, declared: Declaration) -> Check:
+def check(project: Checkout, declared: Declaration) -> Check:
     survey = Survey(project)
     groups = [group for group in _groups(project, list(survey.packages())) if len(group) > 1]
     findings = survey.faults()
@@ -23,7 +23,7 @@ def check(project: Project, declared: Declaration) -> Check:
         return not_applicable("versions", "no version is stated in more than one place")
     for first, *others in groups:
         findings += [
-            Finding(
+            Violation(
                 f"Version {other.version} differs from {first.version} in {first.file}.",
                 other.file,
                 other.line,
@@ -34,7 +34,7 @@ def check(project: Project, declared: Declaration) -> Check:
     return verdict("versions", findings, f"versions agree for {count(len(groups), 'package')}")
 
 
-def _groups(project: Project, packages: list[Package]) -> list[list[Statement]]:
+def _groups(project: Checkout, packages: list[Package]) -> list[list[Statement]]:
     groups: dict[tuple[str, str], list[Statement]] = {}
     for package in packages:
         if not package.statements or _PLACEHOLDER.fullmatch(package.statements[0].version):
@@ -57,7 +57,7 @@ def _groups(project: Project, packages: list[Package]) -> list[list[Statement]]:
     return list(groups.values())
 
 
-def _version_file(project: Project, file: str) -> Statement | None:
+def _version_file(project: Checkout, file: str) -> Statement | None:
     for number, line in enumerate((project.read(file) or "").split("\n"), 1):
         if re.fullmatch(r"[vV]?\d[\w.+-]*", line.strip()):
             return Statement(line.strip(), file, number)

@@ -22,9 +22,11 @@ def judge(
     deadline = time.monotonic() + MAX_SECONDS
     verdict = _judge_in(cwd, command, Judgement(project, rules, deadline), run_script)
     others = (
-        _judge_in(each, command, Judgement(project, rules, deadline), run_script) for each in other_cwds
+        _judge_in(path, command, Judgement(project, rules, deadline), run_script) for path in other_cwds
     )
-    if verdict.decision is Decision.ALLOW and any(each.decision is not Decision.ALLOW for each in others):
+    if verdict.decision is Decision.ALLOW and any(
+        verdict.decision is not Decision.ALLOW for verdict in others
+    ):
         return UNKNOWN_FOLDER
     return verdict
 

@@ -41,7 +41,7 @@ class Redirects:
 
 
 def run_command(argv: list[str], redirects: Redirects, scope: Scope, stdin: str, run: Runner) -> str:
-    """With no words, this only applies the redirects to `stdin`."""
+    """Judge one simple command. An empty one only applies its redirects to `stdin`."""
     judgement, inner, layers = scope.judgement, scope, [argv]
     while argv and (unwrapped := unwrap(argv, inner)):
         judgement.check_time()
@@ -74,7 +74,7 @@ def _matches(argv: list[str], patterns: tuple[str, ...]) -> bool:
     lines = {" ".join(argv), " ".join([program(argv[0]), *argv[1:]])}
     return any(
         fnmatchcase(line, pattern) or (not set(pattern) & set("*?[") and line.startswith(pattern + " "))
-        for pattern in (" ".join(each.split()) for each in patterns)
+        for pattern in (" ".join(pattern.split()) for pattern in patterns)
         for line in lines
     )
 
@@ -91,10 +91,14 @@ def _follow(argv: list[str], scope: Scope, stdin: str, run: Runner) -> str:
         scope.functions[argv[0]], scope.variables["@"] = function, outer
         return printed
     if name in ("xargs", "parallel"):
-        return "".join(run_command(each, Redirects(), scope.fork(), "", run) for each in fan_out(argv, stdin))
+        return "".join(
+            run_command(command, Redirects(), scope.fork(), "", run) for command in fan_out(argv, stdin)
+        )
     if name in find.FINDERS:
         search = find.read(name, argv)
-        printed = "".join(run_command(each, Redirects(), scope.fork(), "", run) for each in search.commands)
+        printed = "".join(
+            run_command(command, Redirects(), scope.fork(), "", run) for command in search.commands
+        )
         return printed + "".join(f"{path}\n" for path in search.results)
     if (code := interpreters.code(name, argv, scope, stdin)) and code.shell:
         inner = scope if name in ("eval", "source", ".") else scope.fork()
@@ -118,7 +122,7 @@ def _change_shell(name: str, words: list[str], scope: Scope, stdin: str) -> None
     elif name in ("read", "mapfile", "readarray"):
         names = split(words, "-d -p -n -u").operands
         whole = len(names) == 1 and len(stdin.strip().splitlines()) == 1
-        variables.update({each: [stdin.strip() if whole else derived(stdin)] for each in names})
+        variables.update({variable: [stdin.strip() if whole else derived(stdin)] for variable in names})
     elif name == "shift" and "@" in variables:
         variables["@"] = variables["@"][1:] or [UNKNOWN]
     elif name == "set" and words[:1] == ["--"]:

@@ -88,7 +88,7 @@ def _request(name: str, words: list[str], scope: Scope, stdin: str) -> Verdict:
     arguments = split(words, {"curl": CURL, "wget": WGET}.get(name, "-a --auth --cert --cert-key -o"))
     httpie = name not in ("curl", "wget")
     sent, files = stdin * httpie, arguments.values(UPLOADS)
-    for option, value in arguments.options + [("", each) for each in arguments.operands]:
+    for option, value in arguments.options + [("", operand) for operand in arguments.operands]:
         if option in AUTH_OPTIONS.split() or (
             option in ("-H", "--header", "") and AUTH_HEADER.match(value[:80])
         ):

@@ -26,7 +26,7 @@ def _targets(name: str, argv: list[str], scope: Scope) -> list[str]:
     if name in ("rm", "unlink", "srm"):
         # GNU rm accepts any unambiguous start of a long option.
         recursive = any(flag in ("-r", "-R") or flag.startswith("--r") for flag, _ in arguments.options)
-        return [each for each in arguments.operands if recursive or has(each, FOUND + EVERYTHING)]
+        return [operand for operand in arguments.operands if recursive or has(operand, FOUND + EVERYTHING)]
     if name in ("rimraf", "del-cli"):
         return arguments.operands
     if name == "find":
@@ -47,10 +47,12 @@ def _rsync(words: list[str]) -> list[str]:
     if arguments.has("-n --dry-run") or len(arguments.operands) < 2:
         return []
     *sources, destination = arguments.operands
-    targets = [each for each in sources if arguments.has("--remove-source-files") and not is_remote(each)]
+    targets = [
+        source for source in sources if arguments.has("--remove-source-files") and not is_remote(source)
+    ]
     if any(flag.startswith("--del") and "delay" not in flag[:7] for flag, _ in arguments.options):
         # Without a trailing slash, a source is mirrored to a folder of its own name.
         targets += [
-            f"{destination}/{each.rpartition('/')[2]}" for each in sources if not is_remote(destination)
+            f"{destination}/{source.rpartition('/')[2]}" for source in sources if not is_remote(destination)
         ]
     return targets

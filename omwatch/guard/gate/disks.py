@@ -53,7 +53,8 @@ def check(name: str, argv: list[str], scope: Scope, stdin: str) -> Verdict:
         files = split(words, "-n -s --iterations --size").operands
         places = [deleting(file, scope, follow=True) for file in files]
         return worst(
-            _destroying(files, scope), *(SHRED_OUTSIDE if each == DELETE_OUTSIDE else each for each in places)
+            _destroying(files, scope),
+            *(SHRED_OUTSIDE if verdict == DELETE_OUTSIDE else verdict for verdict in places),
         )
     written = {"tee": arguments.operands, "cp": arguments.operands[-1:], "ddrescue": arguments.operands[1:2]}
     return worst(*(overwrite(target, scope) for target in written.get(name, [])))

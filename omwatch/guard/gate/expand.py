@@ -161,7 +161,7 @@ def _braces(word: str) -> list[str]:
                 choices = [NAME if re.fullmatch(r"\w+\.\.\w+", match[1]) else "{" + match[1] + "}"]
             if (len(choices) + len(pending)) * len(word) > 10 * MAX_CHARACTERS:
                 break
-            pending += [word[: match.start()] + each + word[match.end() :] for each in reversed(choices)]
+            pending += [word[: match.start()] + choice + word[match.end() :] for choice in reversed(choices)]
         else:
             done.append(SPLIT.join(part.translate(LITERAL) for part in word.split(SPLIT)))
         if not pending:

@@ -31,22 +31,24 @@ def check(name: str, argv: list[str], scope: Scope, stdin: str) -> Verdict:
         name, words = "trash", words[1:]
     if name in ("rm", "unlink", "srm", "truncate"):
         files = split(words, "-s --size -r --reference" if name == "truncate" else "").operands
-        return worst(*(_removing(each, scope) for each in files))
+        return worst(*(_removing(file, scope) for file in files))
     if name in ("trash", "trash-put"):
-        return worst(*(worst(_removing(each, scope), _moving(each, scope)) for each in split(words).operands))
+        return worst(
+            *(worst(_removing(operand, scope), _moving(operand, scope)) for operand in split(words).operands)
+        )
     if name in ("mv", "cp") or (name == "ln" and split(words).has("-f --force")):
         arguments = split(words, "-t --target-directory -S --suffix")
         count = len(arguments.operands) - (not arguments.has("-t --target-directory"))
-        moved = [_moving(each, scope) for each in arguments.operands[:count] if name == "mv"]
+        moved = [_moving(operand, scope) for operand in arguments.operands[:count] if name == "mv"]
         # Copying into a folder, such as ~/.ssh, does not replace it.
-        onto = [each for each in arguments.operands[count:] if not _is_folder(each, scope)]
-        return worst(*moved, *(replacing(each, scope) for each in onto))
+        onto = [operand for operand in arguments.operands[count:] if not _is_folder(operand, scope)]
+        return worst(*moved, *(replacing(target, scope) for target in onto))
     if name == "tee" and not split(words).has("-a --append"):
-        return worst(*(replacing(each, scope) for each in split(words).operands))
+        return worst(*(replacing(operand, scope) for operand in split(words).operands))
     if name == "dd":
-        return worst(*(replacing(each[3:], scope) for each in words if each.startswith("of=")))
+        return worst(*(replacing(word[3:], scope) for word in words if word.startswith("of=")))
     if name in ("chmod", "chown", "chgrp") and split(words).has("-R --recursive"):
-        whole = any(_is_whole_home(_place(each, scope), scope) for each in split(words).operands)
+        whole = any(_is_whole_home(_place(operand, scope), scope) for operand in split(words).operands)
         return HOME_FILES if whole else ORDINARY
     return ORDINARY
 

@@ -16,17 +16,17 @@ FD_ACTIONS = set("-x -X --exec --exec-batch".split())
 
 
 @dataclass(frozen=True)
-class Search:
+class FindCommand:
     results: list[str]
     commands: list[list[str]]
     deletes: bool = False
 
 
-def read(name: str, argv: list[str]) -> Search:
+def read(name: str, argv: list[str]) -> FindCommand:
     return _find(argv[1:]) if name == "find" else _fd(argv[1:])
 
 
-def _find(words: list[str]) -> Search:
+def _find(words: list[str]) -> FindCommand:
     while words and re.fullmatch(r"-[HLPEXdsx]|-O\d|--", words[0]):
         words = words[1:]
     roots = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words))
@@ -38,7 +38,7 @@ def _find(words: list[str]) -> Search:
         negated, previous = previous in ("!", "-not"), word
         if word in ACTIONS or word in ("-delete", "-print", "-print0"):
             if word in ACTIONS:
-                commands.append(list(takewhile(lambda each: each not in (";", "+"), rest)))
+                commands.append(list(takewhile(lambda word: word not in (";", "+"), rest)))
             deletes = deletes or word == "-delete"
             selected.append(leaf)
         elif word == "(":
@@ -62,7 +62,7 @@ def _widest(leaves: list[str]) -> str:
     return EVERYTHING if EVERYTHING in leaves else leaves[-1]
 
 
-def _fd(words: list[str]) -> Search:
+def _fd(words: list[str]) -> FindCommand:
     own = list(takewhile(lambda word: word not in FD_ACTIONS, words))
     command = words[len(own) + 1 :]
     arguments = split(own, "-e -t -d -E --extension --type --max-depth --exclude")
@@ -72,7 +72,7 @@ def _fd(words: list[str]) -> Search:
     return _search(roots, FOUND if narrowed else EVERYTHING, commands, False)
 
 
-def _search(roots: list[str], leaf: str, commands: list[list[str]], deletes: bool) -> Search:
+def _search(roots: list[str], leaf: str, commands: list[list[str]], deletes: bool) -> FindCommand:
     results = [f"{root}/{leaf}" for root in roots or ["."]]
-    filled = [each for command in commands for each in fill(command, "{}", results)]
-    return Search(results, filled, deletes)
+    filled = [filled for command in commands for filled in fill(command, "{}", results)]
+    return FindCommand(results, filled, deletes)

@@ -44,7 +44,7 @@ def check(name: str, argv: list[str], scope: Scope, stdin: str) -> Verdict:
     if arguments.has("-h --help") or (command in REHEARSABLE and _given(arguments, "-n --dry-run")):
         return ORDINARY
     if command == "push":
-        refspecs = any(each.startswith(("+", ":")) and each != ":" for each in arguments.operands)
+        refspecs = any(operand.startswith(("+", ":")) and operand != ":" for operand in arguments.operands)
         return FORCE_PUSH if refspecs or _given(arguments, FORCING) else ORDINARY
     if _discards_history(command, arguments, outer.values("-c")):
         return DISCARD_HISTORY
@@ -60,7 +60,7 @@ def unwrap(argv: list[str], scope: Scope) -> tuple[list[str], Scope] | None:
     """What git would run in turn: an alias that this very command defines, or a command that it is given."""
     outer = split(argv[1:], GLOBAL, stop=True)
     command, *words = outer.operands or [""]
-    settings = dict(each.partition("=")[::2] for each in outer.values("-c"))
+    settings = dict(setting.partition("=")[::2] for setting in outer.values("-c"))
     if alias := settings.get(f"alias.{command}"):
         scripts = [f"{alias[1:] if alias.startswith('!') else 'git ' + alias} {shlex.join(words)}"]
     elif command == "submodule" and "foreach" in words:
@@ -114,10 +114,10 @@ def _names_files(arguments: Arguments, words: list[str], tree: Scope) -> bool:
     if "--" in words or arguments.has("-b -B --orphan --detach -t --track"):
         return False
     return any(
-        each.startswith((".", ":"))
-        or has(each, "*?[" + FOUND + EVERYTHING)
-        or (not has(tree.path(each), OPAQUE + NAMES) and os.path.lexists(tree.path(each)))
-        for each in arguments.operands
+        operand.startswith((".", ":"))
+        or has(operand, "*?[" + FOUND + EVERYTHING)
+        or (not has(tree.path(operand), OPAQUE + NAMES) and os.path.lexists(tree.path(operand)))
+        for operand in arguments.operands
     )
 
 
@@ -128,7 +128,7 @@ def _discards_history(command: str, arguments: Arguments, settings: list[str]) -
         return forced or arguments.has("-D")
     if command == "gc":
         early = any(value not in ("", "never") for value in arguments.values("--prune"))
-        return early or any("expire" in each.lower() for each in settings)
+        return early or any("expire" in setting.lower() for setting in settings)
     if command == "stash":
         return action in ("drop", "clear")
     if command == "reflog":

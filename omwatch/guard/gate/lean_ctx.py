@@ -29,7 +29,7 @@ def unwrap(argv: list[str], scope: Scope) -> tuple[list[str], Scope] | None:
         scripts = _scripts(json.loads(["", *arguments.values("--json")][-1]), root)
     except (ValueError, TypeError, AttributeError):
         scripts = [DECODED]
-    return ["sh", "-c", "\n".join(f"sh -c {shlex.quote(each)}" for each in scripts)], scope
+    return ["sh", "-c", "\n".join(f"sh -c {shlex.quote(script)}" for script in scripts)], scope
 
 
 def _scripts(fields: dict[str, object], root: str) -> list[str]:

@@ -18,7 +18,7 @@ def check(name: str, argv: list[str], scope: Scope, stdin: str) -> Verdict:
         opened = any(map(_opens, split(words, "-m --mode").values("-m --mode")))
     elif name == "rsync":
         modes = split(words, "--chmod").values("--chmod")
-        opened = any(_opens(each.lstrip("DF")) for mode in modes for each in mode.split(","))
+        opened = any(_opens(clause.lstrip("DF")) for mode in modes for clause in mode.split(","))
     elif name == "setfacl":
         opened = any(map(ACL.search, split(words, "-m --modify --set").values("-m --modify --set")))
     elif name == "umask":
@@ -33,7 +33,7 @@ def _opens(mode: str) -> bool:
 def _opens_symbolic(mode: str) -> bool:
     writable = False
     # A bare `+w` is left alone: the umask keeps it from other users.
-    for clause in (each for each in mode.split(",") if re.match(r"[ug]*[oa][ugoa]*[-+=]", each)):
+    for clause in (clause for clause in mode.split(",") if re.match(r"[ug]*[oa][ugoa]*[-+=]", clause)):
         for operator, bits in re.findall(r"([-+=])([rwxXstugo]*)", clause):
             if "w" in bits or "u" in bits:
                 writable = operator != "-"

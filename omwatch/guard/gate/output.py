@@ -98,10 +98,14 @@ def _path(name: str, words: list[str], scope: Scope) -> str | None:
         return NAME
     if name == "mktemp":
         arguments = split(words, "-p")
-        folders = arguments.values("-p --tmpdir") + [os.path.dirname(each) for each in arguments.operands]
+        folders = arguments.values("-p --tmpdir") + [
+            os.path.dirname(operand) for operand in arguments.operands
+        ]
         return f"{next(filter(None, folders), '/tmp')}/{FRESH}{len(scope.judgement.written)}"
     if name == "ls":
-        return "\n".join(each if "*" in each or split(words).has("-d") else "*" for each in operands or ["*"])
+        return "\n".join(
+            operand if "*" in operand or split(words).has("-d") else "*" for operand in operands or ["*"]
+        )
     if name == "git" and words == ["rev-parse", "--show-toplevel"]:
         return (
             scope.judgement.project if f"{scope.cwd}/".startswith(f"{scope.judgement.project}/") else UNKNOWN
@@ -140,7 +144,7 @@ def _save(name: str, words: list[str], scope: Scope, data: str) -> None:
     if name == "tee":
         targets = operands
     elif name in ("cp", "mv", "install", "ln") and len(operands) > 1:
-        data = "".join(content(each, scope) for each in operands[:-1])
+        data = "".join(content(operand, scope) for operand in operands[:-1])
         targets = [operands[-1], f"{operands[-1]}/{os.path.basename(operands[-2])}"]
     elif name in ("tar", "zip", "gpg", "openssl") and SECRET in data:
         data = SECRET

@@ -81,11 +81,15 @@ def is_history(inside: Parts) -> bool:
         # A shell's wildcard matches no leading dot, though find's does.
         pattern = part.removeprefix(FOUND)
         searched = part.startswith(FOUND) or (depth == 0 and part.startswith("."))
-        names = [each for each in REPOSITORIES if part == each or (searched and fnmatchcase(each, pattern))]
+        names = [
+            repository
+            for repository in REPOSITORIES
+            if part == repository or (searched and fnmatchcase(repository, pattern))
+        ]
         if names:
             child = inside[depth + 1] if inside[depth + 1 :] else "*"
             child = "*" if has(child, NAMES) else child
-            return ".jj" in names or any(fnmatchcase(each, child) for each in HISTORY)
+            return ".jj" in names or any(fnmatchcase(pattern, child) for pattern in HISTORY)
     return False
 
 
@@ -111,11 +115,11 @@ def _temporary(path: Parts, judgement: Judgement) -> bool:
     if any(FRESH in part for part in path):
         return True
     own = os.environ.get("TMPDIR", "")
-    for root in (_parts(os.path.realpath(each)) for each in ((*TEMP, own) if own else TEMP)):
+    for root in (_parts(os.path.realpath(folder)) for folder in ((*TEMP, own) if own else TEMP)):
         if root and _within(path, root) and len(path) > len(root):
             pattern = re.sub(f"[{NAMES}{OPAQUE}]", "*", path[len(root)])
             project, home = _parts(judgement.project), _parts(judgement.home)
-            tops = [each[len(root)] for each in (project, home) if _within(each[:-1], root)]
+            tops = [parts[len(root)] for parts in (project, home) if _within(parts[:-1], root)]
             held = any(fnmatchcase(top, pattern) for top in tops)
             if not (held or project[:-1] == root or ALL.fullmatch(path[len(root)])):
                 return True

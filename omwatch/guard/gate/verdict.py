@@ -63,4 +63,6 @@ TOKEN_SENT = _ask("token-sent", "This command sends a secret variable as data, n
 def worst(*verdicts: Verdict) -> Verdict:
     """The strictest verdict; among equals, the first that names a rule."""
     order = list(Decision)
-    return max(verdicts, key=lambda each: (order.index(each.decision), bool(each.rule)), default=ORDINARY)
+    return max(
+        verdicts, key=lambda verdict: (order.index(verdict.decision), bool(verdict.rule)), default=ORDINARY
+    )

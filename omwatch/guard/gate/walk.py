@@ -38,10 +38,10 @@ class Walk:
             if nodes:
                 output = run_command([], redirects, scope, output, run_script)
         # The grammar hangs the rest of a heredoc's first line on the redirect.
-        for heredoc in (each for each in nodes if each.type == "heredoc_redirect"):
+        for heredoc in (redirect for redirect in nodes if redirect.type == "heredoc_redirect"):
             for rest in heredoc.children_by_field_name("right"):
                 output += self.run(rest, scope, "")
-            for rest in (each for each in heredoc.children if each.type == "pipeline"):
+            for rest in (child for child in heredoc.children if child.type == "pipeline"):
                 output = self.run(rest, scope, output) if rest.children[0].type in ("|", "|&") else output
         return bounded(output)
 
@@ -52,7 +52,7 @@ class Walk:
         return Expander(self.text, scope, stdin, run_script)
 
     def _redirected(self, node: Node, scope: Scope, stdin: str) -> str:
-        nodes = [each for each in node.named_children if each.type.endswith("_redirect")]
+        nodes = [child for child in node.named_children if child.type.endswith("_redirect")]
         nodes += self.redirects.get(node.id, [])
         body = owner = node.child_by_field_name("body")
         if body is None or owner is None:
@@ -65,10 +65,10 @@ class Walk:
 
     def _open(self, nodes: list[Node], scope: Scope, stdin: str) -> tuple[Redirects, list[Node], str]:
         targets, arguments, feeds = [], [], []
-        for node in nodes + [inner for each in nodes for inner in each.children_by_field_name("redirect")]:
+        for node in nodes + [inner for outer in nodes for inner in outer.children_by_field_name("redirect")]:
             expander = self._expander(scope, stdin)
             if node.type == "heredoc_redirect":
-                parts = {each.type: each for each in node.children}
+                parts = {child.type: child for child in node.children}
                 literal = any(quote in self._source(parts.get("heredoc_start")) for quote in "'\"\\")
                 body = parts.get("heredoc_body")
                 stdin = self._source(body) if literal or not body else expander.value(body)
@@ -77,8 +77,8 @@ class Walk:
                 stdin = " ".join(expander.words(node.named_children)) + "\n"
             elif groups := spans(node.children_by_field_name("destination")):
                 # The grammar takes arguments that follow a redirect for more destinations.
-                arguments += [each for group in groups[1:] for each in group]
-                operator = next(each.type for each in node.children if not each.is_named)
+                arguments += [node for group in groups[1:] for node in group]
+                operator = next(token.type for token in node.children if not token.is_named)
                 if self._source(groups[0][0]).startswith(">("):
                     feeds.append(self._source(groups[0][0])[2:-1])
                     continue

@@ -21,7 +21,10 @@ _READ_SECONDS = 10.0
 _BUSY_SECONDS = 30.0  # for a daemon that is working on a request of ours
 
 FREQUENT_READS = frozenset({"progress", "recall", "search", "session_list", "session_show", "status"})
-"""These run anywhere. Listing them saves importing their modules, which takes longer than the daemon's answer."""
+"""Operations that run anywhere.
+
+Listing them saves importing their modules, which is slower than the daemon's answer.
+"""
 
 
 class Dispatcher:

@@ -33,13 +33,13 @@ class Runs(Enum):
     """Where a command has the operation run."""
 
     ANYWHERE = auto()
-    """In the daemon if it answers, else in the command's process."""
+    """Run in the daemon if it answers, else in the command's process."""
     WITH_THE_LOCK = auto()
-    """In the daemon if there is one, else in the command's process once that has the lock."""
+    """Run in the daemon if there is one, else in the command's process once that has the lock."""
     HERE = auto()
-    """In the command's process, with its environment."""
+    """Run in the command's process, with its environment."""
     CHANGING_NOTES = auto()
-    """Likewise, for a change to the notes, which have a lock of their own."""
+    """Run in the command's process, and change the notes, which have a lock of their own."""
 
     @property
     def only_reads(self) -> bool:
@@ -52,7 +52,7 @@ class BaseRequest(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def timeout(self) -> float:
-        """In seconds."""
+        """The timeout in seconds."""
         return min(self.timeout_ms, protocol.MAX_TIMEOUT_MS) / 1000
 
 

@@ -13,7 +13,7 @@ _CPU_SAMPLE_SECONDS = 10
 _FLUSHES_KEPT = 1000
 
 
-class Vitals:
+class ProcessStats:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._started = time.time()

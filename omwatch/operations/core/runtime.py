@@ -22,7 +22,7 @@ from omwatch.system.policy import Policy
 
 if TYPE_CHECKING:
     from omwatch.daemon.engine import Engine
-    from omwatch.operations.core.process_stats import Vitals
+    from omwatch.operations.core.process_stats import ProcessStats
     from omwatch.search.semantic.embedder import Embedder
 
 
@@ -33,7 +33,7 @@ class Runtime:
     readers: ReaderPool
     running: Engine | None = None
     """Present while this process holds the lock."""
-    vitals: Vitals | None = None
+    stats: ProcessStats | None = None
     """Present in the daemon."""
 
     @property

@@ -62,7 +62,7 @@ def refuse_if_replaced(view: View, stale: Stale, new: Note) -> None:
 
 
 def in_place_of(stale: Stale, new: Note) -> Note:
-    """It is as private as what it corrects. Of a note it takes the subject and the place in the prompt."""
+    """Make a correction. It is as private as what it corrects, and inherits a note's subject and core status."""
     new = new if new.scope == GLOBAL else replace(new, scope=stale.scope)
     if new.privacy is None and stale.level.is_private:
         new = replace(new, privacy=stale.level)

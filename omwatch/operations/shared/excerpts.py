@@ -27,6 +27,6 @@ def excerpts(found: Iterable[tuple[str, Disclosed]]) -> list[ExcerptJson]:
 
 def hints_tried(history: Iterable[outcomes.Trial]) -> list[HintJson]:
     return [
-        {"at": each.given_at, "session": each.session_id, "signal": each.signal, "outcome": each.outcome}
-        for each in history
+        {"at": trial.given_at, "session": trial.session_id, "signal": trial.signal, "outcome": trial.outcome}
+        for trial in history
     ]

@@ -48,9 +48,9 @@ class FilteredRequest(SessionRequest, frozen=True, kw_only=True):
     until: str | None = None
     """Like `since`. Its day is included."""
     by: AgentName | None = None
-    """Only this agent's sessions."""
+    """Include only this agent's sessions."""
     file: Annotated[str, text_like(r"[^\0]+", "a path with no NUL in it")] | None = None
-    """Only sessions that read or wrote this file or folder."""
+    """Include only sessions that read or wrote this file or folder."""
 
     def filter(self) -> Filter:
         since = clock.parse_date(self.since) if self.since else None

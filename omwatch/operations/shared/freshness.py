@@ -10,7 +10,10 @@ from omwatch.store.database import Database
 
 
 def is_caught_up(runtime: Runtime, db: Database, thorough: bool) -> bool:
-    """With no watcher, `thorough` costs a stat of every ledger, so callers ask for it only after finding nothing."""
+    """Whether the archive is current.
+
+    With no watcher, `thorough` stats every ledger, so ask for it only after a miss.
+    """
     engine = runtime.running
     if not index.is_complete(db) or (engine and engine.is_behind()):
         return False

@@ -30,11 +30,11 @@ class Leftovers(NamedTuple):
 
 class Withdrawal:
     def __init__(self, view: View, memory_ids: Mapping[str, Collection[str]]) -> None:
-        """By project. It is made beforehand, since the check needs the words that are about to go."""
+        """Takes the memory ids by project. Create it before the erasure, since the check needs the memories' text."""
         self._is_owner = view.audience.is_owner
         self._texts: dict[str, dict[str, str]] = {}
         for project_id, ids in memory_ids.items():
-            texts = {each.id: each.content for each in memories.by_id(view.db, project_id, ids)}
+            texts = {memory.id: memory.content for memory in memories.by_id(view.db, project_id, ids)}
             for reader in projects.readers(view.db, project_id):
                 if reader == project_id or progress.sent(view.db, reader):
                     self._texts.setdefault(reader, {}).update(texts)
@@ -49,11 +49,11 @@ class Withdrawal:
                 gone = {id: text for id, text in texts.items() if id not in wanted}
                 is_owed = _is_owed(db, project_id, gone) and not _was_left(db, project_id, root)
             if is_owed and state is not SyncState.FAILED:
-                owed.append(changes.facts_stranded(root))
+                owed.append(changes.facts_left_behind(root))
             out_of_reach += [
-                changes.left_in_lean_context(each.path, each.advice if self._is_owner else None)
-                for each in leftovers.find_leftovers(gone, root, runtime.config.lean_ctx)
-                if not (is_owed and each.place in (CopyLocation.CURRENT_STORE, CopyLocation.STORE))
+                changes.left_in_lean_context(leftover.path, leftover.advice if self._is_owner else None)
+                for leftover in leftovers.find_leftovers(gone, root, runtime.config.lean_ctx)
+                if not (is_owed and leftover.place in (CopyLocation.CURRENT_STORE, CopyLocation.STORE))
             ]
         return Leftovers(owed, list(dict.fromkeys(out_of_reach)))
 
@@ -61,9 +61,13 @@ class Withdrawal:
 def _still_wanted(
     db: Database, project_id: str, memory_ids: Collection[str], known: Mapping[str, Level]
 ) -> set[str]:
-    """As when a session is forgotten, and another has recorded the same."""
-    stored = [each for id in projects.reach(db, project_id) for each in memories.by_id(db, id, memory_ids)]
-    return {each.id for each in stored if LEAN_CONTEXT.sees(each.id, known.get(each.id, Level.PROJECT))}
+    """Whether a memory must stay, as when a session is forgotten and another has recorded the same memory."""
+    stored = [
+        memory for id in projects.reach(db, project_id) for memory in memories.by_id(db, id, memory_ids)
+    ]
+    return {
+        memory.id for memory in stored if LEAN_CONTEXT.sees(memory.id, known.get(memory.id, Level.PROJECT))
+    }
 
 
 def _was_left(db: Database, project_id: str, root: Path) -> bool:
@@ -74,5 +78,8 @@ def _was_left(db: Database, project_id: str, root: Path) -> bool:
 
 def _is_owed(db: Database, project_id: str, memory_ids: Collection[str]) -> bool:
     """Whether a later round is still to remove any of them: `lean-ctx` can only work in a folder that exists."""
-    is_behind = any(each.revision < each.wanted_revision for each in progress.load(db, project_id))
+    is_behind = any(
+        sync_progress.revision < sync_progress.wanted_revision
+        for sync_progress in progress.load(db, project_id)
+    )
     return is_behind and any(facts.memory_id(key) in memory_ids for key in progress.sent(db, project_id))

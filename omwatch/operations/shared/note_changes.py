@@ -37,7 +37,7 @@ class NoteChangeResult(TypedDict, total=False):
 def writing(runtime: Runtime, request: ProjectRequest) -> Iterator[NoteStore]:
     with store.opened(runtime.store(request)) as opened:
         yield opened
-    before, after = opened.as_opened, snapshot.read(opened.shelf.root)
+    before, after = opened.as_opened, snapshot.read(opened.snapshot.root)
     # The extension falls back on these when the daemon is away, and they must not outlive a note in them.
     if not before.core_notes() <= after.core_notes():
         shutil.rmtree(runtime.paths.last_blocks, ignore_errors=True)
@@ -50,7 +50,7 @@ def writing(runtime: Runtime, request: ProjectRequest) -> Iterator[NoteStore]:
 def _concerns_lean_context(opened: NoteStore) -> bool:
     today = date.today()
     return corrections.digests(opened.as_opened, today) != corrections.digests(
-        snapshot.read(opened.shelf.root), today
+        snapshot.read(opened.snapshot.root), today
     )
 
 
@@ -59,14 +59,14 @@ def writable_scopes(runtime: Runtime, opened: NoteStore, view: View) -> Scopes:
     with contextlib.suppress(OSError):
         runtime.paths.prepare_state()
     known = registry.read(runtime.paths.state)
-    return opened.shelf.scopes_of(known, identify.look_around(known, view.project.root))
+    return opened.snapshot.scopes_of(known, identify.look_around(known, view.project.root))
 
 
 def outcome(opened: NoteStore) -> NoteChangeResult:
-    trouble = opened.journal.trouble
+    error = opened.journal.error
     return {
-        "committed": trouble is None,
-        "warning": changes.not_committed(trouble) if trouble else None,
+        "committed": error is None,
+        "warning": changes.not_committed(error) if error else None,
     }
 
 
@@ -83,13 +83,13 @@ def withdraw(runtime: Runtime, opened: NoteStore) -> tuple[SyncState, list[str]]
 
 def takes_out_core(opened: NoteStore, again: Note) -> bool:
     """A fact that comes again, by its id or its words, passes on its end and its privacy."""
-    same = [*opened.shelf.by_words.get(again.words, ())]
-    same += filter(None, [opened.shelf.every.get(again.id)])
+    same = [*opened.snapshot.by_words.get(again.words, ())]
+    same += filter(None, [opened.snapshot.every.get(again.id)])
     hides = not UNATTENDED.sees(again.id, again.level)
     return any(
-        CORE in each.tags
-        and UNATTENDED.sees(each.id, each.level)
-        and not each.until
+        CORE in changed.tags
+        and UNATTENDED.sees(changed.id, changed.level)
+        and not changed.until
         and (hides or again.until)
-        for each in same
+        for changed in same
     )

@@ -51,4 +51,7 @@ def exported_json(view: View, note: Note) -> ExportedNoteJson:
 
 
 def unreadable_json(view: View) -> list[UnreadableLineJson]:
-    return [{"file": each.file, "line": each.line, "reason": each.reason} for each in view.unreadable()]
+    return [
+        {"file": unreadable.file, "line": unreadable.line, "reason": unreadable.reason}
+        for unreadable in view.unreadable()
+    ]

@@ -73,7 +73,7 @@ def change_links(
     with runtime.readers.snapshot() as db:
         return {
             "projects": related_projects(db, folder),
-            "changed": sorted(each.root for each in grouping.folders(record, {*before} ^ {*after})),
+            "changed": sorted(folder.root for folder in grouping.folders(record, {*before} ^ {*after})),
             "knowledge": knowledge,
             "errors": errors + failures,
         }

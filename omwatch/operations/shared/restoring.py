@@ -73,11 +73,11 @@ class _Rules:
 
     def __init__(self, paths: Paths) -> None:
         self._state, self._grouping = paths.state, registry.read(paths.state).position
-        self._stamps = {each: loader.stamp_of(each) for each in map(str, (paths.tombstones, paths.config))}
+        self._stamps = {path: loader.stamp_of(path) for path in map(str, (paths.tombstones, paths.config))}
 
     def have_changed(self) -> bool:
         is_regrouped = bool(registry.read(self._state).regrouped_since(self._grouping))
-        return is_regrouped or any(loader.stamp_of(each) != stamp for each, stamp in self._stamps.items())
+        return is_regrouped or any(loader.stamp_of(path) != stamp for path, stamp in self._stamps.items())
 
 
 class _RulesChanged(Exception):
@@ -132,13 +132,13 @@ class _Restoring:
             if self._request.project:  # a fresh clone may be new to omwatch, and is to get its facts
                 projects.for_folder(db, self._request.project)
             headers.add_projects(copy, headers.projects_in(db))
-            for each in headers.ledgers_in(db):
-                headers.add_ledger(copy, each)
+            for ledger in headers.ledgers_in(db):
+                headers.add_ledger(copy, ledger)
         excluded = self._excluded()
         self._engine.write(headers.add_projects, sifting.projects_in(copy, excluded))
         self._write(
-            Step(ROW * (2 + len(each.off_ids) // 10), partial(headers.add_ledger, known=each))
-            for each in headers.ledgers_in(copy, excluded)
+            Step(ROW * (2 + len(ledger.off_ids) // 10), partial(headers.add_ledger, known=ledger))
+            for ledger in headers.ledgers_in(copy, excluded)
         )
 
     def _excluded(self) -> set[SessionKey]:
@@ -147,12 +147,14 @@ class _Restoring:
     def _take_restrictions(self) -> Withdrawal:
         """The backup's levels and tombstones."""
         known, paths = set(self._tombstones()), self._paths
-        stones = list(dict.fromkeys(each for each in self._backup.tombstones if each not in known))
+        stones = list(
+            dict.fromkeys(tombstone for tombstone in self._backup.tombstones if tombstone not in known)
+        )
         with self._runtime.view(self._request, self._audience) as view:
             changed = merged_levels.changes(view.db, view.levels, self._copy, self._backup.levels)
             given = {**view.levels, **changed}
             private = [
-                each for db in (view.db, self._copy) for each in merged_levels.private_entries(db, given)
+                entry for db in (view.db, self._copy) for entry in merged_levels.private_entries(db, given)
             ]
             leaving = merged_levels.holders(
                 view.db, [id for id in changed if not LEAN_CONTEXT.sees(id, changed[id])]
@@ -174,7 +176,7 @@ class _Restoring:
             merged = merging.merge(opened, self._backup.notes, self._backup.manifest.reworded)
         self._tally.added.update(notes=merged.notes, note_changes=merged.lines)
         self._notices += [
-            changes.notes_differ(self._backup.folder / NOTES / each) for each in merged.differing
+            changes.notes_differ(self._backup.folder / NOTES / name) for name in merged.differing
         ]
         return note_changes.outcome(opened)
 
@@ -196,17 +198,17 @@ class _Restoring:
         self._write(rows.steps(copy, readers, policy, excluded, self._tally), rules)
 
     def _write(self, steps: Iterable[Step], rules: _Rules | None = None) -> None:
-        """In short transactions, between which the writer serves flushes. With `rules`, only while they hold."""
+        """Write in short transactions, so that flushes can go between them. With `rules`, stop if those change."""
 
         def write(batch: Collection[Step], db: Database) -> None:
             if rules and rules.have_changed():
                 raise _RulesChanged
-            for each in batch:
-                each.write(db)
+            for step in batch:
+                step.write(db)
 
-        for batch, _ in sliced(steps, lambda each: each.cost):
+        for batch, _ in sliced(steps, lambda step: step.cost):
             self._engine.write(partial(write, batch))
-            current_progress["done"] += sum(each.rows for each in batch)
+            current_progress["done"] += sum(step.rows for step in batch)
 
     def _finish(self, withdrawal: Withdrawal) -> RestoreResult:
         current_progress.update({"stage": "Finishing", "done": current_progress["total"]})
@@ -218,7 +220,7 @@ class _Restoring:
         if not engine.finish_erasing():
             errors.append(changes.still_in_files(engine.health().cleanup_obstacle))
         if engine.watching:
-            engine.embedder.nudge()
+            engine.embedder.wake()
         else:
             engine.embedder.catch_up(engine.write)
         return {
@@ -237,7 +239,11 @@ class _Restoring:
 
 def _behind_in_lean_context(runtime: Runtime) -> list[str]:
     with runtime.readers.snapshot() as db:
-        return [each.project_id for each in progress.load(db) if each.revision < each.wanted_revision]
+        return [
+            sync_progress.project_id
+            for sync_progress in progress.load(db)
+            if sync_progress.revision < sync_progress.wanted_revision
+        ]
 
 
 def _counts(plan: ErasurePlan) -> dict[str, int]:

@@ -38,14 +38,14 @@ class PassageJson(TypedDict):
 def passages_json(lines: Iterable[TranscriptLine]) -> list[PassageJson]:
     return [
         {
-            "id": each.id,
-            "role": each.role,
-            "text": each.text,
-            "entry_id": each.entry_id,
-            "time": each.time or None,
-            "continues": each.continues,
+            "id": line.id,
+            "role": line.role,
+            "text": line.text,
+            "entry_id": line.entry_id,
+            "time": line.time or None,
+            "continues": line.continues,
         }
-        for each in lines
+        for line in lines
     ]
 
 

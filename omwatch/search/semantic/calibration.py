@@ -35,7 +35,7 @@ def common_directions(encoder: Encoder) -> Matrix:
         np.array([(encoder.encode_query(question), encoder.encode(answer)) for question, answer in pairs])
         for pairs in samples().values()
     ]
-    if not all(np.isfinite(each).all() for each in languages):
+    if not all(np.isfinite(language).all() for language in languages):
         fix = "Use another of its ONNX files, or download this one again."
         raise Refused("bad_model", "The model's vectors are not numbers.", fix)
     if max(map(_matched, languages)) < _FEWEST_MATCHED:
@@ -51,15 +51,15 @@ def common_directions(encoder: Encoder) -> Matrix:
 
 def _means(groups: list[Matrix]) -> Matrix:
     """Two rows for each group: the mean of its questions and the mean of its answers."""
-    return np.vstack([each.mean(axis=0) for each in groups])
+    return np.vstack([group.mean(axis=0) for group in groups])
 
 
 def _by_chance(languages: list[Matrix]) -> float:
     """How strong a direction gets when the groups mix all languages. Such a one is meaning, and has to stay."""
-    within = np.concatenate([each - each.mean(axis=0) for each in languages])
+    within = np.concatenate([language - language.mean(axis=0) for language in languages])
     shuffle = np.random.RandomState(0).permutation
     trials = [_means(np.array_split(shuffle(within), len(languages))) for _ in range(_SHUFFLES)]
-    return max(float(np.linalg.norm(each, 2)) for each in trials)
+    return max(float(np.linalg.norm(trial, 2)) for trial in trials)
 
 
 def _matched(pairs: Matrix) -> float:

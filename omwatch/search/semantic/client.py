@@ -34,7 +34,7 @@ class Model:
 
     def embed(self, texts: Sequence[str]) -> list[bytes]:
         try:
-            return [bytes.fromhex(each) for each in self._ask({"texts": texts}, _BATCH_SECONDS)]
+            return [bytes.fromhex(vector) for vector in self._ask({"texts": texts}, _BATCH_SECONDS)]
         except TimeoutError:
             self.close()
             raise OmwatchError("semantic", "The model stopped answering.", _FIX) from None
@@ -42,10 +42,10 @@ class Model:
     def nearest(self, question: Nearest, timeout: float) -> Neighbourhood:
         """Raises `TimeoutError` if the model is too slow for this query."""
         query = encodable(question.query[:_QUERY_CHARACTERS])
-        memories, passages, loose = self._ask(question._replace(query=query)._asdict(), timeout)
+        memories, passages, unstored = self._ask(question._replace(query=query)._asdict(), timeout)
         return Neighbourhood(
             {Key(*key): Closeness(*near) for key, *near in memories}
-            | {Key(None, id): Closeness(*near) for id, *near in loose},
+            | {Key(None, id): Closeness(*near) for id, *near in unstored},
             {number: Closeness(*near) for (number,), *near in passages},
         )
 

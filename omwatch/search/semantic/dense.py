@@ -48,10 +48,10 @@ def _read(folder: Path) -> Layer:
     start = 8 + int.from_bytes(data[:8], "little")
     try:
         tensors = {
-            name: np.frombuffer(data[start:][slice(*each["data_offsets"])], _NUMBERS[each["dtype"]]).reshape(
-                each["shape"]
-            )
-            for name, each in json.loads(data[8:start]).items()
+            name: np.frombuffer(
+                data[start:][slice(*tensor["data_offsets"])], _NUMBERS[tensor["dtype"]]
+            ).reshape(tensor["shape"])
+            for name, tensor in json.loads(data[8:start]).items()
             if name.startswith("linear.")
         }
         weight = tensors["linear.weight"]

@@ -45,7 +45,7 @@ class Embedder:
     def enabled(self) -> bool:
         return "semantic" in manifest.parts(self._paths)
 
-    def trouble(self) -> OmwatchError | None:
+    def error(self) -> OmwatchError | None:
         if not self.enabled:
             return None
         if files.identity(self._paths.model) is None:
@@ -63,7 +63,7 @@ class Embedder:
                 identity, model = self._current()
                 with self._readers.snapshot() as db:
                     if vectors.generation(db) != identity:
-                        self.nudge()  # another model has been installed
+                        self.wake()  # another model has been installed
                         return None
                 found = model.nearest(question, timeout)
             except TimeoutError:
@@ -112,7 +112,7 @@ class Embedder:
             else:
                 self._wake.wait()
 
-    def nudge(self) -> None:
+    def wake(self) -> None:
         self._wake.set()
 
     def close(self) -> None:

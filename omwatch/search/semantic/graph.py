@@ -37,12 +37,14 @@ class Graph:
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._first_position = recipe.first_position
-        self._inputs = {each.name: each.type for each in self._session.get_inputs()}
+        self._inputs = {graph_input.name: graph_input.type for graph_input in self._session.get_inputs()}
         if odd := [name for name, type in self._inputs.items() if name not in _ROLES or type not in _TYPES]:
             cause = f"The model needs inputs that omwatch cannot give: {', '.join(odd[:3])}."
             raise Refused("bad_model", cause, NOT_FOR_SENTENCES)
         if any(
-            isinstance(size, int) and size > 1 for each in self._session.get_inputs() for size in each.shape
+            isinstance(size, int) and size > 1
+            for graph_input in self._session.get_inputs()
+            for size in graph_input.shape
         ):
             raise Refused("bad_model", "The model was exported for input of one fixed size.", EXPORT)
         self._output = self._choose_output(recipe.prefer_pooled)
@@ -59,7 +61,7 @@ class Graph:
         return np.asarray(self._session.run([self._output], inputs)[0][0], dtype=np.float32)
 
     def _choose_output(self, prefer_pooled: bool) -> str:
-        names: list[str] = [each.name for each in self._session.get_outputs()]
+        names: list[str] = [output.name for output in self._session.get_outputs()]
         known = _POOLED + _STATES if prefer_pooled else _STATES + _POOLED
         # Exporters put the main output first. What follows it, such as BERT's pooler, is seldom trained for this.
         chosen = next((name for name in known if name in names), names[0])

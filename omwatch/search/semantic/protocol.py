@@ -22,8 +22,8 @@ class Nearest(NamedTuple):
     memories: Sequence[Key]
     passage_projects: Sequence[int]
     passages: Sequence[int]
-    loose: Mapping[str, str]
-    """By id, texts that have no stored vector, the most wanted first."""
+    unstored: Mapping[str, str]
+    """Texts that have no stored vector, by id, the most wanted first."""
 
 
 class Closeness(NamedTuple):
@@ -34,7 +34,7 @@ class Closeness(NamedTuple):
 
 class Neighbourhood(NamedTuple):
     memories: dict[Key, Closeness]
-    """With the loose documents."""
+    """The memories' closeness, and that of the texts without a stored vector."""
     passages: dict[int, Closeness]
 
 

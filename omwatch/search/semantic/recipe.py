@@ -90,7 +90,7 @@ def of(source: Path, choices: dict[str, Any]) -> Recipe:
 def steps(source: Path) -> list[tuple[str, Path]]:
     """The kind and the folder of each module that sentence-transformers would run."""
     modules = read_json(source / "modules.json")
-    return [(each["type"].rpartition(".")[2], source / each["path"]) for each in modules]
+    return [(module["type"].rpartition(".")[2], source / module["path"]) for module in modules]
 
 
 def read_json(file: Path) -> Any:
@@ -128,7 +128,7 @@ def _stated(source: Path, chosen_pooling: str | None) -> Recipe:
         passage_prefix=prompt("document", "passage", "corpus", "retrieval.passage", "search_document"),
         pool_prefix=bool(pooling.get("include_prompt", True)),
         lowercase=bool(sentence.get("do_lower_case")),
-        max_tokens=int(min(each for each in limits if each and each > 0)),
+        max_tokens=int(min(limit for limit in limits if limit and limit > 0)),
         first_position=first_position,
     )
 
@@ -139,7 +139,7 @@ def _pooling(config: dict[str, Any], source: Path) -> str:
         key.removeprefix("pooling_mode_") for key in config if key.startswith("pooling_mode_") and config[key]
     ]
     named = config.get("pooling_mode") or flags or "mean"
-    modes = [_OLD_POOLINGS.get(each, each) for each in ([named] if isinstance(named, str) else named)]
+    modes = [_OLD_POOLINGS.get(name, name) for name in ([named] if isinstance(named, str) else named)]
     if len(modes) != 1 or modes[0] not in POOLINGS:
         cause = f"The model pools by {' and '.join(modes)}, which omwatch cannot do."
         raise Refused(

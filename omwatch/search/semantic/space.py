@@ -58,7 +58,7 @@ class Space:
         self._read_up_to = self._table.last_id(db)
 
     def _shortlist(self, query: Matrix, size: int) -> list[int]:
-        """Those that are least often on the other side of the mean. The query's larger half counts threefold."""
+        """The vectors whose sketches differ least from the query's. The query's larger half counts threefold."""
         offset = query - self.mean
         sides, large = _bits(np.array([offset > 0, abs(offset) > np.median(abs(offset))])).T
         distances = np.zeros(len(self._ids), np.int32)
@@ -73,7 +73,7 @@ class Space:
 
 
 def packed(vector: Matrix) -> bytes:
-    """As it is stored."""
+    """The vector as it is stored."""
     return bytes(np.round(vector * 127 / np.abs(vector).max()).astype(np.int8))
 
 

@@ -1,4 +1,4 @@
-"""What was said later of a thing that a hit names. It comes along, since it may be the end of what the hit says.
+"""Add later statements about a thing that a hit names, since they may overturn the hit.
 
 The less sure it is that a word is a name, and the more often it comes up, the more plainly the later text has to
 tell of a change.
@@ -28,15 +28,15 @@ _CHAIN = 3
 
 
 class Companions:
-    def __init__(self, db: Database, query: Query, kinship: SameRepository) -> None:
-        self._db, self._query, self._kinship = db, query, kinship
+    def __init__(self, db: Database, query: Query, same_repository: SameRepository) -> None:
+        self._db, self._query, self._same_repository = db, query, same_repository
         self._asked = {token for term in query.terms for token in term.tokens}
         self._mentions: dict[tuple[str, ...], Mentions] = {}
 
     def added_to(self, ranked: Sequence[Candidate]) -> list[Candidate]:
         """Up to the query's limit. One that is a hit anyway moves up, or stays where it is if that is higher."""
         waiting, limit = list(ranked), self._query.limit
-        best = max((each.own_score for each in ranked if not each.is_echo), default=0)
+        best = max((candidate.own_score for candidate in ranked if not candidate.is_echo), default=0)
         placed: list[Candidate] = []
         while waiting and len(placed) < limit:
             placed.append(found := waiting.pop(0))
@@ -46,7 +46,9 @@ class Companions:
             for _ in range(_CHAIN):
                 if not (later := self._later_than(found, least)):
                     break
-                later = next((each for each in (*placed, *waiting) if self._are_one(each, later)), later)
+                later = next(
+                    (candidate for candidate in (*placed, *waiting) if self._are_one(candidate, later)), later
+                )
                 later.later_than = later.later_than or found
                 if later in placed:
                     break
@@ -57,7 +59,7 @@ class Companions:
         return placed[:limit]
 
     def _are_one(self, one: Candidate, other: Candidate) -> bool:
-        return one.item.id == other.item.id or diversify.are_one(one, other, self._kinship)
+        return one.item.id == other.item.id or diversify.are_one(one, other, self._same_repository)
 
     def _later_than(self, found: Candidate, least: Mention) -> Candidate | None:
         """The one that tells most plainly of a change, and of those the latest."""
@@ -68,16 +70,20 @@ class Companions:
             return None
         named = things.named_in(statement)[:_THINGS]
         rivals = [
-            each
+            mention
             for thing in named
-            for each in self._later(found, thing, max(least, self._needed(found, statement, thing)))
+            for mention in self._later(found, thing, max(least, self._needed(found, statement, thing)))
         ]
         rivals.sort(
-            key=lambda each: (each.how, each.candidate.item.kind != "passage", each.candidate.moment),
+            key=lambda mention: (
+                mention.how,
+                mention.candidate.item.kind != "passage",
+                mention.candidate.moment,
+            ),
             reverse=True,
         )
-        distinct = {each.candidate.item.id: each.candidate for each in rivals}
-        return next(iter(diversify.merged(list(distinct.values()), self._kinship)), None)
+        distinct = {mention.candidate.item.id: mention.candidate for mention in rivals}
+        return next(iter(diversify.merged(list(distinct.values()), self._same_repository)), None)
 
     def _needed(self, found: Candidate, statement: str, thing: Thing) -> Mention:
         if not (found.is_brief and found.is_authoritative) or stance.is_unsettled(statement):
@@ -91,18 +97,18 @@ class Companions:
 
     def _later(self, found: Candidate, thing: Thing, least: Mention) -> Iterator[Mentioning]:
         later = [
-            Mentioning(how, each)
-            for how, each in self._mentions_for(found).of(thing)
+            Mentioning(how, candidate)
+            for how, candidate in self._mentions_for(found).of(thing)
             if how
-            and each.moment > found.moment
-            and each.is_authoritative
-            and self._kinship.relates(found.item, each.item)
-            and not self._repeats(each, found)
+            and candidate.moment > found.moment
+            and candidate.is_authoritative
+            and self._same_repository.relates(found.item, candidate.item)
+            and not self._repeats(candidate, found)
         ]
         if len(later) > _FEW:
             least = max(least, Mention.IN_A_CHANGE)
-        for how, each in later:
-            if not each.is_brief:  # it may be a log or a review that was pasted
+        for how, candidate in later:
+            if not candidate.is_brief:  # it may be a log or a review that was pasted
                 is_telling = (
                     how is Mention.ENDING
                     and found.is_brief
@@ -110,13 +116,13 @@ class Companions:
                     and thing.certainty is Certainty.SURE
                 )
             else:
-                is_slight = each.grade == LOW or stance.is_unsettled(each.item.text)
+                is_slight = candidate.grade == LOW or stance.is_unsettled(candidate.item.text)
                 is_telling = how >= (Mention.ENDING if is_slight else least)
             if is_telling:
-                yield Mentioning(how, each)
+                yield Mentioning(how, candidate)
 
     def _mentions_for(self, found: Candidate) -> Mentions:
-        projects = tuple(self._kinship.projects_of(found.item))
+        projects = tuple(self._same_repository.projects_of(found.item))
         if projects not in self._mentions:
             self._mentions[projects] = Mentions(self._db, replace(self._query, project_ids=projects))
         return self._mentions[projects]

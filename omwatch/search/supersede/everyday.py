@@ -131,12 +131,12 @@ _STEMS = frozenset(map(scripts.stem, (*_WORDS.split(), *FORMS, *STOPWORDS))) | N
 
 
 def has(word: str) -> bool:
-    """By its list or by its form. `word` is in lower case."""
+    """Whether the word is listed or has a common form. `word` is in lower case."""
     return lists(word) or (len(word) > 7 and word.removesuffix("s").endswith(_ENDINGS))
 
 
 def lists(word: str) -> bool:
     stem = scripts.stem(word)
     return stem in _STEMS or any(
-        len(rest := stem.removeprefix(each)) > 3 and rest in _STEMS for each in _BEGINNINGS
+        len(rest := stem.removeprefix(beginning)) > 3 and rest in _STEMS for beginning in _BEGINNINGS
     )

@@ -16,7 +16,7 @@ from omwatch.store.database import Database
 _MANY = 20
 _LOOKUPS = 10
 _COMMON_LOOKUPS = 3  # each costs about as much as ten of the others
-_AN_ENDING = " OR ".join(f'"{each}"' for each in stance.ENDING_TOKENS)
+_AN_ENDING = " OR ".join(f'"{token}"' for token in stance.ENDING_TOKENS)
 
 
 class Mentioning(NamedTuple):
@@ -25,7 +25,7 @@ class Mentioning(NamedTuple):
 
 
 class Mentions:
-    """It looks up only so many things, so the most wanted should be asked for first."""
+    """A limited number of lookups, so ask for the most wanted things first."""
 
     def __init__(self, db: Database, query: Query) -> None:
         self._segments = segments.of_query(db, query)

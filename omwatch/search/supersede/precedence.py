@@ -1,4 +1,4 @@
-"""Which of the hits that answer about equally well comes first: a note, and then the later one.
+"""Order the hits that answer about equally well: a note first, and then the later statement.
 
 A later hit has to be an answer itself. One that only mentions the subject gives way to an older decision.
 """
@@ -58,13 +58,13 @@ class _Answer:
 
     @functools.cached_property
     def things(self) -> list[Thing]:
-        """Those that the question did not name itself."""
-        return [each for each in things.named_in(self.text) if not self._asked.issuperset(each.tokens)]
+        """The things that the answer names and the question did not."""
+        return [thing for thing in things.named_in(self.text) if not self._asked.issuperset(thing.tokens)]
 
     def answer_kinds(self, least: Certainty) -> set[_Kind]:
         """Whether it answers with numbers, with names, or with both."""
-        kinds = {_Kind.NAME for each in self.things if not each.is_number and each.certainty >= least}
-        has_digits = any(each.is_number for each in self.things)
+        kinds = {_Kind.NAME for thing in self.things if not thing.is_number and thing.certainty >= least}
+        has_digits = any(thing.is_number for thing in self.things)
         if has_digits or (least < Certainty.SURE and things.has_number_in_words(self.text)):
             kinds.add(_Kind.NUMBER)
         return kinds
@@ -74,9 +74,9 @@ class _Answer:
         """Talk of what happened once stays true, whatever is said later."""
         if stance.is_standing(self.text):
             return True
-        answers = (each for each in self.things if not self.text.startswith(each.name))
+        answers = (thing for thing in self.things if not self.text.startswith(thing.name))
         return self.found.item.kind != "passage" and any(
-            each.is_number or each.certainty is Certainty.SURE for each in answers
+            thing.is_number or thing.certainty is Certainty.SURE for thing in answers
         )
 
     @property
@@ -91,8 +91,8 @@ def _has_same_kind(later: _Answer, older: _Answer) -> bool:
 
 
 class Precedence:
-    def __init__(self, query: Query, shares: Sequence[float], kinship: SameRepository) -> None:
-        self._query, self._kinship = query, kinship
+    def __init__(self, query: Query, shares: Sequence[float], same_repository: SameRepository) -> None:
+        self._query, self._same_repository = query, same_repository
         verbs = tokenize.held_by(" ".join(_VERB.findall(query.text[:_QUESTION_CHARACTERS])), query.terms)
         subject = {term for term in query.terms if term.is_name or term.tokens[0] not in _FRAMING} or set(
             query.terms
@@ -105,14 +105,18 @@ class Precedence:
 
     def applied_to(self, ranked: Sequence[Candidate], weak: Sequence[Candidate]) -> list[Candidate]:
         """A note or news of a change may have few of a question's words, so it can lead from among the `weak`."""
-        waiting = [_Answer(each, self._query) for each in ranked[: _PLACES + _RIVALS]]
+        waiting = [_Answer(candidate, self._query) for candidate in ranked[: _PLACES + _RIVALS]]
         rest = ranked[len(waiting) :]
         far = (*rest, *weak)
-        notes = [each for each in far if each.item.kind == "note"]
-        facts = [each for each in far if each.item.kind != "note" and each.is_authoritative and each.is_brief]
-        changes = [each for each in facts[:_DEPTH] if stance.tells_of_change(each.item.text)]
-        changes = diversify.merged(changes[:_RIVALS], self._kinship)
-        news = [_Answer(each, self._query) for each in (*notes[:_RIVALS], *changes)]
+        notes = [candidate for candidate in far if candidate.item.kind == "note"]
+        facts = [
+            candidate
+            for candidate in far
+            if candidate.item.kind != "note" and candidate.is_authoritative and candidate.is_brief
+        ]
+        changes = [candidate for candidate in facts[:_DEPTH] if stance.tells_of_change(candidate.item.text)]
+        changes = diversify.merged(changes[:_RIVALS], self._same_repository)
+        news = [_Answer(candidate, self._query) for candidate in (*notes[:_RIVALS], *changes)]
         placed: list[_Answer] = []
         while waiting and len(placed) < _PLACES:
             leader = self._leader(waiting[0], waiting[1 : _RIVALS + 1], news)
@@ -121,14 +125,14 @@ class Precedence:
         for one, other in itertools.pairwise(placed):
             self._mark_if_it_overturns(one, other)
             self._mark_if_it_overturns(other, one)
-        return list(dict.fromkeys([*(each.found for each in (*placed, *waiting)), *rest]))
+        return list(dict.fromkeys([*(answer.found for answer in (*placed, *waiting)), *rest]))
 
     def _mark_if_it_overturns(self, one: _Answer, other: _Answer) -> None:
         later, older = one.found, other.found
         is_later = (
             later.is_authoritative
             and later.moment > older.moment
-            and self._kinship.relates(later.item, older.item)
+            and self._same_repository.relates(later.item, older.item)
         )
         if is_later and self._overturns(one, other):
             later.later_than = later.later_than or older
@@ -136,8 +140,12 @@ class Precedence:
     def _leader(self, best: _Answer, near: list[_Answer], news: list[_Answer]) -> _Answer:
         """The best one that passes it, or that passes that one in turn."""
         leader = best
-        rivals = [each for each in (*near, *news) if self._shares_subject(each, best, _OF_THE_SUBJECT / 2)]
-        while rival := next((each for each in rivals if self._passes(each, leader, each in news)), None):
+        rivals = [
+            answer for answer in (*near, *news) if self._shares_subject(answer, best, _OF_THE_SUBJECT / 2)
+        ]
+        while rival := next(
+            (answer for answer in rivals if self._passes(answer, leader, answer in news)), None
+        ):
             self._mark_if_it_overturns(rival, leader)
             rivals.remove(leader := rival)
         return leader
@@ -147,7 +155,7 @@ class Precedence:
         is_authoritative = one.is_authoritative or (
             one.item.role == other.item.role == Role.ASSISTANT and not one.is_echo
         )
-        if not (is_authoritative and other.is_prose and self._kinship.relates(one.item, other.item)):
+        if not (is_authoritative and other.is_prose and self._same_repository.relates(one.item, other.item)):
             return False
         if not (one.is_brief or stance.is_decision(rival.text)):
             return False
@@ -171,7 +179,7 @@ class Precedence:
             return False
         if not (later.found.is_brief or older.found.is_brief):
             return False
-        if any(stance.ends(each, later.text) for each in older.things):
+        if any(stance.ends(thing, later.text) for thing in older.things):
             return self._shares_subject(later, older, _OF_THE_SUBJECT / 2)
         return (
             older.can_change

@@ -25,7 +25,7 @@ _IN_PHRASES = (
 
 
 def _any_of(*lists: str) -> str:
-    return f"(?:{'|'.join(word for each in lists for word in each.split())})"
+    return f"(?:{'|'.join(word for words in lists for word in words.split())})"
 
 
 _REACH = 70
@@ -96,15 +96,15 @@ class Mention(IntEnum):
     NONE = 0
     PLAIN = 1
     IN_A_CHANGE = 2
-    """In a sentence that tells of one."""
+    """The thing is named in a sentence that tells of a change."""
     ENDING = 3
-    """As what was given up."""
+    """The thing is named as what was given up."""
 
 
 def mention_of(thing: Thing, text: str) -> Mention:
     if ends(thing, text):
         return Mention.ENDING
-    naming = [each for each in tokenize.sentences(text) if any(thing.places_in(each))]
+    naming = [sentence for sentence in tokenize.sentences(text) if any(thing.places_in(sentence))]
     if not naming:
         return Mention.NONE
     return Mention.IN_A_CHANGE if any(map(tells_of_change, naming)) else Mention.PLAIN

@@ -35,7 +35,7 @@ _BEFORE_A_CHOICE = frozenset(
 
 
 class Certainty(IntEnum):
-    """That a word is a name."""
+    """How sure it is that a word is a name."""
 
     DOUBTFUL = 0
     """An everyday word where a product's name would stand, as in "we use black"."""
@@ -46,7 +46,7 @@ class Certainty(IntEnum):
 @dataclass(frozen=True)
 class Thing:
     name: str
-    """As it was written."""
+    """The name as it was written."""
     certainty: Certainty
     is_number: bool = False
 
@@ -78,10 +78,10 @@ def named_in(text: str) -> tuple[Thing, ...]:
     """The surest first."""
     found: dict[str, Thing] = {}
     for sentence in _CLAUSE_END.split(text):
-        written = [re.sub(r"['’].*", "", each) for each in _WORD.findall(sentence)]
+        written = [re.sub(r"['’].*", "", word) for word in _WORD.findall(sentence)]
         lower = ["", *map(str.lower, written), ""]
         # In another language, every word is unknown. Latin letters stand out only among another script.
-        latin = [each for each in lower if each.isascii() and each.isalpha()]
+        latin = [word for word in lower if word.isascii() and word.isalpha()]
         knows_words = 2 * sum(map(everyday.has, latin)) >= len(latin) or 2 * len("".join(latin)) < sum(
             map(str.isalpha, sentence)
         )
@@ -89,8 +89,8 @@ def named_in(text: str) -> tuple[Thing, ...]:
             thing = _thing(word, before, after, knows_words)
             if thing and thing.tokens:
                 known = found.setdefault(thing.name.lower(), thing)
-                found[thing.name.lower()] = max(known, thing, key=lambda each: each.certainty)
-    return tuple(sorted(found.values(), key=lambda each: -each.certainty))
+                found[thing.name.lower()] = max(known, thing, key=lambda thing: thing.certainty)
+    return tuple(sorted(found.values(), key=lambda thing: -thing.certainty))
 
 
 def _thing(word: str, before: str, after: str, knows_words: bool) -> Thing | None:
@@ -103,11 +103,11 @@ def _thing(word: str, before: str, after: str, knows_words: bool) -> Thing | Non
     if _FILE.search(word) or _CODE.search(word):
         return Thing(word, Certainty.SURE)
     parts = re.findall(r"[^\W\d_]+", lower)
-    is_everyday = all(len(each) < 3 or everyday.has(each) for each in parts)
+    is_everyday = all(len(part) < 3 or everyday.has(part) for part in parts)
     if is_quoted or word.count("/") > 1:
         return Thing(word, Certainty.LIKELY if is_everyday else Certainty.SURE)
     if before and word[0].isupper():
-        is_listed = all(len(each) < 3 or everyday.lists(each) for each in parts)
+        is_listed = all(len(part) < 3 or everyday.lists(part) for part in parts)
         return Thing(word, Certainty.LIKELY if is_listed or not knows_words else Certainty.SURE)
     is_chosen = before in _BEFORE_A_CHOICE or (
         not before and (after in ("was", "will") or after.endswith("s"))

@@ -53,8 +53,10 @@ def message_in(entry: Entry) -> MessageContent:
     if fields.get("isCompactSummary"):
         summary = Part(Role.SUMMARY, _unframed(_said(content)))
         return MessageContent([summary], retells=True, context_starts_at=entry.id)
-    if results := [each for each in objects_in(content) if each.get("type") == "tool_result"]:
-        parts = [part for each in results for part in _result(each, object_in(fields.get("toolUseResult")))]
+    if results := [block for block in objects_in(content) if block.get("type") == "tool_result"]:
+        parts = [
+            part for result in results for part in _result(result, object_in(fields.get("toolUseResult")))
+        ]
         if not (remark := _prompt(_said(content), fields)).parts:
             return MessageContent(parts)
         # The user's words on allowing a call, or a forked subagent's task.
@@ -101,7 +103,7 @@ def _reply(content: object) -> Iterator[Part]:
         elif name == "AskUserQuestion":
             yield Part(Role.ASSISTANT, "\n".join(_questions(arguments)))
         else:
-            yield tool_calls.unkept(id) if name in _BOOKKEEPING else tool_calls.call(name, arguments, id)
+            yield tool_calls.omitted(id) if name in _BOOKKEEPING else tool_calls.call(name, arguments, id)
 
 
 def _questions(arguments: dict[str, Any]) -> Iterator[str]:

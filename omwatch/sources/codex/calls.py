@@ -31,13 +31,13 @@ _SCRIPT_ERROR = "Script error:\n"
 
 
 def in_item(kind: str, payload: dict[str, Any], scripts_have_events: bool) -> list[Part]:
-    """In code mode the model calls its tools from a script, which is read only where those calls left no events."""
+    """The calls in an event. In code mode tools are called from a script, which is read only if they left no events."""
     id, name = text_in(payload.get("call_id")), text_in(payload.get("name"))
     match kind:
         case "function_call":
             return _function(text_in(payload.get("namespace")), name, payload.get("arguments"), id)
         case "custom_tool_call" if name == "exec" and scripts_have_events:
-            return [tool_calls.unkept(id)] if tool_calls.runs_own(text_in(payload.get("input"))) else []
+            return [tool_calls.omitted(id)] if tool_calls.runs_own(text_in(payload.get("input"))) else []
         case "custom_tool_call":
             return [tool_calls.call(name, {"input": payload.get("input")}, id)]
         case "local_shell_call" | "web_search_call":
@@ -63,7 +63,7 @@ def in_event(kind: str, item: dict[str, Any]) -> list[Part]:
             ]
         case "FileChange":
             edits = [
-                _edit(path, object_in(each), id) for path, each in object_in(item.get("changes")).items()
+                _edit(path, object_in(change), id) for path, change in object_in(item.get("changes")).items()
             ]
             return [*edits, tool_calls.output(text_in(item.get("stderr")), id, failed)]
         case "McpToolCall":
@@ -86,7 +86,7 @@ def _edit(path: str, change: dict[str, Any], call_id: str) -> Part:
 
 def _function(namespace: str, name: str, encoded: object, call_id: str) -> list[Part]:
     if name in _SAID_ELSEWHERE or namespace in _SILENT_NAMESPACES:
-        return [tool_calls.unkept(call_id)]
+        return [tool_calls.omitted(call_id)]
     arguments = _parsed(text_in(encoded))
     if name in _WAITING and not arguments.get("chars"):
         process = arguments.get("session_id")
@@ -100,7 +100,9 @@ def _output(text: str, call_id: str) -> list[Part]:
     exit_code, failed, running = None, False, _RUNNING.search(text, 0, 2000)
     if text.startswith('{"answers":'):
         answers = object_in(_parsed(text).get("answers")).values()
-        return [Part(Role.USER, tool_calls.described([object_in(each).get("answers") for each in answers]))]
+        return [
+            Part(Role.USER, tool_calls.described([object_in(answer).get("answers") for answer in answers]))
+        ]
     if text.startswith('{"output":') and (wrapped := _parsed(text)):
         text, exit_code = text_in(wrapped.get("output")), object_in(wrapped.get("metadata")).get("exit_code")
     elif heading := _HEADING.match(

@@ -21,7 +21,7 @@ class CodexSource(JsonlSource):
 
     def roots(self, paths: Paths) -> list[str]:
         home = os.environ.get("CODEX_HOME") or "~/.codex"
-        return [os.path.join(home, each) for each in ("sessions", _ARCHIVE)]
+        return [os.path.join(home, folder) for folder in ("sessions", _ARCHIVE)]
 
     def header_in(self, fields: dict[str, Any], path: str) -> Header | None:
         return rows.header_of(fields)
@@ -40,8 +40,8 @@ class CodexSource(JsonlSource):
         )
         return [
             path
-            for each in ("sessions/*/*/*", _ARCHIVE)
-            for path in glob.glob(f"{home}/{each}/*-{session_id}.jsonl*")
+            for folder in ("sessions/*/*/*", _ARCHIVE)
+            for path in glob.glob(f"{home}/{folder}/*-{session_id}.jsonl*")
         ]
 
     def resume_command(self, session_id: str, path: str) -> list[str] | None:

@@ -33,7 +33,7 @@ class Lines:
             found = self._read_row(offset, line, parse_object(line))
         except BadLine:
             return None
-        return next((each for each in found if isinstance(each, Entry)), None)
+        return next((entry for entry in found if isinstance(entry, Entry)), None)
 
     def recover(self, offset: int, line: bytes) -> list[Entry]:
         """The whole entries at the end of a bad line, as when an append follows a torn write."""

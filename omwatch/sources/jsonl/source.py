@@ -59,7 +59,7 @@ class JsonlSource(Source):
 
 
 class JsonlReader(Reader):
-    """Its cursor is a `ReadPosition` and a fingerprint of the bytes before that."""
+    """A reader whose cursor is a `ReadPosition` and a fingerprint of the bytes before it."""
 
     def __init__(self, file: LedgerFile) -> None:
         self._file, self.stamp = file, file.stamp

@@ -92,7 +92,7 @@ def _with_paths_for_files(text: str) -> str:
     attached, found, after = text.rpartition(_FILE_END)
     if not (found and (first := _FILE.search(attached))):
         return text
-    return attached[: first.start()] + " ".join(f"@{each}" for each in _FILE.findall(attached)) + after
+    return attached[: first.start()] + " ".join(f"@{path}" for path in _FILE.findall(attached)) + after
 
 
 def _reply(message: dict[str, Any]) -> Iterator[Part]:
@@ -105,7 +105,7 @@ def _reply(message: dict[str, Any]) -> Iterator[Part]:
         arguments = object_in(block.get("arguments"))
         if name == "yield":  # how a subagent of Oh-My-Pi reports
             yield Part(Role.ASSISTANT, tool_calls.described(arguments.get("data") or arguments))
-        yield tool_calls.unkept(id) if name in ("think", "yield") else tool_calls.call(name, arguments, id)
+        yield tool_calls.omitted(id) if name in ("think", "yield") else tool_calls.call(name, arguments, id)
 
 
 def _result(message: dict[str, Any]) -> list[Part]:
@@ -115,14 +115,14 @@ def _result(message: dict[str, Any]) -> list[Part]:
         return []
     # A script's text may not show what it went on to call.
     inner = [
-        tool_calls.call(text_in(each.get("name")), object_in(each.get("arguments")), id)
-        for each in objects_in(object_in(message.get("nestedCalls")).get("calls"))
+        tool_calls.call(text_in(block.get("name")), object_in(block.get("arguments")), id)
+        for block in objects_in(object_in(message.get("nestedCalls")).get("calls"))
     ]
-    if any(each.is_own for each in inner):
+    if any(part.is_own for part in inner):
         return []
-    touched = [Part(each.role, " ".join(each.files), "", each.files) for each in inner if each.files]
+    touched = [Part(part.role, " ".join(part.files), "", part.files) for part in inner if part.files]
     return [*touched, tool_calls.output(injected.without_context("\n".join(_texts(message))), id, failed)]
 
 
 def _texts(message: dict[str, Any]) -> list[str]:
-    return [each for each in tool_calls.texts_in(message.get("content")) if not is_hint(each)]
+    return [text for text in tool_calls.texts_in(message.get("content")) if not is_hint(text)]

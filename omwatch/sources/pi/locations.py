@@ -17,9 +17,9 @@ def is_session_dir(folder: str, cwd: str, paths: Paths) -> bool:
     files = (Path(cwd, ".pi", "settings.json"), paths.agent / "settings.json")
     named = (read_json(file).get("sessionDir") for file in files)
     return any(
-        os.path.realpath(os.path.join(cwd, os.path.expanduser(each))) == folder
-        for each in named
-        if isinstance(each, str) and "\0" not in each
+        os.path.realpath(os.path.join(cwd, os.path.expanduser(path))) == folder
+        for path in named
+        if isinstance(path, str) and "\0" not in path
     )
 
 

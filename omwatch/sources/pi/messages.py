@@ -42,7 +42,7 @@ def _content_in(fields: dict[str, Any]) -> Content | None:
 
 
 def without_own(line: bytes) -> tuple[Content | None, bool]:
-    """Its content less the calls of omwatch and their output, and whether it had any."""
+    """An entry's content without the calls of omwatch and their output, and whether it had any."""
     fields = parse_object(line)
     message = object_in(fields.get("message"))
     inner = objects_in(object_in(message.get("nestedCalls")).get("calls"))
@@ -53,7 +53,7 @@ def without_own(line: bytes) -> tuple[Content | None, bool]:
     ):
         return None, True
     blocks = _blocks(message.get("content"))
-    kept = [each for each in blocks if each.get("type") != "toolCall" or not _calls_own(each)]
+    kept = [block for block in blocks if block.get("type") != "toolCall" or not _calls_own(block)]
     if len(kept) == len(blocks):
         return _content_in(fields), False
     return _content_in({**fields, "message": {**message, "content": kept}}), True
@@ -72,7 +72,7 @@ def actions_in(entry: Entry) -> Iterator[Action]:
     message = _message(entry)
     if message.get("role") == "toolResult":
         act = ActionKind.ERROR if message.get("isError") is True else ActionKind.SUCCESS
-        text = "\n".join(each for each in _texts(message) if not is_hint(each))
+        text = "\n".join(text for text in _texts(message) if not is_hint(text))
         yield Action(act, _name(message.get("toolName")), _name(message.get("toolCallId")), text)
     elif message.get("role") == "assistant":
         calls = [block for block in _blocks(message.get("content")) if block.get("type") == "toolCall"]

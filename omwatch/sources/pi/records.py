@@ -33,7 +33,7 @@ def records_in(entry: Entry) -> list[MemoryRecord | ParseProblem]:
 
 def drops_in(entry: Entry) -> tuple[str, ...]:
     ids = _array(entry, "observationIds") if _custom_type(entry) == _DROPPED else None
-    return _unique([each for each in ids or () if isinstance(each, str) and MEMORY_ID.fullmatch(each)])
+    return _unique([id for id in ids or () if isinstance(id, str) and MEMORY_ID.fullmatch(id)])
 
 
 def _custom_type(entry: Entry) -> str:

@@ -21,7 +21,7 @@ class PiSource(JsonlSource):
     def roots(self, paths: Paths) -> list[str]:
         configured = read_json(paths.agent / "settings.json").get("sessionDir")
         named = (str(paths.sessions), os.environ.get("PI_CODING_AGENT_SESSION_DIR"), configured)
-        return [each for each in named if isinstance(each, str) and "\0" not in each]
+        return [path for path in named if isinstance(path, str) and "\0" not in path]
 
     def read_row(self, head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
         return entries.read_row(head, offset, line, fields)

@@ -42,7 +42,8 @@ def _flush(home, ask, here):
     id = ledger.observe("The cache lives in Redis")
     before_drop, size = ledger.leaf, ledger.path.stat().st_size
     ledger.drop(id)
-    assert (ask("flush", **file)["archived"], status()) == (1, "dropped")
+    assert ask("flush", **file)["archived"] == 1
+    assert status() == "dropped"
     ask("flush", **file, leaf_id=before_drop, session_bytes=size)
     assert status() == "dropped"
     ask("flush", **file, leaf_id=before_drop)
@@ -73,7 +74,8 @@ def _sync(home, ask, here):
     assert ask("sync", rescan=True)["ledgers"] > home.request("sync")["ledgers"]
     assert ask("progress")["bytes_behind"] == 0
     report = ask("status", text=True, **here)
-    assert (report["project"]["all"], "omwatch" in report["text"]) == (True, True)
+    assert report["project"]["all"] is True
+    assert "omwatch" in report["text"]
     assert ask("status")["project"] is None
 
 
@@ -116,7 +118,8 @@ def _privacy(home, ask, here):
         "relay": {"tool": "recall", "id": id},
     }.items():
         held = ask(op, "sensitive", **fields, **here)
-        assert (id in ids(held["confirm"]), "Robin" in held["text"]) == (True, False)
+        assert id in ids(held["confirm"])
+        assert "Robin" not in held["text"]
         assert "Robin" in ask(op, **fields, confirmed=ids(held["confirm"]), **here)["text"]
     assert "Robin" not in str(ask("search", "cannot confirm", query="bilby", agent=True, **here))
     assert "Robin" not in str(ask("search", query="bilby", in_pi=True, **here))
@@ -137,7 +140,8 @@ def _notes(home, ask, here):
     }
     id = ask("note_add", **described, tags=["teams"], core=True, **here)["id"]
     [note] = ask("note_list", **here)["notes"]
-    assert ({key: note[key] for key in described}, {*note["tags"]}) == (described, {"teams", "core"})
+    assert {key: note[key] for key in described} == described
+    assert {*note["tags"]} == {"teams", "core"}
     memory = _learn(home, "Tabs were asked for twice")
     other = ask("note_add", text="Prefers tabs", pointer=memory, agent=True, **here, **{"global": True})["id"]
     assert memory in ask("recall", "a note", id=other, **here)["text"]
@@ -238,12 +242,15 @@ def _forget(home, ask, here):
     id, sibling = (ledger.observe(each, [source]) for each in ("It pays late", "It pays by cheque"))
     ledger.reflect("It is a slow payer", [id])
     preview = ask("forget", id=id, **there)
-    assert (preview["shared_evidence"], id in home.archived()) == ([sibling], True)
+    assert preview["shared_evidence"] == [sibling]
+    assert id in home.archived()
     ask("forget", id=id, confirm=True, **there)
-    assert (id in home.archived(), sibling in home.archived()) == (False, True)
+    assert id not in home.archived()
+    assert sibling in home.archived()
     last = _learn(home, "Its contract ends in May", project)
     ask("forget", session=ledger.session_id, confirm=True, **there)
-    assert (sibling in home.archived(), last in home.archived()) == (False, True)
+    assert sibling not in home.archived()
+    assert last in home.archived()
     (project / "src").mkdir()
     ask("forget", whole_project=True, project=str(project / "src"))
     ask("forget", whole_project=True, confirm=True, **there)

@@ -45,7 +45,8 @@ def _session_commands(home, run, session):
     here = ("--project", home.project, "--store", home.notes)
     filters = "--since yesterday --until today --agent claude --file cart.py"
     hit = run(f"search quokka --kind passage {filters} --session", session.session_id)["hits"][0]
-    assert (hit["role"], hit["session_id"]) == ("user", session.session_id)
+    assert hit["role"] == "user"
+    assert hit["session_id"] == session.session_id
     listed = run(f"session list {filters} --limit 5 --scope all", *here)["sessions"]
     assert ids(listed) == [session.session_id]
     shown = run("session show", session.session_id[:8], "--around", hit["id"], "--scope", "all", *here)

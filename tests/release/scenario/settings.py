@@ -53,10 +53,12 @@ def _reading(home, steps, here):
     watched = Ledger(home.root / "more" / "deep" / "1.jsonl", home.project)
     found = [watched.observe(f"The quokka handles {f'{topic}, ' * 25}") for topic in TOPICS]
     home.ledger(home.root / "diary").observe("Dear diary")
-    assert (steps.request("sync")["ok"], home.archived()) == (True, found)
+    assert steps.request("sync")["ok"] is True
+    assert home.archived() == found
     assert steps.request("status")["ledgers"]["watching"] == "flushes only"
     answer = steps.request("search", query="quokka", agent=True, **here)
-    assert (len(answer["hits"]), len(answer["text"]) <= 400) == (2, True)
+    assert len(answer["hits"]) == 2
+    assert len(answer["text"]) <= 400
 
 
 def _notes(home, steps, here):
@@ -94,7 +96,8 @@ def _gate(_home, steps, here):
         "block": "terraform destroy",
     }.items():
         verdict = steps.request("judge", decision, command=command, **here)
-        assert (verdict["decision"], verdict["ask_seconds"]) == (decision, 7)
+        assert verdict["decision"] == decision
+        assert verdict["ask_seconds"] == 7
 
 
 def _lean_context(home, steps, _here):

@@ -14,7 +14,8 @@ def test_what_a_row_says(row, said):
 
 @pytest.mark.parametrize("row", SILENT)
 def test_what_is_never_kept(row):
-    assert (reader.said(row), UnknownRow() in reader.found(row)) == ([], False)
+    assert reader.said(row) == []
+    assert UnknownRow() not in reader.found(row)
 
 
 def test_a_row_of_a_new_type_is_counted_and_not_read():
@@ -27,7 +28,9 @@ def test_a_compaction_keeps_the_summary_without_its_frame():
         "If you need specific details from before compaction, read x."
     )
     speech = reader.speech(claude_row("user", framed, isCompactSummary=True))
-    assert (speech.parts[0].text, speech.retells, speech.context_starts_at) == ("All well.", True, "u1")
+    assert speech.parts[0].text == "All well."
+    assert speech.retells is True
+    assert speech.context_starts_at == "u1"
 
 
 def test_a_subagents_exchange_has_the_name_of_its_parents_also_in_a_fork():

@@ -13,7 +13,8 @@ def test_what_a_row_says(row, said):
 
 @pytest.mark.parametrize("row", SILENT)
 def test_what_is_injected_or_said_elsewhere_is_not_kept(row):
-    assert (reading().said(row), UnknownRow() in reading().found(row)) == ([], False)
+    assert reading().said(row) == []
+    assert UnknownRow() not in reading().found(row)
 
 
 def test_a_row_of_a_new_type_is_counted_and_not_read():
@@ -22,13 +23,15 @@ def test_a_row_of_a_new_type_is_counted_and_not_read():
 
 def test_a_script_that_calls_omwatch_is_marked_although_it_is_not_read():
     [part] = reading().parts(free_call("exec", "throw await tools.mcp__omwatch__memory_search({})", 9))
-    assert (part.is_own, part.call_id) == (True, "c")
+    assert part.is_own is True
+    assert part.call_id == "c"
 
 
 def test_a_subagents_file_says_only_its_own_part():
     reader = reading(source=SPAWNED, subagent_history_start_ordinal=5, context_window={})
     rows = [codex_item("UserMessage", ordinal, content=text(f"row {ordinal}")) for ordinal in (4, 5)]
-    assert (reader.said(*rows), reader.head.header.spawned_by) == ([("assistant", "row 5")], "0b")
+    assert reader.said(*rows) == [("assistant", "row 5")]
+    assert reader.head.header.spawned_by == "0b"
 
 
 def test_turns_that_are_older_than_a_fork_are_copies():

@@ -23,7 +23,8 @@ def flaws(line):
 
 def test_evidence_leaves_out_the_bom_and_the_line_ending():
     [entry] = read_line(100, b"\xef\xbb\xbf" + WHOLE + b"\r")
-    assert (entry.offset, entry.line) == (103, WHOLE)
+    assert entry.offset == 103
+    assert entry.line == WHOLE
 
 
 @pytest.mark.parametrize("line", [b"", b"  \t", b"\r", b'{"type":"title","title":"x"}'])
@@ -41,7 +42,8 @@ def test_a_bad_line_is_reported_with_its_offset(line):
 def test_version_1_entries_have_no_ids_and_are_not_bad():
     lines = rows_of(Head(Header("s", "/", has_ids=False), b"", 0))
     first, other = (lines.read(0, b'{"type":"message","timestamp":"%d"}' % time)[0] for time in (1, 2))
-    assert (first.id != other.id, first.is_source) == (True, False)
+    assert first.id != other.id
+    assert first.is_source is False
 
 
 def test_a_whole_entry_is_recovered_after_a_torn_one_cut_at_any_byte():
@@ -73,7 +75,8 @@ def test_a_tool_call_at_the_end_of_a_torn_line_is_not_an_entry():
 def test_odd_text_is_repaired_in_fields_and_kept_in_evidence(escaped, text):
     line = b'{"type":"message","id":"a","text":"' + escaped + b'"}'
     [entry] = read_line(0, line)
-    assert (entry.fields["text"], entry.line) == (text, line)
+    assert entry.fields["text"] == text
+    assert entry.line == line
 
 
 def nested(depth):

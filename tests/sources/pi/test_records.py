@@ -25,7 +25,9 @@ def entry(custom_type, data, type="custom"):
 def test_a_bad_observation_is_named_and_keeps_its_neighbours_index(field, value):
     bad, good = records_in(entry("om.observations.recorded", {"observations": [GOOD | {field: value}, GOOD]}))
     assert bad == ParseProblem(7, f"observation 0 has no valid {field}", whole_line=False)
-    assert (good.index, good.content, good.cites) == (1, "good", ("a", "b"))
+    assert good.index == 1
+    assert good.content == "good"
+    assert good.cites == ("a", "b")
 
 
 def test_a_reflection_needs_supporting_observations():

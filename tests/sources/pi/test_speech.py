@@ -12,7 +12,8 @@ def test_what_an_entry_says(row, said):
 
 @pytest.mark.parametrize("row", SILENT)
 def test_what_is_never_kept(row):
-    assert (reader.said(row), UnknownRow() in reader.found(row)) == ([], False)
+    assert reader.said(row) == []
+    assert UnknownRow() not in reader.found(row)
 
 
 def test_where_the_models_context_starts():

@@ -14,7 +14,7 @@ from omwatch.search.semantic.graph import Matrix
 _ENCODING_SECONDS = 0.3
 
 
-class LooseTexts:
+class UnstoredTexts:
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
         self._vectors: dict[str, Matrix] = {}
