@@ -14,10 +14,10 @@ run: .venv/installed-run
 test: lint
 	scripts/install-jj
 	scripts/install-browser
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 4
 
 quick: .venv/installed-dev
-	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow and not hypothesis"
+	$(BIN)/pytest -q -n auto -m "not slow and not hypothesis"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

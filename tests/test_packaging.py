@@ -24,12 +24,15 @@ def run(*command, **options):
     return done.stdout
 
 
-def wheel(home):
-    run(*PIP, "wheel", "--no-deps", "--wheel-dir", home.root / "dist", ROOT)
-    [built] = (home.root / "dist").iterdir()
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(*PIP, "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+    [built] = folder.iterdir()
     return built
 
 
+@pytest.fixture
 def git_url(home):
     """A repository of the checkout as it is now: its own URL would leave out what is not committed yet."""
     copy = home.root / "repository"
@@ -57,9 +60,9 @@ def pip_install(home, source):
     return environment, omwatch
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_omwatch_works_and_carries_the_extension(home, source):
-    environment, omwatch = pip_install(home, source(home))
+@pytest.mark.parametrize("source", ["wheel", "git_url"])
+def test_an_installed_omwatch_works_and_carries_the_extension(home, source, request):
+    environment, omwatch = pip_install(home, request.getfixturevalue(source))
     assert __version__ in omwatch("--version")
     shutil.copytree(SAMPLES / "ledgers", home.sessions)
     assert json.loads(omwatch("sync", "--json"))["archived"] == len(home.archived()) > 0
@@ -69,8 +72,8 @@ def test_an_installed_omwatch_works_and_carries_the_extension(home, source):
     assert extension_files(package) == extension_files(ROOT / "omwatch")
 
 
-def test_a_wheel_holds_the_templates_and_static_files_of_the_pages(home):
-    with zipfile.ZipFile(wheel(home)) as contents:
+def test_a_wheel_holds_the_templates_and_static_files_of_the_pages(wheel):
+    with zipfile.ZipFile(wheel) as contents:
         for folder in ("omwatch/web/html", "omwatch/web/static"):
             packed = {
                 name: contents.read(name) for name in contents.namelist() if name.startswith(f"{folder}/")
@@ -79,12 +82,11 @@ def test_a_wheel_holds_the_templates_and_static_files_of_the_pages(home):
             assert packed == written != {}
 
 
-def test_from_a_wheel_an_empty_home_goes_from_install_to_uninstall(home):
-    built = wheel(home)
-    with zipfile.ZipFile(built) as contents:
+def test_from_a_wheel_an_empty_home_goes_from_install_to_uninstall(home, wheel):
+    with zipfile.ZipFile(wheel) as contents:
         for template in (ROOT / "service-files").iterdir():
             assert contents.read(f"omwatch/install/templates/{template.name}") == template.read_bytes()
-    environment, omwatch = pip_install(home, built)
+    environment, omwatch = pip_install(home, wheel)
     # The user's own service manager must stay out of this.
     home.env["PATH"] = str(home.bin)
     assert not home.agent.exists()

@@ -124,6 +124,7 @@ class Reconciler:
         with self._changed:
             project = self._projects.setdefault(project_id, _Project())
             project.asked += 1
+            self._looked_at = -math.inf  # `lean-ctx` may have been installed since
             if now:
                 project.failure = None
                 self._hang.reset()

@@ -49,7 +49,7 @@ class TurnJson(TypedDict):
     withheld: bool
     off_branch: bool
     subagent: bool
-    markers: list[MarkerJson]
+    joints: list[MarkerJson]
 
 
 class SessionPageResult(SessionJson):
@@ -108,7 +108,7 @@ def _turn(found: Turn) -> TurnJson:
         "withheld": found.is_withheld,
         "off_branch": found.is_off_branch,
         "subagent": found.is_subagent,
-        "markers": [_marker(marker) for marker in found.markers],
+        "joints": [_marker(marker) for marker in found.markers],
     }
 
 

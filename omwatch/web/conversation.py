@@ -63,7 +63,7 @@ def rows_of(page: SessionPageResult, sought: str | None) -> tuple[list[Row], lis
     rows: list[Row] = []
     markers: list[MarkerJson] = []
     for turn in page["turns"]:
-        markers += turn["markers"]
+        markers += turn["joints"]
         is_sought = turn["entry_id"] == page["around"]
         wanted = next(
             (text for text in turn["said"] if sought in text["ids"]), next(iter(turn["said"]), None)

@@ -6,10 +6,9 @@ import subprocess
 
 import pytest
 
-from omwatch.cli.frame import Result
 from omwatch.errors import Refused
 from omwatch.guard.checks import Check, next_step, roll_up, run
-from omwatch.install.doctor import Finding
+from omwatch.guard.checks.results import CheckResult, Violation
 
 TOKEN = "ghp" + "_" + "r8Kq2LmZ7vXw" + "4TnB9cYd3HsJ6fGa1PeU5oRi"
 CURL = "cu" + "rl"
@@ -191,11 +190,11 @@ def test_a_declared_folder_may_be_written_without_its_slash(project, rule):
 
 def test_the_next_step_is_a_critical_failure_then_any_failure_then_the_plan(project):
     root = project(changes={"Todo.md": "- [x] a\n```\n- [ ] b\n```\n<!--\n- [ ] c\n-->\n1. [ ] Ship\n"})
-    minor = Check("a", Result.FAIL, "", (Finding("minor"),))
-    grave = Check("b", Result.FAIL, "", (Finding("grave"),), critical=True)
-    assert next_step(root, [minor, grave]) == Finding("grave")
-    assert next_step(root, [minor]) == Finding("minor")
-    assert next_step(root, run(root)) == Finding("Ship", "Todo.md", 8)
+    minor = Check("a", CheckResult.FAIL, "", (Violation("minor"),))
+    grave = Check("b", CheckResult.FAIL, "", (Violation("grave"),), critical=True)
+    assert next_step(root, [minor, grave]) == Violation("grave")
+    assert next_step(root, [minor]) == Violation("minor")
+    assert next_step(root, run(root)) == Violation("Ship", "Todo.md", 8)
 
 
 @pytest.mark.parametrize(
@@ -238,4 +237,4 @@ def test_commands_in_the_repository_config_do_not_run(project, tmp_path):
 
 def test_text_pasted_from_a_page_or_a_terminal_is_read(project):
     root = project(changes={".omwatch.toml": 'plan =\xa0"a.md"', "a.md": "\x1b[1m- [ ] Ship\xa0it\x1b[0m"})
-    assert next_step(root, run(root)) == Finding("Ship it", "a.md", 1)
+    assert next_step(root, run(root)) == Violation("Ship it", "a.md", 1)

@@ -31,7 +31,7 @@ def add(root, text):
     """Returns why it was not committed."""
     with store.opened(root) as opened:
         opened.add(Draft(Note(store.new_id(), text)), Scopes("none", frozenset(), None), OWNER)
-        return opened.journal.trouble
+        return opened.journal.error
 
 
 def environment(root):

@@ -212,20 +212,15 @@ def lines_for(planted, command):
 
 
 def printed_by(home, words):
-    first, pipe, env = b"", subprocess.PIPE, home.env | {"PI_SESSION_ID": "s"}
-    with subprocess.Popen(
-        [OMWATCH, *words],
-        cwd=home.project,
-        env=env,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=subprocess.STDOUT,
-        bufsize=-1,
-    ) as process:
-        if not ENDLESS.isdisjoint(words):
+    with mock.patch.dict(home.env, PI_SESSION_ID="s"):
+        if ENDLESS.isdisjoint(words):
+            done = home.run(*words, input="n\n")
+            return done.stdout + done.stderr
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        with subprocess.Popen([OMWATCH, *words], cwd=home.project, env=home.env, **pipes) as process:
             first = os.read(process.stdout.fileno(), 1 << 16)
             process.terminate()
-        return first.decode() + process.communicate(b"n\n", 120)[0].decode()
+            return (first + process.communicate(b"n\n", 120)[0]).decode()
 
 
 @pytest.mark.parametrize(("words", "command"), list(every_command()))

@@ -5,6 +5,9 @@ import pytest
 from tests.release import bundle, conversations
 from tests.release.conversations import IN_AGENT_SHELL, IN_SHOP, KEPT_OUT, PRIVATE, hit_ids
 from tests.release.releases import RELEASES
+from tests.support.faults import daemon_with
+from tests.support.home import Home
+from tests.support.waiting import until
 
 KEPT_OUT_WORDS = [word for words in KEPT_OUT.values() for word in words]
 
@@ -71,3 +74,60 @@ def test_a_new_forget_leaves_the_text_in_no_file(home, recorded):
     home.json("forget", "--matching", "chinchilla", *IN_SHOP, "--yes")
     assert b"chinchilla" not in home.stored_bytes()
     assert hit_ids(home, "dormouse report")
+
+
+# Before each step of the migration, the daemon does whatever the file ~/fault says.
+FAULTY_MIGRATION = """
+import apsw, itertools, os, pathlib, time
+from omwatch.daemon import maintenance, transaction
+transaction._LONG_SECONDS = 0  # so that each step is committed by itself
+fault, steps, run_step = pathlib.Path.home() / "fault", itertools.count(), maintenance.run_step
+def faulty_step(db):
+    wanted = fault.read_text()
+    if wanted == "pause":
+        return time.sleep(0.01) is None
+    did_work = run_step(db)
+    if wanted == "full" and did_work:
+        raise apsw.FullError
+    if wanted == "kill" and next(steps) == 1:
+        os.kill(os.getpid(), 9)
+    return did_work
+maintenance.run_step = faulty_step"""
+
+
+def test_the_migration_survives_a_full_disk_and_a_kill_at_every_step_and_search_works_meanwhile(
+    home, release
+):
+    release.install_manifest(home, parts=["claude", "codex", "tools"])
+    bundle.unpack_store(release.folder / "conversations.tar.xz", home)
+    recorded, fault = release.read("conversations"), home.root / "fault"
+
+    def start():
+        return Home.spawn(home, daemon_with(FAULTY_MIGRATION))
+
+    def assert_search_works():
+        for query, best in recorded["best_hits"].items():
+            assert best in hit_ids(home, query, "--limit", "3"), query
+
+    def is_pending():
+        return home.rows("SELECT 1 FROM flags WHERE name LIKE 'migration:%' OR name = 'index_partial'")
+
+    fault.write_text("pause")
+    start()
+    until(home.endpoint)
+    assert_search_works()
+    fault.write_text("full")
+    until(lambda: "disk_full" in home.run("status", "--json").stdout)
+    assert_search_works()
+    assert is_pending()
+    home.stop()
+
+    fault.write_text("kill")
+    kills = 0
+    while is_pending():
+        daemon = start()
+        until(lambda daemon=daemon: daemon.poll() == -9 or not is_pending())
+        kills += 1
+    assert kills > 5
+    assert_search_works()
+    assert conversations.answers(home) == recorded["answers"]

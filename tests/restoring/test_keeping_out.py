@@ -70,14 +70,14 @@ def test_a_forget_during_a_restore_holds_for_what_is_still_to_come(home, other, 
     kept, folder = ledger.observe("kept"), backed_up(home)
     patch = """
 import os, time
-from omwatch.restoring import rows
-count = rows.count
+from omwatch.restoring.source import BackupSource
+count = BackupSource.size
 def pause(copy):
     open(os.path.expanduser("~/sifted"), "w").close()
     while not os.path.exists(os.path.expanduser("~/go on")):
         time.sleep(0.01)
     return count(copy)
-rows.count = pause"""
+BackupSource.size = pause"""
     other.start(command=daemon_with(patch))
     restoring = other.spawn([sys.executable, "-m", "omwatch", "restore", folder])
     until((other.root / "sifted").exists)

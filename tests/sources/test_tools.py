@@ -10,7 +10,7 @@ from tests.support.pi import EXTENSION
 def test_every_tool_that_omwatch_offers_is_known_as_its_own(prefix):
     offered = json.loads(EXTENSION.with_name("tools.json").read_text())
     calls = [tool_calls.call(prefix + name, {"query": "x"}, "c") for name in (*offered, "recall")]
-    assert set(calls) == {tool_calls.unkept("c")}
+    assert set(calls) == {tool_calls.omitted("c")}
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_every_tool_that_omwatch_offers_is_known_as_its_own(prefix):
     ],
 )
 def test_other_ways_to_omwatch_and_to_a_skill_are_not_kept(name, arguments):
-    assert tool_calls.call(name, arguments, "c") == tool_calls.unkept("c")
+    assert tool_calls.call(name, arguments, "c") == tool_calls.omitted("c")
 
 
 @pytest.mark.parametrize(

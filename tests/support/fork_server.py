@@ -19,8 +19,8 @@ import time
 
 import omwatch
 
-# The extras' libraries are slow to import, make every fork slower, and in numpy's case start threads.
-EXTRAS = {"huggingface_hub", "jinja2", "mcp", "numpy", "onnxruntime", "starlette", "tokenizers", "uvicorn"}
+# These extras' libraries are slow to import, make every fork slower, and in numpy's case start threads.
+EXTRAS = {"huggingface_hub", "mcp", "numpy", "onnxruntime", "tokenizers"}
 
 
 class NeedsExtra(Exception):

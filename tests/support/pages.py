@@ -2,11 +2,14 @@
 
 import http.client
 import json
+import os
 import signal
 import subprocess
+import tempfile
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
+from tests.support.forking import Pipe
 from tests.support.home import OMWATCH
 
 
@@ -18,15 +21,18 @@ class Reply(NamedTuple):
 
 class Served:
     def __init__(self, home, *arguments, command=("browse",), **variables):
-        self.process = subprocess.Popen(
-            [OMWATCH, *command, "--json", "--no-open", *map(str, arguments)],
-            cwd=home.project,
-            env=home.env | variables,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        self.url = json.loads(self.process.stdout.readline())["url"]
+        self._stdout, self._stderr = Pipe().__enter__(), tempfile.TemporaryFile("w+")  # noqa: SIM115
+        start = home.fork_server.start if home.fork_server and command == ("browse",) else subprocess.Popen
+        with open(os.devnull) as nothing, self._stdout.writer:
+            self.process = start(
+                [OMWATCH, *command, "--json", "--no-open", *map(str, arguments)],
+                cwd=home.project,
+                env=home.env | variables,
+                stdin=nothing,
+                stdout=self._stdout.writer,
+                stderr=self._stderr,
+            )
+        self.url = json.loads(self._stdout.reader.readline())["url"]
         address = urlsplit(self.url)
         self.origin, self.port = f"http://{address.netloc}", address.port
         self.cookie = self.request(f"/?{address.query}", cookie=None).headers["set-cookie"].partition(";")[0]
@@ -54,7 +60,10 @@ class Served:
         if self.process.returncode is not None:
             return ""
         self.process.send_signal(signal.SIGINT)
-        said = self.process.communicate(timeout=60)[1]
+        self.process.wait(60)
+        with self._stdout, self._stderr:
+            self._stderr.seek(0)
+            said = self._stderr.read()
         assert self.process.returncode == 0, said
         assert "Traceback" not in said, said
         return said

@@ -183,7 +183,7 @@ def test_branches_forks_compactions_and_off_gaps_are_visible(home, browse):
     ledger.switch(False), ledger.say("hush")
     home.json("sync")
     page = browse(f"session?id={ledger.session_id}")
-    assert texts(page, ".joint, .prose") == [
+    assert texts(page, ".marker, .prose") == [
         *("first", "first answer", f"A fork goes on from here: session {fork.session_id[:13]}"),
         *("a dead end", "ok", "Another branch, which goes on from an earlier turn", "the way on", "ok"),
         *("The context was compacted here", "all so far", "Off: 2 messages not kept", "back again"),
@@ -193,7 +193,7 @@ def test_branches_forks_compactions_and_off_gaps_are_visible(home, browse):
     page.get_by_role("link", name="an earlier turn").click()
     expect(page.locator("#here .prose")).to_have_text("first answer")
     page.locator(".fork a").click()
-    expect(page.locator(".joint, .prose")).to_have_text(
+    expect(page.locator(".marker, .prose")).to_have_text(
         ["first", "first answer", f"Forked here from session {ledger.session_id[:13]}", "in the fork", "ok"]
     )
 
@@ -388,7 +388,7 @@ def test_a_mistake_in_the_address_gives_a_page_that_says_so(shop, browse):
         ("search?q=cart&since=whenever", 400, "not a real date"),
         ("search?limit=-1", 400, "Give a whole number"),
         ("sessions?agent=cursor", 400, "must be one of pi"),
-        ("agent?page=999", 400, "no page 999"),
+        ("agent?page=999", 400, "from 0 to 200"),
         ("elsewhere", 404, "no page at this address"),
         ("../0123/", 404, "no project at this address"),
     ]:

@@ -27,7 +27,7 @@ _space = functools.lru_cache(maxsize=8)(Space)  # agents in several projects ask
 def _nearest(
     archive: Path, encoder: Encoder, unstored: UnstoredTexts, request: dict[str, Any]
 ) -> list[list[Near]]:
-    """The memories, the passages and the loose texts that answer a `query.Nearest`."""
+    """The memories, the passages and the unstored texts that answer a `query.Nearest`."""
     query, limit = encoder.encode_query(request["query"]), request["limit"]
     memory_keys = [(project_id, id) for project_id, id in request["memories"] if project_id is not None]
     unstored_ids = [id for project_id, id in request["memories"] if project_id is None]
@@ -38,7 +38,7 @@ def _nearest(
             memories.nearest(db, query, limit, memory_keys),
             passages.nearest(db, query, limit, [(number,) for number in request["passages"]]),
         ]
-    return [*stored, unstored.nearest(request["loose"], query, memories.mean, limit, unstored_ids)]
+    return [*stored, unstored.nearest(request["unstored"], query, memories.mean, limit, unstored_ids)]
 
 
 def serve(folder: Path, archive: Path, idle_seconds: float) -> None:
