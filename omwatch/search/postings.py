@@ -53,12 +53,13 @@ def intersect(
     return found
 
 
-def coverage(holders: Iterable[Iterable[int]], weights: Iterable[float]) -> dict[int, float]:
+def coverage(holders: Iterable[set[int]], weights: Iterable[float]) -> dict[int, float]:
     """For each document, the weights of the terms that it holds, added up."""
     found: dict[int, float] = {}
     for weight, documents in zip(weights, holders, strict=True):
-        for document in documents:
-            found[document] = found.get(document, 0) + weight
+        sums = {document: found[document] + weight for document in found.keys() & documents}
+        found |= dict.fromkeys(documents, weight)
+        found |= sums
     return found
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
 from omwatch.search import postings
@@ -12,7 +13,6 @@ from omwatch.search.postings import Posting
 from omwatch.search.segments import Segment
 from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, ItemCounts
 
-_READ_WHOLE = 16_000
 _MAX_BATCHES = 20
 _WEIGHT_BEFORE, _WEIGHT_AFTER = 0.3, 0.2  # of what an item's neighbours hold
 TOOL_FACTOR = 0.7
@@ -24,11 +24,13 @@ class Retrieval:
         self._in_projects = partial(segment.postings, set(segment.projects), PROJECT_SHIFT)
         self.size = segment.count(segment.projects, PROJECT_SHIFT)
         expressions = list(map(segment.expression, self._query.terms))
-        latest = [self._in_projects(expression, _READ_WHOLE + 1) for expression in expressions]
+        latest = [
+            self._in_projects(expression, self.segment.postings_budget + 1) for expression in expressions
+        ]
         self.frequencies = list(map(self._frequency, latest))
         """For each term, how many items hold it. It is an estimate for a term that is too common to be read whole."""
         terms = map(Posting, itertools.count(), expressions, (count.anywhere for count in self.frequencies))
-        self._rare, self.common = postings.split(terms, _READ_WHOLE)
+        self._rare, self.common = postings.split(terms, self.segment.postings_budget)
         self.holders: list[set[int]] = [set() for _ in expressions]
         """For each term, the items that are known to hold it."""
         for term in self._rare:
@@ -66,6 +68,15 @@ class Retrieval:
     def _most_promising(self, allowed: set[int] | None, newest: set[int], limit: int) -> list[int]:
         held, terms = self.coverage.get, zip(self._query.terms, self.holders, strict=True)
         required = [holders for term, holders in terms if term.is_required]
+        numbers: Collection[int] = set.intersection(*required) if required else self.coverage.keys()
+        if allowed is not None:
+            numbers = [number for number in numbers if number >> SESSION_SHIFT in allowed]
+        if (
+            len(numbers) > limit
+        ):  # the rest hold too little of the query for their neighbours to make up for it
+            ordered = sorted(numbers, key=self.coverage.__getitem__, reverse=True)
+            least = self.coverage[ordered[limit]]
+            numbers = ordered[: bisect.bisect(ordered, -least, key=lambda number: -self.coverage[number])]
         promise = [
             (
                 (held(number, 0) + _WEIGHT_BEFORE * held(number - 1, 0) + _WEIGHT_AFTER * held(number + 1, 0))
@@ -73,8 +84,7 @@ class Retrieval:
                 number >> SESSION_SHIFT in newest,
                 number,
             )
-            for number in (set.intersection(*required) if required else self.coverage)
-            if allowed is None or number >> SESSION_SHIFT in allowed
+            for number in numbers
         ]
         return [number for _, _, number in sorted(promise, reverse=True)[:limit]]
 
@@ -89,7 +99,7 @@ class Retrieval:
         common = [term._replace(frequency=term.frequency * share) for term in self.common]
         found = postings.intersect(read, self._rare, common, self.size.anywhere * share)
         for session, term in itertools.product(newest, self.common):
-            limit = _READ_WHOLE // len(newest) // len(self.common) + 1
+            limit = self.segment.postings_budget // len(newest) // len(self.common) + 1
             found[term.position].update(
                 self.segment.postings([session], SESSION_SHIFT, term.expression, limit)
             )
@@ -99,7 +109,7 @@ class Retrieval:
     def _frequency(self, latest: list[int]) -> ItemCounts:
         """A term that was not read whole is taken to be as frequent in the rest as in the part that was."""
         scale = 1.0
-        if len(latest) > _READ_WHOLE:
+        if len(latest) > self.segment.postings_budget:
             part = self.segment.count(
                 self.segment.projects, PROJECT_SHIFT, min(latest) >> SESSION_SHIFT << SESSION_SHIFT
             )

@@ -43,6 +43,8 @@ class Segment(ABC):
     """One part of the index, as one query sees it."""
 
     shortlist_size = 50
+    postings_budget = 5000
+    """How many postings are read whole, for the rarest terms between them."""
 
     def __init__(
         self, db: Database, query: Query, projects: Sequence[int], excluded: Collection[int] = ()
@@ -109,6 +111,7 @@ class Segment(ABC):
 
 class PassageSegment(Segment):
     shortlist_size = 120
+    postings_budget = 16_000
 
     def __init__(self, db: Database, query: Query) -> None:
         super().__init__(db, query, sessions.project_numbers(db, query.project_ids), query.excluded_passages)

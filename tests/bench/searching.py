@@ -5,7 +5,9 @@ import itertools
 
 import psutil
 
+from omwatch.search.documents import CONTEXT_MARK
 from omwatch.store import database
+from omwatch.store.passages import unpacked
 from tests.bench import history
 from tests.bench.generate import RECORDS_ONLY, Prose, fill
 from tests.bench.measuring import cpu_seconds, medians, ratio, timed
@@ -88,11 +90,16 @@ def _against_bare_query(home, prose):
         for _ in range(200)
     ]
     ours, theirs = iter(queries), iter(queries)
-    with contextlib.closing(database.open_for_reading(home.archive)) as db:
+    with contextlib.closing(database.in_memory()) as db:
+        db.execute("CREATE VIRTUAL TABLE bare USING fts5 (own, context, content = '')")
+        rows = home.rows("SELECT tokens FROM memory_documents")
+        with db:
+            texts = (unpacked(tokens).replace(CONTEXT_MARK, "").split("\n", 1) for (tokens,) in rows)
+            db.executemany("INSERT INTO bare VALUES (?, ?)", texts)
 
         def bare(query):
             words = " OR ".join(f'"{word}"' for word in query.split())
-            db.execute("SELECT rowid FROM search_index(?) ORDER BY rank LIMIT 10", (words,)).fetchall()
+            db.execute("SELECT rowid FROM bare(?) ORDER BY rank LIMIT 10", (words,)).fetchall()
 
         def search(query):
             assert home.request("search", query=query, project=str(home.project))["ok"]

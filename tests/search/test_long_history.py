@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from omwatch.model.filter import Filter
-from omwatch.search import postings, retrieve
+from omwatch.search import postings, segments
 from omwatch.store import passages
 from tests.support.ledgers import observation
 
@@ -17,7 +17,8 @@ KINDS = ["memory", "passage"]
 @pytest.fixture(autouse=True)
 def small_budgets(monkeypatch):
     for module, name, budget in (
-        (retrieve, "_READ_WHOLE", 20),
+        (segments.PassageSegment, "postings_budget", 20),
+        (segments.Segment, "postings_budget", 20),
         (postings, "_FEW", 20),
         (postings, "_MOST", 40),
     ):
