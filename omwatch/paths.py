@@ -68,6 +68,20 @@ class Paths:
         return self.state / "privacy.json"
 
     @property
+    def safety_copy(self) -> Path:
+        return self.state / "safety.sqlite"
+
+    @property
+    def salvaged(self) -> Path:
+        """What `repair` could read of a corrupt archive, until it has been merged."""
+        return self.state / "salvaged.sqlite"
+
+    @property
+    def damaged_archive(self) -> Path:
+        """Where `repair` leaves a corrupt archive. The next erasure deletes it."""
+        return self.state / "damaged.sqlite"
+
+    @property
     def last_blocks(self) -> Path:
         return self.state / "last-blocks"
 
@@ -176,6 +190,18 @@ def _make_private(folder: Path) -> bool:
     except OSError:
         return False
     return True
+
+
+def spare_of(path: Path) -> Path:
+    """Where the second copy of a small file is kept, so that losing one of the two loses no decision."""
+    return path.with_name(f"{path.name}.spare")
+
+
+def read_if_present(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:

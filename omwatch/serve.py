@@ -27,7 +27,7 @@ from omwatch.operations.core.runtime import Runtime
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.protocol import Reply
 from omwatch.store import database
-from omwatch.system import config, lock, manifest
+from omwatch.system import last_config, lock, manifest
 from omwatch.system.launcher import runnable
 from omwatch.system.policy import refuse_laxer_config
 from omwatch.system.text import read_json
@@ -73,7 +73,7 @@ def _would_be_restarted_in_vain(error: OmwatchError) -> bool:
 
 def _run(paths: Paths, is_abandoned: Callable[[], bool]) -> None:
     build = version.build()  # first, since an upgrade may come while this waits for the lock
-    settings = config.load(paths.config)
+    settings = last_config.load(paths)
     refuse_laxer_config(paths, manifest.read(paths))
     gc.freeze()  # the modules are here to stay, and would be most of each collection
     _allow_descriptors(4 * MAX_CONNECTIONS)

@@ -25,6 +25,7 @@ COMMANDS = {
     "privacy": "privacy",
     "backup": "backup",
     "restore": "backup",
+    "repair": "repair",
     "rule": "context",
     "context": "context",
     "guard": "guard",
@@ -41,7 +42,7 @@ COMMANDS = {
 
 
 SHOW_NO_STORED_TEXT = frozenset(
-    "install status project sync backup restore rule mcp run start stop doctor demo uninstall".split()
+    "install status project sync backup restore repair rule mcp run start stop doctor demo uninstall".split()
 )
 """When an agent runs any other command, its output is not archived: it may repeat text that is forgotten later."""
 

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any, TypedDict
 
+import click
+
+from omwatch.cli.frame import wants_json
 from omwatch.cli.screen import warn
+from omwatch.errors import Refused
 from omwatch.model.audience import OWNER, UNATTENDED, Audience
 from omwatch.operations.core.dispatch import Dispatcher
 from omwatch.paths import Paths
@@ -18,7 +23,7 @@ def audience() -> Audience:
 
 
 def dispatcher() -> Dispatcher:
-    return Dispatcher(Paths.from_environment(), _announce_wait)
+    return Dispatcher(Paths.from_environment(), announce_wait)
 
 
 def perform(op: str, /, **fields: object) -> Any:
@@ -26,7 +31,7 @@ def perform(op: str, /, **fields: object) -> Any:
         return opened.perform(op, audience(), **fields)
 
 
-def _announce_wait(holder: lock.Holder) -> None:
+def announce_wait(holder: lock.Holder) -> None:
     warn(f"Waiting for another omwatch command (pid {holder.pid}) to finish.")
 
 
@@ -54,3 +59,11 @@ def asker() -> Asker:
         "session_file": os.path.abspath(named) if named else None,
         "session_id": environment.agent_session_id(),
     }
+
+
+def confirmed(question: str, otherwise: str) -> bool:
+    click.echo(f"{question} [y/N] ", nl=False, err=wants_json())
+    if not (answer := sys.stdin.readline()):
+        click.echo(err=wants_json())
+        raise Refused("unconfirmed", f"There is nobody to confirm, so {otherwise}.", "Add --yes.")
+    return answer.strip().lower() in ("y", "yes")

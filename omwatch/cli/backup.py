@@ -39,7 +39,9 @@ def backup(folder: str, store: str | None) -> Result:
     """Copy the archive, the tombstones and the notes to FOLDER. The daemon can keep running."""
     from omwatch.install.backup import back_up
 
-    files = back_up(Paths.from_environment(), Path(absolute(folder)), Path(store) if store else None)
+    files = back_up(
+        Paths.from_environment(), Path(absolute(folder)), Path(store) if store else None, asking.audience()
+    )
     return Result({"files": [str(file) for file in files]}, [f"Wrote {shorten(file)}" for file in files])
 
 

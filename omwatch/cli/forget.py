@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
-from omwatch.cli import first_read
+from omwatch.cli import asking, first_read
 from omwatch.cli.asking import perform
 from omwatch.cli.filters import session_name
 from omwatch.cli.frame import Result, command, project_option, store_option, wants_json
 from omwatch.cli.screen import warn
-from omwatch.errors import Refused
 from omwatch.paths import Paths, shorten
 from omwatch.system.text import count, inert
 
@@ -89,11 +87,7 @@ def _confirmed(preview: ForgetResult) -> bool:
         else _preview(preview, "This will erase")
     ):
         click.echo(inert(line), err=wants_json())
-    click.echo("Forget it for good? [y/N] ", nl=False, err=wants_json())
-    if not (answer := sys.stdin.readline()):
-        click.echo(err=wants_json())
-        raise Refused("unconfirmed", "There is nobody to confirm, so nothing was forgotten.", "Add --yes.")
-    return answer.strip().lower() in ("y", "yes")
+    return asking.confirmed("Forget it for good?", "nothing was forgotten")
 
 
 def _preview(reply: ForgetResult, verb: str) -> Iterator[str]:

@@ -17,7 +17,7 @@ from omwatch.cli.screen import Line, Styled
 from omwatch.errors import Refused, nearest
 from omwatch.paths import Paths, absolute, shorten
 from omwatch.repositories.project import Project
-from omwatch.system import clock, config
+from omwatch.system import clock, last_config
 from omwatch.system.text import count
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def _run_checks(project: str, store: str | None, only: str | None = None) -> tup
         raise Refused("no_such_folder", f"{root} does not exist.", "Name a project that does.")
     found = [] if only == own_data.NAME else checks.run(root)
     if only in (None, own_data.NAME):
-        notes = Path(store) if store else paths.store(config.load(paths.config).store)
+        notes = Path(store) if store else paths.store(last_config.load(paths).store)
         found.append(own_data.check(paths, notes, asking.audience()))
     if only not in (None, *(check.name for check in found)):
         raise Refused(

@@ -5,6 +5,7 @@ Each attempt starts from what the archive says is owed, so it does not matter wh
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import threading
 import time
@@ -14,6 +15,7 @@ import apsw
 
 from omwatch import errors
 from omwatch.daemon.activity import ActivityMonitor
+from omwatch.daemon.protection import Protection
 from omwatch.daemon.writer import Writer
 from omwatch.errors import OmwatchError
 from omwatch.privacy import expiry
@@ -27,16 +29,22 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 2.0
 _POLL_SECONDS = 0.2
 _QUIET_SECONDS = 30.0  # after a VACUUM that gave way
-_EXPIRY_SECONDS = 3600.0
+_HOURLY = 3600.0
 _LONGEST_BACKOFF = 30.0
 _INTERRUPTIBLE_VACUUMS = 3  # how many may give way while forgotten text waits
 
 
 class Cleanup:
     def __init__(
-        self, readers: ReaderPool, writer: Writer, activity: ActivityMonitor, policy: Callable[[], Policy]
+        self,
+        readers: ReaderPool,
+        writer: Writer,
+        activity: ActivityMonitor,
+        protection: Protection,
+        policy: Callable[[], Policy],
     ) -> None:
         self._readers, self._writer, self._activity, self._policy = readers, writer, activity, policy
+        self._protection = protection
         self._lock = threading.Lock()
         self._wake, self._closed = threading.Event(), threading.Event()
         self._failure: Failure | None = None
@@ -55,14 +63,26 @@ class Cleanup:
         self._wake.set()
 
     def run(self) -> None:
-        """The daemon's cleanup thread. It sleeps while nothing is pending and nothing can expire."""
+        """The daemon's cleanup thread. While nothing is pending, it looks once an hour for what has come due."""
         while not self._closed.is_set():
             self._wake.clear()
             pause = self._attempt(in_background=True)
-            self._wake.wait(pause or (_EXPIRY_SECONDS if self._policy().keep else None))
+            self.protect()
+            self._wake.wait(pause or _HOURLY)
+
+    def protect(self) -> None:
+        """Check the archive and refresh the safety copy, if either is due."""
+        with (
+            self._lock,
+            contextlib.suppress(OmwatchError, apsw.Error),
+        ):  # the writer reports the archive's faults
+            self._protection.run()
 
     def expire(self) -> None:
         """Expire passages in small steps, so that flushes can go between them. Each step rereads the config."""
+        if not self._policy().keep:
+            return
+        self._writer.write(expiry.observe_clock)
         with self._readers.snapshot() as db:
             due = expiry.due(db, self._policy())
         for session in due:
@@ -111,4 +131,6 @@ class Cleanup:
             return _RETRY_SECONDS if in_files else _QUIET_SECONDS
         while in_files and self._policy().keep and self._writer.write(residue.give_space_back):
             pass
-        return _RETRY_SECONDS if in_files and not self._writer.clear_files() else None
+        if in_files:
+            self._protection.erase_in_copies(self._policy())
+        return _RETRY_SECONDS if in_files and not self._writer.clear_files(in_files) else None

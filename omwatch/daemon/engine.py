@@ -27,6 +27,7 @@ from omwatch.daemon.discovery import ScanResult
 from omwatch.daemon.followers import Followers
 from omwatch.daemon.idle import IdleMonitor
 from omwatch.daemon.live_config import LiveConfig
+from omwatch.daemon.protection import Protection
 from omwatch.daemon.read_queue import ReadQueue
 from omwatch.daemon.scheduler import Scheduler
 from omwatch.daemon.writer import Writer
@@ -47,6 +48,7 @@ from omwatch.store import database, ledgers, residue
 from omwatch.store.database import Database
 from omwatch.store.erase import ErasurePlan
 from omwatch.store.pool import ReaderPool
+from omwatch.store.witness import Condition
 from omwatch.system import manifest
 from omwatch.system.config import Config
 from omwatch.system.policy import Policy
@@ -72,6 +74,7 @@ class Health:
     problems: list[OmwatchError]
     can_write: bool
     cleanup_obstacle: OmwatchError | None
+    safety_copy_obstacle: OmwatchError | None
     events_error: str | None
     lean_ctx_failures: dict[str, OmwatchError]
     lean_ctx_version: str | None
@@ -80,7 +83,7 @@ class Health:
 class Engine:
     def __init__(self, paths: Paths, loaded: Config, threads: Threads, *, in_command: bool) -> None:
         self._paths, self._threads, self._in_command = paths, threads, in_command
-        self._settings = LiveConfig(paths.config, loaded, self._apply_config)
+        self._settings = LiveConfig(paths, loaded, self._apply_config)
         self._readers = ReaderPool(partial(database.open_for_reading, paths.archive))
         self._read_queue = ReadQueue()
         self._catalog = Catalog(self._read_queue)
@@ -93,7 +96,8 @@ class Engine:
             self._settings, self._scheduler, self._catalog, self._read_queue, self._writer
         )
         self._activity = ActivityMonitor(paths, lambda: self._settings.current.hints)
-        self._cleanup = Cleanup(self._readers, self._writer, self._activity, self._policy)
+        self._protection = Protection(paths, self._readers, self._writer, self._store)
+        self._cleanup = Cleanup(self._readers, self._writer, self._activity, self._protection, self._policy)
         self._embedder = Embedder(paths, self._readers)
         lean = LeanContext(lambda: self._settings.current.lean_ctx)
         self._reconciler = Reconciler(lean, self._readers, self._writer.write, paths, self._store, threads)
@@ -111,6 +115,7 @@ class Engine:
         self._writer.start(following, self._in_command)
         self._reconciler.start()
         self._resume()
+        self._settings.reload()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -200,6 +205,23 @@ class Engine:
         self._barrier.wait_for_index()
         return self._cleanup.finish(TIMEOUT_SECONDS)
 
+    def protect(self) -> None:
+        """Check the archive and refresh the safety copy, if either is due."""
+        self._cleanup.protect()
+
+    def condition(self, timeout: float) -> Condition:
+        """If the archive may have been changed from outside, wait this long for it to be checked."""
+        deadline = time.monotonic() + timeout
+        if self._writer.condition() == "unchecked":
+            self._cleanup.wake()
+        while (
+            self._writer.condition() == "unchecked"
+            and time.monotonic() < deadline
+            and not self._writer.failure
+        ):
+            time.sleep(0.01)
+        return self._writer.condition()
+
     def apply_rules(self) -> None:
         """Wait until any edit of the tombstones or of the config has erased what it should."""
         self._settings.reload()
@@ -277,6 +299,7 @@ class Engine:
             problems=[error for error in problems if error],
             can_write=failure is None,
             cleanup_obstacle=self._cleanup.obstacle,
+            safety_copy_obstacle=self._protection.obstacle,
             events_error=watcher.events_error if watcher else None,
             lean_ctx_failures={id: failure.error for id, failure in self._reconciler.failures().items()},
             lean_ctx_version=self._reconciler.version,

@@ -53,7 +53,7 @@ def apply_tombstones(db: Database, paths: Paths) -> ErasurePlan | None:
     if tombstones.is_mirrored(db, paths.tombstones):
         return None
     with database.transaction(db):
-        return _erase(db, tombstones.mirror(db, paths.tombstones), paths)
+        return _erase(db, tombstones.mirror(db, paths.tombstones), paths, are_new=True)
 
 
 def apply_grouping(db: Database, paths: Paths) -> tuple[ErasurePlan, set[str]]:
@@ -77,10 +77,10 @@ def apply_grouping(db: Database, paths: Paths) -> tuple[ErasurePlan, set[str]]:
         return plan, progress.touch_each(db, [id for id in readers if progress.has_facts_in_reach(db, id)])
 
 
-def _erase(db: Database, stones: Collection[Tombstone], paths: Paths) -> ErasurePlan:
+def _erase(db: Database, stones: Collection[Tombstone], paths: Paths, are_new: bool = False) -> ErasurePlan:
     with residue.giving_space_back(db):
         plan = erasure.plan_for(db, stones, paths.state)
-        erase(db, plan)
+        erase(db, plan, for_new_tombstones=are_new)
     return plan
 
 
@@ -103,7 +103,7 @@ class Followers:
         activity: ActivityMonitor,
         reconciler: Reconciler,
         embedder: Embedder,
-        on_erasure: Callable[[], None],
+        wake_cleanup: Callable[[], None],
     ) -> None:
         self._catalog, self._activity, self._reconciler, self._embedder = (
             catalog,
@@ -111,7 +111,7 @@ class Followers:
             reconciler,
             embedder,
         )
-        self._on_erasure = on_erasure
+        self._wake_cleanup = wake_cleanup
         self._uncommitted: list[TimedAction] = []
         self._unindexed: set[SessionKey] = set()
 
@@ -145,10 +145,13 @@ class Followers:
             if result.archived or result.passages:
                 self._embedder.wake()
             if result.erased:
-                self._on_erasure()
+                self._wake_cleanup()
             if result.changed and job.steps is None and result.ledger and result.ledger.project_id:
                 delay = _BACKFILL_DELAY if job.priority is Priority.BACKFILL else _LIVE_DELAY
                 self._reconciler.note_change(result.ledger.project_id, delay)
+
+    def sealed(self) -> None:
+        self._wake_cleanup()
 
     def regrouped(self, project_ids: Iterable[str]) -> None:
         for project_id in project_ids:
@@ -159,4 +162,4 @@ class Followers:
         self._activity.forget(plan.session_ids)
         for project_id in plan.memories:
             self._reconciler.note_change(project_id, _LIVE_DELAY)
-        self._on_erasure()
+        self._wake_cleanup()

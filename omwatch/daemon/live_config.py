@@ -5,21 +5,22 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable
-from pathlib import Path
 
 from omwatch import errors
 from omwatch.errors import OmwatchError
+from omwatch.paths import Paths
 from omwatch.sources import loader
 from omwatch.sources.source import Stamp
-from omwatch.system import config
+from omwatch.system import last_config
 from omwatch.system.config import Config
 
 log = logging.getLogger(__name__)
 
 
 class LiveConfig:
-    def __init__(self, path: Path, loaded: Config, on_change: Callable[[], None]) -> None:
-        self._path, self._current, self._on_change = str(path), loaded, on_change
+    def __init__(self, paths: Paths, loaded: Config, on_change: Callable[[], None]) -> None:
+        self._paths, self._current, self._on_change = paths, loaded, on_change
+        self._path = str(paths.config)
         self._applied = loaded
         self._error: OmwatchError | None = None
         self._stamp: Stamp | None = Stamp(0, 0, 0)
@@ -43,7 +44,7 @@ class LiveConfig:
 
     def _load(self) -> None:
         try:
-            loaded, self._error = config.load(Path(self._path)), None
+            loaded, self._error = last_config.load(self._paths, remember=True), None
         except (OmwatchError, OSError) as error:
             self._error = errors.explain(error)
             log.error("%s", self._error)

@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
+from omwatch.privacy import conversations
 from omwatch.search import index
-from omwatch.store import background, upgrades
+from omwatch.store import background, sessions, upgrades
+from omwatch.store.background import BackgroundMigration
 from omwatch.store.database import Database
+from omwatch.store.erase import ErasurePlan, erase
 
-MIGRATIONS = (upgrades.OLD_INDEX, upgrades.POSITIONS)
+
+def _erase_late_summaries(db: Database, _cursor: int) -> None:
+    """Ordering by time let in summaries that followed something private under a clock that had gone back."""
+    erase(db, ErasurePlan(messages=conversations.retelling(db, sessions.gaps(db))))
+
+
+MIGRATIONS = (
+    upgrades.OLD_INDEX,
+    upgrades.POSITIONS,
+    BackgroundMigration("late_summaries", _erase_late_summaries),
+)
 
 
 def has_work(db: Database) -> bool:

@@ -21,20 +21,22 @@ import apsw
 from omwatch.daemon import followers, maintenance
 from omwatch.daemon.followers import Followers
 from omwatch.daemon.read_queue import STOPPING, Priority, ReadJob, ReadQueue
+from omwatch.daemon.sealing import Sealer
 from omwatch.daemon.transaction import Turns
 from omwatch.errors import OmwatchError
 from omwatch.ingest.resume import Ingest
 from omwatch.paths import Paths
-from omwatch.privacy import tombstones
+from omwatch.privacy import levels, tombstones
 from omwatch.privacy.tombstones import DamagedTombstones, Tombstone
 from omwatch.repositories import registry
 from omwatch.search import index
 from omwatch.sources import loader
 from omwatch.sources.source import Stamp
-from omwatch.store import database, residue
+from omwatch.store import database, residue, witness
 from omwatch.store.checkpoints import Checkpoints
 from omwatch.store.database import Database, UnusableArchive
 from omwatch.store.erase import ErasurePlan
+from omwatch.store.witness import Condition, Witness
 from omwatch.system.backoff import Failure
 from omwatch.system.policy import Policy
 from omwatch.system.threads import Threads
@@ -57,6 +59,7 @@ class _Open(NamedTuple):
     db: Database
     ingest: Ingest
     checkpoints: Checkpoints
+    sealer: Sealer
 
 
 class Writer:
@@ -77,6 +80,7 @@ class Writer:
         self._applied: Stamp | None = None
         """The tombstone file, as it was when it was last applied."""
         self._grouping_applied: str | None = None
+        self._levels_healed: Stamp | None = None
 
     @property
     def failure(self) -> Failure | None:
@@ -117,6 +121,8 @@ class Writer:
 
     def rules_changed(self) -> bool:
         """Whether the tombstones, the repositories or the policy are not as they were last applied."""
+        if self._levels_stamp() != self._levels_healed:
+            return True
         return self.tombstones_changed() or self._grouping_changed() or self._policy_applied != self._policy()
 
     def _grouping_changed(self) -> bool:
@@ -146,7 +152,7 @@ class Writer:
         """Add tombstones to their file, and apply them with any that were added there by hand."""
 
         def erase(opened: _Open) -> ErasurePlan:
-            tombstones.add(self._paths.tombstones, stones)
+            tombstones.add(self._paths.tombstones, [*sorted(tombstones.stored(opened.db)), *stones])
             return self._apply_tombstones(opened.db)
 
         return self._call(erase)
@@ -166,12 +172,15 @@ class Writer:
 
         return self._call(rewrite)
 
-    def clear_files(self) -> bool:
-        """Empty the WAL, if that is all that still holds forgotten text. Returns whether none is left."""
+    def clear_files(self, erasures: int) -> bool:
+        """Empty the WAL, if that is all that still holds forgotten text. Returns whether none is left.
+
+        `erasures` is how many of them have reached the copies.
+        """
 
         def clear(opened: _Open) -> bool:
             db = opened.db
-            if residue.needs_vacuum(db) or index.may_hold_erased(db):
+            if residue.in_files(db) != erasures or residue.needs_vacuum(db) or index.may_hold_erased(db):
                 return False
             if emptied := opened.checkpoints.empty_wal(_READER_TIMEOUT_MS):
                 with database.transaction(db):
@@ -179,6 +188,19 @@ class Writer:
             return emptied
 
         return self._call(clear)
+
+    def condition(self) -> Condition:
+        opened = self._open
+        return opened.sealer.condition if opened else witness.read(self._paths.state, Witness).condition
+
+    def note_condition(self, condition: Condition) -> None:
+        self._call(lambda opened: opened.sealer.note_condition(condition))
+
+    def is_rolled_back(self) -> bool:
+        return self._call(lambda opened: witness.is_rolled_back(opened.db, self._paths.state))
+
+    def seal(self) -> None:
+        self._call(lambda opened: opened.sealer.seal())
 
     def _call(self, work: Callable[[_Open], T]) -> T:
         future: Future[T] = Future()
@@ -201,6 +223,8 @@ class Writer:
                 and time.monotonic() < self._stop_at
             ):
                 self._attempt(self._turn)
+            if self._open:
+                self._attempt(lambda opened: opened.sealer.seal())
         except BaseException as error:
             self._fail(OmwatchError("thread_died", f"The writer thread died ({type(error).__name__})."))
             raise
@@ -222,6 +246,12 @@ class Writer:
         is_idle = self._read_queue.urgency() is None and self._indexed.is_set()
         if is_idle and self._open and not self._open.checkpoints.rest():
             pause = min(pause, _REST_SECONDS)
+        if is_idle and self._open:
+            if (until_seal := self._open.sealer.seconds_to_seal()) <= 0:
+                self._attempt(lambda opened: opened.sealer.seal())
+                self._followers.sealed()
+                return
+            pause = min(pause, until_seal)
         self._busy_since = None
         if self._stop_at is None:
             self._wake.wait(None if pause == math.inf else pause)
@@ -265,7 +295,7 @@ class Writer:
                 future.set_exception(OmwatchError("thread_died", "The writer thread died.", "Try again."))
 
     def _turn(self, opened: _Open) -> None:
-        db, ingest, _ = opened
+        db, ingest, *_ = opened
         self._apply_rules(db)
         try:
             with database.transaction(db):
@@ -281,7 +311,17 @@ class Writer:
         self._followers.committed(self._read_queue.worked())
         self._read_queue.commit()
 
+    def _levels_stamp(self) -> Stamp | None:
+        return loader.stamp_of(str(self._paths.levels))
+
+    def _heal_levels(self) -> None:
+        with contextlib.suppress(OSError):  # `status` reports what stays wrong
+            levels.heal(self._paths.levels)
+        self._levels_healed = self._levels_stamp()
+
     def _apply_rules(self, db: Database) -> None:
+        if self._levels_stamp() != self._levels_healed:
+            self._heal_levels()
         if self.tombstones_changed():
             self._apply_tombstones(db)
         if self._policy_applied != self._policy():
@@ -290,7 +330,11 @@ class Writer:
             self._apply_grouping(db)
 
     def _apply_grouping(self, db: Database) -> None:
-        position = registry.read(self._paths.state).position
+        known = registry.read(self._paths.state)
+        if known.has_lost_lines or self._grouping_applied is None:
+            with contextlib.suppress(OSError):
+                known.heal()
+        position = known.position
         plan, regrouped = followers.apply_grouping(db, self._paths)
         self._grouping_applied = position
         self._followers.regrouped(regrouped)
@@ -326,9 +370,14 @@ class Writer:
     def _connect(self) -> _Open:
         db = database.open_for_writing(self._paths.archive)
         ingest = Ingest(db, self._paths.state, lambda: self._policy_applied)
-        self._open = _Open(db, ingest, Checkpoints(db, self._paths.archive, self._threads))
+        last_stamp = witness.read(self._paths.state, Witness).stamp
+        checkpoints = Checkpoints(db, self._paths.archive, self._threads, last_stamp)
+        self._open = _Open(db, ingest, checkpoints, Sealer(db, self._paths, checkpoints))
         db.set_progress_handler(self._on_progress, _PROGRESS_STEPS)
         followers.prepare(db)
+        if witness.is_rolled_back(db, self._paths.state):
+            self._open.sealer.note_rolled_back()
+        self._heal_levels()
         self._apply_policy(db)
         self._apply_tombstones(db)
         self._apply_grouping(db)
@@ -352,6 +401,8 @@ class Writer:
         explained = database.explain(error, self._paths.archive)
         previous, failure = self._failure, Failure.after(self._failure, explained, _LONGEST_BACKOFF)
         unusable = isinstance(explained, UnusableArchive)
+        if explained.code == "archive_corrupt" and self._open:
+            self._open.sealer.note_condition("corrupt")
         lasting = unusable and not isinstance(explained, DamagedTombstones)
         self._failure = replace(failure, retry_at=math.inf) if lasting else failure
         raised_by_start = unusable and not self._opened.is_set()

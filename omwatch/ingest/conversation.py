@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from omwatch.ingest.outline import REPLAYED
-from omwatch.model.entry import Header
+from omwatch.model.entry import Entry, Found, Header
 from omwatch.model.message import OUTPUT, PROSE, MessageContent, Part, Role, next_position
 from omwatch.privacy.admission import Admission, Admitted, Refusal
-from omwatch.sources import passages
+from omwatch.sources import loader, own_data, passages
 from omwatch.store import entries, projects, sessions
 from omwatch.store.database import Database
 from omwatch.store.entries import EntryLocation
@@ -20,6 +20,8 @@ from omwatch.store.messages import NewMessage
 from omwatch.store.sessions import StoredSession
 from omwatch.store.write import SessionRows, write
 from omwatch.system import clock
+
+_LARGE_BYTES = 32 << 10
 
 
 class JudgedEntry(NamedTuple):
@@ -35,13 +37,23 @@ class Conversation:
     ) -> None:
         self._db, self._ledger, self._session, self._header = db, ledger, session, header
         self._admission = admission
+        self._prepared: dict[Part, list[str]] = {}
 
     def take(self, batch: Sequence[JudgedEntry]) -> int:
         """Store the admitted messages. Returns how many passages were new."""
         admitted = list(self._admitted(batch))
-        return write(
+        written = write(
             self._db, SessionRows(self._session, self._header, admitted, has_entry=self._has_entry)
-        ).passages
+        )
+        self._prepared.clear()
+        return written.passages
+
+    def prepare(self, found: Iterable[Found]) -> Iterator[None]:
+        """Mask the large messages of a batch in short steps, so that no other session waits for them."""
+        for entry in found:
+            if isinstance(entry, Entry) and len(entry.line) > _LARGE_BYTES:
+                parts = loader.source_of(self._header.agent).message_in(entry).parts
+                yield from passages.prepare(map(self._with_short_paths, parts), self._prepared)
 
     def _has_entry(self, entry_id: str) -> bool:
         return bool(entries.slots(self._db, self._ledger.id, [entry_id]))
@@ -69,9 +81,9 @@ class Conversation:
             elif content.retells and admission.may_retell_expired(self._stored):
                 continue
             elif not admission.admit_passages(key := passages.key_of(verdict, content.parts)):
-                self._note_gap(position if content.retells else "")
+                self._note_gap(position)
             elif not content.retells or admission.admit_retelling(key, position):
-                pieces = passages.cut(map(self._with_short_paths, parts))
+                pieces = passages.cut(map(self._with_short_paths, parts), self._prepared)
                 yield NewMessage(
                     verdict.id, time, position, key, location.exchange, content.retells, is_title, pieces
                 )
@@ -96,14 +108,20 @@ class Conversation:
 
         kept = []
         for part in parts:
+            reads_own_data = part.role is Role.COMMAND and own_data.is_named_in(part.text)
             if part.role in OUTPUT and part.process:
                 note(part.process, part.call_id in own_calls)
             elif part.role not in PROSE and part.role not in OUTPUT:
-                note(part.call_id, part.is_own or (bool(part.process) and part.process in own_calls))
+                note(
+                    part.call_id,
+                    part.is_own or reads_own_data or (bool(part.process) and part.process in own_calls),
+                )
+            if part.role in OUTPUT and own_data.is_shown_in(part.text):
+                continue
             if (
                 part.text
                 and not part.text.isspace()
-                and (part.role in PROSE or part.call_id not in own_calls)
+                and (part.role in PROSE or reads_own_data or part.call_id not in own_calls)
             ):
                 kept.append(part)
         return kept

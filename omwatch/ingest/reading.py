@@ -90,6 +90,9 @@ class Reading:
     def run(self, reader: Reader, head: Head, stride: Callable[[], int]) -> Steps:
         ledger, before = self._ledger, replace(self._ledger)
         for found, cursor, progress in reader.read(head, ledger.cursor, stride):
+            if ledger.has_passages:
+                self._result.entries = []
+                yield from self._conversation.prepare(found)
             ledger.state, ledger.cursor, ledger.progress = ReadState.READING, cursor, progress
             try:
                 self._take(found)

@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 from omwatch.ingest.outline import Outline
-from omwatch.model.entry import MemoryKind, MemoryRecord
+from omwatch.model.entry import Entry, MemoryKind, MemoryRecord
+from omwatch.model.message import OUTPUT
 from omwatch.model.status import OccurrenceStatus
 from omwatch.privacy.admission import Admission, Admitted, Refusal
+from omwatch.sources import own_data, pi
 from omwatch.store import entries, occurrences
 from omwatch.store.database import Database
 from omwatch.store.evidence import EvidenceLine, Holders
@@ -102,5 +104,15 @@ class Recorder:
 
     def _evidence(self, forgotten: Collection[str], entry_ids: Collection[str]) -> Iterator[EvidenceLine]:
         for entry, slot in self._outline.fetch([id for id in entry_ids if id not in forgotten]):
-            if slot.is_source and not isinstance(kept := self._admission.admit(entry, slot), Refusal):
+            if (
+                slot.is_source
+                and not _shows_own_data(entry)
+                and not isinstance(kept := self._admission.admit(entry, slot), Refusal)
+            ):
                 yield EvidenceLine(kept.id, kept.type, kept.timestamp, kept.line)
+
+
+def _shows_own_data(entry: Entry) -> bool:
+    if not (b"[id:" in entry.line or b'\\"parent' in entry.line or b'\\"payload' in entry.line):
+        return False
+    return any(part.role in OUTPUT and own_data.is_shown_in(part.text) for part in pi.message_in(entry).parts)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import shlex
 import shutil
+from collections import Counter
+from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,19 +16,25 @@ from omwatch import __version__
 from omwatch.errors import OmwatchError, Refused
 from omwatch.install import staging
 from omwatch.model.audience import Audience
-from omwatch.notes import journal, rewording
+from omwatch.notes import edit_times, journal, rewording, snapshot
 from omwatch.paths import Paths, write_atomically
+from omwatch.privacy import levels, tombstones
 from omwatch.repositories import registry
-from omwatch.restoring import manifest
-from omwatch.restoring.backup import Backup
+from omwatch.restoring import comparing, manifest
+from omwatch.restoring.backup import Backup, OwnCopy, refuse_agent
 from omwatch.restoring.manifest import DRAFT, NOTES, Manifest
 from omwatch.store import database
-from omwatch.system import clock, config
+from omwatch.system import clock, last_config, text
+from omwatch.system.policy import Policy
+
+_NOUNS = {"memories": ("memory", "memories"), "messages": ("message", "messages"), "notes": ("note", "notes")}
 
 
-def back_up(paths: Paths, folder: Path, store: Path | None) -> list[Path]:
-    """Returns what was written. An earlier backup there is replaced, but only by a copy that is sound."""
-    store = store or paths.store(config.load(paths.config).store)
+def back_up(paths: Paths, folder: Path, store: Path | None, audience: Audience) -> list[Path]:
+    """Returns what was written. An earlier backup there is replaced only by a sound one that has all it had."""
+    refuse_agent(audience, "make a backup: it holds everything that is private")
+    settings = last_config.load(paths)
+    store = store or paths.store(settings.store)
     if not paths.archive.exists() and not store.is_dir():
         raise OmwatchError(
             "not_found", "There is no archive and there are no notes yet.", "Run `omwatch sync` first."
@@ -40,19 +49,49 @@ def back_up(paths: Paths, folder: Path, store: Path | None) -> list[Path]:
         # An earlier archive that stays needs its own tombstones and levels.
         keeps_earlier = not (draft / paths.archive.name).exists() and (folder / paths.archive.name).exists()
         # After the archive: a forget in between then leaves a tombstone that erases it on restoring.
-        for file, empty in _beside_the_archive(paths).items():
+        for file, content in _decisions(paths, draft / paths.archive.name).items():
             if not (keeps_earlier and (folder / file.name).exists()):
-                write_atomically(draft / file.name, file.read_bytes() if file.exists() else empty)
-        reworded: set[str] = set()
+                write_atomically(draft / file.name, content)
+        reworded, edited = set(), {}
         if store.is_dir():
             with journal.locked(store):
+                edited = {
+                    id: time for id, (_, time) in edit_times.observe(snapshot.read(store)).items() if time
+                }
                 shutil.copytree(store, draft / NOTES, symlinks=True)
                 reworded = rewording.former(store)
+        if (folder / manifest.NAME).exists():
+            _refuse_loss(paths, folder, draft, reworded, Policy.load(paths, settings))
         made, files = clock.iso(datetime.now(UTC)), _checksums(paths, draft, folder)
         names = [*sorted(path.name for path in draft.iterdir()), manifest.NAME]
-        manifest.write(draft, Manifest(__version__, made, files, tuple(sorted(reworded))))
+        manifest.write(draft, Manifest(__version__, made, files, tuple(sorted(reworded)), edited))
         _move_into_place(scratch)
     return [folder / name for name in names]
+
+
+def _refuse_loss(paths: Paths, folder: Path, draft: Path, reworded: Collection[str], policy: Policy) -> None:
+    earlier = OwnCopy(folder / paths.archive.name, paths)  # unlike a restore, this reads a damaged backup too
+    missing: Counter[str] = Counter()
+    if (draft / paths.archive.name).exists() and (folder / paths.archive.name).exists():
+        with contextlib.suppress(apsw.Error):
+            database.stored_version(folder / paths.archive.name)  # raises if a newer omwatch wrote it
+        stones = tombstones.read(draft / paths.tombstones.name)
+        with earlier.archive() as old, OwnCopy(draft / paths.archive.name, paths).archive() as new:
+            missing = comparing.missing_from(new, old, stones, policy, paths.state)
+    if (draft / NOTES).exists():
+        ours = snapshot.read(draft / NOTES).every
+        # A line that the user deleted is in the history of the notes, which the new backup has.
+        missing["notes"] = sum(
+            id not in ours and not note.forgotten and edit_times.digest(note) not in reworded
+            for id, note in snapshot.read(folder / NOTES).every.items()
+        )
+    if missing := +missing:
+        listed = ", ".join(text.count(number, *_NOUNS[kind]) for kind, number in missing.items())
+        raise Refused(
+            "backup_would_lose",
+            f"The backup in {folder} holds what this machine lacks: {listed}. It has not been changed.",
+            f"Run `omwatch restore {shlex.quote(str(folder))}` and then back up again, or name another folder.",
+        )
 
 
 def refuse_unless_restorable(paths: Paths, folder: Path, audience: Audience) -> None:
@@ -60,13 +99,21 @@ def refuse_unless_restorable(paths: Paths, folder: Path, audience: Audience) -> 
     Backup(folder, paths, audience)
 
 
-def _beside_the_archive(paths: Paths) -> dict[Path, bytes]:
-    """The files that are backed up beside the archive, each with the content to use if it is missing."""
-    return {paths.tombstones: b"", paths.levels: b"{}\n", paths.state / registry.FILE: b""}
+def _decisions(paths: Paths, archive: Path) -> dict[Path, bytes]:
+    """The files that are backed up beside the archive, with any lines that they have lost."""
+    stones = tombstones.read_if_present(paths.tombstones)
+    if archive.exists() and database.stored_version(archive) == database.VERSION:
+        with contextlib.closing(database.open_for_reading(archive)) as db:
+            stones += sorted(tombstones.stored(db))
+    return {
+        paths.tombstones: tombstones.encode(stones),
+        paths.levels: levels.encode(levels.read(paths.levels)),
+        paths.state / registry.FILE: registry.content(paths.state / registry.FILE),
+    }
 
 
 def _parts(paths: Paths) -> list[str]:
-    return [paths.archive.name, *(path.name for path in _beside_the_archive(paths)), NOTES]
+    return [paths.archive.name, paths.tombstones.name, paths.levels.name, registry.FILE, NOTES]
 
 
 def _checksums(paths: Paths, draft: Path, folder: Path) -> dict[str, str]:

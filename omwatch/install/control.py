@@ -18,7 +18,7 @@ from omwatch.install import supervisors, units
 from omwatch.operations.core import version
 from omwatch.paths import Paths
 from omwatch.store import database
-from omwatch.system import config, lock, manifest
+from omwatch.system import last_config, lock, manifest
 from omwatch.system.policy import refuse_laxer_config
 
 _STOP_SECONDS = 10.0
@@ -82,7 +82,7 @@ def check_runs(command: list[str]) -> None:
 
 def _preflight(paths: Paths) -> None:
     """Raise here what would end the daemon at once, where the user can see it."""
-    config.load(paths.config)
+    last_config.load(paths)
     refuse_laxer_config(paths, manifest.read(paths))
     try:
         database.stored_version(paths.archive)

@@ -24,6 +24,7 @@ _ANSWERED = (
     "The batch size was raised to 5,000 in export.py. I set it back to 500, and the export takes 40 s."
 )
 _LEARNT = "The nightly export times out with batches of 5,000 rows; export.py keeps them at 500."
+_REAPER = 'trap "" INT HUP TERM; read _; kill -9 "$1"; rm -rf "$2"'
 _CONFIG = "file_events = false\nsweep_seconds = 0\n[lean_ctx]\nenabled = false\n"
 
 
@@ -61,10 +62,16 @@ class _Scratch:
         with subprocess.Popen(
             command, cwd=self.project, env=self.env, stdout=pipe, stderr=pipe, text=True
         ) as process:
-            try:
-                yield process
-            finally:
-                process.terminate()
+            # Its pipe closes when this process ends, however it does.
+            reaper = ["/bin/sh", "-c", _REAPER, "sh", str(process.pid), str(self.home)]
+            with subprocess.Popen(
+                reaper, stdin=pipe, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            ) as guard:
+                try:
+                    yield process
+                finally:
+                    guard.kill()
+                    process.terminate()
 
 
 @contextlib.contextmanager

@@ -31,7 +31,7 @@ from omwatch.repositories import grouping, linking
 from omwatch.repositories.project import Project
 from omwatch.sources import pi, scan
 from omwatch.store import database, integrity, ledgers, occurrences, projects
-from omwatch.system import config, environment, manifest, pi_settings, text
+from omwatch.system import config, environment, last_config, manifest, pi_settings, text
 from omwatch.system.launcher import runnable
 from omwatch.system.policy import Policy
 from omwatch.system.text import read_json
@@ -74,7 +74,7 @@ class Setup:
 def examine(paths: Paths, folder: Path, audience: Audience, deep: bool) -> Iterator[tuple[str, Finding]]:
     settings = config.Config()
     try:
-        settings = config.load(paths.config)
+        settings = last_config.load(paths)
         yield (
             "config",
             Finding("ok", shorten(paths.config) if paths.config.exists() else "none; the defaults apply"),
@@ -369,7 +369,7 @@ def _deep_check(find: Callable[[database.Database], list[str]], fine: str) -> Ca
         with _opened(setup.paths) as db:
             if faults := find(db):
                 return Finding(
-                    "fail", f"{text.count(len(faults), 'fault')}: {'; '.join(faults[:3])}.", database.RESTORE
+                    "fail", f"{text.count(len(faults), 'fault')}: {'; '.join(faults[:3])}.", database.REPAIR
                 )
         return Finding("ok", fine)
 

@@ -24,7 +24,7 @@ from omwatch.install.supervisors import Supervisor
 from omwatch.operations.core import version
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.render import keeping
-from omwatch.system import config, environment, launcher, manifest, pi_settings
+from omwatch.system import environment, last_config, launcher, manifest, pi_settings
 from omwatch.system.policy import Policy, refuse_laxer_config
 
 
@@ -58,7 +58,7 @@ class Listener:
 
 
 def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -> Installation:
-    settings, supervisor = config.load(paths.config), supervisors.for_platform(paths)
+    settings, supervisor = last_config.load(paths), supervisors.for_platform(paths)
     # The Pi package gets a service only with --service, so a plain `omwatch install` from it sets up none.
     by_default = not launcher.private_folder() or bool(supervisors.written_by_install(supervisor))
     wants_service = by_default if choices.service is None else choices.service

@@ -153,12 +153,16 @@ class View:
         return list(projects.roots(self.db)) if is_public else self.project_ids
 
     def entries_behind(self, memory_ids: Collection[str]) -> set[tuple[str, str]]:
-        """The entries that these memories cite, each as its id and time, which are the same in every fork.
+        """The entries that have their level from these ids, each as its id and time, which are the same in every fork.
 
         An exchange's hash may be among the ids, and gives all the entries of that exchange.
         """
         stored = occurrences.keys_of_memories(self.db, memory_ids)
         said = messages.entries_in(self.db, [int(id, 16) for id in memory_ids])
+        wanted = set(memory_ids)
+        for restriction in self.restrictions.values():
+            if not wanted.isdisjoint(restriction.given_to):
+                said |= {(message.entry_id, message.time) for message in restriction.messages}
         return said | {
             (key.entry_id, key.timestamp)
             for occurrence_key in stored

@@ -15,7 +15,7 @@ from omwatch.mcp.tools import ToolCall
 from omwatch.model.audience import Audience
 from omwatch.operations.core.dispatch import Dispatcher
 from omwatch.paths import Paths
-from omwatch.system import config, lock
+from omwatch.system import last_config, lock
 
 # Together well under the minute after which Codex gives up on a tool.
 _LOCK_SECONDS = 10.0
@@ -48,7 +48,7 @@ class ToolRunner:
 
             raise consent.off_refusal()
         # Named in every request, since the daemon searches the notes and this process writes them.
-        store = self._paths.store(config.load(self._paths.config).store)
+        store = self._paths.store(last_config.load(self._paths).store)
         with self._one_at_a_time, Dispatcher(self._paths, self._wait_or_refuse) as dispatcher:
             self._waits_until = time.monotonic() + _LOCK_SECONDS
             if call.needs_the_archive:

@@ -61,6 +61,8 @@ class Entry:
     """The evidence: exactly the bytes at `offset`."""
     fields: dict[str, Any]
     """The parsed line, for its format's own functions to read."""
+    cwd: str = ""
+    """The working directory from here on, for an agent that records a change of it."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ from pathlib import Path
 
 from omwatch.errors import OmwatchError, Refused, explain
 from omwatch.model.audience import Audience
+from omwatch.notes import edit_times, restrictions, snapshot
 from omwatch.notes.git import Git, GitError
+from omwatch.notes.snapshot import NotesSnapshot
 from omwatch.paths import shorten, write_atomically
 from omwatch.secrets.redact import scrub
 from omwatch.system.text import read_json
@@ -118,6 +120,8 @@ class Journal:
     def write(self, contents: Mapping[str, bytes], message: str) -> None:
         for file in contents:
             self._refuse_escape(file)
+        before = snapshot.read(self._root)
+        edit_times.observe(before)
         # What was edited by hand gets a commit of its own, so that undoing ours leaves it.
         self.owe([file for file in contents if (self._root / file).exists()], "Keep edits made by hand")
         self.settle()
@@ -131,7 +135,13 @@ class Journal:
             with contextlib.suppress(OSError):
                 self.owe(list(contents), "Catch up")
             raise
+        self.note_restrictions(before)
+        edit_times.observe(snapshot.read(self._root))
         self.settle()
+
+    def note_restrictions(self, before: NotesSnapshot) -> None:
+        """Call after a change of omwatch's own. What had lost its line before that stays restricted."""
+        restrictions.write(self._root, snapshot.read(self._root).restricted | before.reapplied)
 
     def owe(self, files: list[str], message: str) -> None:
         # Writes that share a file end up in one commit, which must not pass for a single write that can be undone.

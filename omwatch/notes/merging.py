@@ -15,7 +15,7 @@ from datetime import date
 from pathlib import Path
 
 from omwatch.model.audience import Level, strictest
-from omwatch.notes import front_matter, markdown, pairing, rewording, scopes, snapshot
+from omwatch.notes import edit_times, front_matter, markdown, pairing, rewording, scopes, snapshot
 from omwatch.notes.line_buffer import LineBuffer
 from omwatch.notes.note import Change, Note, Subject
 from omwatch.notes.pairing import Side
@@ -39,16 +39,32 @@ class Merged:
     """The places in the other store that disagree with this one, and were left."""
 
 
-def merge(store: NoteStore, files: Mapping[str, bytes], reworded: Collection[str]) -> Merged:
-    """`reworded` is what `rewording.former` gave for the other store. All goes into one commit."""
-    merging = _Merging(store.snapshot, files, reworded)
+def merge(
+    store: NoteStore, files: Mapping[str, bytes], reworded: Collection[str], edited: Mapping[str, float]
+) -> Merged:
+    """`reworded` and `edited` are as in the other store's backup. All goes into one commit."""
+    ours = {id: time for id, (_, time) in edit_times.observe(store.snapshot).items()}
+    merging = _Merging(store.snapshot, files, reworded, ours, edited)
     if contents := merging.contents():
         store.journal.write(contents, f"restore: {text.count(merging.merged.notes, 'note')}")
+    root = store.snapshot.root
+    now = edit_times.observe(snapshot.read(root))
+    edit_times.write(
+        root, {id: (form, max(ours.get(id, 0), edited.get(id, 0))) for id, (form, _) in now.items()}
+    )
     return merging.merged
 
 
 class _Merging:
-    def __init__(self, here: NotesSnapshot, files: Mapping[str, bytes], reworded: Collection[str]) -> None:
+    def __init__(
+        self,
+        here: NotesSnapshot,
+        files: Mapping[str, bytes],
+        reworded: Collection[str],
+        our_edits: Mapping[str, float],
+        their_edits: Mapping[str, float],
+    ) -> None:
+        self._our_edits, self._their_edits = our_edits, their_edits
         self._root, self._files, self._reworded = here.root, files, reworded
         self._ours = Side(here.root, {file: (here.root / file).read_bytes() for file in here.pages})
         self._theirs = Side(here.root, files)
@@ -187,10 +203,14 @@ class _Merging:
 
     def _reconcile(self, theirs: Unit, ours: Unit) -> None:
         assert theirs.note and ours.note
-        their_form, our_form = rewording.digest(theirs.note), rewording.digest(ours.note)
-        if their_form == rewording.digest(replace(ours.note, id=theirs.note.id)):
+        their_form, our_form = edit_times.digest(theirs.note), edit_times.digest(ours.note)
+        if their_form == edit_times.digest(replace(ours.note, id=theirs.note.id)):
             is_later = self._theirs.names_its_id(theirs.note) and not self._ours.names_its_id(ours.note)
             is_later = is_later and theirs.note.id == self._ours.current(ours.note).id
+        elif (their_time := self._their_edits.get(theirs.note.id, 0)) != (
+            our_time := self._our_edits.get(ours.note.id, 0)
+        ):
+            is_later = their_time > our_time
         else:
             is_ours_old, is_theirs_old = our_form in self._reworded, their_form in self._reworded_here
             is_later = is_ours_old and not is_theirs_old

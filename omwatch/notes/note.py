@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 from omwatch.model.audience import Level
@@ -44,6 +44,8 @@ class Note:
     reached: str | None = None
     """The latest of its dates that had already come, where and when it was written."""
     replaced_by: str | None = None
+    has_begun: bool = field(default=False, compare=False)
+    """Whether `since` had come when omwatch wrote it. If it still lies ahead, the clock was wrong."""
 
     @property
     def level(self) -> Level:
@@ -56,6 +58,8 @@ class Note:
             today = self.reached
         if self.forgotten or (self.until is not None and self.until <= today):
             return "closed"
+        if self.has_begun and day >= date.today():
+            return "active"
         return "future" if self.since is not None and self.since > today else "active"
 
     @property

@@ -12,7 +12,7 @@ from omwatch.model.audience import Level
 from omwatch.notes import markdown
 from omwatch.notes.note import TRUSTS, TYPES, Note, Subject
 from omwatch.system import clock
-from omwatch.system.text import inert
+from omwatch.system.text import inert, without_colour
 
 MAX_TEXT = 400
 MAX_EVIDENCE = 10_000
@@ -116,7 +116,7 @@ def _check_evidence(evidence: str, note: Note) -> None:
 
 
 def _refuse_secret(what: str, value: str) -> None:
-    if found := secrets.find(value):
+    if found := secrets.find(value) or secrets.find(without_colour(value)):
         cause = f"{what} holds what looks like a secret ({found[0].kind}), and notes go into git."
         raise Refused("secret", cause, "Leave the value out, and say where it is kept instead.")
 

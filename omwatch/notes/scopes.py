@@ -53,17 +53,38 @@ def _of_folder(record: ProjectRegistry, folder: Folder, clones: Mapping[str, str
     left = _left_behind(record, folder)
     if any(sibling.git_dir == folder.git_dir for sibling in left if sibling.git_dir):
         return Scopes(own, frozenset({own}), None)
+    first = clones.get(local, "")
+    taken = (
+        [first] if any(_was_left(record, remote, first, clones) for remote in record.remotes_of(id)) else []
+    )
     former = [] if folder.remote else record.remotes_of(id)
     if any(sibling.remote == folder.remote for sibling in left if sibling.remote) or any(
         _is_shared(record, remote, grouping.members(record, id)) for remote in former
     ):
-        return Scopes(own, frozenset({own, local}), None)
-    home = _folder(folder.remote) if folder.remote else clones.get(local, local)
+        return Scopes(own, frozenset({own, local, *taken}), None)
+    home = _home_of(record, folder.remote, clones) if folder.remote else clones.get(local, local)
     linked = {alias for alias, to in {local: home, **clones}.items() if to == home}
-    visible = frozenset({home, own, _folder(folder.project.name), *linked})
+    visible = frozenset({home, own, _folder(folder.project.name), *linked, *taken})
     if folder.remote and not folder.origin:  # such as an `upstream`, which unrelated repositories may have
         return Scopes(own, visible, None)
     return Scopes(home, visible, f"{local} {home}" if home != local and local not in clones else None)
+
+
+def _home_of(record: ProjectRegistry, remote: str, clones: Mapping[str, str]) -> str:
+    name = remote
+    while _was_left(record, remote, _folder(name), clones):
+        name += "//next"
+    return _folder(name)
+
+
+def _was_left(record: ProjectRegistry, remote: str, scope: str, clones: Mapping[str, str]) -> bool:
+    """Whether every clone that wrote in this scope has another remote now, as the clones of a template do.
+
+    They take the scope along, and later clones start a new one.
+    """
+    writers = {local for local, home in clones.items() if home == scope}
+    known = grouping.folders(record, record.having("remote", remote)) if writers else []
+    return bool(writers) and writers <= {_local(folder) for folder in known if folder.remote != remote}
 
 
 def _local(folder: Folder) -> str:

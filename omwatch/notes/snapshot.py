@@ -8,16 +8,18 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 
 from omwatch.model.audience import UNATTENDED, Audience, Level
 from omwatch.model.entry import MEMORY_ID
-from omwatch.notes import markdown, scopes
+from omwatch.notes import markdown, restrictions, scopes
 from omwatch.notes.markdown import NoteLocation, NotePage
 from omwatch.notes.note import CORE, GLOBAL, Change, Note, Unreadable
+from omwatch.notes.restrictions import Restricted
 from omwatch.notes.scopes import Scopes
 from omwatch.repositories.project import Project
 from omwatch.repositories.registry import ProjectRegistry
@@ -45,6 +47,10 @@ class NotesSnapshot:
     """The ids that an unreadable line is about. Their notes count as forgotten until it is corrected."""
     closed_elsewhere: list[tuple[str, Change]]
     """The lines that close a memory or a passage, each with its scope."""
+    restricted: dict[str, Restricted]
+    """What the pages themselves make private or forgotten."""
+    reapplied: dict[str, Restricted]
+    """The restrictions that hold though their lines are gone."""
 
     @functools.cached_property
     def by_words(self) -> dict[tuple[str, ...], list[Note]]:
@@ -123,7 +129,7 @@ def scope_of(file: str) -> str:
 
 
 def read(root: Path) -> NotesSnapshot:
-    return _assemble(root, tuple(sorted(_files(root))))
+    return _assemble(root, tuple(sorted(_files(root))), tuple(_lines(root / restrictions.FILE)))
 
 
 def _files(root: Path) -> Iterator[tuple[str, Version]]:
@@ -142,11 +148,13 @@ def _version(path: str | Path) -> Version:
 
 
 @functools.lru_cache(maxsize=2)
-def _assemble(root: Path, files: tuple[tuple[str, Version], ...]) -> NotesSnapshot:
-    return of_pages(root, _pages(root, files))
+def _assemble(root: Path, files: tuple[tuple[str, Version], ...], _restrictions: Hashable) -> NotesSnapshot:
+    return of_pages(root, _pages(root, files), restrictions.read(root))
 
 
-def of_pages(root: Path, pages: dict[str, tuple[str, NotePage]]) -> NotesSnapshot:
+def of_pages(
+    root: Path, pages: dict[str, tuple[str, NotePage]], records: Mapping[str, Restricted] | None = None
+) -> NotesSnapshot:
     """`pages` are in the order of their files' names."""
     items = [item for _, page in pages.values() for item in page.items]
     changes = [item for item in items if isinstance(item, Change)]
@@ -166,7 +174,11 @@ def of_pages(root: Path, pages: dict[str, tuple[str, NotePage]]) -> NotesSnapsho
     for change in changes:
         if change.id in notes:
             notes[change.id] = changed(notes[change.id], change)
-    damaged, withheld = _is_stale(damaged, notes)
+    counts = Counter(change.id for change in changes)
+    restricted = restrictions.of_notes(notes, counts)
+    reapplied = restrictions.reapply(notes, counts, records or {})
+    restrictions.spread_to_copies(notes)
+    damaged, withheld = _withheld_by(damaged, notes)
     for id in withheld & notes.keys():
         notes[id] = replace(notes[id], forgotten=True)
     elsewhere = [
@@ -175,10 +187,12 @@ def of_pages(root: Path, pages: dict[str, tuple[str, NotePage]]) -> NotesSnapsho
         for item in page.items
         if isinstance(item, Change) and item.until and not item.forgotten and item.id not in notes
     ]
-    return NotesSnapshot(root, notes, pages, damaged + clashes, frozenset(withheld), elsewhere)
+    return NotesSnapshot(
+        root, notes, pages, damaged + clashes, frozenset(withheld), elsewhere, restricted, reapplied
+    )
 
 
-def _is_stale(damaged: list[Unreadable], notes: dict[str, Note]) -> tuple[list[Unreadable], set[str]]:
+def _withheld_by(damaged: list[Unreadable], notes: dict[str, Note]) -> tuple[list[Unreadable], set[str]]:
     """The lines, each saying what it costs, and the ids that they are about.
 
     Of a damaged id one end is usually whole. If neither is, the line may be about any note of its file.

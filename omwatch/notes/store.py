@@ -161,7 +161,9 @@ class NoteStore:
         if edited := self.journal.git.changed(files):
             raise Refused("cannot_undo", f"{edited[0]} has been edited since.", "Close the note instead.")
         self.journal.owe(files, f"undo: {subject}")
+        before = snapshot.read(self._root)
         self.journal.git.restore_parent(files)
+        self.journal.note_restrictions(before)
         self.journal.settle()
         return subject
 

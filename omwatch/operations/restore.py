@@ -10,6 +10,7 @@ from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared import restoring
 from omwatch.operations.shared.fields import AbsolutePath, ProjectRequest
 from omwatch.operations.shared.restoring import RestoreResult
+from omwatch.restoring.backup import Backup
 
 
 class RestoreRequest(BaseRequest, frozen=True, kw_only=True):
@@ -23,4 +24,6 @@ class RestoreRequest(BaseRequest, frozen=True, kw_only=True):
 @operation(Runs.WITH_THE_LOCK)
 def restore(runtime: Runtime, request: RestoreRequest, audience: Audience) -> RestoreResult:
     everything = ProjectRequest(project=request.project, store=request.store, scope="all")
-    return restoring.merge_backup(runtime, Path(request.folder), everything, audience)
+    return restoring.merge_backup(
+        runtime, Backup(Path(request.folder), runtime.paths, audience), everything, audience
+    )

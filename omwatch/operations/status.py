@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
+import time
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -20,24 +21,28 @@ from omwatch.notes import journal
 from omwatch.operations.core import version
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
-from omwatch.operations.shared import macos_permissions
+from omwatch.operations.shared import damage, macos_permissions
 from omwatch.operations.shared.fields import ProjectRequest
 from omwatch.paths import Paths
-from omwatch.privacy import exclusion, levels, tombstones
+from omwatch.privacy import exclusion
 from omwatch.render import changes, keeping
 from omwatch.render import status as wording
 from omwatch.render.status import Report, ThisProject
 from omwatch.repositories.project import Project
+from omwatch.restoring import safety_copy
 from omwatch.search import index
 from omwatch.sources import loader
 from omwatch.store import database, ledgers, projects, residue, sessions, statistics, usage
 from omwatch.store.database import Database
 from omwatch.system import lock, manifest, pi_settings
+from omwatch.system.launcher import runnable
+from omwatch.system.text import count
 
 if TYPE_CHECKING:
     from omwatch.daemon.engine import Health
 
 _SHOWN = 5
+_CHECK_SECONDS = 1.0
 _LOW_DISK_BYTES = 1 << 20
 
 
@@ -61,6 +66,7 @@ def status(runtime: Runtime, request: StatusRequest, audience: Audience) -> Repo
         if request.project and (refusal := macos_permissions.refusal_of(request.project)):
             _add_problem(report, refusal)
     try:
+        _describe_protection(runtime, request, health, report)
         with runtime.readers.snapshot() as db:
             _describe_search(runtime, db, report)
             _describe_remains(db, health, report)
@@ -80,10 +86,7 @@ def status(runtime: Runtime, request: StatusRequest, audience: Audience) -> Repo
                 report["project"] = _project(view)
                 if audience.is_owner and statistics.began_without_passages(db):
                     _tell_once(runtime, report)
-            # Reading these raises if they are damaged.
-            levels.read(runtime.paths.levels)
-            if runtime.paths.tombstones.exists() and not tombstones.is_mirrored(db, runtime.paths.tombstones):
-                tombstones.read(runtime.paths.tombstones)
+
     except Refused:
         raise
     except (apsw.Error, OmwatchError, OSError) as error:
@@ -107,6 +110,21 @@ def add_silent_daemon(report: Report, paths: Paths, silence: OmwatchError) -> Re
             silence = OmwatchError("unresponsive", "The daemon is running but its socket is not there.", fix)
     # After an upgrade, the advice for a silent daemon would not work, or would not be enough.
     _add_problem(report, version.problem(paths) or silence)
+    return report
+
+
+def check_sessions_are_read(report: Report, paths: Paths) -> Report:
+    """Two agent directories can share one archive through a link, and its daemon watches only its own."""
+    roots = report["ledgers"].get("roots")
+    if (
+        roots
+        and paths.sessions.is_dir()
+        and not discovery.within(f"{os.path.realpath(paths.sessions)}/", tuple(roots))
+    ):
+        cause = f"The daemon of another agent directory has this archive, and does not read {paths.sessions}."
+        _add_problem(
+            report, OmwatchError("shared_archive", cause, f"Add that folder to `watch` in {paths.config}.")
+        )
     return report
 
 
@@ -137,6 +155,7 @@ def _blank() -> Report:
         "archive": {"occurrences": 0, "passages": 0, "projects": 0, "bytes": 0},
         "knowledge": {"installed": False, "pending": 0, "last_error": None},
         "search": {"mode": "lexical", "caught_up": False},
+        "safety_copy": None,
         "signals": [],
         "project": None,
     }
@@ -172,6 +191,32 @@ def _describe_engine(runtime: Runtime, health: Health, report: Report) -> None:
     if health.events_error:
         report["ledgers"]["events_trouble"] = health.events_error
         report["notices"].append(health.events_error)
+
+
+def _describe_protection(
+    runtime: Runtime, request: StatusRequest, health: Health | None, report: Report
+) -> None:
+    paths, engine = runtime.paths, runtime.running
+    if copy := safety_copy.record(paths):
+        report["safety_copy"] = {"age_seconds": max(0.0, time.time() - copy.made), "bytes": copy.stamp[0]}
+    if health and health.safety_copy_obstacle:
+        report["notices"].append(str(health.safety_copy_obstacle))
+    if lost := safety_copy.lost_notes(paths, runtime.store(request)):
+        report["notices"].append(
+            runnable(
+                f"{count(lost, 'note')} of the safety copy went missing. Unless you deleted that, run `omwatch repair`."
+            )
+        )
+    if engine:
+        condition = engine.condition(_CHECK_SECONDS)
+    else:
+        condition = "unchecked" if lock.holder(paths) else damage.condition_at_rest(paths)
+    if engine and condition == "unchecked" and not (health and health.problems):
+        report["notices"].append(
+            "The archive is being checked, since it changed while omwatch was not writing it."
+        )
+    for error in damage.find(paths, runtime.readers, condition):
+        _add_problem(report, error)
 
 
 def _describe_search(runtime: Runtime, db: Database, report: Report) -> None:

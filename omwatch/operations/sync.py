@@ -11,7 +11,7 @@ from omwatch.model.audience import Audience
 from omwatch.operations.core.operation import BaseRequest, Runs, operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.fields import AbsolutePath, required_project
-from omwatch.privacy import exclusion
+from omwatch.privacy import exclusion, tombstones
 from omwatch.render import changes
 from omwatch.store import projects
 from omwatch.store.database import Database
@@ -59,6 +59,8 @@ def sync(runtime: Runtime, request: SyncRequest, audience: Audience) -> SyncResu
     with runtime.readers.snapshot() as db:
         projects.look_at_all(db)
         here = projects.for_folder(db, request.project).id if request.project else None
+    if request.rescan and audience.is_owner:
+        engine.write(tombstones.undo_removed, runtime.paths.tombstones)
     read, errors = engine.read(files, request.rescan, request.include_off)
     engine.apply_rules()
     engine.follow_notes()
@@ -66,6 +68,7 @@ def sync(runtime: Runtime, request: SyncRequest, audience: Audience) -> SyncResu
     knowledge, failures = engine.lean_context.catch_up(engine.write(_choose_projects, request, touched, here))
     is_erased = engine.finish_erasing()
     engine.embedder.catch_up(engine.write)
+    engine.protect()
     with runtime.readers.snapshot() as db:
         notices = exclusion.advice(db, runtime.config.exclude, runtime.paths.state)
     if error := engine.embedder.error():

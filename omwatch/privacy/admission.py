@@ -9,8 +9,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NewType
 
-from omwatch.model.entry import Entry, MemoryRecord
-from omwatch.privacy import conversations, exclusion, tombstones
+from omwatch.model.entry import Entry, Header, MemoryRecord
+from omwatch.privacy import conversations, exclusion, expiry, tombstones
 from omwatch.privacy.forks import Lineage
 from omwatch.privacy.tombstone_rules import TombstoneRules
 from omwatch.privacy.tombstones import Covers
@@ -46,18 +46,26 @@ class Admission:
             policy.exclude, lineage
         )
         """The pattern that keeps the whole ledger out, so that it need not be read."""
+        self._patterns = policy.exclude
+        self._is_excluded = functools.cache(self._excludes_folder)
         self.has_erased = False
-        self._expired_before = policy.expired_before
+        self._expired_before = expiry.cutoff(db, policy)
         self._expired: set[int] = set()
 
     def admit(self, entry: Entry, slot: EntryLocation) -> Admitted | Refusal:
-        if self.excluded_by:
+        if self.excluded_by or (entry.cwd and self._is_excluded(entry.cwd)):
             return Refusal.EXCLUDED
         if self._forgotten and self._forgotten.has_entry(entry.id, entry.timestamp):
             return Refusal.FORGOTTEN
         if slot.is_off and not self._include_off:
             return Refusal.OFF
         return Admitted(entry)
+
+    def _excludes_folder(self, cwd: str) -> bool:
+        if not self._patterns or "\0" in cwd:
+            return False
+        there = Lineage.of_file(self._db, cwd, Header("", cwd), self._lineage.scratch)
+        return exclusion.first_match(self._patterns, there) is not None
 
     def refusal_of(
         self, record: MemoryRecord, sources: Iterable[EntryLocation], absent: Collection[str]
@@ -168,6 +176,8 @@ class Admission:
         )
 
     def is_off(self, entry: Entry, parent: EntryLocation | None) -> bool:
+        if entry.cwd:  # the entries that name no folder stay with the last one that did
+            return self._is_excluded(entry.cwd)
         if parent or entry.parent_id is None:
             return _is_off(entry, parent.is_off if parent else None, if_orphan=False)
         return _is_off(entry, None, if_orphan=self._ledger.last_off or self._was_off([entry.parent_id]))

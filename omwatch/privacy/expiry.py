@@ -7,6 +7,9 @@ Nothing records what went: with a longer age, whatever still has a file comes ba
 from __future__ import annotations
 
 import itertools
+import math
+import time
+from datetime import date
 
 from omwatch.privacy import conversations
 from omwatch.store import ledgers, messages, metadata, sessions
@@ -17,18 +20,63 @@ from omwatch.system import clock
 from omwatch.system.policy import Policy
 
 _APPLIED = "passages_kept_for"
+_TRUSTED, _JUMPED_TO = "clock_trusted", "clock_jumped_to"
+_DAY_SECONDS = 24 * 3600
+_JUMP_SECONDS = 3 * _DAY_SECONDS
 _MESSAGES_AT_ONCE = 50
 _FIRST_WITH_A_POSITION = ("0", 0)
 
 
+def cutoff(db: Database, policy: Policy) -> str:
+    """The start of a day, so that the index is cleared once a day and not all the time. '' if nothing expires."""
+    age = clock.parse_age(policy.keep)
+    if age is None:
+        return ""
+    return clock.start_of(date.fromtimestamp(max(_DAY_SECONDS, _trusted_time(db) - age.total_seconds())))
+
+
+def _trusted_time(db: Database) -> float:
+    """Now, unless the clock has jumped ahead. After a long absence it looks the same, and expiry is a day late."""
+    now, trusted = time.time(), _last_trusted(db)
+    return now if now - trusted <= _JUMP_SECONDS else trusted
+
+
+def _last_trusted(db: Database) -> float:
+    return float(metadata.get(db, _TRUSTED) or ledgers.last_modified(db) or time.time())
+
+
+def observe_clock(db: Database) -> None:
+    """A jump is believed once the clock has gone on from it for a day. This writes about once a day."""
+    now, trusted, jumped_to = time.time(), _last_trusted(db), float(metadata.get(db, _JUMPED_TO) or "inf")
+    if now - trusted > _JUMP_SECONDS and now - jumped_to >= _DAY_SECONDS:
+        trusted, jumped_to = jumped_to, math.inf
+    if now - trusted > _JUMP_SECONDS:
+        wanted = {_TRUSTED: str(trusted), _JUMPED_TO: str(min(jumped_to, now))}
+    else:
+        wanted = {_TRUSTED: str(now if now - trusted >= _DAY_SECONDS else trusted), _JUMPED_TO: ""}
+    for name, stored in wanted.items():
+        if stored != metadata.get(db, name):
+            metadata.put(db, name, stored)
+
+
 def due(db: Database, policy: Policy) -> list[StoredSession]:
     """The sessions that may have expired passages."""
-    return sessions.begun_before(db, policy.expired_before) if policy.keep else []
+    return sessions.begun_before(db, cutoff(db, policy)) if policy.keep else []
+
+
+def erase_all(db: Database, before: str) -> None:
+    """Erase at once what has expired in a copy of the archive."""
+    for session in sessions.begun_before(db, before):
+        while _erase_some(db, session, before):
+            pass
 
 
 def step(db: Database, session: StoredSession, policy: Policy) -> bool:
     """Erase some of what has expired in it. Returns whether there was anything."""
-    before = policy.expired_before
+    return _erase_some(db, session, cutoff(db, policy))
+
+
+def _erase_some(db: Database, session: StoredSession, before: str) -> bool:
     oldest = itertools.islice(
         messages.from_cursor(db, session.number, _FIRST_WITH_A_POSITION), _MESSAGES_AT_ONCE
     )

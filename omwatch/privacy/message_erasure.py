@@ -49,7 +49,7 @@ def plan_for(
         for message in messages.in_session(db, session)
         if rules_in(session).cuts_off(message.entry_id, message.time)
     }
-    # One message that held some text leaves no gap: a summary that holds it too is found by itself.
+    # A single message takes no stored summary along, since one that holds its text is found by itself.
     leaving_gaps = conversations.with_what_follows(db, whole) | earlier
     leaving_gaps |= conversations.retelling(db, conversations.first_positions(earlier), earlier)
     words = [
@@ -58,7 +58,7 @@ def plan_for(
         if any(map(rules_in(message.session).has_words, (message.exchange, message.key)))
     ]
     going = {*leaving_gaps, *single}
-    gaps = conversations.first_positions([*leaving_gaps, *(message for message in single if message.retells)])
+    gaps = conversations.first_positions(going)
     return ErasurePlan(
         messages=going, gaps=gaps, implied=implied, passages=passages.left_without(db, going)
     ), words

@@ -5,6 +5,7 @@ It is a file beside the archive, so that a rebuilt or restored archive forgets t
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -13,7 +14,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from omwatch.errors import OmwatchError
 from omwatch.model.entry import MEMORY_ID
+from omwatch.paths import read_if_present as read_bytes
 from omwatch.paths import write_atomically
 from omwatch.store import metadata
 from omwatch.store.database import Database, UnusableArchive, array, value
@@ -22,6 +25,7 @@ from omwatch.store.passages import as_id
 from omwatch.system import clock, text
 
 _MIRRORED = "tombstones_mirrored"
+_REMOVED = "tombstones_removed"
 _COLUMNS = "covers, project_id, id, session_id, timestamp, last_entry_id"
 
 
@@ -86,7 +90,9 @@ def parse(data: bytes, path: Path) -> list[Tombstone]:
                 found.append(_parse({name: field.strip() for name, field in json.loads(line).items()}))
         except (ValueError, KeyError, AttributeError, OverflowError, RecursionError):
             cause = f"Line {number} of {path} is not a tombstone, and skipping it could bring a forgotten memory back."
-            raise DamagedTombstones("bad_tombstones", cause, "Repair or delete that line.") from None
+            raise DamagedTombstones(
+                "bad_tombstones", cause, "Run `omwatch repair`, or correct that line."
+            ) from None
     return found
 
 
@@ -129,33 +135,72 @@ def _line(tombstone: Tombstone) -> str:
     return json.dumps(fields) + "\n"
 
 
-def add(path: Path, stones: Iterable[Tombstone]) -> None:
-    known = read_if_present(path)
-    write_atomically(path, "".join(map(_line, dict.fromkeys([*known, *stones]))).encode())
+def add(path: Path, new: Iterable[Tombstone]) -> None:
+    write_atomically(path, encode([*read_if_present(path), *new]))
 
 
 def mirror(db: Database, path: Path) -> set[Tombstone]:
-    """Make the table match the file, and return the tombstones that have not been applied yet.
+    """Add the file's new tombstones to the table, and return those that have not been applied yet.
 
-    A missing file is written again from the table. An unchanged one costs a stat.
+    A missing or empty file is written again from the table. One that lacks some lines may have been cut short, so
+    those stay in force until `undo_removed`. An unchanged file costs a stat.
     """
-    if not path.exists() and any_stored(db):
-        add(path, _stored(db))
+    if _is_blank(path) and any_stored(db):
+        add(path, stored(db))
     if is_mirrored(db, path):
         return set()
     # The stamp is taken first, so that an edit made during the read is seen next time.
-    stamp, wanted, stored = _stamp(path), set(read(path)), _stored(db)
-    db.executemany(f"DELETE FROM tombstones WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?)", stored - wanted)
-    db.executemany(f"INSERT INTO tombstones ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", wanted - stored)
-    if stored - wanted:  # a line was taken out by hand, and what followed from it is found again by reading
-        db.execute("DELETE FROM implied_tombstones")
-    applied = stored if metadata.get(db, _MIRRORED) else set()
+    stamp, wanted, known = _stamp(path), set(read(path)), stored(db)
+    store(db, wanted - known)
+    applied = known if metadata.get(db, _MIRRORED) else set()
     metadata.put(db, _MIRRORED, stamp)
+    metadata.put(db, _REMOVED, str(len(known - wanted)) if known - wanted else None)
     return wanted - applied
 
 
+def store(db: Database, new: Iterable[Tombstone]) -> None:
+    db.executemany(f"INSERT INTO tombstones ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", new)
+
+
+def undo_removed(db: Database, path: Path) -> None:
+    """Lift the tombstones whose lines the user has deleted. What followed from the rest is found again by reading."""
+    if not _is_blank(path) and (removed := stored(db) - set(read(path))):
+        db.executemany(f"DELETE FROM tombstones WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?)", removed)
+        db.execute("DELETE FROM implied_tombstones")
+        metadata.put(db, _REMOVED, None)
+
+
+def problem(db: Database, path: Path) -> OmwatchError | None:
+    if is_mirrored(db, path) and not metadata.get(db, _REMOVED):
+        return None
+    try:
+        removed = stored(db) - set(read_if_present(path))
+    except DamagedTombstones as error:
+        return error
+    cause = f"{path} has lost {text.count(len(removed), 'line')}. What they covered stays forgotten."
+    fix = "Run `omwatch repair` to put them back, or `omwatch sync --rescan` if you deleted them to undo a forget."
+    return OmwatchError("tombstones_lost", cause, fix) if removed else None
+
+
+def rewrite(path: Path, known: Iterable[Tombstone]) -> None:
+    """Replace a damaged file by its readable lines and the tombstones that are known from elsewhere."""
+    readable: list[Tombstone] = []
+    for line in text.decode(read_bytes(path)).split("\n"):
+        with contextlib.suppress(DamagedTombstones):
+            readable += parse(line.encode(errors="replace"), path)
+    write_atomically(path, encode([*readable, *known]))
+
+
+def encode(tombstones: Iterable[Tombstone]) -> bytes:
+    return "".join(map(_line, dict.fromkeys(tombstones))).encode()
+
+
+def _is_blank(path: Path) -> bool:
+    return not (path.exists() and path.stat().st_size)
+
+
 def is_mirrored(db: Database, path: Path) -> bool:
-    return metadata.get(db, _MIRRORED) == _stamp(path) if path.exists() else not any_stored(db)
+    return metadata.get(db, _MIRRORED) == _stamp(path) if not _is_blank(path) else not any_stored(db)
 
 
 def _stamp(path: Path) -> str:
@@ -163,7 +208,7 @@ def _stamp(path: Path) -> str:
     return f"{found.st_size} {found.st_mtime_ns} {found.st_ino}"
 
 
-def _stored(db: Database) -> set[Tombstone]:
+def stored(db: Database) -> set[Tombstone]:
     return set(map(Tombstone._make, db.execute(f"SELECT {_COLUMNS} FROM tombstones")))
 
 

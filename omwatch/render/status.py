@@ -89,6 +89,11 @@ class ThisProject(TypedDict):
     all: bool
 
 
+class SafetyCopy(TypedDict):
+    age_seconds: float
+    bytes: int
+
+
 class Report(TypedDict):
     healthy: bool
     version: str
@@ -97,6 +102,7 @@ class Report(TypedDict):
     daemon: Daemon
     ledgers: Ledgers
     archive: Archive
+    safety_copy: SafetyCopy | None
     knowledge: Knowledge
     search: SearchState
     signals: list[RaisedSignal]
@@ -120,6 +126,11 @@ def rows(report: Report) -> Iterator[tuple[str, str]]:
         yield "Archive", _archive(report["archive"])
         if by_kind := report["archive"].get("by_kind"):
             yield "On disk", _on_disk(by_kind, report["archive"]["bytes"])
+        copy = report["safety_copy"]
+        yield (
+            "Safety copy",
+            f"{text.size(copy['bytes'])}, {text.duration(copy['age_seconds'])} old" if copy else "none yet",
+        )
         yield "Lean Context", _knowledge(report["knowledge"])
         search = report["search"]
         how = "words and meaning" if search["mode"] == "hybrid" else "words"

@@ -12,12 +12,13 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextvars import ContextVar
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from omwatch.paths import read_if_present, spare_of, write_atomically
 from omwatch.repositories.project import Project
 
 FILE = "projects.jsonl"
@@ -76,7 +77,7 @@ class ProjectRegistry:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.RLock()
-        self._start_afresh(0)
+        self._start_afresh(-1)
 
     def _start_afresh(self, inode: int) -> None:
         self._inode, self._offset = inode, 0
@@ -87,6 +88,7 @@ class ProjectRegistry:
         self._homes: dict[str, float] = {}
         self._regrouped: list[tuple[int, str]] = []
         self._damaged = 0
+        self._lost: dict[bytes, None] = {}
         self._unsaved: list[bytes] = []
         self.groups: dict[str, frozenset[str]] = {}
         """A cache for `grouping`, by project id. It is emptied whenever a group could have changed."""
@@ -171,32 +173,53 @@ class ProjectRegistry:
                 self._unsaved.append(line)
 
     def _write(self, lines: list[bytes]) -> None:
-        with open(
-            os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), "rb+", buffering=0
-        ) as file:
-            size = file.seek(0, os.SEEK_END)
-            is_torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-            file.write(b"\n" * is_torn + b"".join(line + b"\n" for line in (*self._unsaved, *lines)))
+        lines = [*self._unsaved, *lines]
+        _append_lines(self.path, lines)
         self._unsaved = []
+        with contextlib.suppress(OSError):  # `heal` makes up for it
+            _append_lines(spare_of(self.path), lines)
         self.catch_up()
 
+    def heal(self, drop_damaged: bool = False) -> None:
+        """Give the file and its spare each the lines that only the other has."""
+        with self._lock:
+            own, spare = _sound_lines(self.path), _sound_lines(spare_of(self.path))
+            if drop_damaged:
+                write_atomically(self.path, content(self.path))
+            elif lost := [line for line in spare if line not in own]:
+                _append_lines(self.path, lost)
+            if unspared := [line for line in own if line not in spare]:
+                _append_lines(spare_of(self.path), unspared)
+            self.catch_up()
+
+    @property
+    def has_lost_lines(self) -> bool:
+        return bool(self._lost)
+
     def catch_up(self) -> None:
-        """Costs one stat unless the file has changed."""
+        """Costs one stat unless the file has changed. Lines that it has lost are read from its spare."""
         with self._lock:
             try:
                 found = os.stat(self.path)
+                inode, size = found.st_ino, found.st_size
             except (FileNotFoundError, NotADirectoryError):
-                if self._offset:
-                    self._start_afresh(0)
-                return
-            if found.st_ino != self._inode or found.st_size < self._offset:
-                self._start_afresh(found.st_ino)
-            if found.st_size > self._offset:
+                inode = size = 0
+            if is_new := inode != self._inode or size < self._offset:
+                self._start_afresh(inode)
+            lines = []
+            if size > self._offset:
                 with self.path.open("rb") as file:
                     file.seek(self._offset)
-                    for line in file.read().split(b"\n")[:-1]:
-                        self._offset += len(line) + 1
-                        self._take(line)
+                    lines = file.read().split(b"\n")[:-1]
+            for line in lines:
+                self._offset += len(line) + 1
+                self._take(line)
+            if is_new:
+                self._lost = _sound_lines(spare_of(self.path), but_for=set(lines))
+                for line in self._lost:
+                    self._take(line)
+            elif self._lost:
+                self._lost = {line: None for line in self._lost if line not in lines}
 
     def _take(self, line: bytes) -> None:
         with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
@@ -238,6 +261,31 @@ class ProjectRegistry:
         self.groups = {}
 
 
+def content(path: Path) -> bytes:
+    """The lines of the file and of its spare that can be read."""
+    return b"".join(line + b"\n" for line in _sound_lines(path) | _sound_lines(spare_of(path)))
+
+
+def _sound_lines(path: Path, but_for: Collection[bytes] = ()) -> dict[bytes, None]:
+    """The file's lines that can be read, in order."""
+    lines: dict[bytes, None] = {}
+    probe = ProjectRegistry(path)
+    for line in read_if_present(path).split(b"\n")[:-1]:
+        if line.strip() and line not in but_for:
+            before = probe.damaged_lines
+            probe._take(line)
+            if probe.damaged_lines == before:
+                lines[line] = None
+    return lines
+
+
+def _append_lines(path: Path, lines: list[bytes]) -> None:
+    with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), "rb+", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        is_torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
+        file.write(b"\n" * is_torn + b"".join(line + b"\n" for line in lines))
+
+
 def _folder(fields: dict[str, Any]) -> Folder:
     known = {name: fields[name] for name in Folder._fields if name in fields}
     if not all(isinstance(value, _FIELD_TYPES.get(name, str)) for name, value in known.items()):
@@ -260,7 +308,7 @@ class _Preview(ProjectRegistry):
     def _write(self, lines: list[bytes]) -> None:
         if lines and self._shared:
             unsaved, self._shared, self._lock = self._unsaved, None, threading.RLock()
-            self._start_afresh(0)
+            self._start_afresh(-1)
             super().catch_up()
             lines = [*unsaved, *lines]
         for line in lines:

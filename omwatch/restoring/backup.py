@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import io
-import os
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
@@ -20,23 +20,29 @@ from omwatch.model.audience import Audience
 from omwatch.paths import Paths
 from omwatch.privacy import levels, tombstones
 from omwatch.repositories import registry
-from omwatch.restoring import manifest
+from omwatch.restoring import manifest, safety_copy
 from omwatch.restoring.manifest import DRAFT, NOTES
-from omwatch.store import background, database, integrity, schema, upgrades
-from omwatch.store.database import Database
+from omwatch.store import background, copying, database, integrity, schema, upgrades
+from omwatch.store.database import Database, all_rows
 
-_SCRATCH = "restoring.sqlite"
 _SQLITE = b"SQLite format 3\0"
 _VERSION_BYTES = slice(60, 64)
 _PIECE_BYTES = 1 << 20
 
 
+def refuse_agent(audience: Audience, what: str) -> None:
+    if not audience.is_owner:
+        raise Refused(
+            "needs_user", f"Only the user can {what}.", "Run the command in a terminal of your own."
+        )
+
+
 class Backup:
+    may_be_damaged = False
+
     def __init__(self, folder: Path, paths: Paths, audience: Audience) -> None:
         """Raises `Refused` for all that shows without reading the archive through."""
-        if not audience.is_owner:
-            cause = "Only the user can restore a backup: it can change core notes and what the agent may see."
-            raise Refused("needs_user", cause, "Run the command in a terminal of your own.")
+        refuse_agent(audience, "restore a backup: it can change core notes and what the agent may see")
         self.folder, self._paths = folder, paths
         self.manifest = manifest.read(folder)
         self._names = list(self.manifest.files or self._found())
@@ -60,13 +66,15 @@ class Backup:
 
     @contextlib.contextmanager
     def archive(self) -> Iterator[Database]:
-        """A copy of it at the current version, for the caller to change. The caller holds the lock.
+        """A copy of it at the current version, for the caller to change.
 
         The copy's file loses its name before a byte is in it, so nothing is left however the process ends.
         """
-        path = self._paths.state / _SCRATCH
+        self._paths.prepare_state()
+        descriptor, name = tempfile.mkstemp(".sqlite", "restoring-", self._paths.state)
+        path = Path(name)
         with contextlib.ExitStack() as stack:
-            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            with open(descriptor, "wb") as file:
                 try:
                     db = stack.enter_context(contextlib.closing(database.connect(path)))
                 finally:
@@ -139,3 +147,22 @@ class Backup:
         if places := [path / name for path in (self.folder, *drafts) if (path / name).is_file()]:
             return places
         raise manifest.damaged(self.folder, f"{name} is missing")
+
+
+class OwnCopy(Backup):
+    """An archive's file that may be damaged, such as the safety copy, read as a backup with no rules of its own."""
+
+    may_be_damaged = True
+
+    def __init__(self, file: Path, paths: Paths) -> None:
+        self.folder, self._file, self._paths, self._has_archive = paths.state, file, paths, False
+        self.manifest = manifest.Manifest("", "")
+        self.tombstones, self.projects = [], []
+        self.levels, self.notes = levels.read(paths.levels), safety_copy.notes_of(file)
+
+    def _prepare(self, db: Database) -> None:
+        all_rows(db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY")
+        if integrity.is_sound(self._file):
+            copying.copy(self._file, db)
+        else:
+            copying.salvage(self._file, db)

@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from omwatch import __version__
@@ -30,6 +30,8 @@ class Manifest:
     """The SHA-256 of each, by its path in the folder. Version 0.1.0 wrote none."""
     reworded: tuple[str, ...] = ()
     """See `notes.rewording`."""
+    edited: Mapping[str, float] = field(default_factory=dict)
+    """When each note was last edited by hand, by its id."""
 
 
 def write(folder: Path, manifest: Manifest) -> None:
@@ -46,7 +48,8 @@ def read(folder: Path) -> Manifest:
         files, reworded = fields.get("files"), tuple(map(str, fields.get("reworded", ())))
         if files is not None and not all(map(_is_carried, files.keys())):
             raise ValueError
-        return Manifest(version, str(fields["made"]), files, reworded)
+        edited = {id: float(time) for id, time in fields.get("edited", {}).items()}
+        return Manifest(version, str(fields["made"]), files, reworded, edited)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise damaged(folder, f"{NAME} cannot be read") from None
 

@@ -4,9 +4,11 @@ last, and all can be taken again.
 
 from __future__ import annotations
 
-import itertools
+import contextlib
 from collections.abc import Collection, Iterator
 from functools import partial
+
+import zstandard
 
 from omwatch.privacy import conversations
 from omwatch.restoring import headers, sifting
@@ -23,10 +25,18 @@ from omwatch.store.write import SessionRows, write
 from omwatch.system.clock import END_OF_TIME
 from omwatch.system.policy import Policy
 
+_GARBLED = (ValueError, TypeError, AttributeError, zstandard.ZstdError)
+
 
 def steps(
-    copy: Database, readers: ReaderPool, policy: Policy, excluded: Collection[SessionKey], tally: Tally
+    copy: Database,
+    readers: ReaderPool,
+    policy: Policy,
+    excluded: Collection[SessionKey],
+    tally: Tally,
+    may_be_damaged: bool,
 ) -> Iterator[Step]:
+    """Of a damaged copy, each session's messages and its memories are taken as far as they make sense."""
     tally.left_out["sessions"], tally.left_out["conversations"] = len(excluded), 0
     backup = BackupSource(copy, readers)
     for source in backup.discover():
@@ -35,16 +45,18 @@ def steps(
         with readers.snapshot() as db:
             target = _filed_as(copy, source, db)
             keeps_passages = policy.keeps_passages and (policy.keeps_deleted or _has_a_file(db, target))
-        batches = backup.read_occurrences(source, target)
+        readings = [backup.read_occurrences(source, target)]
         # Messages come first, since a private memory's level reaches its evidence through them.
         if (conversation := sessions.find(copy, source)) and keeps_passages:
             if conversation.gap_at:
                 yield Step(ROW, partial(_note_gap, conversation, target, conversation.gap_at, tally))
-            batches = itertools.chain(backup.read_messages(conversation, target), batches)
+            readings.insert(0, backup.read_messages(conversation, target))
         else:
             tally.left_out["conversations"] += sessions.any_in(copy, source.project_id, source.id)
-        for rows, cost in batches:
-            yield Step(cost, partial(_write, rows, tally), len(rows.messages) + len(rows.occurrences))
+        for batches in readings:
+            with contextlib.suppress(*_GARBLED if may_be_damaged else ()):
+                for rows, cost in batches:
+                    yield Step(cost, partial(_write, rows, tally), len(rows.messages) + len(rows.occurrences))
     yield from _hint_trials(copy, {session.id for session in excluded})
     for project_id, memory_id in memories.all_forgotten(copy):
         yield Step(ROW, partial(memories.note_forgotten, project_id=project_id, memory_ids=[memory_id]))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from datetime import date, timedelta
 
 from omwatch.model.audience import Level
 from omwatch.model.entry import MemoryKind
@@ -36,7 +38,7 @@ def of_memory(memory: Memory, privacy: Level, appearances: Collection[tuple[str,
         text=scrub(memory.content, _MEMORY_CHARACTERS),
         date=_day_of(said_at),
         order=memory.recorded_at,
-        said_at=said_at if memory.recorded_at or has_own_time else "",
+        said_at=_credible(said_at) if memory.recorded_at or has_own_time else "",
         privacy=privacy,
         status=memory.status,
         project_id=memory.project_id,
@@ -58,7 +60,7 @@ def of_passage(located: LocatedPassage, privacy: Level) -> Item:
         text=passage.text,
         date=_day_of(local_time),
         order=position,
-        said_at=position and (local_time if position == time else clock.local(position)),
+        said_at=position and _credible(local_time if position == time else clock.local(position), local_time),
         privacy=privacy,
         project_id=message.project_id,
         session_id=message.session_id,
@@ -94,6 +96,17 @@ def passages_for(db: Database, query: Query, stored: Iterable[Passage]) -> list[
         for located in locate.locate(db, allowed, wanted.session_ids)
     ]
     return [(item, located) for item, located in found if wanted.matches(item)]
+
+
+def _credible(*local_times: str) -> str:
+    """The first that is not in the future. What was said under a clock that ran ahead overturns nothing."""
+    limit = _tomorrow(date.today())
+    return next((time for time in local_times if time[:10] <= limit), "0")
+
+
+@functools.lru_cache(maxsize=1)
+def _tomorrow(today: date) -> str:
+    return str(today + timedelta(days=1))
 
 
 def _day_of(time: str) -> str:

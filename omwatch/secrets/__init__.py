@@ -5,7 +5,10 @@ end, where the search resumes. No verdict depends on text more than `_LOOKAHEAD`
 Rules read one byte per character, so their offsets are offsets in the original string.
 """
 
-from omwatch.secrets import keys
+import re
+from collections.abc import Iterator
+
+from omwatch.secrets import keys, languages
 from omwatch.secrets.cues import follow_cues
 from omwatch.secrets.escapes import unescaped
 from omwatch.secrets.patterns import REDACTED, SAMPLE, Secret, long_runs
@@ -15,6 +18,7 @@ __all__ = ["REDACTED", "Secret", "find", "mask", "masked_head"]
 
 _LOOKAHEAD = 2048
 _LONGEST_KEY = 16384
+_RUN = re.compile(r"\S+")
 
 
 def find(text: str) -> list[Secret]:
@@ -23,6 +27,7 @@ def find(text: str) -> list[Secret]:
         return []
     raw = text.encode("ascii", "replace")
     found = _find_in(raw)
+    found += languages.passwords(text, raw.lower())
     # Both forms are read, since undoing an escape inside a value can end that value early.
     if plain := unescaped(raw):
         found += map(plain.in_original, _find_in(plain.raw))
@@ -41,6 +46,26 @@ def mask(text: str) -> str:
     """`text` with `[redacted]` in place of each secret."""
     found = find(text)
     return _masked_up_to(text, found, len(text)) if found else text
+
+
+def masked_slices(text: str, size: int) -> Iterator[str]:
+    """`mask(text)` in parts, each from about `size` characters, so that the caller can do other work in between."""
+    start = 0
+    while start < len(text):
+        stop, first = min(start + size, len(text)), max(0, start - _LOOKAHEAD)
+        for end in (stop + _LOOKAHEAD, stop + _LOOKAHEAD + _LONGEST_KEY):
+            found = [Secret(kind, first + low, first + high) for kind, low, high in find(text[first:end])]
+            found = [secret for secret in found if secret.end > start and secret.start < stop]
+            if not found or found[-1].end <= stop or end >= len(text):
+                break
+        parts, position = [], start
+        for secret in found:
+            parts += [text[position : max(position, secret.start)], REDACTED]
+            position = secret.end
+        if position == end and (rest := _RUN.match(text, end)):  # the secret goes on beyond what was read
+            position = rest.end()
+        yield "".join(parts) + text[position:stop]
+        start = max(position, stop)
 
 
 def masked_head(text: str, limit: int) -> str:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from omwatch import secrets
 from omwatch.model.entry import Entry
 from omwatch.model.message import OUTPUT, MessageContent, Part, Role
 from omwatch.secrets.redact import REACH, scrub, scrub_end
+from omwatch.system.text import inert, without_colour
 
 CHARACTERS = 800
 MAX_WHOLE = 2_000_000
@@ -17,6 +19,7 @@ GAP = "\n[…]\n"
 
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 _STRIDE = 0x9E3779B97F4B  # by the golden ratio, so that the ids of one message do not start alike
+_SLICE = 16 << 10
 _MAX_PATH = 500
 _MAX_FILES = 200
 
@@ -49,14 +52,58 @@ def number_from(*texts: str) -> int:
     return int.from_bytes(hashlib.blake2b("\0".join(texts).encode(), digest_size=6).digest())
 
 
-def cut(parts: Iterable[Part]) -> Iterator[Piece]:
+def cut(parts: Iterable[Part], prepared: Mapping[Part, list[str]] | None = None) -> Iterator[Piece]:
+    """`prepared` has the texts of the parts that `prepare` has dealt with."""
     for part in parts:
-        is_bounded = part.may_truncate or part.role is Role.EDIT or part.role in OUTPUT
         files = tuple(scrub(file, _MAX_PATH) for file in part.files[:_MAX_FILES])
-        for number, text in enumerate(
-            _pieces(part.text.strip(), CHARACTERS if is_bounded else MAX_WHOLE // 2)
-        ):
+        texts = (prepared and prepared.get(_without_files(part))) or filter(None, _texts(part))
+        for number, text in enumerate(texts):
             yield Piece(part.role, text, number > 0, () if number else files)
+
+
+def prepare(parts: Iterable[Part], prepared: dict[Part, list[str]]) -> Iterator[None]:
+    """Mask and cut a large message ahead of `cut`, in short steps."""
+    for part in parts:
+        texts = []
+        for text in _texts(part):
+            if text:
+                texts.append(text)
+            else:
+                yield
+        prepared[_without_files(part)] = texts
+        yield
+
+
+def _without_files(part: Part) -> Part:
+    return part._replace(files=())
+
+
+def _texts(part: Part) -> Iterator[str]:
+    """The pieces of a part's text. An empty one only marks that a slice of the masking is done."""
+    text = part.text.strip()
+    if part.may_truncate or part.role is Role.EDIT or part.role in OUTPUT:
+        return _pieces(text, CHARACTERS)
+    return _pieces(text, MAX_WHOLE // 2) if len(text) <= _SLICE else _long_pieces(text)
+
+
+def _long_pieces(text: str) -> Iterator[str]:
+    plain, half = without_colour(text), MAX_WHOLE // 2
+    # Each end is read with some of what is left out, which may show it to be a secret.
+    ends = (
+        [plain] if len(plain) <= MAX_WHOLE + 2 * _SLICE else [plain[: half + _SLICE], plain[-half - _SLICE :]]
+    )
+    masked = []
+    for end in ends:
+        slices = []
+        for done in secrets.masked_slices(end, _SLICE):
+            slices.append(done)
+            yield ""
+        masked.append(inert("".join(slices)))
+    if len(masked) == 1 and len(masked[0]) <= MAX_WHOLE:
+        yield from _split(masked[0])
+    else:
+        head, tail = masked[0], masked[-1]
+        yield from _ends(head[: max(0, len(head) - _SLICE)], tail[_SLICE:], half)
 
 
 def _pieces(text: str, from_each_end: int) -> Iterator[str]:
@@ -65,6 +112,10 @@ def _pieces(text: str, from_each_end: int) -> Iterator[str]:
     elif len(head := (tail := scrub(text))) <= 2 * from_each_end:
         yield from _split(head)
         return
+    yield from _ends(head, tail, from_each_end)
+
+
+def _ends(head: str, tail: str, from_each_end: int) -> Iterator[str]:
     yield from _split(head[: _last_break(head, 0, from_each_end)])
     tail = tail[len(GAP) - from_each_end :]
     first_break = tail.find("\n", 0, CHARACTERS // 4) + 1 or tail.find(" ", 0, CHARACTERS // 4) + 1

@@ -15,6 +15,7 @@ import apsw
 
 from omwatch.store import database
 from omwatch.store.database import Database, value
+from omwatch.store.witness import FileStamp, stamp_of
 from omwatch.system.threads import Threads
 
 _IDLE_BYTES = 16 << 20
@@ -23,13 +24,27 @@ _CHANGES = 1000
 
 
 class Checkpoints:
-    def __init__(self, db: Database, path: Path, threads: Threads) -> None:
+    def __init__(self, db: Database, path: Path, threads: Threads, stamp: FileStamp) -> None:
+        """`stamp` is the file as omwatch last left it."""
         self._db, self._path, self._threads = db, path, threads
         self._page_bytes: int = value(db, "PRAGMA page_size")
         self._thread: threading.Thread | None = None
         self._folded_changes = 0
         self._is_long = False
+        self.stamp, self._was_touched = stamp, False
+        self._writing = threading.Lock()
         db.execute("PRAGMA wal_autocheckpoint = 0")
+
+    def was_touched(self) -> bool:
+        """Whether anything but these checkpoints has changed the file. Any thread may ask."""
+        if self._writing.acquire(blocking=False):
+            self._was_touched |= stamp_of(self._path) != self.stamp
+            self._writing.release()
+        return self._was_touched
+
+    def accept_file(self) -> None:
+        with self._writing:
+            self.stamp, self._was_touched = stamp_of(self._path), False
 
     def tend(self) -> bool:
         """Start a checkpoint if one is due. Returns whether bulk writing should pause.
@@ -75,10 +90,13 @@ class Checkpoints:
 
     def _checkpoint(self, mode: str, timeout_ms: int = 0) -> tuple[int, int]:
         """Checkpoint on a separate connection. Returns the pages in the WAL, and how many were written back."""
-        try:
-            with contextlib.closing(database.connect(self._path, timeout_ms=timeout_ms)) as db:
-                database.set_durability(db)
-                [(_, pages, folded)] = db.execute(f"PRAGMA wal_checkpoint({mode})")
-        except apsw.Error:  # a disk that refuses this refuses the writer too, which reports it
-            return 0, 0
+        with self._writing:
+            self._was_touched |= stamp_of(self._path) != self.stamp
+            try:
+                with contextlib.closing(database.connect(self._path, timeout_ms=timeout_ms)) as db:
+                    database.set_durability(db)
+                    [(_, pages, folded)] = db.execute(f"PRAGMA wal_checkpoint({mode})")
+            except apsw.Error:  # a disk that refuses this refuses the writer too, which reports it
+                pages = folded = 0
+            self.stamp = stamp_of(self._path)
         return pages, folded

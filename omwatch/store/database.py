@@ -23,11 +23,7 @@ Database = apsw.Connection
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 VERSION = len(MIGRATIONS)
 
-RESTORE = (
-    "Stop the daemon and move it aside (with its -wal and -shm files). Then restore a backup with "
-    "`omwatch restore`, and run `omwatch sync` to rebuild the rest from the ledgers that still exist."
-)
-
+REPAIR = "Run `omwatch repair`."
 _FIRST_WITH_QUICK_MIGRATIONS = 11  # an older archive is rewritten as it opens, so it is checked first
 _PAGE_BYTES = 16384  # evidence lines run to a few kB; 4 kB pages take twice the time and a third more space
 _CACHE_KIB = 8192
@@ -124,7 +120,7 @@ def stored_version(path: Path) -> int:
 def check_sound(db: Database, path: Path) -> None:
     """Reads the whole file."""
     if value(db, "PRAGMA quick_check(1)") != "ok":
-        raise _corrupt(path)
+        raise corrupt(path)
 
 
 def version_of(db: Database) -> int:
@@ -162,7 +158,7 @@ def explain(error: Exception, path: Path) -> OmwatchError:
     """Word any exception for a person, knowing what SQLite's mean for the archive."""
     match error:
         case apsw.CorruptError() | apsw.NotADBError():
-            return _corrupt(path)
+            return corrupt(path)
         case apsw.FullError():
             return disk_full(path)
         case apsw.BusyError() | apsw.LockedError() | apsw.ProtocolError():
@@ -188,9 +184,9 @@ def disk_full(path: Path) -> OmwatchError:
     )
 
 
-def _corrupt(path: Path) -> UnusableArchive:
+def corrupt(path: Path) -> UnusableArchive:
     return UnusableArchive(
         "archive_corrupt",
         f"{path} is corrupt or not an SQLite database, and has been left untouched.",
-        RESTORE,
+        REPAIR,
     )

@@ -57,7 +57,7 @@ class ErasurePlan:
         return dict(found)
 
 
-def erase(db: Database, plan: ErasurePlan) -> int:
+def erase(db: Database, plan: ErasurePlan, for_new_tombstones: bool = False) -> int:
     """Call within a transaction. Returns how many passages went. `residue` tracks what stays outside the tables."""
     # A copy or a repeat that the index left out may now be the only occurrence of its memory.
     going = {occurrence.id for occurrence in plan.occurrences}
@@ -87,4 +87,6 @@ def erase(db: Database, plan: ErasurePlan) -> int:
     residue.note_logged(db, plan.session_ids)
     if plan.occurrences or plan.evidence or plan.messages or plan.every_message:
         residue.note_in_files(db)
+        if not for_new_tombstones:
+            residue.note_other_erasure(db)
     return len(numbers)

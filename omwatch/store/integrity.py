@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import itertools
+from pathlib import Path
 
+import apsw
+
+from omwatch.store import database
 from omwatch.store.database import Database
 
 _SHOWN = 5
@@ -26,3 +31,21 @@ def altered_evidence(db: Database) -> list[str]:
         for session_id, entry_id, line, digest in rows
         if hashlib.sha256(line).hexdigest() != digest
     ]
+
+
+def drop_altered_evidence(db: Database) -> None:
+    rows = db.execute("SELECT rowid, CAST(entry_json AS BLOB), content_hash FROM evidence_entries")
+    altered = [(rowid,) for rowid, line, digest in rows if hashlib.sha256(line).hexdigest() != digest]
+    db.executemany("DELETE FROM evidence_entries WHERE rowid = ?", altered)
+
+
+def is_sound(path: Path) -> bool:
+    """Reads the whole file, on a connection of its own so that no cached page hides damage."""
+    try:
+        with contextlib.closing(database.open_for_reading(path)) as db:
+            has_evidence = database.value(db, "SELECT 1 FROM sqlite_master WHERE name = 'evidence_entries'")
+            return database.value(db, "PRAGMA integrity_check(1)") == "ok" and not (
+                has_evidence and altered_evidence(db)
+            )
+    except (apsw.CorruptError, apsw.NotADBError, apsw.SQLError, UnicodeError):
+        return False

@@ -325,3 +325,8 @@ def header_for(db: Database, session_id: str) -> Header | None:
 
 def any_known(db: Database) -> bool:
     return bool(value(db, "SELECT 1 FROM ledgers"))
+
+
+def last_modified(db: Database) -> float:
+    """When any ledger was last written to, in seconds. 0 if there is none."""
+    return float(value(db, "SELECT max(mtime_ns) FROM ledgers") or 0) / 1e9

@@ -18,6 +18,7 @@ from omwatch.store.database import Database, all_rows, value
 from omwatch.system import text
 
 _OWED = "unscrubbed"
+_OTHER_ERASURES = "other_erasures"
 _INCREMENTAL = 2
 _VACUUM_COPIES = 2  # a temporary one, and another in the WAL
 
@@ -27,7 +28,7 @@ def note_logged(db: Database, session_ids: Iterable[str]) -> None:
 
 
 def note_in_files(db: Database) -> None:
-    metadata.put(db, _OWED, "yes")
+    metadata.put(db, _OWED, str(in_files(db) + 1))
 
 
 def logged_sessions(db: Database) -> dict[int, str]:
@@ -39,9 +40,10 @@ def clear_logged(db: Database, erasures: Iterable[int]) -> None:
     db.executemany("DELETE FROM erased_sessions WHERE erasure = ?", [(erasure,) for erasure in erasures])
 
 
-def in_files(db: Database) -> bool:
-    """Whether forgotten text may still be in the archive's own files."""
-    return metadata.get(db, _OWED) is not None
+def in_files(db: Database) -> int:
+    """How many erasures may have left text in the archive's own files."""
+    owed = metadata.get(db, _OWED) or "0"
+    return int(owed) if owed.isdecimal() else 1
 
 
 def clear_in_files(db: Database) -> None:
@@ -93,3 +95,12 @@ def give_space_back(db: Database, pages: int = 500) -> bool:
     free = value(db, "PRAGMA freelist_count")
     all_rows(db, f"PRAGMA incremental_vacuum({pages})")
     return bool(value(db, "PRAGMA freelist_count") < free)
+
+
+def note_other_erasure(db: Database) -> None:
+    metadata.put(db, _OTHER_ERASURES, str(other_erasures(db) + 1))
+
+
+def other_erasures(db: Database) -> int:
+    """How many erasures did not come from a new tombstone, such as expiry. The safety copy cannot repeat those."""
+    return int(metadata.get(db, _OTHER_ERASURES) or 0)

@@ -87,6 +87,10 @@ def note_gaps(db: Database, times: Mapping[int, str]) -> None:
     )
 
 
+def gaps(db: Database) -> dict[int, str]:
+    return dict(db.execute("SELECT number, gap_at FROM sessions WHERE gap_at IS NOT NULL"))
+
+
 def any_gap(db: Database, session_ids: Iterable[str], until: str) -> bool:
     query = "SELECT 1 FROM sessions WHERE session_id IN (SELECT value FROM json_each(?)) AND gap_at <= ?"
     return bool(value(db, query, (array(session_ids), until)))

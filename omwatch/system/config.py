@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta
 
 from omwatch.errors import Refused, nearest
+from omwatch.paths import read_if_present
 from omwatch.system import text, validation
 from omwatch.system.validation import InvalidField, text_like
 
@@ -25,6 +26,12 @@ _Age = Annotated[
     ),
 ]
 _Count = Annotated[int, Meta(ge=1, le=100)]
+
+
+_PROTECTIVE = [
+    key.split(".")
+    for key in "sessions.enabled sessions.keep_deleted sessions.keep lean_ctx.enabled guard.ask guard.block".split()
+]
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -87,9 +94,12 @@ class Config(_Table, frozen=True):
 
 
 def load(path: Path) -> Config:
-    try:
-        data = path.read_bytes()
-    except FileNotFoundError:
+    """The file as it is. Whatever acts on the settings uses `last_config.load`."""
+    return parse(read_if_present(path), path)
+
+
+def parse(data: bytes, path: Path) -> Config:
+    if not data:
         return Config()
     import tomllib
 
@@ -106,6 +116,16 @@ def load(path: Path) -> Config:
     expand = partial(_expand_home, path)
     watch, exclude = tuple(map(expand, loaded.watch)), tuple(map(expand, loaded.exclude))
     return msgspec.structs.replace(loaded, watch=watch, exclude=exclude, store=expand(loaded.store))
+
+
+def loosened(earlier: Config, now: Config) -> list[str]:
+    """The keys that kept something out or in check, and no longer do."""
+    lost = ["exclude"] if set(earlier.exclude) - set(now.exclude) else []
+    for table, name in _PROTECTIVE:
+        default, before, after = (getattr(getattr(one, table), name) for one in (Config(), earlier, now))
+        if before not in (default, after):
+            lost.append(f"{table}.{name}")
+    return lost
 
 
 def _expand_home(config_file: Path, path: str) -> str:

@@ -6,13 +6,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from omwatch.agents import AGENTS
 from omwatch.errors import Refused
 from omwatch.paths import Paths
-from omwatch.system import clock, config, manifest
-from omwatch.system.config import Config, SessionsConfig
+from omwatch.system import config, manifest
+from omwatch.system.config import Config
 
 
 class Policy(NamedTuple):
@@ -35,11 +33,6 @@ class Policy(NamedTuple):
         return cls.of(settings, manifest.parts(paths))
 
     @property
-    def expired_before(self) -> str:
-        """The start of a day, so that the index is cleared once a day and not all the time. '' if nothing expires."""
-        return clock.start_of(clock.parse_date(self.keep)) if self.keep else ""
-
-    @property
     def agent_titles(self) -> list[str]:
         return [agent.title for agent in AGENTS.values() if self.reads(agent.name)]
 
@@ -51,12 +44,7 @@ def refuse_laxer_config(paths: Paths, installed: Mapping[str, object]) -> None:
     """Under another XDG_CONFIG_HOME the installation's config is not seen, and what it keeps out would be archived."""
     if not isinstance(named := installed.get("config"), str) or Path(named) == paths.config:
         return
-    earlier, now = config.load(Path(named)), config.load(paths.config)
-    lost = ["exclude"] if set(earlier.exclude) - set(now.exclude) else []
-    for name, default in msgspec.structs.asdict(SessionsConfig()).items():
-        if getattr(earlier.sessions, name) not in (default, getattr(now.sessions, name)):
-            lost.append(f"sessions.{name}")
-    if lost:
+    if lost := config.loosened(config.load(Path(named)), config.load(paths.config)):
         cause = f"The config here is {paths.config}, which lacks the {' and '.join(lost)} of {named}."
         fix = "Set XDG_CONFIG_HOME as it was, or copy that over, or run `omwatch install --force` to do without."
         raise Refused("config_moved", cause, fix)

@@ -31,7 +31,8 @@ class Access:
     def __init__(self, application: ASGIApp, address: str, port: int) -> None:
         self._application, self._host = application, address if port == 80 else f"{address}:{port}"
         self._origin = f"http://{self._host}"
-        self._cookie = f"omwatch-{port}"  # a browser keeps one set of cookies for all ports
+        # A browser sends a cookie to every port of a host, but only under the cookie's path, which no other knows.
+        self._cookie, self._root = f"omwatch-{port}", f"/{secrets.token_hex(12)}"
         self._token = secrets.token_urlsafe(32)
         self._for_one_visit: str | None = None
 
@@ -50,6 +51,7 @@ class Access:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
+        scope.update(root_path=self._root, path=self._root + scope["path"].removeprefix(self._root))
         await (self._own_reply(Request(scope)) or self._application)(scope, receive, send_confined)
 
     def _own_reply(self, request: Request) -> Response | None:
@@ -57,7 +59,7 @@ class Access:
         if request.headers.get("host") != self._host:  # as when a site has pointed its own name here
             return _refusal(f"Refused. These pages are served only as {self._origin}.")
         if request.method == "GET" and self._takes(request.query_params.get("token")):
-            return self._welcome(request)
+            return self._exchange_token(request)
         if not _are_same(request.cookies.get(self._cookie), self._token):
             return _refusal(_NO_TOKEN)
         if request.method not in ("GET", "HEAD") and request.headers.get("origin") != self._origin:
@@ -73,14 +75,14 @@ class Access:
             return True
         return _are_same(token, self._token)
 
-    def _welcome(self, request: Request) -> Response:
+    def _exchange_token(self, request: Request) -> Response:
         """The token becomes a cookie, and leaves the address."""
         onward = str(request.url.remove_query_params("token"))
         response: Response = RedirectResponse(onward, 303)
         if request.headers.get("sec-fetch-site", "none") != "none":
             # After a click in another site, such as a web terminal, a redirect would still count as that site's.
             response = HTMLResponse(f'<meta http-equiv="refresh" content="0; url={html.escape(onward)}">')
-        response.set_cookie(self._cookie, self._token, httponly=True, samesite="strict")
+        response.set_cookie(self._cookie, self._token, path=self._root, httponly=True, samesite="strict")
         return response
 
 

@@ -65,10 +65,15 @@ class Visit:
 
     # Addresses
 
+    @property
+    def root(self) -> str:
+        """The path that every address starts with."""
+        return str(self._request.scope["root_path"])
+
     def link(self, path: str = "", project_id: str | None = None, **query: str | int | None) -> str:
         if not (project_id := project_id or (self.project and self.project.id)):
-            return "/"
-        return _address(f"/p/{project_id}/{quote(path)}", query)
+            return f"{self.root}/"
+        return _address(f"{self.root}/p/{project_id}/{quote(path)}", query)
 
     def link_to(self, hit: HitJson, action: str = "", **query: str | None) -> str:
         kind = hit["kind"] if hit["kind"] in ("note", "passage") else "memory"
@@ -95,7 +100,7 @@ class Visit:
     def back(self) -> str:
         """The page that a change was begun on. Only ever one of ours."""
         given = self.form.get("back") or self.query_param("back") or ""
-        return given if given.startswith("/p/") and given.isprintable() else self.link()
+        return given if given.startswith(f"{self.root}/p/") and given.isprintable() else self.link()
 
     # Replies
 

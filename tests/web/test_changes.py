@@ -1,7 +1,14 @@
 """Each change in a real browser, checked with the command line."""
 
+import contextlib
+import http.server
+import threading
+
+import psutil
 import pytest
 from playwright.sync_api import expect
+
+from tests.support.waiting import until
 
 
 @pytest.fixture(params=["daemon", "no daemon"])
@@ -261,3 +268,28 @@ def test_a_change_comes_back_to_the_place_where_it_was_begun(home, browse):
         page.get_by_label("Public").check()
         press(page, "Set level", "is now public")
         expect(page.locator(place)).to_be_in_viewport()
+
+
+def test_another_server_on_this_machine_gets_no_cookie(browse):
+    page, received = browse(), []
+
+    class Other(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append(self.headers["cookie"])
+            self.send_error(404)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Other) as server:
+        threading.Thread(target=server.serve_forever).start()
+        page.context.new_page().goto(f"http://127.0.0.1:{server.server_port}/")
+        server.shutdown()
+    assert set(received) == {None}
+
+
+def test_the_demo_leaves_no_process_when_it_is_killed(serve):
+    served = serve("--browse", command=("demo",))
+    children = psutil.Process(served.process.pid).children(recursive=True)
+    served.process.kill(), served.process.wait()
+    assert len(children) >= 2
+    for child in children:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            until(lambda child=child: child.status() == psutil.STATUS_ZOMBIE)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
@@ -90,11 +91,16 @@ class Dispatcher:
     def _status(self, audience: Audience, fields: Mapping[str, object]) -> Any:
         """If the daemon gives no report, the reason becomes part of one that is made from the files."""
         try:
-            return self._ask_daemon("status", audience, fields, _STATUS_SECONDS)
+            report = self._ask_daemon("status", audience, fields, _STATUS_SECONDS)
         except OmwatchError as error:
             from omwatch.operations.status import add_silent_daemon
 
             return add_silent_daemon(self._perform_here("status", audience, fields), self._paths, error)
+        if os.path.realpath(self._paths.sessions) in report["ledgers"].get("roots", ()):
+            return report
+        from omwatch.operations.status import check_sessions_are_read
+
+        return check_sessions_are_read(report, self._paths)
 
 
 def _placement(op: str) -> tuple[bool, bool]:

@@ -14,7 +14,7 @@ from omwatch.privacy import tombstones
 from omwatch.store import database
 from omwatch.store.database import Database
 from omwatch.store.pool import ReaderPool
-from omwatch.system import config, lock, manifest
+from omwatch.system import last_config, lock, manifest
 from omwatch.system.policy import refuse_laxer_config
 from omwatch.system.threads import Threads
 
@@ -24,7 +24,7 @@ def writing(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Ru
     from omwatch.daemon.engine import Engine
 
     logging.getLogger("omwatch").addHandler(logging.NullHandler())  # results say all that the log would
-    settings = config.load(paths.config)
+    settings = last_config.load(paths)
     with lock.hold(paths, "command", on_wait):
         refuse_laxer_config(paths, manifest.read(paths))
         with Engine(paths, settings, Threads(), in_command=True) as engine:
@@ -34,7 +34,7 @@ def writing(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Ru
 @contextlib.contextmanager
 def reading(paths: Paths, on_wait: Callable[[lock.Holder], None]) -> Iterator[Runtime]:
     """Takes no lock, unless the archive must be migrated or has tombstones to apply."""
-    runtime = Runtime(paths, config.load(paths.config), ReaderPool(partial(_connect, paths, on_wait)))
+    runtime = Runtime(paths, last_config.load(paths), ReaderPool(partial(_connect, paths, on_wait)))
     with contextlib.closing(runtime):
         yield runtime
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 import threading
 from collections.abc import Collection, Iterable
 from functools import partial
-from pathlib import Path
 from typing import TypedDict
 
 from omwatch.leanctx import progress
@@ -85,10 +84,9 @@ class _RulesChanged(Exception):
 
 
 def merge_backup(
-    runtime: Runtime, folder: Path, request: ProjectRequest, audience: Audience
+    runtime: Runtime, backup: Backup, request: ProjectRequest, audience: Audience
 ) -> RestoreResult:
     with _one_at_a_time:
-        backup = Backup(folder, runtime.paths, audience)
         runtime.engine.check_in_place()
         try:
             with backup.archive() as copy:
@@ -173,7 +171,9 @@ class _Restoring:
             return {}
         current_progress.update({"stage": "Merging notes"})
         with note_changes.writing(self._runtime, self._request) as opened:
-            merged = merging.merge(opened, self._backup.notes, self._backup.manifest.reworded)
+            merged = merging.merge(
+                opened, self._backup.notes, self._backup.manifest.reworded, self._backup.manifest.edited
+            )
         self._tally.added.update(notes=merged.notes, note_changes=merged.lines)
         self._notices += [
             changes.notes_differ(self._backup.folder / NOTES / name) for name in merged.differing
@@ -195,7 +195,9 @@ class _Restoring:
         current_progress.update(
             {"stage": "Merging memories and sessions", "done": 0, "total": BackupSource(copy, readers).size()}
         )
-        self._write(rows.steps(copy, readers, policy, excluded, self._tally), rules)
+        self._write(
+            rows.steps(copy, readers, policy, excluded, self._tally, self._backup.may_be_damaged), rules
+        )
 
     def _write(self, steps: Iterable[Step], rules: _Rules | None = None) -> None:
         """Write in short transactions, so that flushes can go between them. With `rules`, stop if those change."""
@@ -234,7 +236,8 @@ class _Restoring:
         }
 
     def _tombstones(self) -> list[Tombstone]:
-        return tombstones.read_if_present(self._paths.tombstones)
+        with self._runtime.readers.snapshot() as db:
+            return [*tombstones.stored(db).union(tombstones.read_if_present(self._paths.tombstones))]
 
 
 def _behind_in_lean_context(runtime: Runtime) -> list[str]:

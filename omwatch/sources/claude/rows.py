@@ -54,7 +54,8 @@ def read_row(head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> li
     if kind not in _SPEAKING_TYPES and not _is_recap_or_queued_prompt(kind, fields):
         return [] if kind in _SILENT_TYPES else [UnknownRow()]
     id, timestamp = text_in(fields.get("uuid")) or id_from(line), text_in(fields.get("timestamp"))
-    return [Entry(id, kind, PREVIOUS, timestamp or None, False, None, offset, line, fields)]
+    cwd = text_in(fields.get("cwd"))
+    return [Entry(id, kind, PREVIOUS, timestamp or None, False, None, offset, line, fields, cwd)]
 
 
 def _is_recap_or_queued_prompt(kind: str, fields: dict[str, Any]) -> bool:

@@ -32,6 +32,8 @@ def message_in(entry: Entry) -> MessageContent:
     match kind:
         case "agent_message" | "AgentMessage" | "Plan":
             return MessageContent([Part(Role.ASSISTANT, injected.without_thought(_said(item or payload)))])
+        case "turn_context":
+            return NO_CONTENT
         case "compacted":
             text = _said(payload)
             summary = text.partition("\n")[2] if text.startswith(_SUMMARY_OPENING) else text

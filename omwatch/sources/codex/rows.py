@@ -53,6 +53,8 @@ def header_of(fields: dict[str, Any]) -> Header | None:
 
 def read_row(head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
     meta, row_type = object_in(head.fields.get("payload")), text_in(fields.get("type"))
+    if row_type == "turn_context" and (cwd := text_in(object_in(fields.get("payload")).get("cwd"))):
+        return [Entry(id_from(line), row_type, PREVIOUS, None, False, None, offset, line, fields, cwd)]
     if (kind := _kind(meta, row_type, object_in(fields.get("payload")))) is None:
         return [] if row_type in _KNOWN_TYPES else [UnknownRow()]
     source = object_in(meta.get("source"))

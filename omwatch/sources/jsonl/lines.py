@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from omwatch.model.entry import Entry, Found, ParseProblem
-from omwatch.sources.jsonl.parse import BadLine, last_object_start, parse_object, trim
+from omwatch.sources.jsonl.parse import BadLine, TooLarge, last_object_start, parse_object, trim
+from omwatch.sources.pi.entries import damaged_switch
 
 _MAX_FUSED = 8
 
@@ -20,12 +21,17 @@ class Lines:
         skipped, line = trim(raw)
         try:
             fields = parse_object(line)
+        except TooLarge as bad:
+            return [ParseProblem(offset, str(bad))]
         except BadLine as bad:
-            return (
-                [ParseProblem(offset, str(bad)), *self.recover(offset + skipped, line)]
-                if line.strip()
-                else []
-            )
+            if not line.strip():
+                return []
+            whole = self.recover(offset + skipped, line)
+            if switch := damaged_switch(
+                offset, line[: whole[0].offset - offset - skipped] if whole else line
+            ):
+                return [ParseProblem(offset, "a damaged off switch, which counts as off"), switch, *whole]
+            return [ParseProblem(offset, str(bad)), *whole]
         return self._read_row(offset + skipped, line, fields)
 
     def maybe_entry(self, offset: int, line: bytes) -> Entry | None:

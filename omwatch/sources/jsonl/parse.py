@@ -6,9 +6,12 @@ import codecs
 import re
 from typing import Any
 
+import msgspec
 import orjson
 
 MAX_NESTING = 10_000
+MAX_VALUES = 1_000_000
+_LONG_LINE_BYTES = 1 << 20
 _KEPT_NESTING = 200  # within what orjson can both load and dump
 
 _ESCAPE = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w))")
@@ -22,6 +25,10 @@ class BadLine(ValueError):
     """The message is the reason, and never quotes the line."""
 
 
+class TooLarge(BadLine):
+    pass
+
+
 def trim(line: bytes) -> tuple[int, bytes]:
     """The line without BOM or line ending, and how many bytes were dropped before it."""
     skipped = len(codecs.BOM_UTF8) if line.startswith(codecs.BOM_UTF8) else 0
@@ -30,12 +37,27 @@ def trim(line: bytes) -> tuple[int, bytes]:
 
 def parse_object(line: bytes) -> dict[str, Any]:
     try:
-        value = orjson.loads(line)
-    except orjson.JSONDecodeError:
+        value = orjson.loads(line) if len(line) < _LONG_LINE_BYTES else _parse_long(line)
+    except (orjson.JSONDecodeError, msgspec.DecodeError, UnicodeError, RecursionError):
         value = _parse_leniently(line)
+    except MemoryError:
+        raise TooLarge("too large for the memory that omwatch may use") from None
     if not isinstance(value, dict):
         raise BadLine("not a JSON object")
     return value
+
+
+def _parse_long(line: bytes) -> Any:
+    """Each value takes some 80 bytes however short it is. orjson would also reserve twelve times the line's size."""
+    if _count_values(line) > MAX_VALUES:
+        outside = b"".join(line.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 2 * MAX_VALUES)[::2])
+        if _count_values(outside) > MAX_VALUES:
+            raise TooLarge(f"it has over {MAX_VALUES:,} values")
+    return msgspec.json.decode(line)
+
+
+def _count_values(data: bytes) -> int:
+    return data.count(b",") + data.count(b"[") + data.count(b"{")
 
 
 def _parse_leniently(line: bytes) -> Any:

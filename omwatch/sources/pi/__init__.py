@@ -2,7 +2,6 @@
 
 from omwatch.sources.pi.conversation import message_in
 from omwatch.sources.pi.entries import (
-    SWITCH,
     maybe_entry,
     session_id_in_name,
 )
@@ -36,6 +35,6 @@ __all__ = [
     "without_own",
 ]
 
-SWITCH_MARKS = (SWITCH.encode(),)
+SWITCH_MARKS = (b"omwatch.p",)  # enough of the name to find a switch that was cut short
 MARKS = (*RECORD_MARKS, *SWITCH_MARKS, f"<{HINT_TAG}".encode())
 """A ledger with none of these bytes in it has nothing to archive but its conversation."""

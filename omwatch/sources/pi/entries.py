@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 from typing import Any
 
 from omwatch.model.entry import PREVIOUS, Entry, Found, Head, Header, ParseProblem, UnknownRow, id_from
 from omwatch.sources.jsonl.file import LedgerFile
-from omwatch.sources.jsonl.parse import BadLine, parse_object, trim
+from omwatch.sources.jsonl.parse import BadLine, object_in, parse_object, trim
 from omwatch.sources.source import NotALedger
 from omwatch.system import clock
 
@@ -24,6 +25,7 @@ _KNOWN_TYPES = frozenset(
     credential_pin mode_change model_usage reset_boundary service_tier_change session_init title_change ttsr_injection
     """.split()
 )
+_SWITCH_START = re.compile(rb'"customType": ?"omwatch\.p|[^\\]"omwatch\.persistence"')
 _FIRST_HEAD_BYTES = 4096
 _HEAD_BYTES = 64 << 10
 _HEAD_LINES = 16
@@ -129,7 +131,10 @@ def read_row(head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> li
     if (kind := _text(fields.get("type"))) in ("session", "title"):
         return []
     if head.header is None or head.header.has_ids:
-        return [ParseProblem(offset, "an entry without a type or an id")]
+        return [
+            ParseProblem(offset, "an entry without a type or an id"),
+            *filter(None, [damaged_switch(offset, line)]),
+        ]
     if kind is None or kind not in _SPEAKING_TYPES:
         return []
     return [
@@ -149,9 +154,17 @@ def _entry(offset: int, line: bytes, fields: dict[str, Any]) -> Entry | None:
 
 
 def _switch(fields: dict[str, Any]) -> bool | None:
-    data = fields.get("data") if fields.get("customType") == SWITCH else None
-    enabled = data.get("enabled") if isinstance(data, dict) else None
-    return enabled if isinstance(enabled, bool) else None
+    """A switch that does not plainly say on means off."""
+    return (
+        object_in(fields.get("data")).get("enabled") is True if fields.get("customType") == SWITCH else None
+    )
+
+
+def damaged_switch(offset: int, line: bytes) -> Entry | None:
+    """What is left of a switch means off. Inside a message its quotes would be escaped."""
+    if _SWITCH_START.search(line, 0, _HEAD_BYTES) is None:
+        return None
+    return Entry(id_from(line), "custom", PREVIOUS, None, False, False, offset, b"", {})
 
 
 def _has_bad_role(entry: Entry) -> bool:

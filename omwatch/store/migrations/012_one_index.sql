@@ -13,6 +13,8 @@ ALTER TABLE messages RENAME COLUMN time TO position;
 ALTER TABLE messages ADD COLUMN time TEXT;  -- null if it equals the position, as it nearly always does
 INSERT INTO flags SELECT 'migration:positions', '0' WHERE EXISTS (SELECT 1 FROM messages);
 
+INSERT INTO flags SELECT 'migration:late_summaries', '0' WHERE EXISTS (SELECT 1 FROM sessions WHERE gap_at NOTNULL);
+
 -- The index of the passages becomes the one index, and takes in the memories. See search/index.py.
 CREATE VIRTUAL TABLE IF NOT EXISTS passage_index USING fts5 (tokens);
 ALTER TABLE passage_index RENAME TO search_index;

@@ -72,7 +72,7 @@ async function sendIfAlive(event) {
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
   form.querySelector(".stopped")?.remove();
-  if (await fetch("/alive").then((reply) => reply.ok, () => false)) {
+  if (await fetch(new URL("../alive", import.meta.url)).then((reply) => reply.ok, () => false)) {
     sessionStorage.setItem(SENT, form.dataset.draft ?? "");
     form.action = submitter?.getAttribute("formaction") ?? form.action;
     addEventListener("pageshow", () => location.reload(), { once: true }); // should Back bring this page back as it is

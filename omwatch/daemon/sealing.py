@@ -1,0 +1,75 @@
+"""Checkpoint the archive once the writer goes idle, and record how it then stands. See `store/witness.py`."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import time
+
+from msgspec.structs import replace
+
+from omwatch.paths import Paths
+from omwatch.store import database, witness
+from omwatch.store.checkpoints import Checkpoints
+from omwatch.store.database import Database
+from omwatch.store.witness import Condition, SafetyRecord, Witness
+
+QUIET_SECONDS = 10.0
+
+
+class Sealer:
+    """Belongs to the writer's thread, and to one connection. Any thread may ask for the `condition`."""
+
+    def __init__(self, db: Database, paths: Paths, checkpoints: Checkpoints) -> None:
+        self._db, self._paths, self._checkpoints = db, paths, checkpoints
+        self._witness = witness.read(paths.state, Witness)
+        if self._witness.condition == "corrupt":  # it may have been repaired since
+            self._witness = replace(self._witness, condition="unchecked")
+        self._sealed_changes = self._seen_changes = 0
+        self._changed_at = time.monotonic()
+
+    @property
+    def condition(self) -> Condition:
+        return "unchecked" if self._checkpoints.was_touched() else self._witness.condition
+
+    def note_condition(self, condition: Condition) -> None:
+        self._checkpoints.accept_file()
+        self._record(replace(self._witness, condition=condition))
+
+    def note_rolled_back(self) -> None:
+        """Store that in the archive, before new commits make it look whole."""
+        with database.transaction(self._db):
+            witness.advance(self._db, self._paths.state)
+
+    def seconds_to_seal(self) -> float:
+        if (changes := self._db.total_changes()) != self._seen_changes:
+            self._seen_changes, self._changed_at = changes, time.monotonic()
+        return (
+            math.inf
+            if changes == self._sealed_changes
+            else self._changed_at + QUIET_SECONDS - time.monotonic()
+        )
+
+    def seal(self) -> None:
+        db, state, sealed = self._db, self._paths.state, self._witness
+        if db.total_changes() != self._sealed_changes:
+            with database.transaction(db):
+                witness.advance(db, state)
+                copy = witness.read(state, SafetyRecord)
+                grown = witness.inventory(db, copy.last_message, copy.last_occurrence)
+                if sealed.condition == "corrupt" or witness.is_rolled_back(db, state):
+                    grown = witness.larger(grown, sealed.unprotected)
+            self._seen_changes, self._changed_at = db.total_changes(), time.monotonic()
+            if self._checkpoints.empty_wal():  # else a reader is in the way, and it is tried again later
+                if self._witness.condition == "corrupt":  # it may have been repaired since
+            self._witness = replace(self._witness, condition="unchecked")
+        self._sealed_changes = self._seen_changes
+                sealed = replace(sealed, generation=witness.generation(db), unprotected=grown)
+        self._record(replace(sealed, condition=self.condition))
+
+    def _record(self, new: Witness) -> None:
+        new = replace(new, stamp=self._checkpoints.stamp)
+        if new != self._witness:
+            self._witness = new
+            with contextlib.suppress(OSError):  # a witness that is behind raises no false alarm
+                witness.write(self._paths.state, new)

@@ -1,0 +1,56 @@
+"""When each note that was edited by hand got its present words, so that the latest edit wins a merge.
+
+A backup carries these times, and a restore keeps them with the words. So the order of restores makes no difference.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from omwatch.notes.note import Note
+from omwatch.notes.snapshot import NotesSnapshot
+from omwatch.paths import read_if_present, write_atomically
+
+_FILE = ".omwatch/edits.json"
+EditTimes = dict[str, tuple[str, float]]
+"""A bullet's digest and the time of its last edit, by note id. The time is 0 for a note as it was first seen."""
+
+
+def observe(notes: NotesSnapshot) -> EditTimes:
+    """Record the edits made since the last call, each at its file's time. Call under the store's lock."""
+    known, found = _read(notes.root), {}
+    for file, (_, page) in notes.pages.items():
+        for bullet in page.items:
+            if isinstance(bullet, Note):
+                now = digest(bullet)
+                before, time = known.get(bullet.id, (now, 0.0))
+                if before != now:  # an edit is later than what it changed, whatever the clock says
+                    time = max((notes.root / file).stat().st_mtime, time + 0.001)
+                found[bullet.id] = now, time
+    if found != known:
+        write(notes.root, found)
+    return found
+
+
+@functools.lru_cache(maxsize=50_000)
+def digest(note: Note) -> str:
+    """A digest of a bullet's text, ignoring wrapping, escapes and the pointer, which differs between stores."""
+    fields = (note.id, note.text, note.since, note.until, note.trust, sorted(note.tags), str(note.privacy))
+    return hashlib.sha256(ascii(fields).encode()).hexdigest()[:16]
+
+
+def write(root: Path, times: Mapping[str, tuple[str, float]]) -> None:
+    with contextlib.suppress(OSError):  # without it, a merge goes by git's history
+        write_atomically(root / _FILE, msgspec.json.encode(times))
+
+
+def _read(root: Path) -> EditTimes:
+    with contextlib.suppress(msgspec.DecodeError, UnicodeError):
+        return msgspec.json.decode(read_if_present(root / _FILE), type=EditTimes)
+    return {}
