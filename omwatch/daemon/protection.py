@@ -24,8 +24,12 @@ class Protection:
 
     def __init__(self, paths: Paths, readers: ReaderPool, writer: Writer, store: Callable[[], Path]) -> None:
         self._paths, self._readers, self._writer, self._store = paths, readers, writer, store
-        self.obstacle: OmwatchError | None = None
+        self._obstacle: OmwatchError | None = None
+
+    @property
+    def obstacle(self) -> OmwatchError | None:
         """Why the safety copy could not be refreshed."""
+        return self._obstacle
 
     def run(self) -> None:
         if self._writer.condition() == "unchecked":
@@ -64,7 +68,7 @@ class Protection:
             self._writer.seal()
             safety_copy.refresh(self._paths, self._store())
         except (OmwatchError, OSError, apsw.Error) as error:
-            self.obstacle = database.explain(error, self._paths.safety_copy)
+            self._obstacle = database.explain(error, self._paths.safety_copy)
             return False
-        self.obstacle = None
+        self._obstacle = None
         return True

@@ -61,9 +61,7 @@ class Sealer:
                     grown = witness.larger(grown, sealed.unprotected)
             self._seen_changes, self._changed_at = db.total_changes(), time.monotonic()
             if self._checkpoints.empty_wal():  # else a reader is in the way, and it is tried again later
-                if self._witness.condition == "corrupt":  # it may have been repaired since
-            self._witness = replace(self._witness, condition="unchecked")
-        self._sealed_changes = self._seen_changes
+                self._sealed_changes = self._seen_changes
                 sealed = replace(sealed, generation=witness.generation(db), unprotected=grown)
         self._record(replace(sealed, condition=self.condition))
 

@@ -368,6 +368,7 @@ class Writer:
             self._indexed.set()
 
     def _connect(self) -> _Open:
+        is_new = not self._paths.archive.exists()
         db = database.open_for_writing(self._paths.archive)
         ingest = Ingest(db, self._paths.state, lambda: self._policy_applied)
         last_stamp = witness.read(self._paths.state, Witness).stamp
@@ -375,6 +376,8 @@ class Writer:
         self._open = _Open(db, ingest, checkpoints, Sealer(db, self._paths, checkpoints))
         db.set_progress_handler(self._on_progress, _PROGRESS_STEPS)
         followers.prepare(db)
+        if is_new:
+            self._open.sealer.note_condition("sound")
         if witness.is_rolled_back(db, self._paths.state):
             self._open.sealer.note_rolled_back()
         self._heal_levels()

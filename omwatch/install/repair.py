@@ -25,6 +25,7 @@ from omwatch.operations.shared.fields import ProjectRequest
 from omwatch.paths import Paths
 from omwatch.privacy import levels, tombstones
 from omwatch.repositories import registry
+from omwatch.restoring import safety_copy
 from omwatch.restoring.backup import OwnCopy
 from omwatch.store import copying, database, integrity, schema, witness
 from omwatch.store.database import Database

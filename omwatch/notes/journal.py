@@ -122,6 +122,7 @@ class Journal:
             self._refuse_escape(file)
         before = snapshot.read(self._root)
         edit_times.observe(before)
+        snapshot.note_write(self._root)
         # What was edited by hand gets a commit of its own, so that undoing ours leaves it.
         self.owe([file for file in contents if (self._root / file).exists()], "Keep edits made by hand")
         self.settle()

@@ -196,7 +196,6 @@ class _Reader:
             pointer=_checked(fields, "from", POINTER),
             line=part.block.rows[0] + 1,
             reached=self._reached(fields, part.is_ours, since, until),
-            has_begun=part.is_ours and ("saved" not in fields or (since or "") <= day(fields["saved"][0])),
         )
         self.places[note.line] = _place(part, "id" in fields)
         return note

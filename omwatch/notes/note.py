@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
 
 from omwatch.model.audience import Level
@@ -44,8 +44,6 @@ class Note:
     reached: str | None = None
     """The latest of its dates that had already come, where and when it was written."""
     replaced_by: str | None = None
-    has_begun: bool = field(default=False, compare=False)
-    """Whether `since` had come when omwatch wrote it. If it still lies ahead, the clock was wrong."""
 
     @property
     def level(self) -> Level:
@@ -54,12 +52,12 @@ class Note:
     def status_on(self, day: date) -> str:
         """Current from `since` up to the day before `until`. A month sorts before its own days."""
         today = day.isoformat()
-        if self.reached and self.reached > today and day >= date.today():  # it was written further east
+        if (
+            self.reached and self.reached > today and day >= date.today()
+        ):  # written further east, or by a wrong clock
             today = self.reached
         if self.forgotten or (self.until is not None and self.until <= today):
             return "closed"
-        if self.has_begun and day >= date.today():
-            return "active"
         return "future" if self.since is not None and self.since > today else "active"
 
     @property

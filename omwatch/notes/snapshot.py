@@ -21,6 +21,7 @@ from omwatch.notes.markdown import NoteLocation, NotePage
 from omwatch.notes.note import CORE, GLOBAL, Change, Note, Unreadable
 from omwatch.notes.restrictions import Restricted
 from omwatch.notes.scopes import Scopes
+from omwatch.paths import write_atomically
 from omwatch.repositories.project import Project
 from omwatch.repositories.registry import ProjectRegistry
 from omwatch.secrets.redact import scrub
@@ -31,6 +32,7 @@ Version = tuple[int, int, int, int]
 _QUOTATION = re.compile(r"""(['"]).*\1""")
 _EASTMOST = timezone(timedelta(hours=14))
 _ID_ENDS = 4
+_LATEST_WRITE = ".omwatch/latest-write"
 
 
 @dataclass(frozen=True, eq=False)
@@ -237,7 +239,7 @@ def _page(root: Path, file: str, version: Version) -> tuple[str, NotePage]:
     scope = scope_of(file)
     try:
         return scope, markdown.parse(
-            text.decode((root / file).read_bytes()), file, scope, _latest_day(version)
+            text.decode((root / file).read_bytes()), file, scope, _latest_day(root, version)
         )
     except OSError as error:
         return scope, replace(
@@ -245,8 +247,19 @@ def _page(root: Path, file: str, version: Version) -> tuple[str, NotePage]:
         )
 
 
-def _latest_day(version: Version) -> date:
-    return datetime.fromtimestamp(min(version[1] / 1e9, time.time()), _EASTMOST).date()
+def _latest_day(root: Path, version: Version) -> date:
+    """The latest day that a writer can have taken for today."""
+    day = datetime.fromtimestamp(min(version[1] / 1e9, time.time()), _EASTMOST).date()
+    with contextlib.suppress(ValueError):
+        return max(day, date.fromisoformat("".join(_lines(root / _LATEST_WRITE))))
+    return day
+
+
+def note_write(root: Path) -> None:
+    """Remember the day, in case the clock is ahead. A note that began today must not wait for that day to come."""
+    if "".join(_lines(root / _LATEST_WRITE)) < str(date.today()):
+        with contextlib.suppress(OSError):
+            write_atomically(root / _LATEST_WRITE, str(date.today()).encode())
 
 
 def changed(note: Note, change: Change) -> Note:

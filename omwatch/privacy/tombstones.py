@@ -178,8 +178,13 @@ def problem(db: Database, path: Path) -> OmwatchError | None:
     except DamagedTombstones as error:
         return error
     cause = f"{path} has lost {text.count(len(removed), 'line')}. What they covered stays forgotten."
-    fix = "Run `omwatch repair` to put them back, or `omwatch sync --rescan` if you deleted them to undo a forget."
-    return OmwatchError("tombstones_lost", cause, fix) if removed else None
+    if not removed:
+        return None
+    return OmwatchError(
+        "tombstones_lost",
+        cause,
+        "Run `omwatch repair` to put them back, or `omwatch sync --rescan` if you deleted them to undo a forget.",
+    )
 
 
 def rewrite(path: Path, known: Iterable[Tombstone]) -> None:

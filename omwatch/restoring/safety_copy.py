@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from omwatch.errors import OmwatchError
 from omwatch.notes import journal, snapshot
+from omwatch.notes.git import Git, GitError
 from omwatch.paths import Paths
 from omwatch.privacy import conversations, expiry, tombstones
 from omwatch.restoring import manifest, sifting
@@ -119,7 +120,7 @@ def lost_notes(paths: Paths, store: Path) -> int:
     """How many of the copy's notes the store lacks, and not by an undo. The user may have deleted them."""
     if lost := set(witness.read(paths.state, SafetyRecord).note_ids) - snapshot.read(store).every.keys():
         with contextlib.suppress(GitError, OSError):
-            undone = " ".join(map(str, Git(store).our_commits("undo: ")))
+            undone = " ".join(commit.subject for commit in Git(store).our_commits("undo: ", 100))
             lost = {id for id in lost if id not in undone}
     return len(lost)
 

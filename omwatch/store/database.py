@@ -17,13 +17,14 @@ import orjson
 
 from omwatch import errors
 from omwatch.errors import OmwatchError
+from omwatch.system.launcher import runnable
 
 Database = apsw.Connection
 
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 VERSION = len(MIGRATIONS)
 
-REPAIR = "Run `omwatch repair`."
+REPAIR = runnable("Run `omwatch repair`.")
 _FIRST_WITH_QUICK_MIGRATIONS = 11  # an older archive is rewritten as it opens, so it is checked first
 _PAGE_BYTES = 16384  # evidence lines run to a few kB; 4 kB pages take twice the time and a third more space
 _CACHE_KIB = 8192

@@ -93,13 +93,19 @@ def test_a_sweep_finds_a_ledger_that_changes_no_folder_that_it_knows(home, way):
 
 def test_after_work_it_gives_memory_back_without_writing_and_then_works_as_before(home):
     ledger = home.ledger()
-    home.start(command=daemon_with(RESTS))
+    home.start(
+        command=daemon_with(f"{RESTS}\nfrom omwatch.daemon import sealing\nsealing.QUIET_SECONDS = 0.1")
+    )
     home.flush(ledger)
-    until(lambda: calls(home))
-    stored, rests = home.archive.with_name("evidence.sqlite-wal").read_bytes(), len(calls(home))
+
+    def files():
+        return home.archive.read_bytes(), home.archive.with_name("evidence.sqlite-wal").read_bytes()
+
+    until(lambda: calls(home) and not files()[1])
+    stored, rests = files(), len(calls(home))
     home.json("search", "anything", code=1)
     until(lambda: len(calls(home)) > rests)
-    assert home.archive.with_name("evidence.sqlite-wal").read_bytes() == stored
+    assert files() == stored
     memory = ledger.observe("zebra")
     home.flush(ledger)
     assert memory in home.found("zebra")

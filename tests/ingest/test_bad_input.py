@@ -53,13 +53,13 @@ def test_a_password_is_masked_in_other_languages(label):
 def test_a_line_of_millions_of_values_is_refused_by_name_under_a_memory_cap(home):
     ledger = home.ledger()
     ledger.write(b'{"type":"message","id":"a","x":[' + b"{}," * 16_000_000 + b"{}]}\n")
-    ledger.call("bash", "1,2," * 1_000_000, command="cat big.csv")
+    ledger.call("bash", "1,2," * 2_000_000, command="cat big.csv")
     id = ledger.observe("what follows")
     cap = "import resource\nresource.setrlimit(resource.RLIMIT_DATA, (768 << 20,) * 2)"
     home.start(command=daemon_with(cap))
     assert home.flush(ledger)["ok"]
     assert home.archived() == [id]
     assert [skipped["reason"] for skipped in home.json("status")["ledgers"]["skipped"]] == [
-        "it has over 1,000,000 values"
+        "it has over 2,000,000 values"
     ]
     assert str(ledger.path) in home.run("logs").stdout

@@ -49,5 +49,5 @@ def test_adding_one_takes_effect_at_once_and_says_how_to_forget_and_removing_it_
     home.configure('exclude = ["~/shop"]')
     assert f"omwatch forget --project {home.project}" in home.run("sync").stdout
     assert home.archived() == [before]
-    home.configure("")
+    home.configure("# the defaults")
     until(lambda: home.archived() == [before, during])

@@ -68,14 +68,14 @@ def test_the_daemon_follows_the_config_both_ways_by_itself(home, past):
     home.configure(KEEP)
     until(lambda: len(home.said()) == 5 and b"wombat" not in home.stored_bytes())
     check_expired(home, past)
-    home.configure("")
+    home.configure("# the defaults")
     until(lambda: sorted(home.said()) == everything)
 
 
 def test_a_memory_that_is_forgotten_meanwhile_keeps_its_exchange_from_coming_back(home, past):
     home.configure(KEEP)
     home.json("forget", past, "--yes")
-    home.configure("")
+    home.configure("# the defaults")
     home.json("sync")
     assert "old prompt" in home.said() and b"wombat" not in home.stored_bytes()
 

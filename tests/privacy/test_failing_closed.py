@@ -68,10 +68,9 @@ def test_a_clock_that_jumps_ahead_expires_nothing(home):
 
 
 def test_a_future_date_neither_hides_a_note_nor_outranks_a_reversal(home):
-    id = home.json("note", "add", "The mascot is a quokka")["id"]
-    [page] = home.root.glob(".local/share/omwatch/notes/projects/**/*.md")
-    page.write_text(page.read_text().replace(str(date.today()), "2199-01-01"))  # as a wrong clock writes it
-    assert home.found("mascot") == [id]
+    run_with(home, TWO_YEARS_AHEAD, "note", "add", "The mascot is a quokka")
+    [hit] = home.hits("mascot")
+    assert hit["date"] > str(date.today())
     home.ledger().say("We decided to keep carts in Redis", timestamp="2199-01-01T00:00:00.000Z")
     home.ledger().say("We switched carts from Redis to Postgres")
     home.json("sync")
@@ -164,7 +163,9 @@ def test_rows_from_an_excluded_folder_stay_out_of_a_session_that_began_above_it(
 
 def test_an_agent_cannot_make_a_backup(home):
     home.json("note", "add", "a note")
-    assert json.loads(as_agent(home, "backup", home.project / "copy", "--json"))["error"]["code"] == "needs_user"
+    assert (
+        json.loads(as_agent(home, "backup", home.project / "copy", "--json"))["error"]["code"] == "needs_user"
+    )
     assert not (home.project / "copy").exists()
 
 

@@ -183,6 +183,7 @@ def test_matching_takes_whatever_holds_the_text_and_nothing_else(home):
     assert "2 memories and 6 passages" in preview.stdout
     assert note in preview.stdout
     assert home.json("forget", "--matching", name, "--yes")["forgotten"] == 8
+    home.json("note", "undo")  # or the safety copy has it, as the notes do
     stays_out(home, ["it is sunny", "and the harvest?", "it was good", "git log", "Zoë is another"])
     assert home.json("forget", "--matching", name, "--yes", code=1)["error"]["code"] == "not_found"
 
@@ -208,7 +209,9 @@ def test_matching_spares_the_other_exchanges_under_a_reflection_and_later_summar
     other = home.ledger()
     other.compact("about the harvest", other.say("a quokka in passing"))
     home.json("forget", "--matching", "quokka", "--yes")
-    stays_out(home, ["hay", "about the harvest"])
+    home.json("sync", "--rescan")
+    assert traces(home) == []
+    assert home.said() == ["hay", "about the harvest"]
     assert home.archived() == observed[1:]
     assert "hay" in home.json("recall", observed[1])["text"]
 
@@ -262,7 +265,7 @@ def test_turning_sessions_off_erases_them_and_turning_them_on_reads_them_again(h
     assert home.said() == []
     assert home.found("evidence") == [memory]
     assert "sessions.enabled = false" in home.run("session", "list").stdout
-    home.configure("")
+    home.configure("# the defaults")
     until(lambda: sorted(home.said()) == sorted([*everything, "meanwhile"]))
     assert home.archived() == [memory]
 

@@ -9,6 +9,7 @@ from unittest import mock
 import pytest
 
 from omwatch.install.backup import back_up
+from omwatch.model.audience import OWNER
 from omwatch.operations.core import local, registry
 from omwatch.paths import Paths
 from tests.restoring.comparing import held
@@ -99,7 +100,7 @@ def test_any_order_gives_the_same_and_a_second_round_adds_nothing(home, other, m
             for _ in range(3):
                 life.decide(ask)
             folders.append(tmp_path / f"day {day}")
-            back_up(Paths.from_environment(), folders[-1], None)
+            back_up(Paths.from_environment(), folders[-1], None, OWNER)
     ends = []
     for here in (home, other, machine(), machine()):
         with inside(here) as ask:

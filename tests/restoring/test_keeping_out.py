@@ -154,7 +154,7 @@ def test_what_is_excluded_here_stays_out_with_its_forks_until_the_pattern_goes(h
     assert other.json("restore", folder)["left_out"]["sessions"] == 2
     assert other.archived() == [kept]
     assert b"quokka" not in other.stored_bytes()
-    config.unlink()
+    config.write_text("exclude = []")
     other.json("restore", folder)
     assert held(other) == held(home)
 

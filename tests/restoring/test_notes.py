@@ -1,5 +1,7 @@
 import itertools
+import os
 import subprocess
+import time
 from pathlib import Path
 
 from tests.restoring.comparing import files_in
@@ -134,7 +136,7 @@ def test_a_rewording_travels_and_an_older_backup_does_not_undo_it(home, other, b
     assert notes(other)[id]["tags"] == set()
 
 
-def test_a_note_that_was_edited_on_both_sides_keeps_its_words_takes_the_level_and_is_named(
+def test_a_note_that_was_edited_on_both_sides_has_the_later_words_and_the_stricter_level(
     home, other, backed_up
 ):
     id = add(home, "We deploy on Fridays")
@@ -143,8 +145,8 @@ def test_a_note_that_was_edited_on_both_sides_keeps_its_words_takes_the_level_an
         edit(page_of(home, id), "Fridays [", "Mondays [privacy:secret "),
         edit(page_of(other, id), "Fridays", "Tuesdays"),
     )
-    [notice] = other.json("restore", backed_up(home))["notices"]
-    assert "general.md:9" in notice
+    os.utime(page_of(other, id), (time.time() + 5,) * 2)
+    assert other.json("restore", backed_up(home))["notices"] == []
     assert notes(other)[id]["text"] == "We deploy on Tuesdays"
     assert notes(other)[id]["privacy"] == "secret"
 

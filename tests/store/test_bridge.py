@@ -101,8 +101,8 @@ def damaged(path):
     ("spoil", "advice"),
     [
         (newer, "Upgrade omwatch"),
-        (damaged, "move it aside"),
-        (lambda p: p.write_text("junk" * 999), "move it aside"),
+        (damaged, "omwatch repair"),
+        (lambda p: p.write_text("junk" * 999), "omwatch repair"),
     ],
 )
 def test_a_corrupt_or_newer_archive_is_left_untouched_with_advice(home, command, spoil, advice):

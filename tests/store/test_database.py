@@ -14,5 +14,5 @@ def test_every_connection_that_checkpoints_asks_for_a_real_barrier(archive, monk
 
     monkeypatch.setattr(apsw, "connection_hooks", [lambda db: db.set_exec_trace(trace)])
     monkeypatch.setattr(checkpoints, "_IDLE_BYTES", 0)
-    assert checkpoints.Checkpoints(archive.db, archive.path, Threads()).rest()
+    assert checkpoints.Checkpoints(archive.db, archive.path, Threads(), (0, 0, 0)).rest()
     assert asked == [1, 1]

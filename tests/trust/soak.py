@@ -1,8 +1,9 @@
 """`make soak`: twenty writers of all four agents, flushes, forgets and restores, against a daemon that is killed.
 
 It goes in rounds, and after each the archive must be what was written less what was forgotten. Every other round
-starts with the archive lost, and only a backup has the sessions whose files were deleted. SOAK_KILLS sets the length
-and SOAK_SEED the choices. A last round of SOAK_SECONDS has no kills, so that a leak would show.
+starts with the archive lost, and only a backup has the latest sessions whose files were deleted. Between rounds a file
+is damaged and repaired, and some daemons get a wrong clock. SOAK_KILLS sets the length and SOAK_SEED the choices.
+A last round of SOAK_SECONDS has no kills, so that a leak would show.
 """
 
 import contextlib
@@ -20,11 +21,13 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.faults import daemon_with
 from tests.support.home import Home
 from tests.support.ledgers import encode, observation
 from tests.support.transcripts import AGENTS, Pi, read_all_agents
 from tests.trust.books import Books, Exchange, word_for
 from tests.trust.bulk import wal_bytes
+from tests.trust.harms import HARMS, files_of
 from tests.trust.health import caught_up
 
 WRITERS = 20
@@ -88,7 +91,29 @@ class Soak:
                     self.home.spawn()
                     time.sleep(self.chance.uniform(0, LIFE_SECONDS))
                     self._kill()
-                self.home.start()
+                self._start()
+
+    def _start(self):
+        """One life in ten has a clock that is years off."""
+        if self.chance.random() < 0.1:
+            jump = self.chance.choice((-3, 30)) * 365 * 86400
+            self.home.start(
+                command=daemon_with(f"import time\nreal = time.time\ntime.time = lambda: real() + {jump}")
+            )
+        else:
+            self.home.start()
+
+    def damage_a_file(self):
+        """Just after a safety copy, so that `repair` must lose nothing."""
+        self.home.stop()
+        self.home.json("repair", "--yes", timeout=600)
+        (self.home.state / "safety.json").unlink(missing_ok=True)
+        self.home.json("sync", timeout=600)
+        file, harm = self.chance.choice(files_of(self.home)), self.chance.choice(list(HARMS))
+        HARMS[harm](file, self.chance)
+        lost = self.home.json("repair", "--yes", timeout=600)["lost_sessions"]
+        self.books.check(not lost, f"With {file.name} {harm}, repair lost {lost}")
+        self.home.start()
 
     def _kill(self):
         self.books.check(self.home.daemon.poll() is None, "The daemon ended by itself.")
@@ -109,6 +134,7 @@ class Soak:
         self.home.json("backup", backup := self.home.root / "last-backup", timeout=600)
         for file in self.home.state.glob("evidence.sqlite*"):
             file.unlink()
+        self.home.json("repair", "--yes", timeout=600)
         self.home.start()
         return backup
 
@@ -154,7 +180,9 @@ class Soak:
             if life % 30 == 5 and backup.exists():
                 self._restore(backup)
             elif life % 30 == 10:
-                self.home.json("backup", backup, timeout=600)
+                # It is refused until the lost archive has been restored.
+                done = self.home.run("backup", backup, "--json", timeout=600)
+                self.books.check(not done.returncode or "backup_would_lose" in done.stdout, done.stdout)
 
     def _restore(self, backup):
         reply, _ = self._insist("restore", folder=str(backup))
@@ -246,6 +274,7 @@ def run(soak, kills, seconds):
         soak.round(functools.partial(soak.kill_until, kills * number // rounds), lost)
         if soak.books.faults:
             return
+        soak.damage_a_file()
     soak.round(functools.partial(soak.leave_alone, seconds))
 
 

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from omwatch.errors import OmwatchError
-from omwatch.notes import snapshot
 from omwatch.paths import Paths
 from omwatch.privacy import levels, tombstones
 from omwatch.repositories import registry
 from omwatch.store import database, integrity, witness
 from omwatch.store.pool import ReaderPool
-from omwatch.store.witness import Condition, SafetyRecord, Witness
+from omwatch.store.witness import Condition, Witness
 from omwatch.system import last_config
 
 
@@ -41,5 +38,3 @@ def condition_at_rest(paths: Paths) -> Condition:
     ):
         return "sound"
     return "sound" if integrity.is_sound(paths.archive) else "corrupt"
-
-

@@ -10,7 +10,7 @@ import msgspec
 import orjson
 
 MAX_NESTING = 10_000
-MAX_VALUES = 1_000_000
+MAX_VALUES = 2_000_000
 _LONG_LINE_BYTES = 1 << 20
 _KEPT_NESTING = 200  # within what orjson can both load and dump
 
