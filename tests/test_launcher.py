@@ -14,7 +14,7 @@ from omwatch.system.text import read_json
 
 PACKAGE = Path(omwatch.__file__).parent
 # These spell it out themselves, and by custom a name like these holds a part of one.
-SPELLERS = re.compile(r"runnable|OmwatchError|Refused|Unusable|Finding|__init__")
+SPELLERS = re.compile(r"DamagedTombstones|runnable|OmwatchError|Refused|Unusable|Finding|__init__")
 PARTS = re.compile(r"fix|cause|\w*(FIX|REINSTALL|RESTART|RESTORE)")
 
 

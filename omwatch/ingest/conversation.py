@@ -81,7 +81,7 @@ class Conversation:
             elif content.retells and admission.may_retell_expired(self._stored):
                 continue
             elif not admission.admit_passages(key := passages.key_of(verdict, content.parts)):
-                self._note_gap(position)
+                self._note_gap(position if content.retells else admission.gap_left_by(key, position))
             elif not content.retells or admission.admit_retelling(key, position):
                 pieces = passages.cut(map(self._with_short_paths, parts), self._prepared)
                 yield NewMessage(

@@ -115,6 +115,9 @@ class Admission:
         """Whether an admitted entry may have passages. `hash` is its exchange's or its message's."""
         return not (self._forgotten and self._forgotten.has_passages(hash))
 
+    def gap_left_by(self, key: int, position: str) -> str:
+        return self._forgotten.gap_left_by(key, position) if self._forgotten else position
+
     def has_expired(self, exchange: int, time: str) -> bool:
         """Whether this message, or an earlier one of its exchange, is older than `sessions.keep`."""
         if "" < time < self._expired_before:

@@ -10,7 +10,7 @@ from typing import Any
 
 from omwatch.errors import Refused
 from omwatch.privacy import selection, tombstones
-from omwatch.privacy.tombstones import Tombstone
+from omwatch.privacy.tombstones import Covers, Tombstone
 from omwatch.sources import pi, scan
 from omwatch.sources.jsonl.parse import BadLine, parse_object
 from omwatch.sources.passages import key_of
@@ -60,15 +60,20 @@ def stones(db: Database, project_ids: Sequence[str], needle: TextPattern, scratc
             found += [Tombstone.for_memory(project_id, id) for project_id in project_ids]
     said = messages.with_keys(db, set(_message_keys(db, project_ids, needle)))
     held = {(message.project_id, message.key) for message in said if message.project_id in project_ids}
+    holders = {message.session_number for message in said}
+    ends = (next(messages.before_cursor(db, number, messages.END), None) for number in holders)
+    searched_to = max((message.position for message in ends if message), default="")
     found += [
-        Tombstone.for_words(*found)
-        for found in sorted({*held, *_citable_entries(db, project_ids, needle, scratch)})
+        Tombstone.for_words(project_id, key, searched_to)
+        for project_id, key in sorted({*held, *_citable_entries(db, project_ids, needle, scratch)})
     ]
-    return [
-        tombstone
-        for tombstone in dict.fromkeys(found)
-        if tombstone not in tombstones.naming(db, tombstone.id)
-    ]
+
+    def is_new(tombstone: Tombstone) -> bool:
+        known = tombstones.naming(db, tombstone.id)
+        is_words = tombstone.covers == Covers.WORDS
+        return not any(old[:3] == tombstone[:3] if is_words else old == tombstone for old in known)
+
+    return list(filter(is_new, dict.fromkeys(found)))
 
 
 def _citable_entries(

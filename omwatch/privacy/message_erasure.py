@@ -58,7 +58,11 @@ def plan_for(
         if any(map(rules_in(message.session).has_words, (message.exchange, message.key)))
     ]
     going = {*leaving_gaps, *single}
-    gaps = conversations.first_positions(going)
+    later = [
+        message._replace(position=rules_in(message.session).gap_left_by(message.key, message.position))
+        for message in single
+    ]
+    gaps = conversations.first_positions([*leaving_gaps, *later, *(one for one in single if one.retells)])
     return ErasurePlan(
         messages=going, gaps=gaps, implied=implied, passages=passages.left_without(db, going)
     ), words

@@ -42,6 +42,12 @@ class TombstoneRules:
         is_named = self.has_words(hash) or self._has(Covers.PASSAGES, as_id(hash))
         return is_named or not self.every_project.isdisjoint(tombstones.implied_in(self._db, hash))
 
+    def gap_left_by(self, key: int, position: str) -> str:
+        """The position from which a summary may repeat this forgotten message."""
+        named = [tombstone.timestamp for tombstone in self._naming(as_id(key)) if self._binds(tombstone)]
+        searched_to = min(named, default="")
+        return position and max(position, searched_to and f"{searched_to}+")  # which sorts just after it
+
     def cuts_off(self, entry_id: str, timestamp: str | None) -> bool:
         time = (clock.normalise(timestamp) or "") if self.cutoffs else ""
         return any(

@@ -64,9 +64,12 @@ class Tombstone(NamedTuple):
         return cls(Covers.SESSION, session.project_id, session.id, session.id, until, last_entry_id)
 
     @classmethod
-    def for_words(cls, project_id: str, hash: int) -> Tombstone:
-        """An exchange or a message, in any session: as passages, as evidence, and the observations that cite it."""
-        return cls(Covers.WORDS, project_id, as_id(hash))
+    def for_words(cls, project_id: str, hash: int, after: str = "") -> Tombstone:
+        """An exchange or a message, in any session: as passages, as evidence, and the observations that cite it.
+
+        Summaries up to the position `after` were searched for the message's text, so only later ones stay out.
+        """
+        return cls(Covers.WORDS, project_id, as_id(hash), timestamp=after)
 
     @classmethod
     def for_passages(cls, project_id: str, hash: int) -> Tombstone:
@@ -101,7 +104,7 @@ def _parse(fields: dict[str, str]) -> Tombstone:
     if "memory" in fields:
         return Tombstone.for_memory(fields["project"], fields["memory"])
     if "words" in fields:
-        return Tombstone.for_words(fields["project"], _hash(fields["words"]))
+        return Tombstone.for_words(fields["project"], _hash(fields["words"]), fields.get("after", ""))
     if "passages" in fields:
         return Tombstone.for_passages(fields["project"], _hash(fields["passages"]))
     typed = fields["until"] if "until" in fields else fields["timestamp"]
@@ -126,6 +129,7 @@ def _line(tombstone: Tombstone) -> str:
     match tombstone.covers:
         case Covers.MEMORY | Covers.WORDS | Covers.PASSAGES:
             fields[str(tombstone.covers)] = tombstone.id
+            fields |= {"after": tombstone.timestamp} if tombstone.timestamp else {}
         case Covers.ENTRY:
             fields |= {"entry": tombstone.id, "timestamp": tombstone.timestamp}
         case Covers.SESSION:

@@ -112,6 +112,7 @@ def erase_in(path: Path, paths: Paths, live: Database, policy: Policy | None) ->
             if policy:
                 conversations.discard_unwanted(db, policy)
                 expiry.erase_all(db, expiry.cutoff(live, policy))
+        all_rows(db, "PRAGMA incremental_vacuum")
     if last and path == paths.safety_copy:
         witness.write(paths.state, replace(last, stamp=witness.stamp_of(path)))
 

@@ -29,7 +29,8 @@ def new_file(path: Path) -> Iterator[Database]:
     draft.touch(0o600)
     try:
         with contextlib.closing(database.connect(draft)) as db:
-            db.execute("PRAGMA page_size = 16384; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
+            db.execute("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")
+            db.execute("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
             all_rows(db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
             yield db
         with draft.open("rb") as file:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import html
+import re
 import secrets
 
 from starlette.datastructures import MutableHeaders
@@ -10,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from omwatch.paths import Paths, read_if_present, write_atomically
 from omwatch.system.launcher import runnable
 
 _HEADERS = {
@@ -28,11 +31,11 @@ _NO_TOKEN = runnable("Refused. Open the whole address that `omwatch browse` prin
 
 
 class Access:
-    def __init__(self, application: ASGIApp, address: str, port: int) -> None:
+    def __init__(self, application: ASGIApp, address: str, port: int, root: str) -> None:
         self._application, self._host = application, address if port == 80 else f"{address}:{port}"
         self._origin = f"http://{self._host}"
         # A browser sends a cookie to every port of a host, but only under the cookie's path, which no other knows.
-        self._cookie, self._root = f"omwatch-{port}", f"/{secrets.token_hex(12)}"
+        self._cookie, self._root = f"omwatch-{port}", root
         self._token = secrets.token_urlsafe(32)
         self._for_one_visit: str | None = None
 
@@ -84,6 +87,17 @@ class Access:
             response = HTMLResponse(f'<meta http-equiv="refresh" content="0; url={html.escape(onward)}">')
         response.set_cookie(self._cookie, self._token, path=self._root, httponly=True, samesite="strict")
         return response
+
+
+def secret_root(paths: Paths) -> str:
+    """The path that all pages are under. It is kept, so that a tab which is left open works after a restart."""
+    file = paths.log.with_name("browse-root")
+    if not re.fullmatch(b"[0-9a-f]{24}", name := read_if_present(file)):
+        name = secrets.token_hex(12).encode()
+        with contextlib.suppress(OSError):
+            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_atomically(file, name)
+    return f"/{name.decode()}"
 
 
 def _are_same(given: str | None, secret: str | None) -> bool:

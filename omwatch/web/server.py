@@ -11,7 +11,7 @@ import uvicorn
 
 from omwatch.errors import Refused
 from omwatch.web import routes
-from omwatch.web.access import Access
+from omwatch.web.access import Access, secret_root
 from omwatch.web.site import Site
 
 _LOOPBACK = "127.0.0.1"
@@ -31,7 +31,9 @@ class WebServer:
             ) from None
         # Accepted sockets inherit it. Without it, each reply's body would wait for the ACK of its headers.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._access = Access(routes.application(site), _LOOPBACK, self._socket.getsockname()[1])
+        self._access = Access(
+            routes.application(site), _LOOPBACK, self._socket.getsockname()[1], secret_root(site.paths)
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -209,9 +209,7 @@ def test_matching_spares_the_other_exchanges_under_a_reflection_and_later_summar
     other = home.ledger()
     other.compact("about the harvest", other.say("a quokka in passing"))
     home.json("forget", "--matching", "quokka", "--yes")
-    home.json("sync", "--rescan")
-    assert traces(home) == []
-    assert home.said() == ["hay", "about the harvest"]
+    stays_out(home, ["hay", "about the harvest"])
     assert home.archived() == observed[1:]
     assert "hay" in home.json("recall", observed[1])["text"]
 

@@ -27,8 +27,9 @@ def test_the_token_becomes_a_strict_http_only_cookie_and_leaves_the_address(serv
     served = serve()
     reply = served.request(f"/p/x/search?q=a&{urlsplit(served.url).query}", cookie=None)
     assert reply.status == 303
-    assert reply.headers["location"] == f"{served.origin}/p/x/search?q=a"
-    assert {"HttpOnly", "SameSite=strict"} <= set(reply.headers["set-cookie"].split("; "))
+    root = served.base.partition("/p/")[0]
+    assert reply.headers["location"] == f"{served.origin}{root}/p/x/search?q=a"
+    assert {"HttpOnly", "SameSite=strict", f"Path={root}"} <= set(reply.headers["set-cookie"].split("; "))
 
 
 def test_without_the_token_or_under_another_name_everything_is_refused(serve):

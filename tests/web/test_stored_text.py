@@ -21,7 +21,7 @@ def crawl(served):
         if address not in pages:
             pages[address] = reply = served.request(address)
             assert reply.status < 500, (address, reply.text)
-            waiting += map(html.unescape, re.findall(r'href="(/p/[^"]*)"', reply.text))
+            waiting += map(html.unescape, re.findall(r'href="(/\w+/p/[^"]*)"', reply.text))
     return {address: reply.text for address, reply in pages.items()}
 
 
