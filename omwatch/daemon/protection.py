@@ -62,7 +62,10 @@ class Protection:
 
     def _refresh(self) -> bool:
         """A copy is never replaced from an archive that may have lost something."""
-        if self._writer.condition() == "corrupt" or self._writer.is_rolled_back() or not self._check():
+        condition = self._writer.condition()
+        if condition == "corrupt" or self._writer.is_rolled_back():
+            return False
+        if (condition == "unchecked" or self._paths.safety_copy.exists()) and not self._check():
             return False
         try:
             self._writer.seal()

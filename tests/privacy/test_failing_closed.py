@@ -65,6 +65,9 @@ def test_a_clock_that_jumps_ahead_expires_nothing(home):
         run_with(home, TWO_YEARS_AHEAD, "sync")
     home.json("sync")
     assert home.said() == ["kept", "ok"]
+    for days in (730, 732):  # once the clock has gone on from there, it is believed
+        run_with(home, TWO_YEARS_AHEAD.replace("730", str(days)), "sync")
+    assert home.said() == []
 
 
 def test_a_future_date_neither_hides_a_note_nor_outranks_a_reversal(home):
