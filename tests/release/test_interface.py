@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from tests.release import surface, tools
+from tests.release.releases import RELEASES
 from tests.release.scenario import PARTS, play, sessions, settings
 from tests.release.shapes import losses
 
@@ -16,10 +17,16 @@ def recorded_steps(release):
     return {name: step for part in filter(release.has, PARTS) for name, step in release.read(part).items()}
 
 
-@pytest.mark.parametrize("part", PARTS)
+@pytest.mark.parametrize(
+    ("release", "part"),
+    [
+        pytest.param(release, part, id=f"{release.version}-{part}")
+        for release in RELEASES
+        for part in PARTS
+        if release.has(part)
+    ],
+)
 def test_every_step_has_its_effect_and_keeps_its_codes_keys_and_types(home, release, part):
-    if not release.has(part):
-        pytest.skip("a later release brought these")
     current, broken = play(part, home), []
     for name, released in release.read(part).items():
         now = current[name]

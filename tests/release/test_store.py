@@ -10,6 +10,7 @@ import pytest
 
 from tests.release import bundle, history
 from tests.release.history import BLOG, KEPT_OUT, PRIVATE, SHOP, TO_FORGET, TOKEN
+from tests.release.releases import RELEASES
 from tests.support.waiting import until
 
 BRIDGE_TABLES = ("projects", "occurrences", "evidence_entries", "occurrence_evidence")
@@ -203,9 +204,12 @@ def test_a_new_forget_leaves_the_text_in_no_file(home, release, recorded, daemon
     assert ids["low"] in hit_ids(home, "staging banner")
 
 
+@pytest.mark.parametrize(
+    "release",
+    [release for release in RELEASES if not release.has("conversations")],
+    ids=lambda release: release.version,
+)
 def test_its_conversations_are_filled_in_and_the_first_status_says_so(home, release, recorded):
-    if release.has("conversations"):
-        pytest.skip("this release kept conversations already")
     bring_back_the_ledgers(home, release)
     home.start()
     first, second = (home.run("status", *IN_SHOP).stdout for _ in range(2))
