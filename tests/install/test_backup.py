@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from omwatch.paths import read_if_present
+
 
 def test_a_backup_taken_under_writes_restores_whole_and_stays_forgotten(home, story):
     ledger, doomed, kept = story
@@ -68,7 +70,7 @@ main()"""
 
 
 def holding(folder, word):
-    return [each for each in folder.rglob("*") if each.is_file() and word in each.read_bytes()]
+    return [each for each in folder.rglob("*") if each.is_file() and word in read_if_present(each)]
 
 
 def test_the_hidden_copy_of_a_killed_backup_is_swept_by_the_next(home, story):

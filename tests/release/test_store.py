@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from omwatch.paths import read_if_present
 from tests.release import bundle, history
 from tests.release.history import BLOG, KEPT_OUT, PRIVATE, SHOP, TO_FORGET, TOKEN
 from tests.release.releases import RELEASES
@@ -45,7 +46,7 @@ def bridge_rows(home):
 def on_disk(home, words):
     """Which of omwatch's files hold which of the words."""
     files = [each for each in home.root.rglob("*") if each.is_file() and home.sessions not in each.parents]
-    contents = {str(file.relative_to(home.root)): file.read_bytes().lower() for file in files}
+    contents = {str(file.relative_to(home.root)): read_if_present(file).lower() for file in files}
     return [(name, word) for name, data in contents.items() for word in words if word.encode() in data]
 
 

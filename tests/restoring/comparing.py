@@ -2,6 +2,7 @@
 
 import json
 
+from omwatch.paths import read_if_present
 from omwatch.store.memories import STANDING_COLUMNS
 from omwatch.store.passages import unpacked
 from tests.support.archive import EVIDENCE
@@ -34,7 +35,7 @@ def held(home):
 
 
 def files_in(folder):
-    return {each: each.is_file() and each.read_bytes() for each in folder.rglob("*")}
+    return {each: each.is_file() and read_if_present(each) for each in folder.rglob("*")}
 
 
 def put_file(home, data, name="copied.jsonl"):

@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 import zstandard
 
+from omwatch.paths import read_if_present
 from omwatch.store.passages import unpacked
 from tests.support.ledgers import Ledger
 from tests.support.waiting import until
@@ -152,7 +153,7 @@ class Home:
     def stored_bytes(self):
         """All that is in the files beside the archive, and in the logs, with whatever is compressed in them."""
         files = [*self.state.iterdir(), *self.root.glob(".local/state/omwatch/**/*")]
-        stored = b"".join(file.read_bytes() for file in files if file.is_file())
+        stored = b"".join(read_if_present(file) for file in files if file.is_file())
         return stored + b"".join(map(_unpacked, stored.split(ZSTD_MAGIC)[1:]))
 
     def said(self):

@@ -12,6 +12,7 @@ import time
 
 import pytest
 
+from omwatch.paths import read_if_present
 from omwatch.store import database, documents
 from omwatch.store.database import VERSION
 from tests.support.faults import daemon_with
@@ -175,4 +176,4 @@ def test_during_an_import_leaves_no_facts_in_the_temporary_folder(home):
     kill(home)
     until(lambda: not home.processes())
     files = [path for path in scratch.rglob("*") if path.is_file()]
-    assert [path for path in files if b"out of the reach of forget" in path.read_bytes()] == []
+    assert [path for path in files if b"out of the reach of forget" in read_if_present(path)] == []
