@@ -12,6 +12,7 @@ from omwatch.install.backup import back_up
 from omwatch.model.audience import OWNER
 from omwatch.operations.core import local, registry
 from omwatch.paths import Paths
+from omwatch.store import database
 from tests.restoring.comparing import held
 
 
@@ -64,7 +65,9 @@ class Life:
 
     def decide(self, ask):
         rng, notes = self.rng, [each["id"] for each in ask("note_list", closed=True)["notes"]]
-        ids = sorted(set(self.home.archived()))
+        # Python's own SQLite must not open an archive that this process is writing.
+        with contextlib.closing(database.open_for_reading(self.home.archive)) as db:
+            ids = [id for (id,) in db.execute("SELECT DISTINCT memory_id FROM occurrences ORDER BY 1")]
         match rng.randrange(8):
             case 0 if ids:
                 ask("forget", id=rng.choice(ids + notes), confirm=True)

@@ -39,7 +39,8 @@ def peak_memory(home):
 
 
 def reasons(home):
-    return [each["reason"] for each in caught_up(home)["ledgers"]["skipped"]]
+    caught_up(home)  # whose counts may be from just before the last commit
+    return [skipped["reason"] for skipped in caught_up(home)["ledgers"]["skipped"]]
 
 
 @pytest.mark.slow
