@@ -32,12 +32,11 @@ class Protection:
         return self._obstacle
 
     def run(self) -> None:
-        if self._writer.condition() == "unchecked":
-            self._check()
+        is_checked = self._writer.condition() == "unchecked" and self._check()
         with self._readers.snapshot() as db:
             is_due = safety_copy.is_due(self._paths, db, self._store())
         if is_due and self._writer.wait_for_index(0):
-            self._refresh()
+            self._refresh(is_checked)
 
     def erase_in_copies(self, policy: Policy) -> None:
         """Take out of every copy what has been erased from the archive."""
@@ -60,12 +59,13 @@ class Protection:
             log.error("%s", database.corrupt(self._paths.archive))
         return is_sound
 
-    def _refresh(self) -> bool:
+    def _refresh(self, is_checked: bool = False) -> bool:
         """A copy is never replaced from an archive that may have lost something."""
         condition = self._writer.condition()
         if condition == "corrupt" or self._writer.is_rolled_back():
             return False
-        if (condition == "unchecked" or self._paths.safety_copy.exists()) and not self._check():
+        needs_check = condition == "unchecked" or (self._paths.safety_copy.exists() and not is_checked)
+        if needs_check and not self._check():
             return False
         try:
             self._writer.seal()

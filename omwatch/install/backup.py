@@ -101,10 +101,11 @@ def refuse_unless_restorable(paths: Paths, folder: Path, audience: Audience) -> 
 
 def _decisions(paths: Paths, archive: Path) -> dict[Path, bytes]:
     """The files that are backed up beside the archive, with any lines that they have lost."""
-    stones = tombstones.read_if_present(paths.tombstones)
     if archive.exists() and database.stored_version(archive) == database.VERSION:
         with contextlib.closing(database.open_for_reading(archive)) as db:
-            stones += sorted(tombstones.stored(db))
+            stones = tombstones.in_force(db, paths.tombstones)
+    else:
+        stones = tombstones.read_if_present(paths.tombstones)
     return {
         paths.tombstones: tombstones.encode(stones),
         paths.levels: levels.encode(levels.read(paths.levels)),

@@ -15,7 +15,8 @@ import msgspec
 
 from omwatch.notes.note import Note
 from omwatch.notes.snapshot import NotesSnapshot
-from omwatch.paths import read_if_present, write_atomically
+from omwatch.paths import write_atomically
+from omwatch.system.validation import read_record
 
 _FILE = ".omwatch/edits.json"
 EditTimes = dict[str, tuple[str, float]]
@@ -24,7 +25,8 @@ EditTimes = dict[str, tuple[str, float]]
 
 def observe(notes: NotesSnapshot) -> EditTimes:
     """Record the edits made since the last call, each at its file's time. Call under the store's lock."""
-    known, found = _read(notes.root), {}
+    known: EditTimes = read_record(notes.root / _FILE, EditTimes, {})
+    found = {}
     for file, (_, page) in notes.pages.items():
         for bullet in page.items:
             if isinstance(bullet, Note):
@@ -48,9 +50,3 @@ def digest(note: Note) -> str:
 def write(root: Path, times: Mapping[str, tuple[str, float]]) -> None:
     with contextlib.suppress(OSError):  # without it, a merge goes by git's history
         write_atomically(root / _FILE, msgspec.json.encode(times))
-
-
-def _read(root: Path) -> EditTimes:
-    with contextlib.suppress(msgspec.DecodeError, UnicodeError):
-        return msgspec.json.decode(read_if_present(root / _FILE), type=EditTimes)
-    return {}

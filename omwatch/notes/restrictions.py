@@ -14,7 +14,8 @@ import msgspec
 
 from omwatch.model.audience import Level, strictest
 from omwatch.notes.note import Note
-from omwatch.paths import read_if_present, write_atomically
+from omwatch.paths import write_atomically
+from omwatch.system.validation import read_record
 
 FILE = ".omwatch/restricted.json"
 
@@ -29,9 +30,7 @@ class Restricted(msgspec.Struct, frozen=True):
 
 
 def read(root: Path) -> dict[str, Restricted]:
-    with contextlib.suppress(msgspec.DecodeError, UnicodeError):
-        return msgspec.json.decode(read_if_present(root / FILE), type=dict[str, Restricted])
-    return {}
+    return read_record(root / FILE, dict[str, Restricted], {})
 
 
 def write(root: Path, records: Mapping[str, Restricted]) -> None:

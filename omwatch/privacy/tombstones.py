@@ -257,3 +257,8 @@ def by_id(stones: Iterable[Tombstone]) -> Callable[[str], Iterable[Tombstone]]:
     for tombstone in stones:
         found[tombstone.id].append(tombstone)
     return lambda id: found.get(id, ())
+
+
+def in_force(db: Database, path: Path) -> list[Tombstone]:
+    """The file's tombstones, and then those that only the table still has."""
+    return list(dict.fromkeys([*read_if_present(path), *sorted(stored(db))]))

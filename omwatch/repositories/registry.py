@@ -183,6 +183,8 @@ class ProjectRegistry:
     def heal(self, drop_damaged: bool = False) -> None:
         """Give the file and its spare each the lines that only the other has."""
         with self._lock:
+            if not drop_damaged and read_if_present(self.path) == read_if_present(spare_of(self.path)):
+                return
             own, spare = _sound_lines(self.path), _sound_lines(spare_of(self.path))
             if drop_damaged:
                 write_atomically(self.path, content(self.path))

@@ -82,6 +82,9 @@ class Backup:
                 if self._has_archive:
                     self._copy(self._paths.archive.name, file)
             try:
+                all_rows(
+                    db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY"
+                )
                 self._prepare(db)
             except apsw.FullError:
                 raise database.disk_full(self._paths.state) from None
@@ -92,9 +95,6 @@ class Backup:
             yield db
 
     def _prepare(self, db: Database) -> None:
-        db.execute("PRAGMA journal_mode = OFF")
-        db.execute("PRAGMA synchronous = OFF")
-        db.execute("PRAGMA temp_store = MEMORY")
         if self._has_archive and not self.manifest.files:
             faults = integrity.structural_faults(db) or [
                 f"{evidence_id} is altered" for evidence_id in integrity.altered_evidence(db)
@@ -161,7 +161,6 @@ class OwnCopy(Backup):
         self.levels, self.notes = levels.read(paths.levels), safety_copy.notes_of(file)
 
     def _prepare(self, db: Database) -> None:
-        all_rows(db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA temp_store = MEMORY")
         if integrity.is_sound(self._file):
             copying.copy(self._file, db)
         else:

@@ -8,11 +8,9 @@ from pathlib import Path
 
 from omwatch.privacy import expiry
 from omwatch.privacy.tombstones import Tombstone
-from omwatch.restoring import headers, sifting
+from omwatch.restoring import sifting
 from omwatch.store import ledgers, messages, occurrences, passages, sessions
 from omwatch.store.database import Database, transaction
-from omwatch.store.ledgers import SessionKey
-from omwatch.system.clock import END_OF_TIME
 from omwatch.system.policy import Policy
 
 
@@ -28,24 +26,19 @@ def missing_from(
         expiry.erase_all(earlier, expiry.cutoff(new, policy))
     missing: Counter[str] = Counter()
     for session in sifting.sessions_in(earlier):
-        target = SessionKey(
-            headers.project_of(new, sifting.header_of(earlier, session), session.project_id) or "", session.id
-        )
+        target = sifting.filed_as(earlier, session, new)
         ours, theirs = occurrences.in_session(new, target), occurrences.in_session(earlier, session)
         missing["memories"] += len({one.memory_id for one in theirs} - {one.memory_id for one in ours})
         known = ledgers.of_session(new, target)
         # With these settings the user has asked for a conversation to go.
         if not policy.keeps_passages or (known and not policy.keeps_deleted):
             continue
-        stored, kept = (
-            sessions.find(new, target),
-            {message.key for message in messages.in_session(new, target)},
-        )
-        gap = (stored and stored.gap_at) or END_OF_TIME
+        kept = {message.key for message in messages.in_session(new, target)}
+        has_gap = (stored := sessions.find(new, target)) and stored.gap_at
         lacking = [
             message
             for message in messages.in_session(earlier, session)
-            if message.key not in kept and not (message.retells and gap != END_OF_TIME)
+            if message.key not in kept and not (message.retells and has_gap)
         ]
         missing["messages"] += len({message for message, _ in passages.of_messages(earlier, lacking)})
-    return +missing
+    return missing

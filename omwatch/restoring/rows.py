@@ -11,7 +11,7 @@ from functools import partial
 import zstandard
 
 from omwatch.privacy import conversations
-from omwatch.restoring import headers, sifting
+from omwatch.restoring import sifting
 from omwatch.restoring.source import BackupSource, header_of
 from omwatch.restoring.steps import ROW, Step, Tally
 from omwatch.search import index
@@ -43,7 +43,7 @@ def steps(
         if source in excluded:
             continue
         with readers.snapshot() as db:
-            target = _filed_as(copy, source, db)
+            target = sifting.filed_as(copy, source, db)
             keeps_passages = policy.keeps_passages and (policy.keeps_deleted or _has_a_file(db, target))
         readings = [backup.read_occurrences(source, target)]
         # Messages come first, since a private memory's level reaches its evidence through them.
@@ -88,11 +88,6 @@ def _write(rows: SessionRows, tally: Tally, db: Database) -> None:
     )
     memories.refresh(db, project_id, memory_ids)
     index.add_new(db, [rows.session])
-
-
-def _filed_as(copy: Database, session: SessionKey, db: Database) -> SessionKey:
-    project_id = headers.project_of(db, sifting.header_of(copy, session), session.project_id)
-    return SessionKey(project_id or session.project_id, session.id)
 
 
 def _has_a_file(db: Database, session: SessionKey) -> bool:

@@ -112,3 +112,9 @@ def _message_for(entry: Entry, entry_id: str, exchange: int) -> NewMessage:
         exchange = passages.exchange_opened_by(entry, content)
     time = clock.normalise(entry.timestamp) or ""
     return NewMessage(entry_id, time, time, passages.key_of(entry, content.parts), exchange, False)
+
+
+def filed_as(copy: Database, session: SessionKey, db: Database) -> SessionKey:
+    """The key that a session of the copy has in the other archive."""
+    project_id = headers.project_of(db, header_of(copy, session), session.project_id)
+    return SessionKey(project_id or session.project_id, session.id)

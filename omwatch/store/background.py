@@ -20,11 +20,6 @@ class BackgroundMigration(NamedTuple):
     """Migrates a few rows from the given cursor on. Returns the next cursor, or None when no rows are left."""
 
 
-def schedule(db: Database, name: str) -> None:
-    """Start the migration, or start it again from the beginning."""
-    metadata.put(db, _flag(name), "0")
-
-
 def is_pending(db: Database, name: str) -> bool:
     return metadata.get(db, _flag(name)) is not None
 

@@ -23,20 +23,22 @@ def structural_faults(db: Database) -> list[str]:
 
 def altered_evidence(db: Database) -> list[str]:
     """The entries whose bytes no longer have the hash that they were stored with."""
-    rows = db.execute(
-        "SELECT session_id, source_entry_id, CAST(entry_json AS BLOB), content_hash FROM evidence_entries"
-    )
-    return [
-        f"entry {entry_id} of session {session_id}"
-        for session_id, entry_id, line, digest in rows
-        if hashlib.sha256(line).hexdigest() != digest
-    ]
+    return [f"entry {entry_id} of session {session_id}" for _, session_id, entry_id in _altered(db)]
 
 
 def drop_altered_evidence(db: Database) -> None:
-    rows = db.execute("SELECT rowid, CAST(entry_json AS BLOB), content_hash FROM evidence_entries")
-    altered = [(rowid,) for rowid, line, digest in rows if hashlib.sha256(line).hexdigest() != digest]
-    db.executemany("DELETE FROM evidence_entries WHERE rowid = ?", altered)
+    db.executemany("DELETE FROM evidence_entries WHERE rowid = ?", [row[:1] for row in _altered(db)])
+
+
+def _altered(db: Database) -> list[tuple[int, str, str]]:
+    rows = db.execute(
+        "SELECT rowid, session_id, source_entry_id, CAST(entry_json AS BLOB), content_hash FROM evidence_entries"
+    )
+    return [
+        (rowid, session_id, entry_id)
+        for rowid, session_id, entry_id, line, digest in rows
+        if hashlib.sha256(line).hexdigest() != digest
+    ]
 
 
 def is_sound(path: Path) -> bool:

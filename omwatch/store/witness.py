@@ -7,15 +7,15 @@ anything but omwatch has written to it since.
 
 from __future__ import annotations
 
-import contextlib
 from pathlib import Path
 from typing import Literal, TypeVar
 
 import msgspec
 
-from omwatch.paths import read_if_present, write_atomically
+from omwatch.paths import write_atomically
 from omwatch.store import metadata
 from omwatch.store.database import Database, all_rows
+from omwatch.system.validation import read_record
 
 _GENERATION, _ROLLED_BACK = "generation", "rolled_back"
 FileStamp = tuple[int, int, int]
@@ -53,9 +53,7 @@ _FILES = {Witness: "archive.json", SafetyRecord: "safety.json"}
 
 def read(state: Path, kind: type[T]) -> T:
     """One that is lost or damaged counts as empty. The archive is then checked, or the copy made again."""
-    with contextlib.suppress(msgspec.DecodeError, UnicodeError):
-        return msgspec.json.decode(read_if_present(state / _FILES[kind]), type=kind)
-    return kind()
+    return read_record(state / _FILES[kind], kind, kind())
 
 
 def write(state: Path, record: Witness | SafetyRecord) -> None:

@@ -13,6 +13,7 @@ from omwatch.errors import OmwatchError
 from omwatch.paths import Paths, read_if_present, write_atomically
 from omwatch.system import config
 from omwatch.system.config import Config
+from omwatch.system.validation import read_record
 
 _FILE = "config.spare"
 
@@ -59,11 +60,12 @@ def restore(paths: Paths) -> None:
 
 
 def _kept(paths: Paths) -> bytes:
-    with contextlib.suppress(msgspec.DecodeError, UnicodeError, OmwatchError):
-        kept = msgspec.json.decode(read_if_present(paths.state / _FILE), type=_Kept)
+    kept = read_record(paths.state / _FILE, _Kept, _Kept())
+    try:
         config.parse(kept.content, paths.config)
-        return kept.content if kept.path == ascii(str(paths.config)) else b""
-    return b""
+    except OmwatchError:
+        return b""
+    return kept.content if kept.path == ascii(str(paths.config)) else b""
 
 
 def _is_lost(paths: Paths, content: bytes, kept: bytes) -> bool:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import inspect
 
+from omwatch.paths import read_if_present
+
 T = TypeVar("T", bound=msgspec.Struct)
+R = TypeVar("R")
 
 _FIELD_NAME = re.compile(r"(missing required|contains unknown) field `(.*?)`", re.DOTALL)
 _FIELD_PATH = re.compile(r" - at `\$\.?(.*)`$")
@@ -51,6 +55,14 @@ def convert(data: Mapping[str, object], schema: type[T], bare_items: bool = Fals
             problem: Literal["missing", "unknown"] = "missing" if "missing" in named[1] else "unknown"
             raise InvalidField(problem, f"{path}.{named[2]}".removeprefix(".")) from None
         raise InvalidField("wrong", path, describe(_type_at(schema, path))) from None
+
+
+def read_record(path: Path, schema: type[R], default: R) -> R:
+    """Read a JSON file that omwatch wrote for itself. One that is missing or damaged gives `default`."""
+    try:
+        return msgspec.json.decode(read_if_present(path), type=schema)
+    except (msgspec.DecodeError, UnicodeError):
+        return default
 
 
 def describe(expected: inspect.Type) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from omwatch.store import background, database
+from omwatch.store import background, database, metadata
 from omwatch.store.background import BackgroundMigration
 
 
@@ -23,7 +23,7 @@ def test_a_migration_that_was_not_scheduled_does_not_run(db):
 
 
 def test_a_step_that_is_rolled_back_runs_again_and_committed_steps_do_not(archive, db):
-    background.schedule(db, "count")
+    metadata.put(db, "migration:count", "0")  # as a schema migration does
     background.run_step(db, COUNTING)
     with pytest.raises(OSError, match="full"), database.transaction(db):
         background.run_step(db, COUNTING)

@@ -237,7 +237,7 @@ class _Restoring:
 
     def _tombstones(self) -> list[Tombstone]:
         with self._runtime.readers.snapshot() as db:
-            return [*tombstones.stored(db).union(tombstones.read_if_present(self._paths.tombstones))]
+            return tombstones.in_force(db, self._paths.tombstones)
 
 
 def _behind_in_lean_context(runtime: Runtime) -> list[str]:
