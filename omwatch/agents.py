@@ -31,11 +31,13 @@ class Agent(NamedTuple):
     """Whether its sessions can hold observational memory's records, the off switch and hints."""
     subagents_share_id: bool = False
     """Whether a subagent's file has its parent's session id, perhaps with another folder."""
+    records_folder_changes: bool = False
     forks_name_parent: bool = True
     forks_copy_history: bool = True
 
 
-# The variables were seen in Pi 1.10.0, Oh-My-Pi 18.2.3, Claude Code 2.1.358 and Codex 0.177.3.
+# The variables were seen in Pi 1.10.0, Oh-My-Pi 18.2.3, Claude Code 2.1.358, Codex 0.177.3, OpenCode 1.19.5
+# and Gemini CLI 0.72.0.
 AGENTS = {
     agent.name: agent
     for agent in (
@@ -65,6 +67,7 @@ AGENTS = {
             session_variable="CLAUDE_CODE_SESSION_ID",
             home_variable="CLAUDE_CONFIG_DIR",
             subagents_share_id=True,
+            records_folder_changes=True,
             forks_name_parent=False,
         ),
         Agent(
@@ -75,7 +78,23 @@ AGENTS = {
             shell_variables=("CODEX_THREAD_ID",),
             session_variable="CODEX_THREAD_ID",
             home_variable="CODEX_HOME",
+            records_folder_changes=True,
             forks_copy_history=False,
+        ),
+        Agent(
+            "opencode",
+            "OpenCode",
+            "omwatch.sources.opencode.source",
+            shell_variables=("OPENCODE", "OPENCODE_PID"),
+            forks_name_parent=False,
+        ),
+        Agent(
+            "gemini",
+            "Gemini CLI",
+            "omwatch.sources.gemini.source",
+            shell_variables=("GEMINI_CLI",),
+            home_variable="GEMINI_CLI_HOME",
+            forks_name_parent=False,
         ),
     )
 }

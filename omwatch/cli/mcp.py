@@ -19,7 +19,7 @@ _MODULES = ("mcp", "mcp_types")  # the SDK's first version has only the one
 def mcp() -> None:
     """Serve the memory tools to an agent over MCP, on stdin and stdout.
 
-    The agent starts this. `install --with claude,codex` registers it with those two.
+    The agent starts this. `install --with AGENT` registers it.
     """
     from omwatch.mcp import opening
 

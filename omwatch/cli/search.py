@@ -63,10 +63,14 @@ def search(query: tuple[str, ...], scope: str, session: str | None, **fields: An
     )
     for unreadable in reply["unreadable"]:
         screen.warn(f"Cannot read {shorten(unreadable)}. The line is kept.")
-    return Result(reply, _lines(reply, scope), ok=bool(reply["hits"]))
+    return Result(
+        reply,
+        _lines(reply, scope, not query and len(reply["hits"]) == fields["limit"]),
+        ok=bool(reply["hits"]),
+    )
 
 
-def _lines(reply: SearchResult, scope: str) -> Iterator[Line]:
+def _lines(reply: SearchResult, scope: str, is_cut: bool) -> Iterator[Line]:
     for hit in reply["hits"]:
         labels = [
             hit["date"],
@@ -82,6 +86,10 @@ def _lines(reply: SearchResult, scope: str) -> Iterator[Line]:
             part for paragraph in _paragraphs(hit) for part in screen.wrap(" ".join(paragraph.split()), 2)
         ):
             yield ["  ", *_highlighted(part, reply["terms"])]
+    if is_cut:
+        yield [
+            Styled(f"These are the newest {len(reply['hits'])}. Raise --limit for any older ones.", dim=True)
+        ]
     if not reply["hits"]:
         yield f"No memory matches. {'The index is caught up.' if reply['caught_up'] else _BEHIND}"
     elif not reply["caught_up"]:

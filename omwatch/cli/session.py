@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,16 +14,19 @@ from omwatch.cli.filters import filter_options, session_name
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.paths import shorten
+from omwatch.render import session_report, transcript
 from omwatch.system import clock
 from omwatch.system.launcher import runnable
 from omwatch.system.text import count
 
 if TYPE_CHECKING:
+    from omwatch.model.session_json import SessionJson
     from omwatch.operations.session_list import SessionListResult
     from omwatch.operations.session_show import SessionShowResult
-    from omwatch.operations.shared.sessions import SessionJson
 
 _FILES_LISTED = 5
+_ID_CHARACTERS = 13  # an id that starts with its time is told from its neighbours by this many
+_SHORTEST_TITLE = 40
 _COLOURS = {"user": "green", "assistant": "blue", "error": "red"}
 
 
@@ -44,19 +48,29 @@ def session() -> None:
 @click.option(
     "--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="The most to show."
 )
+@click.option(
+    "--all",
+    is_flag=True,
+    help="Also list subagents and repeated runs, each with its files and its resume command.",
+)
 @project_option
 @store_option
 def list_sessions(scope: str, **fields: Any) -> Result:
-    """List sessions, newest first. Exits 1 if there are none."""
+    """List sessions by day with their outcomes, newest first. Exits 1 if there are none."""
     reply = perform("session_list", scope=scope, **fields)
-    return Result(reply, _listing(reply, scope), ok=bool(reply["sessions"]))
+    return Result(reply, _listing(reply, scope, fields["all"]), ok=bool(reply["sessions"]))
 
 
-def _listing(reply: SessionListResult, scope: str) -> Iterator[Line]:
-    for session in reply["sessions"]:
-        yield from _heading(session, with_project=scope == "all")
-        yield from _files("wrote", session["written"], _FILES_LISTED)
-        yield _resume(session)
+def _listing(reply: SessionListResult, scope: str, in_full: bool) -> Iterator[Line]:
+    for day, sessions in session_report.by_day(reply["sessions"]):
+        yield [Styled(day, bold=True)]
+        for session in sessions:
+            yield from _row(session, scope == "all")
+            if in_full:
+                yield from _detail("wrote", session["written"], _FILES_LISTED)
+                yield _resume(session)
+    if reply["more"]:
+        yield f"These are the newest {len(reply['sessions'])}. There are more: raise --limit, or give --until."
     if not reply["enabled"]:
         yield "No conversation is kept, since the config has `sessions.enabled = false`."
     elif not reply["sessions"]:
@@ -65,65 +79,70 @@ def _listing(reply: SessionListResult, scope: str) -> Iterator[Line]:
         )
 
 
-@command("omwatch session show 01a2abcc", "omwatch session show 01a2abcc --around 5f1c0e", group=session)
+@command(
+    "omwatch session show 01a2abcc",
+    "omwatch session show 01a2abcc --around 5f1c0e",
+    "omwatch session show 01a2abcc --markdown > cart.md",
+    group=session,
+)
 @click.argument("id")
 @click.option("--around", metavar="PASSAGE", help="Only this passage, and ten on either side of it.")
+@click.option("--markdown", is_flag=True, help="Print it as a Markdown document, with edits as diffs.")
 @scope_option
 @project_option
 @store_option
-def show(id: str, **fields: Any) -> Result:
+def show(id: str, markdown: bool, **fields: Any) -> Result:
     """Print a session's conversation. ID is its id, the start of that, or its file."""
     reply = perform("session_show", id=session_name(id), **fields)
+    if markdown:
+        document = transcript.markdown(reply, reply["passages"], reply["withheld"])
+        return Result({**reply, "markdown": document}, [document])
     return Result(reply, _conversation(reply))
 
 
 def _conversation(reply: SessionShowResult) -> Iterator[Line]:
-    yield from _heading(reply, with_project=False)
-    yield from _files("wrote", reply["written"])
-    yield from _files("read", reply["read"])
+    yield from _heading(reply)
+    yield from _detail("wrote", reply["written"])
+    yield from _detail("read", reply["read"])
     yield _resume(reply)
-    texts = ["".join(texts) for texts in _texts(reply)]
-    starts = [passage for at, passage in enumerate(reply["passages"]) if not (at and passage["continues"])]
-    for passage, text in zip(starts, texts, strict=True):
-        role, time = (
-            Styled(passage["role"], _COLOURS.get(passage["role"]), bold=True),
-            clock.local(passage["time"]),
-        )
+    for passage, text in transcript.whole_texts(reply["passages"]):
+        role = Styled(transcript.label_of(passage), _COLOURS.get(passage["role"]), bold=True)
+        time = clock.local(passage["time"]) + ("  undone" if passage["off_branch"] else "")
         yield ""
         yield [Styled(passage["id"], "yellow"), "  ", role, "  ", Styled(time, dim=True)]
-        yield from (f"  {part}" for line in text.strip("\n").split("\n") for part in screen.wrap(line, 2))
+        yield from (f"  {part}" for line in text.split("\n") for part in screen.wrap(line, 2))
     if len(reply["passages"]) < reply["total"]:
         yield f"\nThese are {len(reply['passages'])} of its {count(reply['total'], 'passage')}."
     if reply["withheld"]:
         yield "\nSome of it is withheld: the user has marked it private."
 
 
-def _texts(reply: SessionShowResult) -> list[list[str]]:
-    """The pieces of each whole text."""
-    texts: list[list[str]] = []
-    for passage in reply["passages"]:
-        if not (texts and passage["continues"]):
-            texts.append([])
-        texts[-1].append(passage["text"])
-    return texts
+def _row(found: SessionJson, with_project: bool) -> Iterator[Line]:
+    """Two lines. A terminal gets the start of the id, which is enough for `session show`."""
+    labels = [found["agent"], found["branch"], shorten(found["project"]) if with_project else None]
+    about = ", ".join(filter(None, [*labels, *session_report.remarks(found)]))
+    id = found["id"][:_ID_CHARACTERS] if sys.stdout.isatty() else found["id"]
+    title = screen.cut(found["title"], max(_SHORTEST_TITLE, screen.width() - len(id + about) - 6))
+    about = screen.cut(about, screen.width() - len(id + title) - 6)
+    yield ["  ", Styled(id, "yellow"), "  ", title, "  ", Styled(about, dim=True)]
+    if found["outcome"]:
+        yield f"    {screen.cut(found['outcome'], screen.width() - 4)}"
 
 
-def _heading(found: SessionJson, with_project: bool) -> Iterator[Line]:
+def _heading(found: SessionJson) -> Iterator[Line]:
     started, ended = clock.local(found["started"]), clock.local(found["ended"])
-    labels = [f"{started} to {ended.removeprefix(started[:11])}", found["agent"]]
-    if found["spawned_by"]:
-        labels.append("subagent")
-    if with_project:
-        labels.append(shorten(found["project"]))
-    yield [Styled(found["id"], "yellow"), "  ", Styled("  ".join(labels), dim=True)]
+    labels = [f"{started} to {ended.removeprefix(started[:11])}", found["agent"], found["branch"]]
+    about = "  ".join(filter(None, [*labels, *session_report.remarks(found)]))
+    yield [Styled(found["id"], "yellow"), "  ", Styled(about, dim=True)]
     yield from (f"  {part}" for part in screen.wrap(found["title"], 2))
+    yield from _detail("forked from", [found["forked_from"]] if found["forked_from"] else [])
+    yield from _detail("outcome:", [found["outcome"]] if found["outcome"] else [])
+    yield from _detail("committed", found["commits"])
 
 
-def _files(label: str, paths: list[str], limit: int | None = None) -> Iterator[Line]:
-    if shown := paths[:limit]:
-        more = f" and {len(paths) - len(shown)} more" if len(paths) > len(shown) else ""
-        for part in screen.wrap(f"{label} {', '.join(shown)}{more}", 2):
-            yield [Styled(f"  {part}", dim=True)]
+def _detail(label: str, paths: Sequence[str], limit: int | None = None) -> Iterator[Line]:
+    for part in screen.wrap(f"{label} {session_report.some_of(paths, limit)}", 2) if paths else ():
+        yield [Styled(f"  {part}", dim=True)]
 
 
 def _resume(found: SessionJson) -> Line:

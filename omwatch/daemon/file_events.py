@@ -27,6 +27,9 @@ _WANTED: list[type[events.FileSystemEvent]] = [
 ]
 _SYSCTLS = {errno.ENOSPC: "fs.inotify.max_user_watches", errno.EMFILE: "fs.inotify.max_user_instances"}
 _RETRY_SECONDS = 60
+_FILE = (
+    -1
+)  # in place of an inode. A single file is watched through its folder, which also shows a database's log.
 
 
 class FileEvents(events.FileSystemEventHandler):
@@ -52,6 +55,9 @@ class FileEvents(events.FileSystemEventHandler):
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
+        roots = tuple(self._inodes)
+        if paths and not any(path.startswith(roots) for path in paths):
+            return
         if event.is_directory or isinstance(event, events.EventsLostEvent):
             # Events stop for good when a root is deleted, even if a new one gets the same inode.
             self._stale |= isinstance(event, events.DirDeletedEvent) and paths[0] in self._inodes
@@ -75,8 +81,7 @@ class FileEvents(events.FileSystemEventHandler):
                 found = os.stat(root)
             except OSError:
                 continue
-            if stat.S_ISDIR(found.st_mode):
-                inodes[root] = found.st_ino
+            inodes[root] = found.st_ino if stat.S_ISDIR(found.st_mode) else _FILE
         if self._observer:
             self._stale |= not all(map(Thread.is_alive, (self._observer, *self._observer.emitters)))
         retry = self._failure is not None and time.monotonic() >= self._retry_at
@@ -91,8 +96,9 @@ class FileEvents(events.FileSystemEventHandler):
     def _start(self) -> None:
         try:
             self._observer = Observer(timeout=60)
-            for root in self._inodes:
-                self._observer.schedule(self, root, recursive=True, event_filter=_WANTED)
+            for root, inode in self._inodes.items():
+                folder = os.path.dirname(root) if inode == _FILE else root
+                self._observer.schedule(self, folder, recursive=inode != _FILE, event_filter=_WANTED)
             self._observer.start()
         except OSError as error:
             self.close()

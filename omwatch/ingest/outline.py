@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from omwatch.model.entry import PREVIOUS, Entry
+from omwatch.model.entry import BLANK, PREVIOUS, Entry
 from omwatch.model.message import NO_CONTENT, MessageContent
 from omwatch.model.tree import ROOT, Tree
 from omwatch.privacy.admission import Admission
@@ -48,18 +48,19 @@ class Outline:
         self._piece: dict[str, Entry] = {}
 
     def add(self, piece: list[Entry]) -> list[Placed]:
-        """Take in a piece of the file, and return the entries whose ids are new: the first with an id wins."""
-        named = {id for entry in piece for id in (entry.id, entry.parent_id) if id}
+        """Take in a piece of the file, and return the entries that are new or amend an earlier one."""
+        named = {id for entry in piece for id in (entry.id, entry.parent_id, entry.exchange_of) if id}
         named.add(self._ledger.last_id or "")
         self._slots, self._piece = entries.slots(self._db, self._ledger.id, named), {}
-        added = []
+        added, new = [], []
         for entry in piece:
-            if entry.id not in self._slots:
-                content = self._message_in(entry) if self._message_in else NO_CONTENT
-                location = self._slots[entry.id] = self._place(entry, content)
-                self._piece[entry.id] = entry
-                added.append(Placed(entry, location, content))
-        entries.add(self._db, self._ledger.id, ((entry.id, location) for entry, location, _ in added))
+            if entry.id not in self._slots or entry.amends:
+                content = self._message_in(entry) if self._message_in and entry.type != BLANK else NO_CONTENT
+                if entry.id not in self._slots:
+                    self._slots[entry.id], self._piece[entry.id] = self._place(entry, content), entry
+                    new.append((entry.id, self._slots[entry.id]))
+                added.append(Placed(entry, self._slots[entry.id], content))
+        entries.add(self._db, self._ledger.id, new)
         for _, location, content in added:
             if first := content.context_starts_at:
                 entries.note_compaction(
@@ -73,6 +74,9 @@ class Outline:
         parent = self._slots.get(entry.parent_id or "")
         is_off = self._admission.is_off(entry, parent)
         before = parent or (self._slots.get(self._ledger.last_id or "") if entry.parent_id else None)
+        before = self._slots.get(entry.exchange_of) or before
+        if content.may_join_exchange and before and not self._admission.admit_passages(before.exchange):
+            content = NO_CONTENT
         exchange = _exchange(entry, content, before.exchange if before else None, is_off)
         self._ledger.last_id, self._ledger.last_off = entry.id, is_off
         run, number = self.tree.append(parent.place if parent else ROOT)

@@ -14,7 +14,16 @@ from omwatch.model.tree import ROOT, Tree
 from omwatch.privacy.admission import Admission, Admitted, Refusal
 from omwatch.sources import loader, passages, pi
 from omwatch.sources.source import Reader
-from omwatch.store import entries, ledgers, marks, memories, occurrences, restored_standings
+from omwatch.store import (
+    entries,
+    ledgers,
+    marks,
+    memories,
+    messages,
+    occurrences,
+    restored_standings,
+    sessions,
+)
 from omwatch.store.database import Database
 from omwatch.store.entries import EntryLocation
 from omwatch.store.ledgers import Ledger, ReadState, SessionKey
@@ -107,6 +116,8 @@ class Reading:
             self._take_title(head)
         self._move_to_named_leaf()
         self._settle()
+        if ledger.has_passages and head.header:
+            messages.undo_spans(self._db, self._session, head.header.undone)
         ledger.state = ReadState.READ
         if ledger != before:
             ledgers.save(self._db, ledger)
@@ -118,7 +129,7 @@ class Reading:
         self._result.entries, heard, has_records = [], [], self._ledger.has_records
         for entry, location, content in added:
             verdict = self._admission.admit(entry, location)
-            heard.append(JudgedEntry(entry.timestamp, verdict, location, content))
+            heard.append(JudgedEntry(entry, verdict, location, content))
             if not isinstance(verdict, Refusal):
                 self._result.entries.append(verdict)
             if not location.is_source and has_records:
@@ -136,7 +147,7 @@ class Reading:
         self._recorder.forgotten_exchanges.clear()
         if self._ledger.has_passages:
             self._result.passages += self._conversation.take(heard)
-        self._result.erased |= self._admission.has_erased
+        self._result.erased |= self._admission.has_erased or self._conversation.has_erased
 
     def _take_title(self, head: Head) -> None:
         """Store a title that has no place in the tree. It is read last, once all off spans are known."""
@@ -144,7 +155,7 @@ class Reading:
         location = EntryLocation(*ROOT, 0, 0, False, False, passages.number_from(self._session.id))
         content = loader.source_of(head.agent).message_in(head.title)
         self._result.passages += self._conversation.take(
-            [JudgedEntry(None, self._admission.admit(head.title, location), location, content)]
+            [JudgedEntry(head.title, self._admission.admit(head.title, location), location, content)]
         )
 
     def _archive(
@@ -183,6 +194,8 @@ class Reading:
         grown, crossed = tree.take_changes()
         entries.save_runs(db, ledger.id, tree, grown)
         ledger.leaf = tree.leaf
+        if crossed:
+            self._mark_branches(min(low for low, _ in crossed.values()))
         marks.add(db, ledger.id, self._marks)
         memory_ids = {mark.memory_id for mark in self._marks} | marks.ids_within(db, ledger.id, crossed)
         memory_ids |= restored_standings.release(db, self._session, ledger.extent)
@@ -192,3 +205,15 @@ class Reading:
             self._result.changed |= memories.refresh(db, self._session.project_id, memory_ids)
         self._result.archived += self._recorder.archived
         self._recorder.archived = 0
+
+    def _mark_branches(self, lowest: int) -> None:
+        """A message is off-branch if no copy of its session has it on the path to its leaf."""
+        db, tree = self._db, self._outline.tree
+        if not (stored := sessions.find(db, self._session)):
+            return
+        places = entries.messages_from(db, self._ledger.id, stored.number, lowest)
+        is_off = {id: not tree.on_path(place, tree.leaf) for id, place in places.items()}
+        for ledger_id, copy in copy_trees(db, self._ledger, self._session).items():
+            slots = entries.slots(db, ledger_id, places)
+            is_off |= {id: False for id, slot in slots.items() if copy.on_path(slot.place, copy.leaf)}
+        messages.set_off_branch(db, stored.number, is_off)

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from omwatch.agents import AGENTS
+from omwatch.ingest import refiling
 from omwatch.ingest.outline import Outline, Rewritten
 from omwatch.ingest.reading import Reading, ReadRequest, ReadResult, Steps, copy_trees
 from omwatch.model.entry import Head, Header
@@ -57,6 +58,9 @@ class Ingest:
                     raise
                 self._note_gone(request, result)
                 return
+            except NotALedger as reason:
+                self._ignore(request, loader.stamp_of(request.path) or Stamp(0, 0, 0), str(reason), result)
+                return
             if ledger is None:
                 ledger = result.ledger = ledgers.new(self._db, request.path)
                 ledgers.save(self._db, ledger)
@@ -64,10 +68,14 @@ class Ingest:
                 yield from reader.prepare(self._scratch)
                 yield from self._catch_up(request, ledger, reader, result)
             except NotALedger as reason:
-                if (ledger.state, ledger.reason) != (ReadState.IGNORED, str(reason)):
-                    log.warning("Ignoring %s: %s", request.path, reason)
-                ledger.stamp = reader.stamp
-                result.changed = self._retire(ledger, ReadState.IGNORED, str(reason))
+                self._ignore(request, reader.stamp, str(reason), result)
+
+    def _ignore(self, request: ReadRequest, stamp: Stamp, reason: str, result: ReadResult) -> None:
+        ledger = result.ledger = result.ledger or ledgers.new(self._db, request.path)
+        if (ledger.state, ledger.reason) != (ReadState.IGNORED, reason):
+            log.warning("Ignoring %s: %s", request.path, reason)
+        ledger.stamp = stamp
+        result.changed = self._retire(ledger, ReadState.IGNORED, reason)
 
     def _note_gone(self, request: ReadRequest, result: ReadResult) -> None:
         if (ledger := result.ledger) and ledger.state is not ReadState.GONE:
@@ -87,6 +95,10 @@ class Ingest:
 
     def _catch_up(self, request: ReadRequest, ledger: Ledger, reader: Reader, result: ReadResult) -> Steps:
         if (head := reader.head()) is None:
+            for session_id in reader.sessions_named(ledger.stamp):
+                for named in ledgers.with_session_id(self._db, session_id):
+                    if named.state is ReadState.READ:
+                        yield from self.steps(ReadRequest(named.path), ReadResult())
             ledger.stamp = reader.stamp
             result.changed = self._retire(ledger, ReadState.SKIMMED)
             return
@@ -101,10 +113,18 @@ class Ingest:
             result.changed = self._exclude(ledger, header, reader.stamp, pattern)
             return
         result.read_before = max(result.read_before, ledger.progress)
-        read = partial(self._read, request, ledger, reader, head, admission, result)
         is_whole = ledger.has_passages == policy.keeps_passages
-        if request.rescan or request.include_off or not (is_whole and self._resumable(ledger, reader, head)):
+        starts_over = (
+            request.rescan or request.include_off or not (is_whole and self._resumable(ledger, reader, head))
+        )
+        if starts_over:
             self._start_over(ledger, header, head, reader)
+        if (
+            yield from refiling.follow_into_repository(self._db, ledger, reader, head, admission.is_excluded)
+        ):
+            admission = Admission(self._db, ledger, lineage, policy, request.include_off)
+        read = partial(self._read, request, ledger, reader, head, admission, result)
+        if starts_over:
             if not policy.keeps_passages and request.may_skim and not (yield from _of_interest(reader)):
                 ledger.state = ReadState.SKIMMED
                 ledgers.save(self._db, ledger)

@@ -27,7 +27,8 @@ FAILURE = "failure.json"
 """Why the last try failed, for the next Pi to say if the one that began it had ended."""
 KEPT = "observational-memory/removed-package.json"
 """The file in the agent directory that keeps the manifest after the package is removed."""
-EXTRAS = {"semantic": "semantic", "web": "web", "mcp": "mcp", "claude": "mcp", "codex": "mcp"}
+_OTHER_AGENTS = json.loads((Path(__file__).parents[1] / "pi" / "agents.json").read_bytes())
+EXTRAS = {"semantic": "semantic", "web": "web", "mcp": "mcp", **dict.fromkeys(_OTHER_AGENTS, "mcp")}
 """The extra that each part needs."""
 
 _TIMEOUT_SECONDS = 1800

@@ -29,7 +29,7 @@ from omwatch.privacy import tombstones
 from omwatch.protocol import Reply
 from omwatch.repositories import grouping, linking
 from omwatch.repositories.project import Project
-from omwatch.sources import pi, scan
+from omwatch.sources import loader, pi, scan
 from omwatch.store import database, integrity, ledgers, occurrences, projects
 from omwatch.system import config, environment, last_config, manifest, pi_settings, text
 from omwatch.system.launcher import runnable
@@ -325,7 +325,15 @@ def _archive(setup: Setup) -> Finding:
 def _sessions(setup: Setup) -> Finding:
     if not setup.settings.sessions.enabled:
         return Finding("ok", "no conversation is kept, as the config says")
-    with_no_entries = []
+    policy, with_no_entries = Policy.load(setup.paths, setup.settings), []
+    if problems := [
+        problem for agent in policy.other_agents for problem in loader.source_of(agent).problems(setup.paths)
+    ]:
+        return Finding(
+            "warn",
+            " ".join(problems),
+            "Upgrade omwatch if the agent is newer. The other agents are read as usual.",
+        )
     if database.stored_version(setup.paths.archive) == database.VERSION:
         with _opened(setup.paths) as db:
             with_no_entries = ledgers.with_no_entries(db)
@@ -335,8 +343,7 @@ def _sessions(setup: Setup) -> Finding:
         return Finding(
             "warn", f"Nothing could be read from {text.count(len(with_no_entries), 'file')}: {named}.", fix
         )
-    agents = Policy.load(setup.paths, setup.settings).agent_titles
-    return Finding("ok", f"kept for {', '.join(agents)}")
+    return Finding("ok", f"kept for {', '.join(policy.agent_titles)}")
 
 
 def _projects(setup: Setup) -> Finding:

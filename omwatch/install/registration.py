@@ -1,26 +1,28 @@
-"""The MCP server's entry in the settings of Claude Code and Codex.
+"""The MCP server's entry in the settings of the other agents.
 
-The settings are only read here; each agent's own command changes them. An entry is ours if it has our mark
+Each agent's own command changes its settings, wherever it has one. An entry is ours if it has our mark
 and names this agent directory, and any other is left as it is.
 """
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
 import shutil
+import stat
 import subprocess
 import tomllib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from omwatch.agents import AGENTS
 from omwatch.errors import OmwatchError
 from omwatch.install import locations, units
-from omwatch.paths import Paths, absolute, shorten
-from omwatch.system import text
+from omwatch.paths import Paths, absolute, shorten, write_atomically
+from omwatch.sources import loader
+from omwatch.sources.source import McpSettings
+from omwatch.system import jsonc, text
 from omwatch.system.launcher import runnable
 
 NAME = "omwatch"
@@ -49,20 +51,25 @@ class Settings:
     program: str
     """The agent's command, which is also the name of its part."""
     title: str
-    file: Path
-    parse: Callable[[str], Any]
-    table: str
-    scope: tuple[str, ...]
-    home_variable: str
-    home: str | None
+    form: McpSettings
+    variables: tuple[tuple[str, str | None], ...]
+    """The variables that say where the settings are, each with its value if it has one."""
+
+    @property
+    def file(self) -> Path:
+        return self.form.file
 
     def entry(self) -> ServerEntry | None:
+        parse = tomllib.loads if self.file.suffix == ".toml" else jsonc.loads
         try:
-            found = self.parse(text.decode(self.file.read_bytes())).get(self.table, {}).get(NAME)
+            found = parse(text.decode(self.file.read_bytes())).get(self.form.table, {}).get(NAME)
             if found is None:
                 return None
-            command = [found["command"], *found.get("args", ())] if "command" in found else []
-            return ServerEntry([str(word) for word in command], dict(found.get("env") or {}))
+            program = found.get("command", [])
+            command = [*([program] if isinstance(program, str) else program), *found.get("args", ())]
+            return ServerEntry(
+                list(map(str, command)), dict(found.get("env") or found.get("environment") or {})
+            )
         except FileNotFoundError:
             return None
         except (OSError, ValueError, TypeError, AttributeError):
@@ -72,13 +79,36 @@ class Settings:
     def add(self, entry: ServerEntry) -> None:
         # Codex refuses a home that is not there.
         self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        variables = [
-            word for variable in entry.variables.items() for word in ("--env", "{}={}".format(*variable))
-        ]
-        self._run("add", *self.scope, NAME, *variables, "--", *entry.command)
+        variables = [word for name, value in entry.variables.items() for word in ("--env", f"{name}={value}")]
+        before = int(self.form.program_comes_first)
+        self._run(
+            "add", *self.form.scope, NAME, *entry.command[:before], *variables, "--", *entry.command[before:]
+        )
 
     def remove(self) -> None:
-        self._run("remove", *self.scope, NAME)
+        if self.form.has_remove_command:
+            self._run("remove", *self.form.scope, NAME)
+            return
+        file = self.file.resolve()
+        try:
+            edited = jsonc.without(file.read_bytes().decode(errors="surrogateescape"), self.form.table, NAME)
+            write_atomically(file, edited.encode(errors="surrogateescape"), stat.S_IMODE(file.stat().st_mode))
+        except OSError as error:
+            raise OmwatchError("registration", f"It cannot be written: {error.strerror}.") from None
+
+    def how_to_remove(self) -> str:
+        if not self.form.has_remove_command:
+            return f"Delete `{NAME}` under `{self.form.table}` there."
+        variables = [f"{name}={value}" for name, value in self.variables if value]
+        command = [
+            *(["env", *variables] if variables else []),
+            self.program,
+            "mcp",
+            "remove",
+            *self.form.scope,
+            NAME,
+        ]
+        return f"Take it out with `{shlex.join(command)}`."
 
     def locate(self) -> str:
         if found := shutil.which(self.program):
@@ -86,39 +116,23 @@ class Settings:
         raise OmwatchError("registration", f"`{self.program}` is not on the PATH.")
 
     def _run(self, *arguments: str) -> None:
-        env = {name: value for name, value in os.environ.items() if name != self.home_variable}
-        env |= {self.home_variable: self.home} if self.home else {}
+        env = {
+            name: value for name, value in {**os.environ, **dict(self.variables)}.items() if value is not None
+        }
         if output := _failure_of([self.locate(), "mcp", *arguments], env):
             raise OmwatchError("registration", f"`{self.program} mcp {arguments[0]}` failed: {output}")
 
 
 def every(variables: Mapping[str, str]) -> list[Settings]:
-    claude, codex = (
-        absolute(variables[name]) if variables.get(name) else None
-        for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME")
-    )
-    return [
-        Settings(
-            program="claude",
-            title="Claude Code",
-            file=Path(claude or absolute("~"), ".claude.json"),
-            parse=json.loads,
-            table="mcpServers",
-            scope=("--scope", "user"),
-            home_variable="CLAUDE_CONFIG_DIR",
-            home=claude,
-        ),
-        Settings(
-            program="codex",
-            title="Codex",
-            file=Path(codex or absolute("~/.codex"), "config.toml"),
-            parse=tomllib.loads,
-            table="mcp_servers",
-            scope=(),
-            home_variable="CODEX_HOME",
-            home=codex,
-        ),
-    ]
+    found = []
+    for agent in AGENTS.values():
+        if form := loader.source_of(agent.name).mcp_settings(variables):
+            names = [agent.home_variable] if agent.home_variable else []
+            homes = tuple(
+                (name, absolute(variables[name]) if variables.get(name) else None) for name in names
+            )
+            found.append(Settings(agent.name, agent.title, form, homes))
+    return found
 
 
 def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None]) -> None:
@@ -132,20 +146,22 @@ def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None]) -> 
     for settings in known.values():
         if settings not in wanted and _has_ours(paths, settings):
             say(_unregister(settings))
+    fault = _fault_of(ServerEntry([*units.omwatch_command(), "mcp"], _variables(paths))) if wanted else None
     for settings in wanted:
         try:
-            if output := _register(paths, settings):
+            if output := _register(paths, settings, fault):
                 say(output)
         except (OmwatchError, OSError) as error:
             say(f"{settings.title} has not been given the memory tools. {error} {_AGAIN}")
 
 
-def _register(paths: Paths, settings: Settings) -> str | None:
+def _register(paths: Paths, settings: Settings, fault: str | None) -> str | None:
+    """`fault` says why the server does not run, if it does not."""
     command, present = [*units.omwatch_command(), "mcp"], settings.entry()
     if present and not present.is_ours(paths):
         return f"{settings.title} has an MCP server {NAME!r} that this installation did not add. It is left as it is."
     is_current = present is not None and present.command == command
-    missing = [_fault_of(ServerEntry(command, _variables(paths)))]
+    missing = [fault]
     if not (is_current or shutil.which(settings.program)):
         missing.insert(0, f"`{settings.program}` is not on the PATH. Install it, or add its folder.")
     if any(missing):
@@ -164,9 +180,7 @@ def _unregister(settings: Settings) -> str:
     try:
         settings.remove()
     except OmwatchError as error:
-        home = ["env", f"{settings.home_variable}={settings.home}"] if settings.home else []
-        by_hand = shlex.join([*home, settings.program, "mcp", "remove", *settings.scope, NAME])
-        return f"The MCP server is still in {shorten(settings.file)}. {error} Take it out with `{by_hand}`."
+        return f"The MCP server is still in {shorten(settings.file)}. {error} {settings.how_to_remove()}"
     return f"Took the MCP server out of {settings.title}'s {shorten(settings.file)}."
 
 

@@ -18,14 +18,11 @@ def of_session(db: Database, session_id: str | None, session_file: str | None) -
         return _in_view(db, named, _MAX_FORKS)
     known = ledgers.with_session_id(db, session_id) if session_id else []
     return [
-        message
-        for ledger in known
-        if not _is_subagent(ledger)
-        for message in _in_view(db, ledger, _MAX_FORKS)
+        message for ledger in known if not is_subagent(ledger) for message in _in_view(db, ledger, _MAX_FORKS)
     ]
 
 
-def _is_subagent(ledger: Ledger) -> bool:
+def is_subagent(ledger: Ledger) -> bool:
     """Whether it is a subagent under its parent's id. It has a context of its own."""
     return bool(
         ledger.header and AGENTS[ledger.header.agent].subagents_share_id and ledger.header.parent_session

@@ -59,7 +59,8 @@ def touching(view: View, path: str) -> list[Passage]:
     spellings, is_whole = {path}, os.path.isabs(path)
     if is_whole:
         real = os.path.realpath(path)
-        roots = [str(projects.root_of(view.db, id)) for id in view.project_ids]
+        roots = [view.project.root]
+        roots += filter(None, (projects.root_of(view.db, id) for id in view.project_ids))
         spellings |= {f"{real}/".removeprefix(f"{root}/") for root in roots}
     numbers, hidden = (
         sessions.project_numbers(view.db, view.project_ids),

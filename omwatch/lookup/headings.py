@@ -1,26 +1,30 @@
-"""What names a session in a list. Its cost does not grow with the session."""
+"""What describes a session in a list. It reads the session's events, and a few messages from each end."""
 
 from __future__ import annotations
 
-import itertools
 import os
+import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from omwatch.lookup import context_window, outcomes, titles
+from omwatch.lookup.outcomes import Outcome
 from omwatch.lookup.view import View
 from omwatch.model.audience import Level
 from omwatch.model.disclosed import Disclosed
-from omwatch.model.message import Role
+from omwatch.model.message import EventKind, Role
 from omwatch.secrets.redact import scrub
 from omwatch.sources import loader
-from omwatch.store import ledgers, messages, passages
+from omwatch.store import events, ledgers, messages, sessions
+from omwatch.store.ledgers import Ledger
 from omwatch.store.messages import Message
 from omwatch.store.passages import Passage
 from omwatch.store.sessions import StoredSession
+from omwatch.system.clock import END_OF_TIME
 
 _TITLE_CHARACTERS = 100
-_OPENINGS = (4, 200)  # how many messages to look through for the first prompt: a few, and then more
+_HEADING = re.compile(r"#+ +(.{12,})")
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,22 @@ class Heading:
     exists: bool
     resume: str | None
     spawned_by: str | None
+    forked_from: str | None
+    kind: str
+    outcome: Outcome
+    subagents: int
+    repeats: int = 0
+    """How many earlier unattended runs of the same prompt it stands for."""
 
 
-def of(view: View, session: StoredSession, left_out: Collection[Message], folder: str) -> Heading:
-    """`folder` is where a resume command will be typed."""
+def of(
+    view: View,
+    session: StoredSession,
+    left_out: Collection[Message],
+    folder: str,
+    span: tuple[str, str] = ("", END_OF_TIME),
+) -> Heading:
+    """`folder` is where a resume command will be typed. The outcome is that of the work in `span`."""
 
     def time_of_first(held: Iterable[Message]) -> str:
         return next(
@@ -47,50 +63,51 @@ def of(view: View, session: StoredSession, left_out: Collection[Message], folder
         )
 
     first = time_of_first(messages.from_cursor(view.db, session.number, messages.START))
-    last = time_of_first(messages.before_cursor(view.db, session.number, messages.END))
-    title = next(_titles(view, session, left_out), None)
+    last = time_of_first(messages.before_cursor(view.db, session.number, (span[1], 0)))
+    happened = events.of_session(view.db, session.number)
+    tasks = {message for message, event in happened if event.kind is EventKind.TASK}
+    title, files = titles.choose(view.db, session, left_out, tasks), ledgers.of_session(view.db, session.key)
     return Heading(
         session.id,
         session.agent,
         session.project_id,
-        view.disclose_message(title.key if title else -1, _on_one_line(title.text) if title else ""),
+        view.disclose_message(title.key if title else -1, _on_one_line(title) if title else ""),
         view.level_of_key(title.key) if title else Level.PROJECT,
         # A fork begins with copies that are older than it is.
         session.created_at if first <= session.created_at <= last else first,
         last,
-        *_file_of(view, session, folder),
+        *_file_of(session, files, folder),
         session.parent_id if session.is_spawned else None,
+        None if session.is_spawned else _forked_from(view, session),
+        session.kind,
+        outcomes.of(view, session, happened, left_out, span),
+        sum(child.size > 0 for child in sessions.descendants(view.db, session.id, spawned_only=True))
+        + sum(map(context_window.is_subagent, files)),
     )
 
 
-def _titles(view: View, session: StoredSession, left_out: Collection[Message]) -> Iterator[Passage]:
-    """The best first: the user's latest name for it, the agent's, its first prompt, and its first words."""
-    db = view.db
-    for named in messages.titles(db, session.number):
-        if named not in left_out:
-            yield from (passage for _, passage in passages.of_messages(db, [named]))
-    for number in _OPENINGS:
-        held = (
-            message
-            for message in messages.from_cursor(db, session.number, messages.START)
-            if message not in left_out
-        )
-        opening = list(itertools.islice(held, number))
-        yield from (passage for _, passage in passages.of_messages(db, opening, [Role.USER]))
-    yield from (passage for _, passage in passages.of_messages(db, opening))
+def _forked_from(view: View, session: StoredSession) -> str | None:
+    first = next(messages.from_cursor(view.db, session.number, messages.START), None)
+    original = first and titles.copied_from(view.db, session, first)
+    return session.parent_id or (original.id if original else None)
 
 
-def _on_one_line(text: str) -> str:
-    line = " ".join(scrub(text).split())
+def _on_one_line(title: Passage) -> str:
+    """A plan is named by its heading."""
+    text = scrub(title.text)
+    heading = _HEADING.match(text) if title.role is Role.ASSISTANT else None
+    line = " ".join((heading[1] if heading else text).split())
     return line if len(line) <= _TITLE_CHARACTERS else line[: _TITLE_CHARACTERS - 1] + "…"
 
 
-def _file_of(view: View, session: StoredSession, folder: str) -> tuple[str | None, bool, str | None]:
+def _file_of(
+    session: StoredSession, files: Sequence[Ledger], folder: str
+) -> tuple[str | None, bool, str | None]:
     """The session's file, whether that exists, and the command that resumes it."""
     source = loader.source_of(session.agent)
     choices = [
         (loader.stamp_of(ledger.path) is not None, source.resume_command(session.id, ledger.path), ledger)
-        for ledger in ledgers.of_session(view.db, session.key)
+        for ledger in files
     ]
     if not choices:
         return None, False, None

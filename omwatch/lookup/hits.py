@@ -9,29 +9,21 @@ from omwatch.lookup.disclosure import disclose
 from omwatch.lookup.view import View
 from omwatch.model.disclosed import HitJson
 from omwatch.model.item import Hit, Item
-from omwatch.model.status import MemoryStatus
-from omwatch.store import entries, ledgers
+from omwatch.store import ledgers
 from omwatch.store.ledgers import SessionKey
 
 
 def disclosed(view: View, item: Item, rests_on_closed: Iterable[str] = ()) -> HitJson:
-    hit, agent, status = Hit.of(item), item.agent, item.status
-    if hit.session_id and hit.project_id:
+    hit, agent = Hit.of(item), item.agent
+    if hit.session_id and hit.project_id and not agent:
         known = ledgers.of_session(view.db, SessionKey(hit.project_id, hit.session_id))
-        agent = agent or next((ledger.header.agent for ledger in known if ledger.header), DEFAULT_AGENT)
-        leaves = {ledger.id: ledger.leaf for ledger in known}
-        if (
-            hit.kind == "passage"
-            and status == "active"
-            and entries.is_off_branch(view.db, leaves, hit.entry_id or "")
-        ):
-            status = MemoryStatus.OFF_BRANCH
+        agent = next((ledger.header.agent for ledger in known if ledger.header), DEFAULT_AGENT)
     excerpt_level = hit.excerpt_privacy or hit.privacy
     return {
         "id": hit.id,
         "kind": hit.kind,
         "text": disclose(view.audience, hit.text, hit.privacy, [hit.id]),
-        "status": status,
+        "status": hit.status,
         "date": hit.date,
         "relevance": hit.relevance,
         "project_id": hit.project_id,

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from omwatch.errors import OmwatchError
@@ -12,14 +12,12 @@ from omwatch.lookup.disclosure import disclose
 from omwatch.lookup.headings import Heading
 from omwatch.lookup.view import View
 from omwatch.model.disclosed import Disclosed
-from omwatch.model.filter import Filter
 from omwatch.model.message import Role
 from omwatch.search import locate
-from omwatch.store import messages, passages, sessions
+from omwatch.store import events, messages, passages, sessions
 from omwatch.store.ledgers import SessionKey
 from omwatch.store.messages import Message
 from omwatch.store.sessions import StoredSession
-from omwatch.system import clock
 from omwatch.system.text import encodable
 
 
@@ -33,6 +31,13 @@ class TranscriptLine(NamedTuple):
     entry_id: str
     time: str
     exchange: int
+    is_off_branch: bool
+    is_task: bool
+    """Whether the assistant wrote it as a prompt: for a subagent, or as a plan to carry out."""
+
+    @property
+    def label(self) -> str:
+        return "task" if self.is_task else self.role
 
 
 @dataclass(frozen=True)
@@ -58,26 +63,6 @@ class Exchange:
     session_id: str
     agent: str
     lines: list[TranscriptLine]
-
-
-def listed(
-    view: View, narrowed: Filter, folder: str, in_view: Collection[Message] = (), after: str | None = None
-) -> Iterator[Heading]:
-    """Newest first, and read as they are needed. `folder` is where a resume command will be typed."""
-    since, before = clock.start_of(narrowed.since), clock.end_of(narrowed.until)
-    ids, left_out = (
-        filters.resolve(view, replace(narrowed, agent=None)).session_ids,
-        {*view.hidden_messages, *in_view},
-    )
-
-    def is_wanted(session: StoredSession) -> bool:
-        if narrowed.agent not in (None, session.agent) or not (ids is None or session.id in ids):
-            return False
-        return messages.any_between(view.db, session.number, since, before, left_out)
-
-    last_shown = stored_session(view, after, emptied=True) if after else None
-    wanted = filter(is_wanted, sessions.kept(view.db, view.project_ids, since, before, last_shown))
-    return (heading for session in wanted if (heading := headings.of(view, session, left_out, folder)).title)
 
 
 def with_files(view: View, heading: Heading, in_view: Collection[Message] = ()) -> Summary:
@@ -142,6 +127,7 @@ def exchange_of(view: View, passage_id: str) -> Exchange | None:
 def _lines(view: View, held: Sequence[Message], passage_id: str | None = None) -> list[TranscriptLine]:
     """The session's passages. With `passage_id`, titles are included, and consent to that passage covers them all."""
     roles = [role for role in Role if passage_id or role is not Role.TITLE]
+    tasks = events.tasks(view.db, held)
     return [
         TranscriptLine(
             passage.id,
@@ -153,6 +139,8 @@ def _lines(view: View, held: Sequence[Message], passage_id: str | None = None) -
             message.entry_id,
             message.time,
             message.exchange,
+            bool(message.is_off_branch),
+            message.number in tasks and passage.role is Role.ASSISTANT,
         )
         for message, passage in passages.of_messages(view.db, held, roles)
     ]

@@ -74,13 +74,6 @@ class Timeline:
             if (slots := entries.slots(db, ledger.id, entry_ids))
         ]
 
-    def is_off_branch(self, message: Message) -> bool:
-        holding = self._holding(message)
-        return bool(holding) and not any(
-            outline.tree.on_path(outline.slots[message.entry_id].place, outline.tree.leaf)
-            for outline in holding
-        )
-
     def is_subagent(self, message: Message) -> bool:
         """Claude Code's have their parent's id, and so are part of its session."""
         headers = [outline.ledger.header for outline in self._holding(message)]

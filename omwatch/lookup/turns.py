@@ -17,7 +17,7 @@ from omwatch.model.audience import Level
 from omwatch.model.disclosed import Disclosed, HitJson
 from omwatch.model.entry import MEMORY_ID
 from omwatch.model.message import Role
-from omwatch.store import evidence, messages, passages
+from omwatch.store import events, evidence, messages, passages
 from omwatch.store.messages import Cursor, Message
 from omwatch.store.passages import Passage
 from omwatch.store.sessions import StoredSession
@@ -49,6 +49,7 @@ class Turn:
     is_withheld: bool
     is_off_branch: bool
     is_subagent: bool
+    is_task: bool
     markers: list[TimelineMarker]
     """What lies before it."""
 
@@ -127,6 +128,7 @@ def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]
     markers, closed = Timeline(view, session, previous, shown, copies), view.closings(date.today()).closed
     citing = _citing(view, [message for message in shown if message not in view.hidden_messages], copies)
     cards = {hit["id"]: hit for hit in Cards(view).of_ids(id for ids in citing.values() for id in ids)}
+    tasks = events.tasks(db, shown)
     turns = [
         Turn(
             message,
@@ -142,8 +144,9 @@ def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]
             ],
             [id for id in citing.get(message, ()) if id in cards],
             message in view.hidden_messages,
-            markers.is_off_branch(message),
+            bool(message.is_off_branch),
             markers.is_subagent(message),
+            message.number in tasks,
             markers.before(message),
         )
         for message, pieces in held.items()

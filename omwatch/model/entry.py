@@ -11,6 +11,12 @@ from typing import Any, NamedTuple
 from omwatch.agents import DEFAULT_AGENT
 
 
+class SessionKind(StrEnum):
+    INTERACTIVE = "interactive"
+    SUBAGENT = "subagent"
+    HEADLESS = "headless"
+
+
 @dataclass(frozen=True)
 class Header:
     session_id: str
@@ -23,6 +29,11 @@ class Header:
     agent: str = DEFAULT_AGENT
     spawned_by: str | None = None
     """The id of the session that started this one as its subagent."""
+    kind: SessionKind = SessionKind.INTERACTIVE
+    branch: str = ""
+    """The git branch on which it began, for an agent that records only that."""
+    undone: tuple[str, str] | None = None
+    """For a file that continues a session from an earlier point: the span of time whose messages it undoes."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,9 @@ class Head:
     def agent(self) -> str:
         return self.header.agent if self.header else DEFAULT_AGENT
 
+
+BLANK = "blank"
+"""The type of an entry that says nothing, and only holds a place in the tree."""
 
 PREVIOUS = "\0"
 """A parent id that means the preceding entry, for formats that are not a tree."""
@@ -63,6 +77,12 @@ class Entry:
     """The parsed line, for its format's own functions to read."""
     cwd: str = ""
     """The working directory from here on, for an agent that records a change of it."""
+    branch: str = ""
+    """The git branch, for an agent that records it."""
+    amends: bool = False
+    """Whether it replaces an earlier entry with its id. Otherwise the first entry with an id wins."""
+    exchange_of: str = ""
+    """The id of an entry whose exchange it is in, if that may not be its parent's."""
 
 
 @dataclass(frozen=True)

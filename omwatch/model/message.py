@@ -30,6 +30,10 @@ SPOKEN = frozenset({Role.USER, Role.ASSISTANT})
 OUTPUT = frozenset({Role.TOOL, Role.ERROR})
 
 
+NOT_IN_KEY = "\0"
+"""The `key_text` of a part that is added to a kind of row whose key is already settled."""
+
+
 class Part(NamedTuple):
     role: Role
     text: str
@@ -43,6 +47,42 @@ class Part(NamedTuple):
     """Whether a head and a tail are enough, as they always are of edits and output."""
     process: str = ""
     """Names a command that is still running: in its first output, and in each call that asks for more."""
+    key_text: str | None = None
+    """What goes into the message's key, if that is not `text`. See `shown_as`."""
+    runs_own: bool = False
+    """Whether it is a shell command that also ran omwatch, whose lines must be taken out of its output."""
+
+    def shown_as(self, text: str, role: Role | None = None) -> Part:
+        """Change how a part reads without changing its message's key.
+
+        Passage ids, tombstones and levels derive from keys, so the key that a release gave a row must never change.
+        An empty text leaves the part out.
+        """
+        key_text = self.text if self.key_text is None else self.key_text
+        return self._replace(text=text, role=role or self.role, key_text=key_text)
+
+
+class EventKind(StrEnum):
+    BRANCH = "branch"
+    """The session is on this git branch from here on."""
+    COMMIT = "commit"
+    """The value is the hash, a space and the subject."""
+    PULL_REQUEST = "pull_request"
+    CHECK_PASSED = "check_passed"
+    """The value names the check, as in `go test`."""
+    CHECK_FAILED = "check_failed"
+    INTERRUPTED = "interrupted"
+    TASK = "task"
+    """The message is a task that the assistant wrote: a subagent's prompt, or a plan to carry out."""
+    UNATTENDED_PROMPT = "unattended_prompt"
+    """The value is a digest of how the prompt begins, which repeated runs share."""
+
+
+class Event(NamedTuple):
+    """A fact about a session. It is stored with the message that shows it, and so has that message's privacy."""
+
+    kind: EventKind
+    value: str = ""
 
 
 class MessageContent(NamedTuple):
@@ -56,9 +96,20 @@ class MessageContent(NamedTuple):
     """For a compaction: the id of the first entry that the model still sees."""
     replays: bool | None = None
     """Whether what follows is another session's history under new timestamps. None changes nothing."""
+    events: Sequence[Event] = ()
+    imported_time: str | None = None
+    """For another agent's message that was imported under a new timestamp: when it was first said."""
+    may_join_exchange: bool = False
+    """Whether a prompt stays in the exchange before it if that is forgotten. Release 0.2 saw no prompt here."""
 
 
 NO_CONTENT = MessageContent()
+INTERRUPTION = MessageContent(events=(Event(EventKind.INTERRUPTED),))
+
+
+def task(part: Part, exchange_name: str = "") -> MessageContent:
+    """A prompt that the assistant wrote."""
+    return MessageContent([part], True, exchange_name, events=(Event(EventKind.TASK),))
 
 
 def next_position(previous: str, time: str) -> str:

@@ -10,11 +10,12 @@ from omwatch.lookup import recall as lookup
 from omwatch.lookup.recall import RecalledMemory, RecalledNote, Withheld
 from omwatch.lookup.sessions import Exchange
 from omwatch.model.audience import Audience
+from omwatch.model.session_json import PassageJson
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.excerpts import ExcerptJson, HintJson, excerpts, hints_tried
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.sessions import PassageJson, passages_json
+from omwatch.operations.shared.sessions import passages_json
 from omwatch.render import conversation, om_details
 from omwatch.render import recall as wording
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import replace
 from typing import Annotated, NotRequired, TypedDict
 
 from omwatch.lookup import search as lookup
 from omwatch.lookup import sessions
+from omwatch.lookup.session_list import SessionList, first
 from omwatch.lookup.view import View
 from omwatch.model.audience import Audience, AudienceKind
 from omwatch.model.disclosed import HitJson
@@ -19,13 +19,14 @@ from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.excerpts import ExcerptJson, excerpts
 from omwatch.operations.shared.fields import FilteredRequest, Limit
 from omwatch.operations.shared.freshness import is_caught_up
-from omwatch.render import conversation, hits
+from omwatch.operations.shared.sessions import session_json
+from omwatch.render import conversation, hits, session_report
 from omwatch.search import tokenize
 from omwatch.system import clock
 from omwatch.system.validation import one_of
 
 _DEFAULT_LIMIT = 10
-_SESSIONS_SHOWN = 12
+_SESSIONS_SHOWN = 30
 _OUTLINE_FACTOR = 3
 _MODEL_SHARE = 0.7  # of the deadline; the rest is kept for answering with words alone
 
@@ -42,6 +43,8 @@ class SearchRequest(FilteredRequest, frozen=True, kw_only=True):
     as_of: str | None = None
     """YYYY-MM-DD: only what was known on that day."""
     limit: Limit | None = None
+    after: str | None = None
+    """To go on with a list of sessions: the last id in it."""
     has_recall: bool = False
     """Whether the agent has a `recall` tool for the answer to point to."""
 
@@ -82,13 +85,17 @@ def search(runtime: Runtime, request: SearchRequest, audience: Audience) -> Sear
         if is_tool:
             advice = hits.how_to_recall(request.has_recall, request.scope)
             answer = hits.answer(found.hits, result["caught_up"], advice, settings.characters)
-            result["text"] = _with_sessions(view, question, answer, _OUTLINE_FACTOR * settings.characters)
+            result["text"] = _with_sessions(
+                view, request, question, answer, _OUTLINE_FACTOR * settings.characters
+            )
     if found.held:
         result["confirm"] = excerpts(found.held)
     return result
 
 
-def _with_sessions(view: View, question: lookup.Question, answer: str, room: int) -> str:
+def _with_sessions(
+    view: View, request: SearchRequest, question: lookup.Question, answer: str, room: int
+) -> str:
     """An agent that gives filters and no words is asking what went on: in one session, or in several."""
     narrowed, folder = question.filter, str(view.project.root)
     if (
@@ -98,11 +105,15 @@ def _with_sessions(view: View, question: lookup.Question, answer: str, room: int
         or replace(narrowed, as_of=None) == Filter()
     ):
         return answer
-    newest = itertools.islice(sessions.listed(view, narrowed, folder, question.in_view), _SESSIONS_SHOWN)
-    if not (listed := [sessions.with_files(view, heading, question.in_view) for heading in newest]):
+    after = sessions.stored_session(view, request.after) if request.after else None
+    every = SessionList(view, narrowed, question.in_view).headings(folder, after)
+    listed, more = first(every, request.limit or _SESSIONS_SHOWN)
+    if not listed:
         return answer
     if narrowed.session:
         return conversation.outline(
             sessions.transcript(view, narrowed.session, folder, question.in_view), room
         )
-    return f"{conversation.listing(listed)}\n\nThe newest of it:\n{answer}"
+    summaries = [sessions.with_files(view, heading, question.in_view) for heading in listed]
+    report = session_report.for_model([session_json(view, summary) for summary in summaries], more)
+    return report if after else f"{report}\n\nThe newest of it:\n{answer}"

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import TypedDict
 
 from omwatch.lookup import sessions
+from omwatch.lookup.session_list import SessionList, first
 from omwatch.lookup.sessions import Summary
 from omwatch.model.audience import Audience
+from omwatch.model.session_json import SessionJson
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.fields import FilteredRequest, Limit
 from omwatch.operations.shared.freshness import is_caught_up
-from omwatch.operations.shared.sessions import SessionJson, session_json
+from omwatch.operations.shared.sessions import session_json
 
 
 class SessionListRequest(FilteredRequest, frozen=True, kw_only=True):
     limit: Limit = 20
     after: str | None = None
     """The id of the last session of the page before."""
+    all: bool = False
+    """List subagents and repeated headless runs too."""
     without_files: bool = False
     """Leave `written` and `read` empty, which is faster."""
 
 
 class SessionListResult(TypedDict):
     sessions: list[SessionJson]
+    more: bool
+    """Whether `limit` has cut the list."""
     caught_up: bool
     enabled: bool
 
@@ -32,13 +37,18 @@ class SessionListResult(TypedDict):
 @operation()
 def session_list(runtime: Runtime, request: SessionListRequest, audience: Audience) -> SessionListResult:
     with runtime.view(request, audience) as view:
-        every = sessions.listed(view, request.filter(), request.project or "/", after=request.after)
+        after = sessions.stored_session(view, request.after, emptied=True) if request.after else None
+        every = SessionList(view, request.filter(), unfolded=request.all).headings(
+            request.project or "/", after
+        )
+        listed, more = first(every, request.limit)
         found = [
             Summary(heading, [], []) if request.without_files else sessions.with_files(view, heading)
-            for heading in itertools.islice(every, request.limit)
+            for heading in listed
         ]
         return {
             "sessions": [session_json(view, summary) for summary in found],
+            "more": more,
             "caught_up": is_caught_up(runtime, view.db, thorough=not found),
             "enabled": runtime.config.sessions.enabled,
         }

@@ -10,10 +10,11 @@ from omwatch.lookup.timeline import TimelineMarker
 from omwatch.lookup.turns import Turn
 from omwatch.model.audience import Audience
 from omwatch.model.disclosed import Disclosed, HitJson
+from omwatch.model.session_json import SessionJson
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.sessions import SessionJson, session_json
+from omwatch.operations.shared.sessions import session_json
 
 
 class SessionPageRequest(ProjectRequest, frozen=True, kw_only=True):
@@ -49,6 +50,7 @@ class TurnJson(TypedDict):
     withheld: bool
     off_branch: bool
     subagent: bool
+    task: bool
     joints: list[MarkerJson]
 
 
@@ -108,6 +110,7 @@ def _turn(found: Turn) -> TurnJson:
         "withheld": found.is_withheld,
         "off_branch": found.is_off_branch,
         "subagent": found.is_subagent,
+        "task": found.is_task,
         "joints": [_marker(marker) for marker in found.markers],
     }
 

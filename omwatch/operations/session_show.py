@@ -6,10 +6,11 @@ from omwatch.errors import OmwatchError, Refused
 from omwatch.lookup import sessions
 from omwatch.lookup.sessions import TranscriptLine
 from omwatch.model.audience import Audience
+from omwatch.model.session_json import PassageJson, SessionJson
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.sessions import PassageJson, SessionJson, passages_json, session_json
+from omwatch.operations.shared.sessions import passages_json, session_json
 from omwatch.store.ids import parse_prefix
 
 _AROUND = 10

@@ -36,7 +36,7 @@ interface Place {
 export async function sessions(ctx: ExtensionContext, text: string): Promise<void> {
   await catchUp(ctx);
   const limit = text ? SESSIONS.filtered : ctx.hasUI ? SESSIONS.chosenFrom : SESSIONS.printed;
-  const listed = await query<{ sessions: Session[]; caught_up: boolean; enabled: boolean }>(ctx, "session_list", { limit });
+  const listed = await query<{ sessions: Session[]; more: boolean; caught_up: boolean; enabled: boolean }>(ctx, "session_list", { limit });
   if (listed === undefined) return;
   const words = text.toLowerCase().split(/\s+/);
   const found = listed.sessions.filter((each) => words.every((word) => `${each.id} ${labelOf(ctx, each)}`.toLowerCase().includes(word)));
@@ -46,8 +46,11 @@ export async function sessions(ctx: ExtensionContext, text: string): Promise<voi
     const none = text ? "no session has that in its title. `/omwatch search` looks inside them." : "no session of this project is archived.";
     return void say(ctx, none + behind);
   }
-  if (!ctx.hasUI) return void show(ctx, inert(found.map((each) => `${describe(each)}\n${howToResume(each)}`).join("\n\n")));
-  const title = `${listed.sessions.length === limit && !text ? "The latest " : ""}${plural(found.length, "session")}, newest first.${behind}`;
+  if (!ctx.hasUI) {
+    const cut = listed.more ? ["There are more: `omwatch session list` takes --limit and --until."] : [];
+    return void show(ctx, inert([...found.map((each) => `${describe(each)}\n${howToResume(each)}`), ...cut].join("\n\n")));
+  }
+  const title = `${listed.more && !text ? "The latest " : ""}${plural(found.length, "session")}, newest first.${behind}`;
   for (;;) {
     const session = await choose(ctx, title, found, (each) => (isNarrow() ? each.title : labelOf(ctx, each)));
     if (session === undefined || (await offerSession(ctx, session, { project: ctx.cwd })) === "leave") return;

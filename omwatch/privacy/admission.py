@@ -15,7 +15,7 @@ from omwatch.privacy.forks import Lineage
 from omwatch.privacy.tombstone_rules import TombstoneRules
 from omwatch.privacy.tombstones import Covers
 from omwatch.sources import passages, pi, scan
-from omwatch.store import entries, memories, messages, sessions
+from omwatch.store import entries, ledgers, memories, messages, sessions
 from omwatch.store.database import Database
 from omwatch.store.entries import EntryLocation
 from omwatch.store.erase import ErasurePlan, erase
@@ -46,14 +46,14 @@ class Admission:
             policy.exclude, lineage
         )
         """The pattern that keeps the whole ledger out, so that it need not be read."""
-        self._patterns = policy.exclude
-        self._is_excluded = functools.cache(self._excludes_folder)
+        self._policy, self._patterns = policy, policy.exclude
+        self.is_excluded = functools.cache(self._excludes_folder)
         self.has_erased = False
         self._expired_before = expiry.cutoff(db, policy)
         self._expired: set[int] = set()
 
     def admit(self, entry: Entry, slot: EntryLocation) -> Admitted | Refusal:
-        if self.excluded_by or (entry.cwd and self._is_excluded(entry.cwd)):
+        if self.excluded_by or (entry.cwd and self.is_excluded(entry.cwd)):
             return Refusal.EXCLUDED
         if self._forgotten and self._forgotten.has_entry(entry.id, entry.timestamp):
             return Refusal.FORGOTTEN
@@ -114,6 +114,19 @@ class Admission:
     def admit_passages(self, hash: int) -> bool:
         """Whether an admitted entry may have passages. `hash` is its exchange's or its message's."""
         return not (self._forgotten and self._forgotten.has_passages(hash))
+
+    @functools.cached_property
+    def has_original_of_import(self) -> bool:
+        """Whether the session that this one was imported from is read, was read, or is kept out.
+
+        Codex names it only after writing the import. Until then it is taken to be one of Claude Code's.
+        """
+        if not self._lineage.ancestors:
+            return self._policy.reads("claude") or ledgers.any_read(self._db, "claude")
+        original = self._lineage.ancestors[0]
+        was_read = any(ledger.project_id for ledger in ledgers.with_session_id(self._db, original.session_id))
+        is_there = original.header and self._policy.reads(original.header.agent)
+        return bool(was_read or is_there or (self._forgotten and self._forgotten.cutoffs))
 
     def gap_left_by(self, key: int, position: str) -> str:
         return self._forgotten.gap_left_by(key, position) if self._forgotten else position
@@ -180,7 +193,7 @@ class Admission:
 
     def is_off(self, entry: Entry, parent: EntryLocation | None) -> bool:
         if entry.cwd:  # the entries that name no folder stay with the last one that did
-            return self._is_excluded(entry.cwd)
+            return self.is_excluded(entry.cwd)
         if parent or entry.parent_id is None:
             return _is_off(entry, parent.is_off if parent else None, if_orphan=False)
         return _is_off(entry, None, if_orphan=self._ledger.last_off or self._was_off([entry.parent_id]))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from omwatch.lookup import disclosure
 from omwatch.lookup.headings import Heading
-from omwatch.lookup.sessions import Exchange, Summary, Transcript, TranscriptLine
+from omwatch.lookup.sessions import Exchange, Transcript, TranscriptLine
 from omwatch.model.message import PROSE, Role
 from omwatch.render.quoting import quote, quote_whole
 from omwatch.system import clock
@@ -39,7 +39,7 @@ def exchange(found: Exchange, quoted: bool, remarks: Sequence[str]) -> tuple[str
             continue
         for line in joined(list(lines)):
             text = quote_whole(line.text) if quoted else line.text.strip()
-            sections.append(f"[{line.id}] {line.role} @ {clock.local(line.time)}: {text}")
+            sections.append(f"[{line.id}] {line.label}{_undone(line)} @ {clock.local(line.time)}: {text}")
     return inert("\n\n".join(sections)), len(kept) < len(set(found.lines))
 
 
@@ -65,14 +65,6 @@ def heading(session: Heading) -> str:
     started, ended = clock.local(session.started), clock.local(session.ended)
     span = f"{started} to {ended.removeprefix(started[:11])}"
     return f"Session {inert(session.id)} ({session.agent}), {span}: {quote(session.title, 200)}"
-
-
-def listing(sessions: Sequence[Summary]) -> str:
-    lines = [
-        f"{heading(summary.heading)}{_files(' Wrote', summary.written, _FILES_SHOWN // 2)}"
-        for summary in sessions
-    ]
-    return "\n".join([*lines, "For one's outline, call memory_search with its id as `session` and no query."])
 
 
 def outline(found: Transcript, room: int) -> str:
@@ -103,7 +95,8 @@ def outline(found: Transcript, room: int) -> str:
 
 def _step(lines: Sequence[TranscriptLine], share: float) -> str:
     first, last = lines[0], lines[-1]
-    step = f"[{first.id}] {clock.local(first.time)} {first.role}: {quote(first.text, int(share * _PROMPT_CHARACTERS))}"
+    prompt = quote(first.text, int(share * _PROMPT_CHARACTERS))
+    step = f"[{first.id}] {clock.local(first.time)} {first.label}{_undone(first)}: {prompt}"
     return (
         step
         if last is first
@@ -114,3 +107,7 @@ def _step(lines: Sequence[TranscriptLine], share: float) -> str:
 def _files(label: str, paths: Sequence[str], limit: int) -> str:
     more = f" and {len(paths) - limit} more" if len(paths) > limit else ""
     return f"{label} {quote(', '.join(paths[:limit]), 1000)}{more}." if paths else ""
+
+
+def _undone(line: TranscriptLine) -> str:
+    return " (undone)" if line.is_off_branch else ""

@@ -12,6 +12,8 @@ from omwatch.repositories.project import Project, is_checkout
 from omwatch.system import text
 
 _SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.*?)/?"?\s*$', re.MULTILINE)
+_HEAD_BRANCH = re.compile(rb"ref: refs/heads/(\S+)")
+_SWITCH = re.compile(rb"> (\d{1,12}) [-+]\d{4}\tcheckout: moving from (\S+) to (\S+)")
 _REFLOG_TIME = re.compile(rb"> (\d{1,12}) [-+]\d{4}")
 
 
@@ -61,6 +63,22 @@ def last_step(git: Path, since: float) -> str | None:
     line = read(git / "logs/HEAD").rstrip().rpartition(b"\n")[2]
     written = _REFLOG_TIME.search(line)
     return _digest(line) if written and int(written[1]) >= int(since) else None
+
+
+def branch_at(root: Path, time: float) -> str:
+    """The branch that was checked out at this time, by the checkout's own reflog. Empty if that does not tell."""
+    git = _named_in(root / ".git") or root / ".git"
+    log = read(git / "logs/HEAD")
+    if not (first := _REFLOG_TIME.search(log)) or int(first[1]) > time:
+        return ""
+    head = _HEAD_BRANCH.match(read(git / "HEAD"))
+    branch = head[1] if head else b""
+    for when, left, entered in reversed(_SWITCH.findall(log)):
+        if int(when) <= time:
+            branch = branch or entered  # HEAD is detached during a rebase
+            break
+        branch = left
+    return "" if re.fullmatch(rb"[0-9a-f]{7,64}", branch) else branch.decode(errors="replace")
 
 
 def steps(git: Path) -> Iterator[str]:

@@ -12,10 +12,10 @@ import zstandard
 
 from omwatch.privacy import conversations
 from omwatch.restoring import sifting
-from omwatch.restoring.source import BackupSource, header_of
+from omwatch.restoring.source import BackupSource
 from omwatch.restoring.steps import ROW, Step, Tally
 from omwatch.search import index
-from omwatch.store import hint_outcomes, ledgers, memories, sessions
+from omwatch.store import hint_outcomes, ledgers, memories, sessions, transfer
 from omwatch.store.database import Database
 from omwatch.store.erase import ErasurePlan, erase
 from omwatch.store.ledgers import SessionKey
@@ -64,7 +64,7 @@ def steps(
 
 def _note_gap(source: StoredSession, target: SessionKey, position: str, tally: Tally, db: Database) -> None:
     """Something at this position was off or forgotten on the other machine, and a later summary here may repeat it."""
-    stored = sessions.find_or_add(db, target, header_of(source))
+    stored = sessions.find_or_add(db, target, transfer.header_of(source))
     if position < (stored.gap_at or END_OF_TIME):
         gaps = {stored.number: position}
         tally.erased["passages"] += erase(

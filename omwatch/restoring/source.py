@@ -5,26 +5,21 @@ The copy that it reads has passed admission already, in `sifting.py`.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 
-from omwatch.model.entry import Header
-from omwatch.model.message import Role
 from omwatch.restoring import sifting
 from omwatch.restoring.steps import ROW, sliced
-from omwatch.sources.passages import Piece
-from omwatch.store import evidence, messages, occurrences, passages, restored_standings, sessions
+from omwatch.store import evidence, messages, occurrences, restored_standings, sessions, transfer
 from omwatch.store.database import Database
 from omwatch.store.evidence import EvidenceLine
 from omwatch.store.ledgers import SessionKey
-from omwatch.store.messages import Message, NewMessage
 from omwatch.store.occurrences import Occurrence
 from omwatch.store.pool import ReaderPool
 from omwatch.store.sessions import StoredSession
 from omwatch.store.write import SessionRows
 from omwatch.system.clock import END_OF_TIME
 
-_READ_AT_ONCE = 50
 _EVIDENCE_BYTES_PER_CHARACTER = 4  # only the start of a line is indexed
 
 
@@ -56,12 +51,16 @@ class BackupSource:
                 for message in theirs
                 if not (message.retells and (message.position or END_OF_TIME) >= gap)
             ]
-        new = self._with_pieces([message for message in theirs if message.entry_id not in known])
+        new = transfer.as_new(
+            self._copy, source.number, [message for message in theirs if message.entry_id not in known]
+        )
         for batch, cost in sliced(
             new, lambda message: ROW + sum(len(piece.text) for piece in message.pieces)
         ):
             yield (
-                SessionRows(target, header_of(source), batch, has_entry=entry_ids.__contains__, extents={}),
+                SessionRows(
+                    target, transfer.header_of(source), batch, has_entry=entry_ids.__contains__, extents={}
+                ),
                 cost,
             )
 
@@ -82,29 +81,6 @@ class BackupSource:
             lines = {line.entry_id: line for _, own_lines in batch for line in own_lines}
             found = [occurrence for occurrence, _ in batch]
             yield SessionRows(target, header, (), found, partial(_among, lines), extents=extents), cost
-
-    def _with_pieces(self, said: Sequence[Message]) -> Iterator[NewMessage]:
-        for start in range(0, len(said), _READ_AT_ONCE):
-            pieces: dict[Message, list[Piece]] = {
-                message: [] for message in said[start : start + _READ_AT_ONCE]
-            }
-            held = passages.of_messages(self._copy, list(pieces))
-            files = passages.touched_by(self._copy, [passage.number for _, passage in held])
-            for message, passage in held:
-                touched = tuple(files.get(passage.number, ()))
-                pieces[message].append(Piece(passage.role, passage.text, passage.continues, touched))
-            for old, own in pieces.items():
-                is_title = any(piece.role is Role.TITLE for piece in own)
-                yield NewMessage(
-                    old.entry_id, old.time, old.position, old.key, old.exchange, old.retells, is_title, own
-                )
-
-
-def header_of(session: StoredSession) -> Header:
-    spawned_by = session.parent_id if session.is_spawned else None
-    return Header(
-        session.id, "", session.parent_id, session.created_at, agent=session.agent, spawned_by=spawned_by
-    )
 
 
 def _cost(occurrence: Occurrence, lines: Iterable[EvidenceLine]) -> int:

@@ -11,6 +11,7 @@ from datetime import date, timedelta
 from omwatch.model.audience import Level
 from omwatch.model.entry import MemoryKind
 from omwatch.model.item import Item
+from omwatch.model.status import MemoryStatus
 from omwatch.search import locate, tokenize
 from omwatch.search.locate import LocatedPassage
 from omwatch.search.query import Query
@@ -62,6 +63,9 @@ def of_passage(located: LocatedPassage, privacy: Level) -> Item:
         order=position,
         said_at=position and _credible(local_time if position == time else clock.local(position), local_time),
         privacy=privacy,
+        status=MemoryStatus.OFF_BRANCH
+        if all(copy.is_off_branch for copy in located.copies)
+        else MemoryStatus.ACTIVE,
         project_id=message.project_id,
         session_id=message.session_id,
         entry_id=message.entry_id,

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 
+from omwatch.model.message import Part, Role
+
 _OPENING = re.compile(
     r"<(system-(?:reminder|notice)|ide_(?:selection|opened_file|diagnostics)|user-prompt-submit-hook"
     r"|fork-boilerplate)(?: [^<>\n]{0,500})?>"
 )
-_THOUGHT = re.compile(r"\s*<(think|thinking)>.*?(?:</\1>|\Z)", re.DOTALL)
+_THOUGHT = re.compile(r"\s*<(think|thinking)>(.*?)(?:(</\1>)|\Z)", re.DOTALL)
 
 
-def without_context(text: str) -> str:
+def without_context(text: str, opening: re.Pattern[str] = _OPENING) -> str:
     """A tag that is never closed is only being talked about."""
     kept, unclosed, start = [], set(), 0
-    for found in _OPENING.finditer(text):
+    for found in opening.finditer(text):
         if found.start() < start or found[1] in unclosed:
             continue
         if (end := text.find(closing := f"</{found[1]}>", found.end())) < 0:
@@ -25,6 +27,9 @@ def without_context(text: str) -> str:
     return "".join(kept) + text[start:]
 
 
-def without_thought(reply: str) -> str:
-    """Some servers leave a model's thinking at the start of its reply."""
-    return reply[found.end() :].lstrip() if (found := _THOUGHT.match(reply)) else reply
+def reply(text: str) -> Part:
+    """Some servers leave a model's thinking at the start of its reply. A tag that is never closed hides nothing."""
+    if not (found := _THOUGHT.match(text)):
+        return Part(Role.ASSISTANT, text)
+    part = Part(Role.ASSISTANT, text[found.end() :].lstrip())
+    return part if found[3] else part.shown_as(found[2].strip())

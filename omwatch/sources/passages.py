@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from omwatch import secrets
 from omwatch.model.entry import Entry
-from omwatch.model.message import OUTPUT, MessageContent, Part, Role
+from omwatch.model.message import NOT_IN_KEY, OUTPUT, MessageContent, Part, Role
 from omwatch.secrets.redact import REACH, scrub, scrub_end
 from omwatch.system.text import inert, without_colour
 
@@ -34,9 +34,12 @@ class Piece(NamedTuple):
 
 def key_of(entry: Entry, parts: Sequence[Part]) -> int:
     """Names what an entry says by its time and words, which stay the same in a fork, and when ids change."""
-    return number_from(
-        entry.timestamp or entry.id, *([part.call_id + part.text for part in parts] or [entry.id])
-    )
+    texts = [
+        part.call_id + (part.text if part.key_text is None else part.key_text)
+        for part in parts
+        if part.key_text != NOT_IN_KEY
+    ]
+    return number_from(entry.timestamp or entry.id, *(texts or [entry.id]))
 
 
 def exchange_opened_by(entry: Entry, content: MessageContent) -> int:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
@@ -45,6 +45,19 @@ class Batch(NamedTuple):
     """How much of the reader's `size` has been read."""
 
 
+class McpSettings(NamedTuple):
+    """An agent's list of MCP servers for all projects. `PROGRAM mcp add NAME --env K=V -- COMMAND` adds to it."""
+
+    file: Path
+    table: str
+    """The key under which the file lists the servers."""
+    scope: tuple[str, ...] = ()
+    """The options that make `mcp add` and `mcp remove` use this file."""
+    program_comes_first: bool = False
+    """Whether `mcp add` takes the server's program straight after its name, and only its arguments after `--`."""
+    has_remove_command: bool = True
+
+
 class Reader(ABC):
     """One ledger as it was when it was opened. Later changes are left for the next reader."""
 
@@ -73,6 +86,10 @@ class Reader(ABC):
         """If what was read up to `cursor` has changed since, say how. The ledger is then read from its start."""
         return None
 
+    def sessions_named(self, last_stamp: Stamp) -> Iterable[str]:
+        """For a file that holds the titles of sessions and no session: the ids of those that it has newly named."""
+        return ()
+
     def contains(self, marks: tuple[bytes, ...]) -> Iterator[bool]:
         """A quick scan: for each stretch of the ledger, whether it may hold any of `marks`."""
         yield True
@@ -85,7 +102,7 @@ class Reader(ABC):
 class Source(ABC):
     @abstractmethod
     def roots(self, paths: Paths) -> list[str]:
-        """The folders to watch, and any single files to check at every sweep. They may start with `~`."""
+        """The folders and single files to watch. They may start with `~`."""
 
     @abstractmethod
     def holds(self, path: str) -> bool:
@@ -110,3 +127,17 @@ class Source(ABC):
     def resume_command(self, session_id: str, path: str) -> list[str] | None:
         """The command that continues the session, run in its folder."""
         return None
+
+    def mcp_settings(self, variables: Mapping[str, str]) -> McpSettings | None:
+        """Where the agent lists its MCP servers, under these environment variables."""
+        return None
+
+    def problems(self, paths: Paths) -> Iterable[str]:
+        """For `doctor`: sentences on any history that is in a form this version cannot read."""
+        return ()
+
+
+def in_profile(variable: str, home: str, usual_home: str, command: list[str]) -> list[str]:
+    """An agent finds a session under another profile only if a variable names that profile's folder."""
+    is_usual = os.path.realpath(home) == os.path.realpath(os.path.expanduser(usual_home))
+    return command if is_usual else ["env", f"{variable}={home}", *command]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from omwatch.model.message import Part, Role
+from omwatch.sources import diffs, own_commands
 from omwatch.sources.jsonl.parse import objects_in, text_in
 
 _GENERATED = json.loads(Path(__file__).with_name("own_names.json").read_bytes())
@@ -22,7 +23,9 @@ _OWN_COMMAND = re.compile(
     r"""(?:omwatch|lean-ctx)[\s'",\\]+"""
     rf"(?:{'|'.join(_GENERATED['commands'])}|knowledge)\b"
 )
-_EDITING_TOOL = re.compile(r"(?i)(?:^|_)(?:(?:multi|notebook)?edit|write|(?:apply_)?patch)(?:_file)?$")
+_EDITING_TOOL = re.compile(
+    r"(?i)(?:^|_)(?:(?:multi|notebook)?edit|write|(?:apply_)?patch)(?:_file)?$|^replace$"
+)
 _READING_TOOL = re.compile(r"(?i)(?:^|_)(?:read|read_file|view_image)$")
 _PATCHED_FILE = re.compile(
     r"\n(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)|\[(.+)#[0-9A-Fa-f]{4}\]$)", re.MULTILINE
@@ -62,7 +65,7 @@ def call(name: str, arguments: dict[str, Any], call_id: str) -> Part:
     if is_edit(name) and not any(path.startswith(_DEVICE) for path in paths):
         change = described({key: argument for key, argument in arguments.items() if key not in _PATH_KEYS})
         if files := paths or _patched_files(change):
-            return edit(files, change, call_id)
+            return edit(files, change, call_id, diffs.of_arguments(arguments))
     reads = tuple(_LINE_RANGE.sub("", path) for path in paths) if paths and _READING_TOOL.search(name) else ()
     text = described(arguments)
     if _are_skills(reads) or runs_own(text):
@@ -74,13 +77,18 @@ def call(name: str, arguments: dict[str, Any], call_id: str) -> Part:
 def command(line: str, call_id: str, folder: str = "") -> Part:
     if line.startswith("apply_patch") and (files := _patched_files(line)):
         return edit(files, line, call_id)
-    if _OWN_COMMAND.search(line) or _are_skills(reads := _shown_files(line, folder)):
+    if _OWN_COMMAND.search(line):
+        rest = own_commands.other_work(line, _OWN_COMMAND)
+        return Part(Role.COMMAND, rest, call_id, key_text="", runs_own=True) if rest else omitted(call_id)
+    if _are_skills(reads := _shown_files(line, folder)):
         return omitted(call_id)
     return Part(Role.COMMAND, line, call_id, reads)
 
 
-def edit(files: tuple[str, ...], change: str, call_id: str) -> Part:
-    return Part(Role.EDIT, f"{' '.join(files)}\n{change}", call_id, files)
+def edit(files: tuple[str, ...], change: str, call_id: str, diff: str | None = None) -> Part:
+    """The first line names the files. `diff` is shown in place of `change`, if that is no diff already."""
+    part = Part(Role.EDIT, f"{' '.join(files)}\n{change}", call_id, files)
+    return part if diff is None else part.shown_as(f"{' '.join(files)}\n{diff}")
 
 
 def output(text: str, call_id: str, failed: bool, exit_code: object = None) -> Part:

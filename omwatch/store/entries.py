@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import contextlib
+import itertools
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from omwatch.model.tree import Run, Tree, TreePosition
@@ -36,7 +38,7 @@ def clear(db: Database, ledger_id: int) -> None:
         "INSERT OR IGNORE INTO withheld SELECT ledger_id, entry_id FROM entries WHERE ledger_id = ? AND is_off",
         (ledger_id,),
     )
-    for table in ("entries", "runs", "marks", "awaited", "compactions", "own_calls"):
+    for table in ("entries", "runs", "marks", "awaited", "compactions", "calls"):
         db.execute(f"DELETE FROM {table} WHERE ledger_id = ?", (ledger_id,))
 
 
@@ -134,28 +136,31 @@ def in_context(db: Database, ledger_id: int, leaf: TreePosition) -> tuple[list[s
     ], first > 0
 
 
-def is_off_branch(db: Database, leaves: Mapping[int, TreePosition], entry_id: str) -> bool:
-    """Whether these ledgers of one session have the entry, and none on the path to its leaf."""
-    found = [(id, slot) for id in leaves for slot in slots(db, id, [entry_id]).values()]
-    return bool(found) and not any(
-        load_tree(db, id, leaves[id]).on_path(slot.place, leaves[id]) for id, slot in found
+def messages_from(db: Database, ledger_id: int, session_number: int, lowest: int) -> dict[str, TreePosition]:
+    """The entries from this number on that have a message. They are sought from the end, where most changes are."""
+    rows = db.execute(
+        """SELECT entry_id, run, number FROM messages CROSS JOIN entries USING (entry_id)
+           WHERE session = ? AND ledger_id = ? ORDER BY position DESC, message DESC""",
+        (session_number, ledger_id),
+    )
+    with contextlib.closing(rows):
+        return {
+            id: TreePosition(run, number)
+            for id, run, number in itertools.takewhile(lambda row: row[2] >= lowest, rows)
+        }
+
+
+def note_call(db: Database, ledger_id: int, call_id: str, purposes: Iterable[str]) -> None:
+    db.execute(
+        "INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", (ledger_id, call_id, ",".join(sorted(purposes)))
     )
 
 
-def note_own_call(db: Database, ledger_id: int, call_id: str, is_own: bool) -> None:
-    change = (
-        "INSERT OR IGNORE INTO own_calls VALUES (?, ?)"
-        if is_own
-        else "DELETE FROM own_calls WHERE (ledger_id, call_id) = (?, ?)"
-    )
-    db.execute(change, (ledger_id, call_id))
-
-
-def own_calls(db: Database, ledger_id: int, call_ids: Iterable[str]) -> set[str]:
-    query = (
-        "SELECT call_id FROM own_calls WHERE ledger_id = ? AND call_id IN (SELECT value FROM json_each(?))"
-    )
-    return {call_id for (call_id,) in db.execute(query, (ledger_id, array(call_ids)))}
+def calls(db: Database, ledger_id: int, call_ids: Iterable[str]) -> dict[str, frozenset[str]]:
+    """The purposes of those of these calls that have any."""
+    query = "SELECT call_id, purposes FROM calls WHERE ledger_id = ? AND call_id IN (SELECT value FROM json_each(?))"
+    rows = db.execute(query, (ledger_id, array(call_ids)))
+    return {call_id: frozenset(purposes.split(",")) for call_id, purposes in rows if purposes}
 
 
 def compacted_at(db: Database, ledger_id: int, after: int, up_to: int) -> list[int]:
@@ -178,6 +183,6 @@ def leading_to(db: Database, ledger_id: int, place: TreePosition, limit: int) ->
 
 
 def own_calls_in(db: Database, session: SessionKey) -> set[str]:
-    query = """SELECT call_id FROM own_calls
-               WHERE ledger_id IN (SELECT ledger_id FROM ledgers WHERE session_id = ? AND project_id = ?)"""
+    query = """SELECT call_id FROM calls WHERE instr(purposes, 'own')
+               AND ledger_id IN (SELECT ledger_id FROM ledgers WHERE session_id = ? AND project_id = ?)"""
     return {call_id for (call_id,) in db.execute(query, (session.id, session.project_id))}

@@ -294,6 +294,7 @@ def with_no_entries(db: Database) -> list[str]:
     """The files that are no ledger, or in which nothing is said. Those with rows that were skipped come first."""
     rows = db.execute(
         """SELECT path FROM ledgers WHERE state IN (?, ?, ?) AND has_passages AND NOT has_speech AND size
+           AND name != CAST('session_index.jsonl' AS BLOB)
            ORDER BY unknown_rows + bad_lines > 0 DESC, mtime_ns DESC""",
         (ReadState.READ, ReadState.SKIMMED, ReadState.IGNORED),
     )
@@ -325,6 +326,15 @@ def header_for(db: Database, session_id: str) -> Header | None:
 
 def any_known(db: Database) -> bool:
     return bool(value(db, "SELECT 1 FROM ledgers"))
+
+
+def any_read(db: Database, agent: str) -> bool:
+    return bool(value(db, "SELECT 1 FROM ledgers WHERE agent = ? AND project_id IS NOT NULL", (agent,)))
+
+
+def refile(db: Database, session: SessionKey, project_id: str) -> None:
+    query = "UPDATE ledgers SET project_id = ? WHERE session_id = ? AND project_id = ?"
+    db.execute(query, (project_id, session.id, session.project_id))
 
 
 def last_modified(db: Database) -> float:

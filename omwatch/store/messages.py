@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from omwatch.model.message import Event
 from omwatch.sources.passages import Piece
 from omwatch.store import activity
 from omwatch.store.database import Database, all_rows, array, value
@@ -13,7 +14,7 @@ from omwatch.store.sessions import StoredSession
 from omwatch.system import clock
 
 _SELECT = """SELECT message, session, project, project_id, session_id, entry_id, coalesce(time, position), position,
-                    key, exchange, retells
+                    key, exchange, retells, is_off_branch
              FROM messages JOIN sessions ON sessions.number = session"""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -32,6 +33,8 @@ class Message(NamedTuple):
     key: int
     exchange: int
     retells: bool
+    is_off_branch: bool
+    """Whether it was undone, or is on a branch that was left."""
 
     @property
     def cursor(self) -> Cursor:
@@ -50,8 +53,12 @@ class NewMessage(NamedTuple):
     exchange: int
     retells: bool
     is_title: bool = False
+    is_off_branch: bool = False
     pieces: Iterable[Piece] = ()
     """Read only if no other session has stored them, so a fork's copies are not masked and cut again."""
+    events: Sequence[Event] = ()
+    may_read_differently: bool = False
+    """Whether an earlier release may have stored other pieces under its key."""
 
 
 Cursor = tuple[str, int]
@@ -62,9 +69,9 @@ END: Cursor = (clock.END_OF_TIME, 0)
 
 def add(db: Database, session: StoredSession, new: Sequence[NewMessage]) -> None:
     db.executemany(
-        """INSERT INTO messages (session, entry_id, time, position, key, exchange, retells, is_title)
-           VALUES (?1, ?2, nullif(?3, ?4), ?4, ?5, ?6, ?7, ?8)""",
-        [(session.number, *message[:-1]) for message in new],
+        """INSERT INTO messages (session, entry_id, time, position, key, exchange, retells, is_title, is_off_branch)
+           VALUES (?1, ?2, nullif(?3, ?4), ?4, ?5, ?6, ?7, ?8, ?9)""",
+        [(session.number, *message[:8]) for message in new],
     )
     _tally(db, session.project, session.number, [message.time for message in new], 1)
 
@@ -79,6 +86,33 @@ def _tally(db: Database, project: int, session_number: int, times: Collection[st
 
 def rename(db: Database, message: Message, entry_id: str) -> None:
     db.execute("UPDATE messages SET entry_id = ? WHERE message = ?", (entry_id, message.number))
+
+
+def set_off_branch(db: Database, session_number: int, by_entry_id: Mapping[str, bool]) -> None:
+    db.executemany(
+        """UPDATE messages SET is_off_branch = ?3
+           WHERE session = ?1 AND entry_id = ?2 AND is_off_branch != ?3 AND NOT is_title""",
+        [(session_number, *pair) for pair in by_entry_id.items()],
+    )
+
+
+def undo_spans(db: Database, session: SessionKey, new_span: tuple[str, str] | None) -> None:
+    """Put the messages in the session's undone spans off-branch. Its files may be read in any order."""
+    if new_span:
+        db.execute("INSERT OR IGNORE INTO undone_spans VALUES (?, ?, ?)", (session.id, *new_span))
+    for since, until in all_rows(
+        db, "SELECT since, until FROM undone_spans WHERE session_id = ?", (session.id,)
+    ):
+        db.execute(
+            """UPDATE messages SET is_off_branch = 1
+               WHERE position >= ? AND position < ? AND NOT (is_off_branch OR is_title)
+               AND session = (SELECT number FROM sessions WHERE session_id = ? AND project_id = ?)""",
+            (since, until, session.id, session.project_id),
+        )
+
+
+def by_number(db: Database, numbers: Iterable[int]) -> list[Message]:
+    return _select(db, f"message {_AMONG} ORDER BY position, message", array(numbers))
 
 
 def with_keys(db: Database, keys: Iterable[int]) -> list[Message]:
@@ -147,6 +181,8 @@ def _select(db: Database, where: str, *values: str | int) -> list[Message]:
 def erase(db: Database, going: Iterable[Message]) -> None:
     by_number = {message.number: message for message in going}
     times: dict[tuple[int, int], list[str]] = {}
+    places = [(message.session_number, number) for number, message in by_number.items()]
+    db.executemany("DELETE FROM events WHERE session = ? AND message = ?", places)
     for (number,) in all_rows(
         db, f"DELETE FROM messages WHERE message {_AMONG} RETURNING message", (array(by_number),)
     ):

@@ -137,6 +137,17 @@ def of_messages(
     ]
 
 
+def pieces_of(db: Database, held: Sequence[Message]) -> dict[Message, list[Piece]]:
+    """What `add` was given for each of these messages, with each piece's paths sorted."""
+    pieces: dict[Message, list[Piece]] = {message: [] for message in held}
+    stored = of_messages(db, held)
+    files = touched_by(db, [passage.number for _, passage in stored])
+    for message, passage in stored:
+        touched = tuple(sorted(files.get(passage.number, ())))
+        pieces[message].append(Piece(passage.role, passage.text, bool(passage.continues), touched))
+    return pieces
+
+
 def numbers_of(db: Database, held: Collection[Message]) -> set[int]:
     wanted = {(message.project, message.key) for message in held}
     rows = db.execute(

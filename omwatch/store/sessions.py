@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 
-from omwatch.model.entry import Header
+from omwatch.model.entry import Header, SessionKind
 from omwatch.store.database import Database, array, value
 from omwatch.store.ledgers import ReadState, SessionKey
 from omwatch.system import clock
@@ -31,6 +31,7 @@ class StoredSession:
     """The first position at which something is off or forgotten, which a later summary could repeat."""
     size: int = 0
     """How many messages it holds."""
+    kind: str = SessionKind.INTERACTIVE.value
 
     @property
     def key(self) -> SessionKey:
@@ -47,7 +48,10 @@ def find(db: Database, session: SessionKey) -> StoredSession | None:
 
 
 def find_or_add(db: Database, session: SessionKey, header: Header) -> StoredSession:
+    kind = SessionKind.SUBAGENT if header.spawned_by else header.kind
     if found := find(db, session):
+        if kind not in (SessionKind.INTERACTIVE, found.kind):  # release 0.2 did not store it
+            db.execute("UPDATE sessions SET kind = ? WHERE number = ?", (kind.value, found.number))
         if header.created_at and header.created_at < found.created_at:  # a subagent's file was read first
             db.execute(
                 "UPDATE sessions SET created_at = ? WHERE number = ?", (header.created_at, found.number)
@@ -69,8 +73,9 @@ def find_or_add(db: Database, session: SessionKey, header: Header) -> StoredSess
         clock.END_OF_TIME,
         "",
         None,
+        kind=kind.value,
     )
-    db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(new))
+    db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(new))
     return new
 
 
@@ -198,5 +203,14 @@ def any_stored(db: Database) -> bool:
 
 def erase_all(db: Database) -> None:
     """Delete all sessions and their messages. The caller must start the index afresh."""
-    for table in ("messages", "passages", "touches", "passage_vectors", "strands", "activity", "sessions"):
+    for table in (
+        "events",
+        "messages",
+        "passages",
+        "touches",
+        "passage_vectors",
+        "strands",
+        "activity",
+        "sessions",
+    ):
         db.execute(f"DELETE FROM {table}")

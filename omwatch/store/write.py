@@ -10,12 +10,22 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from omwatch.model.entry import Header
-from omwatch.store import documents, evidence, messages, occurrences, passages, restored_standings, sessions
+from omwatch.store import (
+    documents,
+    events,
+    evidence,
+    messages,
+    occurrences,
+    passages,
+    restored_standings,
+    sessions,
+)
 from omwatch.store.database import Database
 from omwatch.store.evidence import EvidenceLine, Holders, Link
 from omwatch.store.ledgers import SessionKey
-from omwatch.store.messages import NewMessage
+from omwatch.store.messages import Message, NewMessage
 from omwatch.store.occurrences import Occurrence
+from omwatch.store.sessions import StoredSession
 
 
 @dataclass(frozen=True)
@@ -55,9 +65,8 @@ def write(db: Database, rows: SessionRows) -> Written:
 
 def _write_messages(db: Database, rows: SessionRows) -> int:
     session = sessions.find_or_add(db, rows.session, rows.header)
-    known = {
-        old.entry_id for old in messages.of_entries(db, rows.session, [new.entry_id for new in rows.messages])
-    }
+    entry_ids = [new.entry_id for new in rows.messages]
+    known = {old.entry_id: old for old in messages.of_entries(db, rows.session, entry_ids)}
     unknown = [message for message in rows.messages if message.entry_id not in known]
     copies = [
         old for old in messages.with_keys(db, [new.key for new in unknown]) if old.project == session.project
@@ -77,7 +86,26 @@ def _write_messages(db: Database, rows: SessionRows) -> int:
             pieces.append((message.key, list(message.pieces)))
     messages.add(db, session, added)
     sessions.widen(db, session.number, [message.time for message in added if message.time])
+    events.add(db, session.number, [(new.entry_id, event) for new in rows.messages for event in new.events])
+    if rows.extents is None:
+        _refresh(db, session, [(known[new.entry_id], new) for new in rows.messages if new.entry_id in known])
     return passages.add(db, session, pieces) if pieces else 0
+
+
+def _refresh(db: Database, session: StoredSession, read_again: Sequence[tuple[Message, NewMessage]]) -> None:
+    """Bring stored messages up to date with how their rows read now. Their passages keep their ids."""
+    # The reading goes through every branch again, and marks those that are still left.
+    messages.set_off_branch(
+        db, session.number, {old.entry_id: False for old, _ in read_again if old.is_off_branch}
+    )
+    for old, new in read_again:
+        if new.may_read_differently and old.key == new.key:
+            pieces = list(new.pieces)
+            if [
+                piece._replace(files=tuple(sorted(set(piece.files)))) for piece in pieces
+            ] != passages.pieces_of(db, [old])[old]:
+                passages.erase(db, passages.numbers_of(db, [old]))
+                passages.add(db, session, [(old.key, pieces)])
 
 
 def _write_occurrences(db: Database, rows: SessionRows, written: Written) -> None:

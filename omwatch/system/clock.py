@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import calendar
+import contextlib
 import re
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -27,6 +28,14 @@ def normalise(timestamp: str | None) -> str | None:
         return timestamp if _STORED.fullmatch(timestamp or "") else iso(moment)
     except (ValueError, OverflowError):
         return None
+
+
+def from_epoch(number: object, per_second: int = 1) -> str | None:
+    """Convert seconds since 1970, or fractions of a second, to the stored form. None if it is no such number."""
+    with contextlib.suppress(ValueError, OverflowError, OSError):
+        if isinstance(number, int | float) and number > 0:
+            return iso(datetime.fromtimestamp(0, UTC) + timedelta(seconds=number / per_second))
+    return None
 
 
 def local(timestamp: str | None) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from starlette.responses import RedirectResponse, Response
 
 from omwatch.errors import OmwatchError, Refused
+from omwatch.model.session_json import SessionJson
 from omwatch.notes.note import GLOBAL
 from omwatch.system import clock
 from omwatch.web import conversation
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from omwatch.operations.describe import DescribeResult
     from omwatch.operations.note_list import ListedNoteJson
     from omwatch.operations.shared.projects import ProjectJson
-    from omwatch.operations.shared.sessions import SessionJson
 
 _ON_HOME = 6
 _SESSIONS = 30

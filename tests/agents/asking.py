@@ -2,14 +2,19 @@
 
 import json
 
+from omwatch.system.manifest import AGENT_PARTS
+
 
 def read_all(home):
-    home.json("install", "--no-service", "--with", "claude,codex")
+    """The parts are put straight into the manifest, since `install` would take a second to try the MCP server."""
+    home.json("install", "--no-service")
+    manifest = home.agent / "extensions/omwatch/install.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"parts": ["tools", *AGENT_PARTS]}))
     home.json("sync")
 
 
 def sessions(home):
-    listed = json.loads(home.run("session", "list", "--json").stdout)["sessions"]
+    listed = json.loads(home.run("session", "list", "--all", "--json").stdout)["sessions"]
     by_id = {each["id"]: each for each in listed}
     assert len(by_id) == len(listed)
     return by_id

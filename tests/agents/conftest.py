@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from tests.agents.drivers import Claude, Codex
+from tests.agents.drivers import Claude, Codex, Gemini, OpenCode
 from tests.e2e.conftest import pi
 
 __all__ = ["pi"]
@@ -23,3 +23,13 @@ def claude(home):
 @pytest.fixture
 def codex(home):
     yield from _driving(Codex, home)
+
+
+@pytest.fixture
+def opencode(home):
+    yield from _driving(OpenCode, home)
+
+
+@pytest.fixture
+def gemini(home):
+    yield from _driving(Gemini, home)

@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks Anthropic's Messages API and OpenAI's Responses API."""
+"""A scripted model on loopback that speaks the APIs of Anthropic, OpenAI and Gemini."""
 
 import collections
 import contextlib
@@ -45,9 +45,9 @@ class Endpoint:
 
 
 def _user_texts(request):
-    for message in request.get("messages") or request["input"]:
+    for message in request.get("messages") or request.get("contents") or request["input"]:
         if message.get("role") == "user" or message.get("type") == "agent_message":
-            content = message["content"]
+            content = message.get("content") or message["parts"]
             for block in [{"text": content}] if isinstance(content, str) else content:
                 # OpenAI's models encrypt a subagent's task. This one leaves it readable.
                 yield block.get("text") or block.get("encrypted_content", "")
@@ -98,22 +98,45 @@ def _response_item(turn):
     return call | {"type": "function_call", "arguments": json.dumps(turn.arguments)}
 
 
+def _gemini_reply(turn):
+    is_text = isinstance(turn, str)
+    part = {"text": turn} if is_text else {"functionCall": {"name": turn.tool, "args": turn.arguments}}
+    content = {"role": "model", "parts": [{"text": THOUGHT, "thought": True}, part]}
+    usage = {"promptTokenCount": 500, "candidatesTokenCount": 5, "totalTokenCount": 505}
+    return {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}
+
+
 _DIALECTS = {"/v1/messages": _messages_events, "/v1/responses": _responses_events}
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        if not (dialect := _DIALECTS.get(self.path.partition("?")[0])):
+        path, endpoint = self.path.partition("?")[0], self.server.endpoint
+        if not (path in _DIALECTS or path.startswith("/v1beta/models/")):
             self.refuse()
             return
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        events = dialect(self.server.endpoint.turn_for(request), request["model"])
+        if path in _DIALECTS:
+            events = _DIALECTS[path](endpoint.turn_for(request), request["model"])
+            lines = (
+                f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n" for kind, fields in events
+            )
+            self.answer("text/event-stream", "".join(lines))
+        elif path.endswith(":streamGenerateContent"):
+            self.answer(
+                "text/event-stream", f"data: {json.dumps(_gemini_reply(endpoint.turn_for(request)))}\n\n"
+            )
+        elif path.endswith(":generateContent"):
+            self.answer("application/json", json.dumps(_gemini_reply(endpoint.turn_for(request))))
+        else:
+            self.answer("application/json", json.dumps({"totalTokens": 5}))
+
+    def answer(self, content_type, body):
         with contextlib.suppress(ConnectionError):
             self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream")
+            self.send_header("Content-Type", content_type)
             self.end_headers()
-            for kind, fields in events:
-                self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode())
+            self.wfile.write(body.encode())
 
     def refuse(self):
         if not self.path.startswith("/"):

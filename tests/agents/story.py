@@ -1,5 +1,6 @@
 """One afternoon's work, which each agent is led through in its own way, and what should be read of it."""
 
+import collections
 import json
 import re
 
@@ -120,6 +121,65 @@ def in_codex(codex, uses_scripts=False, is_old=False):
     codex.ask(DELEGATE, spawn, wait, DELEGATED, resume=session)
     codex.will_answer("COMPACTION", SUMMARY)
     codex.ask(ASK_LAST, ANSWER_LAST, resume=session, options=["-c", "model_auto_compact_token_limit=100"])
+    return {"session": session, "fork": fork}
+
+
+def in_opencode(opencode):
+    furnish(opencode.home)
+
+    def shell(command):
+        return Call("bash", {"command": command, "description": "Run it"})
+
+    edit = Call("edit", {"filePath": "fees.sh", "oldString": BEFORE, "newString": AFTER})
+    work = [
+        shell(OWN_COMMAND),
+        Call("skill", {"name": "tidy"}),
+        shell(CHECK),
+        Call("read", {"filePath": "fees.sh"}),
+    ]
+    session = opencode.ask(ASK, *work, edit, shell(CHECK), ANSWER, options=["--title", TITLE])
+    opencode.will_answer(TASK, shell(HELPER_COMMAND), REPORT)
+    helper = Call("task", {"description": "Depots", "prompt": TASK, "subagent_type": "general"})
+    with opencode.server() as call:
+        opencode.send(call, session, ASK_AGAIN, ANSWER_AGAIN)
+        fork = call("POST", f"/session/{session}/fork")["id"]
+        opencode.send(call, fork, ASK_IN_FORK, ANSWER_IN_FORK)
+        opencode.send(call, session, DELEGATE, helper, DELEGATED)
+        opencode.endpoint.script = collections.defaultdict(collections.deque)
+        opencode.will_answer("conversation so far", SUMMARY)
+        call("POST", f"/session/{session}/summarize", providerID="scripted", modelID="model")
+        opencode.send(call, session, ASK_LAST, ANSWER_LAST)
+    return {"session": session, "fork": fork}
+
+
+def in_gemini(gemini):
+    furnish(gemini.home)
+    gemini.configure(context={"fileName": "AGENTS.md"})
+
+    def shell(command):
+        return Call("run_shell_command", {"command": command})
+
+    fees = {"file_path": "fees.sh"}
+    edit = Call("replace", fees | {"instruction": "Fix it.", "old_string": BEFORE, "new_string": AFTER})
+    work = [
+        shell(OWN_COMMAND),
+        Call("activate_skill", {"name": "tidy"}),
+        shell(CHECK),
+        Call("read_file", fees),
+    ]
+    session = gemini.ask(ASK, *work, edit, shell(CHECK), ANSWER)
+    gemini.ask(ASK_AGAIN, ANSWER_AGAIN, resume=session)
+    fork = gemini.ask(ASK_IN_FORK, ANSWER_IN_FORK, fork=session)
+    gemini.will_answer(TASK, shell(HELPER_COMMAND), Call("complete_task", {"result": {"response": REPORT}}))
+    gemini.ask(
+        DELEGATE,
+        Call("invoke_agent", {"agent_name": "generalist", "prompt": TASK}),
+        DELEGATED,
+        resume=session,
+    )
+    gemini.configure(model={"compressionThreshold": 0.00001})
+    gemini.will_answer("state_snapshot", *[f"<state_snapshot>{SUMMARY}</state_snapshot>"] * 2)
+    gemini.ask(ASK_LAST, ANSWER_LAST, resume=session)
     return {"session": session, "fork": fork}
 
 

@@ -8,11 +8,19 @@ TELLINGS = {
     "claude": lambda home, fixture: story.in_claude(fixture("claude")),
     "codex": lambda home, fixture: story.in_codex(fixture("codex")),
     "codex-scripts": lambda home, fixture: story.in_codex(fixture("codex"), uses_scripts=True),
+    "opencode": lambda home, fixture: story.in_opencode(fixture("opencode")),
+    "gemini": lambda home, fixture: story.in_gemini(fixture("gemini")),
     "codex-0.130.0": lambda home, fixture: record.lay_out("codex-0.130.0", home),
     "omp-18.2.3": lambda home, fixture: record.lay_out("omp-18.2.3", home),
 }
 # The markers that an agent's files do not hold, because its story has no such step.
-UNWRITTEN = {"claude": set(), "codex": {"hook"}, "omp": {"hook", "thinking"}}
+UNWRITTEN = {
+    "claude": set(),
+    "codex": {"hook"},
+    "omp": {"hook", "thinking"},
+    "opencode": {"hook", "instructions"},
+    "gemini": {"hook"},
+}
 
 
 @pytest.mark.parametrize("name", TELLINGS)
@@ -32,7 +40,8 @@ def test_what_was_said_is_kept_once_and_what_was_injected_never(home, request, n
     assert sum(story.ASK in text for _, text in kept) == 1
     assert all(text.startswith(story.SUMMARY) for role, text in kept if role == "summary")
 
-    written = "".join(each.read_text() for each in home.root.glob(f".{agent}/**/*.jsonl"))
+    files = [*home.root.glob(f".{agent}/**/*.jsonl"), *home.root.glob(f".local/share/{agent}/*.db*")]
+    written = "".join(file.read_text(errors="replace") for file in files)
     assert {kind for kind, word in story.NEVER_KEPT.items() if word not in written} == UNWRITTEN[agent]
     assert [text for _, text in kept if any(word in text for word in story.NEVER_KEPT.values())] == []
     assert [word for word in story.NEVER_KEPT.values() if word.encode() in home.stored_bytes()] == []
@@ -49,10 +58,16 @@ def test_what_was_said_is_kept_once_and_what_was_injected_never(home, request, n
     main = shown[ids["session"]]
     assert main["agent"] == agent
     assert main["written"] == ["fees.sh"]
-    assert (story.ASK if agent == "codex" else story.TITLE) in main["title"]
+    assert (story.ASK if agent in ("codex", "gemini") else story.TITLE) in main["title"]
     assert {path for each in shown.values() for path in each["read"]} == {"depots.txt"}
     helpers = [each["spawned_by"] for each in shown.values() if each["spawned_by"]]
     assert helpers == ([] if agent == "claude" else [ids["session"]])
+    assert main["helpers"] == 1
+    assert main["outcome"] == story.ANSWER_LAST
+    assert ids["fork"] == ids["session"] or shown[ids["fork"]]["forked_from"] == ids["session"]
+    assert not any(passage["off_branch"] for passage in by_id.values())
+    tasks = [passage["text"] for passage in by_id.values() if passage["task"]]
+    assert [story.TASK in text for text in tasks] == ([] if name == "codex-scripts" else [True])
     assert home.rows("SELECT sum(unknown_rows), sum(bad_lines) FROM ledgers") == [(0, 0)]
 
 

@@ -33,7 +33,7 @@ def test_words_commands_failures_and_paths_are_kept(archive):
         ("error", "AssertionError"),
         ("command", "read cart.py"),
         ("tool", "PRICE = 19.99"),
-        ("edit", "src/cart.py\n19.99\n1999"),
+        ("edit", "src/cart.py\n-19.99\n+1999"),
     ]
     assert archive.rows("SELECT path FROM touches") == [("src/cart.py",)] * 2
 

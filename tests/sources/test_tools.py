@@ -95,7 +95,7 @@ def test_injected_context_is_taken_out(given, kept):
 
 @pytest.mark.parametrize(
     ("given", "kept"),
-    [("\n<think>hm</think>\nYes.", "Yes."), ("<think>cut off", ""), ("Use <think>x</think>",) * 2],
+    [("\n<think>hm</think>\nYes.", "Yes."), ("<think>cut off", "cut off"), ("Use <think>x</think>",) * 2],
 )
 def test_a_thought_at_the_start_of_a_reply_is_taken_out(given, kept):
-    assert injected.without_thought(given) == kept
+    assert injected.reply(given).text == kept

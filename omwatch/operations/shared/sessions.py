@@ -3,36 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypedDict
 
 from omwatch.lookup.sessions import Summary, TranscriptLine
 from omwatch.lookup.view import View
-from omwatch.model.disclosed import Disclosed
-
-
-class SessionJson(TypedDict):
-    id: str
-    agent: str
-    title: Disclosed
-    started: str | None
-    ended: str | None
-    file: str | None
-    exists: bool
-    resume: str | None
-    project: str
-    written: list[str]
-    read: list[str]
-    spawned_by: str | None
-    title_privacy: str
-
-
-class PassageJson(TypedDict):
-    id: str
-    role: str
-    text: Disclosed
-    entry_id: str
-    time: str | None
-    continues: bool
+from omwatch.model.session_json import PassageJson, SessionJson
 
 
 def passages_json(lines: Iterable[TranscriptLine]) -> list[PassageJson]:
@@ -44,6 +18,8 @@ def passages_json(lines: Iterable[TranscriptLine]) -> list[PassageJson]:
             "entry_id": line.entry_id,
             "time": line.time or None,
             "continues": line.continues,
+            "off_branch": line.is_off_branch,
+            "task": line.is_task,
         }
         for line in lines
     ]
@@ -65,4 +41,13 @@ def session_json(view: View, summary: Summary) -> SessionJson:
         "read": summary.read,
         "spawned_by": found.spawned_by,
         "title_privacy": found.title_level,
+        "forked_from": found.forked_from,
+        "kind": found.kind,
+        "branch": found.outcome.branch,
+        "commits": found.outcome.commits,
+        "pull_requests": found.outcome.pull_requests,
+        "outcome": found.outcome.text,
+        "outcome_privacy": found.outcome.level,
+        "helpers": found.subagents + found.repeats,
+        "repeats": found.repeats,
     }

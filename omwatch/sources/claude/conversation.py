@@ -6,15 +6,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from omwatch.model.entry import Entry
-from omwatch.model.message import NO_CONTENT, MessageContent, Part, Role
+from omwatch.model.entry import BLANK, Entry
+from omwatch.model.message import NO_CONTENT, SPOKEN, Event, EventKind, MessageContent, Part, Role
 from omwatch.sources import injected, tool_calls
+from omwatch.sources.claude import prompts
 from omwatch.sources.jsonl.parse import object_in, objects_in, text_in
 
-_NOT_A_PROMPT = ("<local-command-", "<task-notification>", "[Request interrupted by user", "Tool loaded.")
 _BOOKKEEPING = frozenset({"EnterPlanMode", "Skill", "TaskList", "TaskUpdate", "ToolSearch"})
-_SHELL_CALL = "typed"  # a `!` command and its output are in two rows, and neither names the other
-_PASTE_MARK = re.compile(r'</?pasted_content id="\w*">\n?')
+_COMMAND = re.compile(r"/[\w:-]+(?:\s|$)|$")
 _REFUSED, _REASON = "The user doesn't want to ", "the user said:\n"
 _NOT_OUTPUT = re.compile(
     r"(?:Pre|Post)ToolUse\S* hook |Async agent launched|Fork started|User has approved |Todos have been modified"
@@ -33,7 +32,12 @@ def message_in(entry: Entry) -> MessageContent:
     fields = entry.fields
     message = object_in(fields.get("message"))
     content = message.get("content")
-    if fields.get("isMeta") or fields.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
+    if (
+        entry.type == BLANK
+        or fields.get("isMeta")
+        or fields.get("isApiErrorMessage")
+        or message.get("model") == "<synthetic>"
+    ):
         return NO_CONTENT
     match entry.type:
         case "assistant":
@@ -45,10 +49,19 @@ def message_in(entry: Entry) -> MessageContent:
         case "system":
             recap = text_in(fields.get("content")).removesuffix(" (disable recaps in /config)")
             return MessageContent([Part(Role.SUMMARY, recap)], retells=True)
+        case "pr-link":
+            return MessageContent(events=[Event(EventKind.PULL_REQUEST, text_in(fields.get("prUrl")))])
+        case "queue-operation":
+            typed = prompts.prompt(_said(fields.get("content")), fields).parts
+            # Commands wait for the end of the turn, and then get rows of their own.
+            is_prose = bool(typed) and typed[0].role in SPOKEN and not _COMMAND.match(typed[0].text)
+            return MessageContent(typed[:1]) if is_prose else NO_CONTENT
         case "attachment":
             queued = object_in(fields.get("attachment"))
             return (
-                NO_CONTENT if queued.get("isMeta") else _prompt(_said(queued.get("prompt")), fields | queued)
+                NO_CONTENT
+                if queued.get("isMeta")
+                else prompts.prompt(_said(queued.get("prompt")), fields | queued)
             )
     if fields.get("isCompactSummary"):
         summary = Part(Role.SUMMARY, _unframed(_said(content)))
@@ -57,39 +70,17 @@ def message_in(entry: Entry) -> MessageContent:
         parts = [
             part for result in results for part in _result(result, object_in(fields.get("toolUseResult")))
         ]
-        if not (remark := _prompt(_said(content), fields)).parts:
+        if not (remark := prompts.prompt(_said(content), fields)).parts:
             return MessageContent(parts)
         # The user's words on allowing a call, or a forked subagent's task.
         parts += remark.parts
         return remark._replace(parts=parts) if fields.get("isSidechain") else MessageContent(parts)
-    return _prompt(_said(content), fields)
-
-
-def _prompt(text: str, fields: dict[str, Any]) -> MessageContent:
-    if text.startswith("<bash-input>"):
-        return MessageContent([tool_calls.command(_inside("bash-input", text), _SHELL_CALL)])
-    if text.startswith(("<bash-stdout>", "<bash-stderr>")):
-        both = f"{_inside('bash-stdout', text)}\n{_inside('bash-stderr', text)}"
-        plain = both.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-        return MessageContent([tool_calls.output(plain, _SHELL_CALL, False)])
-    if text.startswith(("<command-message>", "<command-name>")):
-        # The program's own commands start with their name. Only words after one make it a prompt.
-        arguments = _inside("command-args", text).strip()
-        is_prompt = text.startswith("<command-message>") or " " in arguments
-        text = f"{_inside('command-name', text)} {arguments}".strip() if is_prompt else ""
-    if not text or text.startswith(_NOT_A_PROMPT) or fields.get("promptSource") == "system":
-        return NO_CONTENT
-    role = Role.ASSISTANT if fields.get("isSidechain") else Role.USER  # a subagent's prompt is the agent's
-    # A fork puts its own first `promptId` on every row that it copies.
-    name = text_in(fields.get("turnPromptId") or fields.get("promptId"))
-    return MessageContent(
-        [Part(role, _PASTE_MARK.sub("", text).strip())], opens_exchange=True, exchange_name=name
-    )
+    return prompts.prompt(_said(content), fields)
 
 
 def _reply(content: object) -> Iterator[Part]:
     if text := "\n".join(tool_calls.texts_in(content)):
-        yield Part(Role.ASSISTANT, injected.without_thought(text))
+        yield injected.reply(text)
     for block in objects_in(content):
         if block.get("type") != "tool_use":
             continue
@@ -113,16 +104,26 @@ def _questions(arguments: dict[str, Any]) -> Iterator[str]:
             yield f"- {text_in(option.get('label'))}: {text_in(option.get('description'))}"
 
 
+def _answers(answers: dict[str, Any], annotations: dict[str, Any]) -> Part:
+    lines = {asked: f"{asked} {text_in(answer)}" for asked, answer in answers.items()}
+    part = Part(Role.USER, "\n".join(lines.values()))
+    for asked, annotation in annotations.items():
+        if notes := text_in(object_in(annotation).get("notes")):
+            line = lines.get(asked, asked)
+            lines[asked] = line if notes in line else f"{line}\n{notes}"
+    return part.shown_as("\n".join(lines.values()))
+
+
 def _result(block: dict[str, Any], details: dict[str, Any]) -> list[Part]:
     if "structuredPatch" in details:
         return []
     if "questions" in details and (answers := object_in(details.get("answers"))):
-        return [Part(Role.USER, "\n".join(f"{asked} {text_in(answer)}" for asked, answer in answers.items()))]
+        return [_answers(answers, object_in(details.get("annotations")))]
     # A subagent's report is bare in the details, and wrapped in instructions in the block.
     text = _said(("agentId" in details and details.get("content")) or block.get("content"))
     failed = block.get("is_error") is True
     if failed and text.startswith(_REFUSED):
-        return [Part(Role.USER, reason)] if (reason := text.partition(_REASON)[2]) else []
+        return [prompts.own_words(Part(Role.USER, reason))] if (reason := text.partition(_REASON)[2]) else []
     return (
         []
         if _NOT_OUTPUT.match(text)
@@ -142,7 +143,3 @@ def _unframed(summary: str) -> str:
 
 def _said(content: object) -> str:
     return injected.without_context("\n".join(tool_calls.texts_in(content))).strip()
-
-
-def _inside(tag: str, text: str) -> str:
-    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0]

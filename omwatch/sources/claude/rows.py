@@ -6,11 +6,12 @@ import contextlib
 from datetime import datetime, timedelta
 from typing import Any
 
-from omwatch.model.entry import PREVIOUS, Entry, Found, Head, Header, UnknownRow, id_from
+from omwatch.model.entry import BLANK, PREVIOUS, Entry, Found, Head, Header, SessionKind, UnknownRow, id_from
 from omwatch.sources.jsonl.parse import object_in, text_in
 from omwatch.system import clock
 
 ROW_KEY = "sessionId"
+QUEUE = "queue-operation"
 
 _SPEAKING_TYPES = frozenset({"user", "assistant", "ai-title", "custom-title"})
 _SILENT_TYPES = frozenset(
@@ -38,7 +39,9 @@ def header_of(fields: dict[str, Any]) -> Header | None:
         # Nothing says when a fork was made, but it has to sort after the session that it copied.
         with contextlib.suppress(OverflowError):
             created_at = clock.iso(datetime.fromisoformat(created_at) + timedelta(milliseconds=1))
-    return Header(session_id, cwd, None, created_at, agent="claude")
+    is_headless = text_in(fields.get("entrypoint")).startswith("sdk-")
+    kind = SessionKind.HEADLESS if is_headless else SessionKind.INTERACTIVE
+    return Header(session_id, cwd, None, created_at, agent="claude", kind=kind)
 
 
 def _is_copy(fields: dict[str, Any]) -> bool:
@@ -49,13 +52,19 @@ def _is_copy(fields: dict[str, Any]) -> bool:
 
 
 def read_row(head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
-    """The rows are taken in the order of the file, which a rewind only adds to."""
-    kind = text_in(fields.get("type"))
-    if kind not in _SPEAKING_TYPES and not _is_recap_or_queued_prompt(kind, fields):
-        return [] if kind in _SILENT_TYPES else [UnknownRow()]
-    id, timestamp = text_in(fields.get("uuid")) or id_from(line), text_in(fields.get("timestamp"))
-    cwd = text_in(fields.get("cwd"))
-    return [Entry(id, kind, PREVIOUS, timestamp or None, False, None, offset, line, fields, cwd)]
+    """A row that says nothing but has a `uuid` is given as a blank entry, for `sequence.py` to follow."""
+    kind, id = text_in(fields.get("type")), text_in(fields.get("uuid"))
+    if kind == "pr-link":  # it is written again and again
+        id = id_from(text_in(fields.get("prUrl")).encode())
+    elif kind not in _SPEAKING_TYPES and kind != QUEUE and not _is_recap_or_queued_prompt(kind, fields):
+        if kind not in _SILENT_TYPES:
+            return [UnknownRow()]
+        return [Entry(id, BLANK, PREVIOUS, None, False, None, offset, line, fields)] if id else []
+    timestamp, cwd = text_in(fields.get("timestamp")) or None, text_in(fields.get("cwd"))
+    branch = text_in(fields.get("gitBranch"))
+    return [
+        Entry(id or id_from(line), kind, PREVIOUS, timestamp, False, None, offset, line, fields, cwd, branch)
+    ]
 
 
 def _is_recap_or_queued_prompt(kind: str, fields: dict[str, Any]) -> bool:

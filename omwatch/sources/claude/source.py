@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from omwatch.model.entry import Entry, Found, Head, Header
 from omwatch.model.message import MessageContent
-from omwatch.paths import Paths
-from omwatch.sources.claude import conversation, rows
-from omwatch.sources.jsonl.source import JsonlSource
+from omwatch.paths import Paths, absolute
+from omwatch.sources.claude import conversation, rows, sequence
+from omwatch.sources.jsonl.source import JsonlSource, State
+from omwatch.sources.source import McpSettings, in_profile
 
 
 class ClaudeSource(JsonlSource):
@@ -31,6 +34,9 @@ class ClaudeSource(JsonlSource):
     def read_row(self, head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
         return rows.read_row(head, offset, line, fields)
 
+    def in_sequence(self, entry: Entry, state: State) -> Iterable[Entry]:
+        return sequence.entries_for(entry, state)
+
     def message_in(self, entry: Entry) -> MessageContent:
         return conversation.message_in(entry)
 
@@ -41,8 +47,14 @@ class ClaudeSource(JsonlSource):
 
     def resume_command(self, session_id: str, path: str) -> list[str] | None:
         """A subagent's file has its parent's session id, and cannot be resumed by itself."""
-        is_own_file = os.path.basename(path) == f"{session_id}.jsonl" and not session_id.startswith("-")
-        return ["claude", "--resume", session_id] if is_own_file else None
+        if os.path.basename(path) != f"{session_id}.jsonl" or session_id.startswith("-"):
+            return None
+        command, (home, name) = ["claude", "--resume", session_id], os.path.split(Path(path).parent.parent)
+        return in_profile("CLAUDE_CONFIG_DIR", home, "~/.claude", command) if name == "projects" else command
+
+    def mcp_settings(self, variables: Mapping[str, str]) -> McpSettings:
+        home = absolute(variables.get("CLAUDE_CONFIG_DIR") or "~")
+        return McpSettings(Path(home, ".claude.json"), "mcpServers", ("--scope", "user"))
 
 
 SOURCE = ClaudeSource()

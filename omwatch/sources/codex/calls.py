@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from omwatch.model.message import Part, Role
-from omwatch.sources import tool_calls
+from omwatch.sources import diffs, tool_calls
 from omwatch.sources.jsonl.parse import BadLine, object_in, parse_object, text_in
 
 # What these say is in an event too, or in a subagent's own file.
@@ -81,7 +81,10 @@ def in_event(kind: str, item: dict[str, Any]) -> list[Part]:
 
 def _edit(path: str, change: dict[str, Any], call_id: str) -> Part:
     files = tuple(filter(None, (path, text_in(change.get("move_path")))))
-    return tool_calls.edit(files, text_in(change.get("unified_diff") or change.get("content")), call_id)
+    if patch := text_in(change.get("unified_diff")):
+        return tool_calls.edit(files, patch, call_id)
+    content, sign = text_in(change.get("content")), "-" if change.get("type") == "delete" else "+"
+    return tool_calls.edit(files, content, call_id, diffs.marked(sign, content))
 
 
 def _function(namespace: str, name: str, encoded: object, call_id: str) -> list[Part]:

@@ -10,15 +10,25 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from omwatch.model.entry import PREVIOUS, Entry, Found, Head, Header, UnknownRow, id_from
+from omwatch.model.entry import PREVIOUS, Entry, Found, Head, Header, SessionKind, UnknownRow, id_from
 from omwatch.sources.jsonl.parse import object_in, text_in
 from omwatch.system import clock
 
 SESSION_ID = re.compile(r"[0-9a-f][0-9a-f-]*")
 
 OWN_TURN, REPLAYED_TURN, PROMPT, TASK = "own_turn", "replayed_turn", "prompt", "task"
+TURN_START = "task_started"
 
-_EVENTS = frozenset({"user_message", "agent_message", "thread_name_updated"})
+_EVENTS = frozenset(
+    {
+        "user_message",
+        "agent_message",
+        "thread_name_updated",
+        "thread_goal_updated",
+        "thread_rolled_back",
+        "turn_aborted",
+    }
+)
 _SPOKEN_ITEMS = frozenset({"UserMessage", "AgentMessage", "Plan"})
 _CALLS = frozenset(
     """
@@ -48,7 +58,15 @@ def header_of(fields: dict[str, Any]) -> Header | None:
         created_at=clock.normalise(text_in(payload.get("timestamp"))),
         agent="codex",
         spawned_by=spawned_by or None,
+        kind=_session_kind(payload.get("source")),
+        branch=text_in(object_in(payload.get("git")).get("branch")),
     )
+
+
+def _session_kind(source: object) -> SessionKind:
+    if "subagent" in object_in(source):
+        return SessionKind.SUBAGENT
+    return SessionKind.HEADLESS if source in ("exec", "mcp") else SessionKind.INTERACTIVE
 
 
 def read_row(head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
@@ -63,7 +81,10 @@ def read_row(head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> li
     if kind in ("user_message", "UserMessage"):
         kind = TASK if "subagent" in source else PROMPT
     timestamp = text_in(fields.get("timestamp")) or None
-    return [Entry(id_from(line), kind, PREVIOUS, timestamp, False, None, offset, line, fields)]
+    goal = object_in(fields["payload"].get("goal")) if kind == "thread_goal_updated" else None
+    # A goal is written again whenever its status or its budget changes.
+    id = id_from(f"{goal.get('createdAt')} {goal.get('objective')}".encode() if goal else line)
+    return [Entry(id, kind, PREVIOUS, timestamp, False, None, offset, line, fields)]
 
 
 def _kind(meta: dict[str, Any], row_type: str, payload: dict[str, Any]) -> str | None:
@@ -80,7 +101,9 @@ def _kind(meta: dict[str, Any], row_type: str, payload: dict[str, Any]) -> str |
         case "event_msg" if kind == "task_started" and meta.get("forked_from_id"):
             is_copy = _is_older(text_in(payload.get("turn_id")), text_in(meta.get("id")))
             return REPLAYED_TURN if is_copy else OWN_TURN
-        case "compacted":
+        case "event_msg" if kind == TURN_START:
+            return kind
+        case "compacted" if payload:
             return row_type
     return None
 

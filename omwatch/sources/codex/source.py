@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-import glob
+import contextlib
 import os
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from omwatch.model.entry import Entry, Found, Head, Header
 from omwatch.model.message import MessageContent
-from omwatch.paths import Paths
-from omwatch.sources.codex import conversation, rows
-from omwatch.sources.jsonl.source import JsonlSource
+from omwatch.paths import Paths, absolute
+from omwatch.sources.codex import conversation, home, rows, sequence
+from omwatch.sources.jsonl.parse import object_in
+from omwatch.sources.jsonl.source import JsonlSource, State
+from omwatch.sources.source import McpSettings, Reader, in_profile
 
-_ARCHIVE = "archived_sessions"
+_USUAL_HOME = "~/.codex"
 
 
 class CodexSource(JsonlSource):
@@ -20,36 +26,51 @@ class CodexSource(JsonlSource):
     marks = (b'"session_meta"',)
 
     def roots(self, paths: Paths) -> list[str]:
-        home = os.environ.get("CODEX_HOME") or "~/.codex"
-        return [os.path.join(home, folder) for folder in ("sessions", _ARCHIVE)]
+        folder = os.environ.get("CODEX_HOME") or _USUAL_HOME
+        return [os.path.join(folder, name) for name in ("sessions", home.ARCHIVE, home.INDEX)]
+
+    def holds(self, path: str) -> bool:
+        return super().holds(path) or os.path.basename(path) == home.INDEX
+
+    def open(self, path: str) -> AbstractContextManager[Reader]:
+        is_index = os.path.basename(path) == home.INDEX
+        return contextlib.nullcontext(home.IndexReader(path)) if is_index else super().open(path)
 
     def header_in(self, fields: dict[str, Any], path: str) -> Header | None:
-        return rows.header_of(fields)
+        return (header := rows.header_of(fields)) and replace(
+            header,
+            parent_session=header.parent_session or home.imported_from(header.session_id, path),
+            undone=home.undone_by(header, object_in(fields["payload"].get("history_base")), path),
+        )
+
+    def title_of(self, header: Header, path: str) -> Entry | None:
+        return home.title_of(header.session_id, path)
 
     def read_row(self, head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
         return rows.read_row(head, offset, line, fields)
+
+    def in_sequence(self, entry: Entry, state: State) -> Iterable[Entry]:
+        return sequence.entries_for(entry, state)
 
     def message_in(self, entry: Entry) -> MessageContent:
         return conversation.message_in(entry)
 
     def related_paths(self, session_id: str, near: str) -> list[str]:
-        """Under the same home as the file `near`."""
-        folder = os.path.dirname(near)
-        home = glob.escape(
-            os.path.normpath(f"{folder}/.." if folder.endswith(_ARCHIVE) else f"{folder}/../../../..")
-        )
-        return [
-            path
-            for folder in ("sessions/*/*/*", _ARCHIVE)
-            for path in glob.glob(f"{home}/{folder}/*-{session_id}.jsonl*")
-        ]
+        return home.files_of(session_id, near)
 
     def resume_command(self, session_id: str, path: str) -> list[str] | None:
         if not rows.SESSION_ID.fullmatch(session_id):
             return None
-        if os.path.basename(os.path.dirname(path)) == _ARCHIVE:  # Codex refuses to resume from there
-            return ["sh", "-c", f"codex unarchive {session_id} && codex resume {session_id}"]
-        return ["codex", "resume", session_id]
+        command = ["codex", "resume", session_id]
+        if os.path.basename(os.path.dirname(path)) == home.ARCHIVE:  # Codex refuses to resume from there
+            command = ["sh", "-c", f"codex unarchive {session_id} && codex resume {session_id}"]
+        folder = home.home_of(path)
+        return in_profile("CODEX_HOME", folder, _USUAL_HOME, command) if folder else command
+
+    def mcp_settings(self, variables: Mapping[str, str]) -> McpSettings:
+        return McpSettings(
+            Path(absolute(variables.get("CODEX_HOME") or _USUAL_HOME), "config.toml"), "mcp_servers"
+        )
 
 
 SOURCE = CodexSource()

@@ -39,6 +39,9 @@ class LedgerFile:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         os.close(self._descriptor)
 
     def restat(self) -> None:

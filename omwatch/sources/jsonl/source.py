@@ -6,10 +6,13 @@ import contextlib
 import os
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import orjson
 
 from omwatch.model.entry import Entry, Found, Head, Header
 from omwatch.sources import loader
@@ -25,6 +28,13 @@ SUFFIXES = (".jsonl", *(f".jsonl{suffix}" for suffix in PACKED_SUFFIXES))
 _SNIFFED_BYTES = 64 << 10
 _HEAD_BYTES = 64 << 20  # a first prompt may have images in it
 _HEAD_LINES = 2000
+
+
+# Oh-My-Pi's advisor comments on a session, off spans too, in a file that has no off switch. Codex lists its titles.
+_NOT_SESSIONS = ("__advisor.", "session_index.jsonl")
+
+State = dict[str, Any]
+"""What a source remembers from one row to the next. It is stored in the cursor as JSON, and must hold no text."""
 
 
 class JsonlSource(Source):
@@ -44,25 +54,33 @@ class JsonlSource(Source):
         """Whether its agent may write this row before any that gives a header."""
         return False
 
+    def in_sequence(self, entry: Entry, state: State) -> Iterable[Entry]:
+        """The entries that a row stands for, where that depends on the rows before it. It may change `state`."""
+        return (entry,)
+
+    def title_of(self, header: Header, path: str) -> Entry | None:
+        """The session's title, if its agent keeps that in another file."""
+        return None
+
     def holds(self, path: str) -> bool:
-        # Oh-My-Pi's advisor comments on a session, off spans too, in a file of its own that has no off switch.
-        return path.endswith(SUFFIXES) and not os.path.basename(path).startswith("__advisor.")
+        return path.endswith(SUFFIXES) and not os.path.basename(path).startswith(_NOT_SESSIONS)
 
     def discover(self, path: str) -> Iterator[tuple[str, Stamp]]:
         with contextlib.suppress(OSError):
             yield path, Stamp.of(os.stat(path))
 
-    @contextlib.contextmanager
-    def open(self, path: str) -> Iterator[Reader]:
-        with LedgerFile(path) as file:
-            yield JsonlReader(file)
+    def open(self, path: str) -> AbstractContextManager[Reader]:
+        return contextlib.closing(JsonlReader(LedgerFile(path)))
 
 
 class JsonlReader(Reader):
-    """A reader whose cursor is a `ReadPosition` and a fingerprint of the bytes before it."""
+    """A reader whose cursor is a `ReadPosition`, a fingerprint of the bytes before it, and its source's state."""
 
     def __init__(self, file: LedgerFile) -> None:
         self._file, self.stamp = file, file.stamp
+
+    def close(self) -> None:
+        self._file.close()
 
     @property
     def size(self) -> int:
@@ -84,7 +102,7 @@ class JsonlReader(Reader):
             for line, fields in _first_rows(file):
                 for source in sources:
                     if header := source.header_in(fields, file.path):
-                        return Head(header, line, 0, fields)
+                        return Head(header, line, 0, fields, source.title_of(header, file.path))
                     is_preamble |= source.is_preamble(fields)
                 if pi_entries.is_row(fields):
                     return pi_entries.read_head(file)
@@ -96,8 +114,12 @@ class JsonlReader(Reader):
         start = _position(cursor) if cursor else ReadPosition(head.end, head.end)
         if not cursor and start.scanned >= self.size:
             yield Batch([], self._cursor(head, start), start.scanned)
+        source, state = _source_of(head), orjson.loads("".join(cursor.split(" ", 3)[3:]) or "{}")
         for found, position in tail.read_pieces(self._file, rows_of(head), start, stride):
-            yield Batch(found, self._cursor(head, position), position.scanned)
+            if type(source).in_sequence is not JsonlSource.in_sequence:
+                found = list(_in_sequence(source, found, state))
+            saved_state = f" {orjson.dumps(state).decode()}" if state else ""
+            yield Batch(found, self._cursor(head, position) + saved_state, position.scanned)
 
     def change_before(self, head: Head, cursor: str, last_stamp: Stamp) -> str | None:
         if self.stamp != last_stamp and last_stamp.size == self.stamp.size == self.size:
@@ -111,7 +133,7 @@ class JsonlReader(Reader):
             return "it changed without growing"
         return (
             None
-            if cursor == self._cursor(head, _position(cursor))
+            if cursor.startswith(self._cursor(head, _position(cursor)))
             else "bytes that were already read have changed"
         )
 
@@ -126,13 +148,29 @@ class JsonlReader(Reader):
 
 
 def rows_of(head: Head) -> Lines:
-    source = loader.source_of(head.agent)
-    assert isinstance(source, JsonlSource)
+    source = _source_of(head)
     return Lines(partial(source.read_row, head), source.row_key)
 
 
+def _source_of(head: Head) -> JsonlSource:
+    source = loader.source_of(head.agent)
+    assert isinstance(source, JsonlSource)
+    return source
+
+
+def _in_sequence(source: JsonlSource, rows: Iterable[Found], state: State) -> Iterator[Found]:
+    for row in rows:
+        if not isinstance(row, Entry):
+            yield row
+        elif row.offset > state.get(
+            "offset", -1
+        ):  # a last line is found before its LF arrives, and again after
+            state["offset"] = row.offset
+            yield from source.in_sequence(row, state)
+
+
 def _position(cursor: str) -> ReadPosition:
-    offset, scanned, _fingerprint = cursor.split()
+    offset, scanned, _rest = cursor.split(" ", 2)
     return ReadPosition(int(offset), int(scanned))
 
 

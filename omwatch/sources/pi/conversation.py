@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from omwatch.model.entry import Entry
-from omwatch.model.message import NO_CONTENT, MessageContent, Part, Role
+from omwatch.model.message import INTERRUPTION, NO_CONTENT, MessageContent, Part, Role, task
 from omwatch.sources import injected, tool_calls
 from omwatch.sources.jsonl.parse import object_in, objects_in, text_in
 from omwatch.sources.pi.messages import is_hint
@@ -65,7 +65,8 @@ def _message(message: dict[str, Any]) -> MessageContent:
         case "user" if not message.get("synthetic"):
             return _prompt(message)
         case "assistant":
-            return MessageContent(list(_reply(message)))
+            events = INTERRUPTION.events if message.get("stopReason") == "aborted" else ()
+            return MessageContent(list(_reply(message)), events=events)
         # When Oh-My-Pi prunes a result, it leaves a note in the output's place.
         case "toolResult" if not message.get("prunedAt"):
             return MessageContent(_result(message))
@@ -77,18 +78,31 @@ def _message(message: dict[str, Any]) -> MessageContent:
 
 
 def _prompt(message: dict[str, Any]) -> MessageContent:
-    text = _with_paths_for_files(_SKILL.sub(r"/skill:\1 ", "\n".join(_texts(message))))
-    if not (text := injected.without_context(text).strip()):
+    typed = _SKILL.sub(r"/skill:\1 ", "\n".join(_texts(message)))
+    if not (text := injected.without_context(_with_paths_for_files(typed)).strip()):
         return MessageContent(opens_exchange=True)
-    if message.get("attribution") == "agent":
-        return MessageContent(
-            [Part(Role.ASSISTANT, text.removeprefix(_ASSIGNMENT).lstrip())], opens_exchange=True
-        )
-    return MessageContent([Part(Role.USER, text)], opens_exchange=True)
+    is_task = message.get("attribution") == "agent"
+    part = Part(Role.ASSISTANT, text.removeprefix(_ASSIGNMENT).lstrip()) if is_task else Part(Role.USER, text)
+    if _FILE_END in typed and (pasted := _with_pasted_files(typed)) != text:
+        part = part.shown_as(pasted)
+    return task(part) if is_task else MessageContent([part], opens_exchange=True)
+
+
+def _with_pasted_files(text: str) -> str:
+    """Pi puts its files first, with nothing between them. Any other `<file>` element is the user's own text."""
+    paths, end = [], 0
+    while opening := _FILE.match(text, end):
+        following = _FILE.search(text, opening.end())
+        closing = text.rfind(f"{_FILE_END}\n", opening.end(), following.start() if following else len(text))
+        if closing < 0:
+            break
+        paths.append(f"@{opening[1]}")
+        end = closing + len(_FILE_END) + 1
+    return injected.without_context(f"{' '.join(paths)}\n{text[end:]}").strip()
 
 
 def _with_paths_for_files(text: str) -> str:
-    """Up to the last closing tag, since a file may hold one too."""
+    """What a prompt's key is made from: all from the first element to the last is taken for attached files."""
     attached, found, after = text.rpartition(_FILE_END)
     if not (found and (first := _FILE.search(attached))):
         return text
@@ -97,7 +111,7 @@ def _with_paths_for_files(text: str) -> str:
 
 def _reply(message: dict[str, Any]) -> Iterator[Part]:
     if text := "\n".join(_texts(message)):
-        yield Part(Role.ASSISTANT, injected.without_thought(text))
+        yield injected.reply(text)
     for block in objects_in(message.get("content")):
         if block.get("type") != "toolCall":
             continue

@@ -38,7 +38,7 @@ SPOKEN = [
     (queued("Stop there.", "prompt"), [("user", "Stop there.")]),
     (claude_row("assistant", [{"type": "thinking", "thinking": "hm"}, *text("So.")]), [("assistant", "So.")]),
     (call("Bash", command="make", description="Build"), [("command", "make")]),
-    (call("Edit", file_path="/a", old_string="x", new_string="y"), [("edit", "/a\nx\ny")]),
+    (call("Edit", file_path="/a", old_string="x", new_string="y"), [("edit", "/a\n-x\n+y")]),
     (call("ExitPlanMode", plan="First this."), [("assistant", "First this.")]),
     (
         call(

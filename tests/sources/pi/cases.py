@@ -33,7 +33,7 @@ SPOKEN = [
         [("user", "/skill:a b")],
     ),
     (pi_message("assistant", [{"type": "thinking", "thinking": "hm"}, *text("So.")]), [("assistant", "So.")]),
-    (call("edit", path="a", edits=[{"oldText": "x", "newText": "y"}]), [("edit", "a\nx\ny")]),
+    (call("edit", path="a", edits=[{"oldText": "x", "newText": "y"}]), [("edit", "a\n-x\n+y")]),
     (call("yield", data={"count": "six"}), [("assistant", "count: six")]),
     (result("bash", "no", HINT, isError=True), [("error", "no")]),
     (result("edit", "No match", isError=True), [("error", "No match")]),
