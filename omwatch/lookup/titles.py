@@ -24,8 +24,10 @@ def choose(
     db: Database, session: StoredSession, left_out: Collection[Message], tasks: Collection[Message]
 ) -> Passage | None:
     """The user's latest name for it, else the agent's, else its first prompt that says something, else any words."""
-    own = _candidates(db, session, left_out, tasks, with_copies=False)
-    return next(itertools.chain(own, _candidates(db, session, left_out, tasks, with_copies=True)), None)
+    names = [message for message in messages.titles(db, session.number) if message not in left_out]
+    named = (passage for _, passage in passages.of_messages(db, names))
+    own, copied = (_candidates(db, session, left_out, tasks, with_copies) for with_copies in (False, True))
+    return next(itertools.chain(named, own, copied), None)
 
 
 def _candidates(
@@ -41,9 +43,6 @@ def _candidates(
         shown = (message for message in held if message not in left_out)
         return (message for message in shown if with_copies or not copied_from(db, session, message))
 
-    yield from (
-        passage for _, passage in passages.of_messages(db, list(usable(messages.titles(db, session.number))))
-    )
     for number in _OPENINGS:
         held = usable(messages.from_cursor(db, session.number, messages.START))
         opening = [

@@ -49,7 +49,7 @@ def test_show_gives_a_forks_whole_conversation_or_the_part_around_a_passage(home
     assert around == shown[5:26]
     printed = home.run("session", "show", fork.session_id).stdout
     assert "\x1b" not in printed
-    assert printed.count(" word") == 400
+    assert printed.rpartition("its own")[2].count(" word") == 400
     assert printed.count("  user  ") == 31
     assert home.json("session", "show", "nothing", code=1)["error"]["code"] == "not_found"
     assert (

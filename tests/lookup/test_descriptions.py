@@ -27,7 +27,7 @@ def listed(home, *options):
 
 
 def for_the_agent(home, **fields):
-    return home.request("memory_search", project=str(home.project), **fields)["text"]
+    return home.request("memory_search", project=str(home.project), agent=True, **fields)["text"]
 
 
 def test_a_session_has_its_branch_commits_pull_requests_and_outcome(home):

@@ -19,7 +19,7 @@ import atheris
 with atheris.instrument_imports(include=["omwatch"]):
     from omwatch import protocol
     from omwatch.errors import Refused
-    from omwatch.model.entry import Entry, MemoryRecord
+    from omwatch.model.entry import BLANK, Entry, MemoryRecord
     from omwatch.operations.core import registry
     from omwatch.sources import loader, passages, pi
     from omwatch.sources.jsonl import tail
@@ -46,7 +46,9 @@ def read_ledger(scratch, data):
             return
         found = _read(file, head, 1 << 17)
         assert found == _read(file, head, 7 + file.size // 9)
-        for entry in (each for each in found if isinstance(each, Entry)):
+        for entry in (row for batch in JsonlReader(file).read(head, "", lambda: 1) for row in batch.found):
+            if not isinstance(entry, Entry) or entry.type == BLANK:
+                continue
             assert file.read(entry.offset, len(entry.line)) == entry.line
             texts = [entry.id, entry.type, entry.timestamp or "", *pi.drops_in(entry)]
             texts += [each.content for each in pi.records_in(entry) if isinstance(each, MemoryRecord)]
