@@ -27,6 +27,8 @@ class Agent(NamedTuple):
     home_variable: str | None = None
     """Moves its history to another folder."""
 
+    prompt_option: tuple[str, ...] = ()
+    """What comes before a first prompt on its command line, to start an interactive session with it."""
     has_records: bool = False
     """Whether its sessions can hold observational memory's records, the off switch and hints."""
     subagents_share_id: bool = False
@@ -86,6 +88,7 @@ AGENTS = {
             "OpenCode",
             "omwatch.sources.opencode.source",
             shell_variables=("OPENCODE", "OPENCODE_PID"),
+            prompt_option=("--prompt",),
             forks_name_parent=False,
         ),
         Agent(
@@ -94,6 +97,7 @@ AGENTS = {
             "omwatch.sources.gemini.source",
             shell_variables=("GEMINI_CLI",),
             home_variable="GEMINI_CLI_HOME",
+            prompt_option=("--prompt-interactive",),
             forks_name_parent=False,
         ),
     )

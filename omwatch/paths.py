@@ -86,6 +86,15 @@ class Paths:
         return self.state / "last-blocks"
 
     @property
+    def stores_with_core_notes(self) -> Path:
+        """A folder with an empty file for each such store. While it has none, Pi need not ask for any."""
+        return self.state / "core-notes"
+
+    @property
+    def given_log(self) -> Path:
+        return _platform().user_log_path / f"given-{self.instance}.jsonl"
+
+    @property
     def endpoint(self) -> Path:
         return self.state / "omwatch.json"
 

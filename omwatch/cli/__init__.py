@@ -28,6 +28,7 @@ COMMANDS = {
     "repair": "repair",
     "rule": "context",
     "context": "context",
+    "hook": "hook",
     "guard": "guard",
     "mcp": "mcp",
     "run": "daemon",

@@ -16,6 +16,7 @@ from omwatch.cli.filters import filter_options, session_name
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
 from omwatch.model.disclosed import HitJson
+from omwatch.model.message import Role
 from omwatch.paths import absolute, shorten
 from omwatch.render import highlight
 from omwatch.render.remarks import remarks
@@ -40,6 +41,11 @@ _BEHIND = runnable("The index is not caught up; `omwatch sync` waits until it is
 )
 @scope_option
 @click.option("--kind", type=click.Choice(["note", "memory", "passage"]), help="Only hits of this kind.")
+@click.option(
+    "--role",
+    type=click.Choice([role.value for role in Role]),
+    help="Only passages of this speaker, such as your own words.",
+)
 @filter_options
 @click.option("--session", metavar="ID", help="Only this session: its id, the start of that, or its file.")
 @click.option("--as-of", metavar="DATE", help="Only what was known on that day.")
@@ -71,7 +77,11 @@ def search(query: tuple[str, ...], scope: str, session: str | None, **fields: An
 
 
 def _lines(reply: SearchResult, scope: str, is_cut: bool) -> Iterator[Line]:
-    for hit in reply["hits"]:
+    if not reply["hits"]:
+        yield f"No memory matches. {'The index is caught up.' if reply['caught_up'] else _BEHIND}"
+    if reply["closest"]:
+        yield [Styled("These are only the closest:", dim=True)]
+    for hit in reply["hits"] or reply["closest"]:
         labels = [
             hit["date"],
             *(_place(hit) if hit["kind"] == "passage" else (hit["kind"], hit["relevance"], hit["status"])),
@@ -90,9 +100,7 @@ def _lines(reply: SearchResult, scope: str, is_cut: bool) -> Iterator[Line]:
         yield [
             Styled(f"These are the newest {len(reply['hits'])}. Raise --limit for any older ones.", dim=True)
         ]
-    if not reply["hits"]:
-        yield f"No memory matches. {'The index is caught up.' if reply['caught_up'] else _BEHIND}"
-    elif not reply["caught_up"]:
+    if reply["hits"] and not reply["caught_up"]:
         yield [Styled(_BEHIND, dim=True)]
 
 

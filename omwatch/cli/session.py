@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from omwatch.agents import AGENTS
 from omwatch.cli import screen
 from omwatch.cli.asking import perform
 from omwatch.cli.filters import filter_options, session_name
@@ -151,3 +154,26 @@ def _resume(found: SessionJson) -> Line:
     return [
         Styled("  cannot be resumed from its file" if found["exists"] else "  its file is gone", dim=True)
     ]
+
+
+@command("omwatch session handoff 01a2abcc", "omwatch session handoff 01a2abcc --to pi", group=session)
+@click.argument("id")
+@click.option(
+    "--to",
+    type=click.Choice(list(AGENTS), case_sensitive=False),
+    help="Also give the command that starts this agent with it.",
+)
+@scope_option
+@project_option
+@store_option
+def handoff(id: str, to: str | None, scope: str, project: str, store: str | None) -> Result:
+    """Print what another agent needs in order to continue a session."""
+    reply = perform("session_handoff", id=session_name(id), to=to, scope=scope, project=project, store=store)
+    if to is None:
+        return Result(reply, [reply["text"]])
+    places = (
+        ["--scope", scope] if scope != "project" else ["--project", project] if project != os.getcwd() else []
+    )
+    again = runnable(f"`{shlex.join(['omwatch', 'session', 'handoff', reply['id'], *places])}`").strip("`")
+    start = f'{shlex.join([to, *AGENTS[to].prompt_option])} "$({again}) Continue this work."'
+    return Result(reply, [reply["text"], "", f"To continue in {AGENTS[to].title}, run:", f"  {start}"])

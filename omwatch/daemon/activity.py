@@ -93,7 +93,8 @@ class ActivityMonitor:
 
     def erase_from_log(self, session_ids: Collection[str]) -> None:
         with self._writing:
-            audit.erase(self._paths.audit, set(session_ids))
+            for log in (self._paths.audit, self._paths.given_log):
+                audit.erase(log, set(session_ids))
 
     def _is_new_call(self, call_id: str, at: float) -> bool:
         """A fork, a copy or a moved file shows the same call again."""

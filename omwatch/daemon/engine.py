@@ -37,7 +37,7 @@ from omwatch.leanctx.command import LeanContext
 from omwatch.leanctx.reconciler import Reconciler
 from omwatch.model.audience import Level
 from omwatch.model.entry import Header
-from omwatch.notes import snapshot
+from omwatch.notes import core_marker, snapshot
 from omwatch.paths import Paths
 from omwatch.privacy import exclusion, expiry
 from omwatch.privacy.tombstones import Tombstone
@@ -251,6 +251,7 @@ class Engine:
     def follow_notes(self) -> list[str]:
         """Have Lean Context follow what the notes now close and replace. Returns the projects that are behind."""
         notes = snapshot.read(self._store())
+        core_marker.refresh(self._paths, self._store())
         with self._readers.snapshot() as db:
             is_behind = offer.is_behind(db, notes)
         if is_behind:

@@ -19,7 +19,7 @@ import apsw
 from omwatch import __version__, client
 from omwatch.daemon import discovery
 from omwatch.errors import OmwatchError
-from omwatch.install import bridge, control, extension, model, omp, registration, supervisors
+from omwatch.install import bridge, control, extension, hooks, model, omp, registration, supervisors
 from omwatch.leanctx.command import LeanContext
 from omwatch.model.audience import Audience
 from omwatch.notes import journal, snapshot
@@ -313,6 +313,16 @@ def _mcp(setup: Setup) -> Finding:
     return Finding("ok", f"registered with {' and '.join(agents) or 'no agent'}")
 
 
+def _hooks(setup: Setup) -> Finding:
+    if problems := list(hooks.problems(setup.paths, manifest.parts(setup.paths))):
+        return Finding(
+            "warn",
+            " ".join(problem for problem, _ in problems),
+            " ".join(dict.fromkeys(fix for _, fix in problems)),
+        )
+    return Finding("ok", "as installed")
+
+
 # The archive
 
 
@@ -408,6 +418,7 @@ _CHECKS: dict[str, Callable[[Setup], Finding]] = {
     "notes": _notes,
     "semantic": _semantic,
     "mcp": _mcp,
+    "hooks": _hooks,
     "archive": _archive,
     "sessions": _sessions,
     "projects": _projects,

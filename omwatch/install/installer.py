@@ -21,6 +21,7 @@ from omwatch.install import (
     supervisors,
 )
 from omwatch.install.supervisors import Supervisor
+from omwatch.notes import core_marker
 from omwatch.operations.core import version
 from omwatch.paths import Paths, shorten, write_atomically
 from omwatch.render import keeping
@@ -83,6 +84,7 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
         for notice in notices:
             listener.say(notice)
     registration.follow(paths, parts, listener.say)
+    core_marker.refresh(paths, paths.store(settings.store))
     if omp.PART not in parts and omp.uninstall(paths):
         listener.say("Removed the extension from Oh-My-Pi.")
     facts = {"config": str(paths.config), bridge.TOLD: told, locations.KEY: environment.shared()}

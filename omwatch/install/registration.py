@@ -18,7 +18,7 @@ from pathlib import Path
 
 from omwatch.agents import AGENTS
 from omwatch.errors import OmwatchError
-from omwatch.install import locations, units
+from omwatch.install import hooks, locations, units
 from omwatch.paths import Paths, absolute, shorten, write_atomically
 from omwatch.sources import loader
 from omwatch.sources.source import McpSettings
@@ -153,6 +153,7 @@ def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None]) -> 
                 say(output)
         except (OmwatchError, OSError) as error:
             say(f"{settings.title} has not been given the memory tools. {error} {_AGAIN}")
+    hooks.follow(paths, parts, say)
 
 
 def _register(paths: Paths, settings: Settings, fault: str | None) -> str | None:

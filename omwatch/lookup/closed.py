@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from datetime import date
 from typing import NamedTuple
 
 from omwatch.lookup.view import View
@@ -39,6 +40,13 @@ def gone_with(view: View, ids: Collection[str]) -> Gone:
     ]
     named = {passage.number for id in ids for passage in passages.with_id(db, id)}
     return Gone({key.id for key in stored}, named | passages.numbers_of(db, cited), cited)
+
+
+def messages_of(view: View) -> list[Message]:
+    """The messages that have a closed passage, or that a closed observation cites."""
+    closed = view.closings(date.today()).closed
+    keys = {passage.key for id in closed for passage in passages.with_id(view.db, id)}
+    return [*messages.with_keys(view.db, keys), *gone_with(view, closed).cited]
 
 
 def ending_of(view: View, id: str) -> CloseTarget:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -13,18 +12,12 @@ from omwatch.lookup.outcomes import Outcome
 from omwatch.lookup.view import View
 from omwatch.model.audience import Level
 from omwatch.model.disclosed import Disclosed
-from omwatch.model.message import EventKind, Role
-from omwatch.secrets.redact import scrub
 from omwatch.sources import loader
-from omwatch.store import events, ledgers, messages, sessions
+from omwatch.store import ledgers, messages, sessions
 from omwatch.store.ledgers import Ledger
 from omwatch.store.messages import Message
-from omwatch.store.passages import Passage
 from omwatch.store.sessions import StoredSession
 from omwatch.system.clock import END_OF_TIME
-
-_TITLE_CHARACTERS = 100
-_HEADING = re.compile(r"#+ +(.{12,})")
 
 
 @dataclass(frozen=True)
@@ -64,15 +57,14 @@ def of(
 
     first = time_of_first(messages.from_cursor(view.db, session.number, messages.START))
     last = time_of_first(messages.before_cursor(view.db, session.number, (span[1], 0)))
-    happened = events.of_session(view.db, session.number)
-    tasks = {message for message, event in happened if event.kind is EventKind.TASK}
-    title, files = titles.choose(view.db, session, left_out, tasks), ledgers.of_session(view.db, session.key)
+    files = ledgers.of_session(view.db, session.key)
+    title, title_level = titles.of(view, session, left_out)
     return Heading(
         session.id,
         session.agent,
         session.project_id,
-        view.disclose_message(title.key if title else -1, _on_one_line(title) if title else ""),
-        view.level_of_key(title.key) if title else Level.PROJECT,
+        title,
+        title_level,
         # A fork begins with copies that are older than it is.
         session.created_at if first <= session.created_at <= last else first,
         last,
@@ -80,7 +72,7 @@ def of(
         session.parent_id if session.is_spawned else None,
         None if session.is_spawned else _forked_from(view, session),
         session.kind,
-        outcomes.of(view, session, happened, left_out, span),
+        outcomes.of(view, session, left_out, span),
         sum(child.size > 0 for child in sessions.descendants(view.db, session.id, spawned_only=True))
         + sum(map(context_window.is_subagent, files)),
     )
@@ -90,14 +82,6 @@ def _forked_from(view: View, session: StoredSession) -> str | None:
     first = next(messages.from_cursor(view.db, session.number, messages.START), None)
     original = first and titles.copied_from(view.db, session, first)
     return session.parent_id or (original.id if original else None)
-
-
-def _on_one_line(title: Passage) -> str:
-    """A plan is named by its heading."""
-    text = scrub(title.text)
-    heading = _HEADING.match(text) if title.role is Role.ASSISTANT else None
-    line = " ".join((heading[1] if heading else text).split())
-    return line if len(line) <= _TITLE_CHARACTERS else line[: _TITLE_CHARACTERS - 1] + "…"
 
 
 def _file_of(

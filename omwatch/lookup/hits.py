@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from omwatch.agents import DEFAULT_AGENT
+from omwatch.lookup import titles
 from omwatch.lookup.disclosure import disclose
 from omwatch.lookup.view import View
-from omwatch.model.disclosed import HitJson
+from omwatch.model.disclosed import Disclosed, HitJson
 from omwatch.model.item import Hit, Item
-from omwatch.store import ledgers
+from omwatch.store import ledgers, sessions
 from omwatch.store.ledgers import SessionKey
 
 
@@ -35,6 +36,9 @@ def disclosed(view: View, item: Item, rests_on_closed: Iterable[str] = ()) -> Hi
         "coverage": hit.coverage,
         "share": hit.share,
         "session_id": hit.session_id,
+        "title": title_of(view, SessionKey(hit.project_id, hit.session_id))
+        if hit.project_id and hit.session_id
+        else None,
         "entry_id": hit.entry_id,
         "agent": agent,
         "role": hit.role,
@@ -46,3 +50,11 @@ def disclosed(view: View, item: Item, rests_on_closed: Iterable[str] = ()) -> Hi
         "replaces": list(hit.replaces),
         "rests_on_closed": list(rests_on_closed),
     }
+
+
+def title_of(view: View, session: SessionKey) -> Disclosed | None:
+    """A public hit from another project brings nothing else of its session."""
+    if session not in view.titles:
+        stored = sessions.find(view.db, session) if session.project_id in view.project_ids else None
+        view.titles[session] = titles.of(view, stored, view.hidden_messages)[0] if stored else None
+    return view.titles[session] or None

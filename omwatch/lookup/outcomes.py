@@ -15,7 +15,7 @@ from omwatch.model.audience import Level
 from omwatch.model.disclosed import Disclosed
 from omwatch.model.message import Event, EventKind, Role
 from omwatch.sources.jsonl.parse import BadLine, parse_object, text_in
-from omwatch.store import messages, passages
+from omwatch.store import events, messages, passages
 from omwatch.store.messages import Message
 from omwatch.store.sessions import StoredSession
 
@@ -37,17 +37,21 @@ class Outcome:
     text: Disclosed
     """How it ended, in a line."""
     level: Level
+    words: Disclosed
+    """The same, with nothing in it that a tool printed."""
+    remarks: list[str]
+    """How the text begins, if the session did not end well."""
 
 
 def of(
     view: View,
     session: StoredSession,
-    happened: Sequence[tuple[Message, Event]],
     left_out: Collection[Message],
     span: tuple[str, str],
 ) -> Outcome:
     """The outcome of the work that was done in this span of time."""
     since, before = span
+    happened = events.of_session(view.db, session.number)
     past = [
         (message, event) for message, event in happened if message.time < before and message not in left_out
     ]
@@ -72,19 +76,22 @@ def of(
     tasks = {message for message, event in past if event.kind is EventKind.TASK}
     reply = _last_reply(view, session, {*left_out, *tasks}, before)
     extract, key = (extract_of(reply.text), reply.message.key) if reply else ("", -1)
+    words = extract
     if not reply or reply.followed_by & {
         Role.COMMAND,
         Role.EDIT,
     }:  # it only announces a step, so it is no result
         subjects = [subject for *_, subject in made if subject]
         extract = f"Last commit: {subjects[-1]}" if subjects else extract and f"Last step: {extract}"
-    remarks = _remarks([pair for pair in past if not pair[0].is_off_branch], reply)
+    remarks = list(_remarks([pair for pair in past if not pair[0].is_off_branch], reply))
     return Outcome(
         branches[-1] if branches else None,
         list(dict.fromkeys(commits.values())),
         list(dict.fromkeys(values(EventKind.PULL_REQUEST))),
         view.disclose_message(key, " ".join([*remarks, extract]).strip()),
         view.level_of_key(key),
+        view.disclose_message(key, " ".join([*remarks, words]).strip()),
+        remarks,
     )
 
 

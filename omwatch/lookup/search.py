@@ -15,7 +15,7 @@ from omwatch.model.entry import MemoryKind
 from omwatch.model.filter import Filter
 from omwatch.model.item import Hit
 from omwatch.notes.corrections import Corrections
-from omwatch.search import items, locate
+from omwatch.search import hashes, items, locate
 from omwatch.search.documents import MemoryTokenizer
 from omwatch.search.find import find
 from omwatch.search.newest import newest
@@ -30,6 +30,8 @@ class SearchResults(NamedTuple):
     hits: list[HitJson]
     held: list[AwaitingConsent]
     mode: str
+    closest: list[HitJson]
+    """The best few weak matches, if there is no hit."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,34 @@ class Question:
     in_view: Collection[Message] = ()
     """What the asker has in its context."""
     strict: bool = True
+    """If False, weak matches count as hits, for a caller that has a test of its own."""
+
+
+_CLOSEST = 3
 
 
 def search(view: View, asked: Question, similarity: Similarity | None = None) -> SearchResults:
+    query = query_for(view, asked)
+    if asked.text.strip():
+        found, mode, is_weak = find(view.db, query, similarity)
+    else:
+        touching = filters.touching(view, asked.filter.file) if asked.filter.file else None
+        found, mode, is_weak = newest(view.db, query, touching), "lexical", False
+    closings = view.closings(asked.filter.as_of or date.today())
+    is_miss = is_weak and asked.strict
+    shown = [
+        hits.disclosed(view, hit, _closed_supports(view, hit, closings))
+        for hit in found[: _CLOSEST if is_miss else None]
+        if view.audience.sees(hit.id, hit.privacy)
+    ]
+    return (
+        SearchResults([], [], mode, shown)
+        if is_miss
+        else SearchResults(shown, view.held(hit.id for hit in found), mode, [])
+    )
+
+
+def query_for(view: View, asked: Question) -> Query:
     db, wanted = view.db, filters.resolve(view, asked.filter)
     closings = view.closings(wanted.as_of or date.today())
     gone, only_notes = (
@@ -54,8 +81,8 @@ def search(view: View, asked: Question, similarity: Similarity | None = None) ->
         [] if only_notes else view.project_ids,
         asked.limit,
         wanted,
-        asked.strict,
         audience=view.audience,
+        full_hashes=hashes.starting_with(db, asked.text),
         levels=view.levels,
         message_levels={key: restriction.level for key, restriction in view.restrictions.items()},
         closed=closings.closed,
@@ -67,21 +94,7 @@ def search(view: View, asked: Question, similarity: Similarity | None = None) ->
         others += [*stand_ins, *_to_ask_about(view, query, [*asked.in_view, *gone.cited])]
         query = replace(query, excluded_occurrences=private | gone.occurrences)
     with_notes = wanted.wants("note") and wanted.session_ids is None
-    query = replace(query, in_memory=note_documents.index(view, closings, with_notes, tuple(others)))
-
-    if asked.text.strip():
-        found, mode = find(db, query, similarity)
-    else:
-        found, mode = (
-            newest(db, query, filters.touching(view, wanted.file) if wanted.file else None),
-            "lexical",
-        )
-    shown = [
-        hits.disclosed(view, hit, _closed_supports(view, hit, closings))
-        for hit in found
-        if view.audience.sees(hit.id, hit.privacy)
-    ]
-    return SearchResults(shown, view.held(hit.id for hit in found), mode)
+    return replace(query, in_memory=note_documents.index(view, closings, with_notes, tuple(others)))
 
 
 def _closed_supports(view: View, hit: Hit, closings: Corrections) -> list[str]:

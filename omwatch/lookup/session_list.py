@@ -18,6 +18,8 @@ from omwatch.store.messages import Message
 from omwatch.store.sessions import StoredSession
 from omwatch.system import clock
 
+_SEARCHED_FOR_A_BRANCH = 200
+
 
 class SessionList:
     """Newest first, and read as they are needed."""
@@ -31,10 +33,16 @@ class SessionList:
         self._left_out = {*view.hidden_messages, *in_view}
         self._runs: dict[str, list[StoredSession]] = {}
 
-    def headings(self, folder: str, after: StoredSession | None = None) -> Iterator[Heading]:
-        """`folder` is where a resume command will be typed."""
+    def headings(
+        self, folder: str, after: StoredSession | None = None, branch: str = ""
+    ) -> Iterator[Heading]:
+        """`folder` is where a resume command will be typed. `branch` is looked for among the newest sessions only."""
         view = self._view
-        for session in sessions.kept(view.db, view.project_ids, *self._span, after):
+        every = sessions.kept(view.db, view.project_ids, *self._span, after)
+        if branch:
+            newest = itertools.islice(every, _SEARCHED_FOR_A_BRANCH)
+            every = (session for session in newest if events.last_branch(view.db, session.number) == branch)
+        for session in every:
             if not self._is_wanted(session):
                 continue
             runs = (

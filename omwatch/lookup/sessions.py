@@ -20,6 +20,8 @@ from omwatch.store.messages import Message
 from omwatch.store.sessions import StoredSession
 from omwatch.system.text import encodable
 
+_LOOKAHEAD = 5  # messages, for the next prompt
+
 
 class TranscriptLine(NamedTuple):
     """A passage at its place in a session."""
@@ -34,10 +36,6 @@ class TranscriptLine(NamedTuple):
     is_off_branch: bool
     is_task: bool
     """Whether the assistant wrote it as a prompt: for a subagent, or as a plan to carry out."""
-
-    @property
-    def label(self) -> str:
-        return "task" if self.is_task else self.role
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,8 @@ class Exchange:
     session_id: str
     agent: str
     lines: list[TranscriptLine]
+    next_prompt: list[TranscriptLine]
+    """What the user said after it, which may reject it."""
 
 
 def with_files(view: View, heading: Heading, in_view: Collection[Message] = ()) -> Summary:
@@ -121,13 +121,22 @@ def exchange_of(view: View, passage_id: str) -> Exchange | None:
     lines = _lines(view, sorted(held, key=lambda message: message.cursor), passage_id)
     is_foreign = said.message.project_id not in view.project_ids
     lines = [line for line in lines if line.id == passage_id or not (is_foreign or line.role is Role.TITLE)]
-    return Exchange(passage_id, said.session.id, said.session.agent, lines)
+    after = [] if is_foreign else messages.after_exchange(view.db, said.message, _LOOKAHEAD)
+    prompts = [message for message, _ in passages.of_messages(view.db, after, [Role.USER])][:1]
+    following = _lines(view, [message for message in prompts if message not in view.hidden_messages])
+    return Exchange(
+        passage_id,
+        said.session.id,
+        said.session.agent,
+        lines,
+        [line for line in following if line.role is Role.USER],
+    )
 
 
 def _lines(view: View, held: Sequence[Message], passage_id: str | None = None) -> list[TranscriptLine]:
     """The session's passages. With `passage_id`, titles are included, and consent to that passage covers them all."""
     roles = [role for role in Role if passage_id or role is not Role.TITLE]
-    tasks = events.tasks(view.db, held)
+    tasks = events.tasks(view.db, {message.session_number for message in held})
     return [
         TranscriptLine(
             passage.id,

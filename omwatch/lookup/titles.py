@@ -6,8 +6,12 @@ import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from omwatch.model.message import SPOKEN, Role
-from omwatch.store import messages, passages, sessions
+from omwatch.lookup.view import View
+from omwatch.model.audience import Level
+from omwatch.model.disclosed import Disclosed
+from omwatch.model.message import OUTPUT, SPOKEN, Role
+from omwatch.secrets.redact import scrub
+from omwatch.store import events, messages, passages, sessions
 from omwatch.store.database import Database
 from omwatch.store.messages import Message
 from omwatch.store.passages import Passage
@@ -18,10 +22,18 @@ _SAYS_NOTHING = re.compile(
     r"(?i)\s*(?:/[\w:.-]+(?: [\w-]{1,12})?|(?:hi|hello|hey|yes|y|ok|okay|continue|go on|resume|exit|thanks)\W*)?\s*"
 )
 _FEWEST_LATER_WORDS = 3
+_TITLE_CHARACTERS = 100
+_HEADING = re.compile(r"#+ +(.{12,})")
 
 
-def choose(
-    db: Database, session: StoredSession, left_out: Collection[Message], tasks: Collection[Message]
+def of(view: View, session: StoredSession, left_out: Collection[Message]) -> tuple[Disclosed, Level]:
+    title = _choose(view.db, session, left_out, events.tasks(view.db, [session.number]))
+    key = title.key if title else -1
+    return view.disclose_message(key, _on_one_line(title) if title else ""), view.level_of_key(key)
+
+
+def _choose(
+    db: Database, session: StoredSession, left_out: Collection[Message], tasks: Collection[int]
 ) -> Passage | None:
     """The user's latest name for it, else the agent's, else its first prompt that says something, else any words."""
     names = [message for message in messages.titles(db, session.number) if message not in left_out]
@@ -34,7 +46,7 @@ def _candidates(
     db: Database,
     session: StoredSession,
     left_out: Collection[Message],
-    tasks: Collection[Message],
+    tasks: Collection[int],
     with_copies: bool,
 ) -> Iterator[Passage]:
     """A fork is named by what was said in it, and only then by what it copied."""
@@ -49,7 +61,9 @@ def _candidates(
             message for message in itertools.islice(held, number) if not message.is_off_branch or with_copies
         ]
         said = [pair for pair in passages.of_messages(db, opening, SPOKEN) if not pair[1].continues]
-        prompts = [passage for message, passage in said if passage.role is Role.USER or message in tasks]
+        prompts = [
+            passage for message, passage in said if passage.role is Role.USER or message.number in tasks
+        ]
         for at, prompt in enumerate(prompts):
             if not _SAYS_NOTHING.fullmatch(prompt.text) and (
                 not at or len(prompt.text.split()) >= _FEWEST_LATER_WORDS
@@ -57,7 +71,7 @@ def _candidates(
                 yield prompt
     yield from (prompt for prompt in prompts if not _SAYS_NOTHING.fullmatch(prompt.text))
     yield from (passage for _, passage in said if len(passage.text.split()) >= _FEWEST_LATER_WORDS)
-    yield from (passage for _, passage in passages.of_messages(db, opening))
+    yield from (passage for _, passage in passages.of_messages(db, opening, set(Role) - OUTPUT))
 
 
 def copied_from(db: Database, session: StoredSession, message: Message) -> StoredSession | None:
@@ -70,3 +84,11 @@ def copied_from(db: Database, session: StoredSession, message: Message) -> Store
     )
     oldest = min(others, key=lambda other: other.age_order, default=None)
     return oldest if oldest and oldest.age_order < session.age_order else None
+
+
+def _on_one_line(title: Passage) -> str:
+    """A plan is named by its heading."""
+    text = scrub(title.text)
+    heading = _HEADING.match(text) if title.role is Role.ASSISTANT else None
+    line = " ".join((heading[1] if heading else text).split())
+    return line if len(line) <= _TITLE_CHARACTERS else line[: _TITLE_CHARACTERS - 1] + "…"

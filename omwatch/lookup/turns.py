@@ -128,7 +128,7 @@ def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]
     markers, closed = Timeline(view, session, previous, shown, copies), view.closings(date.today()).closed
     citing = _citing(view, [message for message in shown if message not in view.hidden_messages], copies)
     cards = {hit["id"]: hit for hit in Cards(view).of_ids(id for ids in citing.values() for id in ids)}
-    tasks = events.tasks(db, shown)
+    tasks = events.tasks(db, [session.number])
     turns = [
         Turn(
             message,

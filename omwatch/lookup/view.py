@@ -27,6 +27,7 @@ from omwatch.repositories.project import Project
 from omwatch.secrets.redact import scrub
 from omwatch.store import evidence, memories, messages, occurrences, passages, projects, sessions
 from omwatch.store.database import Database
+from omwatch.store.ledgers import SessionKey
 from omwatch.store.messages import Message
 
 REMEMBERED_NOTES = 50_000  # a cache smaller than the store would miss every time
@@ -51,6 +52,8 @@ class View:
     ) -> None:
         self.db, self.store, self.project, self.audience, self.scope = db, store, project, audience, scope
         self._levels_file = levels_file
+        self.titles: dict[SessionKey, Disclosed | None] = {}
+        """A cache for `hits.title_of`."""
 
     @functools.cached_property
     def repository(self) -> list[str]:

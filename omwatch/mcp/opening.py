@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from omwatch import __version__
 from omwatch.mcp import tools
-from omwatch.render.rule import RULE
+from omwatch.render.rule import INSTRUCTIONS
 
 NAME = "omwatch"
 PROTOCOL = "2026-07-28"
@@ -22,7 +22,7 @@ _RESULTS: dict[str, dict[str, Any]] = {
     "server/discover": {
         "supportedVersions": [PROTOCOL],
         "capabilities": {"tools": {"listChanged": False}},
-        "instructions": RULE,
+        "instructions": INSTRUCTIONS,
     },
     "tools/list": {"tools": tools.OFFERED},
 }

@@ -7,18 +7,19 @@ import sys
 from collections.abc import AsyncIterator
 from typing import Any, cast
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from omwatch import __version__, errors
+from omwatch.errors import nearest
 from omwatch.mcp import opening, tools
 from omwatch.mcp.caller import Caller, InputNeeded
 from omwatch.mcp.claude import ClaudeSession
 from omwatch.mcp.memory import ToolAnswer, ToolRunner
 from omwatch.model.audience import Audience, AudienceKind
-from omwatch.render.rule import RULE
+from omwatch.render.rule import INSTRUCTIONS
 from omwatch.system.text import encodable
 
 
@@ -34,6 +35,11 @@ async def _serve(memory: ToolRunner, claude: ClaudeSession, first_line: bytes) -
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
+        if params.name not in tools.DEFINITIONS:
+            name = encodable(params.name[:40])
+            raise MCPError(
+                types.INVALID_PARAMS, f"There is no tool {name!r}. {nearest(name, tools.DEFINITIONS)}"
+            )
         try:
             call = tools.checked(params.name, params.arguments or {})
             caller = Caller(context, params)
@@ -46,7 +52,7 @@ async def _serve(memory: ToolRunner, claude: ClaudeSession, first_line: bytes) -
     server = Server(
         opening.NAME,
         version=__version__,
-        instructions=RULE,
+        instructions=INSTRUCTIONS,
         on_list_tools=_list_tools,
         on_call_tool=call_tool,
     )

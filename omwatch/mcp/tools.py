@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from omwatch.errors import Refused, nearest
+from omwatch.errors import Refused
 
 _ALL_TOOLS = json.loads((Path(__file__).parents[1] / "pi" / "tools.json").read_bytes())
 DEFINITIONS: dict[str, dict[str, Any]] = {name: tool for name, tool in _ALL_TOOLS.items() if "op" in tool}
@@ -31,8 +31,7 @@ class ToolCall:
 def checked(name: str, arguments: Mapping[str, Any]) -> ToolCall:
     from omwatch.operations.core import registry  # not needed to list the tools, which has to be quick
 
-    if (tool := DEFINITIONS.get(name)) is None:
-        raise Refused("bad_request", f"There is no tool {name[:40]!r}.", nearest(name[:40], DEFINITIONS))
+    tool = DEFINITIONS[name]
     advice = f"Call it like {json.dumps(tool['example'])}. It takes: {', '.join(tool['fields'])}."
     if unknown := [argument for argument in arguments if argument not in tool["fields"]]:
         raise Refused("bad_request", f"{name} has no argument {unknown[0][:40]!r}.", advice)

@@ -26,6 +26,8 @@ class HitJson(TypedDict):
     coverage: float
     share: float
     session_id: str | None
+    title: Disclosed | None
+    """The title of its session."""
     entry_id: str | None
     agent: str | None
     role: str | None

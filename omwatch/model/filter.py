@@ -15,6 +15,7 @@ from omwatch.system import clock
 @dataclass(frozen=True)
 class Filter:
     kind: str | None = None
+    has_memories: bool = True
     note_type: str | None = None
     """Match only notes about this type of subject. `note` stands for any."""
     roles: Collection[Role] = frozenset(Role)
@@ -45,7 +46,11 @@ class Filter:
         )
 
     def wants(self, kind: str) -> bool:
-        return kind == "note" if self.note_type else self.kind in (None, kind)
+        return (
+            kind == "note"
+            if self.note_type
+            else self.kind in (None, kind) and (self.has_memories or kind != "memory")
+        )
 
     @property
     def has_days_or_sessions(self) -> bool:

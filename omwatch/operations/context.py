@@ -1,4 +1,4 @@
-"""Give what goes before the model unasked: the core notes, and at most one hint."""
+"""Give what goes before the model unasked: the core notes, a briefing, related history, and at most one hint."""
 
 from __future__ import annotations
 
@@ -6,23 +6,32 @@ import contextlib
 import logging
 import os
 import time
+from collections.abc import Iterator
 from datetime import date
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
-from omwatch.context import choose, signals
+from omwatch.context import briefing, choose, given_log, related, signals
 from omwatch.context.choose import Hint
+from omwatch.context.given_log import Addition
 from omwatch.daemon.activity import TimedAction
 from omwatch.errors import OmwatchError
+from omwatch.lookup.sessions import Summary
 from omwatch.lookup.view import View
 from omwatch.model.audience import UNATTENDED, Audience
+from omwatch.model.disclosed import HitJson
 from omwatch.model.entry import Action, ActionKind
+from omwatch.model.session_json import SessionJson
 from omwatch.notes.note import CORE, GLOBAL, Note
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.fields import AbsolutePath, ProjectRequest
-from omwatch.render import core_notes
+from omwatch.operations.shared.sessions import session_json
+from omwatch.privacy import exclusion
+from omwatch.render import core_notes, unasked
 from omwatch.store import ledgers
 from omwatch.store.ledgers import ReadState, SessionKey
+from omwatch.system.text import count
+from omwatch.system.validation import one_of
 
 log = logging.getLogger(__name__)
 _READING_SHARE = 0.25  # of the deadline. A ledger that is further behind gets its hint another time.
@@ -30,6 +39,16 @@ _READING_SHARE = 0.25  # of the deadline. A ledger that is further behind gets i
 
 class ContextRequest(ProjectRequest, frozen=True, kw_only=True):
     session_file: AbsolutePath | None = None
+    session_id: str | None = None
+    """The session that is given it. Without one, nothing is recorded."""
+    start: bool = False
+    """Whether the session is new, and so gets a briefing."""
+    prompt: str | None = None
+    """The prompt for which to find related history."""
+    only_core: bool = False
+    """Give nothing but the core notes, as without the part `context`."""
+    core_in_text: Annotated[str, one_of(("never", "always", "if_changed"))] = "never"
+    """When `text` starts with the core notes, for an agent whose system prompt cannot take them."""
     error: str | None = None
     """A failed tool result that is not in the session file yet."""
     output: str | None = None
@@ -43,21 +62,92 @@ class ContextRequest(ProjectRequest, frozen=True, kw_only=True):
 class ContextResult(TypedDict):
     block: str
     hint: str | None
+    text: str
+    """To add as a message."""
+    notice: str
+    """One line that tells the user what was added."""
+    sessions: list[SessionJson]
+    hits: list[HitJson]
 
 
 @operation()
 def context(runtime: Runtime, request: ContextRequest, audience: Audience) -> ContextResult:
-    debug = request.debug or os.environ.get("OMWATCH_DEBUG") == "1"
-    path = _catch_up(runtime, request)
+    debug, settings = request.debug or os.environ.get("OMWATCH_DEBUG") == "1", runtime.config.context
+    path = None if request.only_core else _catch_up(runtime, request)
     with runtime.view(request, UNATTENDED) as view:  # whoever asks, a model reads it
-        block = core_notes.block(core_notes_in(view), runtime.config.context.core_characters)
+        block = core_notes.block(core_notes_in(view), settings.core_characters)
+        result: ContextResult = {
+            "block": block,
+            "hint": None,
+            "text": "",
+            "notice": "",
+            "sessions": [],
+            "hits": [],
+        }
+        additions = list(_core_notes(runtime, request, block))
+        is_kept_out = bool(runtime.policy.exclude) and exclusion.covers(
+            view.db, runtime.policy.exclude, request.project or "/", runtime.paths.state
+        )
+        if not (request.only_core or is_kept_out):
+            additions += _history(runtime, request, view, result)
         session = path and _listening_session(view, path)
-        hint = _hint(runtime, request, view, session, debug) if session else None
+        if hint := _hint(runtime, request, view, session, debug) if session else None:
+            result["hint"] = hint.text
+        for addition in additions if request.session_id and not is_kept_out else ():
+            given_log.record(runtime.paths, view, request.session_id or "", addition)
     if session:
         runtime.engine.activity.write_log()
     if debug and block and _result_in(request) is None:
         log.info("Injected the core notes %s", " ".join(core_notes.ids_in(block)))
-    return {"block": block, "hint": hint.text if hint else None}
+    texts = [
+        addition.text for addition in additions if addition.kind != "core" or request.core_in_text != "never"
+    ]
+    notices = [addition.notice for addition in additions] + ([f"a hint, {hint.hit['id']}"] if hint else [])
+    return {
+        **result,
+        "text": "\n".join(texts),
+        "notice": f"added {', and '.join(notices)}." if notices else "",
+    }
+
+
+def _core_notes(runtime: Runtime, request: ContextRequest, block: str) -> Iterator[Addition]:
+    ids = core_notes.ids_in(block)
+    if request.core_in_text == "if_changed":
+        earlier = [
+            line["ids"]
+            for line in given_log.to_session(runtime.paths, request.session_id or "")
+            if line["event"] == "core"
+        ]
+        is_due = earlier[-1:] != [ids]
+    else:
+        is_due = request.start or request.core_in_text == "always"
+    if block and is_due:
+        text = block if request.core_in_text == "never" else unasked.framed([block])
+        yield Addition("core", text, count(len(ids), "core note"), ids)
+
+
+def _history(
+    runtime: Runtime, request: ContextRequest, view: View, result: ContextResult
+) -> Iterator[Addition]:
+    """The briefing and the related history. Their sessions and hits go into `result`."""
+
+    def given_ids() -> set[str]:
+        earlier = given_log.to_session(runtime.paths, request.session_id) if request.session_id else []
+        return {id for line in earlier for id in line["ids"]} | {*core_notes.ids_in(result["block"])}
+
+    settings = runtime.config.context
+    if (
+        request.start
+        and settings.briefing
+        and (briefed := briefing.for_new_session(view, request.session_id))
+    ):
+        result["sessions"] = [session_json(view, Summary(heading, [], [])) for heading in briefed[1]]
+        yield briefed[0]
+    if request.prompt and settings.recall:
+        in_view = view.messages_in_view(request.session_id, request.session_file)
+        if found := related.for_prompt(view, request.prompt, in_view, given_ids):
+            result["hits"] = found[1]
+            yield found[0]
 
 
 def core_notes_in(view: View) -> list[Note]:

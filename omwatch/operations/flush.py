@@ -15,6 +15,7 @@ import msgspec
 from omwatch import protocol
 from omwatch.model.audience import Audience
 from omwatch.model.entry import Header
+from omwatch.notes import core_marker
 from omwatch.operations.core.operation import BaseRequest, Runs, operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.fields import AbsolutePath
@@ -60,6 +61,8 @@ def flush(runtime: Runtime, request: FlushRequest, audience: Audience) -> FlushR
     if runtime.stats:
         runtime.stats.note_flush(time.monotonic() - began)
     reason = request.reason or "lookup"
+    if reason == "start":  # a note may have been made core by hand
+        core_marker.refresh(runtime.paths, runtime.paths.store(runtime.config.store))
     # A new session has no file yet, and one that is resumed may be in a folder that has been renamed.
     if request.cwd and (
         project_id is None or reason == "start" or _has_moved(runtime, project_id, request.cwd)

@@ -7,11 +7,12 @@ from typing import Annotated, Any, TypedDict
 
 import msgspec
 
+from omwatch.context import given_log
 from omwatch.leanctx.fact_status import FactStatuses
 from omwatch.lookup import events
 from omwatch.lookup.cards import Cards
 from omwatch.model.audience import UNATTENDED, Audience
-from omwatch.model.disclosed import HitJson
+from omwatch.model.disclosed import Disclosed, HitJson
 from omwatch.operations.context import core_notes_in
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
@@ -21,11 +22,14 @@ from omwatch.system import audit, manifest
 
 _PAGE = 50
 _EVENTS = 10
+_ADDITIONS = 30
 
 
 class GivenRequest(ProjectRequest, frozen=True, kw_only=True):
     page: Annotated[int, msgspec.Meta(ge=0, le=200)] = 0
     """The page of the memories that are left out of Lean Context."""
+    session: str | None = None
+    """List only this session's additions."""
 
 
 class LeftOutJson(TypedDict):
@@ -46,6 +50,13 @@ class EventJson(TypedDict):
     reason: str | None
 
 
+class AdditionJson(TypedDict):
+    kind: str
+    at: str
+    session_id: str
+    text: Disclosed
+
+
 class GivenResult(TypedDict):
     parts: list[str]
     block: str
@@ -57,6 +68,8 @@ class GivenResult(TypedDict):
     left_out: list[LeftOutJson]
     has_more: bool
     events: list[EventJson]
+    additions: list[AdditionJson]
+    """The latest texts that sessions were given unasked."""
 
 
 @operation()
@@ -72,6 +85,11 @@ def given(runtime: Runtime, request: GivenRequest, audience: Audience) -> GivenR
         )
         others = cards.newest_memories((page + 1) * _PAGE + 1, but_for=standings.present)[page * _PAGE :]
         unsent = {note.id for note in core_notes_in(view)} - {*core_notes.ids_in(block)}
+        added = [
+            line
+            for line in audit.read(runtime.paths.given_log)
+            if line.get("project_id") in view.project_ids and request.session in (None, line["session"])
+        ]
         latest = _latest(event for event in logged if event.get("project_id") in view.project_ids)
         return {
             "parts": manifest.parts(runtime.paths),
@@ -84,6 +102,15 @@ def given(runtime: Runtime, request: GivenRequest, audience: Audience) -> GivenR
             "left_out": [{"item": hit, "standing": standings.of(hit)} for hit in others[:_PAGE]],
             "has_more": len(others) > _PAGE,
             "events": [_event(cards, event) for event in events.released(view, latest)],
+            "additions": [
+                {
+                    "kind": line["event"],
+                    "at": line["at"],
+                    "session_id": line["session"],
+                    "text": given_log.text_of(view, line),
+                }
+                for line in reversed(added[-_ADDITIONS:])
+            ],
         }
 
 

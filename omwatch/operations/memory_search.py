@@ -19,7 +19,7 @@ _TOOL = Tool(
     description=(
         "Search all that was said, run and learnt in this project's earlier sessions, in any agent, and the "
         "saved notes. Use it before answering about the user or the project's past, and say so if it finds "
-        "nothing. Give `id` instead of `query` to get a hit's evidence or whole exchange. With no query, "
+        "nothing. Give `id` instead of `query` to get a hit's evidence or exchange. With no query, "
         "`since` or `file` lists the sessions, and `session` gives one's outline."
     ),
     guidelines=(
@@ -36,6 +36,8 @@ _TOOL = Tool(
 class MemorySearchRequest(SearchRequest, frozen=True, kw_only=True):
     id: str | None = None
     """The id of a hit, to see its evidence or its exchange."""
+    full: bool = False
+    """With `id`: the whole exchange, with its tool calls."""
     limit: Annotated[int, msgspec.Meta(ge=1, le=20)] | None = None
 
 
@@ -45,5 +47,7 @@ def memory_search(
 ) -> SearchResult | RecallResult:
     if not request.id:
         return search(runtime, request, audience)
-    named = RecallRequest(id=request.id, project=request.project, store=request.store, scope=request.scope)
+    named = RecallRequest(
+        id=request.id, project=request.project, store=request.store, scope=request.scope, full=request.full
+    )
     return recall(runtime, named, audience)

@@ -16,13 +16,15 @@ from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.excerpts import ExcerptJson, HintJson, excerpts, hints_tried
 from omwatch.operations.shared.fields import ProjectRequest
 from omwatch.operations.shared.sessions import passages_json
-from omwatch.render import conversation, om_details
+from omwatch.render import exchange, om_details
 from omwatch.render import recall as wording
 
 
 class RecallRequest(ProjectRequest, frozen=True, kw_only=True):
     id: str
     """The id, the start of it, or a Lean Context key."""
+    full: bool = False
+    """For a passage: give all of its exchange, with the tool calls."""
 
 
 class RecallResult(TypedDict):
@@ -66,7 +68,10 @@ def recall(runtime: Runtime, request: RecallRequest, audience: Audience) -> Reca
     remarks = wording.succession_remarks(succession) + outcomes.describe(history)
     if isinstance(found, Exchange):
         result = _exchange(
-            found, wording.privacy_remarks(level) + wording.succession_remarks(succession), audience
+            found,
+            wording.privacy_remarks(level) + wording.succession_remarks(succession),
+            audience,
+            request.full,
         )
     elif isinstance(found, RecalledNote):
         result = _note(found, remarks)
@@ -96,8 +101,8 @@ def _memory(found: RecalledMemory, remarks: list[str], is_closed: bool) -> Recal
     }
 
 
-def _exchange(found: Exchange, remarks: list[str], audience: Audience) -> RecallResult:
-    text, truncated = conversation.exchange(found, not audience.is_owner, remarks)
+def _exchange(found: Exchange, remarks: list[str], audience: Audience, in_full: bool) -> RecallResult:
+    text, truncated = exchange.as_text(found, not audience.is_owner, remarks, in_full)
     return {
         "id": found.id,
         "kind": "passage",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import date
 from typing import Annotated, NotRequired, TypedDict
 
 from omwatch.lookup import search as lookup
@@ -13,6 +14,7 @@ from omwatch.model.audience import Audience, AudienceKind
 from omwatch.model.disclosed import HitJson
 from omwatch.model.filter import Filter
 from omwatch.model.item import KINDS
+from omwatch.model.message import Role
 from omwatch.notes.note import TYPES
 from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
@@ -21,12 +23,12 @@ from omwatch.operations.shared.fields import FilteredRequest, Limit
 from omwatch.operations.shared.freshness import is_caught_up
 from omwatch.operations.shared.sessions import session_json
 from omwatch.render import conversation, hits, session_report
-from omwatch.search import tokenize
+from omwatch.search import intent, tokenize
 from omwatch.system import clock
 from omwatch.system.validation import one_of
 
 _DEFAULT_LIMIT = 10
-_SESSIONS_SHOWN = 30
+_SESSIONS_SHOWN, _RECENT_SESSIONS = 30, 5
 _OUTLINE_FACTOR = 3
 _MODEL_SHARE = 0.7  # of the deadline; the rest is kept for answering with words alone
 
@@ -36,6 +38,8 @@ class SearchRequest(FilteredRequest, frozen=True, kw_only=True):
     """A question or keywords. Identifiers, paths and error text work well."""
     kind: Annotated[str, one_of(KINDS)] | None = None
     """A passage is what was said or run."""
+    role: Annotated[str, one_of([role.value for role in Role])] | None = None
+    """Only passages of this speaker. `user` finds the user's own words."""
     session: str | None = None
     """Search only the session with this id."""
     type: Annotated[str, one_of((*TYPES, "note"))] | None = None
@@ -50,9 +54,10 @@ class SearchRequest(FilteredRequest, frozen=True, kw_only=True):
 
     def filter(self) -> Filter:
         as_of = clock.parse_date(self.as_of, last=True) if self.as_of else None
-        return replace(
+        wanted = replace(
             super().filter(), kind=self.kind, note_type=self.type, session=self.session or None, as_of=as_of
         )
+        return replace(wanted, kind="passage", roles=frozenset([Role(self.role)])) if self.role else wanted
 
 
 class SearchResult(TypedDict):
@@ -60,6 +65,8 @@ class SearchResult(TypedDict):
     caught_up: bool
     terms: list[str]
     hits: list[HitJson]
+    closest: list[HitJson]
+    """Weak matches, if `hits` is empty."""
     unreadable: list[str]
     confirm: NotRequired[list[ExcerptJson]]
     text: NotRequired[str]
@@ -71,6 +78,10 @@ def search(runtime: Runtime, request: SearchRequest, audience: Audience) -> Sear
     settings, is_tool = runtime.config.search, audience.kind is AudienceKind.AGENT
     limit = request.limit or (settings.hits if is_tool else _DEFAULT_LIMIT)
     question = lookup.Question(request.query or "", limit, request.filter())
+    if intent.asks_for_recent_work(question.text):
+        question = replace(
+            question, text="", filter=replace(question.filter, until=question.filter.until or date.max)
+        )
     similarity = runtime.embedder.similarity(request.timeout * _MODEL_SHARE)
     with runtime.view(request, audience) as view:
         question = replace(question, in_view=view.messages_in_view(request.session_id, request.session_file))
@@ -80,11 +91,12 @@ def search(runtime: Runtime, request: SearchRequest, audience: Audience) -> Sear
             "caught_up": is_caught_up(runtime, view.db, thorough=not found.hits),
             "terms": [spelling for term in tokenize.terms(question.text) for spelling in term.spellings],
             "hits": found.hits,
+            "closest": found.closest,
             "unreadable": [str(unreadable) for unreadable in view.unreadable()],
         }
         if is_tool:
             advice = hits.how_to_recall(request.has_recall, request.scope)
-            answer = hits.answer(found.hits, result["caught_up"], advice, settings.characters)
+            answer = hits.answer(found.hits, result["caught_up"], advice, settings.characters, found.closest)
             result["text"] = _with_sessions(
                 view, request, question, answer, _OUTLINE_FACTOR * settings.characters
             )
@@ -107,7 +119,7 @@ def _with_sessions(
         return answer
     after = sessions.stored_session(view, request.after) if request.after else None
     every = SessionList(view, narrowed, question.in_view).headings(folder, after)
-    listed, more = first(every, request.limit or _SESSIONS_SHOWN)
+    listed, more = first(every, request.limit or (_RECENT_SESSIONS if request.query else _SESSIONS_SHOWN))
     if not listed:
         return answer
     if narrowed.session:

@@ -1,22 +1,38 @@
-/** The opt-in `context` part: core notes in the system prompt, and a hint when the agent is stuck. */
+/** What the model gets unasked: the core notes, and with the part `context` a briefing, related history and hints. */
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { ExtensionAPI, ExtensionContext, ToolResultEvent } from "@earendil-works/pi-coding-agent";
+import { addToNextPrompt, registerAdditions } from "./additions.ts";
+import { defaultTimeout } from "./client.ts";
 import { ask } from "./daemon.ts";
 import { stateDirectory } from "./endpoint.ts";
-import type { JsonObject } from "./json.ts";
-import { recovered, warnOfFailure } from "./notices.ts";
+import { parts, runOmwatch } from "./installation.ts";
+import { type JsonObject, parseObject } from "./json.ts";
+import { isMain, recovered, say, warnOfFailure } from "./notices.ts";
 import { isOff } from "./off-switch.ts";
 import { describePlace, describeSession } from "./session.ts";
 
 const SECTION = "core_notes";
+const DEADLINE_MS = 1000;
+const PROMPT_LENGTH = 20_000;
 const END_LENGTH = 4000;
 const MAY_RUN_COMMANDS = /(?:^bash|shell|^codemode|^eval|lean_ctx|ctx_call|ctx_execute)$/;
 
 export function registerContext(pi: ExtensionAPI): void {
+  const hasPart = parts().includes("context");
+  registerAdditions(pi);
   pi.on("before_agent_start", async (event, ctx) => {
-    const { block, hint } = await fetchContext(ctx);
+    if (!hasPart && !hasCoreNotes()) return undefined;
+    const start = !ctx.sessionManager.getEntries().some((entry) => entry.type === "message" && entry.message.role === "user");
+    const only_core = !hasPart || isOff(ctx);
+    const session_id = isOff(ctx) ? undefined : ctx.sessionManager.getSessionId();
+    const prompt = "prompt" in event && !only_core ? event.prompt.slice(0, PROMPT_LENGTH) : undefined;
+    // A subagent has its task from a session that was briefed.
+    const asked = isMain(ctx) ? { start, prompt } : {};
+    const { block, hint, text, notice } = await fetchContext(ctx, { ...asked, session_id, only_core });
+    if (typeof text === "string" && text) addToNextPrompt(ctx, text, pi);
+    if (typeof notice === "string" && notice && isMain(ctx)) say(ctx, notice);
     if (typeof block === "string") rememberBlock(ctx.cwd, block);
     // Pi forgets a section that is not set on every run, and keeps its prompt cache while the bytes are the same.
     const current = typeof block === "string" ? block : lastBlock(ctx.cwd);
@@ -24,7 +40,18 @@ export function registerContext(pi: ExtensionAPI): void {
     // A message, since a change to the system prompt would lose that cache.
     return typeof hint === "string" ? { message: { customType: "omwatch.hint", content: hint, display: true } } : undefined;
   });
+  if (hasPart) registerHints(pi);
+}
 
+function hasCoreNotes(): boolean {
+  try {
+    return readdirSync(join(stateDirectory(), "core-notes")).length > 0;
+  } catch {
+    return false;
+  }
+}
+
+function registerHints(pi: ExtensionAPI): void {
   // The model never sees the result of a call that a script made, so its trouble waits for the script's own result.
   const insideScripts = new Map<string, JsonObject>();
 
@@ -60,14 +87,21 @@ function ends(text: string): string {
   return text.length > 2 * END_LENGTH ? `${text.slice(0, END_LENGTH)}\n${text.slice(-END_LENGTH)}` : text;
 }
 
-/** Empty if the daemon gave no answer. Without a session file it gives no hint. */
-async function fetchContext(ctx: ExtensionContext, fields: JsonObject = {}): Promise<JsonObject> {
+/** Empty if there is no answer in time. Without a session file it gives no hint. */
+async function fetchContext(ctx: ExtensionContext, given: JsonObject): Promise<JsonObject> {
   const session_file = isOff(ctx) ? undefined : describeSession(ctx)?.session_file;
-  const debug = process.env.OMWATCH_DEBUG === "1";
-  const reply = await ask(ctx, "context", { ...fields, ...describePlace(ctx), session_file, debug }, { signal: ctx.signal });
-  if (reply.ok) recovered("daemon");
-  else warnOfFailure(ctx, reply);
-  return reply.ok ? reply : {};
+  const fields = { ...given, ...describePlace(ctx), session_file, debug: process.env.OMWATCH_DEBUG === "1" };
+  const timeoutMs = Number(process.env.OMWATCH_TIMEOUT_MS) ? defaultTimeout() : DEADLINE_MS;
+  const reply = await ask(ctx, "context", fields, { signal: ctx.signal, timeoutMs });
+  if (reply.ok) {
+    recovered("daemon");
+    return reply;
+  }
+  warnOfFailure(ctx, reply);
+  if (!given.start || !["absent", "starting"].includes(reply.error.code)) return {};
+  // The first prompt often comes before the daemon is up.
+  const run = { cwd: ctx.cwd, timeoutMs, input: JSON.stringify(fields), signal: ctx.signal };
+  return parseObject((await runOmwatch(["hook", "pi", `--deadline=${Math.min(60, Math.max(0.1, timeoutMs / 1000))}`], run))?.out ?? "") ?? {};
 }
 
 /**

@@ -23,7 +23,7 @@ export default function omwatch(host: ExtensionAPI): void {
   registerSync(pi);
   registerCommands(pi);
   registerTools(pi);
-  if (parts().includes("context")) registerContext(pi);
+  registerContext(pi);
   if (parts().includes("guard")) registerGate(pi);
   // Last, so that the gate judges a command as it was written.
   registerShellEnvironment(pi);

@@ -1,12 +1,14 @@
 /** `/omwatch sessions`. */
 import { existsSync } from "node:fs";
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { addToNextPrompt } from "./additions.ts";
 import { isOmp } from "./host.ts";
 import { type Action, choose, type Next, offer, read } from "./menu-dialogs.ts";
 import { forgetAfterAsking } from "./menu-forget.ts";
 import { catchUp, query } from "./menu-requests.ts";
 import { inert, isNarrow, localTime, oneLine, plural } from "./menu-text.ts";
 import { say, show } from "./notices.ts";
+import { isOff } from "./off-switch.ts";
 import { describeSession } from "./session.ts";
 
 const SESSIONS = { chosenFrom: 200, filtered: 1000, printed: 20 };
@@ -69,6 +71,7 @@ function offerSession(ctx: ExtensionContext, session: Session, place: Place): Pr
   const actions: Action[] = [
     [resuming, () => resume(ctx, session, place)],
     ["Read it", () => readConversation(ctx, session, place)],
+    ...(isOpen ? [] : [["Continue here", () => continueHere(ctx, session, place)] satisfies Action]),
     ["Forget it", () => forgetAfterAsking(ctx, { ...place, session: session.id })],
   ];
   return remark ? offer(ctx, `${remark}\n${describe(session)}`, actions.slice(1)) : offer(ctx, describe(session), actions);
@@ -90,6 +93,15 @@ async function resume(ctx: ExtensionContext, session: Session, { project }: Plac
   } else {
     await ctx.switchSession(session.file);
   }
+  return "leave";
+}
+
+async function continueHere(ctx: ExtensionContext, { id }: Session, place: Place): Promise<Next> {
+  const session_id = isOff(ctx) ? undefined : ctx.sessionManager.getSessionId();
+  const handoff = await query<{ text: string }>(ctx, "session_handoff", { ...place, id, session_id });
+  if (handoff === undefined) return "leave";
+  addToNextPrompt(ctx, handoff.text);
+  say(ctx, "added that session's goal, instructions and last state. They go with your next prompt.");
   return "leave";
 }
 

@@ -15,7 +15,7 @@ const SERVICE = "service";
 const NEED_RELOAD = ["tools", "context", "guard"];
 const GIVES = new Map([
   ["tools", "The agent can search memory and save notes"],
-  ["context", "Core notes in the prompt, and hints when it is stuck"],
+  ["context", "A briefing, related history, and hints when it is stuck"],
   ["guard", "A gate before risky commands, and project checks"],
   ["semantic", "Search by meaning; downloads a model"],
   ...Object.entries(OTHER_AGENTS).map(([name, { title }]) => [name, `Archive ${title}'s sessions, past ones too`] as const),

@@ -43,7 +43,7 @@ export function warnOnce(ctx: ExtensionContext, subject: Subject, text: string):
 }
 
 /** A subagent must not use up the one notice, nor repeat it. */
-function isMain(ctx: ExtensionContext): boolean {
+export function isMain(ctx: ExtensionContext): boolean {
   try {
     return !stateOf(ctx).isSubagent;
   } catch {

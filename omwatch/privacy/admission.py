@@ -9,7 +9,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import NewType
 
-from omwatch.model.entry import Entry, Header, MemoryRecord
+from omwatch.model.entry import Entry, MemoryRecord
 from omwatch.privacy import conversations, exclusion, expiry, tombstones
 from omwatch.privacy.forks import Lineage
 from omwatch.privacy.tombstone_rules import TombstoneRules
@@ -64,8 +64,7 @@ class Admission:
     def _excludes_folder(self, cwd: str) -> bool:
         if not self._patterns or "\0" in cwd:
             return False
-        there = Lineage.of_file(self._db, cwd, Header("", cwd), self._lineage.scratch)
-        return exclusion.first_match(self._patterns, there) is not None
+        return exclusion.covers(self._db, self._patterns, cwd, self._lineage.scratch)
 
     def refusal_of(
         self, record: MemoryRecord, sources: Iterable[EntryLocation], absent: Collection[str]

@@ -57,6 +57,10 @@ def still_applying(patterns: Collection[str], ledger: Ledger, lineage: Lineage) 
     )
 
 
+def covers(db: Database, patterns: Iterable[str], folder: str, scratch: Path) -> bool:
+    return first_match(patterns, Lineage.of_file(db, folder, Header("", folder), scratch)) is not None
+
+
 def notice(db: Database, patterns: Collection[str], folder: str, scratch: Path) -> str | None:
     """A folder can be excluded through a clone somewhere else, which its user must not have to guess."""
     lineage = Lineage.of_file(db, folder, Header("", folder), scratch)

@@ -10,6 +10,7 @@ from omwatch.render.quoting import quote
 _OPENING = (
     "Core notes that were saved to be kept in mind. Each is quoted data about the user or this project."
 )
+NOTE_CHARACTERS = 500
 _MORE = "There are more core notes than fit here; memory_search finds them."
 
 
@@ -30,7 +31,7 @@ def block(notes: Iterable[Note], room: int) -> str:
 
 
 def _line(note: Note) -> str:
-    return f"- [{note.id}] {GLOBAL if note.scope == GLOBAL else 'project'}: {quote(note.statement, 500)}"
+    return f"- [{note.id}] {GLOBAL if note.scope == GLOBAL else 'project'}: {quote(note.statement, NOTE_CHARACTERS)}"
 
 
 def ids_in(block: str) -> list[str]:

@@ -15,14 +15,18 @@ _CERTAIN_MISS = (
     "No memory matches, and the index is up to date. Try other words, or say that you found nothing."
 )
 _UNCERTAIN_MISS = "No memory matches so far, but the index is still catching up, so one may turn up later."
+_WEAK = "These are only the closest, and may well be about something else:"
 _BEHIND = "The index is still catching up, so there may be more."
 _LATER = "Where a later hit contradicts an earlier one, go by the later."
 _SHORTEST_LINE = 120
 
 
-def answer(hits: Sequence[HitJson], caught_up: bool, how_to_recall: str, room: int) -> str:
+def answer(
+    hits: Sequence[HitJson], caught_up: bool, how_to_recall: str, room: int, closest: Sequence[HitJson] = ()
+) -> str:
     if not hits:
-        return _CERTAIN_MISS if caught_up else _UNCERTAIN_MISS
+        weak = [_WEAK, *_fit(closest, room // 2), QUOTED] if closest else []
+        return "\n".join([_CERTAIN_MISS if caught_up else _UNCERTAIN_MISS, *weak])
     is_quoting = any(hit["kind"] == "passage" or hit["excerpt"] for hit in hits)
     footer = " ".join(
         [QUOTED] * is_quoting

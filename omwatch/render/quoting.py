@@ -13,5 +13,5 @@ def quote(text: str, limit: int) -> str:
 
 
 def quote_whole(text: str) -> str:
-    """One JSON string with no angle bracket in it, so that it can close neither its quotes nor a marker around it."""
-    return json.dumps(text.strip(), ensure_ascii=False).replace("<", "\\u003c").replace(">", "\\u003e")
+    """One JSON string with no `<` in it, so that it can close neither its quotes nor a marker around it."""
+    return json.dumps(text.strip(), ensure_ascii=False).replace("<", "\\u003c")

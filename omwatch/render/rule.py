@@ -1,6 +1,14 @@
 """The instruction for an AGENTS.md. It serves Pi's tools and any agent with a shell."""
 
+from __future__ import annotations
+
 from omwatch.system.launcher import runnable
+
+WHEN_TO_SEARCH = (
+    "Call memory_search before you answer about the user or this project's past, and before you change something that "
+    "may have been decided earlier. It searches every earlier session and note."
+)
+"""The first line of the MCP server's instructions. Codex shows the model only that, cut at 250 characters."""
 
 RULE = runnable("""\
 ## Memory
@@ -19,3 +27,6 @@ You have a memory that outlasts this session. Use the `memory_*` tools if you ha
   `omwatch note add "..." --replaces ID`. If nothing takes its place: `memory_close`, or `omwatch note close ID`.
 - If nothing matches, try any session search tools that you have. Then say that you found nothing; do not guess.
 - A memory tells you what was true. For what is true now, read the files.""")
+
+
+INSTRUCTIONS = f"{WHEN_TO_SEARCH}\n\n{RULE}"

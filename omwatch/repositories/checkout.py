@@ -65,20 +65,25 @@ def last_step(git: Path, since: float) -> str | None:
     return _digest(line) if written and int(written[1]) >= int(since) else None
 
 
+def branch(root: Path) -> str:
+    """Empty if no branch is checked out."""
+    head = _HEAD_BRANCH.match(read((_named_in(root / ".git") or root / ".git") / "HEAD"))
+    return head[1].decode(errors="replace") if head else ""
+
+
 def branch_at(root: Path, time: float) -> str:
     """The branch that was checked out at this time, by the checkout's own reflog. Empty if that does not tell."""
     git = _named_in(root / ".git") or root / ".git"
     log = read(git / "logs/HEAD")
     if not (first := _REFLOG_TIME.search(log)) or int(first[1]) > time:
         return ""
-    head = _HEAD_BRANCH.match(read(git / "HEAD"))
-    branch = head[1] if head else b""
+    found = branch(root).encode()
     for when, left, entered in reversed(_SWITCH.findall(log)):
         if int(when) <= time:
-            branch = branch or entered  # HEAD is detached during a rebase
+            found = found or entered  # HEAD is detached during a rebase
             break
-        branch = left
-    return "" if re.fullmatch(rb"[0-9a-f]{7,64}", branch) else branch.decode(errors="replace")
+        found = left
+    return "" if re.fullmatch(rb"[0-9a-f]{7,64}", found) else found.decode(errors="replace")
 
 
 def steps(git: Path) -> Iterator[str]:

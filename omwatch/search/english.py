@@ -20,6 +20,21 @@ FRAMING = """
 """
 """Words with which a question asks for a fact, and which its answer may well do without."""
 
+ROUTINE = """
+    yes yeah yep ok okay sure thanks thank great good nice cool fine perfect lgtm sounds looks look right correct hi
+    hello hey go ahead continue proceed keep going carry next try retry redo now first last still really ll let make
+    done finish stop wait run rerun test lint build check fix add update commit push pull merge rebase ship pr
+    branch main change review work help need want think see show tell explain summarize summary better way issue
+    error fail pass code file repo project reply respond comment draft plan
+"""
+"""Words with which a user steers any piece of work. A prompt needs others to have a subject."""
+
+RECENCY = "last latest recent recently lately previous previously yesterday earlier left leave"
+RECENT_WORK = (
+    f"{RECENCY} work session time week day today off stop happen here project repo talk discuss remind"
+)
+"""A query of only these words, with one of `RECENCY` among them, asks for the newest sessions."""
+
 # The stemmer cannot tell that these belong together. A question usually has the first, its answer another.
 _IRREGULAR = """
     become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,

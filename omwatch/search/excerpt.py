@@ -42,9 +42,9 @@ def of(
     )
 
 
-def best_part(text: str, terms: Sequence[Term], shares: Sequence[float]) -> str:
+def best_part(text: str, terms: Sequence[Term], shares: Sequence[float], room: int = CHARACTERS) -> str:
     """The run of whole clauses that holds the most of the query. Of equals the last, since answers follow matches."""
-    if len(text := text.strip()) <= CHARACTERS:
+    if len(text := text.strip()) <= room:
         return text
     clauses = _CLAUSE.findall(text)
     tokens = [set(tokenize.indexable(clause).split()) for clause in clauses]
@@ -58,15 +58,15 @@ def best_part(text: str, terms: Sequence[Term], shares: Sequence[float]) -> str:
             span[0] * bool(covered),
         )
 
-    start, end = max(_spans(clauses), key=worth)
+    start, end = max(_spans(clauses, room), key=worth)
     return "…" * (start > 0) + "".join(clauses[start:end]).strip() + "…" * (end < len(clauses))
 
 
-def _spans(clauses: Sequence[str]) -> Iterator[tuple[int, int]]:
+def _spans(clauses: Sequence[str], room: int) -> Iterator[tuple[int, int]]:
     """The longest runs that fit, up to the one that reaches the end."""
     end = length = 0
     for start, first in enumerate(clauses):
-        while end < len(clauses) and length + len(clauses[end]) <= CHARACTERS:
+        while end < len(clauses) and length + len(clauses[end]) <= room:
             length, end = length + len(clauses[end]), end + 1
         yield start, end
         if end == len(clauses):

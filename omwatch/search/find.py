@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from omwatch.model.entry import MEMORY_ID
 from omwatch.model.item import Hit
-from omwatch.search import diversify, excerpt, items, scoring, segments, supersede, tokenize
+from omwatch.search import (
+    confidence,
+    diversify,
+    everyday,
+    excerpt,
+    intent,
+    items,
+    scoring,
+    segments,
+    supersede,
+    tokenize,
+)
 from omwatch.search.candidate import Candidate, Match
+from omwatch.search.confidence import Leader
 from omwatch.search.query import Query
 from omwatch.search.retrieve import Retrieval
 from omwatch.search.same_repository import SameRepository
 from omwatch.search.segments import InMemorySegment, PassageSegment
 from omwatch.search.semantic.protocol import Key, Nearest, Similarity
+from omwatch.search.tokenize import Style
 from omwatch.store import evidence
 from omwatch.store.database import Database
 
@@ -23,15 +37,35 @@ _NOTES_BY_MEANING = 2000  # the newest, beside those whose words match
 _AGREEMENT = 0.25  # of the lower score, when a memory and a passage that it cites both match
 _WEAKEST_SHARE = 0.45  # of the best score, for a hit to be worth showing beside it
 _COVERAGE_WITHOUT_A_NAME = 0.6
+_OF_THE_REST = 0.8
+# No one item has enough of a prompt to count as its answer, so the log odds of the leading session decide.
+_LIKELY_ENOUGH = -2.25
+_PROMPT_TERMS, _PROMPT_TERMS_WITH_AN_ERROR = 8, 16  # with fewer, it is a question or a bare error message
+
 _EXACT = Match(20, 1, 1, is_answer=True)
 
 
 class Found(NamedTuple):
     hits: list[Hit]
     mode: str
+    is_weak: bool = False
+    """Whether none of the hits is more than a chance overlap with the query."""
+
+
+class Ranking(NamedTuple):
+    chosen: list[Candidate]
+    shares: list[float]
+    leader: Leader | None
+    is_weak: bool
+    mode: str
 
 
 def find(db: Database, query: Query, similarity: Similarity | None = None) -> Found:
+    chosen, shares, _, is_weak, mode = rank(db, query, similarity)
+    return Found([_as_hit(db, query, shares, candidate, chosen) for candidate in chosen], mode, is_weak)
+
+
+def rank(db: Database, query: Query, similarity: Similarity | None = None) -> Ranking:
     retrievals = [Retrieval(segment) for segment in segments.of_query(db, query)]
     shares = scoring.term_shares(retrievals, len(query.terms))
     for retrieval in retrievals:
@@ -53,11 +87,36 @@ def find(db: Database, query: Query, similarity: Similarity | None = None) -> Fo
                 replace(named, match=_EXACT) for named in segment.load(segment.numbers_with_id(id)).values()
             ]
 
-    chosen = _choose(db, query, shares, _with_evidence_merged(db, query, candidates))
-    return Found(
-        [_as_hit(db, query, shares, candidate, chosen) for candidate in chosen],
-        "hybrid" if near else "lexical",
+    found, leader = _with_evidence_merged(db, query, candidates), confidence.leader(retrievals, query.terms)
+    least = _PROMPT_TERMS_WITH_AN_ERROR if query.style is Style.ERROR else _PROMPT_TERMS
+    is_about_it = leader is not None and len(query.terms) >= least and leader.log_odds >= _LIKELY_ENOUGH
+
+    enough = _enough_coverage(query, retrievals, shares)
+    is_weak = not (is_about_it or any(one.match.is_answer or one.match.coverage >= enough for one in found))
+    return Ranking(
+        _choose(db, query, shares, found), shares, leader, is_weak, "hybrid" if near else "lexical"
     )
+
+
+def _enough_coverage(query: Query, retrievals: Sequence[Retrieval], shares: Sequence[float]) -> float:
+    """An answer may lack a question's framing words, and have another for the one everyday word that nobody used.
+
+    It must then hold nearly all of the rest.
+    """
+    absent = [
+        term
+        for position, term in enumerate(query.terms)
+        if not any(retrieval.frequencies[position].anywhere for retrieval in retrievals)
+    ]
+    paraphrased = [
+        term for term in absent if len(absent) == 1 and not term.is_name and everyday.lists(term.spellings[0])
+    ]
+    rest = sum(
+        share
+        for term, share in zip(query.terms, shares, strict=True)
+        if not (term in paraphrased or intent.is_framing(term))
+    )
+    return _OF_THE_REST * rest if rest and query.style is Style.SENTENCE else math.inf
 
 
 def _has_unknown_proper_noun(query: Query, retrievals: Sequence[Retrieval]) -> bool:
@@ -130,7 +189,7 @@ def _with_evidence_merged(db: Database, query: Query, found: Iterable[Candidate]
 
 
 def _choose(db: Database, query: Query, shares: Sequence[float], found: list[Candidate]) -> list[Candidate]:
-    if not found or (query.strict and not any(candidate.match.is_answer for candidate in found)):
+    if not found:
         return []
     distinct: dict[str, Candidate] = {}
     for candidate in found:

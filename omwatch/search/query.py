@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING
 from omwatch.model.audience import OWNER, Audience, Disclosure, Level
 from omwatch.model.filter import Filter
 from omwatch.model.item import Item
-from omwatch.search import tokenize
+from omwatch.search import hashes, tokenize
 from omwatch.search.tokenize import Term
 
 if TYPE_CHECKING:
     from omwatch.search.segments import InMemoryIndex
+
+_QUESTION_TERMS, _PROMPT_TERMS = 6, 20
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,6 @@ class Query:
     project_ids: Sequence[str]
     limit: int
     filter: Filter = field(default_factory=Filter)
-    strict: bool = True
-    """If False, weak hits are kept, for a caller that has a test of its own."""
     in_memory: InMemoryIndex | None = None
     """The notes, and any other items that the archive's index cannot give this audience."""
 
@@ -39,6 +39,9 @@ class Query:
     excluded_passages: Collection[int] = frozenset()
     """Passages that must have no effect. They include those that the asker already has in its context."""
 
+    full_hashes: Collection[str] = ()
+    """The commit hashes in the archive that start with one in the text."""
+
     def level_of(self, id: str, message_key: int = -1) -> Level:
         return self.message_levels.get(message_key) or self.levels.get(id, Level.PROJECT)
 
@@ -52,7 +55,12 @@ class Query:
 
     @functools.cached_property
     def terms(self) -> list[Term]:
-        return tokenize.terms(self.text)
+        return [hashes.widened(term, self.full_hashes) for term in tokenize.terms(self.text)]
+
+    @functools.cached_property
+    def breadth(self) -> float:
+        """From 0 for a question to 1 for a long prompt, which describes a subject that no one passage covers."""
+        return min(1, max(0, len(self.terms) - _QUESTION_TERMS) / (_PROMPT_TERMS - _QUESTION_TERMS))
 
     @functools.cached_property
     def style(self) -> tokenize.Style:

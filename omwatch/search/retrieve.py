@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import bisect
 import itertools
+import math
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
@@ -15,6 +17,9 @@ from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, It
 
 _MAX_BATCHES = 20
 _WEIGHT_BEFORE, _WEIGHT_AFTER = 0.3, 0.2  # of what an item's neighbours hold
+_WEIGHT_SESSION = 0.1
+# BM25's constants for sessions, which differ far more in length than documents do.
+_SATURATION, _LENGTH_EFFECT = 3.0, 0.9
 TOOL_FACTOR = 0.7
 
 
@@ -38,6 +43,8 @@ class Retrieval:
         self.shares: Sequence[float] = ()
         self.coverage: dict[int, float] = {}
         """For each item, the shares of the terms that it is known to hold."""
+        self.session_scores: dict[int, float] = {}
+        """The BM25 score of each session's prose, taken as one document. It is below 1."""
         self.shortlist: dict[int, Candidate] = {}
 
     def make_shortlist(self, shares: Sequence[float]) -> None:
@@ -45,6 +52,7 @@ class Retrieval:
         allowed, newest = self.segment.sessions()
         self._find_common(allowed, newest)
         self.shares, self.coverage = shares, postings.coverage(self.holders, shares)
+        self.session_scores = self._score_sessions()
         wanted = max(self.segment.shortlist_size, 3 * self._query.limit)
         ranked = self._most_promising(allowed, newest, wanted * _MAX_BATCHES)
         for start in range(0, len(ranked), wanted):
@@ -80,13 +88,41 @@ class Retrieval:
         promise = [
             (
                 (held(number, 0) + _WEIGHT_BEFORE * held(number - 1, 0) + _WEIGHT_AFTER * held(number + 1, 0))
-                * (TOOL_FACTOR if number & TOOL_STRAND else 1),
+                * (TOOL_FACTOR if number & TOOL_STRAND else 1)
+                + _WEIGHT_SESSION * self._query.breadth * self.session_scores.get(number >> SESSION_SHIFT, 0),
                 number >> SESSION_SHIFT in newest,
                 number,
             )
             for number in numbers
         ]
         return [number for _, _, number in sorted(promise, reverse=True)[:limit]]
+
+    def _score_sessions(self) -> dict[int, float]:
+        """A term counts once for each item that has it. Common terms are not known for every item, and do not count."""
+        counts = {
+            term.position: Counter(
+                number >> SESSION_SHIFT for number in self.holders[term.position] if not number & TOOL_STRAND
+            )
+            for term in self._rare
+        }
+        lengths = self.segment.lengths(set().union(*counts.values()))
+        mean, scores = sum(lengths.values()) / max(1, len(lengths)) or 1, defaultdict[int, float](float)
+        dampings = {
+            session: _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length / mean)
+            for session, length in lengths.items()
+        }
+        # Rarity among items and rarity among sessions count alike.
+        weights = {
+            position: math.sqrt(self.shares[position] * idf(len(by_session), len(lengths)))
+            for position, by_session in counts.items()
+        }
+        scale = sum(self.shares[position] for position in counts) / (sum(weights.values()) or 1)
+        for position, by_session in counts.items():
+            for session, count in by_session.items():
+                scores[session] += (
+                    scale * weights[position] * count / (count + dampings.get(session, _SATURATION))
+                )
+        return scores
 
     def _find_common(self, allowed: set[int] | None, newest: set[int]) -> None:
         """Common terms are looked for in the allowed sessions, and most closely in the newest."""
@@ -116,3 +152,7 @@ class Retrieval:
             scale = self.size.anywhere / max(1, part.anywhere)
         in_tools = sum(map(TOOL_STRAND.__and__, latest)) // TOOL_STRAND
         return ItemCounts(round(len(latest) * scale), round((len(latest) - in_tools) * scale))
+
+
+def idf(holders: int, size: int) -> float:
+    return math.log(1 + (max(size - holders, 0) + 0.5) / (holders + 0.5))

@@ -14,7 +14,7 @@ from omwatch.model.message import Role
 from omwatch.search.candidate import Candidate, Match
 from omwatch.search.documents import CONTEXT_MARK
 from omwatch.search.query import Query
-from omwatch.search.retrieve import TOOL_FACTOR, Retrieval
+from omwatch.search.retrieve import TOOL_FACTOR, Retrieval, idf
 from omwatch.search.semantic.protocol import Closeness
 from omwatch.search.tokenize import Style, Term
 from omwatch.store.passages import SESSION_SHIFT
@@ -26,10 +26,10 @@ _CONTEXT = 0.72  # terms within three items on either side, since a question oft
 _NEIGHBOUR = 0.18
 _QUESTION_BEFORE = 0.72  # a reply need not repeat the words of its question
 _IS_QUESTION = -0.18
-_SESSION_COVERAGE = 0.36
-_SESSION_NEXT_BEST = (
-    0.4  # a session about the subject has several good matches, and one that mentions it has one
-)
+_SESSION, _SESSION_FOR_A_PROMPT = 0.8, 5.5  # its session's BM25 as one document
+
+# A session about the subject has several good matches, and one that mentions it has one.
+_SESSION_NEXT_BEST = 0.4
 _LENGTH = 0.072  # for each time that the length grows by a factor of e
 _MEANING, _MEANING_BEFORE = 3.6, 0.8
 _NOTE_FACTOR = 1.8  # a note has no neighbours, session or evidence to add to its score
@@ -41,6 +41,8 @@ _SATURATION, _LENGTH_EFFECT = 1.2, 0.4
 _AROUND = 3
 _PHRASE_GAP = 2
 _SMALLEST_CORPUS = 50  # among a handful of items, every word that one holds would look common
+
+
 _CHANCE = 0.05
 _UNRELATED = Closeness(0, 0)
 
@@ -67,7 +69,7 @@ def term_shares(retrievals: Sequence[Retrieval], terms: int) -> list[float]:
 
     def rarity(position: int, among: int) -> float:
         size = max(_SMALLEST_CORPUS, sum(retrieval.size[among] for retrieval in retrievals))
-        return _idf(sum(retrieval.frequencies[position][among] for retrieval in retrievals), size)
+        return idf(sum(retrieval.frequencies[position][among] for retrieval in retrievals), size)
 
     return _as_shares([rarity(position, 0) + rarity(position, 1) for position in range(terms)])
 
@@ -77,9 +79,9 @@ def score_shortlist(retrieval: Retrieval, nearest: Mapping[int, Closeness]) -> l
     retrieval.add(nearest)
     shortlist = retrieval.shortlist
     mean_length = sum(len(candidate.tokens) for candidate in shortlist.values()) / max(1, len(shortlist)) or 1
-    in_session, by_session, matches = _session_coverage(retrieval), defaultdict(list), {}
+    in_session, by_session, matches = retrieval.session_scores, defaultdict(list), {}
     for number in shortlist:
-        match = score(retrieval, number, mean_length, in_session[number >> SESSION_SHIFT])
+        match = score(retrieval, number, mean_length, in_session.get(number >> SESSION_SHIFT, 0))
         if match and (match.score or number in nearest):
             matches[number] = match
             by_session[number >> SESSION_SHIFT].append(match.score)
@@ -125,7 +127,7 @@ def score(retrieval: Retrieval, number: int, mean_length: float, in_session: flo
         + _NEIGHBOUR * (before + after)
         + _QUESTION_BEFORE * before * follows_question
         + _IS_QUESTION * _is_question(item)
-        + _SESSION_COVERAGE * in_session
+        + (_SESSION + _SESSION_FOR_A_PROMPT * query.breadth) * in_session
         + _LENGTH * math.log1p(len(candidate.tokens))
     )
     if item.kind != "passage":
@@ -159,6 +161,12 @@ def _overlap(retrieval: Retrieval, number: int, relative_length: float) -> _Over
 
 def _phrases(terms: Sequence[Term], shares: Sequence[float], tokens: Sequence[str]) -> tuple[float, int]:
     """The share of the query that stands in the query's own order, and the most terms that do so in a row."""
+    pairs, longest = pairs_in_order(terms, tokens)
+    return sum(shares[term] + shares[term + 1] for term in pairs) / 2, longest
+
+
+def pairs_in_order(terms: Sequence[Term], tokens: Sequence[str]) -> tuple[set[int], int]:
+    """The positions of the terms that the query's next term follows here too, and the longest such run."""
     positions = {term.tokens[0]: position for position, term in enumerate(terms)}
     found = [(place, positions[token]) for place, token in enumerate(tokens) if token in positions]
     pairs, longest, run = set(), 1, 1
@@ -167,22 +175,7 @@ def _phrases(terms: Sequence[Term], shares: Sequence[float], tokens: Sequence[st
         if run > 1:
             pairs.add(term)
         longest = max(longest, run)
-    return sum(shares[term] + shares[term + 1] for term in pairs) / 2, longest
-
-
-def _session_coverage(retrieval: Retrieval) -> dict[int, float]:
-    """The share of the query that each shortlisted session holds anywhere. A common term counts as being in all."""
-    shortlisted = {number >> SESSION_SHIFT for number in retrieval.shortlist}
-    holding = [{number >> SESSION_SHIFT for number in holders} for holders in retrieval.holders]
-    every = shortlisted.union(*holding)
-    for term in retrieval.common:
-        holding[term.position] = every
-    size = len(set().union(*holding))
-    shares = _as_shares([_idf(len(sessions), size) for sessions in holding])
-    return {
-        session: sum(share for share, sessions in zip(shares, holding, strict=True) if session in sessions)
-        for session in shortlisted
-    }
+    return pairs, longest
 
 
 def _is_answer(query: Query, item: Item, overlap: _Overlap, longest_phrase: int) -> bool:
@@ -209,10 +202,6 @@ def _is_close(retrieval: Retrieval, item: Item, cosine: float, shares_a_word: bo
 
 def _is_question(item: Item) -> bool:
     return item.text.rstrip().endswith("?")
-
-
-def _idf(holders: int, size: int) -> float:
-    return math.log(1 + (max(size - holders, 0) + 0.5) / (holders + 0.5))
 
 
 def _as_shares(weights: Sequence[float]) -> list[float]:

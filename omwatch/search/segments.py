@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import orjson
 
 from omwatch.model.item import Item
-from omwatch.model.message import Role
+from omwatch.model.message import PROSE, Role
 from omwatch.search import documents, index, items, tokenize
 from omwatch.search.candidate import Candidate
 from omwatch.search.documents import CONTEXT_MARK
@@ -45,6 +45,7 @@ class Segment(ABC):
     shortlist_size = 50
     postings_budget = 5000
     """How many postings are read whole, for the rarest terms between them."""
+    _role_condition = ""
 
     def __init__(
         self, db: Database, query: Query, projects: Sequence[int], excluded: Collection[int] = ()
@@ -74,6 +75,10 @@ class Segment(ABC):
         """The groups that may have what the filter lets through, or None for all, and the newest few of them."""
         return None, set()
 
+    def lengths(self, sessions: Collection[int]) -> dict[int, int]:
+        """How many items of prose each of these groups has, where that is known."""
+        return {}
+
     def reserved(self, numbers: Sequence[int]) -> list[int]:
         """The runners-up that a crowd of lesser items must not keep off the shortlist."""
         return []
@@ -93,6 +98,7 @@ class Segment(ABC):
         where = (
             "" if self._excluded == "[]" else " AND +rowid NOT IN (SELECT value FROM json_each(:excluded))"
         )
+        where += self._role_condition
         values: dict[str, str | int] = {"terms": expression, "excluded": self._excluded}
         if len(firsts) > _FEW_RANGES:
             firsts, lasts, values["groups"] = firsts[-1:], lasts[:1], array(groups)
@@ -115,12 +121,21 @@ class PassageSegment(Segment):
 
     def __init__(self, db: Database, query: Query) -> None:
         super().__init__(db, query, sessions.project_numbers(db, query.project_ids), query.excluded_passages)
+        if PROSE.issuperset(roles := query.filter.roles):
+            self._role_condition = f" AND NOT rowid & {TOOL_STRAND}"
+        if len(roles) == 1:
+            self._role_condition += (
+                f" AND (SELECT role FROM passages WHERE number = search_index.rowid) = '{Role(*roles)}'"
+            )
 
     def expression(self, term: Term) -> str:
         return " OR ".join(f'"{token}"' for token in term.tokens)
 
     def count(self, groups: Collection[int], shift: int, lowest: int = 0) -> ItemCounts:
-        return passages.tally(self.db, groups, shift, lowest)
+        counts = passages.tally(self.db, groups, shift, lowest)
+        return (
+            counts._replace(anywhere=counts.in_prose) if PROSE.issuperset(self.query.filter.roles) else counts
+        )
 
     def load(self, numbers: Sequence[int]) -> dict[int, Candidate]:
         return {
@@ -129,6 +144,9 @@ class PassageSegment(Segment):
             )
             for item, located in items.passages_for(self.db, self.query, passages.by_number(self.db, numbers))
         }
+
+    def lengths(self, sessions: Collection[int]) -> dict[int, int]:
+        return passages.prose_counts(self.db, sessions)
 
     def numbers_with_id(self, id: str) -> list[int]:
         return [

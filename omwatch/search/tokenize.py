@@ -17,7 +17,7 @@ from omwatch.search import scripts
 from omwatch.search.english import FORMS, STOPWORDS
 from omwatch.system.text import without_colour
 
-MAX_TERMS = 32
+MAX_TERMS = 64
 
 _MAX_WORD = 48
 _MAX_QUERY = 4000
@@ -30,6 +30,7 @@ _SEPARATORS = bytes(
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _PART = re.compile(r"\d+|[A-Z]+s?(?![^\W\dA-Z])|[A-Z]?[^\W\dA-Z]+")
 _HASH = re.compile(r"\d\D+\d+\D")
+_COMMIT = re.compile(r"(?=[a-f]*[0-9])[0-9a-f]{7,64}")
 _LANGUAGE = re.compile(r"(?<![A-Za-z0-9#+.-])(?:([cCgG])\+\+|([cCfFjJqQ])#)(?![#+])")
 _NUMBER = re.compile(r"(?<![0-9])(?:[0-9]{1,9}(?:\.[0-9]{1,9}){1,4}|[0-9]{4}-[0-9]{2}-[0-9]{2})(?![0-9])")
 _FILE = re.compile(r"(?<![A-Za-z0-9])([A-Za-z0-9]{1,48})\.([a-z][a-z0-9]{0,4})\.*$")
@@ -160,6 +161,10 @@ def terms(query: str) -> list[Term]:
     return list(found.values())[:MAX_TERMS]
 
 
+def is_hash(word: str) -> bool:
+    return _COMMIT.fullmatch(word) is not None
+
+
 def held_by(text: str, asked: Iterable[Term]) -> set[Term]:
     tokens = set(indexable(text).split())
     return {term for term in asked if not tokens.isdisjoint(term.tokens)}
@@ -200,6 +205,8 @@ def _terms_in(chunk: str, is_a_path: bool) -> Iterator[Term]:
     for run in runs:
         if scripts.is_unspaced(run):
             yield from (Term((gram,), (gram,)) for gram in scripts.sought_grams(run))
+        elif is_hash(run):
+            yield Term((run,), (_token(run),))
         elif run.lower() in languages:
             yield Term((languages[run.lower()].lower(),), (_token(run),))
         else:

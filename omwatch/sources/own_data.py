@@ -29,8 +29,8 @@ def is_named_in(command: str) -> bool:
 
 
 def is_shown_in(output: str) -> bool:
-    return ('"parent' in output or '"payload"' in output or "[id:" in output) and bool(
-        _CONTENT.search(output)
+    return "<omwatch_context>\n" in output or (
+        ('"parent' in output or '"payload"' in output or "[id:" in output) and bool(_CONTENT.search(output))
     )
 
 

@@ -58,6 +58,16 @@ class McpSettings(NamedTuple):
     has_remove_command: bool = True
 
 
+class HookSettings(NamedTuple):
+    """An agent's hooks for all projects, in the form that Claude Code and Codex share."""
+
+    file: Path
+    context_events: tuple[str, ...]
+    """The events that the part `context` needs. `SessionStart` is always hooked."""
+    needs_trust: bool = False
+    """Whether the agent runs a hook only once its user has approved it."""
+
+
 class Reader(ABC):
     """One ledger as it was when it was opened. Later changes are left for the next reader."""
 
@@ -131,6 +141,13 @@ class Source(ABC):
     def mcp_settings(self, variables: Mapping[str, str]) -> McpSettings | None:
         """Where the agent lists its MCP servers, under these environment variables."""
         return None
+
+    def hook_settings(self, variables: Mapping[str, str]) -> HookSettings | None:
+        return None
+
+    def untrusted_hooks(self, program: str) -> list[str]:
+        """The commands of the hooks that the agent will not run until its user approves them."""
+        return []
 
     def problems(self, paths: Paths) -> Iterable[str]:
         """For `doctor`: sentences on any history that is in a form this version cannot read."""

@@ -21,6 +21,7 @@ from omwatch.store.database import Database
 from omwatch.store.evidence import EvidenceKey
 from omwatch.store.messages import Message
 from omwatch.store.occurrences import OccurrenceKey
+from omwatch.system import audit
 
 
 @dataclass(frozen=True)
@@ -80,11 +81,14 @@ def erase(db: Database, plan: ErasurePlan, for_new_tombstones: bool = False) -> 
     if plan.messages:
         passages.erase(db, numbers)
         messages.erase(db, plan.messages)
+    quoted = {message.session_id for message in plan.messages}
     if plan.every_message:
-        sessions.erase_all(db)
+        quoted = sessions.erase_all(db)
 
     db.executemany("INSERT OR IGNORE INTO implied_tombstones VALUES (?, ?)", plan.implied)
-    residue.note_logged(db, plan.session_ids)
+    residue.note_logged(
+        db, [*plan.session_ids, *(audit.QUOTING + id for id in quoted.difference(plan.session_ids))]
+    )
     if plan.occurrences or plan.evidence or plan.messages or plan.every_message:
         residue.note_in_files(db)
         if not for_new_tombstones:

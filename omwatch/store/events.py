@@ -40,8 +40,7 @@ def only_prompts(db: Database, session_numbers: Iterable[int]) -> dict[int, str]
     return dict(db.execute(query, (array(session_numbers), EventKind.UNATTENDED_PROMPT.value)))
 
 
-def tasks(db: Database, held: Iterable[Message]) -> set[int]:
-    """The numbers of the tasks in these messages' sessions."""
+def tasks(db: Database, session_numbers: Iterable[int]) -> set[int]:
+    """The numbers of the tasks among these sessions' messages."""
     query = "SELECT message FROM events WHERE session IN (SELECT value FROM json_each(?)) AND kind = ?"
-    numbers = array({message.session_number for message in held})
-    return {number for (number,) in db.execute(query, (numbers, EventKind.TASK.value))}
+    return {number for (number,) in db.execute(query, (array(session_numbers), EventKind.TASK.value))}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -168,6 +169,23 @@ def following(db: Database, message: Message, limit: int, from_the_end: bool = F
     order = "DESC" if from_the_end else "ASC"
     where = f"exchange = ? AND +session = ? AND message > ? AND NOT retells ORDER BY message {order} LIMIT ?"
     return _select(db, where, message.exchange, message.session_number, message.number, limit)
+
+
+def after_exchange(db: Database, message: Message, limit: int) -> list[Message]:
+    """The first few messages after its exchange in its session, less any that were undone."""
+    last = _select(
+        db,
+        "exchange = ? AND +session = ? ORDER BY position DESC LIMIT 1",
+        message.exchange,
+        message.session_number,
+    )
+    later = from_cursor(db, message.session_number, last[0].cursor if last else message.cursor)
+    return list(
+        itertools.islice(
+            (other for other in later if other.exchange != message.exchange and not other.is_off_branch),
+            limit,
+        )
+    )
 
 
 def retelling(db: Database, session_numbers: Iterable[int]) -> list[Message]:

@@ -179,6 +179,12 @@ def tally(db: Database, groups: Iterable[int], shift: int, lowest: int = 0) -> I
     return ItemCounts(int(anywhere), int(in_prose))
 
 
+def prose_counts(db: Database, sessions: Iterable[int]) -> dict[int, int]:
+    """A session is named as in the passages' numbers."""
+    query = f"SELECT value, size - erased FROM json_each(?) CROSS JOIN strands ON first = value << {SESSION_SHIFT}"
+    return dict(db.execute(query, (array(sessions),)))
+
+
 def files_of(db: Database, held: Collection[Message]) -> tuple[list[str], list[str]]:
     """The paths that these wrote, and those that they only read, each in the order of its first use."""
     query = f"SELECT path, role FROM touches JOIN passages ON number = passage WHERE passage {_AMONG} ORDER BY passage"

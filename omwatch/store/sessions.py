@@ -201,8 +201,9 @@ def any_stored(db: Database) -> bool:
     return bool(value(db, "SELECT 1 FROM sessions"))
 
 
-def erase_all(db: Database) -> None:
-    """Delete all sessions and their messages. The caller must start the index afresh."""
+def erase_all(db: Database) -> set[str]:
+    """Delete all sessions and their messages, and return their ids. The caller must start the index afresh."""
+    ids = {id for (id,) in db.execute("SELECT session_id FROM sessions")}
     for table in (
         "events",
         "messages",
@@ -214,3 +215,4 @@ def erase_all(db: Database) -> None:
         "sessions",
     ):
         db.execute(f"DELETE FROM {table}")
+    return ids

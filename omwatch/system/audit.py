@@ -16,10 +16,13 @@ from omwatch.paths import write_atomically
 from omwatch.secrets.redact import scrub
 from omwatch.system import clock, logs
 
+QUOTING = "quoting:"
+"""Before a session's id, it erases only the lines that quote that session."""
+
 _FIELD_CHARACTERS = 500
 
 
-def record(path: Path, event: str, session_id: str, project_id: str, **fields: str | float | None) -> None:
+def record(path: Path, event: str, session_id: str, project_id: str, **fields: object) -> None:
     """Never raises: a log that cannot be written must not stop archiving, or the gate."""
     line = {
         "at": clock.iso(datetime.now(UTC)),
@@ -41,9 +44,9 @@ def record(path: Path, event: str, session_id: str, project_id: str, **fields: s
             file.write(json.dumps(line | masked) + "\n")
 
 
-def read(path: Path) -> list[dict[str, Any]]:
-    """Oldest first."""
-    return [fields for line in logs.last_lines(path, 10**9) if (fields := _parse(line))]
+def read(path: Path, holding: str = "") -> list[dict[str, Any]]:
+    """Oldest first. Lines that lack `holding` are not even parsed."""
+    return [fields for line in logs.last_lines(path, 10**9) if holding in line and (fields := _parse(line))]
 
 
 def erase(path: Path, session_ids: Collection[str]) -> None:
@@ -52,11 +55,15 @@ def erase(path: Path, session_ids: Collection[str]) -> None:
     with _locked(path):
         for file in filter(Path.exists, logs.generations(path)):
             lines = file.read_text(errors="replace").splitlines(keepends=True)
-            kept = [
-                line for line in lines if (fields := _parse(line)) and fields["session"] not in session_ids
-            ]
+            kept = [line for line in lines if (fields := _parse(line)) and not _is_about(fields, session_ids)]
             if kept != lines:
                 write_atomically(file, "".join(kept).encode())
+
+
+def _is_about(fields: dict[str, Any], session_ids: Collection[str]) -> bool:
+    """`quotes` names the sessions from which a line has text."""
+    quoted = (name for id in fields.get("quotes", ()) for name in (id, QUOTING + id))
+    return fields["session"] in session_ids or any(name in session_ids for name in quoted)
 
 
 def _parse(line: str) -> dict[str, Any] | None:

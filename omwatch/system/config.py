@@ -61,6 +61,8 @@ class SessionsConfig(_Table, frozen=True):
 
 class ContextConfig(_Table, frozen=True):
     core_characters: Annotated[int, Meta(ge=200, le=100_000)] = 4000
+    briefing: bool = True
+    recall: bool = True
 
 
 class HintsConfig(_Table, frozen=True):

@@ -5,11 +5,13 @@ import json
 from omwatch.system.manifest import AGENT_PARTS
 
 
-def read_all(home):
+def read_all(home, *parts):
     """The parts are put straight into the manifest, since `install` would take a second to try the MCP server."""
     home.json("install", "--no-service")
     manifest = home.agent / "extensions/omwatch/install.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"parts": ["tools", *AGENT_PARTS]}))
+    manifest.write_text(
+        json.dumps(json.loads(manifest.read_text()) | {"parts": ["tools", *AGENT_PARTS, *parts]})
+    )
     home.json("sync")
 
 

@@ -25,13 +25,14 @@ def coding(home):
 def ask(archive):
     """Reads the given ledgers, and searches as the agent's tool does."""
 
-    def ask(text, *ledgers, limit=4, projects=None, **options):
+    def ask(text, *ledgers, limit=4, projects=None, strict=True, **options):
         for ledger in ledgers:
             archive.read(ledger)
         with database.transaction(archive.db):
             while index.run_step(archive.db):
                 pass
         ids = [Project(each).id for each in projects or [archive.project]]
-        return find(archive.db, Query(text, ids, limit, **options)).hits
+        found = find(archive.db, Query(text, ids, limit, **options))
+        return [] if strict and found.is_weak else found.hits
 
     return ask

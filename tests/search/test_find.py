@@ -54,7 +54,10 @@ def search(archive):
             while index.run_step(archive.db):
                 pass
         query = Query(text, [Project(archive.project).id], limit, Filter("memory", **options))
-        return find(archive.db, query).hits if text.strip() else newest(archive.db, query, 0)
+        if not text.strip():
+            return newest(archive.db, query, 0)
+        found = find(archive.db, query)
+        return [] if found.is_weak else found.hits
 
     return search
 

@@ -36,7 +36,7 @@ def test_a_hit_has_the_part_that_matches_and_says_where_it_was_said(home):
     place = {"session_id": ledger.session_id, "entry_id": reply, "agent": "pi", "role": "assistant"}
     assert hit.items() >= (place | {"kind": "passage", "date": "2026-03-01", "status": "active"}).items()
     assert f"2026-03-01  assistant  pi  session {ledger.session_id}" in home.run("search", "flaky").stdout
-    exchange = home.json("recall", hit["id"][:8])
+    exchange = home.json("recall", hit["id"][:8], "--full")
     assert "look into it" in exchange["text"]
     assert f"timer. I cleared it. {padding}".strip() in exchange["text"]
     assert home.found(hit["id"]) == [hit["id"]]

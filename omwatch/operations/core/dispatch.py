@@ -21,7 +21,9 @@ _STATUS_SECONDS = 2.0
 _READ_SECONDS = 10.0
 _BUSY_SECONDS = 30.0  # for a daemon that is working on a request of ours
 
-FREQUENT_READS = frozenset({"progress", "recall", "search", "session_list", "session_show", "status"})
+FREQUENT_READS = frozenset(
+    {"context", "progress", "recall", "search", "session_list", "session_show", "status"}
+)
 """Operations that run anywhere.
 
 Listing them saves importing their modules, which is slower than the daemon's answer.
@@ -57,6 +59,10 @@ class Dispatcher:
         if not (is_local or audience.sees_raw or self._runtime):
             with contextlib.suppress(client.NoDaemon, client.Unresponsive):
                 return self._ask_daemon(op, audience, fields, _READ_SECONDS)
+            with contextlib.suppress(lock.DaemonRunning):
+                return self._perform_here(op, audience, fields)
+            self.prepare_to_write()  # a daemon that is starting has yet to make or migrate the archive
+            return self.perform(op, audience, **fields)
         return self._perform_here(op, audience, fields)
 
     def prepare_to_write(self) -> None:

@@ -12,7 +12,7 @@ from omwatch.errors import OmwatchError
 from omwatch.leanctx.reconciler import SyncState
 from omwatch.lookup.view import View
 from omwatch.model.audience import UNATTENDED
-from omwatch.notes import corrections, snapshot, store
+from omwatch.notes import core_marker, corrections, snapshot, store
 from omwatch.notes.note import CORE, Note
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.store import NoteStore
@@ -41,6 +41,8 @@ def writing(runtime: Runtime, request: ProjectRequest) -> Iterator[NoteStore]:
     # The extension falls back on these when the daemon is away, and they must not outlive a note in them.
     if not before.core_notes() <= after.core_notes():
         shutil.rmtree(runtime.paths.last_blocks, ignore_errors=True)
+    if before.core_notes() or after.core_notes():
+        core_marker.refresh(runtime.paths, runtime.store(request))
     if runtime.running and _concerns_lean_context(opened):
         # If this fails the note is still saved, and Lean Context follows at its next round.
         with contextlib.suppress(OmwatchError):

@@ -12,9 +12,8 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from omwatch.model.message import Role
-from omwatch.search import diversify, tokenize
+from omwatch.search import diversify, intent, tokenize
 from omwatch.search.candidate import HIGH, Candidate
-from omwatch.search.english import FRAMING
 from omwatch.search.query import Query
 from omwatch.search.same_repository import SameRepository
 from omwatch.search.supersede import stance, things
@@ -38,7 +37,6 @@ _QUESTION_CHARACTERS = 400
 _VERB = re.compile(
     r"(?i)(?:(?<=\bwe )|(?<=\bi )|(?<=\bto )|(?<=\bwho ))\w+|\b\w{2,30}ed\b|\b(?:sent|kept|held|built|written)\b"
 )
-_FRAMING = frozenset(tokenize.indexable(FRAMING).split())
 
 
 class _Kind(Enum):
@@ -94,9 +92,7 @@ class Precedence:
     def __init__(self, query: Query, shares: Sequence[float], same_repository: SameRepository) -> None:
         self._query, self._same_repository = query, same_repository
         verbs = tokenize.held_by(" ".join(_VERB.findall(query.text[:_QUESTION_CHARACTERS])), query.terms)
-        subject = {term for term in query.terms if term.is_name or term.tokens[0] not in _FRAMING} or set(
-            query.terms
-        )
+        subject = {term for term in query.terms if not intent.is_framing(term)} or set(query.terms)
         if len(subject - verbs) > 1:
             subject -= verbs
         self._weights = {

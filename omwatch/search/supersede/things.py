@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from omwatch.search import scripts, tokenize
+from omwatch.search import everyday, scripts, tokenize
 from omwatch.search.english import STOPWORDS
-from omwatch.search.supersede import everyday
 
 _CLAUSE_END = re.compile(r"(?<=[.!?:])\s+|[\n。]+")
 _WORD = re.compile(

@@ -13,7 +13,7 @@ from omwatch.model.message import MessageContent
 from omwatch.paths import Paths, absolute
 from omwatch.sources.claude import conversation, rows, sequence
 from omwatch.sources.jsonl.source import JsonlSource, State
-from omwatch.sources.source import McpSettings, in_profile
+from omwatch.sources.source import HookSettings, McpSettings, in_profile
 
 
 class ClaudeSource(JsonlSource):
@@ -55,6 +55,10 @@ class ClaudeSource(JsonlSource):
     def mcp_settings(self, variables: Mapping[str, str]) -> McpSettings:
         home = absolute(variables.get("CLAUDE_CONFIG_DIR") or "~")
         return McpSettings(Path(home, ".claude.json"), "mcpServers", ("--scope", "user"))
+
+    def hook_settings(self, variables: Mapping[str, str]) -> HookSettings:
+        home = absolute(variables.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+        return HookSettings(Path(home, "settings.json"), ("UserPromptSubmit", "PostToolUseFailure"))
 
 
 SOURCE = ClaudeSource()

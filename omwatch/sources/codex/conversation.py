@@ -81,7 +81,7 @@ def _prompt(text: str, role: Role) -> MessageContent:
         text = text.rpartition(_REQUEST)[2]
     if text.startswith(_INJECTED):
         return NO_CONTENT
-    part = Part(role, text := text.strip())
+    part = Part(role, text := injected.without_context(text, injected.OWN_CONTEXT).strip())
     if text.startswith(_NOTICES):
         part = part.shown_as("")
     elif context := _APP_CONTEXT.match(text):

@@ -14,9 +14,9 @@ from omwatch.model.entry import Entry, Found, Head, Header
 from omwatch.model.message import MessageContent
 from omwatch.paths import Paths, absolute
 from omwatch.sources.codex import conversation, home, rows, sequence
-from omwatch.sources.jsonl.parse import object_in
+from omwatch.sources.jsonl.parse import object_in, objects_in, text_in
 from omwatch.sources.jsonl.source import JsonlSource, State
-from omwatch.sources.source import McpSettings, Reader, in_profile
+from omwatch.sources.source import HookSettings, McpSettings, Reader, in_profile
 
 _USUAL_HOME = "~/.codex"
 
@@ -71,6 +71,24 @@ class CodexSource(JsonlSource):
         return McpSettings(
             Path(absolute(variables.get("CODEX_HOME") or _USUAL_HOME), "config.toml"), "mcp_servers"
         )
+
+    def hook_settings(self, variables: Mapping[str, str]) -> HookSettings:
+        folder = absolute(variables.get("CODEX_HOME") or _USUAL_HOME)
+        return HookSettings(Path(folder, "hooks.json"), ("UserPromptSubmit",), needs_trust=True)
+
+    def untrusted_hooks(self, program: str) -> list[str]:
+        from omwatch.sources.codex import app_server
+
+        hooks = [
+            hook
+            for place in objects_in(app_server.ask(program, "hooks/list").get("data"))
+            for hook in objects_in(place.get("hooks"))
+        ]
+        return [
+            text_in(hook.get("command"))
+            for hook in hooks
+            if hook.get("trustStatus") not in ("trusted", "managed")
+        ]
 
 
 SOURCE = CodexSource()

@@ -26,7 +26,7 @@ _SHELL = re.compile(
     r"I ran the following shell command:\n```sh\n(.*?)\n```\n+This produced the following result:\n```\n(.*)```",
     re.DOTALL,
 )
-_CONTEXT = re.compile("<((?:hook|loaded|session)_context)>")
+_CONTEXT = re.compile("<((?:hook|loaded|omwatch|session)_context)>")
 _SUMMARY = "<state_snapshot>"
 _BOOKKEEPING = frozenset(
     {"activate_skill", "complete_task", "enter_plan_mode", "update_topic", "write_todos"}

@@ -1,0 +1,28 @@
+"""Keep a sign of whether any core note exists, so that Pi sends no request for them while there is none."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+from datetime import date
+from pathlib import Path
+
+from omwatch.errors import OmwatchError
+from omwatch.notes import snapshot
+from omwatch.notes.note import CORE
+from omwatch.paths import Paths
+
+
+def refresh(paths: Paths, store: Path) -> None:
+    marker = paths.stores_with_core_notes / hashlib.sha256(os.fsencode(store)).hexdigest()[:24]
+    with contextlib.suppress(OSError, OmwatchError):
+        if not any(
+            CORE in note.tags and note.status_on(date.today()) != "closed"
+            for note in snapshot.read(store).notes
+        ):
+            marker.unlink(missing_ok=True)
+        elif not marker.exists():
+            paths.prepare_state()
+            marker.parent.mkdir(mode=0o700, exist_ok=True)
+            marker.touch(mode=0o600)
