@@ -79,10 +79,11 @@ def _ending(
     if outcome.commits:
         yield f"Commits made: {session_report.some_of([hash[:12] for hash in reversed(outcome.commits)], 8)}"
     checks = {
-        event.value: "passed" if event.kind is EventKind.CHECK_PASSED else "failed"
+        name: "passed" if event.kind is EventKind.CHECK_PASSED else "failed"
         for message, event in events.of_session(view.db, stored.number)
         if event.kind in (EventKind.CHECK_PASSED, EventKind.CHECK_FAILED)
         and not (message.is_off_branch or message in view.hidden_messages)
+        for name in event.value.split(", ")
     }
     if checks:
         yield f"Last checks: {'; '.join(f'{name} {result}' for name, result in list(checks.items())[-_CHECKS:])[:300]}."

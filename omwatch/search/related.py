@@ -14,7 +14,7 @@ from omwatch.search.query import Query
 from omwatch.store import messages, passages
 from omwatch.store.database import Database
 
-_SURE_ENOUGH = -0.2  # log odds
+_SURE_ENOUGH = 0.0  # log odds
 _SUBJECT_TERMS = 2
 _QUOTE_CHARACTERS, _ASIDE_CHARACTERS = 360, 240
 # Against the best match. An amendment often has few of the words of what it amends.
@@ -51,8 +51,17 @@ def quotes(db: Database, query: Query) -> list[Hit]:
 
     amendments = [*_in_other_sessions(best, ranking.chosen)[:1], *_last_words(best, others)]
     followed = [quoted(item, _ASIDE_CHARACTERS) for item in _what_followed(db, query, best)]
-    found = [scored(best), *map(scored, amendments[:2]), *followed]
-    earlier = [other for other in ranking.chosen if other.moment < best.moment and _is_a_rival(other, best)]
+    answers = [
+        quoted(item, _ASIDE_CHARACTERS)
+        for amendment in amendments[:2]
+        for item in _what_followed(db, query, amendment)
+        if item.role == Role.USER and _is_about(item, amendment.item)
+    ]
+    found = [scored(best), *map(scored, amendments[:2]), *answers, *followed]
+    earlier = [
+        other for other in ranking.chosen if other.moment < best.moment and _is_amended_by(other, best)
+    ]
+
     found += map(scored, [*earlier[:1], *others[:1], *amendments[2:], *others[1:_OWN_MATCHES]])
     return [
         hit
@@ -84,6 +93,16 @@ def _is_a_rival(other: Candidate, best: Candidate) -> bool:
         and _is_a_statement(other)
         and not other.is_echo
     )
+
+
+def _is_amended_by(earlier: Candidate, best: Candidate) -> bool:
+    """Most earlier matches only mention the subject."""
+    is_a_rule = earlier.is_brief and earlier.is_authoritative
+    return _is_a_rival(earlier, best) and (is_a_rule or best.later_than is earlier)
+
+
+def _is_about(prompt: Item, statement: Item) -> bool:
+    return bool(tokenize.held_by(statement.text, intent.subject_of(tokenize.terms(prompt.text))))
 
 
 def _last_words(best: Candidate, others: Sequence[Candidate]) -> list[Candidate]:
