@@ -16,6 +16,7 @@ COMMANDS = {
     "status": "status",
     "search": "search",
     "recall": "recall",
+    "why": "why",
     "session": "session",
     "browse": "browse",
     "note": "note",

@@ -90,7 +90,7 @@ def _lines(reply: SearchResult, scope: str, is_cut: bool) -> Iterator[Line]:
             hit["privacy"] if hit["privacy"] in ("sensitive", "secret") else None,
         ]
         yield [Styled(hit["id"], "yellow"), "  ", Styled("  ".join(filter(None, labels)), dim=True)]
-        for remark in remarks(hit["count"], hit["later_than"], hit["replaces"], hit["rests_on_closed"]):
+        for remark in remarks(hit):
             yield ["  ", Styled(f"({remark})", "yellow")]
         for part in (
             part for paragraph in _paragraphs(hit) for part in screen.wrap(" ".join(paragraph.split()), 2)

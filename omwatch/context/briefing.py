@@ -9,7 +9,7 @@ from pathlib import Path
 
 from omwatch.context.given_log import Addition
 from omwatch.errors import OmwatchError
-from omwatch.lookup import closed
+from omwatch.lookup import closed, outdated
 from omwatch.lookup.headings import Heading
 from omwatch.lookup.session_list import SessionList
 from omwatch.lookup.view import View
@@ -17,7 +17,9 @@ from omwatch.model.entry import SessionKind
 from omwatch.model.filter import Filter
 from omwatch.render import unasked
 from omwatch.render.quoting import quote
+from omwatch.render.remarks import CODE_CHANGED
 from omwatch.repositories import checkout, git
+from omwatch.store.ledgers import SessionKey
 from omwatch.system import clock
 from omwatch.system.text import count
 
@@ -48,7 +50,7 @@ def for_new_session(view: View, session_id: str | None) -> tuple[Addition, list[
     if not chosen:
         return None
     commit_times = _commit_times(root)
-    by_line = {_line(found, branch, commit_times): found for found in list(chosen.values())[:_SESSIONS]}
+    by_line = {_line(view, found, branch, commit_times): found for found in list(chosen.values())[:_SESSIONS]}
     kept = unasked.fitting(by_line, CHARACTERS - len(unasked.framed([_LEAD])))
     shown = [by_line[line] for line in kept]
     notice = f"a briefing on {count(len(shown), 'session')}"
@@ -66,12 +68,17 @@ def _commit_times(root: Path) -> list[str] | None:
     return None
 
 
-def _line(found: Heading, branch: str, commit_times: Sequence[str] | None) -> str:
+def _line(view: View, found: Heading, branch: str, commit_times: Sequence[str] | None) -> str:
     outcome = found.outcome
     place = outcome.branch and (
         "this branch" if outcome.branch == branch else f"branch {unasked.name(outcome.branch)}"
     )
-    labels = [found.agent, place, outcome.commits and f"made {count(len(outcome.commits), 'commit')}"]
+    labels: list[object] = [
+        found.agent,
+        place,
+        outcome.commits and f"made {count(len(outcome.commits), 'commit')}",
+    ]
+    labels.append(outdated.has_changed(view, SessionKey(found.project_id, found.id)) and CODE_CHANGED)
     about = ", ".join(label for label in labels if isinstance(label, str))
     line = f"- {clock.local(found.ended)[:10]} session {unasked.name(found.id)} ({about}): {quote(found.title, 100)}"
     line += f" Outcome: {quote(outcome.words, 240)}" if outcome.words else ""

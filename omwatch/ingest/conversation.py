@@ -25,7 +25,7 @@ from omwatch.model.message import (
 from omwatch.privacy.admission import Admission, Admitted, Refusal
 from omwatch.repositories import checkout
 from omwatch.secrets.redact import scrub
-from omwatch.sources import loader, passages
+from omwatch.sources import loader, passages, written
 from omwatch.store import entries, messages, projects, sessions
 from omwatch.store import events as stored_events
 from omwatch.store.database import Database
@@ -66,11 +66,11 @@ class Conversation:
     def take(self, batch: Sequence[JudgedEntry]) -> int:
         """Store the admitted messages. Returns how many passages were new."""
         admitted = list(self._admitted(self._with_amendments_applied(batch)))
-        written = write(
+        stored = write(
             self._db, SessionRows(self._session, self._header, admitted, has_entry=self._has_entry)
         )
         self._prepared.clear()
-        return written.passages
+        return stored.passages
 
     def prepare(self, found: Iterable[Found]) -> Iterator[None]:
         """Mask the large messages of a batch in short steps, so that no other session waits for them."""
@@ -141,9 +141,9 @@ class Conversation:
                     location.exchange,
                     content.retells,
                     is_title,
-                    pieces=passages.cut(self._with_short_paths(parts, entry), self._prepared),
+                    pieces=passages.cut(self._with_added_lines(parts, entry), self._prepared),
                     events=self._with_context(events, entry, time, parts if content.opens_exchange else ()),
-                    may_read_differently=is_changed,
+                    may_read_differently=is_changed or any(map(written.may_write, parts)),
                 )
 
     def _with_context(
@@ -167,6 +167,10 @@ class Conversation:
 
     def _with_short_paths(self, parts: Iterable[Part], entry: Entry) -> Iterator[Part]:
         return (self._paths.shortened(part, entry.cwd) if part.files else part for part in parts)
+
+    def _with_added_lines(self, parts: Iterable[Part], entry: Entry) -> Iterator[Part]:
+        for part in self._with_short_paths(parts, entry):
+            yield passages.with_added_lines(part, lambda path: self._paths.relative(path, entry.cwd))
 
     @functools.cached_property
     def _paths(self) -> FilePaths:

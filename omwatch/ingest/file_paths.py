@@ -25,7 +25,7 @@ class FilePaths:
     def shortened(self, part: Part, cwd: str) -> Part:
         if not part.files:
             return part
-        files = tuple(self._relative(file, cwd or self._cwd) for file in part.files)
+        files = tuple(self.relative(file, cwd) for file in part.files)
         # An edit's first line names its files, and the project's own path would be in every one.
         text = (
             part.text.replace(" ".join(part.files), " ".join(files), 1)
@@ -34,10 +34,10 @@ class FilePaths:
         )
         return part._replace(text=text, files=files)
 
-    def _relative(self, path: str, cwd: str) -> str:
+    def relative(self, path: str, cwd: str) -> str:
         if path.startswith("~") or "\0" in path + cwd:
             return path
-        cwd = self._cwd if path.startswith(f"{self._cwd}/") else cwd
+        cwd = self._cwd if path.startswith(f"{self._cwd}/") or not cwd else cwd
         whole = os.path.normpath(os.path.join(self._real(cwd), path.removeprefix(f"{cwd}/")))
         return _NESTED_WORKTREE.sub("", whole.removeprefix(f"{self._root_above(os.path.dirname(whole))}/"))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from omwatch.agents import DEFAULT_AGENT
-from omwatch.lookup import titles
+from omwatch.lookup import outdated, titles
 from omwatch.lookup.disclosure import disclose
 from omwatch.lookup.view import View
 from omwatch.model.disclosed import Disclosed, HitJson
@@ -20,6 +20,7 @@ def disclosed(view: View, item: Item, rests_on_closed: Iterable[str] = ()) -> Hi
         known = ledgers.of_session(view.db, SessionKey(hit.project_id, hit.session_id))
         agent = next((ledger.header.agent for ledger in known if ledger.header), DEFAULT_AGENT)
     excerpt_level = hit.excerpt_privacy or hit.privacy
+    session = SessionKey(hit.project_id, hit.session_id) if hit.project_id and hit.session_id else None
     return {
         "id": hit.id,
         "kind": hit.kind,
@@ -36,9 +37,7 @@ def disclosed(view: View, item: Item, rests_on_closed: Iterable[str] = ()) -> Hi
         "coverage": hit.coverage,
         "share": hit.share,
         "session_id": hit.session_id,
-        "title": title_of(view, SessionKey(hit.project_id, hit.session_id))
-        if hit.project_id and hit.session_id
-        else None,
+        "title": title_of(view, session) if session else None,
         "entry_id": hit.entry_id,
         "agent": agent,
         "role": hit.role,
@@ -49,6 +48,7 @@ def disclosed(view: View, item: Item, rests_on_closed: Iterable[str] = ()) -> Hi
         "later_than": hit.later_than,
         "replaces": list(hit.replaces),
         "rests_on_closed": list(rests_on_closed),
+        "code_changed": bool(session and hit.entry_id and outdated.has_changed(view, session, hit.entry_id)),
     }
 
 

@@ -38,3 +38,5 @@ class HitJson(TypedDict):
     later_than: str | None
     replaces: list[str]
     rests_on_closed: list[str]
+    code_changed: bool
+    """Whether most of the lines that its exchange wrote are gone from the repository."""

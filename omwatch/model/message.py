@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
+from omwatch.model.added_lines import AddedLines
 from omwatch.system import clock
 
 
@@ -51,6 +52,7 @@ class Part(NamedTuple):
     """What goes into the message's key, if that is not `text`. See `shown_as`."""
     runs_own: bool = False
     """Whether it is a shell command that also ran omwatch, whose lines must be taken out of its output."""
+    added: tuple[AddedLines, ...] = ()
 
     def shown_as(self, text: str, role: Role | None = None) -> Part:
         """Change how a part reads without changing its message's key.

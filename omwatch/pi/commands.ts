@@ -12,6 +12,7 @@ import { search } from "./menu-search.ts";
 import { sessions } from "./menu-sessions.ts";
 import { setup } from "./menu-setup.ts";
 import { plural } from "./menu-text.ts";
+import { why } from "./menu-why.ts";
 import { type Completion, completeSubcommand, runSubcommand, type Subcommands } from "./menu.ts";
 import { reportFailure, say, show } from "./notices.ts";
 import { isOff, turn } from "./off-switch.ts";
@@ -75,6 +76,7 @@ function subcommandsOf(pi: ExtensionAPI): Subcommands {
   return {
     search: { description: "Search notes, memories and sessions", run: search, words: { "--all": "In every project" } },
     sessions: { description: "Read or resume a past session", run: sessions },
+    why: { description: "Show the conversation behind a line, a file or a commit", run: why },
     note: {
       description: "Save a note, or list the notes",
       run: note,

@@ -24,6 +24,7 @@ export interface Hit {
   agent?: string | null;
   role?: string | null;
   tags?: string[];
+  code_changed?: boolean;
 }
 
 /** A row of a list. No window is too narrow to show that it is private. */
@@ -40,6 +41,7 @@ function labelsOf(hit: Hit): string[] {
     hit.scope === "global" && "global",
     hit.tags?.includes("core") && "core",
     hit.kind === "passage" ? hit.role : hit.kind,
+    hit.code_changed && "(code since changed)",
   ].filter((label) => typeof label === "string");
 }
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from omwatch.errors import Refused
+from omwatch.model.added_lines import digests
 from omwatch.privacy import selection, tombstones
 from omwatch.privacy.tombstones import Covers, Tombstone
 from omwatch.sources import pi, scan
 from omwatch.sources.jsonl.parse import BadLine, parse_object
 from omwatch.sources.passages import key_of
-from omwatch.store import evidence, ledgers, messages, occurrences, passages, sessions
+from omwatch.store import added_lines, evidence, ledgers, messages, occurrences, passages, sessions
 from omwatch.store.database import Database
 from omwatch.system.text import without_colour
 
@@ -34,6 +35,7 @@ class TextPattern:
 
     def __init__(self, typed: str) -> None:
         self._text = _plain(typed)
+        self.line_digests = list(filter(None, digests(typed)))
         if len(typed) > LONGEST or len(self._text.encode(errors="replace")) < SHORTEST:
             cause = f"The text to forget must have {SHORTEST} to {LONGEST:,} characters."
             raise Refused("bad_request", cause, "Give the name or the key, or a telling part of it.")
@@ -122,3 +124,7 @@ def _message_keys(db: Database, project_ids: Sequence[str], needle: TextPattern)
             ):
                 yield key
         yield from (key for key, path in passages.paths(db, project) if needle.is_in(path))
+        # Of the middle of a long edit there are only digests, which a whole line matches.
+        added = added_lines.candidates(db, [passages.span_of(project)], (), needle.line_digests[:1])
+        numbers = [number for number, lines in added if {*needle.line_digests} <= {*lines.digests}]
+        yield from (passage.key for passage in passages.by_number(db, numbers))

@@ -63,7 +63,7 @@ def line(hit: HitJson, room: int | None = None) -> str:
 
 def _remarks(hit: HitJson) -> str:
     """The remarks come before the text, which may be cut."""
-    said = remarks(hit["count"], hit["later_than"], hit["replaces"], hit["rests_on_closed"])
+    said = remarks(hit)
     return f" ({'; '.join(said)})" if said else ""
 
 

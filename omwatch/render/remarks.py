@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from omwatch.model.disclosed import HitJson
+
+CODE_CHANGED = "its code has since changed"
+
 _IDS_SHOWN = 3
 
 
-def remarks(
-    count: int, later_than: str | None, replaces: Sequence[str], rests_on_closed: Sequence[str]
-) -> list[str]:
+def remarks(hit: HitJson) -> list[str]:
     said = (
-        later_than and f"later than {later_than}",
-        replaces and f"replaces {_listed(replaces)}",
-        rests_on_closed and f"may be outdated, rests on closed {_listed(rests_on_closed)}",
-        count > 1 and f"{count} times",
+        hit["later_than"] and f"later than {hit['later_than']}",
+        hit["replaces"] and f"replaces {_listed(hit['replaces'])}",
+        hit["rests_on_closed"] and f"may be outdated, rests on closed {_listed(hit['rests_on_closed'])}",
+        hit["code_changed"] and CODE_CHANGED,
+        hit["count"] > 1 and f"{hit['count']} times",
     )
     return [remark for remark in said if isinstance(remark, str) and remark]
 

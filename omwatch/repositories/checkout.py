@@ -71,6 +71,12 @@ def branch(root: Path) -> str:
     return head[1].decode(errors="replace") if head else ""
 
 
+def last_moved(root: Path) -> int:
+    """When HEAD last moved, in nanoseconds. 0 if that is not known."""
+    log = (_named_in(root / ".git") or root / ".git") / "logs/HEAD"
+    return log.stat().st_mtime_ns if log.is_file() else 0
+
+
 def branch_at(root: Path, time: float) -> str:
     """The branch that was checked out at this time, by the checkout's own reflog. Empty if that does not tell."""
     git = _named_in(root / ".git") or root / ".git"

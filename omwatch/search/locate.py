@@ -19,6 +19,9 @@ class LocatedPassage(NamedTuple):
     copies: list[Message]
     """The passage's message in every session that has one."""
 
+    def __hash__(self) -> int:
+        return self.passage.number
+
     @property
     def time(self) -> str:
         """A title has none of its own."""

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from omwatch import secrets
+from omwatch.model.added_lines import COMMIT_MESSAGE, UNKNOWN_FILE, AddedLines
 from omwatch.model.entry import Entry
 from omwatch.model.message import NOT_IN_KEY, OUTPUT, MessageContent, Part, Role
 from omwatch.secrets.redact import REACH, scrub, scrub_end
+from omwatch.sources import written
 from omwatch.system.text import inert, without_colour
 
 CHARACTERS = 800
@@ -22,6 +25,7 @@ _STRIDE = 0x9E3779B97F4B  # by the golden ratio, so that the ids of one message 
 _SLICE = 16 << 10
 _MAX_PATH = 500
 _MAX_FILES = 200
+_NO_FILES = (UNKNOWN_FILE, COMMIT_MESSAGE)
 
 
 class Piece(NamedTuple):
@@ -30,6 +34,7 @@ class Piece(NamedTuple):
     continues: bool
     """Whether it goes on from the piece before it."""
     files: tuple[str, ...]
+    added: tuple[AddedLines, ...] = ()
 
 
 def key_of(entry: Entry, parts: Sequence[Part]) -> int:
@@ -61,7 +66,24 @@ def cut(parts: Iterable[Part], prepared: Mapping[Part, list[str]] | None = None)
         files = tuple(scrub(file, _MAX_PATH) for file in part.files[:_MAX_FILES])
         texts = (prepared and prepared.get(_without_files(part))) or filter(None, _texts(part))
         for number, text in enumerate(texts):
-            yield Piece(part.role, text, number > 0, () if number else files)
+            yield (
+                Piece(part.role, text, True, ())
+                if number
+                else Piece(part.role, text, False, files, part.added)
+            )
+
+
+def with_added_lines(part: Part, relative: Callable[[str], str]) -> Part:
+    """Add the digests of what a call writes. A file that a command writes counts among its files."""
+    if not written.may_write(part):
+        return part
+    added = {}
+    for path, text in itertools.islice(written.by_file(part).items(), _MAX_FILES):
+        name = path if path in _NO_FILES or path in part.files else relative(path)
+        added[name] = AddedLines.of(scrub(name, _MAX_PATH), scrub(text))
+
+    files = dict.fromkeys([*part.files, *(path for path in added if path not in _NO_FILES)])
+    return part._replace(files=tuple(files), added=tuple(sorted(added.values())))
 
 
 def prepare(parts: Iterable[Part], prepared: dict[Part, list[str]]) -> Iterator[None]:
@@ -78,7 +100,7 @@ def prepare(parts: Iterable[Part], prepared: dict[Part, list[str]]) -> Iterator[
 
 
 def _without_files(part: Part) -> Part:
-    return part._replace(files=())
+    return part._replace(files=(), added=())
 
 
 def _texts(part: Part) -> Iterator[str]:

@@ -44,3 +44,14 @@ def tasks(db: Database, session_numbers: Iterable[int]) -> set[int]:
     """The numbers of the tasks among these sessions' messages."""
     query = "SELECT message FROM events WHERE session IN (SELECT value FROM json_each(?)) AND kind = ?"
     return {number for (number,) in db.execute(query, (array(session_numbers), EventKind.TASK.value))}
+
+
+def with_commit(db: Database, projects: Iterable[int], hash: str) -> list[Message]:
+    """The messages that report a new commit whose hash starts like this one, the oldest first."""
+    query = """SELECT message, events.value FROM events JOIN sessions ON number = session
+               WHERE events.kind = ? AND substr(events.value, 1, 7) = ?
+               AND project IN (SELECT value FROM json_each(?))"""
+    rows = db.execute(query, (EventKind.COMMIT.value, hash[:7], array(projects)))
+    return messages.by_number(
+        db, [number for number, text in rows if hash.startswith(text.partition(" ")[0][: len(hash)])]
+    )

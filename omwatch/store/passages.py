@@ -18,7 +18,7 @@ import zstandard
 from omwatch.errors import OmwatchError
 from omwatch.model.message import PROSE, Role
 from omwatch.sources.passages import Piece, id_of
-from omwatch.store import messages
+from omwatch.store import added_lines, messages
 from omwatch.store.database import Database, all_rows, array, value
 from omwatch.store.messages import Message
 from omwatch.store.sessions import StoredSession
@@ -29,6 +29,8 @@ TOOL_STRAND = 1 << 21
 _PLAIN_CHARACTERS = 200  # less than this does not get smaller
 _SELECT = "SELECT number, id, key, position, role, continues, text FROM passages"
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_WRITES = """(role = 'edit' OR EXISTS (SELECT 1 FROM added_lines
+                                    WHERE added_lines.passage = number AND added_lines.path = touches.path))"""
 
 
 class ItemCounts(NamedTuple):
@@ -82,20 +84,22 @@ def add(db: Database, session: StoredSession, said: Sequence[tuple[int, Sequence
     prose = first_number(session)
     sizes = {prose: 0, prose + TOOL_STRAND: 0}
     sizes |= db.execute("SELECT first, size FROM strands WHERE first IN (?, ?)", tuple(sizes))
-    rows, touches = [], []
+    rows, touches, added = [], [], []
     for key, pieces in said:
-        for position, (role, text, continues, files) in enumerate(pieces):
+        for position, (role, text, continues, files, lines) in enumerate(pieces):
             is_prose = role in PROSE
             strand = prose if is_prose else prose + TOOL_STRAND
             number, sizes[strand] = strand + sizes[strand], sizes[strand] + 1
             stored = text if is_prose else packed(text)
             rows.append((number, id_of(key, position), key, position, role.value, continues, stored))
             touches += [(number, path) for path in files]
+            added += [(number, *of_file) for of_file in lines]
     if max(sizes.values()) >= TOOL_STRAND:
         cause = f"Its session has over {TOOL_STRAND:,} passages."
         raise OmwatchError("too_long", cause, "Add the file to `exclude` in the config.")
     db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
     db.executemany("INSERT OR IGNORE INTO touches VALUES (?, ?)", touches)
+    db.executemany("INSERT OR IGNORE INTO added_lines VALUES (?, ?, ?)", added)
     db.executemany(
         "INSERT INTO strands (first, size) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET size = ?2",
         [pair for pair in sizes.items() if pair[1]],
@@ -142,9 +146,11 @@ def pieces_of(db: Database, held: Sequence[Message]) -> dict[Message, list[Piece
     pieces: dict[Message, list[Piece]] = {message: [] for message in held}
     stored = of_messages(db, held)
     files = touched_by(db, [passage.number for _, passage in stored])
+    added = added_lines.of_passages(db, [passage.number for _, passage in stored])
     for message, passage in stored:
         touched = tuple(sorted(files.get(passage.number, ())))
-        pieces[message].append(Piece(passage.role, passage.text, bool(passage.continues), touched))
+        lines = tuple(added.get(passage.number, ()))
+        pieces[message].append(Piece(passage.role, passage.text, bool(passage.continues), touched, lines))
     return pieces
 
 
@@ -187,10 +193,20 @@ def prose_counts(db: Database, sessions: Iterable[int]) -> dict[int, int]:
 
 def files_of(db: Database, held: Collection[Message]) -> tuple[list[str], list[str]]:
     """The paths that these wrote, and those that they only read, each in the order of its first use."""
-    query = f"SELECT path, role FROM touches JOIN passages ON number = passage WHERE passage {_AMONG} ORDER BY passage"
+    query = f"""SELECT path, {_WRITES} FROM touches JOIN passages ON number = passage
+                WHERE passage {_AMONG} ORDER BY passage"""
     rows = all_rows(db, query, (array(numbers_of(db, held)),))
-    written = dict.fromkeys(path for path, role in rows if role == Role.EDIT)
+    written = dict.fromkeys(path for path, writes in rows if writes)
     return list(written), list(dict.fromkeys(path for path, _ in rows if path not in written))
+
+
+def writing(db: Database, projects: Sequence[int], files: Collection[str]) -> list[int]:
+    """The first passage of each call that wrote one of these files."""
+    query = f"""SELECT DISTINCT number FROM touches CROSS JOIN passages ON number = passage
+                WHERE passage BETWEEN ? AND ? AND path {_AMONG} AND {_WRITES}"""
+    return [
+        number for project in projects for (number,) in db.execute(query, (*span_of(project), array(files)))
+    ]
 
 
 def touched_by(db: Database, numbers: Iterable[int]) -> dict[int, list[str]]:
@@ -241,5 +257,6 @@ def erase(db: Database, numbers: Collection[int]) -> None:
     )
     by_strand = Counter(number - number % TOOL_STRAND for number in numbers)
     db.executemany("UPDATE strands SET erased = erased + ?2 WHERE first = ?1", by_strand.items())
-    for table, column in (("passages", "number"), ("touches", "passage"), ("passage_vectors", "passage")):
-        db.execute(f"DELETE FROM {table} WHERE {column} {_AMONG}", given)
+    db.execute(f"DELETE FROM passages WHERE number {_AMONG}", given)
+    for table in ("touches", "added_lines", "passage_vectors"):
+        db.execute(f"DELETE FROM {table} WHERE passage {_AMONG}", given)

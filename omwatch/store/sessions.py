@@ -209,6 +209,7 @@ def erase_all(db: Database) -> set[str]:
         "messages",
         "passages",
         "touches",
+        "added_lines",
         "passage_vectors",
         "strands",
         "activity",

@@ -20,7 +20,7 @@ _DRIFT = 0.03
 _KINDS = {
     "search_index": ("search", "memory_", "unindexed"),
     "vectors": ("vectors", "passage_vectors"),
-    "conversation": ("passage", "messages", "sessions", "strands", "touches", "activity"),
+    "conversation": ("passage", "messages", "sessions", "strands", "touches", "added_lines", "activity"),
     "evidence": ("evidence_entries", "occurrence_evidence"),
     "memories": ("occurrences", "memories", "standings", "marks"),
     "bookkeeping": ("",),

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from datetime import date
 from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from starlette.responses import RedirectResponse, Response
@@ -151,6 +153,17 @@ def _can_be_opened(visit: Visit, session_id: str) -> bool:
     except OmwatchError:
         return False
     return True
+
+
+def why(visit: Visit) -> Response:
+    try:
+        found = (target := visit.query_param("target")) and visit.perform(
+            "why", target=target, with_lines=True
+        )
+    except OmwatchError as error:
+        return visit.page("why.html", status_of(error), found=None, error=error)
+    by_session = itertools.groupby(found.get("lines", ()) if found else (), itemgetter("session"))
+    return visit.page("why.html", found=found, runs=[list(run) for _, run in by_session])
 
 
 def item(visit: Visit) -> Response:

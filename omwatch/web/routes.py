@@ -29,6 +29,7 @@ _PAGES: dict[str, Handler] = {
     "sessions": pages.sessions,
     "day/{day}": pages.day,
     "session": pages.session,
+    "why": pages.why,
     "notes": pages.notes,
     "agent": pages.agent,
     "{kind}/{id}": pages.item,

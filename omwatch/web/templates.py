@@ -12,6 +12,7 @@ from omwatch.agents import AGENTS
 from omwatch.model.audience import Level
 from omwatch.notes import note, rules
 from omwatch.paths import shorten
+from omwatch.render import why
 from omwatch.render.remarks import remarks
 from omwatch.search import excerpt
 from omwatch.system import clock, text
@@ -94,6 +95,8 @@ _environment.filters.update(
 )
 _environment.globals.update(
     remarks=remarks,
+    how_matched=why.how_matched,
+    nobody=why.nobody,
     note_types=note.TYPES,
     note_limit=rules.MAX_TEXT,
     agent_names={name: agent.title for name, agent in AGENTS.items()},

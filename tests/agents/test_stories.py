@@ -58,6 +58,10 @@ def test_what_was_said_is_kept_once_and_what_was_injected_never(home, request, n
     main = shown[ids["session"]]
     assert main["agent"] == agent
     assert main["written"] == ["fees.sh"]
+    (home.project / "fees.sh").write_text(f"{story.AFTER}\n")
+    [writer] = home.json("why", "fees.sh:1")["sessions"]
+    assert writer["id"] == ids["session"]
+    assert story.ASK in writer["prompt"]
     assert (story.ASK if agent in ("codex", "gemini") else story.TITLE) in main["title"]
     assert {path for each in shown.values() for path in each["read"]} == {"depots.txt"}
     helpers = [each["spawned_by"] for each in shown.values() if each["spawned_by"]]

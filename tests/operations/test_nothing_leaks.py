@@ -41,6 +41,8 @@ class Planted:
         self.home, ledger = home, home.ledger()
         source = ledger.say(f"the {SECRET} deal, in full")
         ledger.call("write", path=f"{SECRET}/deal.md", content=f"the {SECRET} deal")
+        ledger.call("write", path="deal.md", content="The terms are as they were agreed.")
+        (home.project / "deal.md").write_text("The terms are as they were agreed.")
         ledger.append("session_info", name=f"the {SECRET} deal")
         ledger.compact(f"we made the {SECRET} deal", source)
         secret, sharing = observation(f"the {SECRET} deal", [source]), observation("a deal was met", [source])
@@ -84,6 +86,8 @@ class Planted:
             "tool": ["recall", "ctx_knowledge"],
             "source": [str(home.root / "export.jsonl")],
             "file": [str(home.root / "cases.jsonl"), "deal.md"],
+            **dict.fromkeys(("target", "why"), ("deal.md", "deal.md:1")),
+            "prompt": ["what about the deal that we made in full"],
             "since": ["2026-03"],
             "kind": ["passage"],
             "matching": ["deal"],

@@ -10,6 +10,7 @@ HIT = {
     "later_than": None,
     "replaces": [],
     "rests_on_closed": [],
+    "code_changed": False,
 }
 
 

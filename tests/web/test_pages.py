@@ -1,5 +1,8 @@
 """Each page in a real browser."""
 
+from __future__ import annotations
+
+
 import json
 import re
 import shutil
@@ -9,6 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.ledgers import SAMPLES, encode, observation
+from tests.support.repository import Repository
 
 
 @pytest.fixture
@@ -426,3 +430,18 @@ def test_the_demo_opens_its_own_history_and_leaves_nothing(home, browse, serve):
     served.close()
     assert list(scratch.iterdir()) == []
     assert home.state.exists() is False
+
+
+def test_a_file_shows_the_session_behind_each_line(home, browse):
+    repository, ledger = Repository(home), home.ledger()
+    ledger.say("Keep money in integer cents, since floats drift.")
+    ledger.call("write", path="cart.py", content="total_in_cents = sum(prices)\n")
+    repository.commit("Sum", {"cart.py": "total_in_cents = sum(prices)\nprint('<b>by hand, later</b>')\n"})
+    home.json("sync")
+    page = browse("why?target=cart.py")
+    assert texts(page, ".blame pre") == ["1total_in_cents = sum(prices)", "2print('<b>by hand, later</b>')"]
+    assert texts(page, ".origin")[1] == "No kept session"
+    page.locator(".origin a").click()
+    expect(page.locator(".then")).to_have_text("You Keep money in integer cents, since floats drift.")
+    page.locator(".session .title").click()
+    expect(page.locator("#here")).to_contain_text("total_in_cents")

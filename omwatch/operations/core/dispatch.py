@@ -22,7 +22,7 @@ _READ_SECONDS = 10.0
 _BUSY_SECONDS = 30.0  # for a daemon that is working on a request of ours
 
 FREQUENT_READS = frozenset(
-    {"context", "progress", "recall", "search", "session_list", "session_show", "status"}
+    {"context", "progress", "recall", "search", "session_list", "session_show", "status", "why"}
 )
 """Operations that run anywhere.
 

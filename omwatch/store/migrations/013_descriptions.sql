@@ -28,3 +28,11 @@ ALTER TABLE calls ADD COLUMN purposes TEXT NOT NULL DEFAULT 'own';
 
 -- Every file that still exists is read again, as a backfill. Messages keep their keys: see Part.shown_as.
 UPDATE ledgers SET has_passages = 0;
+
+-- See model/added_lines.py. `passage` is the first of its call.
+CREATE TABLE added_lines (
+    passage INTEGER NOT NULL,
+    path    TEXT NOT NULL,
+    digests BLOB NOT NULL,
+    PRIMARY KEY (passage, path)
+) WITHOUT ROWID;

@@ -1,0 +1,1 @@
+"""From a line or a commit to the session behind it."""
