@@ -12,7 +12,8 @@ run: .venv/installed-run
 	@exec $(BIN)/omwatch run
 
 test: lint
-	scripts/install-jj
+	scripts/install-tool jj jujutsu
+	scripts/install-tool actionlint actionlint
 	scripts/install-browser
 	$(BIN)/pytest -n 4
 

@@ -121,9 +121,11 @@ class Paths:
     def store(self, configured: str) -> Path:
         """The notes' folder: `OMWATCH_STORE`, else the config's `store`, else the usual place."""
         named = os.environ.get("OMWATCH_STORE") or configured
-        return (
-            Path(absolute(named)) if named else _settled(_platform().user_data_path, "XDG_DATA_HOME", "notes")
-        )
+        return Path(absolute(named)) if named else self.usual_store
+
+    @property
+    def usual_store(self) -> Path:
+        return _settled(_platform().user_data_path, "XDG_DATA_HOME", "notes")
 
     @property
     def model(self) -> Path:

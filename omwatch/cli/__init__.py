@@ -4,42 +4,24 @@ from __future__ import annotations
 
 import importlib
 import io
+import os
 import sys
 
 import click
 
 from omwatch import __version__
 
-# The module of each command, in the order of `--help`.
+# By task, in the order of `--help`. A command's module has its name, unless another follows a colon.
+_BY_TASK = {
+    "Find things": "search why recall session browse",
+    "Change what is remembered": "note forget privacy project",
+    "Set up": "install status doctor demo uninstall",
+    "Protect your data": "backup restore:backup repair",
+    "For agents": "context rule:context mcp hook guard",
+    "The daemon": "start:daemon stop:daemon run:daemon logs:daemon sync eval:search",
+}
 COMMANDS = {
-    "install": "install",
-    "status": "status",
-    "search": "search",
-    "recall": "recall",
-    "why": "why",
-    "session": "session",
-    "browse": "browse",
-    "note": "note",
-    "project": "project",
-    "sync": "sync",
-    "forget": "forget",
-    "privacy": "privacy",
-    "backup": "backup",
-    "restore": "backup",
-    "repair": "repair",
-    "rule": "context",
-    "context": "context",
-    "hook": "hook",
-    "guard": "guard",
-    "mcp": "mcp",
-    "run": "daemon",
-    "start": "daemon",
-    "stop": "daemon",
-    "logs": "daemon",
-    "doctor": "doctor",
-    "eval": "search",
-    "demo": "demo",
-    "uninstall": "install",
+    word.partition(":")[0]: word.rpartition(":")[2] for words in _BY_TASK.values() for word in words.split()
 }
 
 
@@ -60,6 +42,20 @@ class _LazyGroup(click.Group):
             importlib.import_module(f"omwatch.cli.{COMMANDS[cmd_name]}"), cmd_name
         )
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for task, words in _BY_TASK.items():
+            commands = {
+                name: self.get_command(ctx, name) for word in words.split() for name in word.split(":")[:1]
+            }
+            with formatter.section(task):
+                formatter.write_dl(
+                    [
+                        (f"{name:9}", found.get_short_help_str(200))
+                        for name, found in commands.items()
+                        if found
+                    ]
+                )
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -82,6 +78,8 @@ def omwatch() -> None:
 
 
 def main() -> None:
+    if os.name == "nt" or sys.platform.startswith("win"):
+        sys.exit("omwatch: It does not run on Windows itself. Run it, and your agents, in WSL.")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -29,7 +29,8 @@ def run() -> None:
     if launcher.private_folder():
         from omwatch.install import installer, package
 
-        serve.run(paths, lambda: package.is_abandoned(paths))
+        if not package.is_abandoned(paths):
+            serve.run(paths, lambda: package.is_abandoned(paths))
         if package.is_abandoned(paths):
             package.keep_choices(paths)
             installer.uninstall(paths, by_the_daemon=True)
@@ -67,6 +68,10 @@ def stop() -> Result:
         paths.stop_marker.touch()
     pid = control.stop(paths)
     message = f"Stopped the daemon (pid {pid})." if pid else "The daemon was not running."
+    if launcher.private_folder():
+        message += launcher.runnable(
+            " To remove omwatch while it is stopped, run `omwatch uninstall` after `pi remove`."
+        )
     return Result({"stopped": pid is not None, "pid": pid}, [message])
 
 

@@ -1,4 +1,4 @@
-"""What a command says, and asks, before it has a bridge user's sessions read for the first time."""
+"""What a command says, and asks, before it has sessions read for the first time."""
 
 from __future__ import annotations
 
@@ -19,10 +19,17 @@ def announce(paths: Paths, ask: bool = True) -> bool:
     if (warning := bridge.warning(paths)) is None:
         return False
     warn(warning)
-    if ask and os.isatty(0) and os.isatty(2):
-        click.echo("Read all sessions now? [y/N] ", nl=False, err=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise OmwatchError(
-                "declined", "Nothing was read or changed.", "Run this again when `exclude` is ready."
-            )
+    if ask and has_terminal() and not agrees("Read all sessions now?"):
+        raise OmwatchError(
+            "declined", "Nothing was read or changed.", "Run this again when `exclude` is ready."
+        )
     return True
+
+
+def has_terminal() -> bool:
+    return os.isatty(0) and os.isatty(2)
+
+
+def agrees(question: str) -> bool:
+    click.echo(f"{question} [y/N] ", nl=False, err=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

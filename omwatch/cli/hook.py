@@ -18,7 +18,7 @@ from omwatch.errors import OmwatchError
 from omwatch.install import locations
 from omwatch.model.audience import UNATTENDED
 from omwatch.paths import absolute
-from omwatch.system import manifest
+from omwatch.system import launcher, manifest
 
 PROMPT_CHARACTERS = 20_000
 _MAX_EVENT_BYTES = 16 << 20
@@ -62,6 +62,11 @@ def _answers(agent: str, event: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if agent == "pi":  # the extension's own request, when the daemon is away
         yield _perform(event)
         return
+    if launcher.private_folder() and not paths.endpoint.exists():
+        from omwatch.install import package
+
+        if package.leaves_if_abandoned(paths):
+            return
     name, has_context = event["hook_event_name"], "context" in manifest.parts(paths)
     if (fields := _fields(name, event, has_context)) is None:
         return

@@ -1,4 +1,4 @@
-"""`omwatch install` and `uninstall`."""
+"""`omwatch install`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from omwatch.cli import first_read
+from omwatch.cli import asking, first_read
 from omwatch.cli.frame import Result, command, project_option, wants_json
 from omwatch.cli.screen import show
 from omwatch.errors import nearest
@@ -53,7 +53,11 @@ def _parts(_context: click.Context, _option: click.Parameter, values: tuple[str,
 )
 @click.option("--service", is_flag=True, help="Set up a service. Only the Pi package needs to be told.")
 @click.option("--force", is_flag=True, help="Install despite the old bridge, or files in the way.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask before reading a bridge user's sessions.")
+@click.option("--allow-search", is_flag=True, help="Let Claude Code call memory_search without asking you.")
+@click.option(
+    "-y", "--yes", is_flag=True, help="Ask nothing: offer no parts, and read a bridge user's sessions."
+)
+@click.option("-v", "--verbose", is_flag=True, help="List each file that is written.")
 @project_option
 def install(
     add: set[str],
@@ -63,15 +67,23 @@ def install(
     no_service: bool,
     service: bool,
     force: bool,
+    allow_search: bool,
     yes: bool,
+    verbose: bool,
     project: str,
 ) -> Result:
     """Put the extension in Pi and keep the daemon running. Run it again after an upgrade."""
-    from omwatch.install import installer
+    from omwatch.install import installer, offers
 
     add = add | {"semantic"} if model else add
     if both := sorted(add & remove):
         raise click.UsageError(f"{both[0]} is named by both --with and --without.")
+    paths = Paths.from_environment()
+    may_ask = first_read.has_terminal() and asking.audience().is_owner and not (yes or wants_json())
+    offered = offers.open_to(paths, add | remove) if may_ask else {}
+    add |= {part for part, text in offered.items() if first_read.agrees(f"{text}\nTurn on `{part}`?")}
+    if may_ask and "claude" in add and not allow_search:
+        allow_search = first_read.agrees("Let Claude Code search this memory without asking you each time?")
     choices = installer.Choices(
         add,
         remove,
@@ -79,53 +91,35 @@ def install(
         agents_md,
         False if no_service else service or None,
         force,
+        offered,
+        allow_search,
     )
-    paths = Paths.from_environment()
     files: list[str] = []
     notices: list[str] = []
 
     def wrote(file: Path) -> None:
         files.append(str(file))
-        if not wants_json():
+        if verbose and not wants_json():
             show(f"Wrote {shorten(file)}")
 
     listener = installer.Listener(lambda: first_read.announce(paths, ask=not yes), wrote, notices.append)
     try:
         done = installer.install(paths, Project.containing(project).root, choices, listener)
     finally:
-        # After the files, which are so many that they would bury a warning.
         for notice in () if wants_json() else notices:
             show(notice)
     if done.pid is None:
         daemon = launcher.runnable(
-            "No daemon was started. Pi starts one when it needs it, as does `omwatch start`."
+            "Pi starts the daemon when it needs it. `omwatch start` reads your sessions now."
         )
     elif done.service:
         daemon = f"The daemon is running under {done.service} (pid {done.pid})."
     else:
         daemon = f"The daemon runs detached (pid {done.pid}), under no service manager."
     lines = [
-        f"Parts: {', '.join(['sync', *done.parts])}.",
+        f"Installed omwatch{' with ' * bool(done.parts)}{', '.join(done.parts)}.",
         daemon,
         launcher.runnable("Run /reload in any Pi that is open. `omwatch status` shows how it is going."),
     ]
     data = {"files": files, "parts": done.parts, "service": done.service, "pid": done.pid, "notices": notices}
     return Result(data, lines)
-
-
-@command("omwatch uninstall")
-def uninstall() -> Result:
-    """Stop the daemon and remove the extension and the service. All data is kept."""
-    from omwatch.install import installer
-
-    paths = Paths.from_environment()
-    notices: list[str] = []
-    removed = installer.uninstall(paths, notices.append)
-    lines = notices + [
-        f"Removed {'the rule from ' if file.suffix.lower() == '.md' else ''}{shorten(file)}"
-        for file in removed
-    ] or ["Nothing was installed."]
-    lines.append(f"All data is kept: the archive is in {shorten(paths.state)}.")
-    if launcher.private_folder():
-        lines.append("Pi sets it up again at its next start, unless you `pi remove` the package too.")
-    return Result({"removed": [str(file) for file in removed], "notices": notices}, lines)

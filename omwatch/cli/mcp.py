@@ -10,6 +10,7 @@ import sys
 from omwatch.cli import extras
 from omwatch.cli.frame import command
 from omwatch.cli.screen import warn
+from omwatch.errors import OmwatchError
 
 _SDK = "mcp>=2.4.1,<3"
 _MODULES = ("mcp", "mcp_types")  # the SDK's first version has only the one
@@ -34,13 +35,17 @@ def mcp() -> None:
 
 
 def _serve(first_line: bytes) -> None:
-    from omwatch.install import bridge, locations
+    from omwatch.install import bridge, locations, package
     from omwatch.mcp import server
     from omwatch.mcp.claude import ClaudeSession
     from omwatch.mcp.memory import ToolRunner
 
     claude = ClaudeSession()
     paths = locations.adopt()
-    server.serve(
-        ToolRunner(paths, may_read_sessions=lambda: bridge.warning(paths) is None), claude, first_line
-    )
+
+    def may_read_sessions() -> bool:
+        return bridge.warning(paths) is None and not package.leaves_if_abandoned(paths)
+
+    if package.leaves_if_abandoned(paths):
+        raise OmwatchError("removed", "omwatch has been removed from Pi, and is taking out what was left.")
+    server.serve(ToolRunner(paths, may_read_sessions), claude, first_line)

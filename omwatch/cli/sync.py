@@ -73,7 +73,7 @@ def _summary(reply: SyncResult) -> Iterator[str]:
     yield f"Archived {count(reply['archived'], 'new record')}{passages}; {count(reply['ledgers'], 'ledger')} read."
     if reply["bad_lines"] or reply["bad_records"]:
         skipped = f"{count(reply['bad_lines'], 'bad line')} and {count(reply['bad_records'], 'bad record')}"
-        yield runnable(f"Skipped {skipped}; `omwatch status` shows where.")
+        yield runnable(f"Skipped {skipped}; `omwatch status --verbose` shows where.")
     if reply["excluded"]:
         yield f"Left out {count(reply['excluded'], 'ledger')} that the config excludes."
     yield KNOWLEDGE[reply["knowledge"]]

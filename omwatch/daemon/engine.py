@@ -275,6 +275,10 @@ class Engine:
         """Whether any ledger is known to be waiting."""
         return self._catalog.is_behind()
 
+    @property
+    def sees_every_append(self) -> bool:
+        return bool(self._watcher and self._watcher.sees_every_append)
+
     def is_up_to_date(self) -> bool:
         """Whether file events vouch that nothing is unread, which saves a stat of every ledger."""
         return bool(self._watcher and self._watcher.has_passed_on_all) and not self.is_behind()

@@ -50,6 +50,11 @@ class FileEvents(events.FileSystemEventHandler):
         return "polling" if self._failure else "inotify" if sys.platform == "linux" else "FSEvents"
 
     @property
+    def report_appends(self) -> bool:
+        """FSEvents tells of an append only once the file is closed, and never that it has lost an event."""
+        return sys.platform != "darwin"
+
+    @property
     def covered(self) -> tuple[str, ...]:
         return tuple(self._inodes) if self._observer else ()
 

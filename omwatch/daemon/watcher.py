@@ -1,7 +1,8 @@
 """Deciding when to look at which ledgers.
 
 Events give speed, and the sweep gives certainty. Between sweeps, what events cannot cover is polled:
-recently used ledgers outside the watched folders, and folders behind links (all, if there are no events).
+recently used ledgers outside the watched folders (on macOS, inside too),
+and folders behind links (all, if there are no events).
 """
 
 from __future__ import annotations
@@ -89,10 +90,16 @@ class Watcher:
         return "polling" if self._config.sweep_seconds else "flushes only"
 
     @property
+    def sees_every_append(self) -> bool:
+        return self.method == "polling" or (self._config.file_events and self._events.report_appends)
+
+    @property
     def has_passed_on_all(self) -> bool:
         """Whether events cover every ledger, and each event so far has been acted on."""
-        covered = self._config.file_events and not (
-            self._events.error or self._error or self._linked or self._recent
+        covered = (
+            self._config.file_events
+            and self._events.report_appends
+            and not (self._events.error or self._error or self._linked or self._recent)
         )
         return covered and not (self._wake.is_set() or self._busy_since or self._unreadable)
 
@@ -152,6 +159,8 @@ class Watcher:
         if time.monotonic() >= self._sweep_at:
             self._sweep()
         paths = [ledger for path in hinted for ledger in discovery.ledgers_in(os.path.realpath(path))]
+        if not self._events.report_appends:
+            self._recent = list(dict.fromkeys([*paths, *reversed(self._recent)]))[:_MAX_POLLED][::-1]
         if polling or self._config.sweep_seconds:
             paths += self._recent + self._catalog.named_since(time.time() - _RECENT_SECONDS)[-_MAX_POLLED:]
         if paths and (changed := self._catalog.compare(paths).changed):
@@ -199,7 +208,8 @@ class Watcher:
 
     def _worth_polling(self, found: ScanResult) -> list[str]:
         """The ledgers that were last in use, of those that raise no events."""
-        covered, since = self._events.covered, time.time_ns() - _RECENT_SECONDS * 10**9
+        covered = self._events.covered if self._events.report_appends else ()
+        since = time.time_ns() - _RECENT_SECONDS * 10**9
         recent = {
             path: stamp.mtime_ns for path, stamp in found.known.items() if stamp and stamp.mtime_ns > since
         }

@@ -25,6 +25,8 @@ MARKER = "omwatch-source.json"
 """The file that marks an environment as complete. It names the package that it was built from."""
 FAILURE = "failure.json"
 """Why the last try failed, for the next Pi to say if the one that began it had ended."""
+WELCOME = "welcome.json"
+"""The parts to offer, until a Pi has said that omwatch is ready."""
 KEPT = "observational-memory/removed-package.json"
 """The file in the agent directory that keeps the manifest after the package is removed."""
 _OTHER_AGENTS = json.loads((Path(__file__).parents[1] / "pi" / "agents.json").read_bytes())
@@ -44,6 +46,10 @@ _TRIAL = "import omwatch.cli.daemon, omwatch.serve, omwatch.daemon.watcher, omwa
 _FULL = "The disk is full. Free about 200 MB"
 _CAUSES = (
     ("No space left|Errno 28|quota exceeded", _FULL),
+    (
+        "no usable wheels|has no wheels|no wheels with|(?s:\\A(?!.*(?:Retrying|Connection)).*No matching distribution)",
+        "A library has no build for this Python on this machine. Install Python 3.13 or uv, and delete {folder}",
+    ),
     ("ensurepip", "This Python cannot make environments. Install uv, or python3-venv on Debian and Ubuntu"),
     (
         "CERTIFICATE_VERIFY|invalid peer certificate",
@@ -122,20 +128,13 @@ def install(environment: Path, root: Path, parts: Iterable[str]) -> None:
     extras = ",".join(sorted({EXTRAS[part] for part in parts if part in EXTRAS}))
     wanted = f"omwatch[{extras}] @ {root.as_uri()}" if extras else f"omwatch @ {root.as_uri()}"
     python = python_in(environment)
+    # Both keep the wheel of a folder, and would install the old code after an update. Nothing is compiled.
     if uv := shutil.which("uv"):
-        # uv keeps the wheel of a folder until its pyproject.toml changes.
-        command = [
-            uv,
-            "pip",
-            "install",
-            "--python",
-            python,
-            "--reinstall-package",
-            "omwatch",
-            "--compile-bytecode",
-        ]
+        options = "--reinstall-package omwatch --compile-bytecode --only-binary :all: --no-binary omwatch"
+        command = [uv, "pip", "install", "--python", python, *options.split()]
     else:
-        command = [python, "-I", "-m", "pip", "install", "--no-user", "--no-input", "--retries", "2"]
+        options = "--no-user --no-input --retries 2 --no-cache-dir --only-binary :all:"
+        command = [python, "-I", "-m", "pip", "install", *options.split()]
     _must([*command, wanted], environment.parent)
 
 
@@ -211,7 +210,7 @@ def _must(command: list[str], folder: Path) -> None:
     log = folder / "setup.log"
     with contextlib.suppress(OSError):
         log.write_text(output)
-    known = (cause for pattern, cause in _CAUSES if re.search(pattern, output))
+    known = (cause.format(folder=folder) for pattern, cause in _CAUSES if re.search(pattern, output))
     raise Failed(f"{next(known, f'Installing failed. Fix what {log} says')}.")
 
 

@@ -8,7 +8,6 @@ import shlex
 import shutil
 import stat
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,9 +28,9 @@ from omwatch.privacy import tombstones
 from omwatch.protocol import Reply
 from omwatch.repositories import grouping, linking
 from omwatch.repositories.project import Project
-from omwatch.sources import loader, pi, scan
+from omwatch.sources import loader
 from omwatch.store import database, integrity, ledgers, occurrences, projects
-from omwatch.system import config, environment, last_config, manifest, pi_settings, text
+from omwatch.system import config, environment, git_program, last_config, manifest, pi_settings, text
 from omwatch.system.launcher import runnable
 from omwatch.system.policy import Policy
 from omwatch.system.text import read_json
@@ -39,7 +38,6 @@ from omwatch.system.text import read_json
 _PACKAGE_MARKERS = ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")
 _INOTIFY = Path("/proc/sys/fs/inotify")
 _OLDEST_SQLITE = 3_051_003  # earlier ones can corrupt a WAL that one connection folds in while another writes
-_SKIMMED_BYTES = 256 << 20  # of the newest ledgers, for a sign of observational memory
 _NAMED = 5
 _CHECKED_SEPARATELY = ("bridge_installed", "bad_config", "semantic")  # codes of the daemon's problems
 _REINSTALL = "Run `omwatch install`."
@@ -112,6 +110,8 @@ def describe_installation(paths: Paths) -> dict[str, object]:
 def _pi(setup: Setup) -> Finding:
     if found := shutil.which("pi"):
         return Finding("ok", f"{shorten(found)}, with its agent directory at {shorten(setup.paths.agent)}")
+    if {*manifest.parts(setup.paths)} & {"omp", *manifest.AGENT_PARTS}:
+        return Finding("ok", "not on the PATH; the other agents do not need it")
     return Finding(
         "warn", "`pi` is not on the PATH.", "Install it: npm install -g @earendil-works/pi-coding-agent"
     )
@@ -123,31 +123,15 @@ def _observational_memory(setup: Setup) -> Finding:
     # A fork has another name, and `pi -e` leaves none in the settings.
     if _archive_has_records(setup.paths):
         return Finding("ok", "not under its usual name, but the archive has its records")
-    if ledger := _ledger_with_records(setup):
-        return Finding("ok", f"not under its usual name, but {shorten(ledger)} has its records")
-    fix = "Install it: pi install git:github.com/elpapi42/pi-observational-memory"
-    kept = "Conversations are kept, but" if setup.settings.sessions.enabled else "So"
-    return Finding("warn", f"Not installed in Pi. {kept} sessions make no memories to archive.", fix)
+    return Finding(
+        "ok", "none seen. It is optional: pi install git:github.com/elpapi42/pi-observational-memory"
+    )
 
 
 def _archive_has_records(paths: Paths) -> bool:
     with contextlib.suppress(apsw.Error), _opened(paths) as db:
         return occurrences.any_stored(db)
     return False
-
-
-def _ledger_with_records(setup: Setup) -> str | None:
-    found = discovery.survey(discovery.roots(setup.paths, setup.settings), {}).changed
-    newest = sorted(
-        ((stamp.mtime_ns, stamp.size, path) for path, stamp in found.items() if stamp), reverse=True
-    )
-    skimmed, scratch = 0, Path(tempfile.gettempdir())
-    for _, size, path in newest:
-        if any(map(pi.records_in, scan.entries_at(path, scratch, pi.RECORD_MARKS))):
-            return path
-        if (skimmed := skimmed + size) > _SKIMMED_BYTES:
-            break
-    return None
 
 
 def _bridge(setup: Setup) -> Finding:
@@ -183,6 +167,8 @@ def _service(setup: Setup) -> Finding:
     if not supervisor.available():
         return Finding("ok", f"no {supervisor.name} for this user; the daemon runs detached")
     if not (files := supervisor.installed()):
+        if manifest.read(setup.paths).get(manifest.ON_DEMAND):
+            return Finding("ok", "none; Pi starts the daemon")
         return Finding("warn", "None, so the daemon does not start at login.", _REINSTALL)
     control.check_service(supervisor)
     return Finding("ok", shorten(files[0]))
@@ -192,6 +178,8 @@ def _daemon(setup: Setup) -> Finding:
     if error := version.problem(setup.paths):
         raise error
     if isinstance(report := setup.report, OmwatchError):
+        if isinstance(report, client.NoDaemon) and manifest.may_be_idle(setup.paths):
+            return Finding("ok", "idle; Pi starts it")
         raise report
     for problem in report["problems"]:
         if problem["code"] not in _CHECKED_SEPARATELY:
@@ -207,14 +195,14 @@ def _lean_ctx(setup: Setup) -> Finding:
     if not setup.settings.lean_ctx.enabled:
         return Finding("ok", "turned off in the config")
     if (found := lean.config.locate()) is None:
-        return Finding("warn", "Not on the PATH. Everything else works without it.", "Install Lean Context.")
+        return Finding("ok", "not installed; it is optional")
     cap = lean.cap(setup.project if setup.project.is_dir() else Path("/"))
     return Finding("ok", f"{lean.version()} at {shorten(found)}, holding up to {cap} facts a project")
 
 
 def _same_store(setup: Setup) -> Finding:
     if isinstance(report := setup.report, OmwatchError):
-        return Finding("warn", "Unknown until the daemon answers.")
+        return Finding("ok", "not compared, since the daemon gave no answer")
     theirs, ours = report["daemon"]["environment"], environment.shared()
     fix = "Run `omwatch install` from this shell."
     for name in (*environment.LEAN_CTX_PLACES, "LEAN_CTX_KNOWLEDGE_MAX_FACTS"):
@@ -233,6 +221,8 @@ def _monorepo(setup: Setup) -> Finding:
     package = next(
         (path for path in inside if any((path / name).exists() for name in _PACKAGE_MARKERS)), None
     )
+    if not setup.settings.lean_ctx.locate():
+        return Finding("ok", "it matters only with Lean Context")
     if package is None:
         return Finding("ok", "this folder is not a package inside a larger repository")
     places = (setup.paths.agent / "mcp.json", setup.paths.agent / "extensions/pi-lean-ctx/config.json")
@@ -288,8 +278,8 @@ def _sqlite(_: Setup) -> Finding:
 
 def _notes(setup: Setup) -> Finding:
     notes = snapshot.read(setup.paths.store(setup.settings.store))
-    if not shutil.which("git"):
-        return Finding("warn", "`git` is not on the PATH, so notes cannot be committed.", "Install git.")
+    if not git_program.locate():
+        return Finding("warn", "There is no git, so notes cannot be committed.", git_program.how_to_install())
     if error := journal.uncommitted(notes.root, setup.audience):
         raise error
     if unreadable := notes.unreadable_for(setup.audience):

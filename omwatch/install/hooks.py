@@ -20,17 +20,23 @@ from omwatch.repositories import checkout
 from omwatch.sources import loader
 from omwatch.sources.jsonl.parse import object_in, objects_in, text_in
 from omwatch.sources.source import HookSettings
-from omwatch.system import text
+from omwatch.system import manifest, text
 from omwatch.system.launcher import runnable
+
+ALLOWED = "allows_search"
+"""The manifest's key that says that `install` let Claude Code search without asking."""
 
 _START = "SessionStart"
 _SECONDS = 3  # the agent's own limit. The hook gives up well before it.
+_ASKS_FIRST = (
+    "{title} asks before a search, or under -p denies it. Allow it with `omwatch install --allow-search`."
+)
 _TRUST = (
     '{title} runs a hook only once you trust it: start `{program}`, and approve it under "Hooks need review".'
 )
 
 
-def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None]) -> None:
+def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None], allows_search: bool) -> None:
     """Hook the agents in `parts`, and no other. Trouble is said, never raised."""
     for agent in AGENTS.values():
         source = loader.source_of(agent.name)
@@ -38,7 +44,13 @@ def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None]) -> 
         for settings in dict.fromkeys(filter(None, (earlier, now))):
             events = _events(settings, parts) if settings == now and agent.name in parts else ()
             try:
-                is_changed = _write(paths, agent.name, settings.file, events)
+                present = _read(settings.file)
+                wanted = _with_ours(paths, agent.name, present, events)
+                is_changed = wanted != present
+                if settings.search_rule and (allows_search or manifest.read(paths).get(ALLOWED)):
+                    wanted = _with_rule(wanted, settings.search_rule, allows_search and bool(events))
+                if wanted != present:
+                    _write(settings.file, wanted)
             except OmwatchError as error:
                 if events or b"omwatch" in checkout.read(settings.file):
                     say(f"{agent.title}'s hooks were not changed. {error}")
@@ -46,6 +58,8 @@ def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None]) -> 
             if is_changed and events:
                 trust = f" {_TRUST.format(title=agent.title, program=agent.name)}" * settings.needs_trust
                 say(f"Added omwatch's hooks to {agent.title}, in {shorten(settings.file)}.{trust}")
+                if settings.search_rule and not allows_search:
+                    say(runnable(_ASKS_FIRST.format(title=agent.title)))
             elif is_changed:
                 say(f"Took omwatch's hooks out of {agent.title}'s {shorten(settings.file)}.")
 
@@ -115,7 +129,21 @@ def _with_ours(paths: Paths, agent: str, settings: dict[str, Any], events: Colle
             del hooks[event]
     if hooks == settings.get("hooks", {}):
         return settings
-    return {name: value for name, value in (settings | {"hooks": hooks}).items() if name != "hooks" or value}
+    return _with(settings, "hooks", hooks)
+
+
+def _with_rule(settings: dict[str, Any], rule: str, is_wanted: bool) -> dict[str, Any]:
+    permissions = settings.get("permissions", {})
+    allowed = permissions.get("allow", []) if isinstance(permissions, dict) else None
+    if not isinstance(allowed, list) or (rule in allowed) == is_wanted:
+        return settings
+    allowed = [*allowed, rule] if is_wanted else [other for other in allowed if other != rule]
+    return _with(settings, "permissions", _with(permissions, "allow", allowed))
+
+
+def _with(settings: dict[str, Any], key: str, value: object) -> dict[str, Any]:
+    """An empty value takes its key out."""
+    return {name: held for name, held in (settings | {key: value}).items() if name != key or value}
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -132,11 +160,8 @@ def _read(file: Path) -> dict[str, Any]:
     )
 
 
-def _write(paths: Paths, agent: str, file: Path, events: Collection[str]) -> bool:
-    """Returns whether anything changed."""
-    present = _read(file)
-    if (wanted := _with_ours(paths, agent, present, events)) == present:
-        return False
+def _write(file: Path, wanted: dict[str, Any]) -> None:
+
     try:
         real = file.resolve()
         real.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -148,4 +173,3 @@ def _write(paths: Paths, agent: str, file: Path, events: Collection[str]) -> boo
         )
     except OSError as error:
         raise OmwatchError("registration", f"{shorten(file)} cannot be written: {error.strerror}.") from None
-    return True

@@ -13,8 +13,10 @@ from omwatch.install import (
     bridge,
     control,
     extension,
+    hooks,
     locations,
     model,
+    offers,
     omp,
     package,
     registration,
@@ -46,6 +48,8 @@ class Choices:
     agents_md: bool = False
     service: bool | None = None
     force: bool = False
+    offered: Collection[str] = ()
+    allows_search: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,11 +87,21 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
         listener.wrote(file)
         for notice in notices:
             listener.say(notice)
-    registration.follow(paths, parts, listener.say)
+    allows_search = choices.allows_search or bool(manifest.read(paths).get(hooks.ALLOWED))
+    registration.follow(paths, parts, listener.say, allows_search)
     core_marker.refresh(paths, paths.store(settings.store))
     if omp.PART not in parts and omp.uninstall(paths):
         listener.say("Removed the extension from Oh-My-Pi.")
-    facts = {"config": str(paths.config), bridge.TOLD: told, locations.KEY: environment.shared()}
+    facts: dict[str, object] = {
+        "config": str(paths.config),
+        bridge.TOLD: told,
+        locations.KEY: environment.shared(),
+    }
+    facts[manifest.ON_DEMAND], facts[offers.KEY] = (
+        not as_service,
+        sorted({*manifest.strings(paths, offers.KEY), *choices.offered, *choices.remove}),
+    )
+    facts[hooks.ALLOWED] = allows_search and "claude" in parts
     written = extension.install(paths, parts, facts | omp.facts(paths, parts))
     for file in (*written, *omp.install(paths, parts), *locations.write_pointer(paths)):
         listener.wrote(file)
@@ -97,7 +111,7 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
     if as_service:
         service, pid = _run_as_service(paths, supervisor, listener)
     elif choices.service is not False:
-        _stop(paths, listener)
+        control.stop(paths)
         service, pid = None, control.start(paths)
     else:
         restart = policy != earlier or replaces_package
@@ -118,7 +132,7 @@ def _run_as_service(paths: Paths, supervisor: Supervisor, listener: Listener) ->
     listener.wrote(supervisor.file)
     supervisor.enable()
     for _ in range(2):  # a detached start that was already under way can still win the lock
-        _stop(paths, listener)
+        control.stop(paths)
         pid = control.start(paths)
         if supervisor.pid() in (pid, None):
             return supervisor.name, pid
@@ -133,21 +147,16 @@ def _do_without_service(
     if files := supervisors.written_by_install(supervisor):
         _remove_service(paths, supervisor, files, listener)
     elif was_running and (restart or not _is_current(paths)):
-        _stop(paths, listener)
+        control.stop(paths)
     paths.stop_marker.unlink(missing_ok=True)
     return control.start(paths) if was_running else None
 
 
 def _remove_service(paths: Paths, supervisor: Supervisor, files: list[Path], listener: Listener) -> None:
-    _stop(paths, listener)
+    control.stop(paths)
     supervisor.remove(files)
     for file in files:
         listener.say(f"Removed the earlier service, {shorten(file)}.")
-
-
-def _stop(paths: Paths, listener: Listener) -> None:
-    if pid := control.stop(paths):
-        listener.say(f"Stopped the daemon that was running (pid {pid}).")
 
 
 def _is_current(paths: Paths) -> bool:

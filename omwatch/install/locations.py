@@ -69,6 +69,11 @@ def remove_pointer(paths: Paths) -> list[Path]:
     return [_pointer_file()]
 
 
+def has_other_installation(paths: Paths) -> bool:
+    known = (Paths(Path(os.path.realpath(os.path.expanduser("~/.pi/agent")))), _read_pointer())
+    return any(other and other != paths and manifest.path(other).exists() for other in known)
+
+
 def _pointer_file() -> Path:
     """No variable but HOME moves it."""
     return Path(os.path.expanduser("~/.local/state/omwatch/agent-directory"))

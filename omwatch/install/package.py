@@ -6,6 +6,7 @@ import contextlib
 import importlib.util
 import json
 import shutil
+import subprocess
 import sys
 import time
 from collections.abc import Collection
@@ -14,7 +15,19 @@ from typing import Any
 
 from omwatch import errors
 from omwatch.errors import OmwatchError, Refused
-from omwatch.install import agents_md, bootstrap, bridge, control, extension, locations, omp, registration
+from omwatch.install import (
+    agents_md,
+    bootstrap,
+    bridge,
+    control,
+    extension,
+    hooks,
+    locations,
+    offers,
+    omp,
+    registration,
+    units,
+)
 from omwatch.operations.core import version
 from omwatch.paths import Paths, write_atomically
 from omwatch.system import environment, launcher, manifest, pi_settings
@@ -40,8 +53,12 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
         return
     refuse_laxer_config(paths, earlier)
     facts = {**earlier, "config": str(paths.config), locations.KEY: environment.shared()}
+    facts.setdefault(manifest.ON_DEMAND, not installed)
+    if not earlier:
+        write_atomically(folder_in(paths) / bootstrap.WELCOME, json.dumps(offers.open_to(paths)).encode())
     if not installed:
-        registration.follow(paths, parts, lambda _: None)  # `doctor` says if that did not work
+        # `doctor` says if this did not work.
+        registration.follow(paths, parts, lambda _: None, bool(earlier.get(hooks.ALLOWED)))
     extension.install(paths, parts, facts)
     omp.install(paths, parts)
     kept.unlink(missing_ok=True)
@@ -86,6 +103,15 @@ def is_abandoned(paths: Paths) -> bool:
                 return False
         return True
     return False
+
+
+def leaves_if_abandoned(paths: Paths) -> bool:
+    """For what another agent still starts after `pi remove`. A daemon that finds no package only cleans up."""
+    if abandoned := is_abandoned(paths):
+        none = subprocess.DEVNULL
+        command = [*units.omwatch_command(), "run"]
+        subprocess.Popen(command, cwd="/", stdin=none, stdout=none, stderr=none, start_new_session=True)
+    return abandoned
 
 
 def keep_choices(paths: Paths) -> None:

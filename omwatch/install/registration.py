@@ -135,7 +135,9 @@ def every(variables: Mapping[str, str]) -> list[Settings]:
     return found
 
 
-def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None]) -> None:
+def follow(
+    paths: Paths, parts: Collection[str], say: Callable[[str], None], allows_search: bool = False
+) -> None:
     """Register with the agents in `parts`, and with no other.
 
     It must come before the manifest changes, which says where the settings were. Trouble is said, never raised.
@@ -153,7 +155,7 @@ def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None]) -> 
                 say(output)
         except (OmwatchError, OSError) as error:
             say(f"{settings.title} has not been given the memory tools. {error} {_AGAIN}")
-    hooks.follow(paths, parts, say)
+    hooks.follow(paths, parts, say, allows_search)
 
 
 def _register(paths: Paths, settings: Settings, fault: str | None) -> str | None:

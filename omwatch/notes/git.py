@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from omwatch.errors import OmwatchError
 from omwatch.notes import git_locks
+from omwatch.system import git_program
 
 _EMAIL = "omwatch@localhost"
 _ENVIRONMENT = {
@@ -111,7 +112,9 @@ class Git:
             name: value for name, value in os.environ.items() if not name.startswith("GIT_")
         } | _ENVIRONMENT
         env["GIT_CEILING_DIRECTORIES"] = str(self._root.parent)
-        command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+        if (program := git_program.locate()) is None:
+            raise GitError("git", "There is no git to keep the notes' history.", git_program.how_to_install())
+        command = [program, *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
         try:
             done = subprocess.run(
                 command, cwd=self._root, env=env, input=b"", capture_output=True, timeout=30

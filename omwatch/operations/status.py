@@ -34,7 +34,7 @@ from omwatch.search import index
 from omwatch.sources import loader
 from omwatch.store import database, ledgers, projects, residue, sessions, statistics, usage
 from omwatch.store.database import Database
-from omwatch.system import lock, manifest, pi_settings
+from omwatch.system import git_program, lock, manifest, pi_settings
 from omwatch.system.launcher import runnable
 from omwatch.system.text import count
 
@@ -49,6 +49,8 @@ _LOW_DISK_BYTES = 1 << 20
 class StatusRequest(ProjectRequest, frozen=True, kw_only=True):
     text: bool = False
     """Also give the report in words."""
+    verbose: bool = False
+    """Put the details in `text` too."""
     problems_only: bool = False
     """Leave out the counts, whose cost grows with the archive."""
 
@@ -59,7 +61,12 @@ def status(runtime: Runtime, request: StatusRequest, audience: Audience) -> Repo
     health = engine.health() if engine else None
     _check_surroundings(runtime.paths, request.project, report)
     if error := journal.uncommitted(runtime.store(request), audience):
-        _add_problem(report, error)
+        if git_program.locate():
+            _add_problem(report, error)
+        else:
+            report["notices"].append(
+                f"Notes are saved, but have no history or undo. {git_program.how_to_install()}"
+            )
     if runtime.stats and health:
         report["daemon"] = runtime.stats.describe()
         _describe_engine(runtime, health, report)
@@ -93,7 +100,7 @@ def status(runtime: Runtime, request: StatusRequest, audience: Audience) -> Repo
         if health is None or health.can_write:
             _add_problem(report, database.explain(error, runtime.paths.archive))
     if request.text:
-        report["text"] = wording.as_text(report)
+        report["text"] = wording.as_text(report, request.verbose)
     return report
 
 
@@ -108,6 +115,8 @@ def add_silent_daemon(report: Report, paths: Paths, silence: OmwatchError) -> Re
                 f"If this lasts: {client.RESTART}"
             )
             silence = OmwatchError("unresponsive", "The daemon is running but its socket is not there.", fix)
+    elif isinstance(silence, client.NoDaemon) and manifest.may_be_idle(paths) and not version.problem(paths):
+        return report
     # After an upgrade, the advice for a silent daemon would not work, or would not be enough.
     _add_problem(report, version.problem(paths) or silence)
     return report
@@ -152,7 +161,7 @@ def _blank() -> Report:
             "ignored": 0,
             "skipped": [],
         },
-        "archive": {"occurrences": 0, "passages": 0, "projects": 0, "bytes": 0},
+        "archive": {"occurrences": 0, "passages": 0, "sessions": 0, "projects": 0, "bytes": 0},
         "knowledge": {"installed": False, "pending": 0, "last_error": None},
         "search": {"mode": "lexical", "caught_up": False},
         "safety_copy": None,
@@ -238,6 +247,7 @@ def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
         "path": files[0],
         "occurrences": counts.occurrences,
         "passages": counts.passages,
+        "sessions": sessions.count(db, list(projects.roots(db))),
         "projects": counts.projects,
         "last_7_days": statistics.memories_per_day(db, 7),
         "bytes": sum(stamp.size for stamp in map(loader.stamp_of, files) if stamp),

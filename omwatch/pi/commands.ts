@@ -22,7 +22,7 @@ import { flush } from "./sync.ts";
 const USAGE = "Usage: /om:leanctx-sync [--all] [--rescan] | off | on";
 const TYPED = new RegExp(`^\\s*/(${SYNC_COMMAND}|${STATUS_COMMAND})(:\\d+)?(?:\\s+(.*))?$`, "s");
 const SYNC_TIMEOUT_SECONDS = 30;
-const STILL_OFF = "This session: persistence is off. `/om:leanctx-sync on` turns it on.";
+const STILL_OFF = "This session: persistence is off. `/omwatch on` turns it on.";
 
 const FLAGS = new Map([
   ["--all", "From now on, offer this project's low and medium observations to Lean Context too"],
@@ -71,7 +71,7 @@ export function registerCommands(pi: ExtensionAPI): void {
 function subcommandsOf(pi: ExtensionAPI): Subcommands {
   const turning = (position: "off" | "on") => async (ctx: ExtensionContext, text: string) => {
     if (text !== "") say(ctx, `nothing was changed. Usage: /omwatch ${position}`, "warning");
-    else if (turn(pi, ctx, position)) say(ctx, turned(position).replace(SYNC_COMMAND, STATUS_COMMAND));
+    else if (turn(pi, ctx, position)) say(ctx, turned(position));
   };
   return {
     search: { description: "Search notes, memories and sessions", run: search, words: { "--all": "In every project" } },
@@ -94,7 +94,7 @@ function subcommandsOf(pi: ExtensionAPI): Subcommands {
     },
     off: { description: POSITIONS.off, run: turning("off") },
     on: { description: POSITIONS.on, run: turning("on") },
-    status: { description: "Show the state of the daemon", run: showStatus },
+    status: { description: "Show the state of the daemon", run: showStatus, words: { "--verbose": "With the details" } },
     doctor: { description: "Check the installation", run: doctor, words: { "--deep": "Also read the whole archive" } },
     setup: { description: "Choose the parts and the service", run: setup },
   };
@@ -109,12 +109,12 @@ async function syncOrTurn(pi: ExtensionAPI, ctx: ExtensionContext, text: string)
 
 function turned(position: "off" | "on"): string {
   if (position === "on") return "persistence is on.";
-  const ends = `\`/${SYNC_COMMAND} on\`${isOmp() ? "" : ", a new session or /reload"}`;
+  const ends = `\`/${STATUS_COMMAND} on\`${isOmp() ? "" : ", a new session or /reload"}`;
   return `persistence is off: nothing from here on is kept, and lookups still work. ${ends} turns it on again.`;
 }
 
-async function showStatus(ctx: ExtensionContext): Promise<void> {
-  const reply = await ask(ctx, "status", { project: ctx.cwd, text: true });
+async function showStatus(ctx: ExtensionContext, text = ""): Promise<void> {
+  const reply = await ask(ctx, "status", { project: ctx.cwd, text: true, verbose: text === "--verbose" });
   if (!reply.ok) reportFailure(ctx, reply);
   else if (typeof reply.text !== "string") reportFailure(ctx, UNREADABLE);
   else show(ctx, isOff(ctx) ? `${reply.text}\n${STILL_OFF}` : reply.text, reply.healthy ? "info" : "warning");
@@ -167,7 +167,7 @@ function reportSync(ctx: ExtensionContext, reply: Success, archived: number): vo
   const problems = [...(asStrings(reply.errors) ?? []), ...ignored(reply.ignored)];
   if (count(reply.bad_lines) + count(reply.bad_records) > 0) {
     const skipped = `${plural(count(reply.bad_lines), "bad line")} and ${plural(count(reply.bad_records), "bad record")}`;
-    problems.push(`Skipped ${skipped}; /omwatch shows where.`);
+    problems.push(`Skipped ${skipped}; `/omwatch status --verbose` shows where.`);
   }
   const summary = [
     `archived ${plural(archived, "new record")}.`,

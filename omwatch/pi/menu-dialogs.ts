@@ -4,6 +4,7 @@
  * All text is made inert here. With no UI nothing waits: a question goes unanswered, and text is printed.
  */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { isOmp } from "./host.ts";
 import { clip, inert, oneLine, room, wrap } from "./menu-text.ts";
 import { show } from "./notices.ts";
 
@@ -14,6 +15,7 @@ export type Action = [label: string, perform: () => Promise<Next>];
 const STATUS_KEY = "omwatch";
 /** Pi scrolls a list that has more. */
 const VISIBLE_OPTIONS = 10;
+const FRAME_ROWS_SAVED = 4;
 const LABEL_COLUMNS_WITHOUT_TERMINAL = 160;
 
 /** Pi answers with the label, so each is numbered to keep equal ones apart. */
@@ -44,6 +46,32 @@ export async function select(ctx: ExtensionContext, title: string, labels: strin
   const most = space && Math.max(2, space.rows - Math.min(labels.length, VISIBLE_OPTIONS));
   const chosen = await ctx.ui.select(space && most ? clip(inert(title), space.columns, most).join("\n") : inert(title), labels);
   return chosen === undefined ? -1 : labels.indexOf(chosen);
+}
+
+/** As `select`, with the cursor at `start`. Pi's own dialog always opens on its first option. */
+export async function selectFrom(ctx: ExtensionContext, title: string, labels: string[], start: number): Promise<number> {
+  if (!room() || isOmp()) return select(ctx, title, labels);
+  let cursor = start;
+  return ctx.ui.custom<number>((tui, theme, keys, done) => ({
+    invalidate() {},
+    render(columns) {
+      const heading = wrap(inert(title), columns);
+      const visible = Math.max(1, (room()?.rows ?? 0) + FRAME_ROWS_SAVED - heading.length);
+      const first = Math.max(0, cursor - visible + 1);
+      const lines = labels.map((label, at) => {
+        const [line = ""] = clip(`${at === cursor ? "→" : " "} ${inert(label)}`, columns, 1);
+        return at === cursor ? theme.fg("accent", line) : line;
+      });
+      return [...heading, ...lines.slice(first, first + visible), theme.fg("dim", clip("↑↓ move  enter choose  escape cancel", columns, 1).join(""))];
+    },
+    handleInput(data) {
+      const step = Number(keys.matches(data, "tui.select.down")) - Number(keys.matches(data, "tui.select.up"));
+      cursor = (cursor + step + labels.length) % labels.length;
+      if (keys.matches(data, "tui.select.confirm") || data === " ") done(cursor);
+      else if (keys.matches(data, "tui.select.cancel")) done(-1);
+      else tui.requestRender();
+    },
+  }));
 }
 
 /** Nothing is cut from what the user agrees to: what does not fit with the question is paged through first. */

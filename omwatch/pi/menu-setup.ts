@@ -2,7 +2,7 @@
 import type { ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { OTHER_AGENTS } from "./agents.ts";
 import { isOmp } from "./host.ts";
-import { agree, select } from "./menu-dialogs.ts";
+import { agree, selectFrom } from "./menu-dialogs.ts";
 import { examine } from "./menu-doctor.ts";
 import { run } from "./menu-requests.ts";
 import { clip, inert, room } from "./menu-text.ts";
@@ -15,7 +15,7 @@ const SERVICE = "service";
 const NEED_RELOAD = ["tools", "context", "guard"];
 const GIVES = new Map([
   ["tools", "The agent can search memory and save notes"],
-  ["context", "A briefing, related history, and hints when it is stuck"],
+  ["context", "Send the model a briefing, related history and hints unasked"],
   ["guard", "A gate before risky commands, and project checks"],
   ["semantic", "Search by meaning; downloads a model"],
   ...Object.entries(OTHER_AGENTS).map(([name, { title }]) => [name, `Archive ${title}'s sessions, past ones too`] as const),
@@ -48,12 +48,15 @@ export async function setup(ctx: ExtensionContext, text: string): Promise<void> 
 /** Undefined after Escape. */
 async function chooseParts(ctx: ExtensionContext, now: Choice, remark: string[]): Promise<Choice | undefined> {
   const wanted = new Map(now);
+  const title = ["Choose a row to turn it on or off.", ...remark].join("\n");
+  let cursor = 0;
   for (;;) {
     const isChanged = changed(now, wanted).length > 0;
-    const labels = [...(isChanged ? [`Apply: ${summary(now, wanted)}`] : []), ...rows(wanted)];
-    const at = await select(ctx, ["Choose a row to turn it on or off.", ...remark].join("\n"), labels);
-    if (at < 0) return isChanged ? void say(ctx, "nothing was changed.") : undefined;
-    const name = [...wanted.keys()][at - Number(isChanged)];
+    const labels = [...rows(wanted), ...(isChanged ? [`Apply: ${summary(now, wanted)}`] : [])];
+    cursor = await selectFrom(ctx, title, labels, cursor);
+    if (cursor < 0) return isChanged ? void say(ctx, "nothing was changed.") : undefined;
+    const name = [...wanted.keys()][cursor];
+
     if (name === undefined) return wanted;
     wanted.set(name, !wanted.get(name));
   }

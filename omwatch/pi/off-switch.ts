@@ -18,7 +18,7 @@ import { say } from "./notices.ts";
 import { close, openSessions, PERSISTENCE_VARIABLE, sessions, type SessionState, stateOf } from "./session-state.ts";
 
 const SWITCH = "omwatch.persistence";
-const ON_AGAIN = "persistence is on again. `/om:leanctx-sync off` turns it off.";
+const ON_AGAIN = "persistence is on again. `/omwatch off` turns it off.";
 
 /** True also of a session that has been replaced, for which nothing should be kept. */
 export function isOff(ctx: ExtensionContext): boolean {
@@ -82,7 +82,7 @@ function begin(pi: ExtensionAPI, ctx: ExtensionContext, event: Partial<SessionSt
   if (!written || state.isSubagent) return;
   // Warnings, because Pi writes its own line about the reload or the resume over a plain notice.
   if (inherits && ctx.hasUI) {
-    say(ctx, "persistence is off, as it is in the session that started this one. `/om:leanctx-sync on` turns it on.", "warning");
+    say(ctx, "persistence is off, as it is in the session that started this one. `/omwatch on` turns it on.", "warning");
   } else if (!inherits && wasOff) {
     say(ctx, ON_AGAIN, "warning");
   }
@@ -97,7 +97,7 @@ function followOff(pi: ExtensionAPI, state: SessionState): void {
 function carryOver(pi: ExtensionAPI, ctx: ExtensionContext): void {
   const [off, wasOff] = [isOff(ctx), endsOff(ctx.sessionManager.getBranch())];
   if (!writeSwitch(pi, ctx, off)) return;
-  if (off) say(ctx, "persistence is still off. `/om:leanctx-sync on` turns it on.", "warning");
+  if (off) say(ctx, "persistence is still off. `/omwatch on` turns it on.", "warning");
   else if (wasOff) say(ctx, ON_AGAIN, "warning");
 }
 

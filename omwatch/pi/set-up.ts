@@ -1,10 +1,10 @@
 /** Having `bootstrap.py` install the package's omwatch, at first and after each update. Pi never waits for it. */
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readdir, rm, stat, utimes } from "node:fs/promises";
 import type { Socket } from "node:net";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Failure } from "./client.ts";
@@ -12,14 +12,13 @@ import { agentDirectory } from "./endpoint.ts";
 import { isOlder, isPrivate, omwatchCommand, privateFolder, shorten } from "./installation.ts";
 import { asObject, asStrings, readObject } from "./json.ts";
 import { say, warnOnce } from "./notices.ts";
+import { findPython } from "./python.ts";
 import { openSessions } from "./session-state.ts";
+import { takeWelcome } from "./welcome.ts";
 
 export const PACKAGE_ROOT = resolve(fileURLToPath(new URL("../..", import.meta.url)));
 
-// The newest comes late, since libraries take a while to publish wheels for it.
-const PYTHONS = ["python3", "python3.13", "python3.12", "python3.14", "python3.11", "python3.15", "python"];
-const IS_NEW_ENOUGH = "import sys; sys.exit(sys.version_info < (3, 11))";
-const PROBE_TIMEOUT_MS = 30_000;
+
 const MAX_REASON_LENGTH = 1500;
 const NO_PYTHON = "It needs Python 3.11 or newer, and none is on the PATH. Install that or uv.";
 
@@ -38,13 +37,15 @@ export function registerSetUp(pi: ExtensionAPI): void {
     // Once for each load: a Pi that is open during `pi remove` must not bring omwatch back.
     if (begun || !isPrivate()) return;
     begun = true;
-    const [python] = omwatchCommand();
+    const [[python], { hasUI }] = [omwatchCommand(), ctx];
     const [isMissing, tell, untold] = [python === undefined || !existsSync(python), teller(ctx), takeFailure()];
     if (isMissing) absence = failure(`omwatch is being set up, which takes a minute or two${untold ? `. The last try failed: ${untold}` : ""}`);
     if (untold) tell(`the last set-up did not finish, and it is being tried again. ${untold}`, "warning");
     setUp(tell, ctx.cwd, isMissing)
       .catch((error: Error) => `${error.message}.`)
-      .then((reason) => finish(tell, reason, isMissing));
+      .then((reason) => finish(tell, reason, isMissing))
+      .then(() => (hasUI ? takeWelcome() : undefined))
+      .then((welcome) => welcome && tell(welcome, "info"), () => {});
   });
 }
 
@@ -129,18 +130,7 @@ async function fingerprint(): Promise<string> {
   return createHash("sha256").update(stamps.join("\n")).digest("hex").slice(0, 16);
 }
 
-/** The command that runs one. uv fetches a Python if the machine has none that will do. */
-async function findPython(): Promise<string[] | undefined> {
-  for (const name of PYTHONS) {
-    if (await succeeds(name, "-I", "-c", IS_NEW_ENOUGH)) return [name];
-  }
-  const viaUv = ["run", "--quiet", "--no-project", "--python", ">=3.11", "python"];
-  return (await succeeds("uv", "--version")) ? ["uv", ...viaUv] : undefined;
-}
 
-function succeeds(program: string, ...args: string[]): Promise<boolean> {
-  return new Promise((done) => execFile(program, args, { cwd: "/", timeout: PROBE_TIMEOUT_MS }, (error) => done(!error)));
-}
 
 /** Detached, so that it finishes even if Pi ends first. */
 function run([program = "", ...args]: string[]): Promise<string | undefined> {
@@ -151,7 +141,7 @@ function run([program = "", ...args]: string[]): Promise<string | undefined> {
     child.on("error", (error) => done(`${error.message}.`));
     child.on("close", (code) => {
       const reason = oneLine(said) || "It was interrupted.";
-      done(code === 0 ? undefined : program === "uv" && said.startsWith("error") ? `${NO_PYTHON} (uv: ${reason})` : reason);
+      done(code === 0 ? undefined : basename(program) === "uv" && said.startsWith("error") ? `${NO_PYTHON} (uv: ${reason})` : reason);
     });
     child.unref();
     (child.stderr as Socket).unref?.();

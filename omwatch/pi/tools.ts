@@ -3,8 +3,10 @@ import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-w
 import { defaultTimeout, type Reply } from "./client.ts";
 import { withConsent } from "./consent.ts";
 import { ask } from "./daemon.ts";
+import { isOmp } from "./host.ts";
 import { parts, runOmwatch } from "./installation.ts";
 import { asObject, type JsonObject, readObject } from "./json.ts";
+import { clip, inert, wrap } from "./menu-text.ts";
 import { recovered, REINSTALL, warnOfFailure, warnOnce } from "./notices.ts";
 import { isOff } from "./off-switch.ts";
 import { describePlace, describeSession } from "./session.ts";
@@ -33,12 +35,14 @@ type Handler = (input: JsonObject, ctx: ExtensionContext, signal?: AbortSignal) 
 // Not imported: Pi would exit if the file were missing.
 const TOOLS = readObject(new URL("tools.json", import.meta.url)) as Record<string, Tool> | undefined;
 
+const COLLAPSED_LINES = 4;
+const PLACE_OF_A_HIT = /^\[\w{12}\] (\S+ \w+)[^:]*: /;
 const COMMAND_TIMEOUT_MS = 60_000;
 const MAX_COMMAND_OUTPUT = 12_000;
 export const OUTAGES = new Set(["absent", "starting", "set_up", "timeout", "disconnected", "bad_reply", "bad_version"]);
 const PERSISTENCE_OFF: Reply = {
   ok: false,
-  error: { code: "off", message: "Nothing was saved: the user has turned persistence off. `/om:leanctx-sync on` ends that." },
+  error: { code: "off", message: "Nothing was saved: the user has turned persistence off. `/omwatch on` ends that." },
 };
 
 export function registerTools(pi: ExtensionAPI): void {
@@ -62,6 +66,8 @@ function definition(name: string, { title, description, guidelines, inputSchema 
     promptSnippet: title,
     promptGuidelines: guidelines,
     parameters: inputSchema as ToolDefinition["parameters"],
+    // Oh-My-Pi calls a renderer with other arguments.
+    renderResult: isOmp() ? undefined : renderResult,
     async execute(_id, input, signal, _onUpdate, ctx) {
       const reply = await handler(asObject(input) ?? {}, ctx, signal);
       if (reply.ok) {
@@ -76,6 +82,18 @@ function definition(name: string, { title, description, guidelines, inputSchema 
     },
   };
 }
+
+/** The text is written for the model, so the user sees only the start of each of its first lines until they expand it. */
+const renderResult: ToolDefinition["renderResult"] = ({ content }, { expanded }, theme) => ({
+  invalidate() {},
+  render(columns) {
+    const text = inert(content.map((block) => (block.type === "text" ? block.text : "")).join("\n"));
+    const [whole, lines] = [wrap(text, columns), text.split("\n").filter(Boolean)];
+    if (expanded || whole.length <= COLLAPSED_LINES) return whole.map((line) => theme.fg("toolOutput", line));
+    const starts = lines.slice(0, COLLAPSED_LINES).flatMap((line) => clip(line.replace(PLACE_OF_A_HIT, "$1: "), columns, 1));
+    return [...starts.map((line) => theme.fg("toolOutput", line)), theme.fg("muted", clip(`${whole.length} lines; expand to see them`, columns, 1).join(""))];
+  },
+});
 
 function operationHandler(pi: ExtensionAPI, tool: Tool): Handler {
   return async (input, ctx, signal) => {

@@ -49,7 +49,7 @@ def file_named(typed: str, folder: str, root: Path) -> FileTarget | None:
             file = Path(os.path.realpath(os.path.join(base, os.path.expanduser(name))))
             if not os.path.lexists(file):
                 continue
-            if not file.is_relative_to(root) or ".git" in file.relative_to(root).parts:
+            if not file.is_relative_to(root) or ".git" in map(str.lower, file.relative_to(root).parts):
                 raise Refused("bad_request", f"{name} is not a file of this repository.", "Ask from its own.")
             if not file.is_file():
                 raise Refused(

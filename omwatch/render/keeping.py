@@ -18,6 +18,6 @@ def notice(policy: Policy, config: Path) -> str:
     return runnable(
         f"omwatch keeps the conversation of every session in {', '.join(agents)} and {last}, past ones too, {until}: "
         "prompts, replies, commands, and the start and end of tool output, with recognised secrets masked. "
-        "To keep something out, use `/om:leanctx-sync off` or `!!` in Pi, or list a project under `exclude` in "
+        "To keep something out, use `/omwatch off` or `!!` in Pi, or list a project under `exclude` in "
         f"{shorten(config)}. There `sessions.enabled = false` keeps no conversation at all. `omwatch forget` erases."
     )

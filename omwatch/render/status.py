@@ -6,6 +6,7 @@ from typing import NotRequired, TypedDict
 
 from omwatch.paths import shorten
 from omwatch.system import text
+from omwatch.system.launcher import runnable
 
 _BARS = "▁▂▃▄▅▆▇█"
 
@@ -51,6 +52,7 @@ class Archive(TypedDict, total=False):
     path: str
     occurrences: int
     passages: int
+    sessions: int
     projects: int
     last_7_days: list[int]
     bytes: int
@@ -110,17 +112,51 @@ class Report(TypedDict):
     text: NotRequired[str]
 
 
-def headline(report: Report) -> list[str]:
+def headline(report: Report, verbose: bool) -> list[str]:
     """The name, the verdict, and then the figures of the process."""
     daemon = report["daemon"]
     parts = [f"omwatch {report['version']}", "healthy" if report["healthy"] else "unhealthy"]
-    if "uptime_seconds" in daemon:
+    if verbose and "uptime_seconds" in daemon:
         parts += [f"up {text.duration(daemon['uptime_seconds'])}", f"pid {daemon['pid']}"]
         parts += [text.size(daemon["memory_bytes"]), f"{daemon['cpu_percent']:.1f}% CPU"]
     return parts
 
 
-def rows(report: Report) -> Iterator[tuple[str, str]]:
+def rows(report: Report, verbose: bool) -> Iterator[tuple[str, str]]:
+    if "path" in report["archive"]:
+        yield "Sessions", _sessions(report)
+    if report["project"]:
+        yield "This project", _project(report["project"], verbose and report["knowledge"]["installed"])
+    if report["healthy"] and not report["daemon"]["running"]:
+        yield "Daemon", runnable("idle. Pi starts it, as does `omwatch start`")
+    if report["knowledge"]["installed"] or (verbose and "path" in report["archive"]):
+        yield "Lean Context", _knowledge(report["knowledge"])
+    if verbose:
+        yield from _details(report)
+    elif skipped := sum(
+        (report["ledgers"]["bad_lines"], report["ledgers"]["bad_records"], report["ledgers"]["ignored"])
+    ):
+        yield (
+            "Skipped",
+            runnable(f"{text.count(skipped, 'unreadable item')}; `omwatch status --verbose` shows where"),
+        )
+    for notice in report["notices"]:
+        yield "Note", notice
+
+
+def _sessions(report: Report) -> str:
+    ledgers, archive = report["ledgers"], report["archive"]
+    kept = f"{archive['sessions']:,} in {text.count(archive['projects'], 'project')}"
+    if not (behind := ledgers["bytes_behind"]):
+        return f"{kept}, up to date"
+    return (
+        f"{kept}, reading more: {ledgers['percent']}%"
+        if ledgers["watching"]
+        else f"{kept}, {text.size(behind)} unread"
+    )
+
+
+def _details(report: Report) -> Iterator[tuple[str, str]]:
     if "path" in report["archive"]:
         yield "Ledgers", _ledgers(report["ledgers"])
         yield "Archive", _archive(report["archive"])
@@ -131,12 +167,9 @@ def rows(report: Report) -> Iterator[tuple[str, str]]:
             "Safety copy",
             f"{text.size(copy['bytes'])}, {text.duration(copy['age_seconds'])} old" if copy else "none yet",
         )
-        yield "Lean Context", _knowledge(report["knowledge"])
         search = report["search"]
         how = "words and meaning" if search["mode"] == "hybrid" else "words"
         yield "Search", f"{how}, {'index caught up' if search['caught_up'] else 'index being built'}"
-    if report["project"]:
-        yield "This project", _project(report["project"], report["knowledge"]["installed"])
     if flush := report["daemon"].get("flush"):
         yield "Flush", f"p50 {flush['p50_ms']:.1f} ms, p99 {flush['p99_ms']:.1f} ms"
     for raised in report["signals"]:
@@ -149,12 +182,13 @@ def rows(report: Report) -> Iterator[tuple[str, str]]:
             yield "Ignored", f"{shorten(skipped['path'])}: {skipped['reason']}"
         else:
             yield "Skipped", f"{shorten(skipped['path'])} at byte {skipped['offset']}: {skipped['reason']}"
-    for notice in report["notices"]:
-        yield "Note", notice
 
 
-def as_text(report: Report) -> str:
-    lines = ["   ".join(headline(report)), *(f"{label}: {value}" for label, value in rows(report))]
+def as_text(report: Report, verbose: bool) -> str:
+    lines = [
+        "   ".join(headline(report, verbose)),
+        *(f"{label}: {value}" for label, value in rows(report, verbose)),
+    ]
     lines += [f"Problem: {problem['cause']} {problem['fix']}" for problem in report["problems"]]
     return text.inert("\n".join(lines))
 
@@ -211,11 +245,11 @@ def _knowledge(knowledge: Knowledge) -> str:
 
 
 def _project(project: ThisProject, with_knowledge: bool) -> str:
-    parts = [text.count(project["memories"], "memory", "memories")]
-    if with_knowledge and project["budget"] is not None:
-        parts.append(f"{project['in_lean_context']} in Lean Context (budget {project['budget']})")
-    if sessions := project["sessions"]:
-        parts.append(text.count(sessions, "session"))
+    parts = [text.count(project["sessions"], "session")]
     if project["notes"]:
         parts.append(text.count(project["notes"], "note"))
+    if project["memories"]:
+        parts.append(text.count(project["memories"], "memory", "memories"))
+    if with_knowledge and project["budget"] is not None:
+        parts.append(f"{project['in_lean_context']} in Lean Context (budget {project['budget']})")
     return f"{shorten(project['root'])}: {', '.join(parts)}"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from omwatch.errors import OmwatchError
 from omwatch.paths import shorten
+from omwatch.system import git_program
 
 _SAFE = (
     "--no-pager",
@@ -26,9 +27,13 @@ def run(root: Path, *arguments: str, seconds: float) -> str:
     """Returns what git printed. Raises an `OmwatchError` with git's own words if it fails."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     env |= {"GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+    if (program := git_program.locate()) is None:
+        raise OmwatchError(
+            "no_git", "git cannot be run, since it is not installed.", git_program.how_to_install()
+        )
     try:
         done = subprocess.run(
-            ["git", *_SAFE, *arguments],
+            [program, *_SAFE, *arguments],
             cwd=root,
             env=env,
             stdin=subprocess.DEVNULL,

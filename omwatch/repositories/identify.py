@@ -17,7 +17,7 @@ from omwatch.repositories.registry import Folder, ProjectRegistry, Tie
 def look_at(record: ProjectRegistry, root: Path) -> Project:
     """The project whose folder this is now, or was last."""
     eras = _eras(record, root)
-    if not (root.is_absolute() and os.path.isdir(root)):
+    if not (root.is_absolute() and os.path.isdir(root)) or (eras and is_refused(root)):
         return eras[-1].project if eras else Project(root)
     seen = _facts(record, root)
     marked = record.having("mark", seen.mark)
@@ -39,6 +39,15 @@ def look_at(record: ProjectRegistry, root: Path) -> Project:
     return seen.project
 
 
+def is_refused(folder: Path) -> bool:
+    """A folder that may not be read looks empty, which must not be recorded. macOS refuses a service ~/Documents."""
+    try:
+        os.scandir(folder).close()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
+
+
 def _pass_on_origin(record: ProjectRegistry, seen: Folder) -> None:
     """Give its earlier names and removed worktrees its new origin, or they would tie it to the old remote."""
     places = grouping.folders(record, grouping.earlier_places(record, seen.project.id))
@@ -53,6 +62,9 @@ def _pass_on_origin(record: ProjectRegistry, seen: Folder) -> None:
 def root_for(record: ProjectRegistry, folder: str, has_git: bool = True) -> Path:
     """The root of a folder's project. For a folder that is gone, that may be a known root which is gone too."""
     real = Path(os.path.realpath(folder))
+    for refused in itertools.takewhile(is_refused, (real, *real.parents)):
+        if any(known.git_dir for known in _eras(record, refused)):
+            return refused
     for missing in itertools.takewhile(lambda path: not os.path.exists(path), (real, *real.parents)):
         if any(known.git_dir or missing == real or not has_git for known in _eras(record, missing)):
             return missing

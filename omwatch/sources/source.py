@@ -66,6 +66,8 @@ class HookSettings(NamedTuple):
     """The events that the part `context` needs. `SessionStart` is always hooked."""
     needs_trust: bool = False
     """Whether the agent runs a hook only once its user has approved it."""
+    search_rule: str | None = None
+    """The entry in `permissions.allow` that lets the agent search without asking."""
 
 
 class Reader(ABC):

@@ -11,6 +11,8 @@ from omwatch.system.text import read_json
 AGENT_PARTS = tuple(name for name, agent in AGENTS.items() if agent.opt_in)
 PARTS = ("tools", "context", "guard", "semantic", "omp", "mcp", "web", *AGENT_PARTS)
 DEFAULT_PARTS = ("tools",)
+ON_DEMAND = "on_demand"
+"""The key that says that there is no service, so that a daemon runs only once Pi has started one."""
 
 
 def path(paths: Paths) -> Path:
@@ -28,3 +30,8 @@ def strings(paths: Paths, key: str) -> list[str]:
 
 def parts(paths: Paths) -> list[str]:
     return strings(paths, "parts") if path(paths).exists() else list(DEFAULT_PARTS)
+
+
+def may_be_idle(paths: Paths) -> bool:
+    """Whether it is in order that no daemon runs. One that was stopped or has crashed leaves a file."""
+    return read(paths).get(ON_DEMAND) is True and not (paths.stop_marker.exists() or paths.endpoint.exists())

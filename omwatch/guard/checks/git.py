@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
+
+from omwatch.system import git_program
 
 _SECONDS = 30
 # Merely reading the index starts a repository's fsmonitor command.
@@ -29,9 +30,7 @@ def ignored(root: Path, paths: Iterable[str]) -> set[str] | None:
 
 
 def _ask(root: Path, arguments: tuple[str, ...], question: bytes = b"") -> list[str] | None:
-    # A relative PATH entry would find a `git` of the project's own.
-    program = shutil.which("git", path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
-    if program is None:
+    if (program := git_program.locate()) is None:
         return None
     inherited = {
         name: value

@@ -15,9 +15,9 @@ SECRET_FILE = re.compile(
       | \.(netrc|npmrc|pypirc|pgpass|git-credentials|vault-token|my\.cnf)
       | \.?(credentials|secrets?)(\.(json|ya?ml|toml))? | service[-_]?account[^/]*\.json | kubeconfig
       | \.(ssh|aws|gnupg|kube|azure|password-store)(/.*)? | \.docker(/config\.json)? | \.config/(gcloud|gh)(/.*)?
-      | \.pi/agent/auth\.json | etc/g?shadow | proc/[^/]+/environ
+      | Library/Keychains(/.*)? | \.pi/agent/auth\.json | etc/g?shadow | proc/[^/]+/environ
     )$""",
-    re.X,
+    re.X | re.I,
 )
 PUBLIC_FILE = re.compile(
     r"(\.(pub|example|sample|template|dist)|known_hosts|authorized_keys|\.ssh/config"

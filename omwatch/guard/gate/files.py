@@ -59,7 +59,7 @@ def replacing(word: str, scope: Scope) -> Verdict:
         return ORDINARY
     if (inside := below(place, scope.judgement.project)) and is_history(inside):
         return DELETE_HISTORY
-    if (own := below(place, scope.judgement.home)) and own[0].startswith("."):
+    if (own := below(tuple(map(str.lower, place)), scope.judgement.home.lower())) and own[0].startswith("."):
         path = "/".join(own)
         secret = SECRET_FILE.search(path) and not PUBLIC_FILE.search(path)
         # A project's own .env or test key is the agent's to change, wherever the project lies.

@@ -39,5 +39,5 @@ def split(words: list[str], valued: str = "", *, stop: bool = False) -> Argument
 
 
 def program(word: str) -> str:
-    name = word.rpartition("/")[2]
+    name = word.rpartition("/")[2].lower()  # macOS runs `RM`
     return name[1:] if name in ("grm", "gfind", "gchmod", "gdd", "gshred", "gxargs", "gtimeout") else name

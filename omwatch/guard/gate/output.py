@@ -28,7 +28,8 @@ SEARCHERS = set("grep egrep rg sed awk jq".split())
 UNREAD = "--exclude --env-file --kubeconfig --key-file -inkey"
 SECRET_PRINTERS = re.compile(
     r"gh auth token|gcloud auth .*print-\w+-token|aws configure (get|export-credentials)|az account get-access-token"
-    r"|security find-\w+-password|gpg .*--export-secret|kubectl (get secrets?|config view)|vault (read|kv get)|op read"
+    r"|security (-\w+ )*(find-\w+-password|dump-keychain|export)"
+    r"|gpg .*--export-secret|kubectl (get secrets?|config view)|vault (read|kv get)|op read"
 )
 ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'"}
 

@@ -22,7 +22,7 @@ WILD = "*?[" + NAMES + OPAQUE
 ALL = re.compile(rf"[*?{EVERYTHING}]*[*{EVERYTHING}]\??|\*\.\*|\.\*|\.(\[[!^]\.\]|\?\??)\*|\{{\}}")
 REPOSITORIES = (".git", ".jj", ".bare")
 # What Git cannot make again. Hooks, locks and the state of a rebase are not among them.
-HISTORY = "objects refs logs reftable packed-refs HEAD index modules worktrees lfs".split()
+HISTORY = "objects refs logs reftable packed-refs head index modules worktrees lfs".split()
 Parts = tuple[str, ...]
 
 
@@ -74,7 +74,8 @@ def below(path: Parts, folder: str) -> Parts | None:
 
 
 def is_history(inside: Parts) -> bool:
-    """Whether this path, taken from the project's root, holds a repository's history."""
+    """Whether this path, taken from the project's root, holds a repository's history. Case may not count."""
+    inside = tuple(part.lower() for part in inside)
     if inside[-1].endswith(".lock"):
         return False
     for depth, part in enumerate(inside):

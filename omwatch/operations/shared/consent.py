@@ -44,4 +44,4 @@ def refuse_if_off(session_file: str | None, scratch: Path) -> None:
 
 def off_refusal() -> Refused:
     cause = "Nothing was saved: the user has turned persistence off."
-    return Refused("off", cause, "`/om:leanctx-sync on` ends that.")
+    return Refused("off", cause, "`/omwatch on` ends that.")

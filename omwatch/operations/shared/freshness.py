@@ -12,12 +12,12 @@ from omwatch.store.database import Database
 def is_caught_up(runtime: Runtime, db: Database, thorough: bool) -> bool:
     """Whether the archive is current.
 
-    With no watcher, `thorough` stats every ledger, so ask for it only after a miss.
+    Where no watcher sees every append, `thorough` stats every ledger, so ask for it only after a miss.
     """
     engine = runtime.running
     if not index.is_complete(db) or (engine and engine.is_behind()):
         return False
-    if not thorough or (engine and engine.watching not in (None, "flushes only")):
+    if not thorough or (engine and engine.sees_every_append):
         return True
     roots = discovery.roots(runtime.paths, runtime.config)
     return not any(discovery.survey(roots, ledgers.stamps(db, runtime.policy)).changed.values())

@@ -11,6 +11,7 @@ import hashlib
 import importlib.util
 import re
 import shutil
+import sys
 import textwrap
 from pathlib import Path
 
@@ -47,6 +48,8 @@ def location(folder: Path) -> Path:
 def require_libraries() -> None:
     if missing := [name for name in _LIBRARIES if importlib.util.find_spec(name) is None]:
         fix = "Install omwatch with its extra, for example `pipx install --force '.[semantic]'` in a clone."
+        if sys.platform == "darwin" and sys.version_info >= (3, 14):
+            fix += " On an Intel Mac or macOS 13 it is unavailable for this Python: add `--python 3.13`."
         raise Refused("no_extra", f"Semantic search needs {', '.join(missing)}.", fix)
 
 

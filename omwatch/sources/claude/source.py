@@ -58,7 +58,8 @@ class ClaudeSource(JsonlSource):
 
     def hook_settings(self, variables: Mapping[str, str]) -> HookSettings:
         home = absolute(variables.get("CLAUDE_CONFIG_DIR") or "~/.claude")
-        return HookSettings(Path(home, "settings.json"), ("UserPromptSubmit", "PostToolUseFailure"))
+        events = ("UserPromptSubmit", "PostToolUseFailure")
+        return HookSettings(Path(home, "settings.json"), events, search_rule="mcp__omwatch__memory_search")
 
 
 SOURCE = ClaudeSource()

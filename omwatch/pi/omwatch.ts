@@ -1,4 +1,4 @@
-/** The entry point when Pi loads omwatch as a package. It sets up the Python side, and is otherwise `index.ts`. */
+/** The entry point when Pi loads omwatch as a package, which it lists by this name. It is `index.ts` plus the set-up. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
@@ -7,6 +7,7 @@ import omwatch from "./index.ts";
 import { actAsPackage } from "./installation.ts";
 import { asPi } from "./omp.ts";
 import { PACKAGE_ROOT, registerSetUp, warnOfOlderCopy } from "./set-up.ts";
+import { standsDownOnWindows } from "./windows.ts";
 
 const ACTIVE = Symbol.for("omwatch.package");
 const shared = globalThis as { [ACTIVE]?: string };
@@ -14,6 +15,7 @@ const shared = globalThis as { [ACTIVE]?: string };
 export default function omwatchPackage(host: ExtensionAPI): void {
   recogniseHost(host);
   const pi = asPi(host);
+  if (standsDownOnWindows(pi)) return;
   // Pi also loads the copy that `omwatch install` makes, and this package from a second source.
   const copy = join(hostDirectory(), "extensions", "omwatch");
   const hasCopy = existsSync(join(copy, "index.ts"));
