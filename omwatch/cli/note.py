@@ -110,6 +110,35 @@ def core(**fields: Any) -> Result:
     return Result(reply, [reply["text"]])
 
 
+@command('omwatch note edit 3f2a "Money is integer cents"', "omwatch note edit 3f2a --global", group=note)
+@click.argument("id")
+@click.argument("text", required=False)
+@click.option("--tags", metavar="TAGS", help="Its tags from now on, between commas.")
+@click.option(
+    "--global/--no-global",
+    "is_global",
+    default=None,
+    help="Move it to the global notes, or to this project's.",
+)
+@project_option
+@store_option
+def edit(tags: str | None, is_global: bool | None, **fields: Any) -> Result:
+    """Change a note's words, tags or scope. It keeps its id, evidence and privacy."""
+    fields |= {"global": is_global, "tags": None if tags is None else tags.replace(",", " ").split()}
+    reply = _change("note_edit", **fields)
+    return Result(reply, [reply["text"]])
+
+
+@command("omwatch note reopen 2cddcb613804", group=note)
+@click.argument("id")
+@project_option
+@store_option
+def reopen(**fields: Any) -> Result:
+    """Make a closed note, memory or passage current again. A note that replaced it is closed."""
+    reply = _change("note_reopen", **fields)
+    return Result(reply, [reply["text"]])
+
+
 @command("omwatch note undo", group=note)
 @project_option
 @store_option

@@ -9,8 +9,9 @@ from omwatch.agents import DEFAULT_AGENT
 from omwatch.errors import OmwatchError, Refused
 from omwatch.lookup.view import View
 from omwatch.model.filter import Filter
+from omwatch.model.message import Role
 from omwatch.paths import shorten
-from omwatch.store import ledgers, messages, occurrences, passages, projects, sessions
+from omwatch.store import added_lines, ledgers, messages, occurrences, passages, projects, sessions
 from omwatch.store.passages import Passage
 from omwatch.system.text import encodable
 
@@ -72,3 +73,12 @@ def touching(view: View, path: str) -> list[Passage]:
         for passage in passages.touching(view.db, numbers, spelling, is_whole)
     }
     return [passage for passage in found if passage.key not in hidden]
+
+
+def last_edits(view: View, path: str) -> dict[str, str]:
+    """The id of the passage in which each session last wrote the file, by the session's id."""
+    calls = touching(view, path)
+    added = added_lines.of_passages(view.db, [call.number for call in calls])
+    edits = {call.key: call.id for call in calls if call.role is Role.EDIT or call.number in added}
+    holders = sorted(messages.with_keys(view.db, edits), key=lambda message: message.cursor)
+    return {message.session_id: edits[message.key] for message in holders}

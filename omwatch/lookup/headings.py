@@ -37,6 +37,7 @@ class Heading:
     kind: str
     outcome: Outcome
     subagents: int
+    messages: int
     repeats: int = 0
     """How many earlier unattended runs of the same prompt it stands for."""
 
@@ -75,6 +76,7 @@ def of(
         outcomes.of(view, session, left_out, span),
         sum(child.size > 0 for child in sessions.descendants(view.db, session.id, spawned_only=True))
         + sum(map(context_window.is_subagent, files)),
+        session.size - len(messages.titles(view.db, session.number)),
     )
 
 

@@ -8,6 +8,7 @@ from omwatch.agents import DEFAULT_AGENT
 from omwatch.lookup import outdated, titles
 from omwatch.lookup.disclosure import disclose
 from omwatch.lookup.view import View
+from omwatch.model.audience import Level
 from omwatch.model.disclosed import Disclosed, HitJson
 from omwatch.model.item import Hit, Item
 from omwatch.store import ledgers, sessions
@@ -53,8 +54,9 @@ def disclosed(view: View, item: Item, rests_on_closed: Iterable[str] = ()) -> Hi
 
 
 def title_of(view: View, session: SessionKey) -> Disclosed | None:
-    """A public hit from another project brings nothing else of its session."""
+    """A public hit from another project brings nothing else of its session, and no hit brings a private title."""
     if session not in view.titles:
         stored = sessions.find(view.db, session) if session.project_id in view.project_ids else None
-        view.titles[session] = titles.of(view, stored, view.hidden_messages)[0] if stored else None
+        title, level = titles.of(view, stored, view.hidden_messages) if stored else (None, Level.PROJECT)
+        view.titles[session] = None if level.is_private else title
     return view.titles[session] or None

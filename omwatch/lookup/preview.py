@@ -30,7 +30,7 @@ class Preview:
     samples: list[Sample]
     reflections: list[Sample]
     """The reflections that are kept although a supporting observation is erased."""
-    shared_evidence: list[str]
+    shared_evidence: list[Sample]
     """The other memories that lose evidence."""
     passages: int
     passage_samples: list[Sample]
@@ -54,7 +54,10 @@ def of_erasure(view: View, plan: ErasurePlan) -> Preview:
         evidence=len(plan.evidence),
         samples=[sample_of(view, id) for id in going[:_SAMPLES]],
         reflections=[sample_of(view, id) for id in resting],
-        shared_evidence=sorted({bystander.key.memory_id for bystander in plan.bystanders} - resting.keys()),
+        shared_evidence=[
+            sample_of(view, id)
+            for id in sorted({bystander.key.memory_id for bystander in plan.bystanders} - resting.keys())
+        ],
         passages=len(plan.passages),
         passage_samples=[
             sample_of(view, passage.id)

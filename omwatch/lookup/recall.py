@@ -20,7 +20,15 @@ from omwatch.store import messages
 from omwatch.store.evidence import Evidence, EvidenceKey, evidence_of
 from omwatch.store.ids import parse_prefix, resolve_prefix
 from omwatch.store.ledgers import SessionKey
-from omwatch.store.occurrences import Occurrence, occurrences_of, status_of, supports_of, supports_of_memory
+from omwatch.store.occurrences import (
+    Occurrence,
+    keys_by_id,
+    occurrences_of,
+    resting_on,
+    status_of,
+    supports_of,
+    supports_of_memory,
+)
 from omwatch.system import clock
 from omwatch.system.text import inert
 
@@ -148,6 +156,16 @@ def levels_of_sources(view: View, sources: Iterable[RecalledSource]) -> list[Lev
 
 def is_in_conversation(view: View, session: SessionKey, entry_id: str) -> bool:
     return bool(messages.of_entries(view.db, session, [entry_id]))
+
+
+def is_off_branch(view: View, session: SessionKey, entry_id: str) -> bool:
+    return any(message.is_off_branch for message in messages.of_entries(view.db, session, [entry_id]))
+
+
+def reflections_resting_on(view: View, found: RecalledMemory) -> list[str]:
+    sessions = {SessionKey(occurrence.project_id, occurrence.session_id) for occurrence in found.occurrences}
+    ids = [id for session in sessions for id, _ in resting_on(view.db, session, [found.id])]
+    return [key.memory_id for key in keys_by_id(view.db, ids)]
 
 
 def raw_lines(view: View, found: RecalledMemory | RecalledNote | Exchange) -> list[str] | None:

@@ -17,7 +17,8 @@ from omwatch.model.audience import Level
 from omwatch.model.disclosed import Disclosed, HitJson
 from omwatch.model.entry import MEMORY_ID
 from omwatch.model.message import Role
-from omwatch.store import events, evidence, messages, passages
+from omwatch.model.status import MemoryStatus
+from omwatch.store import events, evidence, messages, occurrences, passages
 from omwatch.store.messages import Cursor, Message
 from omwatch.store.passages import Passage
 from omwatch.store.sessions import StoredSession
@@ -128,6 +129,18 @@ def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]
     markers, closed = Timeline(view, session, previous, shown, copies), view.closings(date.today()).closed
     citing = _citing(view, [message for message in shown if message not in view.hidden_messages], copies)
     cards = {hit["id"]: hit for hit in Cards(view).of_ids(id for ids in citing.values() for id in ids)}
+    for id, card in cards.items():
+        own = [
+            found
+            for found in occurrences.occurrences_of(db, [session.project_id], id)
+            if found.session_id == session.id
+        ]
+        if own and card["status"] != "closed":
+            card["status"] = occurrences.status_of(own)
+        if card["status"] == MemoryStatus.ACTIVE and all(
+            message.is_off_branch for message, ids in citing.items() if id in ids
+        ):
+            card["status"] = MemoryStatus.OFF_BRANCH
     tasks = events.tasks(db, [session.number])
     turns = [
         Turn(

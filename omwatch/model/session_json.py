@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from omwatch.model.disclosed import Disclosed
 
@@ -31,6 +31,9 @@ class SessionJson(TypedDict):
     helpers: int
     """Its subagents, and the repeated runs that it stands for."""
     repeats: int
+    messages: int
+    edit: NotRequired[str | None]
+    """In a list for a file: the passage of its last edit of that. Null if it only read it."""
 
 
 class PassageJson(TypedDict):

@@ -30,6 +30,13 @@ class LineBuffer:
         self.lines[rows.start : rows.stop] = lines
         self._ends[rows.start : rows.stop] = [self._newline] * len(lines)
 
+    def remove_bullets(self, start: re.Pattern[str]) -> None:
+        """Remove each bullet that starts like this and ends at a bracket, however it is wrapped."""
+        for row in reversed([row for row, line in enumerate(self.lines) if start.match(line)]):
+            last = next((end for end in range(row, len(self.lines)) if "]" in self.lines[end]), row)
+            self.replace(range(row, last + 1), [""] * (last + 1 == len(self.lines)))
+            self._ends[-1] = ""
+
     def insert(self, row: int, column: int, words: str) -> None:
         self.lines[row] = self.lines[row][:column] + words + self.lines[row][column:]
 

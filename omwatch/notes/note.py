@@ -73,7 +73,7 @@ class Note:
 
 @dataclass(frozen=True)
 class Change:
-    """A later line about a note, or one that closes a memory or a passage. Notes are never rewritten."""
+    """A later line about a note, or one that closes a memory or a passage."""
 
     id: str
     until: str | None = None

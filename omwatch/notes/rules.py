@@ -31,7 +31,7 @@ class Draft:
 
 def day(typed: str) -> str:
     """A file holds only real dates, so `yesterday` is stored as one."""
-    return markdown.day(typed) if typed.strip()[-1:].isdigit() else str(clock.parse_date(typed))
+    return markdown.day(typed) if re.fullmatch(r"[\d\s/.-]+", typed) else str(clock.parse_date(typed))
 
 
 def checked(draft: Draft) -> Draft:

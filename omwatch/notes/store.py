@@ -1,4 +1,4 @@
-"""Adding, closing and undoing notes."""
+"""Adding, editing, closing and undoing notes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import NamedTuple
 from omwatch.errors import Refused
 from omwatch.model.audience import Audience
 from omwatch.notes import corrections, front_matter, inline, journal, markdown, rules, scopes, snapshot
+from omwatch.notes.blocks import MARKER
 from omwatch.notes.journal import Journal
 from omwatch.notes.line_buffer import LineBuffer
 from omwatch.notes.note import CORE, GLOBAL, Change, Note, Subject
@@ -145,6 +147,37 @@ class NoteStore:
         self._stage_ending(CloseTarget({note.id: note.scope}), since, copy.id)
         self.commit(f"note: {copy.id}")
         return self.snapshot.every[copy.id]
+
+    def rewrite(self, old: Note, new: Note, project: Scopes) -> None:
+        """Put the new bullet in place of the old. It takes in what later lines have changed of it."""
+        self._stage_rewrite(old, new, project)
+        self.commit(f"edit: {old.id}")
+
+    def reopen(self, target: CloseTarget, replacements: Collection[Note], project: Scopes) -> None:
+        for id, scope in target.scopes.items():
+            if note := self.snapshot.every.get(id):
+                self._stage_rewrite(note, replace(note, until=None, replaced_by=None), project)
+            else:
+                self._remove_changes(id, {scope, *project.ever})
+        self._stage_ending(CloseTarget({note.id: note.scope for note in replacements}), None, None)
+        self.commit(f"reopen: {next(iter(target.scopes))}")
+
+    def _stage_rewrite(self, old: Note, new: Note, project: Scopes) -> None:
+        source, rows = self._source(old.file), range(old.line - 1, self.snapshot.place_of(old).last_line)
+        marker = MARKER.match(source.lines[rows.start])
+        bullet = (marker[0] if marker else "- ") + markdown.line_for(new, date.today()).removeprefix("- ")
+        source.replace(rows, [bullet] * (new.scope == old.scope))
+        self._remove_changes(old.id)
+        if new.scope != old.scope:
+            self.stage(Draft(new, None), project)
+
+    def _remove_changes(self, id: str, in_scopes: Collection[str] | None = None) -> None:
+        start = re.compile(rf"\s*(?:[-*+]|\d+[.)])\s+\\?\[(?:close|set):{id}\b")
+        for file, (scope, page) in self.snapshot.pages.items():
+            if (in_scopes is None or scope in in_scopes) and any(
+                isinstance(item, Change) and item.id == id for item in page.items
+            ):
+                self._source(file).remove_bullets(start)
 
     def undo(self, about: str | None = None) -> str:
         """Returns the subject of the commit that was undone. With `about`, it must be about that id."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import date
 from typing import TypedDict
 
 from omwatch.context import outcomes
@@ -40,6 +41,7 @@ class EvidenceJson(TypedDict):
     project_id: str
     entry_id: str
     in_conversation: bool
+    off_branch: bool
     time: str
     origin: str
     text: Disclosed
@@ -55,6 +57,8 @@ class DescribeResult(TypedDict):
     replaces: list[HitJson]
     later: list[HitJson]
     supports: list[HitJson]
+    supported: list[HitJson]
+    """The reflections that rest on it."""
     occurrences: list[OccurrenceJson]
     total: int
     evidence: list[EvidenceJson]
@@ -83,11 +87,14 @@ def describe(runtime: Runtime, request: DescribeRequest, audience: Audience) -> 
         replacement = cards.of_ids([succession.replacement.id] if succession.replacement else [])
         described: DescribeResult = {
             "item": card,
-            "until": found.note.until if isinstance(found, RecalledNote) else succession.closed_on,
+            "until": found.note.until
+            if isinstance(found, RecalledNote)
+            else view.closings(date.today()).until(id),
             "replaced_by": next(iter(replacement), None),
             "replaces": cards.of_ids(succession.replaces),
             "later": cards.later_than(card) if request.with_later else [],
             "supports": [],
+            "supported": [],
             "occurrences": [],
             "total": 0,
             "evidence": [],
@@ -102,6 +109,7 @@ def describe(runtime: Runtime, request: DescribeRequest, audience: Audience) -> 
             **described,
             "item": {**card, "text": view.gist(id, recall.MAX_CHARACTERS)},
             "supports": cards.of_ids(occurrence.memory_id for occurrence in found.supports),
+            "supported": cards.of_ids(recall.reflections_resting_on(view, found)),
             "occurrences": _occurrences(view, found),
             "total": found.total,
             "evidence": _evidence(view, found),
@@ -141,6 +149,7 @@ def _evidence(view: View, found: RecalledMemory) -> list[EvidenceJson]:
             "project_id": source.key.session.project_id,
             "entry_id": source.entry_id,
             "in_conversation": recall.is_in_conversation(view, source.key.session, source.entry_id),
+            "off_branch": recall.is_off_branch(view, source.key.session, source.entry_id),
             "time": source.key.timestamp,
             "origin": source.origin,
             "text": source.text,

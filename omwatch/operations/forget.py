@@ -62,6 +62,7 @@ class ForgetResult(NoteChangeResult, total=False):
     evidence: int
     reflections: list[SampleJson]
     shared_evidence: list[str]
+    shared_evidence_samples: list[SampleJson]
     passages: int
     passage_samples: list[SampleJson]
     notes_kept: list[str]
@@ -208,7 +209,8 @@ def _as_result(kind: str, target: str, found: Preview) -> ForgetResult:
         "evidence": found.evidence,
         "samples": _excerpts(found.samples),
         "reflections": _excerpts(found.reflections),
-        "shared_evidence": found.shared_evidence,
+        "shared_evidence": [sample.id for sample in found.shared_evidence],
+        "shared_evidence_samples": _excerpts(found.shared_evidence),
         "passages": found.passages,
         "passage_samples": _excerpts(found.passage_samples),
         "forgotten": 0,

@@ -77,7 +77,7 @@ def given(runtime: Runtime, request: GivenRequest, audience: Audience) -> GivenR
     page = request.page
     with runtime.view(request, UNATTENDED) as view:
         block = core_notes.block(core_notes_in(view), runtime.config.context.core_characters)
-    logged = audit.read(runtime.paths.audit)
+    logged = [] if request.session else audit.read(runtime.paths.audit)
     with runtime.view(request, audience) as view:
         cards, standings = Cards(view), FactStatuses(view.db, view.project.id, runtime.config.lean_ctx)
         present = sorted(

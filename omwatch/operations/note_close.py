@@ -51,6 +51,8 @@ def note_close(runtime: Runtime, request: NoteCloseRequest, audience: Audience) 
     with runtime.view(request, audience) as view:
         stale = corrections.find(view, request.id)
         closed_on = view.closings(date.today()).until(stale.id)
+        if request.until and not stale.note:
+            corrections.refuse_if_too_early(view, stale, rules.day(request.until))
     if stale.note is None:
         return _close_memory(runtime, request, stale, closed_on)
     id = stale.id

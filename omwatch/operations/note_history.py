@@ -18,7 +18,14 @@ from omwatch.system import clock
 
 _COMMITS_READ = 500
 _EVENTS = 30
-_ACTIONS = {"note": "add", "close": "close", "set": "set", "undo: close": "reopen"}
+_ACTIONS = {
+    "note": "add",
+    "close": "close",
+    "set": "set",
+    "edit": "edit",
+    "reopen": "reopen",
+    "undo: close": "reopen",
+}
 
 
 class NoteHistoryRequest(ProjectRequest, frozen=True, kw_only=True):

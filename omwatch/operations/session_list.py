@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from omwatch.lookup import sessions
+from omwatch.lookup import filters, sessions
 from omwatch.lookup.session_list import SessionList, first
 from omwatch.lookup.sessions import Summary
 from omwatch.model.audience import Audience
@@ -46,8 +46,12 @@ def session_list(runtime: Runtime, request: SessionListRequest, audience: Audien
             Summary(heading, [], []) if request.without_files else sessions.with_files(view, heading)
             for heading in listed
         ]
+        described = [session_json(view, summary) for summary in found]
+        edits = filters.last_edits(view, request.file) if request.file else {}
+        for session in described if request.file else ():
+            session["edit"] = edits.get(session["id"])
         return {
-            "sessions": [session_json(view, summary) for summary in found],
+            "sessions": described,
             "more": more,
             "caught_up": is_caught_up(runtime, view.db, thorough=not found),
             "enabled": runtime.config.sessions.enabled,

@@ -15,6 +15,7 @@ from omwatch.operations.core.operation import operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared.fields import ProjectRequest
 from omwatch.operations.shared.sessions import session_json
+from omwatch.store import messages
 
 
 class SessionPageRequest(ProjectRequest, frozen=True, kw_only=True):
@@ -61,6 +62,8 @@ class SessionPageResult(SessionJson):
     memories: list[HitJson]
     ending: list[MarkerJson]
     total: int
+    earlier: int
+    """How many of the `total` messages come before this page."""
     around: str | None
     start: str | None
     has_earlier: bool
@@ -84,7 +87,10 @@ def session_page(runtime: Runtime, request: SessionPageRequest, audience: Audien
             "turns": [_turn(turn) for turn in page.turns],
             "memories": page.memories,
             "ending": [_marker(marker) for marker in page.ending],
-            "total": session.size,
+            "total": messages.count_before(view.db, session.number, messages.END),
+            "earlier": messages.count_before(view.db, session.number, page.turns[0].message.cursor)
+            if page.turns
+            else 0,
             "around": around.entry_id if around else None,
             "start": turns.as_text(page.turns[0].message.cursor) if page.turns else None,
             "has_earlier": page.has_earlier,

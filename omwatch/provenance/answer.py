@@ -58,7 +58,7 @@ def to(view: View, typed: str, folder: str, with_lines: bool = False) -> WhyResu
             }
             for commit in found.commits
         ],
-        "sessions": _described(view, shown[:_SESSIONS], found.code, folder),
+        "sessions": _described(view, shown[:_SESSIONS], found.code, "/" if with_lines else folder),
         "notices": found.notices,
     }
     if with_lines and view.audience.is_owner:

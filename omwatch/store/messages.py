@@ -151,6 +151,13 @@ def before_cursor(db: Database, session_number: int, cursor: Cursor) -> Iterator
     return _from(db, session_number, cursor, "<", "DESC")
 
 
+def count_before(db: Database, session_number: int, cursor: Cursor) -> int:
+    query = (
+        "SELECT count(*) FROM messages WHERE session = ? AND (position, message) < (?, ?) AND NOT is_title"
+    )
+    return int(value(db, query, (session_number, *cursor)))
+
+
 def _from(
     db: Database, session_number: int, cursor: Cursor, comparison: str, order: str
 ) -> Iterator[Message]:

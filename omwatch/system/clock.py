@@ -14,6 +14,7 @@ END_OF_TIME = "~"
 
 _STORED = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_MONTHS = "january february march april may june july august september october november december".split()
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 
 
@@ -67,11 +68,37 @@ def parse_date(typed: str, last: bool = False) -> date:
             return today - timedelta(days=(today.weekday() - number) % 7)
     if (age := parse_age(word)) is not None:
         return (datetime.now() - age).date()
+    if named := _with_a_month_name(word, last):
+        return named
     try:
         return parse_day(typed, last)
     except Refused as error:
-        fix = "Write it as YYYY-MM-DD, YYYY-MM, today, yesterday, a weekday, or an age such as 7d."
+        fix = (
+            "Write it as YYYY-MM-DD, YYYY-MM, 17 Jun 2026, today, yesterday, a weekday, or an age such as 7d."
+        )
         raise Refused(error.code, error.cause, fix) from None
+
+
+def _with_a_month_name(typed: str, last: bool) -> date | None:
+    """Such as `17 Jun 2026`, `June 17th` or `june`. Without a year it is the latest that has begun."""
+    words = [
+        word
+        for word in re.findall(r"[^\s,./-]+", typed)
+        if not any(day.startswith(word) for day in _WEEKDAYS)
+    ]
+    months = [
+        number
+        for number, name in enumerate(_MONTHS, 1)
+        for word in words
+        if word[2:] and name.startswith(word)
+    ]
+    years = [int(word) for word in words if re.fullmatch(r"[0-9]{4}", word)]
+    days = [int(found[1]) for word in words if (found := re.fullmatch(r"([0-9]{1,2})(?:st|nd|rd|th)?", word))]
+    if len(months) != 1 or max(len(years), len(days)) > 1 or len(words) != 1 + len(years) + len(days):
+        return None
+    today = date.today()
+    year = years[0] if years else today.year - ((months[0], *days) > (today.month, today.day))
+    return parse_day("-".join([f"{year:04}", *map(str, [*months, *days])]), last)
 
 
 def parse_age(typed: str) -> timedelta | None:

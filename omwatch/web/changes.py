@@ -28,7 +28,7 @@ def add_note(visit: Visit) -> Response:
             "note_add",
             text=_one_line(visit),
             core="core" in form,
-            tags=tuple(form.get("tags", "").replace(",", " ").split()),
+            tags=_tags(visit),
             **details,
         )
     except OmwatchError as error:
@@ -51,7 +51,7 @@ def ask_to_correct(visit: Visit, error: OmwatchError | None = None) -> Response:
 
 def correct(visit: Visit) -> Response:
     try:
-        added = visit.perform("note_add", text=_one_line(visit), replaces=_chosen(visit))
+        added = visit.perform("note_add", text=_one_line(visit), replaces=_chosen(visit), since=_until(visit))
     except OmwatchError as error:
         return ask_to_correct(visit, error)
     undo = added["id"] if added["created"] else added["closed"][0]
@@ -59,15 +59,43 @@ def correct(visit: Visit) -> Response:
 
 
 def close(visit: Visit) -> Response:
+    if _one_line(visit):
+        return correct(visit)
     try:
-        closed = visit.perform(
-            "note_close", id=_chosen(visit), until=visit.form.get("until", "").strip() or None
-        )
+        closed = visit.perform("note_close", id=_chosen(visit), until=_until(visit))
+
     except OmwatchError as error:
         return ask_to_correct(visit, error)
     return visit.done(
         Outcome(closed["text"], [*_remarks(visit, closed)], closed["id"] if closed["changed"] else None)
     )
+
+
+def _until(visit: Visit) -> str | None:
+    return visit.form.get("until", "").strip() or None
+
+
+def reopen(visit: Visit) -> Response:
+    done = visit.perform("note_reopen", id=visit.path_param("id"))
+    return visit.done(Outcome(done["text"], [*_remarks(visit, done)]))
+
+
+def ask_to_edit(visit: Visit, error: OmwatchError | None = None) -> Response:
+    note = pages.listed_note(visit, pages.described(visit)["item"]["id"])
+    return visit.page("edit.html", status_of(error) if error else 200, note=note, error=error)
+
+
+def edit(visit: Visit) -> Response:
+    fields = {"text": _one_line(visit), "tags": _tags(visit), "global": "global" in visit.form}
+    try:
+        done = visit.perform("note_edit", id=visit.path_param("id"), **fields)
+    except OmwatchError as error:
+        return ask_to_edit(visit, error)
+    return visit.done(Outcome(done["text"], [*_remarks(visit, done)]))
+
+
+def _tags(visit: Visit) -> list[str]:
+    return visit.form.get("tags", "").replace(",", " ").split()
 
 
 def _chosen(visit: Visit) -> str:
@@ -128,7 +156,21 @@ def forget(visit: Visit) -> Response:
     return visit.done(Outcome(message, [*done["errors"], *remarks]))
 
 
+def ask_for_text(visit: Visit, error: OmwatchError | None = None) -> Response:
+    return visit.page("forget_text.html", status_of(error) if error else 200, error=error)
+
+
+def forget_text(visit: Visit) -> Response:
+    """The preview is a POST too, which keeps the text out of the browser's history."""
+    try:
+        return forget(visit) if "confirm" in visit.form else ask_to_forget(visit)
+    except OmwatchError as error:
+        return ask_for_text(visit, error)
+
+
 def _target(visit: Visit) -> dict[str, Any]:
+    if "matching" in visit.form:
+        return {"matching": visit.form["matching"]}
     if session := visit.query_param("session"):
         return {"session": session}
     if not visit.kind:

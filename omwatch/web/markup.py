@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Sequence
+import json
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pygments
@@ -28,6 +31,11 @@ _LANGUAGES = frozenset(
     rs rust sh shell sql swift toml ts tsx typescript xml yaml yml zsh
     """.split()
 )
+_MARKDOWN_MARKS = re.compile(
+    r"(?m)^(?:…? ?#{1,6} +|```.*|[-|: ]{4,}$)|\[([^][\n]{1,200})\]\([^()\s]{1,500}\)"
+)
+_JSON_KEY = re.compile(r'"(\w+)": ?')
+_JSON_MARKS = re.compile(r'\\n|","|(?m:,$)|\\(?=")|(?<!\\)"|[][{}]')
 _FOLLOWED = ("http://", "https://")
 _TOP_HEADING = 3  # the page's own come first
 
@@ -47,7 +55,43 @@ def advice(text: str) -> Markup:
     )
 
 
+def snippet(text: str, terms: Sequence[str] = ()) -> Markup:
+    """A piece of a message, whose Markdown or JSON may be cut anywhere."""
+    if len(_JSON_KEY.findall(text)) > 1:
+        text = _JSON_MARKS.sub(
+            lambda found: "\n" if found[0] in ("\\n", '","') else "", _JSON_KEY.sub(r"\n\1: ", text)
+        )
+    parts = re.split(r"`([^`\n]+)`", _MARKDOWN_MARKS.sub(r"\1", text))
+    return Markup().join(
+        Markup("<code>{}</code>").format(marked(part, terms))
+        if at % 2
+        else marked(re.sub(r"\n\s*", "\n", part.replace("**", "")), terms)
+        for at, part in enumerate(parts)
+    )
+
+
+def diff(text: str, terms: Sequence[str] = ()) -> Markup:
+    kinds = {"+": "added", "-": "removed"}
+    return Markup().join(
+        Markup('<span class="{}">{}</span>').format(kinds.get(line[0], "same"), marked(line, terms))
+        for line in text.splitlines(keepends=True)
+    )
+
+
+def _as_a_list(value: object, indent: str = "") -> Iterator[str]:
+    pairs = (
+        value.items() if isinstance(value, dict) else enumerate(value, 1) if isinstance(value, list) else ()
+    )
+    for key, item in pairs:
+        is_nested = isinstance(item, dict | list)
+        words = ("" if item else "none") if is_nested else str(item).replace("\n", f"\n{indent}  ")
+        yield f"{indent}- **{str(key).replace('_', ' ')}:** {words}"
+        yield from _as_a_list(item, f"{indent}  ")
+
+
 def markdown(text: str, terms: Sequence[str] = ()) -> Markup:
+    with contextlib.suppress(ValueError, RecursionError):  # a reviewer may answer in JSON
+        text = "\n".join(_as_a_list(json.loads(text))) or text
     if len(text) > _MAX_MARKDOWN:
         return Markup('<pre class="plain">{}</pre>').format(marked(text, terms))
     return Markup(inert(_PARSER.render(text, {"terms": terms})))

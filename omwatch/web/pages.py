@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from omwatch.operations.shared.projects import ProjectJson
 
 _ON_HOME = 6
-_SESSIONS = 30
+_SESSIONS, _SESSIONS_OF_A_FILE = 30, 200
 _HITS = 20
 _NOTES = 100
 _MEMORIES_OF_A_DAY = 50
@@ -79,11 +79,17 @@ def search(visit: Visit) -> Response:
     try:
         scope = _scope(visit.query_param("scope") or "project")
         limit = visit.query_number("limit") or _HITS
-        filters = _asked(visit, "kind", "session", "as_of", "type") | _filters(visit)
+        filters = _asked(visit, "kind", "role", "session", "as_of", "type") | _filters(visit)
         found = visit.perform("search", query=visit.query_param("q"), scope=scope, limit=limit, **filters)
     except OmwatchError as error:
         return visit.page("search.html", status_of(error), error=error)
-    return visit.page("search.html", found=found, limit=limit)
+    touching = _a_page_of_sessions(visit, **_filters(visit))[0] if visit.query_param("file") else []
+    return visit.page(
+        "search.html",
+        found=found,
+        limit=limit,
+        writers=[session for session in touching if session["edit"]][:_ON_HOME],
+    )
 
 
 def _scope(typed: str) -> str:
@@ -110,7 +116,12 @@ def sessions(visit: Visit) -> Response:
 
 
 def _a_page_of_sessions(visit: Visit, **filters: Any) -> tuple[list[SessionJson], str | None]:
-    """A page of sessions, and the id that the next page comes after."""
+    """A page of sessions, and the id that the next page comes after. For a file there is one page, writers first."""
+    if filters.get("file"):
+        touching = visit.perform("session_list", limit=_SESSIONS_OF_A_FILE, without_files=True, **filters)[
+            "sessions"
+        ]
+        return sorted(touching, key=lambda session: not session["edit"]), None
     found = visit.perform(
         "session_list", limit=_SESSIONS + 1, after=visit.query_param("after"), without_files=True, **filters
     )["sessions"]
@@ -123,6 +134,7 @@ def day(visit: Visit) -> Response:
     memories = visit.perform("search", kind="memory", since=named, until=named, limit=_MEMORIES_OF_A_DAY + 1)
     return visit.page(
         "day.html",
+        day_begins=clock.start_of(date.fromisoformat(named)),
         day=date.fromisoformat(named),
         activity=visit.perform("activity", until=named, days=1),
         sessions=shown,
@@ -140,7 +152,8 @@ def session(visit: Visit) -> Response:
     return visit.page(
         "session.html",
         session=found,
-        rows=rows,
+        runs=[list(run) for _, run in itertools.groupby(rows, lambda row: row.turn["subagent"])],
+        additions=visit.perform("given", session=found["id"])["additions"][::-1],
         ending=ending,
         terms=(visit.query_param("mark") or "")[:500].split(),
         has_parent=found["spawned_by"] is not None and _can_be_opened(visit, found["spawned_by"]),
@@ -173,13 +186,20 @@ def item(visit: Visit) -> Response:
         return RedirectResponse(visit.link_into_session(shown), 303)
     if shown["kind"] != "note":
         return visit.page("memory.html", found=found)
-    listed = visit.perform("note_list", about=shown["id"], closed=True, scope="all")["notes"]
     return visit.page(
         "note.html",
         found=found,
-        note=next(note for note in listed if note["id"] == shown["id"]),
+        note=listed_note(visit, shown["id"]),
         history=visit.perform("note_history", id=shown["id"], scope="all")["events"],
     )
+
+
+def listed_note(visit: Visit, id: str) -> ListedNoteJson:
+    listed: list[ListedNoteJson] = visit.perform("note_list", about=id, closed=True, scope="all")["notes"]
+    for note in listed:
+        if note["id"] == id:
+            return note
+    raise OmwatchError("not_found", f"{id} is not a note.", "Correct it instead.")
 
 
 def described(visit: Visit, with_later: bool = False, id: str | None = None) -> DescribeResult:

@@ -38,9 +38,12 @@ _PAGES: dict[str, Handler] = {
 _CHANGES: dict[str, tuple[Handler | None, Handler]] = {
     "notes/add": (None, changes.add_note),
     "notes/undo": (None, changes.undo),
+    "forget": (changes.ask_for_text, changes.forget_text),
     "session/forget": (changes.ask_to_forget, changes.forget),
     "{kind}/{id}/correct": (changes.ask_to_correct, changes.correct),
     "{kind}/{id}/close": (None, changes.close),
+    "{kind}/{id}/reopen": (None, changes.reopen),
+    "{kind}/{id}/edit": (changes.ask_to_edit, changes.edit),
     "{kind}/{id}/core": (None, changes.mark_core),
     "{kind}/{id}/privacy": (changes.ask_for_level, changes.set_level),
     "{kind}/{id}/forget": (changes.ask_to_forget, changes.forget),

@@ -12,7 +12,7 @@ from omwatch.agents import AGENTS
 from omwatch.model.audience import Level
 from omwatch.notes import note, rules
 from omwatch.paths import shorten
-from omwatch.render import why
+from omwatch.render import session_report, why
 from omwatch.render.remarks import remarks
 from omwatch.search import excerpt
 from omwatch.system import clock, text
@@ -79,6 +79,8 @@ _environment.filters.update(
     command=lambda said: markup.advice(runnable(said)),
     markdown=markup.markdown,
     marked=markup.marked,
+    snippet=markup.snippet,
+    diff=markup.diff,
     day=_day,
     local_day=_local_day,
     moment=_moment,
@@ -95,6 +97,7 @@ _environment.filters.update(
 )
 _environment.globals.update(
     remarks=remarks,
+    session_remarks=session_report.remarks,
     how_matched=why.how_matched,
     nobody=why.nobody,
     note_types=note.TYPES,

@@ -1,5 +1,7 @@
 """`/omwatch doctor` and `/omwatch setup`, which run the installed command."""
 
+from __future__ import annotations
+
 import json
 import shutil
 
@@ -9,6 +11,7 @@ import pytest
 from omwatch.system.manifest import PARTS
 from tests.e2e.dialogs import ESCAPE, use
 from tests.support.ledgers import SAMPLES
+from tests.support.model import Call
 from tests.support.systemctl import script_systemctl
 from tests.support.waiting import until
 
@@ -118,3 +121,25 @@ def test_a_bridge_user_is_asked_before_anything_is_read(home, pi):
     use(session, "/omwatch setup", "] codex", "Apply", True)
     assert manifest(home)["parts"] == ["codex", "tools"]
     assert manifest(home)["told_of_bridge"] is True
+
+
+def test_in_a_terminal_the_cursor_stays_on_the_row_that_was_toggled(home, pi):
+    home.json("install", "--no-service")
+    terminal = pi.terminal(extension=False)
+    terminal.type("/omwatch setup\r", "→ [x] tools")
+    terminal.type("\x1b[B", "→ [ ] context")
+    terminal.type("\r", "→ [x] context")
+    terminal.type("\x1b[A\x1b[A", "→ Apply: context on")
+
+
+def test_in_a_terminal_a_search_is_shown_briefly_until_it_is_expanded(home, pi):
+    home.json("install", "--no-service")
+    for word in ("size", "keys", "locks"):
+        home.ledger().chat(f"Tell me of the cache {word}. {'It matters. ' * 30} Over and out.")
+    home.json("sync"), home.start()
+    terminal = pi.terminal(extension=False)
+    pi.model.script.extend([Call("memory_search", {"query": "cache"}), "Found it."])
+    terminal.type("Look.\r", "Found it.")
+    assert "expand to see them" in terminal.drawn()
+    assert "Over and out" not in terminal.drawn()
+    terminal.type("\x0f", "Over and out")

@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from omwatch import __version__
+from tests.support.chats import ClaudeChat
 from tests.support.checkouts import git
 from tests.support.pi import PI, ROOT, find_node
 from tests.support.waiting import until
@@ -55,9 +56,13 @@ def manage(home, *arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def troubles(session):
+    return [notice for notice in session.notices() if not notice.startswith("omwatch: ready.")]
+
+
 def answers(session):
     def search():
-        assert len(session.notices()) <= 1, session.notices()
+        assert len(troubles(session)) <= 1, session.notices()
         return FACT in session.tool("memory_search", query="invoices numbered")
 
     return until(search, SET_UP)
@@ -84,12 +89,17 @@ def type_in_a_shell(home, command):
 def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, pi, package, uv):
     git(home, package, "init"), git(home, package, "add", "."), git(home, package, "commit", "-m", "First")
     git(home, package, "config", "--global", f"url.{package.as_uri()}.insteadOf", URL)
+    ClaudeChat(home).exchange("Hello there.")
     manage(home, "install", URL)
     assert list(home.agent.glob("git/**/node_modules/**/package.json")) == []
     session = pi(extension=False)
     assert "omwatch is being set up" in session.tool("memory_search", query="invoices")
     answers(session)
-    [notice] = session.notices()
+    until(lambda: len(session.notices()) == 2, SET_UP)
+    notice, welcome = session.notices()
+    assert re.match(r"omwatch: ready. It has read [12] sessions?\.", welcome)
+    assert re.findall(r"^- (\w+):", welcome, re.MULTILINE) == ["claude", "context"]
+    assert session.questions() == []
     assert "~/.pi/agent/omwatch" in notice
     assert "keep the conversation of every session" in notice
     assert "uv = " in (home.agent / "omwatch/current/pyvenv.cfg").read_text()
@@ -123,6 +133,32 @@ def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, pi
         json.loads((home.agent / "extensions/omwatch/install.json").read_text())["parts"]
         == installed["parts"]
     )
+
+
+def test_pip_installs_an_update_and_a_hook_cleans_up_after_a_stop_and_a_removal(home, pi, package):
+    package = package.rename(
+        package.with_name("omwatch-main")
+    )  # pip caches a wheel of what looks like a version
+    manage(home, "install", package)
+    answers(pi(extension=False))
+    until(lambda: not running(home, "/bootstrap.py "), SET_UP)
+    version = package / "omwatch/__init__.py"
+    version.write_text(re.sub(r'__version__ = ".*"', '__version__ = "99.0"', version.read_text()))
+    pi(extension=False)
+    until(lambda: home.endpoint().get("version") == "99.0" and not running(home, "/bootstrap.py "), SET_UP)
+
+    type_in_a_shell(home, "~/.pi/agent/omwatch/omwatch stop")
+    manage(home, "remove", package)
+    home.ledger().chat("Said after the removal")
+    event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(home.project)})
+    assert (
+        type_in_a_shell(
+            home, f"echo '{event}' | ~/.pi/agent/omwatch/omwatch hook claude --deadline 60"
+        ).stdout
+        == ""
+    )
+    until(lambda: not (home.agent / "omwatch").exists() and not daemons(home), 120)
+    assert b"after the removal" not in home.stored_bytes()
 
 
 def test_an_update_that_does_not_load_leaves_what_worked(home, pi, package, uv):

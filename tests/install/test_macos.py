@@ -1,5 +1,7 @@
 """What macOS is documented or reported to do, acted out. None of this has run on a Mac."""
 
+from __future__ import annotations
+
 import errno
 import os
 import plistlib
@@ -14,8 +16,16 @@ import pytest
 from omwatch import paths as places
 from omwatch.errors import OmwatchError
 from omwatch.install import supervisors
+from omwatch.model.audience import OWNER
+from omwatch.notes import store
+from omwatch.notes.note import Note
+from omwatch.notes.rules import Draft
 from omwatch.paths import Paths
+from omwatch.system import git_program
 from tests.support.faults import daemon_with
+from tests.support.waiting import until
+
+NO_PROJECT = SimpleNamespace(home="shop", visible={"shop"}, link=None)
 
 
 class Launchctl:
@@ -114,3 +124,74 @@ def test_the_notes_and_the_config_stay_where_they_are(tmp_path, monkeypatch, obe
         (folder / "config.toml").touch()
     assert paths.store("") == folder / "notes"
     assert paths.config == folder / "config.toml"
+
+
+FSEVENTS = """
+import types
+from omwatch.daemon import file_events
+file_events.sys = types.SimpleNamespace(platform="darwin")
+file_events._WANTED.remove(file_events.events.FileModifiedEvent)"""
+
+
+def test_appends_that_raise_no_event_are_read_and_forgotten(home):
+    old = home.ledger()
+    old.say("the first words")
+    os.utime(old.path, (0, 0))
+    home.configure("sweep_seconds = 3600")
+    home.start(command=daemon_with(FSEVENTS))
+    live = home.ledger()
+    id = live.observe("the depot is green")
+    until(lambda: home.found("depot"))
+    live.say("the courier is Pelican")
+    until(lambda: home.found("courier"))
+
+    old.say("the tariff is seven")
+    assert home.request("search", query="tariff", project=str(home.project))["caught_up"] is False
+    home.json("forget", id, "--yes")
+    assert len(home.found("tariff")) == 1
+
+
+@pytest.mark.parametrize("has_tools", [False, True])
+def test_the_stub_of_git_is_never_run(tmp_path, monkeypatch, has_tools):
+    for name, script in (("git", "exit 1"), ("xcode-select", f"exit {0 if has_tools else 2}")):
+        (tmp_path / name).write_text(f'#!/bin/sh\necho {name} >> "{tmp_path}/ran"\n{script}\n')
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(git_program, "sys", SimpleNamespace(platform="darwin"))
+    with store.opened(tmp_path / "notes") as opened:
+        opened.add(Draft(Note(store.new_id(), "A rule"), None), NO_PROJECT, OWNER)
+    ran = (tmp_path / "ran").read_text().split()
+    assert [note.text for note in opened.snapshot.notes] == ["A rule"]
+    assert ran.count("xcode-select") == 1
+    assert ("git" in ran) == has_tools
+
+
+def test_without_git_notes_work_with_a_notice(home):
+    home.env["PATH"] = str(home.bin)
+    home.json("note", "add", "A rule")
+    home.start()
+    assert "no history or undo" in home.json("status")["notices"][0]
+
+
+def test_sessions_stay_in_search_while_their_folder_is_refused(home):
+    clones = [home.repository(name) for name in ("Documents/shop", "code/shop")]
+    for clone in clones:
+        (clone / ".git/config").write_text('[remote "origin"]\n\turl = https://code.invalid/acme/shop\n')
+    (clones[0] / "src").mkdir()
+    home.ledger(cwd=clones[0]).say("the depot is green")
+    home.json("sync")
+    patch = f"""
+import io, os
+def refusing(call):
+    def guarded(path, *more, **named):
+        if "/Documents/shop" in str(path) and (call is not stat or "/.git" in str(path)):
+            raise OSError({errno.EPERM}, {os.strerror(errno.EPERM)!r})
+        return call(path, *more, **named)
+    return guarded
+stat = os.stat
+os.scandir, os.stat, io.open = map(refusing, (os.scandir, os.stat, io.open))"""
+    home.start(command=daemon_with(patch))
+    (later := home.ledger(cwd=clones[0] / "src")).say("the depot is blue")
+    home.flush(later)
+    for clone in clones:
+        assert len(home.request("search", query="depot", project=str(clone))["hits"]) == 2

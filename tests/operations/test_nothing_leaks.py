@@ -32,7 +32,7 @@ pytestmark = pytest.mark.slow
 
 TOKEN = "gh" + "p_" + "R7mQ2xV9kL4tB8nW3cY6dF1hJ5sZ0aE2uG7p"
 SECRET, SENSITIVE = "quokka", "wombat"
-USERS_ALONE = {"project_link", "project_unlink", "restore"}
+USERS_ALONE = {"project_link", "project_unlink", "restore", "note_edit", "note_reopen"}
 ENDLESS = {"run", "--follow", "browse", "--browse"}
 
 

@@ -5,7 +5,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.agents.conftest import claude, codex
 from tests.support.pages import Served
+
+__all__ = ["claude", "codex"]
 
 PATIENCE_MS = 60_000
 

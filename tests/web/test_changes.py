@@ -1,5 +1,7 @@
 """Each change in a real browser, checked with the command line."""
 
+from __future__ import annotations
+
 import contextlib
 import http.server
 import threading
@@ -293,3 +295,65 @@ def test_the_demo_leaves_no_process_when_it_is_killed(serve):
     for child in children:
         with contextlib.suppress(psutil.NoSuchProcess):
             until(lambda child=child: child.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_name_is_forgotten_with_one_preview_and_one_confirmation(home, browse):
+    ledger = home.ledger()
+    for number in range(3):
+        ledger.chat(f"Ask Quokka Ltd about order {number}", f"Order {number} is fine.")
+    home.json("sync")
+    page = browse("search?q=quokka")
+    page.get_by_role("button", name="Forget all that holds this text").click()
+    expect(page.locator(".lead")).to_contain_text("3 passages")
+    assert "quokka" not in page.url
+    page.get_by_role("button", name="Forget it for good").click()
+    expect(page.locator(".outcome")).to_contain_text("Forgot 3 passages.")
+    assert b"Quokka" not in home.stored_bytes()
+    assert len(home.hits("order fine")) >= 1
+
+
+def test_a_note_is_edited_in_place(home, browse):
+    details = ("--tag", "config", "--evidence", "The user said so", "--privacy", "sensitive")
+    id = home.json("note", "add", "The setting is api_url", *details)["id"]
+    page = browse(f"note/{id}")
+    page.get_by_role("link", name="Edit").click()
+    expect(page.get_by_role("textbox", name="Note")).to_have_value("The setting is api_url")
+    page.get_by_role("textbox", name="Note").fill("The setting is API_URL")
+    page.get_by_label("Global").check()
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".outcome")).to_contain_text("Changed note")
+    [note] = home.json("note", "list", "--scope", "all")["notes"]
+    kept = {"id": id, "tags": ["config"], "privacy": "sensitive", "evidence": "The user said so"}
+    assert note.items() >= (kept | {"text": "The setting is API_URL", "scope": "global"}).items()
+
+
+def test_a_correction_takes_its_text_and_its_date_and_can_be_reopened_later(home, browse):
+    id = home.ledger().observe("Carts are kept in Redis")
+    home.json("sync")
+    page = browse(f"memory/{id}/correct")
+    page.get_by_label("No longer true as of").fill("1 Jan 2020")
+    page.get_by_role("button", name="Close it").click()
+    expect(page.locator("form [role=alert]")).to_contain_text("after 2020-01-01")
+    page.get_by_label("What is true now?").fill("Carts are kept in Postgres")
+    page.get_by_label("No longer true as of").fill("17 Jun 2026")
+    page.get_by_role("button", name="Close it").click()
+    expect(page.locator(".outcome")).to_be_visible()
+    [note] = home.json("note", "list")["notes"]
+    assert note["since"] == "2026-06-17"
+    home.json("note", "add", "Something else")
+    page.go(f"memory/{id}")
+    page.get_by_role("button", name="Reopen").click()
+    expect(page.locator(".outcome")).to_contain_text(f"Reopened {id}. Closed note {note['id']}")
+    assert home.found("carts") == [id]
+
+
+def test_a_memory_shows_its_coming_end_and_its_reflections(home, browse):
+    ledger = home.ledger()
+    id = ledger.observe("Carts are kept in Redis")
+    ledger.reflect("State lives outside the app", [id])
+    home.json("sync"), home.json("note", "close", id, "--until", "2999-01-02")
+    page = browse(f"memory/{id}")
+    expect(page.locator(".facts")).to_contain_text("Active until 2 Jan 2999")
+    expect(page.locator("section", has_text="Reflections that rest on it")).to_contain_text(
+        "State lives outside"
+    )

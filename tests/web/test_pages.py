@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import json
 import re
+import shlex
 import shutil
 import signal
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.agents import asking
+from tests.support.chats import ClaudeChat
 from tests.support.ledgers import SAMPLES, encode, observation
 from tests.support.repository import Repository
 
@@ -444,3 +448,93 @@ def test_a_file_shows_the_session_behind_each_line(home, browse):
     expect(page.locator(".then")).to_have_text("You Keep money in integer cents, since floats drift.")
     page.locator(".session .title").click()
     expect(page.locator("#here")).to_contain_text("total_in_cents")
+
+
+def test_a_prompt_is_as_typed_a_verdict_is_readable_and_an_edit_is_a_diff(home, browse):
+    typed, writer, reader = "curl -s \\\n  -H *a* \\\n  url", home.ledger(), home.ledger()
+    writer.chat(typed, json.dumps({"findings": [{"title": "Off by one"}], "overall_correctness": "wrong"}))
+    writer.call("edit", path="cart.py", oldText="total = 1.0", newText="total = 100")
+    reader.say("Read the cart."), reader.call("read", path="cart.py")
+    home.json("sync")
+    page = browse("sessions?file=cart.py")
+    assert page.locator(".session").evaluate_all("rows => rows.map(row => row.dataset.id)") == [
+        writer.session_id,
+        reader.session_id,
+    ]
+    page.get_by_role("link", name="wrote it").click()
+    expect(page.locator(".diff .added")).to_have_text("+total = 100")
+    expect(page.locator(".diff .removed")).to_be_visible()
+    assert page.locator(".typed").inner_text() == typed
+    expect(page.locator(".assistant .prose")).to_contain_text("overall correctness: wrong")
+    page.go("search?q=findings off by one")
+    assert not {*'{"'} & {*page.locator(".text").first.inner_text()}
+
+
+def test_a_long_session_opens_at_the_day_the_end_and_where_the_reader_was(home, browse):
+    ledger = home.ledger()
+    for number in range(250):
+        ledger.say(f"prompt {number}", timestamp=f"2026-03-0{1 + number // 120}T12:00:00.{number:03}Z")
+    home.json("sync")
+    page = browse("day/2026-03-02")
+    page.locator(".session .title").click()
+    expect(page.locator(".pager").first).to_contain_text("Messages 121 to 220 of 250")
+    page.get_by_role("link", name="Earlier").first.click()
+    expect(page.get_by_text("prompt 119", exact=True)).to_be_in_viewport()
+    page.get_by_role("link", name="End").last.click()
+    expect(page.get_by_text("prompt 249", exact=True)).to_be_in_viewport()
+
+
+def test_a_date_is_typed_or_picked_with_no_error_on_the_way(home, shop, browse):
+    page = browse("sessions")
+    page.get_by_label("Since").press_sequentially("2 Mar 2026", delay=150)
+    assert "since" not in page.url
+    page.keyboard.press("Enter")
+    expect(page.locator("#tally")).to_have_text("No session matches.")
+    page.get_by_label("Pick from a calendar").first.fill("2026-03-01")
+    expect(page.locator(".session")).to_have_count(1)
+
+
+def test_with_no_memories_a_phone_shows_no_empty_box_and_clips_nothing(home, browse):
+    home.ledger().chat("Fix the cart.", "It is fixed.")
+    home.json("sync")
+    page = browse(viewport={"width": 360, "height": 700})
+    expect(page.locator(".session")).to_contain_text("It is fixed.")
+    for path in ("", "sessions", "notes", "agent", "day/2026-03-01", "search?q=cart&since=2026-01"):
+        page.go(path)
+        expect(page.locator(".empty, .filters[open]")).to_have_count(0)
+        assert page.evaluate(
+            "[...document.querySelectorAll('html, .chart')].every(box => box.scrollWidth <= box.clientWidth)"
+        )
+
+
+def test_a_session_shows_what_it_was_given_and_folds_its_subagent(home, browse):
+    ClaudeChat(home).exchange("Paint the depot.", "It is green now.")
+    chat = ClaudeChat(home, day="2026-03-03", gitBranch="paint")
+    chat.exchange("And the van.")
+    helper = ClaudeChat(home, day="2026-03-03", sessionId=chat.id, isSidechain=True, agentId="a1")
+    helper.path = chat.path.with_suffix("") / "subagents/agent-a1.jsonl"
+    helper.path.parent.mkdir(parents=True)
+    helper.exchange("Count the vans.", "There are two.")
+    asking.read_all(home, "context")
+    event = {"hook_event_name": "SessionStart", "cwd": str(home.project), "session_id": chat.id}
+    given = json.loads(home.run("hook", "claude", "--deadline", 60, input=json.dumps(event)).stdout)
+    page = browse(f"session?id={chat.id}")
+    expect(page.locator("main > .meta").first).to_contain_text("on paint")
+    expect(page.get_by_text("There are two.", exact=True).last).to_be_hidden()
+    page.get_by_text("What omwatch gave").click()
+    assert page.locator(".given pre").inner_text() == given["hookSpecificOutput"]["additionalContext"]
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_the_resume_command_on_the_page_resumes_the_real_agent(home, browse, request, name):
+    agent = request.getfixturevalue(name)
+    session = agent.ask("Which courier?", "Pelican Post.")
+    asking.read_all(home)
+    command = browse(f"session?id={session}").locator(".resume code").inner_text()
+    # Each would open its own interface, so it is given a prompt to answer instead.
+    words = '"$@" -p Again' if name == "claude" else 'exec --skip-git-repo-check "$@" Again'
+    (home.bin / name).write_text(f"#!/bin/sh\nexec {shlex.quote(str(agent.program))} {words}\n")
+    (home.bin / name).chmod(0o755)
+    agent.will_answer("Again", "Still Pelican.")
+    subprocess.run(["sh", "-c", command], cwd="/", env=agent.env, input=b"", check=True, timeout=120)
+    assert "Pelican Post." in json.dumps(agent.endpoint.requests[-1])

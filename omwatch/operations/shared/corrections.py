@@ -7,11 +7,13 @@ from datetime import date
 
 from omwatch.errors import OmwatchError, Refused
 from omwatch.lookup import closed
+from omwatch.lookup.cards import Cards
 from omwatch.lookup.view import View
-from omwatch.model.audience import Level
+from omwatch.model.audience import Audience, Level
 from omwatch.notes.note import CORE, GLOBAL, Note, Subject
 from omwatch.notes.store import CloseTarget
 from omwatch.store.ids import parse_prefix, resolve_prefix
+from omwatch.system import clock
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,27 @@ def find(view: View, typed: str) -> Stale:
 def _is_in_reach(view: View, id: str) -> bool:
     """What another project has made public can be read from here, and is that project's to close."""
     return bool(view.stored_ids(view.project_ids, id))
+
+
+def refuse_unless_owner(audience: Audience) -> None:
+    if not audience.is_owner:
+        raise Refused(
+            "not_owner",
+            "Only the user can do that.",
+            "Save what is true now with `omwatch note add --replaces ID`.",
+        )
+
+
+def refuse_if_too_early(view: View, stale: Stale, until: str) -> None:
+    card = Cards(view).of_id(stale.id)
+    if (
+        card
+        and card["date"][:1].isdigit()
+        and str(clock.parse_day(until, last=True)) < min(card["date"], str(date.today()))
+    ):
+        raise Refused(
+            "bad_date", f"{stale.id} dates from {card['date']}, after {until}.", "Give a later date."
+        )
 
 
 def refuse_if_replaced(view: View, stale: Stale, new: Note) -> None:

@@ -50,4 +50,5 @@ def session_json(view: View, summary: Summary) -> SessionJson:
         "outcome_privacy": found.outcome.level,
         "helpers": found.subagents + found.repeats,
         "repeats": found.repeats,
+        "messages": found.messages,
     }

@@ -48,17 +48,17 @@ function countCharacters(box) {
 }
 
 /**
- * Ctrl-Enter sends a note. Enter in a field that has a button beside it presses that, and not the form's first.
+ * Ctrl-Enter sends a note.
  * @param {KeyboardEvent} event
  */
 function sendOnEnter(event) {
   const { target, key, ctrlKey, metaKey } = event;
-  if (key !== "Enter") return;
-  if (target instanceof HTMLTextAreaElement && (ctrlKey || metaKey)) target.form?.requestSubmit();
-  const beside = target instanceof HTMLInputElement && around(target, ".fields")?.querySelector("button");
-  if (!beside) return;
-  event.preventDefault();
-  beside.click();
+  if (key === "Enter" && target instanceof HTMLTextAreaElement && (ctrlKey || metaKey)) target.form?.requestSubmit();
+  const close = key === "Enter" && around(target, ".date") && around(target, "form")?.querySelector("[formnovalidate]");
+  if (!(close instanceof HTMLElement)) return;
+  event.preventDefault(); // with no text, the form's first button would be refused
+  close.click();
+
 }
 
 /**

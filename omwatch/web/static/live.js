@@ -1,6 +1,6 @@
 // Results as you type. The server renders them, and the address follows the form.
 
-import { fieldsOf } from "./elements.js";
+import { around, fieldsOf } from "./elements.js";
 import { STOPPED } from "./forms.js";
 
 const PAUSE_MS = 120;
@@ -41,7 +41,10 @@ export function searchAsYouType(form) {
     show();
   }
 
+  // A date that is half typed is no date, so it waits for Enter or for the focus to leave.
+  form.addEventListener("change", ({ target }) => around(target, ".date label") && ask(true));
   form.addEventListener("input", ({ target }) => {
+    if (around(target, ".date")) return;
     clearTimeout(timer);
     timer = setTimeout(() => {
       ask(isSettled() || target instanceof HTMLSelectElement);

@@ -83,12 +83,30 @@ function typeOnIn(box) {
 function goToPlace() {
   const target = document.getElementById(location.hash.slice(1));
   if (!target || !isNewVisit()) return;
+  if (target.id === "end") return scrollTo(0, document.body.scrollHeight);
   target.scrollIntoView();
   const { top, height } = target.getBoundingClientRect();
   const begins = top + height * Number(target.dataset.depth ?? 0);
   const marks = all("mark", HTMLElement, target).map((each) => each.getBoundingClientRect().top);
   const place = marks.find((each) => each >= begins - innerHeight / 4) ?? marks.at(-1) ?? begins;
   if (place > 0.8 * innerHeight) scrollBy(0, place - innerHeight / 2);
+}
+
+/** @param {HTMLInputElement} picker */
+function fillInDate(picker) {
+  const [typed] = all("label input", HTMLInputElement, picker.parentElement ?? picker);
+  picker.addEventListener("change", () => {
+    if (typed) typed.value = picker.value;
+    for (const type of ["input", "change"]) typed?.dispatchEvent(new Event(type, { bubbles: true }));
+  });
+}
+
+/** The message of a change floats over the page, and must not hide what is being used. */
+function keepFocusInView() {
+  const [message, focused] = [document.querySelector(".outcome"), document.activeElement];
+  if (!message || !focused || message.contains(focused) || focused.matches("body, [tabindex='-1']")) return;
+  const hidden = focused.getBoundingClientRect().bottom - message.getBoundingClientRect().top;
+  if (hidden > 0) scrollBy(0, hidden + 8);
 }
 
 /** @param {MouseEvent} event */
@@ -119,10 +137,14 @@ document.addEventListener("keydown", onKey);
 document.addEventListener("mouseover", lightCited);
 document.addEventListener("focusin", lightCited);
 document.addEventListener("focusin", ({ target }) => closeMenus(target));
+document.addEventListener("focusin", () => requestAnimationFrame(keepFocusInView));
 addEventListener("load", () => requestAnimationFrame(goToPlace));
 
 all(".prose.long", HTMLElement).forEach(cutLongText);
 all("form[data-live]", HTMLFormElement).forEach(searchAsYouType);
 all("form[data-live] input[type=search]", HTMLInputElement).forEach(typeOnIn);
+all(".date > input", HTMLInputElement).forEach(fillInDate);
+// On a phone, open filters would leave no room for the results.
+if (innerWidth < 600) all("[data-folds]", HTMLDetailsElement).forEach((filters) => (filters.open = false));
 steerChart(all(".chart a", HTMLElement));
 guardForms();
