@@ -1,5 +1,7 @@
 """Secrets and control codes, on every way out of the running product."""
 
+from __future__ import annotations
+
 import json
 import re
 
@@ -103,12 +105,16 @@ def test_control_codes_are_inert_on_every_screen(home):
         ["recall", memory],
         ["recall", memory, "--raw"],
         ["forget", memory],
-        ["status"],
+        ["status", "--verbose"],
         ["search", "fact"],
         ["logs"],
     )
     screens = [on_terminal(home, *command, typed="n\n", NO_COLOR="1") for command in commands]
-    screens += [home.output(), home.request("status", text=True)["text"], home.json("recall", memory)["text"]]
+    screens += [
+        home.output(),
+        home.request("status", text=True, verbose=True)["text"],
+        home.json("recall", memory)["text"],
+    ]
     for screen in screens:
         assert "2J" in screen, screen
         assert set(screen) & set("\x1b\x07\x9b\r\u202e") == set(), screen

@@ -73,13 +73,15 @@ def install(
     project: str,
 ) -> Result:
     """Put the extension in Pi and keep the daemon running. Run it again after an upgrade."""
-    from omwatch.install import installer, offers
+    from omwatch.install import bridge, installer, offers
 
     add = add | {"semantic"} if model else add
     if both := sorted(add & remove):
         raise click.UsageError(f"{both[0]} is named by both --with and --without.")
     paths = Paths.from_environment()
-    may_ask = first_read.has_terminal() and asking.audience().is_owner and not (yes or wants_json())
+    # A bridge user has a weightier question to answer, and gets the offers next time.
+    is_attended = first_read.has_terminal() and asking.audience().is_owner
+    may_ask = is_attended and not (yes or wants_json() or bridge.warning(paths))
     offered = offers.open_to(paths, add | remove) if may_ask else {}
     add |= {part for part, text in offered.items() if first_read.agrees(f"{text}\nTurn on `{part}`?")}
     if may_ask and "claude" in add and not allow_search:

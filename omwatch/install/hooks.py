@@ -28,9 +28,6 @@ ALLOWED = "allows_search"
 
 _START = "SessionStart"
 _SECONDS = 3  # the agent's own limit. The hook gives up well before it.
-_ASKS_FIRST = (
-    "{title} asks before a search, or under -p denies it. Allow it with `omwatch install --allow-search`."
-)
 _TRUST = (
     '{title} runs a hook only once you trust it: start `{program}`, and approve it under "Hooks need review".'
 )
@@ -59,7 +56,8 @@ def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None], all
                 trust = f" {_TRUST.format(title=agent.title, program=agent.name)}" * settings.needs_trust
                 say(f"Added omwatch's hooks to {agent.title}, in {shorten(settings.file)}.{trust}")
                 if settings.search_rule and not allows_search:
-                    say(runnable(_ASKS_FIRST.format(title=agent.title)))
+                    fix = "Allow it with `omwatch install --allow-search`."
+                    say(runnable(f"{agent.title} asks before a search, or under -p denies it. {fix}"))
             elif is_changed:
                 say(f"Took omwatch's hooks out of {agent.title}'s {shorten(settings.file)}.")
 

@@ -27,5 +27,5 @@ def disclose(
     return Disclosed(scrub(text, limit))
 
 
-def joined(pieces: Iterable[Disclosed]) -> Disclosed:
-    return Disclosed("".join(pieces))
+def joined(pieces: Iterable[Disclosed], separator: str = "") -> Disclosed:
+    return Disclosed(separator.join(pieces))

@@ -167,7 +167,7 @@ function reportSync(ctx: ExtensionContext, reply: Success, archived: number): vo
   const problems = [...(asStrings(reply.errors) ?? []), ...ignored(reply.ignored)];
   if (count(reply.bad_lines) + count(reply.bad_records) > 0) {
     const skipped = `${plural(count(reply.bad_lines), "bad line")} and ${plural(count(reply.bad_records), "bad record")}`;
-    problems.push(`Skipped ${skipped}; `/omwatch status --verbose` shows where.`);
+    problems.push(`Skipped ${skipped}; \`/omwatch status --verbose\` shows where.`);
   }
   const summary = [
     `archived ${plural(archived, "new record")}.`,

@@ -14,6 +14,7 @@ from omwatch.model.disclosed import Disclosed
 from omwatch.model.message import SPOKEN, Role
 from omwatch.search import excerpt, intent, tokenize
 from omwatch.search.locate import LocatedPassage
+from omwatch.secrets.redact import scrub
 from omwatch.store import events, messages, passages, sessions
 from omwatch.store.ledgers import SessionKey
 from omwatch.store.messages import Message
@@ -23,7 +24,6 @@ _LOOKED_BACK, _PROMPTS = 2000, 3
 _PROMPT_CHARACTERS, _EXPLANATION_CHARACTERS = 600, 400
 _SUBJECT_TERMS = 3
 _SHORTEST_EXPLANATION = 80
-THEN = Disclosed("\n[then] ")
 
 
 class Speech(NamedTuple):
@@ -52,13 +52,15 @@ def of(view: View, call: LocatedPassage, code: str, left_out: Collection[Message
 
     def shown(said: Speech, room: int) -> Disclosed:
         levels.append(view.level_of_key(said.message.key))
-        text = view.disclose_message(said.message.key, said.text)
-        return Disclosed(" ".join(excerpt.best_part(text, terms, [1.0] * len(terms), room).split()))
+        text = scrub(said.text)  # before it is cut, which could hide a secret from the patterns
+        return view.disclose_message(
+            said.message.key, " ".join(excerpt.best_part(text, terms, [1.0] * len(terms), room).split())
+        )
 
     # "Yes, do it" gives no reason, so the prompts before it count too.
     prompts: list[Disclosed] = []
     for said in itertools.islice(_prompts_before(view, call, left_out), _PROMPTS):
-        prompts[:0] = [shown(said, _PROMPT_CHARACTERS), *[THEN] * bool(prompts)]
+        prompts.insert(0, shown(said, _PROMPT_CHARACTERS))
         if len(intent.subject_of(tokenize.terms(said.text))) >= _SUBJECT_TERMS:
             break
     exchange = [
@@ -81,8 +83,8 @@ def of(view: View, call: LocatedPassage, code: str, left_out: Collection[Message
         default=None,
     )
     plain = best and best._replace(text=outcomes.extract_of(best.text, len(best.text)))
-    explanation = shown(plain, _EXPLANATION_CHARACTERS) if plain else Disclosed("")
-    return Reason(joined(prompts), explanation, max(levels, key=list(Level).index))
+    explanation = shown(plain, _EXPLANATION_CHARACTERS) if plain else joined(())
+    return Reason(joined(prompts, "\n[then] "), explanation, max(levels, key=list(Level).index))
 
 
 def _prompts_before(view: View, call: LocatedPassage, left_out: Collection[Message]) -> Iterator[Speech]:

@@ -21,6 +21,7 @@ You have a memory that outlasts this session. Use the `memory_*` tools if you ha
   `ctx_knowledge` (`recall` or `search`) holds the best of the same memories.
 - Read the ranked hits, then get the evidence of the single best one: `recall`, or `omwatch recall ID`. Favour the
   newest reflection, then the most relevant observation. Fetch another only if that one leaves the question open.
+- To learn why some code is as it is: `memory_search` with `why`, or `omwatch why FILE:LINE`.
 - Save what will last, one sentence a fact: `memory_note`, or `omwatch note add "..."`. Add `--global` if it holds in
   every project, and `--core` only if it must always be in view.
 - When a hit is contradicted, save what is true now in its place: `memory_note` with `replaces`, or

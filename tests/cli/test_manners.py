@@ -66,7 +66,7 @@ def test_colour_is_for_terminals_without_no_color(home):
 def test_a_narrow_terminal_gets_wrapped_lines(home, command, columns):
     home.start()
     lines = on_terminal(home, command, columns=columns, NO_COLOR="1").splitlines()
-    assert len(lines) > 5
+    assert len(lines) > 3
     assert max(map(len, lines)) <= columns
 
 

@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 import resource
 import shutil
 import signal
@@ -34,14 +36,14 @@ def test_a_healthy_status_has_its_rows(home):
     offset = ledger.path.stat().st_size
     ledger.write(b"junk\n")
     home.flush(ledger), home.json("sync")
-    done = home.run("status")
+    done = home.run("status", "--verbose")
     assert done.returncode == 0
     for expected in (
         f"pid {home.daemon.pid}",
         "Ledgers        1 file in ~/.pi/agent/sessions",
         "Archive        1 occurrence and 1 passage in 1 project",
         "Lean Context   3.11.4, in sync",
-        "This project   ~/shop: 1 memory, 1 in Lean Context (budget 100)",
+        "This project   ~/shop: 1 session, 1 memory, 1 in Lean Context (budget 100)",
         "Flush          p50",
         f"at byte {offset}: not a JSON object",
     ):

@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 from datetime import timedelta
 
 import pytest
@@ -36,7 +38,7 @@ def test_each_signal_rises_at_its_threshold_and_shows_in_status(home, agent):
         *([], [], ["retry_loop", "context_pressure"]),
         *([loop, "edit_burst", "context_pressure"] for loop in ("retry_loop", "error_loop")),
     ]
-    assert "error loop (5)" in home.run("status").stdout
+    assert "error loop (5)" in home.run("status", "--verbose").stdout
     home.configure("[hints]\nerror_loop = 9\nretry_loop = 9\nedit_burst = 9\ncontext_pressure = 9")
     assert signals(home, session) == []
 

@@ -1,5 +1,7 @@
 """`/om:leanctx-sync` and `/omwatch`."""
 
+from __future__ import annotations
+
 import signal
 
 import pytest
@@ -102,10 +104,10 @@ def test_completion_leaves_out_the_flag_already_given(pi, standin, given, left):
 def test_omwatch_shows_the_status_of_this_project(home, session):
     session.observe(FACT)
     session.command(SYNC)
-    shown = session.command("/omwatch")
+    shown = session.command("/omwatch status --verbose")
     assert " healthy   up" in shown
     assert f"pid {home.daemon.pid}" in shown
-    assert "~/shop: 1 memory" in shown
+    assert "~/shop: 1 session, 1 memory" in shown
     assert "persistence is off" not in shown
     session.command(f"{SYNC} off")
     assert "persistence is off" in session.command("/omwatch")

@@ -110,7 +110,7 @@ def test_a_core_note_is_in_every_request_byte_for_byte_even_with_the_daemon_away
     assert f"<core_notes>\n{block}\n</core_notes>" in prompts.pop()
 
 
-def test_closing_a_core_note_takes_it_out_and_a_default_install_sends_none(home, pi):
+def test_closing_a_core_note_takes_it_out_and_a_default_install_sends_a_new_one(home, pi):
     home.json("install", "--no-service", "--with", "context")
     id = home.json("note", "add", FACT, "--core")["id"]
     home.start()
@@ -122,4 +122,4 @@ def test_closing_a_core_note_takes_it_out_and_a_default_install_sends_none(home,
     home.json("note", "add", FACT, "--core")
     home.json("install", "--no-service", "--without", "context")
     pi(extension=False).prompt("hello")
-    assert FACT not in json.dumps(pi.model.requests[-1])
+    assert FACT in json.dumps(pi.model.requests[-1])

@@ -31,12 +31,7 @@ def complete(home):
 
 def test_an_empty_home_is_told_what_is_missing(home):
     found = not_ok(home, "--deep")
-    assert {name: found[name] for name in ("observational-memory", "extension", "lean-ctx", "daemon")} == {
-        "observational-memory": "warn",
-        "extension": "warn",
-        "lean-ctx": "warn",
-        "daemon": "fail",
-    }
+    assert found == {"pi": "warn", "extension": "warn", "daemon": "fail"}
 
 
 def test_each_fault_of_a_sound_installation_is_found_by_its_own_check(home):
@@ -51,6 +46,7 @@ def test_each_fault_of_a_sound_installation_is_found_by_its_own_check(home):
 
 
 def test_a_package_in_a_monorepo_is_warned_of_until_the_root_is_set(home):
+    home.install_lean_ctx()
     package = home.project / "packages" / "web"
     package.mkdir(parents=True)
     (package / "package.json").write_text("{}")
@@ -84,9 +80,8 @@ def test_the_demo_recalls_from_a_deleted_session_and_leaves_nothing(home):
 def test_observational_memory_is_known_by_its_records_whatever_its_name(home):
     ledger = home.ledger()
     ledger.say('Pi writes "customType":"om.observations.recorded", I read.')
-    assert checks(home)["observational-memory"]["result"] == "warn"
-    ledger.observe("fact")
-    assert ledger.path.name in checks(home)["observational-memory"]["detail"]
     home.json("sync")
-    ledger.path.unlink()
-    assert checks(home)["observational-memory"]["result"] == "ok"
+    assert "It is optional" in checks(home)["observational-memory"]["detail"]
+    ledger.observe("fact")
+    home.json("sync")
+    assert "has its records" in checks(home)["observational-memory"]["detail"]

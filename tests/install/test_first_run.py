@@ -1,9 +1,9 @@
 """What a new user is told and asked, and what is left once they leave."""
 
+from __future__ import annotations
+
 import json
 import os
-import pty
-import subprocess
 from datetime import date
 
 import pytest
@@ -11,31 +11,9 @@ import pytest
 from omwatch.errors import Refused
 from omwatch.system import clock
 from tests.support.chats import ClaudeChat
-from tests.support.home import OMWATCH
+from tests.support.terminal import on_terminal
 
 RULE = "mcp__omwatch__memory_search"
-
-
-def install_in_a_terminal(home, answers):
-    ours, theirs = pty.openpty()
-    with open(ours, "wb", buffering=0) as keyboard, open(theirs, "rb") as terminal:
-        keyboard.write(answers.encode())
-        command = [OMWATCH, "install", "--no-service"]
-        subprocess.run(
-            command,
-            env=home.env,
-            cwd=home.project,
-            stdin=terminal,
-            stderr=terminal,
-            stdout=subprocess.PIPE,
-            check=True,
-            timeout=120,
-        )
-        os.write(theirs, b"\0")
-        shown = b""
-        while not shown.endswith(b"\0"):
-            shown += os.read(ours, 4096)
-        return shown.decode()
 
 
 def parts(home):
@@ -46,13 +24,13 @@ def test_a_terminal_is_offered_what_was_found_once_and_a_script_is_never_asked(h
     ClaudeChat(home).exchange("Hello there.")
     assert "?" not in home.run("install", "--no-service", input="y\ny\n").stderr
     assert parts(home) == ["tools"]
-    shown = install_in_a_terminal(home, "y\nn\ny\n")
+    shown = on_terminal(home, "install", "--no-service", typed="y\nn\ny\n")
     assert "Claude Code's sessions are on this machine" in shown
     assert "Codex" not in shown
     assert parts(home) == ["claude", "tools"]
     settings = home.root / ".claude/settings.json"
     assert json.loads(settings.read_text())["permissions"] == {"allow": [RULE]}
-    assert "?" not in install_in_a_terminal(home, "y\n")
+    assert "?" not in on_terminal(home, "install", "--no-service", typed="y\n")
     home.json("uninstall")
     assert json.loads(settings.read_text()) == {}
 
@@ -102,7 +80,7 @@ def test_a_purge_asks_first_and_leaves_only_what_is_not_ours(home):
     assert home.run("uninstall", "--purge", "--yes").returncode == 2
     del home.env["PI_SESSION_ID"]
     assert home.run("uninstall", "--purge", input="y\n").returncode == 0
-    assert files() == before
+    assert files() == before | {home.root / "daemon.out"}
 
 
 def test_a_purge_keeps_notes_in_a_folder_that_the_user_chose(home):

@@ -59,11 +59,11 @@ def test_no_service_lists_every_file_it_writes_and_starts_nothing(home):
     assert set(done["files"]) == files_in(home.root) - before
     assert done["pid"] is None
     assert home.processes() == []
-    assert "extensions/omwatch/index.ts" in home.run("install", "--no-service").stdout
+    assert "extensions/omwatch/index.ts" in home.run("install", "--no-service", "--verbose").stdout
 
 
 def test_warnings_come_after_the_long_list_of_files(home):
-    said = home.run("install", "--no-service", "--with", "claude").stdout
+    said = home.run("install", "--no-service", "--with", "claude", "--verbose").stdout
     assert said.rindex("Wrote ") < said.index("Claude Code has not been given the memory tools.")
 
 
@@ -145,7 +145,7 @@ def test_with_a_service_manager_the_unit_is_written_enabled_started_and_removed(
     assert {"stop", "disable"} < set(calls())
     assert unit.exists() is False
     script_systemctl(home, 'echo "Unit is masked." >&2; exit 1')
-    failed = home.run("install")
+    failed = home.run("install", "--verbose")
     assert failed.returncode == 1
     assert "Unit is masked" in failed.stderr
     assert "omwatch.service" in failed.stdout

@@ -82,7 +82,8 @@ def test_a_detached_daemon_gives_way_to_the_service_and_the_service_to_no_servic
     done = home.json("install")
     assert done["service"] == "systemd"
     assert done["pid"] == the_daemon(home).pid
-    assert done["notices"][1:] == [f"Stopped the daemon that was running (pid {detached})."]
+    assert done["pid"] != detached
+    assert done["notices"][1:] == []
     said = home.run("install", "--no-service").stdout
     assert unit_files(home) == []
     assert "Removed the earlier service" in said

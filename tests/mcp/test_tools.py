@@ -6,6 +6,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from mcp import MCPError
 from mcp import types
 
 from omwatch.paths import Paths
@@ -30,7 +31,8 @@ def notes(home):
 @pytest.mark.parametrize("mode", ERAS)
 def test_it_offers_the_extensions_tools_and_the_rule(home, mode):
     with connected(home, mode=mode) as server:
-        assert server.client.instructions == home.run("rule").stdout.strip()
+        assert server.client.instructions.startswith("Call memory_search before")
+        assert server.client.instructions.endswith(home.run("rule").stdout.strip().partition("\n")[2])
         offered = server.portal.call(server.client.list_tools).tools
     assert {
         each.name: (each.annotations.read_only_hint, each.annotations.destructive_hint) for each in offered
@@ -82,8 +84,9 @@ def test_every_declared_argument_reaches_its_operation(home):
         "file": "vat.py",
     }
     narrowed |= {"session": ledger.session_id, "agent": "pi", "scope": "all", "as_of": "today", "limit": 1}
+    elsewhere = {"id", "type", "role", "after", "full", "why"}  # tested with what they do
     assert {*saved, "pointer", "replaces"} == {*TOOLS["memory_note"]["inputSchema"]["properties"]}
-    assert {*narrowed, "id", "type"} == {*TOOLS["memory_search"]["inputSchema"]["properties"]}
+    assert {*narrowed, *elsewhere} == {*TOOLS["memory_search"]["inputSchema"]["properties"]}
     with connected(home) as server:
         assert server.text("memory_search", narrowed).count(f"session {ledger.session_id}") == 1
         assert server.text("memory_search", narrowed | {"agent": "codex"}).startswith(MISS)
@@ -130,8 +133,10 @@ def test_bad_arguments_get_a_tool_error_that_says_how_to_call(home):
         for tool, arguments, cause in cases:
             said = server.text(tool, arguments, is_error=True)
             assert cause in said and "Call it like {" in said
-        assert "'memory_search'" in server.text("memory_serch", {}, is_error=True)
-        assert "no tool" in server.text("guard_check", {}, is_error=True)
+        for name, cause in (("memory_serch", "'memory_search'"), ("guard_check", "no tool")):
+            with pytest.raises(MCPError, match=cause) as raised:
+                server.text(name, {})
+            assert raised.value.code == -32602
         assert "YYYY" in server.text("memory_search", {"since": "whenever"}, is_error=True)
         assert "400" in server.text("memory_note", {"text": "long " * 100}, is_error=True)
         assert "Search for it" in server.text("memory_close", {"id": "abcdef012345"}, is_error=True)

@@ -213,7 +213,7 @@ def test_a_memory_is_replaced_once_and_then_its_replacement_is(home, stale):
 
 def test_what_is_recorded_anew_after_its_closing_is_true_again(home, stale):
     ledger, id = stale
-    home.json("note", "close", id, "--until", "2026-02-01")
+    home.json("note", "close", id, "--until", "2026-04-01")
     assert home.found("Stripe") == []
     ledger.observe(OLD, timestamp=f"{date.today() + timedelta(days=1)}T09:00:00.000Z")
     home.json("sync")

@@ -42,7 +42,7 @@ def test_install_downloads_the_model_with_progress_and_only_once(home):
     network = ("HF_", "SSL_", "REQUESTS_", "HTTP", "http", "NO_PROXY", "no_proxy")
     home.env |= {name: value for name, value in os.environ.items() if name.startswith(network)}
     home.env |= {"HF_HOME": str(home.root / "hub"), "TQDM_POSITION": "-1"}
-    done = home.run("install", "--no-service", "--with", "semantic")
+    done = home.run("install", "--no-service", "--with", "semantic", "--verbose")
     assert done.returncode == 0, done.stderr
     assert "model.onnx" in done.stdout, done.stderr
     assert "100%" in done.stderr, done.stderr

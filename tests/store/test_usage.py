@@ -1,5 +1,7 @@
 """`status` says what the archive takes on disk, by kind."""
 
+from __future__ import annotations
+
 import contextlib
 import re
 
@@ -19,7 +21,7 @@ def test_each_kind_grows_with_its_own_and_they_add_up_to_the_file(home):
     second = home.json("status", code=1)["archive"]["by_kind"]
     assert second["evidence"] > MB
     assert second["memories"] > first["memories"]
-    assert re.search(r"On disk +conversation \d MB, evidence \d MB", home.run("status").stdout)
+    assert re.search(r"On disk +conversation \d MB, evidence \d MB", home.run("status", "--verbose").stdout)
 
 
 def test_a_large_archive_is_measured_only_when_it_has_changed_and_there_is_time(tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 """Losing or damaging any one of omwatch's files loses nothing that the safety copy has, and exposes nothing."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
@@ -196,7 +198,7 @@ def test_the_safety_copy_is_refreshed_daily_only_after_a_change_and_a_forget_rea
         with contextlib.closing(sqlite3.connect(f"{copy.as_uri()}?mode=ro", uri=True)) as db:
             return {id for (id,) in db.execute("SELECT memory_id FROM occurrences")}
 
-    assert "Safety copy" in home.run("status").stdout
+    assert "Safety copy" in home.run("status", "--verbose").stdout
     later = ledger.observe("the quokka")
     home.json("sync")
     assert b"quokka" not in copy.read_bytes()

@@ -156,12 +156,11 @@ def test_a_passage_is_closed_as_of_a_day_by_keyboard_alone(home, ledger, browse)
     page.keyboard.type("quokka")
     expect(page.locator("#tally")).to_contain_text("1 hit")
     expect(page).to_have_title("quokka · omwatch")
-    for key in ("Tab", "Tab", "Tab", "Tab", "Enter", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Tab", "Tab", "Enter", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.get_by_label("What is true now?")).to_be_focused()
     page.wait_for_load_state()
-    for key in ("Tab", "Tab", "Tab"):
-        page.keyboard.press(key)
+    page.keyboard.press("Tab")
     page.keyboard.type("2026-06-01\n")
     expect(page.locator(".outcome")).to_contain_text("as of 2026-06-01")
     assert home.found("quokka") == []

@@ -147,6 +147,7 @@ def test_search_has_the_filters_of_the_command(home, shop, browse):
         field.select_option(value) if label in ("Kind", "Scope", "Agent", "Type of note") else field.fill(
             value
         )
+        field.blur()
         assert wanted != everything, flag
         expect(page.locator(".hit .kind .id")).to_have_text(wanted)
 
@@ -217,7 +218,7 @@ def test_a_long_session_comes_in_pages_and_a_hit_opens_at_its_place(home, browse
     while page.locator("[rel=next]").count():
         page.goto(page.served.origin + page.locator("[rel=next]").first.get_attribute("href"))
         seen += page.locator(".prose p:first-child").all_text_contents()
-    assert seen == [each.partition("\n")[0] for each in said]
+    assert seen == said
     page.locator("[rel=prev]").first.click()
     expect(page.locator(".prose").last).to_have_text("message 199")
     for word in ("platypus", "aardvark"):
@@ -428,7 +429,7 @@ def test_the_demo_opens_its_own_history_and_leaves_nothing(home, browse, serve):
     (scratch := home.root / "tmp").mkdir()
     served = serve(command=("demo", "--browse"), TMPDIR=str(scratch))
     page = browse(served=served)
-    page.get_by_role("link", name="The cart total is off by a cent").click()
+    page.locator(".session").get_by_role("link", name="The cart total is off by a cent").click()
     expect(page.locator("aside .hit")).to_have_count(3)
     served.close()
     assert list(scratch.iterdir()) == []
