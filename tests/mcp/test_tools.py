@@ -6,8 +6,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from mcp import MCPError
-from mcp import types
+from mcp import MCPError, types
 
 from omwatch.paths import Paths
 from omwatch.system import lock
