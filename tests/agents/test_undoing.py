@@ -1,5 +1,6 @@
 """Turns that a real agent undid or imported."""
 
+import contextlib
 import json
 import time
 
@@ -85,23 +86,35 @@ def test_opencode_undoes_redoes_and_then_deletes_the_rows(home, opencode):
 def test_gemini_rewinds(home, gemini):
     session = gemini.ask(KEPT, "Thirty.")
     gemini.ask(UNDONE, "Five.", resume=session)
-    terminal = Terminal(gemini.invocation("--resume", session))
+    steps = [
+        ("/rewind", "Jump back"),
+        ("\r", "Stay at current position"),
+        ("\x1b[A", f"● {UNDONE}"),
+        ("\r", "Confirm Rewind"),
+        ("\r", ""),
+    ]
 
-    def press(keys, then):
-        # A key that comes at once after the last counts as pasted text.
-        time.sleep(1)
-        terminal.type(keys, then)
+    def is_rewound():
+        return "$rewindTo" in gemini.file_of(session).read_text()
 
-    try:
-        terminal.wait_for("Type your message")
-        press("/rewind", "Jump back")
-        press("\r", "Stay at current position")
-        press("\x1b[A", f"● {UNDONE}")
-        press("\r", "Confirm Rewind")
-        press("\r", "")
-        until(lambda: "$rewindTo" in gemini.file_of(session).read_text())
-    finally:
-        terminal.quit()
+    def try_to_rewind(pause):
+        """Gemini CLI drops keys while it starts, and takes one that follows another at once for pasted text."""
+        terminal = Terminal(gemini.invocation("--resume", session))
+        try:
+            terminal.wait_for("Type your message")
+            for keys, then in steps:
+                time.sleep(pause)
+                terminal.type(keys, "")
+                until(lambda then=then: then in terminal.drawn(), 10 * pause)
+            until(is_rewound, 10 * pause)
+        finally:
+            terminal.quit()
+
+    for pause in (1, 2, 4, 6):
+        with contextlib.suppress(AssertionError):
+            if not is_rewound():
+                try_to_rewind(pause)
+
     asking.read_all(home)
     assert undone(home, session) == [UNDONE, "Five."]
     assert_the_kept_word_leads(home)
