@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from omwatch.model.item import Item
 from omwatch.model.message import Role
+from omwatch.search import intent
 from omwatch.search.candidate import Candidate, Match
 from omwatch.search.documents import CONTEXT_MARK
 from omwatch.search.query import Query
@@ -34,6 +35,7 @@ _LENGTH = 0.072  # for each time that the length grows by a factor of e
 _MEANING, _MEANING_BEFORE = 3.6, 0.8
 _NOTE_FACTOR = 1.8  # a note has no neighbours, session or evidence to add to its score
 _MEMORY_FACTOR = 0.85  # the passages that it cites add to its score afterwards
+_FRAMING_FACTOR = 0.4  # "use" alone does not answer "which payment provider do we use"
 _EVIDENCE_COUNT = 0.75  # a term in a memory's evidence or date, against one in its own text
 
 # BM25's constants. Items differ less in length than documents do.
@@ -52,6 +54,8 @@ class _Overlap:
     """How much of the query an item holds. All but `terms` are weighted by the terms' shares."""
 
     terms: int = 0
+    has_subject: bool = False
+    """Whether it or an item beside it has more than the words that frame a question."""
     bm25: float = 0.0
     coverage: float = 0.0
     nearby: float = 0.0
@@ -130,6 +134,8 @@ def score(retrieval: Retrieval, number: int, mean_length: float, in_session: flo
         + (_SESSION + _SESSION_FOR_A_PROMPT * query.breadth) * in_session
         + _LENGTH * math.log1p(len(candidate.tokens))
     )
+    if not (overlap.has_subject or all(map(intent.is_framing, query.terms))):
+        total *= _FRAMING_FACTOR
     if item.kind != "passage":
         total *= _NOTE_FACTOR if item.kind == "note" else _MEMORY_FACTOR
     elif not (candidate.is_prose or (query.style is Style.ERROR and item.role == Role.ERROR)):
@@ -154,6 +160,7 @@ def _overlap(retrieval: Retrieval, number: int, relative_length: float) -> _Over
             return None
         if count or number - 1 in holders or number + 1 in holders:
             overlap.nearby += share
+            overlap.has_subject |= not intent.is_framing(term)
         if count or not holders.isdisjoint(around):
             overlap.context += share
     return overlap

@@ -1,5 +1,7 @@
 """Search as an agent uses it: for a whole task, in other words, for the user's own words, and for a commit."""
 
+from __future__ import annotations
+
 import json
 
 import pytest
@@ -80,3 +82,11 @@ def test_reading_a_hit_gives_the_conversation_and_ends_with_the_next_prompt(home
     assert "frame" not in shown
     home.env["PI_CODING_AGENT"] = "true"
     assert "ffmpeg 2>&1" in home.json("recall", id, "--full")["text"]
+
+
+def test_a_word_that_only_frames_the_question_makes_no_hit(home, chat):
+    chat.exchange("Let's refund payments by hand.", "Payments are refunded by hand now.")
+    ClaudeChat(home, day="2026-03-09").exchange("Round the tax.", "Invoices now use the new rounding.")
+    hits = search(home, "which payment provider do we use")["hits"]
+    assert hits
+    assert not any("rounding" in hit["text"] for hit in hits)
