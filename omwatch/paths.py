@@ -30,9 +30,18 @@ class Paths:
 
     @classmethod
     def from_environment(cls) -> Paths:
-        if not (named := os.environ.get("OMWATCH_AGENT_DIR")):
-            own = os.environ.get("PI_CODING_AGENT_DIR")
-            named = _served_from(own) if own else "~/.pi/agent"
+        if named := os.environ.get("OMWATCH_AGENT_DIR"):
+            return cls._at(named)
+        own = os.environ.get("PI_CODING_AGENT_DIR")
+        return cls._at(_served_from(own)) if own else cls.usual()
+
+    @classmethod
+    def usual(cls) -> Paths:
+        """Where Pi has the agent directory unless told otherwise."""
+        return cls._at("~/.pi/agent")
+
+    @classmethod
+    def _at(cls, named: str) -> Paths:
         return cls(Path(os.path.realpath(os.path.expanduser(named))))
 
     @property
@@ -44,8 +53,7 @@ class Paths:
 
     @property
     def is_usual(self) -> bool:
-        """Whether the agent directory is where Pi has it unless told otherwise."""
-        return self.agent == Path(os.path.realpath(os.path.expanduser("~/.pi/agent")))
+        return self == self.usual()
 
     @property
     def sessions(self) -> Path:

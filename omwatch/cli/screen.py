@@ -54,10 +54,6 @@ def wrap(value: str, indent: int = 0) -> Sequence[str]:
     return textwrap.wrap(value, max(10, width() - indent), break_on_hyphens=False) or [""]
 
 
-def cut(value: str, room: int) -> str:
-    return value if len(value) <= room else value[: max(0, room - 1)] + "…"
-
-
 def row(label: Styled, value: str, column: int) -> Iterator[Line]:
     """A labelled value, wrapped under itself; on a narrow terminal, below its label."""
     if width() - column < 30:

@@ -19,8 +19,8 @@ from omwatch.cli.screen import Line, Styled
 from omwatch.paths import shorten
 from omwatch.render import session_report, transcript
 from omwatch.system import clock
-from omwatch.system.launcher import runnable
-from omwatch.system.text import count
+from omwatch.system.launcher import program, runnable
+from omwatch.system.text import count, cut
 
 if TYPE_CHECKING:
     from omwatch.model.session_json import SessionJson
@@ -125,11 +125,11 @@ def _row(found: SessionJson, with_project: bool) -> Iterator[Line]:
     labels = [found["agent"], found["branch"], shorten(found["project"]) if with_project else None]
     about = ", ".join(filter(None, [*labels, *session_report.remarks(found)]))
     id = found["id"][:_ID_CHARACTERS] if sys.stdout.isatty() else found["id"]
-    title = screen.cut(found["title"], max(_SHORTEST_TITLE, screen.width() - len(id + about) - 6))
-    about = screen.cut(about, screen.width() - len(id + title) - 6)
+    title = cut(found["title"], max(_SHORTEST_TITLE, screen.width() - len(id + about) - 6))
+    about = cut(about, screen.width() - len(id + title) - 6)
     yield ["  ", Styled(id, "yellow"), "  ", title, "  ", Styled(about, dim=True)]
     if found["outcome"]:
-        yield f"    {screen.cut(found['outcome'], screen.width() - 4)}"
+        yield f"    {cut(found['outcome'], screen.width() - 4)}"
 
 
 def _heading(found: SessionJson) -> Iterator[Line]:
@@ -174,6 +174,6 @@ def handoff(id: str, to: str | None, scope: str, project: str, store: str | None
     places = (
         ["--scope", scope] if scope != "project" else ["--project", project] if project != os.getcwd() else []
     )
-    again = runnable(f"`{shlex.join(['omwatch', 'session', 'handoff', reply['id'], *places])}`").strip("`")
+    again = f"{program()} session handoff {shlex.join([reply['id'], *places])}"
     start = f'{shlex.join([to, *AGENTS[to].prompt_option])} "$({again}) Continue this work."'
     return Result(reply, [reply["text"], "", f"To continue in {AGENTS[to].title}, run:", f"  {start}"])

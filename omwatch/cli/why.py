@@ -14,7 +14,7 @@ from omwatch.cli.screen import Line, Styled
 from omwatch.model.why_json import OriginJson, WhyResult
 from omwatch.render import why as render
 from omwatch.system import clock
-from omwatch.system.launcher import runnable
+from omwatch.system.launcher import program
 
 _LABEL_WIDTH = 9
 
@@ -64,7 +64,7 @@ def _session(found: WhyResult, session: OriginJson) -> Iterator[Line]:
     for label, text in rows.items():
         parts = [part for line in text.splitlines() for part in screen.wrap(line, _LABEL_WIDTH + 2)]
         yield from (_row("" if at else label, part) for at, part in enumerate(parts))
-    yield _row("read", runnable(f"`omwatch recall {session['passage_id']}`").strip("`"))
+    yield _row("read", f"{program()} recall {session['passage_id']}")
     if session["resume"] and found["kind"] != "file":
         yield _row("resume", session["resume"])
 

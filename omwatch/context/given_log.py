@@ -24,7 +24,7 @@ _GONE = "- (a note that is no longer stored)"
 
 class Addition(NamedTuple):
     kind: str
-    """`core`, `briefing`, `related`, `handoff` or `hint`."""
+    """`core`, `briefing`, `related` or `handoff`."""
     text: str
     notice: str = ""
     """What the user is told."""

@@ -27,9 +27,8 @@ _WANTED: list[type[events.FileSystemEvent]] = [
 ]
 _SYSCTLS = {errno.ENOSPC: "fs.inotify.max_user_watches", errno.EMFILE: "fs.inotify.max_user_instances"}
 _RETRY_SECONDS = 60
-_FILE = (
-    -1
-)  # in place of an inode. A single file is watched through its folder, which also shows a database's log.
+# In place of an inode. A single file is watched through its folder, which also shows a database's log.
+_FILE = -1
 
 
 class FileEvents(events.FileSystemEventHandler):

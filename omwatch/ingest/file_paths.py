@@ -23,8 +23,6 @@ class FilePaths:
         self._root_above = functools.cache(self._find_root)
 
     def shortened(self, part: Part, cwd: str) -> Part:
-        if not part.files:
-            return part
         files = tuple(self.relative(file, cwd) for file in part.files)
         # An edit's first line names its files, and the project's own path would be in every one.
         text = (

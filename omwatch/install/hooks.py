@@ -154,12 +154,11 @@ def _read(file: Path) -> dict[str, Any]:
     raise OmwatchError(
         "registration",
         f"{shorten(file)} cannot be read as JSON settings.",
-        runnable("Fix it, then run `omwatch install`."),
+        "Fix it, then run `omwatch install`.",
     )
 
 
 def _write(file: Path, wanted: dict[str, Any]) -> None:
-
     try:
         real = file.resolve()
         real.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -96,12 +96,10 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
         "config": str(paths.config),
         bridge.TOLD: told,
         locations.KEY: environment.shared(),
+        manifest.ON_DEMAND: not as_service,
+        offers.KEY: sorted({*manifest.strings(paths, offers.KEY), *choices.offered, *choices.remove}),
+        hooks.ALLOWED: allows_search and "claude" in parts,
     }
-    facts[manifest.ON_DEMAND], facts[offers.KEY] = (
-        not as_service,
-        sorted({*manifest.strings(paths, offers.KEY), *choices.offered, *choices.remove}),
-    )
-    facts[hooks.ALLOWED] = allows_search and "claude" in parts
     written = extension.install(paths, parts, facts | omp.facts(paths, parts))
     for file in (*written, *omp.install(paths, parts), *locations.write_pointer(paths)):
         listener.wrote(file)

@@ -70,7 +70,7 @@ def remove_pointer(paths: Paths) -> list[Path]:
 
 
 def has_other_installation(paths: Paths) -> bool:
-    known = (Paths(Path(os.path.realpath(os.path.expanduser("~/.pi/agent")))), _read_pointer())
+    known = (Paths.usual(), _read_pointer())
     return any(other and other != paths and manifest.path(other).exists() for other in known)
 
 

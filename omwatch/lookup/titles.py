@@ -16,6 +16,7 @@ from omwatch.store.database import Database
 from omwatch.store.messages import Message
 from omwatch.store.passages import Passage
 from omwatch.store.sessions import StoredSession
+from omwatch.system.text import cut
 
 _OPENINGS = (4, 200)  # how many messages to look through for a prompt: a few, and then more
 _SAYS_NOTHING = re.compile(
@@ -90,5 +91,4 @@ def _on_one_line(title: Passage) -> str:
     """A plan is named by its heading."""
     text = scrub(title.text)
     heading = _HEADING.match(text) if title.role is Role.ASSISTANT else None
-    line = " ".join((heading[1] if heading else text).split())
-    return line if len(line) <= _TITLE_CHARACTERS else line[: _TITLE_CHARACTERS - 1] + "…"
+    return cut(" ".join((heading[1] if heading else text).split()), _TITLE_CHARACTERS)

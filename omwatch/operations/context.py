@@ -85,8 +85,9 @@ def context(runtime: Runtime, request: ContextRequest, audience: Audience) -> Co
             "hits": [],
         }
         additions = list(_core_notes(runtime, request, block))
-        is_kept_out = bool(runtime.policy.exclude) and exclusion.covers(
-            view.db, runtime.policy.exclude, request.project or "/", runtime.paths.state
+        patterns = runtime.policy.exclude
+        is_kept_out = bool(patterns) and exclusion.covers(
+            view.db, patterns, request.project or "/", runtime.paths.state
         )
         if not (request.only_core or is_kept_out):
             additions += _history(runtime, request, view, result)

@@ -84,8 +84,8 @@ class FileVersion:
             shared, is_recent = len(around & edit.held), edit.call.time >= period.recent
             is_whole = shared >= _MOST * len(around)
             if edit.path not in self._paths:
-                is_enough = shared >= _NEIGHBOURS_ELSEWHERE or (not edit.path and self._is_distinctive(at))
-                return is_recent and is_enough and (is_whole or (not edit.path and self._is_distinctive(at)))
+                has_its_neighbours = is_whole and shared >= _NEIGHBOURS_ELSEWHERE
+                return is_recent and (has_its_neighbours or (not edit.path and self._is_distinctive(at)))
             if self._is_distinctive(at):
                 return is_recent or is_whole
             is_the_only_one = self._digests.count(own) == 1 and (is_recent or not self._lines[at].commit)

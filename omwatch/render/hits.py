@@ -9,7 +9,7 @@ from omwatch.render.conversation import QUOTED
 from omwatch.render.quoting import quote_whole
 from omwatch.render.remarks import remarks
 from omwatch.search.excerpt import THEN
-from omwatch.system.text import count, inert
+from omwatch.system.text import count, cut, inert
 
 _CERTAIN_MISS = (
     "No memory matches, and the index is up to date. Try other words, or say that you found nothing."
@@ -56,8 +56,8 @@ def line(hit: HitJson, room: int | None = None) -> str:
     )
     own = f"[{hit['id']}] {' '.join(filter(None, labels))}{_remarks(hit)}: {' '.join(hit['text'].split())}"
     if not hit["excerpt"] or (room and room < 2 * _SHORTEST_LINE):
-        return _cut(own, room)
-    start = f"{_cut(own, room and room // 2)} Its evidence ({hit['role']}): "
+        return cut(own, room)
+    start = f"{cut(own, room and room // 2)} Its evidence ({hit['role']}): "
     return start + _quoted(hit["excerpt"], room and room - len(start))
 
 
@@ -77,12 +77,8 @@ def _quoted(text: str, room: int | None) -> str:
         and len(max(parts, key=len)) > 1
     ):
         longer = len(parts[1]) > len(parts[0])
-        parts[longer] = _cut(parts[longer], max(1, len(parts[longer]) - min(excess, 40)))
+        parts[longer] = cut(parts[longer], max(1, len(parts[longer]) - min(excess, 40)))
     return quote_whole(" ".join(parts))
-
-
-def _cut(text: str, room: int | None) -> str:
-    return text if room is None or len(text) <= room else text[: room - 1] + "…"
 
 
 def _fit(hits: Sequence[HitJson], room: int) -> list[str]:

@@ -34,6 +34,11 @@ def _shared(git: Path) -> Path:
     return _named_in(own / "commondir") or (own.parent.parent if own.parent.name == "worktrees" else own)
 
 
+def _own_git_dir(root: Path) -> Path:
+    """Where this checkout's HEAD and reflog are. Each worktree has its own."""
+    return _named_in(root / ".git") or root / ".git"
+
+
 def _named_in(file: Path) -> Path | None:
     """The path that a file holds, which may be relative to its folder."""
     named = os.fsdecode(read(file)).removeprefix("gitdir:").strip()
@@ -67,20 +72,19 @@ def last_step(git: Path, since: float) -> str | None:
 
 def branch(root: Path) -> str:
     """Empty if no branch is checked out."""
-    head = _HEAD_BRANCH.match(read((_named_in(root / ".git") or root / ".git") / "HEAD"))
+    head = _HEAD_BRANCH.match(read(_own_git_dir(root) / "HEAD"))
     return head[1].decode(errors="replace") if head else ""
 
 
 def last_moved(root: Path) -> int:
     """When HEAD last moved, in nanoseconds. 0 if that is not known."""
-    log = (_named_in(root / ".git") or root / ".git") / "logs/HEAD"
+    log = _own_git_dir(root) / "logs/HEAD"
     return log.stat().st_mtime_ns if log.is_file() else 0
 
 
 def branch_at(root: Path, time: float) -> str:
     """The branch that was checked out at this time, by the checkout's own reflog. Empty if that does not tell."""
-    git = _named_in(root / ".git") or root / ".git"
-    log = read(git / "logs/HEAD")
+    log = read(_own_git_dir(root) / "logs/HEAD")
     if not (first := _REFLOG_TIME.search(log)) or int(first[1]) > time:
         return ""
     found = branch(root).encode()

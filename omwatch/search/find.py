@@ -28,7 +28,7 @@ from omwatch.search.retrieve import Retrieval
 from omwatch.search.same_repository import SameRepository
 from omwatch.search.segments import InMemorySegment, PassageSegment
 from omwatch.search.semantic.protocol import Key, Nearest, Similarity
-from omwatch.search.tokenize import Style
+from omwatch.search.tokenize import Style, Term
 from omwatch.store import evidence
 from omwatch.store.database import Database
 
@@ -75,7 +75,9 @@ def rank(db: Database, query: Query, similarity: Similarity | None = None) -> Ra
     candidates = []
     for retrieval in retrievals:
         candidates += scoring.score_shortlist(retrieval, retrieval.segment.closeness(near) if near else {})
-    if _has_unknown_proper_noun(query, retrievals):
+    absent = _absent_terms(query, retrievals)
+    # The query names something that nobody ever did. The rest of its words are in any long history.
+    if any(term.is_name for term in absent):
         for candidate in candidates:
             if candidate.item.kind == "passage":
                 candidate.match = replace(
@@ -91,23 +93,26 @@ def rank(db: Database, query: Query, similarity: Similarity | None = None) -> Ra
     least = _PROMPT_TERMS_WITH_AN_ERROR if query.style is Style.ERROR else _PROMPT_TERMS
     is_about_it = leader is not None and len(query.terms) >= least and leader.log_odds >= _LIKELY_ENOUGH
 
-    enough = _enough_coverage(query, retrievals, shares)
+    enough = _enough_coverage(query, absent, shares)
     is_weak = not (is_about_it or any(one.match.is_answer or one.match.coverage >= enough for one in found))
     return Ranking(
         _choose(db, query, shares, found), shares, leader, is_weak, "hybrid" if near else "lexical"
     )
 
 
-def _enough_coverage(query: Query, retrievals: Sequence[Retrieval], shares: Sequence[float]) -> float:
-    """An answer may lack a question's framing words, and have another for the one everyday word that nobody used.
-
-    It must then hold nearly all of the rest.
-    """
-    absent = [
+def _absent_terms(query: Query, retrievals: Sequence[Retrieval]) -> list[Term]:
+    return [
         term
         for position, term in enumerate(query.terms)
         if not any(retrieval.frequencies[position].anywhere for retrieval in retrievals)
     ]
+
+
+def _enough_coverage(query: Query, absent: Sequence[Term], shares: Sequence[float]) -> float:
+    """An answer may lack a question's framing words, and have another for the one everyday word that nobody used.
+
+    It must then hold nearly all of the rest.
+    """
     paraphrased = [
         term for term in absent if len(absent) == 1 and not term.is_name and everyday.lists(term.spellings[0])
     ]
@@ -117,14 +122,6 @@ def _enough_coverage(query: Query, retrievals: Sequence[Retrieval], shares: Sequ
         if not (term in paraphrased or intent.is_framing(term))
     )
     return _OF_THE_REST * rest if rest and query.style is Style.SENTENCE else math.inf
-
-
-def _has_unknown_proper_noun(query: Query, retrievals: Sequence[Retrieval]) -> bool:
-    """Whether the query names something that nobody ever did. The rest of its words are in any long history."""
-    return any(
-        term.is_name and not any(retrieval.frequencies[position].anywhere for retrieval in retrievals)
-        for position, term in enumerate(query.terms)
-    )
 
 
 def _question_for_model(query: Query, retrievals: Sequence[Retrieval]) -> Nearest:

@@ -10,7 +10,7 @@ CONTEXT_TAG = "omwatch_context"
 OWN_CONTEXT = re.compile(f"<({CONTEXT_TAG})>")
 _OPENING = re.compile(
     r"<(system-(?:reminder|notice)|ide_(?:selection|opened_file|diagnostics)|user-prompt-submit-hook"
-    r"|fork-boilerplate|omwatch_context)(?: [^<>\n]{0,500})?>"
+    rf"|fork-boilerplate|{CONTEXT_TAG})(?: [^<>\n]{{0,500}})?>"
 )
 _THOUGHT = re.compile(r"\s*<(think|thinking)>(.*?)(?:(</\1>)|\Z)", re.DOTALL)
 

@@ -11,6 +11,7 @@ import re
 
 from omwatch.paths import Paths, shorten
 from omwatch.sources import loader
+from omwatch.sources.injected import CONTEXT_TAG
 
 _USUAL_PLACES = (
     r"\.(?:pi|omp)/agent/sessions|\.claude[\w-]*/(?:projects|history\.jsonl)|observational-memory/(?:\w+\.(?:sqlite|json))"
@@ -29,7 +30,7 @@ def is_named_in(command: str) -> bool:
 
 
 def is_shown_in(output: str) -> bool:
-    return "<omwatch_context>\n" in output or (
+    return f"<{CONTEXT_TAG}>\n" in output or (
         ('"parent' in output or '"payload"' in output or "[id:" in output) and bool(_CONTENT.search(output))
     )
 

@@ -13,12 +13,17 @@ def private_folder() -> str | None:
     return os.path.dirname(sys.prefix) if os.path.exists(f"{sys.prefix}/omwatch-source.json") else None
 
 
-def runnable(advice: str) -> str:
-    """Rewrite each quoted `omwatch` command so that it works when typed. Never use this on stored text."""
+def program() -> str:
+    """What the user types in a shell to run this omwatch."""
     if (folder := private_folder()) is None:
-        return advice
+        return "omwatch"
     import shlex
 
     path, home = f"{folder}/omwatch", os.path.expanduser("~/")
-    typed = f"~/{shlex.quote(path.removeprefix(home))}" if path.startswith(home) else shlex.quote(path)
+    return f"~/{shlex.quote(path.removeprefix(home))}" if path.startswith(home) else shlex.quote(path)
+
+
+def runnable(advice: str) -> str:
+    """Rewrite each quoted `omwatch` command so that it works when typed. Never use this on stored text."""
+    typed = program()
     return advice.replace("`omwatch ", f"`{typed} ").replace("`omwatch`", f"`{typed}`")

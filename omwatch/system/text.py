@@ -46,6 +46,11 @@ def inert(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def cut(text: str, room: int | None) -> str:
+    """At most `room` characters, the ellipsis included. None is no limit."""
+    return text if room is None or len(text) <= room else text[: max(0, room - 1)] + "…"
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
