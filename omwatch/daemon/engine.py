@@ -88,7 +88,7 @@ class Engine:
         self._read_queue = ReadQueue()
         self._catalog = Catalog(self._read_queue)
         self._parts = manifest.parts(paths)
-        self._writer = Writer(paths, self._read_queue, self._policy, threads)
+        self._writer = Writer(paths, self._read_queue, lambda: Policy.of(self.config, self._parts), threads)
         self._scheduler = Scheduler(
             paths, lambda: self._settings.current, self._catalog, self._read_queue, self._writer
         )

@@ -62,6 +62,10 @@ class _Open(NamedTuple):
     sealer: Sealer
 
 
+class _PolicyChanged(Exception):
+    """Rolls back a turn, which may have read what was written after the user excluded it."""
+
+
 class Writer:
     def __init__(
         self, paths: Paths, read_queue: ReadQueue, policy: Callable[[], Policy], threads: Threads
@@ -76,7 +80,7 @@ class Writer:
         self._failure: Failure | None = None
         self._busy_since: float | None = None
         self._gives_way = False
-        self._policy_applied = policy()
+        self._policy_applied = Policy()
         self._applied: Stamp | None = None
         """The tombstone file, as it was when it was last applied."""
         self._grouping_applied: str | None = None
@@ -300,6 +304,11 @@ class Writer:
         try:
             with database.transaction(db):
                 self._turns.take(db, ingest)
+                if self._policy() != self._policy_applied:
+                    raise _PolicyChanged
+        except _PolicyChanged:
+            self._roll_back()
+            return
         except Exception as error:
             if database.is_own_fault(error) or not (worked := self._read_queue.worked()):
                 raise

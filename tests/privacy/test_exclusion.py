@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.faults import daemon_with
 from tests.support.waiting import until
 
 
@@ -51,3 +52,32 @@ def test_adding_one_takes_effect_at_once_and_says_how_to_forget_and_removing_it_
     assert home.archived() == [before]
     home.configure("# the defaults")
     until(lambda: home.archived() == [before, during])
+
+
+HOLDS_A_TURN = """
+import pathlib, time
+from omwatch.daemon.transaction import Turns
+take, gate = Turns.take, pathlib.Path.home() / "gate"
+def held(*given):
+    if gate.exists():
+        gate.with_name("reached").touch()
+    while gate.exists():
+        time.sleep(0.01)
+    take(*given)
+Turns.take = held
+"""
+
+
+def test_it_holds_for_a_read_that_had_begun_before_it_was_added(home):
+    home.start(command=daemon_with(HOLDS_A_TURN))
+    ledger = home.ledger()
+    before = ledger.observe("before")
+    home.flush(ledger)
+    (home.root / "gate").touch()
+    ledger.observe("what starts the read")
+    until((home.root / "reached").exists)
+    home.configure(f'exclude = ["{ledger.path}"]')
+    ledger.observe("private")
+    (home.root / "gate").unlink()
+    home.flush(ledger)
+    assert home.archived() == [before]
