@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import re
+import threading
 import time
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -33,6 +34,9 @@ _QUOTATION = re.compile(r"""(['"]).*\1""")
 _EASTMOST = timezone(timedelta(hours=14))
 _ID_ENDS = 4
 _LATEST_WRITE = ".omwatch/latest-write"
+
+_reading = threading.Lock()
+"""Makes a second thread wait for the first one's result, instead of parsing the same files."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +135,8 @@ def scope_of(file: str) -> str:
 
 
 def read(root: Path) -> NotesSnapshot:
-    return _assemble(root, tuple(sorted(_files(root))), tuple(_lines(root / restrictions.FILE)))
+    with _reading:
+        return _assemble(root, tuple(sorted(_files(root))), tuple(_lines(root / restrictions.FILE)))
 
 
 def _files(root: Path) -> Iterator[tuple[str, Version]]:
