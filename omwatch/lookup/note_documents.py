@@ -11,7 +11,7 @@ from omwatch.model.item import Item
 from omwatch.notes.corrections import Corrections
 from omwatch.notes.note import GLOBAL, Note
 from omwatch.search import tokenize
-from omwatch.search.segments import InMemoryDocument, InMemoryIndex
+from omwatch.search.in_memory import InMemoryDocument, InMemoryIndex
 
 _CHARACTERS = 2000
 _EVIDENCE_CHARACTERS = 600

@@ -18,9 +18,9 @@ from omwatch.notes.corrections import Corrections
 from omwatch.search import hashes, items, locate
 from omwatch.search.documents import MemoryTokenizer
 from omwatch.search.find import find
+from omwatch.search.in_memory import InMemoryDocument
 from omwatch.search.newest import newest
 from omwatch.search.query import Query
-from omwatch.search.segments import InMemoryDocument
 from omwatch.search.semantic.protocol import Similarity
 from omwatch.store import evidence, memories, occurrences, passages, projects
 from omwatch.store.messages import Message

@@ -5,16 +5,13 @@ from __future__ import annotations
 import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from omwatch.model.audience import OWNER, Audience, Disclosure, Level
 from omwatch.model.filter import Filter
 from omwatch.model.item import Item
 from omwatch.search import hashes, tokenize
+from omwatch.search.in_memory import InMemoryIndex
 from omwatch.search.tokenize import Term
-
-if TYPE_CHECKING:
-    from omwatch.search.segments import InMemoryIndex
 
 _QUESTION_TERMS, _PROMPT_TERMS = 6, 20
 

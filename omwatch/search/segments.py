@@ -8,23 +8,21 @@ from __future__ import annotations
 
 import functools
 import itertools
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 
 import orjson
 
-from omwatch.model.item import Item
 from omwatch.model.message import PROSE, Role
-from omwatch.search import documents, index, items, tokenize
+from omwatch.search import documents, items, tokenize
 from omwatch.search.candidate import Candidate
 from omwatch.search.documents import CONTEXT_MARK
+from omwatch.search.in_memory import InMemoryDocument, InMemoryIndex
 from omwatch.search.query import Query
 from omwatch.search.semantic.protocol import Closeness, Neighbourhood
 from omwatch.search.tokenize import Term
-from omwatch.store import database, messages, occurrences, passages, sessions
 from omwatch.store import documents as stored_documents
+from omwatch.store import messages, occurrences, passages, sessions
 from omwatch.store.database import Database, array, value
 from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, ItemCounts
 from omwatch.store.sessions import StoredSession
@@ -257,46 +255,6 @@ class MemorySegment(Segment):
     def reserved(self, numbers: Sequence[int]) -> list[int]:
         important = stored_documents.important_among(self.db, numbers)
         return [number for number in numbers if number in important][:_IMPORTANT]
-
-
-@dataclass(frozen=True)
-class InMemoryDocument:
-    """An item that has no row in the archive's index. All of its text is masked."""
-
-    item: Item
-    labels: str = ""
-    """Other words that a note answers to."""
-    source_tokens: str = ""
-
-    @functools.cached_property
-    def tokens(self) -> str:
-        dates = tokenize.indexable(tokenize.date_words(self.item.date))
-        return documents.joined(
-            tokenize.indexable(f"{self.item.text} {self.labels}"), f"{dates} {self.source_tokens}"
-        )
-
-
-class InMemoryIndex:
-    """An immutable index, which searches on any thread may share. Each document is a session of its own."""
-
-    def __init__(self, found: Iterable[InMemoryDocument]) -> None:
-        self.documents = sorted(found, key=lambda document: document.item.order)
-        self.lock = threading.Lock()
-
-    @functools.cached_property
-    def numbers(self) -> dict[str, int]:
-        return {document.item.id: place << SESSION_SHIFT for place, document in enumerate(self.documents)}
-
-    @functools.cached_property
-    def db(self) -> Database:
-        db = database.in_memory()
-        with database.transaction(db):
-            index.create_table(db)
-            index.insert(
-                db,
-                ((place << SESSION_SHIFT, document.tokens) for place, document in enumerate(self.documents)),
-            )
-        return db
 
 
 class InMemorySegment(Segment):
