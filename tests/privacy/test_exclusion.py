@@ -54,24 +54,24 @@ def test_adding_one_takes_effect_at_once_and_says_how_to_forget_and_removing_it_
     until(lambda: home.archived() == [before, during])
 
 
-HOLDS_A_TURN = """
+HOLDS_A_READ = """
 import pathlib, time
-from omwatch.daemon.transaction import Turns
-take, gate = Turns.take, pathlib.Path.home() / "gate"
+from omwatch.ingest.resume import Ingest
+steps, gate = Ingest.steps, pathlib.Path.home() / "gate"
 def held(*given):
     if gate.exists():
         gate.with_name("reached").touch()
     while gate.exists():
         time.sleep(0.01)
-    take(*given)
-Turns.take = held
+    yield from steps(*given)
+Ingest.steps = held
 """
 
 
 def test_it_holds_for_a_read_that_had_begun_before_it_was_added(home):
-    home.start(command=daemon_with(HOLDS_A_TURN))
     ledger = home.ledger()
     before = ledger.observe("before")
+    home.start(command=daemon_with(HOLDS_A_READ))
     home.flush(ledger)
     (home.root / "gate").touch()
     ledger.observe("what starts the read")
