@@ -14,7 +14,7 @@ from omwatch.daemon.discovery import Known, Listing, ScanResult
 from omwatch.daemon.read_queue import Priority, ReadJob, ReadQueue
 from omwatch.paths import shorten
 from omwatch.sources.source import Stamp
-from omwatch.store.ledgers import ReadState
+from omwatch.store.ledgers import Ledger, ReadState
 from omwatch.system import text
 
 log = logging.getLogger(__name__)
@@ -126,6 +126,12 @@ class Catalog:
     def expect(self, path: str, unread: int) -> None:
         with self._lock:
             self._expect(path, unread)
+
+    def note_progress(self, ledger: Ledger) -> None:
+        """Keep progress moving during a long transaction. The ledger counts as unread until that commits."""
+        with self._lock:
+            if unread := self._unread.get(ledger.path):
+                self._unread[ledger.path] = max(1, min(unread, ledger.stamp.size - ledger.progress))
 
     def backlog(self) -> Backlog:
         with self._lock:

@@ -119,6 +119,8 @@ class Followers:
         """Take the admitted entries of a step."""
         admitted, result.entries = result.entries, []
         session = result.ledger and result.ledger.session
+        if result.ledger and result.ledger.progress:
+            self._catalog.note_progress(result.ledger)
         if session and (result.passages or live):
             self._unindexed.add(session)
         if admitted and session and result.ledger and result.ledger.has_records:

@@ -1,11 +1,12 @@
 """One transaction's worth of reading ledgers, or of work on the index.
 
-A backfill turn runs long and takes large steps, because both are much cheaper, but it ends at the next step once
-something more urgent is waiting. Committing takes about as long as the turn did, so while Pi is in use all turns and
-steps are short. They are longest in a command, which no flush can reach.
+A backfill turn has rounds of many large steps, because those are much cheaper, but it ends at the next step once
+something more urgent is waiting. Each round ends by indexing what it read, which a flush would have to wait for, so
+while Pi is in use rounds and steps are short. They are longest in a command, which no flush can reach.
 
-Ids are hashes, so each commit rewrites much of every index by id. In a large archive a backfill turn therefore has
-several rounds, each of which leaves little for the commit to do.
+Ids are hashes, so each commit rewrites much of every index by id. Backfill turns therefore grow longer as the backfill
+goes on: the newest sessions are searchable at once, and a long history takes few commits.
+
 """
 
 from __future__ import annotations
@@ -20,12 +21,13 @@ from omwatch.daemon.read_queue import Priority, ReadJob, ReadQueue
 from omwatch.ingest.reading import Steps
 from omwatch.ingest.resume import Ingest
 from omwatch.store import residue
-from omwatch.store.database import Database, value
+from omwatch.store.database import Database
 
 _LONG_SECONDS = 0.3
 _SHORT_SECONDS = 0.01
 _COMMAND_SECONDS = 1.5
-_PAGES_A_SECOND, _MOST_SECONDS = 8000, 8  # of rounds, by the size of the archive
+_TURN_SHARE = 0.5  # of the time that the backfill has taken so far
+_MAX_TURN_SECONDS, _MAX_TURN_SECONDS_IN_USE = 30.0, 1.0  # a longer turn takes longer to commit
 _LONG_STRIDE, _COMMAND_STRIDE = 4, 8
 _IN_USE_SECONDS = 30
 
@@ -40,19 +42,26 @@ class Turns:
         self._long_seconds = _COMMAND_SECONDS if in_command else _LONG_SECONDS
         self._long_stride = _COMMAND_STRIDE if in_command else _LONG_STRIDE
         self._began = self._in_use_until = 0.0
+        self._backfill_seconds = 0.0
         self._reading: ReadJob | None = None
+        self._has_waiter = False
+        """Whether the turn has read anything but backfill."""
         self._single_turns_left = 0
         """How many more turns take only one ledger each."""
 
     def take(self, db: Database, ingest: Ingest) -> None:
-        self._began, self._reading = time.monotonic(), None
+        self._began, self._reading, self._has_waiter = time.monotonic(), None, False
         if self._read_queue.urgency() is None and self._work_on_indexes(db):
             return
-        commit_at = self._began + min(value(db, "PRAGMA page_count") // _PAGES_A_SECOND, _MOST_SECONDS)
+        began = self._began
+        longest = _MAX_TURN_SECONDS_IN_USE if began < self._in_use_until else _MAX_TURN_SECONDS
+        commit_at = began + min(_TURN_SHARE * self._backfill_seconds, longest)
         self._take_round(db, ingest)
         while time.monotonic() < commit_at and self._has_only_backfill():
             self._began = time.monotonic()
             self._take_round(db, ingest)
+        is_done = self._read_queue.urgency() is None
+        self._backfill_seconds = 0 if is_done else self._backfill_seconds + time.monotonic() - began
         self._single_turns_left = max(0, self._single_turns_left - 1)
 
     def _take_round(self, db: Database, ingest: Ingest) -> None:
@@ -61,7 +70,7 @@ class Turns:
         self._followers.after_round(db)
 
     def _has_only_backfill(self) -> bool:
-        is_needed = self._single_turns_left or self._began < self._in_use_until or self._interrupted()
+        is_needed = self._single_turns_left or self._has_waiter or self._interrupted()
         return not is_needed and self._read_queue.urgency() is Priority.BACKFILL
 
     def _work_on_indexes(self, db: Database) -> bool:
@@ -74,6 +83,7 @@ class Turns:
 
     def blame(self, worked: Sequence[ReadJob]) -> ReadJob | None:
         """After a turn has failed: the job at fault. If any of several could be, the next turns tell them apart."""
+        self._backfill_seconds = 0  # or each bad ledger would undo a long turn
         if self._reading or len(worked) == 1:
             return self._reading or worked[0]
         self._single_turns_left = len(worked)
@@ -85,7 +95,7 @@ class Turns:
             return False
         priority, job, steps = taken
         if priority is not Priority.BACKFILL:
-            self._in_use_until = self._began + _IN_USE_SECONDS
+            self._in_use_until, self._has_waiter = self._began + _IN_USE_SECONDS, True
         ingest.stride = 1 if self._began < self._in_use_until else self._long_stride
         self._reading = job
         paused = any(self._is_over(priority) for _ in steps)

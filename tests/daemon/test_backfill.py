@@ -12,16 +12,16 @@ from tests.support.waiting import until
 # One ledger a turn, and none after the first four.
 STOPS_AFTER_FOUR = """
 from omwatch.daemon import read_queue as agenda, transaction as turn
-turn._LONG_SECONDS, done, finish, take = 0, [], agenda.ReadQueue.finish, agenda.ReadQueue.take
+turn._LONG_SECONDS, turn._TURN_SHARE, done, finish, take = 0, 0, [], agenda.ReadQueue.finish, agenda.ReadQueue.take
 agenda.ReadQueue.finish = lambda self, job: (done.append(job), finish(self, job))
 agenda.ReadQueue.take = lambda self, begin: None if len(done) == 4 else take(self, begin)
 """
 
-# As if the archive were so large that a turn never ends by itself. Backfill stops after four ledgers, and says so.
+# As if the backfill had gone on for so long that a turn never ends by itself. Backfill stops after four ledgers, and says so.
 ENDLESS_TURN = """
 import pathlib
 from omwatch.daemon import read_queue as agenda, transaction as turn
-turn._LONG_SECONDS, turn._PAGES_A_SECOND, turn._MOST_SECONDS = 0, 0.001, 3600
+turn._LONG_SECONDS, turn._TURN_SHARE, turn._MAX_TURN_SECONDS = 0, 1e9, 3600
 done, finish, take = [], agenda.ReadQueue.finish, agenda.ReadQueue.take
 agenda.ReadQueue.finish = lambda self, job: (done.append(job), finish(self, job))
 def take_four(self, begin):
@@ -65,7 +65,7 @@ def test_the_newest_sessions_are_searchable_while_the_rest_wait(home):
     assert home.request("progress")["bytes_behind"]
 
 
-def test_a_large_archive_gets_fewer_commits_but_a_flush_does_not_wait_for_one(home):
+def test_a_long_backfill_gets_fewer_commits_but_a_flush_does_not_wait_for_one(home):
     words = write_history(home)
     home.start(command=daemon_with(ENDLESS_TURN))
     until((home.root / "four").exists)

@@ -58,10 +58,10 @@ def test_during_ingest(home, archive):
         ledger.say("leaves it", parent=fork)
         archive.read(ledger)
     # Short turns, so that the kills fall among many commits.
-    # Each has several rounds, as in a large archive.
+    # Each has several rounds, as in a long backfill.
     brisk = daemon_with(
         "from omwatch.daemon import transaction as turn\n"
-        "turn._LONG_SECONDS, turn._PAGES_A_SECOND, turn._MOST_SECONDS = 0.002, 1, 0.01"
+        "turn._LONG_SECONDS, turn._MAX_TURN_SECONDS = 0.002, 0.01"
     )
     counts = [0]
     while counts[-1] < len(archive.ids()):
