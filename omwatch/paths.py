@@ -11,9 +11,8 @@ import os
 import stat
 import sys
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from omwatch.errors import OmwatchError
 
@@ -24,8 +23,7 @@ MAX_SOCKET_PATH = 103  # macOS allows 104 bytes with the final NUL
 SERVES = "serves"  # a key in the manifest of a copy for Oh-My-Pi
 
 
-@dataclass(frozen=True)
-class Paths:
+class Paths(NamedTuple):
     agent: Path
 
     @classmethod

@@ -6,7 +6,7 @@ import click
 
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, store_option
-from omwatch.cli.hook import PROMPT_CHARACTERS
+from omwatch.hook import PROMPT_CHARACTERS
 from omwatch.render.rule import RULE
 
 

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from omwatch.model.message import Part, Role
 from omwatch.repositories import checkout
-from omwatch.repositories.project import Project
+from omwatch.repositories.project import is_checkout
 
 _NESTED_WORKTREE = re.compile(r"\A(?:\.\w+/worktrees|\.worktrees)/[^/]+/")  # which may be gone by now
 
 
 class FilePaths:
     def __init__(self, root: Path, cwd: str) -> None:
-        self._root, self._cwd = root, cwd
+        self._root, self._cwd = str(root), cwd
         self._real = functools.cache(
             lambda folder: os.path.realpath(folder) if os.path.isabs(folder) else folder
         )
@@ -39,10 +39,11 @@ class FilePaths:
         whole = os.path.normpath(os.path.join(self._real(cwd), path.removeprefix(f"{cwd}/")))
         return _NESTED_WORKTREE.sub("", whole.removeprefix(f"{self._root_above(os.path.dirname(whole))}/"))
 
-    def _find_root(self, folder: str) -> Path:
+    def _find_root(self, folder: str) -> str:
         """The project's root, or that of the other worktree which holds the folder."""
-        own = Project.containing(folder).root if os.path.isabs(folder) else self._root
-        is_worktree = (
-            own != self._root and (shared := checkout.git_dir(own)) and shared == checkout.git_dir(self._root)
-        )
-        return own if is_worktree else self._root
+        if folder == self._root or (parent := os.path.dirname(folder)) == folder or not os.path.isabs(folder):
+            return self._root
+        if not is_checkout(Path(folder)):
+            return self._root_above(parent)
+        shared = checkout.git_dir(Path(folder))
+        return folder if shared and shared == checkout.git_dir(Path(self._root)) else self._root

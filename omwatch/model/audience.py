@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from typing import NamedTuple
 
 
 class Level(StrEnum):
@@ -44,8 +44,7 @@ class Disclosure(Enum):
     WITHHOLD = auto()
 
 
-@dataclass(frozen=True)
-class Audience:
+class Audience(NamedTuple):
     kind: AudienceKind
     can_confirm: bool = False
     """Whether the client will put what needs a confirmation before the user, and keep it from the model."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, TypedDict
 
 from omwatch.errors import OmwatchError, Refused
@@ -42,7 +41,7 @@ class RelayResult(TypedDict, total=False):
 
 @operation()
 def relay(runtime: Runtime, request: RelayRequest, audience: Audience) -> RelayResult:
-    audience = replace(audience, kind=AudienceKind.AGENT, sees_raw=False)  # whoever asks, a model reads it
+    audience = audience._replace(kind=AudienceKind.AGENT, sees_raw=False)  # whoever asks, a model reads it
     try:
         return (_recall if request.tool == "recall" else _lookup)(runtime, request, audience)
     except OmwatchError as error:
@@ -77,7 +76,7 @@ def _from_the_archive(runtime: Runtime, request: RelayRequest, audience: Audienc
         has_recall=request.has_recall,
         timeout_ms=request.timeout_ms,
     )
-    found = search(runtime, question, replace(audience, can_confirm=False))
+    found = search(runtime, question, audience._replace(can_confirm=False))
     return f"{lean_ctx.MISS}\n{lean_ctx.IN_ARCHIVE}\n{found['text']}" if found["hits"] else None
 
 

@@ -15,7 +15,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from omwatch.model.status import MemoryStatus
-from omwatch.search import everyday, scoring
+from omwatch.search import everyday
 from omwatch.search.candidate import Candidate
 from omwatch.search.retrieve import Retrieval, idf
 from omwatch.search.tokenize import Term
@@ -53,7 +53,7 @@ def leader(retrievals: Sequence[Retrieval], terms: Sequence[Term]) -> Leader | N
     size = sum(retrieval.size.in_prose for retrieval in retrievals)
     counts = [sum(retrieval.frequencies[at].in_prose for retrieval in retrievals) for at in range(len(terms))]
     weights = [idf(count, max(size, _SMALLEST_CORPUS)) for count in counts]
-    sessions = [session for retrieval in retrievals for session in _sessions(retrieval, terms, weights)]
+    sessions = [session for retrieval in retrievals for session in _sessions(retrieval, weights)]
     if not (best := heapq.nlargest(_RIVAL, sessions, key=itemgetter(0))):
         return None
     (score, matches), rival = best[0], best[-1][0] if len(best) == _RIVAL else 0
@@ -74,24 +74,18 @@ def leader(retrievals: Sequence[Retrieval], terms: Sequence[Term]) -> Leader | N
     return Leader(_BASE + sum(map(operator.mul, factors, features)), [match.candidate for match in matches])
 
 
-def _sessions(
-    retrieval: Retrieval, terms: Sequence[Term], weights: Sequence[float]
-) -> Iterator[tuple[float, list[_Evidence]]]:
+def _sessions(retrieval: Retrieval, weights: Sequence[float]) -> Iterator[tuple[float, list[_Evidence]]]:
     """The score of each shortlisted session, with its matches."""
-    by_session = defaultdict(list)
+    by_session, terms_held = defaultdict(list), retrieval.terms_held(0)
     for number, candidate in retrieval.shortlist.items():
-        held = sum(
-            weight for weight, holders in zip(weights, retrieval.holders, strict=True) if number in holders
-        )
+        held = sum(map(weights.__getitem__, terms_held[number]))
         if (
             held
             and candidate.is_prose
             and not candidate.is_echo
             and candidate.item.status == MemoryStatus.ACTIVE
         ):
-            phrases = sum(
-                min(weights[at : at + 2]) for at in scoring.pairs_in_order(terms, candidate.tokens)[0]
-            )
+            phrases = sum(min(weights[at : at + 2]) for at in retrieval.matches[number].pairs)
             by_session[number >> SESSION_SHIFT].append(_Evidence(held + phrases, held, phrases, candidate))
     for session, matches in by_session.items():
         matches.sort(key=itemgetter(0), reverse=True)

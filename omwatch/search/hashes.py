@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 
 from omwatch.search import scripts, tokenize
 from omwatch.search.tokenize import Term
@@ -35,4 +34,4 @@ def widened(term: Term, stored: Collection[str]) -> Term:
         return term
     shorter = (hash[:length] for length in range(len(hash), _SHORTEST - 1, -1))
     spellings = (*shorter, *sorted(word for word in stored if word.startswith(hash)))
-    return replace(term, spellings=spellings, tokens=tuple(dict.fromkeys(map(scripts.stem, spellings))))
+    return term._replace(spellings=spellings, tokens=tuple(dict.fromkeys(map(scripts.stem, spellings))))

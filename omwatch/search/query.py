@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from omwatch.model.audience import OWNER, Audience, Disclosure, Level
 from omwatch.model.filter import Filter
 from omwatch.model.item import Item
-from omwatch.search import hashes, tokenize
+from omwatch.search import hashes, intent, tokenize
 from omwatch.search.in_memory import InMemoryIndex
 from omwatch.search.tokenize import Term
 
@@ -53,6 +53,16 @@ class Query:
     @functools.cached_property
     def terms(self) -> list[Term]:
         return [hashes.widened(term, self.full_hashes) for term in tokenize.terms(self.text)]
+
+    @functools.cached_property
+    def required(self) -> set[int]:
+        """The positions of the terms that an answer must hold."""
+        return {position for position, term in enumerate(self.terms) if term.is_required}
+
+    @functools.cached_property
+    def framing(self) -> set[int]:
+        """The positions of the terms that only frame a question."""
+        return {position for position, term in enumerate(self.terms) if intent.is_framing(term)}
 
     @functools.cached_property
     def breadth(self) -> float:

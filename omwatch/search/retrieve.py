@@ -13,6 +13,7 @@ from omwatch.search import postings
 from omwatch.search.candidate import Candidate
 from omwatch.search.postings import Posting
 from omwatch.search.segments import Segment
+from omwatch.search.term_matches import TermMatcher, TermMatches
 from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, ItemCounts
 
 _MAX_BATCHES = 20
@@ -46,6 +47,9 @@ class Retrieval:
         self.session_scores: dict[int, float] = {}
         """The BM25 score of each session's prose, taken as one document. It is below 1."""
         self.shortlist: dict[int, Candidate] = {}
+        self.matches: dict[int, TermMatches] = {}
+        """For each item on the shortlist."""
+        self._matcher = TermMatcher(self._query.terms)
 
     def make_shortlist(self, shares: Sequence[float]) -> None:
         """`shares` weighs the terms."""
@@ -67,11 +71,20 @@ class Retrieval:
         loaded = self.segment.load(new) if new else {}
         for number in filter(loaded.__contains__, new):
             candidate = self.shortlist[number] = loaded[number]
-            for term in self.common:  # those were not read whole
-                holders, tokens = self.holders[term.position], self._query.terms[term.position].tokens
-                if number not in holders and any(token in candidate.tokens for token in tokens):
-                    holders.add(number)
-                    self.coverage[number] = self.coverage.get(number, 0) + self.shares[term.position]
+            self.matches[number] = self._matcher.match(candidate.tokens, candidate.context)
+            for position in self.matches[number].counts:  # common terms were not read whole
+                if number not in self.holders[position]:
+                    self.holders[position].add(number)
+                    self.coverage[number] = self.coverage.get(number, 0) + self.shares[position]
+
+    def terms_held(self, distance: int) -> defaultdict[int, list[int]]:
+        """The positions of the terms that each item is known to hold, within this distance of the shortlist."""
+        near = {number + step for number in self.shortlist for step in range(-distance, distance + 1)}
+        held = defaultdict(list)
+        for position, holders in enumerate(self.holders):
+            for number in near & holders:
+                held[number].append(position)
+        return held
 
     def _most_promising(self, allowed: set[int] | None, newest: set[int], limit: int) -> list[int]:
         held, terms = self.coverage.get, zip(self._query.terms, self.holders, strict=True)

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import heapq
-import itertools
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from omwatch.model.item import Item
 from omwatch.model.message import Role
-from omwatch.search import intent
 from omwatch.search.candidate import Candidate, Match
-from omwatch.search.documents import CONTEXT_MARK
 from omwatch.search.query import Query
 from omwatch.search.retrieve import TOOL_FACTOR, Retrieval, idf
 from omwatch.search.semantic.protocol import Closeness
-from omwatch.search.tokenize import Style, Term
+from omwatch.search.tokenize import Style
 from omwatch.store.passages import SESSION_SHIFT
 
 # What each sign adds to a score, at its strongest. They were fitted on half of LoCoMo and on real coding sessions.
@@ -41,7 +38,6 @@ _EVIDENCE_COUNT = 0.75  # a term in a memory's evidence or date, against one in 
 # BM25's constants. Items differ less in length than documents do.
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.4
 _AROUND = 3
-_PHRASE_GAP = 2
 _SMALLEST_CORPUS = 50  # among a handful of items, every word that one holds would look common
 
 
@@ -49,18 +45,17 @@ _CHANCE = 0.05
 _UNRELATED = Closeness(0, 0)
 
 
-@dataclass(slots=True)
-class _Overlap:
+class _Overlap(NamedTuple):
     """How much of the query an item holds. All but `terms` are weighted by the terms' shares."""
 
-    terms: int = 0
-    has_subject: bool = False
+    terms: int
+    has_subject: bool
     """Whether it or an item beside it has more than the words that frame a question."""
-    bm25: float = 0.0
-    coverage: float = 0.0
-    nearby: float = 0.0
+    bm25: float
+    coverage: float
+    nearby: float
     """The coverage together with the item on either side."""
-    context: float = 0.0
+    context: float
     """The coverage together with a few items on either side."""
 
 
@@ -84,8 +79,9 @@ def score_shortlist(retrieval: Retrieval, nearest: Mapping[int, Closeness]) -> l
     shortlist = retrieval.shortlist
     mean_length = sum(len(candidate.tokens) for candidate in shortlist.values()) / max(1, len(shortlist)) or 1
     in_session, by_session, matches = retrieval.session_scores, defaultdict(list), {}
+    held = retrieval.terms_held(_AROUND)
     for number in shortlist:
-        match = score(retrieval, number, mean_length, in_session.get(number >> SESSION_SHIFT, 0))
+        match = score(retrieval, number, held, mean_length, in_session.get(number >> SESSION_SHIFT, 0))
         if match and (match.score or number in nearest):
             matches[number] = match
             by_session[number >> SESSION_SHIFT].append(match.score)
@@ -108,7 +104,9 @@ def score_shortlist(retrieval: Retrieval, nearest: Mapping[int, Closeness]) -> l
     return [shortlist[number] for number in matches]
 
 
-def score(retrieval: Retrieval, number: int, mean_length: float, in_session: float) -> Match | None:
+def score(
+    retrieval: Retrieval, number: int, held: Mapping[int, list[int]], mean_length: float, in_session: float
+) -> Match | None:
     """How well one item's words match. None if it lacks a term that is required."""
     query, candidate, previous = (
         retrieval.segment.query,
@@ -116,14 +114,15 @@ def score(retrieval: Retrieval, number: int, mean_length: float, in_session: flo
         retrieval.shortlist.get(number - 1),
     )
     item = candidate.item
-    if (overlap := _overlap(retrieval, number, len(candidate.tokens) / mean_length)) is None:
+    if (overlap := _overlap(retrieval, number, held, len(candidate.tokens) / mean_length)) is None:
         return None
     before, after = retrieval.coverage.get(number - 1, 0), retrieval.coverage.get(number + 1, 0)
     follows_question = previous is not None and _is_question(previous.item)
     is_reply = previous and follows_question and previous.item.role != item.role and candidate.is_prose
     if not (overlap.terms or (before and is_reply)):
         return Match()
-    phrases, longest_phrase = _phrases(query.terms, retrieval.shares, candidate.tokens)
+    matches, shares = retrieval.matches[number], retrieval.shares
+    phrases = sum(shares[position] + shares[position + 1] for position in matches.pairs) / 2
     total = (
         _BM25 * overlap.bm25
         + _PHRASES * phrases
@@ -134,55 +133,43 @@ def score(retrieval: Retrieval, number: int, mean_length: float, in_session: flo
         + (_SESSION + _SESSION_FOR_A_PROMPT * query.breadth) * in_session
         + _LENGTH * math.log1p(len(candidate.tokens))
     )
-    if not (overlap.has_subject or all(map(intent.is_framing, query.terms))):
+    if not (overlap.has_subject or len(query.framing) == len(query.terms)):
         total *= _FRAMING_FACTOR
     if item.kind != "passage":
         total *= _NOTE_FACTOR if item.kind == "note" else _MEMORY_FACTOR
     elif not (candidate.is_prose or (query.style is Style.ERROR and item.role == Role.ERROR)):
         total *= TOOL_FACTOR
-    return Match(total, overlap.coverage, overlap.terms, _is_answer(query, item, overlap, longest_phrase))
+    return Match(
+        total, overlap.coverage, overlap.terms, _is_answer(query, item, overlap, matches.longest_phrase)
+    )
 
 
-def _overlap(retrieval: Retrieval, number: int, relative_length: float) -> _Overlap | None:
-    candidate, terms = retrieval.shortlist[number], retrieval.segment.query.terms
-    counts, around = Counter(candidate.tokens), range(number - _AROUND, number + _AROUND + 1)
+def _overlap(
+    retrieval: Retrieval, number: int, held: Mapping[int, list[int]], relative_length: float
+) -> _Overlap | None:
+    query, matches, share_of = (
+        retrieval.segment.query,
+        retrieval.matches[number],
+        retrieval.shares.__getitem__,
+    )
+    counts: dict[int, float] = dict(matches.counts)
+    for position in matches.in_context:
+        counts[position] = counts.get(position, 0) + _EVIDENCE_COUNT
+    if not counts.keys() >= query.required:
+        return None
     damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative_length)
-    overlap = _Overlap()
-    for term, share, holders in zip(terms, retrieval.shares, retrieval.holders, strict=True):
-        count: float = max([counts.get(token, 0) for token in term.tokens])
-        if any(f" {CONTEXT_MARK}{token} " in candidate.context for token in term.tokens):
-            count += _EVIDENCE_COUNT
-        if count:
-            overlap.terms += 1
-            overlap.bm25 += share * count * (_SATURATION + 1) / (count + damping)
-            overlap.coverage += share
-        elif term.is_required:
-            return None
-        if count or number - 1 in holders or number + 1 in holders:
-            overlap.nearby += share
-            overlap.has_subject |= not intent.is_framing(term)
-        if count or not holders.isdisjoint(around):
-            overlap.context += share
-    return overlap
-
-
-def _phrases(terms: Sequence[Term], shares: Sequence[float], tokens: Sequence[str]) -> tuple[float, int]:
-    """The share of the query that stands in the query's own order, and the most terms that do so in a row."""
-    pairs, longest = pairs_in_order(terms, tokens)
-    return sum(shares[term] + shares[term + 1] for term in pairs) / 2, longest
-
-
-def pairs_in_order(terms: Sequence[Term], tokens: Sequence[str]) -> tuple[set[int], int]:
-    """The positions of the terms that the query's next term follows here too, and the longest such run."""
-    positions = {term.tokens[0]: position for position, term in enumerate(terms)}
-    found = [(place, positions[token]) for place, token in enumerate(tokens) if token in positions]
-    pairs, longest, run = set(), 1, 1
-    for (place, term), (next_place, next_term) in itertools.pairwise(found):
-        run = run + 1 if next_term == term + 1 and next_place - place <= _PHRASE_GAP else 1
-        if run > 1:
-            pairs.add(term)
-        longest = max(longest, run)
-    return pairs, longest
+    nearby = {*counts, *held[number - 1], *held[number + 1]}
+    context = nearby.union(*map(held.__getitem__, range(number - _AROUND, number + _AROUND + 1)))
+    return _Overlap(
+        terms=len(counts),
+        has_subject=not query.framing >= nearby,
+        bm25=math.fsum(
+            share_of(at) * count * (_SATURATION + 1) / (count + damping) for at, count in counts.items()
+        ),
+        coverage=math.fsum(map(share_of, counts)),
+        nearby=math.fsum(map(share_of, nearby)),
+        context=math.fsum(map(share_of, context)),
+    )
 
 
 def _is_answer(query: Query, item: Item, overlap: _Overlap, longest_phrase: int) -> bool:

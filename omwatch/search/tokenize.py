@@ -6,12 +6,13 @@ each thing whose punctuation matters, which is a version, a date, a file's name 
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from omwatch.search import scripts
 from omwatch.search.english import FORMS, STOPWORDS
@@ -42,8 +43,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n。]+")
 _MONTHS = "January February March April May June July August September October November December".split()
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     """One thing that a query asks for, in any of its spellings."""
 
     spellings: tuple[str, ...]
@@ -100,6 +100,8 @@ def _tokens_in(chunk: str, known: _Lexicon) -> list[str]:
 
 
 def _tokens_of_run(run: str) -> str:
+    if run.isascii() and run.isdigit():  # line numbers are the commonest new words
+        return run
     if scripts.is_unspaced(run):
         return " ".join(scripts.every_gram(run))
     if len(parts := _parts(run)) == 1:
@@ -148,16 +150,22 @@ def date_words(timestamp: str) -> str:
 
 def terms(query: str) -> list[Term]:
     """Parse a query. Any string is valid, and one of nothing but common words has no terms."""
-    text = _CONTRACTION.sub("", unicodedata.normalize("NFKC", without_colour(query[:_MAX_QUERY])))
+    return list(_terms(query[:_MAX_QUERY]))
+
+
+@functools.lru_cache(maxsize=2)  # several steps of one search ask
+def _terms(query: str) -> list[Term]:
+    text = _CONTRACTION.sub("", unicodedata.normalize("NFKC", without_colour(query)))
     is_a_path = len(text) < _MAX_PATH and _PATH.fullmatch(text.strip()) is not None
     found: dict[tuple[str, bool], Term] = {}
     for before, chunk in itertools.pairwise([".", *text.split()]):
         is_name = chunk[:1].isupper() and not before.endswith((".", "?", "!", ":")) and not text.isupper()
         for term in _terms_in(chunk, is_a_path):
-            term = replace(term, is_name=is_name)
             word = term.spellings[0]
             if word not in STOPWORDS or (word == "may" and "May" in text[1:]):
-                found.setdefault((term.tokens[0], term.is_required), term)
+                found.setdefault((term.tokens[0], term.is_required), term._replace(is_name=is_name))
+        if len(found) >= MAX_TERMS:
+            break
     return list(found.values())[:MAX_TERMS]
 
 

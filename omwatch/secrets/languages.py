@@ -15,15 +15,22 @@ _ASCII_WORDS = (
 )
 _OTHER_WORDS = """contraseña lösenord hasło şifre jelszó пароль κωδικός סיסמה पासवर्ड รหัสผ่าน
                   パスワード 暗証番号 密码 密碼 口令 비밀번호 암호""".split()
+_ASCII = bytes(range(128))
+_LETTER = re.compile(r"\w")
 
 
 def passwords(text: str, lowered: bytes) -> Iterator[Secret]:
     """`lowered` is the text in lower case with one byte for each character."""
-    folded = "" if text.isascii() else text.lower()
-    if any(word in lowered for word in _ASCII_WORDS) or any(word in folded for word in _OTHER_WORDS):
+    if any(map(lowered.__contains__, _ASCII_WORDS)) or (not text.isascii() and _has_other_word(text)):
         for found in _labelled().finditer(text):
             if looks_chosen(found[1].encode("ascii", "replace")):
                 yield Secret("password", *found.span(1))
+
+
+def _has_other_word(text: str) -> bool:
+    """Each has a letter outside ASCII. Most text that is not ASCII has only arrows, dashes and boxes."""
+    rest = text.encode(errors="ignore").translate(None, _ASCII).decode()
+    return _LETTER.search(rest) is not None and any(map(text.lower().__contains__, _OTHER_WORDS))
 
 
 @functools.cache

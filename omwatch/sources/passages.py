@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -63,7 +64,7 @@ def number_from(*texts: str) -> int:
 def cut(parts: Iterable[Part], prepared: Mapping[Part, list[str]] | None = None) -> Iterator[Piece]:
     """`prepared` has the texts of the parts that `prepare` has dealt with."""
     for part in parts:
-        files = tuple(scrub(file, _MAX_PATH) for file in part.files[:_MAX_FILES])
+        files = tuple(map(_masked_path, part.files[:_MAX_FILES]))
         texts = (prepared and prepared.get(_without_files(part))) or filter(None, _texts(part))
         for number, text in enumerate(texts):
             yield (
@@ -80,7 +81,7 @@ def with_added_lines(part: Part, relative: Callable[[str], str]) -> Part:
     added = {}
     for path, text in itertools.islice(written.by_file(part).items(), _MAX_FILES):
         name = path if path in _NO_FILES or path in part.files else relative(path)
-        added[name] = AddedLines.of(scrub(name, _MAX_PATH), scrub(text))
+        added[name] = AddedLines.of(_masked_path(name), scrub(text))
 
     files = dict.fromkeys([*part.files, *(path for path in added if path not in _NO_FILES)])
     return part._replace(files=tuple(files), added=tuple(sorted(added.values())))
@@ -97,6 +98,11 @@ def prepare(parts: Iterable[Part], prepared: dict[Part, list[str]]) -> Iterator[
                 yield
         prepared[_without_files(part)] = texts
         yield
+
+
+@functools.lru_cache(maxsize=256)
+def _masked_path(path: str) -> str:
+    return scrub(path, _MAX_PATH)
 
 
 def _without_files(part: Part) -> Part:

@@ -11,8 +11,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from omwatch.errors import OmwatchError
 from omwatch.paths import Paths
@@ -22,8 +21,7 @@ Role = Literal["daemon", "command"]
 _POLL_SECONDS = 0.05
 
 
-@dataclass(frozen=True)
-class Holder:
+class Holder(NamedTuple):
     role: str
     pid: int
 

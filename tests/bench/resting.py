@@ -10,14 +10,16 @@ import psutil
 
 from tests.bench.generate import MB, Prose, fill
 from tests.bench.measuring import Row, cpu_seconds, medians, ratio, show, timed
+from tests.bench.other_agents import write_gemini, write_opencode
 from tests.support.home import OMWATCH
 from tests.support.ledgers import Ledger
-from tests.support.transcripts import AGENTS, ClaudeCode, OhMyPi, read_all_agents
+from tests.support.transcripts import AGENTS, ClaudeCode, OhMyPi
 from tests.support.waiting import until
 
 LEDGERS = 10_000
 IDLE_SECONDS = 405  # with this many ledgers, the time from one sweep to the next
 SETTLING_SECONDS = 45  # the daemon gives memory back after half a minute of quiet
+_WRITERS = (*AGENTS, write_gemini, write_opencode)
 
 
 def many_ledgers(home, count=LEDGERS):
@@ -33,13 +35,17 @@ def many_ledgers(home, count=LEDGERS):
 
 def sessions_of_every_agent(home, prose, count=LEDGERS):
     """Twelve a day in 100 projects, not yet read."""
-    read_all_agents(home)
+    home.json("install", "--no-service", "--with", "claude,codex,opencode,gemini,context")
     projects = [home.project, *(home.repository(f"code/project-{each}") for each in range(99))]
     for number in range(count):
         began = datetime.now(UTC) - timedelta(hours=2 * (number + 1))
-        session = AGENTS[number % 4](home, projects[number // 4 % 100], began)
+        agent, project = _WRITERS[number % 6], projects[number // 6 % 100]
+        if agent not in AGENTS:
+            agent(home, project, began, [prose.words(20) for _ in range(4)])
+            continue
+        session = agent(home, project, began)
         session.write(b"".join(session.exchange(*map(prose.words, (20, 6, 40, 20))) for _ in range(2)))
-        if isinstance(session, ClaudeCode | OhMyPi) and number // 4 % 4 == 0:
+        if isinstance(session, ClaudeCode | OhMyPi) and number // 6 % 4 == 0:
             # These two put long tool output in a folder of the session's own.
             (folder := session.path.with_suffix("") / "tool-results").mkdir(parents=True)
             (folder / "1.txt").touch()
@@ -105,7 +111,7 @@ def idling(restarted, worked):
         resident = psutil.Process(home.daemon.pid).memory_info().rss / MB
         home.stop()
         measured = f"{cpu:.3f}% CPU, {resident:.0f} MB, {written} files written"
-        work = f"Idle over {IDLE_SECONDS} s with 10,000 sessions of four agents{when}"
+        work = f"Idle over {IDLE_SECONDS} s with 10,000 sessions of six agents{when}"
         yield Row(
-            work, "", measured, "", "0.05%, 45 MB, none", cpu <= 0.05 and resident <= 45 and not written
+            work, "", measured, "", "0.03%, 45 MB, none", cpu <= 0.03 and resident <= 45 and not written
         )

@@ -12,12 +12,13 @@ from tests.support.waiting import until
 # One ledger a turn, and none after the first four.
 STOPS_AFTER_FOUR = """
 from omwatch.daemon import read_queue as agenda, transaction as turn
-turn._LONG_SECONDS, turn._TURN_SHARE, done, finish, take = 0, 0, [], agenda.ReadQueue.finish, agenda.ReadQueue.take
+turn._LONG_SECONDS = turn._TURN_SHARE = 0
+done, finish, take = [], agenda.ReadQueue.finish, agenda.ReadQueue.take
 agenda.ReadQueue.finish = lambda self, job: (done.append(job), finish(self, job))
 agenda.ReadQueue.take = lambda self, begin: None if len(done) == 4 else take(self, begin)
 """
 
-# As if the backfill had gone on for so long that a turn never ends by itself. Backfill stops after four ledgers, and says so.
+# As if the backfill were so long that a turn never ends by itself. It stops after four ledgers, and says so.
 ENDLESS_TURN = """
 import pathlib
 from omwatch.daemon import read_queue as agenda, transaction as turn
