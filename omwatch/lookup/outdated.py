@@ -38,12 +38,12 @@ def has_changed(view: View, session: SessionKey, entry_id: str | None = None) ->
     if not _is_mostly_gone(root, largest, {}):
         return False
     # Git is asked only now: the files may have other names, or the work may be waiting on its own branch.
-    with contextlib.suppress(OmwatchError):
-        renames, unmerged = _history(root, _state_of(root)) if checkout.git_dir(root) else ({}, set())
-        return events.last_branch(view.db, stored.number) not in unmerged and _is_mostly_gone(
-            root, largest, renames
-        )
-    return False
+    if (history := _history(root, _state_of(root)) if checkout.git_dir(root) else ({}, set())) is None:
+        return False
+    renames, unmerged = history
+    return events.last_branch(view.db, stored.number) not in unmerged and _is_mostly_gone(
+        root, largest, renames
+    )
 
 
 def _is_mostly_gone(root: Path, written: dict[str, set[int]], renames: dict[str, str]) -> bool:
@@ -71,6 +71,10 @@ def _state_of(root: Path) -> tuple[object, ...]:
 
 
 @functools.lru_cache(maxsize=4)
-def _history(root: Path, _state: object) -> tuple[dict[str, str], set[str]]:
-    repository = Repository(root, _GIT_SECONDS)
-    return repository.renames(_RENAMING_COMMITS), repository.unmerged_branches()
+def _history(root: Path, _state: object) -> tuple[dict[str, str], set[str]] | None:
+    """None if git fails or is too slow. That is remembered too, or each hit would wait for it again."""
+    try:
+        repository = Repository(root, _GIT_SECONDS)
+        return repository.renames(_RENAMING_COMMITS), repository.unmerged_branches()
+    except OmwatchError:
+        return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -22,7 +23,6 @@ from omwatch.search import (
     tokenize,
 )
 from omwatch.search.candidate import Candidate, Match
-from omwatch.search.confidence import Leader
 from omwatch.search.query import Query
 from omwatch.search.retrieve import Retrieval
 from omwatch.search.same_repository import SameRepository
@@ -52,52 +52,60 @@ class Found(NamedTuple):
     """Whether none of the hits is more than a chance overlap with the query."""
 
 
-class Ranking(NamedTuple):
-    chosen: list[Candidate]
-    shares: list[float]
-    leader: Leader | None
-    is_weak: bool
-    mode: str
-
-
 def find(db: Database, query: Query, similarity: Similarity | None = None) -> Found:
-    chosen, shares, _, is_weak, mode = rank(db, query, similarity)
-    return Found([_as_hit(db, query, shares, candidate, chosen) for candidate in chosen], mode, is_weak)
+    ranking = Ranking(db, query, similarity)
+    hits = [_as_hit(db, query, ranking.shares, candidate, ranking.chosen) for candidate in ranking.chosen]
+    return Found(hits, ranking.mode, ranking.is_weak)
 
 
-def rank(db: Database, query: Query, similarity: Similarity | None = None) -> Ranking:
-    retrievals = [Retrieval(segment) for segment in segments.of_query(db, query)]
-    shares = scoring.term_shares(retrievals, len(query.terms))
-    for retrieval in retrievals:
-        retrieval.make_shortlist(shares)
-    near = similarity(_question_for_model(query, retrievals)) if similarity else None
+class Ranking:
+    """The scored candidates. What follows from them is worked out only if it is asked for."""
 
-    candidates = []
-    for retrieval in retrievals:
-        candidates += scoring.score_shortlist(retrieval, retrieval.segment.closeness(near) if near else {})
-    absent = _absent_terms(query, retrievals)
-    # The query names something that nobody ever did. The rest of its words are in any long history.
-    if any(term.is_name for term in absent):
-        for candidate in candidates:
-            if candidate.item.kind == "passage":
-                candidate.match = replace(
-                    candidate.match, is_answer=candidate.match.coverage >= _COVERAGE_WITHOUT_A_NAME
-                )
-    if MEMORY_ID.fullmatch(id := query.text.strip().lower()):
-        for segment in (retrieval.segment for retrieval in retrievals):
-            candidates += [
-                replace(named, match=_EXACT) for named in segment.load(segment.numbers_with_id(id)).values()
-            ]
+    def __init__(self, db: Database, query: Query, similarity: Similarity | None = None) -> None:
+        self._db, self._query = db, query
+        retrievals = [Retrieval(segment) for segment in segments.of_query(db, query)]
+        self.shares = scoring.term_shares(retrievals, len(query.terms))
+        for retrieval in retrievals:
+            retrieval.make_shortlist(self.shares)
+        near = similarity(_question_for_model(query, retrievals)) if similarity else None
+        self.mode = "hybrid" if near else "lexical"
 
-    found, leader = _with_evidence_merged(db, query, candidates), confidence.leader(retrievals, query.terms)
-    least = _PROMPT_TERMS_WITH_AN_ERROR if query.style is Style.ERROR else _PROMPT_TERMS
-    is_about_it = leader is not None and len(query.terms) >= least and leader.log_odds >= _LIKELY_ENOUGH
+        candidates = []
+        for retrieval in retrievals:
+            candidates += scoring.score_shortlist(
+                retrieval, retrieval.segment.closeness(near) if near else {}
+            )
+        self._absent = _absent_terms(query, retrievals)
+        # The query names something that nobody ever did. The rest of its words are in any long history.
+        if any(term.is_name for term in self._absent):
+            for candidate in candidates:
+                if candidate.item.kind == "passage":
+                    candidate.match = replace(
+                        candidate.match, is_answer=candidate.match.coverage >= _COVERAGE_WITHOUT_A_NAME
+                    )
+        if MEMORY_ID.fullmatch(id := query.text.strip().lower()):
+            for segment in (retrieval.segment for retrieval in retrievals):
+                candidates += [
+                    replace(named, match=_EXACT)
+                    for named in segment.load(segment.numbers_with_id(id)).values()
+                ]
+        self._found = _with_evidence_merged(db, query, candidates)
+        # Now, since choosing marks more candidates as echoes.
+        self.leader = confidence.leader(retrievals, query.terms)
 
-    enough = _enough_coverage(query, absent, shares)
-    is_weak = not (is_about_it or any(one.match.is_answer or one.match.coverage >= enough for one in found))
-    return Ranking(
-        _choose(db, query, shares, found), shares, leader, is_weak, "hybrid" if near else "lexical"
-    )
+    @functools.cached_property
+    def chosen(self) -> list[Candidate]:
+        return _choose(self._db, self._query, self.shares, self._found)
+
+    @property
+    def is_weak(self) -> bool:
+        query, leader = self._query, self.leader
+        least = _PROMPT_TERMS_WITH_AN_ERROR if query.style is Style.ERROR else _PROMPT_TERMS
+        is_about_it = leader is not None and len(query.terms) >= least and leader.log_odds >= _LIKELY_ENOUGH
+        enough = _enough_coverage(query, self._absent, self.shares)
+        return not (
+            is_about_it or any(one.match.is_answer or one.match.coverage >= enough for one in self._found)
+        )
 
 
 def _absent_terms(query: Query, retrievals: Sequence[Retrieval]) -> list[Term]:

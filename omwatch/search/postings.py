@@ -16,9 +16,10 @@ Read = Callable[[str, int], list[int]]
 
 _FEW = 1500  # documents that a combination of common terms may be expected to have
 _MOST = 2 * _FEW
-_STEPS = 700_000  # postings that FTS5 may pass over, for each of the two kinds of intersection
+_STEPS = 16  # postings that FTS5 may pass over for each one that may be read, in each of the two kinds of intersection
 _QUERIES = 8
-_COMBINED = 8
+COMBINED = 8
+"""Only so many common terms are looked for, the rarest. The others tell too little."""
 
 
 class Posting(NamedTuple):
@@ -38,15 +39,18 @@ def split(postings: Iterable[Posting], budget: int) -> tuple[list[Posting], list
 
 
 def intersect(
-    read: Read, rare: Sequence[Posting], common: Sequence[Posting], size: float
+    read: Read, rare: Sequence[Posting], common: Sequence[Posting], size: float, budget: int
 ) -> dict[int, set[int]]:
     """The holders of each common term that are most likely to answer the query, by the term's position."""
     found: dict[int, set[int]] = {posting.position: set() for posting in common}
     if any_rare := " OR ".join(posting.expression for posting in rare if posting.frequency):
-        for (term,) in _affordable((posting,) for posting in common if posting.frequency > _FEW):
+        # At each posting of an OR, FTS5 compares all of its terms.
+        overhead = sum(posting.frequency for posting in rare) * len(rare)
+        singles = ((posting,) for posting in common if posting.frequency > _FEW)
+        for (term,) in _affordable(singles, budget, overhead):
             found[term.position].update(read(f"({term.expression}) AND ({any_rare})", _MOST))
-    telling = list(_affordable(_combinations(common[:_COMBINED], size, size)))
-    for together in telling or [tuple(common[:_COMBINED])]:
+    telling = list(_affordable(_combinations(common[:COMBINED], size, size), budget))
+    for together in telling or [tuple(common[:COMBINED])]:
         _note(found, together, read(_all_of(together), _MOST))
     if common and len(found[common[0].position]) < _FEW // 10:  # they may never meet
         _note(found, common[:1], read(common[0].expression, _FEW))
@@ -72,12 +76,14 @@ def _combinations(common: Sequence[Posting], among: float, size: float) -> Itera
             yield from ((first, *rest) for rest in _combinations(common[at + 1 :], expected, size))
 
 
-def _affordable(combinations: Iterable[tuple[Posting, ...]]) -> Iterator[tuple[Posting, ...]]:
+def _affordable(
+    combinations: Iterable[tuple[Posting, ...]], budget: int, overhead: float = 0
+) -> Iterator[tuple[Posting, ...]]:
     steps = 0.0
     for together in itertools.islice(combinations, _QUERIES):
         yield together
-        steps += sum(posting.frequency for posting in together)
-        if steps > _STEPS:
+        steps += overhead + sum(posting.frequency for posting in together)
+        if steps > _STEPS * budget:
             return
 
 

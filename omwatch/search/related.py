@@ -28,12 +28,14 @@ def quotes(db: Database, query: Query) -> list[Hit]:
     subject = intent.subject_of(query.terms)
     if len(subject) < _SUBJECT_TERMS:
         return []
-    ranking = find.rank(db, query)
+    ranking = find.Ranking(db, query)
     if not ranking.leader or ranking.leader.log_odds < _SURE_ENOUGH:
         return []
     best, *others = ranking.leader.candidates
     if len(tokenize.held_by(best.item.text, subject)) < _SUBJECT_TERMS:
         return []
+
+    chosen = ranking.chosen  # which also marks what overturns what
 
     def quoted(item: Item, room: int = _QUOTE_CHARACTERS) -> Hit:
         return replace(Hit.of(item), text=excerpt.best_part(item.text, query.terms, ranking.shares, room))
@@ -49,7 +51,7 @@ def quotes(db: Database, query: Query) -> list[Hit]:
             later_than=later_than,
         )
 
-    amendments = [*_in_other_sessions(best, ranking.chosen)[:1], *_last_words(best, others)]
+    amendments = [*_in_other_sessions(best, chosen)[:1], *_last_words(best, others)]
     followed = [quoted(item, _ASIDE_CHARACTERS) for item in _what_followed(db, query, best)]
     answers = [
         quoted(item, _ASIDE_CHARACTERS)
@@ -58,9 +60,7 @@ def quotes(db: Database, query: Query) -> list[Hit]:
         if item.role == Role.USER and _is_about(item, amendment.item)
     ]
     found = [scored(best), *map(scored, amendments[:2]), *answers, *followed]
-    earlier = [
-        other for other in ranking.chosen if other.moment < best.moment and _is_amended_by(other, best)
-    ]
+    earlier = [other for other in chosen if other.moment < best.moment and _is_amended_by(other, best)]
 
     found += map(scored, [*earlier[:1], *others[:1], *amendments[2:], *others[1:_OWN_MATCHES]])
     return [

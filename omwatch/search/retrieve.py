@@ -17,6 +17,8 @@ from omwatch.search.term_matches import TermMatcher, TermMatches
 from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, ItemCounts
 
 _MAX_BATCHES = 20
+_SAMPLES_IN_BUDGET = 8
+_TIE_BREAK = 1e-9
 _WEIGHT_BEFORE, _WEIGHT_AFTER = 0.3, 0.2  # of what an item's neighbours hold
 _WEIGHT_SESSION = 0.1
 # BM25's constants for sessions, which differ far more in length than documents do.
@@ -30,17 +32,20 @@ class Retrieval:
         self._in_projects = partial(segment.postings, set(segment.projects), PROJECT_SHIFT)
         self.size = segment.count(segment.projects, PROJECT_SHIFT)
         expressions = list(map(segment.expression, self._query.terms))
-        latest = [
-            self._in_projects(expression, self.segment.postings_budget + 1) for expression in expressions
-        ]
-        self.frequencies = list(map(self._frequency, latest))
+        budget = segment.postings_budget
+        self.frequencies = [ItemCounts(0, 0)] * len(expressions)
         """For each term, how many items hold it. It is an estimate for a term that is too common to be read whole."""
+        samples = [self._read(*term, budget // _SAMPLES_IN_BUDGET) for term in enumerate(expressions)]
         terms = map(Posting, itertools.count(), expressions, (count.anywhere for count in self.frequencies))
-        self._rare, self.common = postings.split(terms, self.segment.postings_budget)
+        self._rare, self._common = postings.split(terms, budget)
         self.holders: list[set[int]] = [set() for _ in expressions]
         """For each term, the items that are known to hold it."""
-        for term in self._rare:
-            self.holders[term.position].update(latest[term.position])
+        for position, expression, _ in self._rare:
+            is_whole = len(samples[position]) <= budget // _SAMPLES_IN_BUDGET
+            self.holders[position].update(
+                samples[position] if is_whole else self._read(position, expression, budget)
+            )
+
         self.shares: Sequence[float] = ()
         self.coverage: dict[int, float] = {}
         """For each item, the shares of the terms that it is known to hold."""
@@ -98,17 +103,19 @@ class Retrieval:
             ordered = sorted(numbers, key=self.coverage.__getitem__, reverse=True)
             least = self.coverage[ordered[limit]]
             numbers = ordered[: bisect.bisect(ordered, -least, key=lambda number: -self.coverage[number])]
-        promise = [
-            (
-                (held(number, 0) + _WEIGHT_BEFORE * held(number - 1, 0) + _WEIGHT_AFTER * held(number + 1, 0))
-                * (TOOL_FACTOR if number & TOOL_STRAND else 1)
-                + _WEIGHT_SESSION * self._query.breadth * self.session_scores.get(number >> SESSION_SHIFT, 0),
-                number >> SESSION_SHIFT in newest,
-                number,
+        bonus = {
+            session: _WEIGHT_SESSION * self._query.breadth * score
+            for session, score in self.session_scores.items()
+        }
+        bonus |= {session: bonus.get(session, 0) + _TIE_BREAK for session in newest}
+
+        def promise(number: int) -> float:
+            own = held(number, 0) + _WEIGHT_BEFORE * held(number - 1, 0) + _WEIGHT_AFTER * held(number + 1, 0)
+            return (own * TOOL_FACTOR if number & TOOL_STRAND else own) + bonus.get(
+                number >> SESSION_SHIFT, 0
             )
-            for number in numbers
-        ]
-        return [number for _, _, number in sorted(promise, reverse=True)[:limit]]
+
+        return sorted(sorted(numbers, reverse=True), key=promise, reverse=True)[:limit]
 
     def _score_sessions(self) -> dict[int, float]:
         """A term counts once for each item that has it. Common terms are not known for every item, and do not count."""
@@ -139,32 +146,36 @@ class Retrieval:
 
     def _find_common(self, allowed: set[int] | None, newest: set[int]) -> None:
         """Common terms are looked for in the allowed sessions, and most closely in the newest."""
-        if not self.common:
+        if not self._common:
             return
         read, share = self._in_projects, 1.0
         if allowed is not None:
             read = partial(self.segment.postings, allowed, SESSION_SHIFT)
             share = self.segment.count(allowed, SESSION_SHIFT).anywhere / max(1, self.size.anywhere)
-        common = [term._replace(frequency=term.frequency * share) for term in self.common]
-        found = postings.intersect(read, self._rare, common, self.size.anywhere * share)
-        for session, term in itertools.product(newest, self.common):
-            limit = self.segment.postings_budget // len(newest) // len(self.common) + 1
-            found[term.position].update(
-                self.segment.postings([session], SESSION_SHIFT, term.expression, limit)
-            )
-        for position, numbers in found.items():
-            self.holders[position] = numbers
+        common = [term._replace(frequency=term.frequency * share) for term in self._common]
+        budget = self.segment.postings_budget
+        found = postings.intersect(read, self._rare, common, self.size.anywhere * share, budget)
+        telling = self._common[: postings.COMBINED]
+        for term in telling if newest else ():
+            numbers = self.segment.postings(newest, SESSION_SHIFT, term.expression)
+            for _, in_session in itertools.groupby(numbers, lambda number: number >> SESSION_SHIFT):
+                found[term.position].update(list(in_session)[-(budget // len(newest) // len(telling) + 1) :])
+        for position, numbers_found in found.items():
+            self.holders[position] = numbers_found
 
-    def _frequency(self, latest: list[int]) -> ItemCounts:
-        """A term that was not read whole is taken to be as frequent in the rest as in the part that was."""
-        scale = 1.0
-        if len(latest) > self.segment.postings_budget:
+    def _read(self, position: int, expression: str, limit: int) -> list[int]:
+        """Read a term's latest postings and note its frequency. The rest is taken to be like the part that was read."""
+        latest, scale = self._in_projects(expression, limit + 1), 1.0
+        if len(latest) > limit:
             part = self.segment.count(
                 self.segment.projects, PROJECT_SHIFT, min(latest) >> SESSION_SHIFT << SESSION_SHIFT
             )
             scale = self.size.anywhere / max(1, part.anywhere)
         in_tools = sum(map(TOOL_STRAND.__and__, latest)) // TOOL_STRAND
-        return ItemCounts(round(len(latest) * scale), round((len(latest) - in_tools) * scale))
+        self.frequencies[position] = ItemCounts(
+            round(len(latest) * scale), round((len(latest) - in_tools) * scale)
+        )
+        return latest
 
 
 def idf(holders: int, size: int) -> float:

@@ -89,8 +89,8 @@ class Segment(ABC):
         # Tokens are made of letters, digits and marks, so in quotes they cannot be read as syntax.
         return " OR ".join(f'"{token}" OR "{CONTEXT_MARK}{token}"' for token in term.tokens)
 
-    def postings(self, groups: Collection[int], shift: int, expression: str, limit: int) -> list[int]:
-        """The last `limit` numbers in these groups that match."""
+    def postings(self, groups: Collection[int], shift: int, expression: str, limit: int = -1) -> list[int]:
+        """The numbers in these groups that match: the last `limit` of them, or else all, rising within each group."""
         firsts = sorted((group for group in groups if group - 1 not in groups), reverse=True)
         lasts = sorted((group for group in groups if group + 1 not in groups), reverse=True)
         where = (
@@ -101,11 +101,11 @@ class Segment(ABC):
         if len(firsts) > _FEW_RANGES:
             firsts, lasts, values["groups"] = firsts[-1:], lasts[:1], array(groups)
             where += f" AND rowid >> {shift} IN (SELECT value FROM json_each(:groups))"
-        # One row of JSON is several times as fast to fetch as a row for each number.
+        # One row of JSON is several times as fast to fetch as a row for each number. FTS5 skips faster forwards.
         query = f"""SELECT json_group_array(rowid) FROM (
                         SELECT rowid FROM search_index
                         WHERE search_index MATCH :terms AND rowid BETWEEN :low AND :high {where}
-                        ORDER BY rowid DESC LIMIT :limit)"""
+                        ORDER BY rowid {"ASC" if limit < 0 else "DESC"} LIMIT :limit)"""
         found: list[int] = []
         for first, last in zip(firsts, lasts, strict=True):
             values |= {"low": first << shift, "high": (last + 1 << shift) - 1, "limit": limit - len(found)}
@@ -253,8 +253,7 @@ class MemorySegment(Segment):
         return allowed, newest
 
     def reserved(self, numbers: Sequence[int]) -> list[int]:
-        important = stored_documents.important_among(self.db, numbers)
-        return [number for number in numbers if number in important][:_IMPORTANT]
+        return stored_documents.important_among(self.db, numbers, _IMPORTANT)
 
 
 class InMemorySegment(Segment):
@@ -263,7 +262,7 @@ class InMemorySegment(Segment):
         with source.lock:
             super().__init__(source.db, query, [0])
 
-    def postings(self, groups: Collection[int], shift: int, expression: str, limit: int) -> list[int]:
+    def postings(self, groups: Collection[int], shift: int, expression: str, limit: int = -1) -> list[int]:
         with self.source.lock:
             return super().postings(groups, shift, expression, limit)
 

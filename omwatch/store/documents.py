@@ -180,10 +180,10 @@ def numbers_of_memory(db: Database, project_id: str, memory_id: str) -> list[int
     return _numbers(db, f"{_OF_MEMORY} WHERE project_id = ? AND memory_id = ?", project_id, memory_id)
 
 
-def important_among(db: Database, numbers: Iterable[int]) -> set[int]:
-    """Reflections, and observations of high or critical relevance."""
-    where = f"number {_AMONG} AND NOT is_echo AND coalesce(relevance, '') NOT IN ('low', 'medium')"
-    return set(_numbers(db, f"{_DOCUMENTS} WHERE {where}", array(numbers)))
+def important_among(db: Database, numbers: Iterable[int], limit: int) -> list[int]:
+    """The first few that are reflections, or observations of high or critical relevance."""
+    where = "number = value AND NOT is_echo AND coalesce(relevance, '') NOT IN ('low', 'medium') LIMIT ?"
+    return _numbers(db, f"json_each(?) CROSS JOIN {_DOCUMENTS} WHERE {where}", array(numbers), limit)
 
 
 def newest_among(db: Database, numbers: Iterable[int], limit: int) -> list[int]:

@@ -79,7 +79,7 @@ def rows(new_home):
         works = (lambda: daemon.flush(large), lambda: daemon.flush(small), lambda: echo.flush(large))
         on_large, on_small, bare = medians(3000, *works)
         work = "Flush, nothing new, 100 MB ledger, p50"
-        yield ratio(work, "A bare Unix-socket echo", on_large, bare, 6)
+        yield ratio(work, "A bare Unix-socket echo", on_large, bare, 3.3)
         yield ratio(work, "A 1 MB ledger", on_large, on_small, 1.5)
 
         entries = {each["id"]: each for each in map(json.loads, large.path.read_bytes().splitlines())}

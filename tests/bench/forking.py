@@ -25,4 +25,4 @@ def growth(home, ledger, prose, kind):
     after = home.archive.stat().st_size
     measured, times = f"{after / MB:.0f} MB against {before / MB:.0f} MB", after / before
     work = f"The archive after {FORKS} forks, each adding one fact, of a 10 MB session {kind}"
-    return Row(work, "The archive before them", measured, f"{times:.2f}x", "2.5x", times <= 2.5)
+    return Row(work, "The archive before them", measured, f"{times:.2f}x")

@@ -11,8 +11,9 @@ class Row:
     baseline: str
     measured: str
     result: str
-    target: str
-    met: bool
+    target: str = ""
+    met: bool | None = None
+    """None for a plain measurement."""
 
     def __str__(self):
         cells = (
@@ -21,7 +22,7 @@ class Row:
             self.measured,
             self.result,
             self.target,
-            "yes" if self.met else "NO",
+            {True: "yes", False: "NO", None: ""}[self.met],
         )
         return f"| {' | '.join(cells)} |"
 
@@ -29,10 +30,11 @@ class Row:
 HEADING = "| Work | Baseline | Measured | Result | Target | Met |\n|---|---|---|---|---|---|"
 
 
-def ratio(work, baseline, seconds, baseline_seconds, most):
+def ratio(work, baseline, seconds, baseline_seconds, most=None):
     measured = f"{show(seconds)} against {show(baseline_seconds)}"
     times = seconds / baseline_seconds
-    return Row(work, baseline, measured, f"{times:.2f}x", f"{most:g}x", times <= most)
+    target = (f"{most:.3g}x", times <= most) if most else ()
+    return Row(work, baseline, measured, f"{times:.2f}x", *target)
 
 
 def show(seconds):

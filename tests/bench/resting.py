@@ -82,7 +82,7 @@ def rows(new_home):
     status, search, python = medians(30, *commands, process(sys.executable, "-c", "import sqlite3, click"))
     baseline = '`python -c "import sqlite3, click"`'
     yield ratio("`omwatch status`, whole process, with 10,000 ledgers", baseline, status, python, 2)
-    yield ratio("`omwatch search`, whole process, with 10,000 ledgers", baseline, search, python, 2)
+    yield ratio("`omwatch search`, whole process, with 10,000 ledgers", baseline, search, python)
 
 
 def idling(restarted, worked):

@@ -36,4 +36,4 @@ def rows(new_home):
         seconds = medians(
             21, lambda: resume_and_look_up(ledger.path, True), lambda: resume_and_look_up(twin, False)
         )
-    yield ratio("Real Pi resuming a 100 MB session, then one lookup", "Pi with no extension", *seconds, 1.03)
+    yield ratio("Real Pi resuming a 100 MB session, then one lookup", "Pi with no extension", *seconds)

@@ -8,7 +8,7 @@ import psutil
 from omwatch.search.documents import CONTEXT_MARK
 from omwatch.store import database
 from omwatch.store.passages import unpacked
-from tests.bench import history
+from tests.bench import history, released
 from tests.bench.generate import RECORDS_ONLY, Prose, fill
 from tests.bench.measuring import cpu_seconds, medians, ratio, timed
 from tests.support.ledgers import memory_id
@@ -56,7 +56,14 @@ def in_a_long_history(large, small, prose):
     for what, filters in (("a search", {}), ("a search of the last month", {"since": "30d"})):
         seconds = mean_cpu((large, small), questions(prose, _QUESTIONS), **filters)
         yield ratio(f"CPU of {what} at {size} and their memories, mean", baseline, *seconds, 3)
-    large.stop(), small.stop()
+    small.stop()
+    prompts = [" ".join(prose.words(8) for _ in range(10)) for _ in range(_QUESTIONS // 2)]
+    with released.with_history_of(large) as release:
+        release.start()
+        for what, asked in (("a search", questions(prose, _QUESTIONS)), ("a search for 80 words", prompts)):
+            seconds = mean_cpu((large, release), asked)
+            yield ratio(f"CPU of {what} at {size}, mean", f"Release {released.COMMIT}", *seconds, 1 / 3)
+    large.stop()
 
 
 def _with_memories(home, prose, wanted):
