@@ -1,22 +1,24 @@
-"""A tour of omwatch in a scratch folder, with a real daemon and a ledger written the way Pi writes one."""
+"""A tour of omwatch in a scratch folder, with a real daemon and a made-up history."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import os
+import shlex
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from omwatch import client
 from omwatch.errors import OmwatchError
 from omwatch.install import demo_history, units
 from omwatch.paths import Paths
-from omwatch.system import environment
+from omwatch.system import environment, git_program
 from omwatch.system.launcher import runnable
 
 _ASKED = "The nightly export timed out again. Batches of 500 rows were fine last month."
@@ -54,7 +56,13 @@ class _Scratch:
         done = subprocess.run(command, cwd=self.project, env=self.env, capture_output=True, text=True)
         if done.returncode:
             raise OmwatchError("demo", f"`omwatch {arguments[0]}` failed.", done.stderr + done.stdout)
-        return DemoStep(f"$ omwatch {' '.join(arguments)}", done.stdout.rstrip())
+        return DemoStep(f"$ omwatch {shlex.join(arguments)}", done.stdout.rstrip())
+
+    def read_history(self) -> None:
+        demo_history.write(self.paths.sessions, self.home)
+        demo_history.write_notes(notes := self.home / "notes.jsonl")
+        self.omwatch("sync")
+        self.omwatch("note", "import", str(notes))
 
     @contextlib.contextmanager
     def running(self, *arguments: str) -> Iterator[subprocess.Popen[str]]:
@@ -89,7 +97,14 @@ def _scratch_with_daemon() -> Iterator[tuple[_Scratch, int]]:
 def tour() -> Generator[DemoStep, None, None]:
     with _scratch_with_daemon() as (scratch, pid):
         yield DemoStep("A daemon starts in a scratch home", f"pid {pid}, in {scratch.home}")
-        ledger = demo_history.DemoSession(scratch.paths.sessions, scratch.project)
+        scratch.read_history()
+        yield DemoStep("It reads a made-up history", "A month of work on a shop, as in the manual.")
+        yield scratch.omwatch("context", "--start")
+        yield scratch.omwatch("search", "payments")
+        if git_program.locate():
+            yield scratch.omwatch("why", "shop/cart.py:5")
+        began = datetime.now(UTC) - timedelta(minutes=30)
+        ledger = demo_history.DemoSession(scratch.paths.sessions, scratch.project, began)
         memory_id = ledger.observe(_LEARNT, ledger.chat(_ASKED, _ANSWERED))
         yield DemoStep("Pi appends an exchange, and observational memory records what it learnt", _LEARNT)
         reply = client.request(scratch.paths, "flush", 30.0, session_file=str(ledger.path), timeout_ms=29_000)
@@ -111,10 +126,7 @@ def tour() -> Generator[DemoStep, None, None]:
 def browse(on_address: Callable[[str], None]) -> None:
     """Serve the pages on a made-up history, until this is interrupted."""
     with _scratch_with_daemon() as (scratch, _):
-        demo_history.write(scratch.paths.sessions, scratch.project)
-        scratch.omwatch("sync")
-        for note in demo_history.NOTES:
-            scratch.omwatch("note", "add", *note)
+        scratch.read_history()
         with scratch.running("browse", "--no-open") as server:
             if not (server.stdout and (address := server.stdout.readline().strip())):
                 raise OmwatchError("demo", "The pages could not be served.", server.communicate()[1].strip())
