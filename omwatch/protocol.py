@@ -116,4 +116,4 @@ def unwrap(reply: Reply) -> Reply:
 
 
 def _bad(cause: str) -> Refused:
-    return Refused("bad_request", cause, "See docs/protocol.md.")
+    return Refused("bad_request", cause, "See docs/reference/socket.md.")

@@ -1,6 +1,7 @@
-"""Write the files that are derived from the operations and the commands. With --check, list those that are stale."""
+"""Write the files that are derived from the operations, commands and config. With --check, list the stale ones."""
 
 import ast
+import copy
 import inspect
 import itertools
 import json
@@ -26,10 +27,17 @@ from omwatch.operations.shared.fields import (
     ProjectRequest,
     SessionRequest,
 )
-from omwatch.system import validation
+from omwatch.system import config, validation
 
 ROOT = Path(__file__).parents[1]
-NOTICE = "<!-- Written by scripts/generate.py. Edit the source, and run `make generate`. -->"
+# A page of the reference keeps its own introduction, above this line.
+NOTICE = "<!-- The rest is written by scripts/generate.py. Edit the source, and run `make generate`. -->"
+# The page's introduction explains these once. A command that gives one another meaning still lists it.
+SHARED_OPTIONS = {
+    "--project": "The project's folder, which need not exist any more. Default: the current one.",
+    "--store": "The notes' folder. Default: OMWATCH_STORE, else the config's.",
+    "--json": "Print the result as JSON.",
+}
 # The front end fills these in, and a model must not.
 CALLER_FIELDS = {"project", "store", "session_file", "session_id", "timeout_ms"}
 SHARED_FIELDS = {
@@ -109,30 +117,55 @@ def table(headings: list[str], rows: list[list[str]]) -> str:
     return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
 
 
-def field_table(request: type[msgspec.Struct]) -> str:
+def field_line(name: str, is_required: bool, kind: str, meaning: str) -> str:
+    return f"- `{name}` ({'required, ' * is_required}{kind})" + (f": {meaning}" if meaning else "")
+
+
+def field_list(request: type[msgspec.Struct]) -> str:
     own = docstrings(request)
-    rows = [
-        [
-            f"`{field.encode_name}`" + " (required)" * field.required,
+    return "\n".join(
+        field_line(
+            field.encode_name,
+            field.required,
             validation.describe(msgspec.inspect.type_info(field.type)),
             own[field.name],
-        ]
+        )
         for field in msgspec.structs.fields(request)
         if field.name in own
-    ]
-    return table(["Field", "Is", "Meaning"], rows)
+    )
 
 
-def requests_page() -> Iterator[str]:
-    yield "# Requests"
-    yield "Every request that the [socket](../protocol.md) takes. Groups of fields that several share come last."
+def config_rows(settings: msgspec.Struct, prefix: str = "") -> Iterator[list[str]]:
+    meanings = docstrings(type(settings))
+    for field in msgspec.structs.fields(settings):
+        key, default = prefix + field.name, getattr(settings, field.name)
+        if isinstance(default, msgspec.Struct):
+            yield from config_rows(default, f"{key}.")
+            continue
+        assert meanings[field.name], f"The config key {key} needs a docstring."
+        limits = msgspec.inspect.type_info(field.type)
+        is_number = isinstance(limits, msgspec.inspect.IntType | msgspec.inspect.FloatType)
+        yield [
+            f"`{key}`",
+            f"`{json.dumps(default).removesuffix('.0')}`" if default != "" else "unset",
+            validation.describe(limits).partition(" from ")[2] if is_number else "",
+            meanings[field.name],
+        ]
+
+
+def config_page() -> Iterator[str]:
+    yield "## Keys"
+    yield table(["Key", "Default", "Range", "Meaning"], list(config_rows(config.Config())))
+
+
+def socket_page() -> Iterator[str]:
     for op in registry.names():
         operation = registry.load(op)
         request, module = operation.request_type, sys.modules[operation.handler.__module__]
         yield f"## {op}"
         yield inspect.getdoc(module) or ""
         if request not in SHARED_FIELDS:
-            yield field_table(request)
+            yield field_list(request)
         shared = [name for kind, name in SHARED_FIELDS.items() if issubclass(request, kind)][1:]
         links = ", ".join(f"[{name.lower()}](#{name.lower().replace(' ', '-')})" for name in shared)
         result = eval(operation.handler.__annotations__["return"], vars(module))
@@ -145,35 +178,47 @@ def requests_page() -> Iterator[str]:
         yield " ".join(map(str, filter(None, [*sentences, meanings and result.__doc__])))
     for kind, name in SHARED_FIELDS.items():
         yield f"## {name}"
-        yield field_table(kind)
+        yield field_list(kind)
 
 
 def tools_page() -> Iterator[str]:
-    yield "# Tools"
-    yield "What a model is offered, in Pi and over [MCP](../mcp.md). MCP has only those of the part `tools`."
     for name, tool in tool_definitions().items():
         yield f"## {name}"
         yield f"Part `{tool['part']}`. {tool['description']}"
-        rows = [
-            [
-                f"`{argument}`" + " (required)" * (argument in tool["inputSchema"]["required"]),
-                ", ".join(schema.get("enum", [schema["type"]])),
+        yield "\n".join(
+            field_line(
+                argument,
+                argument in tool["inputSchema"]["required"],
+                f"one of {', '.join(schema['enum'])}" if "enum" in schema else schema["type"],
                 schema.get("description", ""),
-            ]
+            )
             for argument, schema in tool["inputSchema"]["properties"].items()
-        ]
-        if rows:
-            yield table(["Argument", "Is", "Meaning"], rows)
+        )
 
 
 def command_help(command: click.Command, name: str, parent: click.Context | None) -> Iterator[str]:
+    shared = {
+        option: option.opts[0]
+        for option in command.params
+        if isinstance(option, click.Option) and (option.opts[0], option.help) in SHARED_OPTIONS.items()
+    }
+    command = copy.copy(command)
+    command.params = [option for option in command.params if option not in shared]
+    command.add_help_option = parent is None
     context = click.Context(command, parent, name, terminal_width=100, **command.context_settings)
     yield f"## {context.command_path}"
     yield f"```\n{command.get_help(context)}\n```"
+    if flags := [f"`{flag}`" for flag in shared.values() if flag != "--json"]:
+        yield f"Also takes {' and '.join(flags)}."
     if isinstance(command, click.Group):
         for child_name in command.list_commands(context):
             if child := command.get_command(context, child_name):
                 yield from command_help(child, child_name, context)
+
+
+def with_introduction(name: str, sections: Iterator[str]) -> str:
+    introduction = (ROOT / name).read_text().partition(NOTICE)[0].rstrip()
+    return "\n\n".join([introduction, NOTICE, *filter(None, sections)]) + "\n"
 
 
 def generated() -> dict[str, str]:
@@ -188,15 +233,16 @@ def generated() -> dict[str, str]:
         if agent.opt_in
     }
     pages = {
-        "requests": requests_page(),
-        "tools": tools_page(),
-        "commands": ["# Commands", *command_help(cli.omwatch, "omwatch", None)],
+        "docs/reference/commands.md": command_help(cli.omwatch, "omwatch", None),
+        "docs/reference/config.md": config_page(),
+        "docs/reference/socket.md": socket_page(),
+        "docs/reference/tools.md": tools_page(),
     }
     return {
         "omwatch/pi/tools.json": json.dumps(tools, indent=1) + "\n",
         "omwatch/pi/agents.json": json.dumps(opt_in_agents, indent=1) + "\n",
         "omwatch/sources/own_names.json": json.dumps(own) + "\n",
-        **{f"docs/reference/{name}.md": "\n\n".join([NOTICE, *page]) + "\n" for name, page in pages.items()},
+        **{name: with_introduction(name, sections) for name, sections in pages.items()},
     }
 
 

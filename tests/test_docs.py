@@ -11,7 +11,8 @@ from omwatch.system import config
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page: page.read_text() for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"))}
-MANUAL = "\n".join(text for page, text in PAGES.items() if page.parent.name != "reference")
+GENERATED = "<!-- The rest is written by scripts/generate.py."
+MANUAL = "\n".join(text.partition(GENERATED)[0] for text in PAGES.values())
 
 
 def walk(command, name):
@@ -31,14 +32,11 @@ def first_column(page):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_flag_is_documented(name):
-    """A flag counts in a use of this very command, or in a row of the shared options that lists it."""
-    rest_of_use = r"(?![\w-])[^`#&\n]*" if " " in name else r" -[^`#&\n]*"
-    written = re.findall(rf"(?:^|`){name}({rest_of_use})", MANUAL, re.MULTILINE)
-    assert written
-    shared = re.findall(r"^\| `(--[a-z-]+)[^|]*\|([^|]*)\|", MANUAL, re.MULTILINE)
-    written += [flag for flag, commands in shared if f"`{name.removeprefix('omwatch ')}`" in commands]
-    flags = {each for each in COMMANDS[name] if each.startswith("--")} - {"--json", "--help"}
-    assert flags - set(re.findall(r"--[a-z-]+", " ".join(written))) == set()
+    [section] = re.findall(
+        rf"^## {name}\n(.*?)(?=^## |\Z)", PAGES[ROOT / "docs/reference/commands.md"], re.MULTILINE | re.DOTALL
+    )
+    flags = {flag for flag in COMMANDS[name] if flag.startswith("--")} - {"--json", "--help"}
+    assert flags - set(re.findall(r"--[a-z-]+", section)) == set()
 
 
 def test_every_command_line_in_the_manual_exists():
@@ -55,7 +53,7 @@ def test_every_command_line_in_the_manual_exists():
 
 
 def test_the_config_page_has_exactly_the_keys():
-    assert first_column("configure.md") == set(config.keys())
+    assert first_column("reference/config.md") == set(config.keys())
 
 
 def test_links_and_named_tests_lead_somewhere():
@@ -65,8 +63,26 @@ def test_links_and_named_tests_lead_somewhere():
             assert path.exists(), (page, target)
             linked = PAGES.get(path, "")
             headings = [
-                re.sub(r"\W+", "-", each.lower()) for each in re.findall(r"^#+ (.*)", linked, re.MULTILINE)
+                re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-")
+                for each in re.findall(r"^#+ (.*)", linked, re.MULTILINE)
             ]
             assert not anchor or anchor in headings, (page, target, anchor)
-    named = re.findall(r"`([\w/]*test_\w+\.py)`", PAGES[ROOT / "docs/promises.md"])
+    named = re.findall(r"`([\w/]*test_\w+\.py)`", PAGES[ROOT / "docs/reference/guarantees.md"])
     assert named and [each for each in named if not (ROOT / "tests" / each).exists()] == []
+
+
+def test_every_page_is_linked_from_a_table_of_contents():
+    indexes = (ROOT / "README.md", ROOT / "docs/reference/README.md")
+    linked = {
+        (index.parent / target).resolve()
+        for index in indexes
+        for target in re.findall(r"\]\(([^)#]+)\)", PAGES[index])
+    }
+    assert set(ROOT.glob("docs/**/*.md")) - linked == set()
+
+
+def test_pages_that_the_code_names_exist():
+    sources = [*ROOT.glob("omwatch/**/*.py"), *ROOT.glob("omwatch/pi/*.ts")]
+    named = {page for source in sources for page in re.findall(r"See (docs/[\w/-]+\.md)", source.read_text())}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []

@@ -83,7 +83,7 @@ def _from_the_archive(runtime: Runtime, request: RelayRequest, audience: Audienc
 
 def _recall(runtime: Runtime, request: RelayRequest, audience: Audience) -> RelayResult:
     if request.id is None:
-        raise Refused("bad_request", "A `relay` of `recall` needs `id`.", "See docs/protocol.md.")
+        raise Refused("bad_request", "A `relay` of `recall` needs `id`.", "See docs/reference/socket.md.")
     question = RecallRequest(project=request.project, store=request.store, scope=request.scope, id=request.id)
     try:
         found = recall(runtime, question, audience)

@@ -31,7 +31,7 @@ export function isOwner(ctx: ExtensionContext): boolean {
   return !stateOf(ctx).isSubagent && names.every((name) => ["", "0", "false"].includes(process.env[name] ?? ""));
 }
 
-/** The answer, of the shape that docs/protocol.md gives it. Undefined once the user has been told of a failure. */
+/** The answer, of the shape that docs/reference/socket.md gives it. Undefined once the user has been told of a failure. */
 export async function query<T>(ctx: ExtensionContext, op: string, fields: JsonObject, timeoutMs?: number): Promise<T | undefined> {
   const reply = await send(ctx, op, fields, timeoutMs);
   if (reply.ok) return reply as T;

@@ -22,7 +22,9 @@ def named(record: ProjectRegistry, typed: str, stored: Iterable[str]) -> list[st
         return [typed]
     if not os.path.isabs(typed):
         raise Refused(
-            "bad_request", "`other` must be an absolute path, or a project's id.", "See docs/protocol.md."
+            "bad_request",
+            "`other` must be an absolute path, or a project's id.",
+            "See docs/reference/socket.md.",
         )
     root = identify.root_for(record, typed)
     if os.path.isdir(typed):

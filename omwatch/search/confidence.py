@@ -21,7 +21,7 @@ from omwatch.search.retrieve import Retrieval, idf
 from omwatch.search.tokenize import Term
 from omwatch.store.passages import SESSION_SHIFT
 
-# A logistic fit on real sessions, and on random parts of them down to one exchange. See docs/context.md.
+# A logistic fit on real sessions, and on random parts of them down to one exchange. See docs/internals/accuracy.md.
 _BASE = -7.2
 _EVIDENCE = 3.5  # times the log of the summed rarity of the terms in the best passage
 _LENGTH = -2.0  # times the log of the number of terms

@@ -1,4 +1,7 @@
-"""The optional `config.toml`. The structs are its schema: a field is a key, and a nested struct is a table."""
+"""The optional `config.toml`. The structs are its schema: a field is a key, and a nested struct is a table.
+
+The fields' docstrings become docs/reference/config.md.
+"""
 
 from __future__ import annotations
 
@@ -40,8 +43,11 @@ class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class LeanContextConfig(_Table, frozen=True):
     enabled: bool = True
+    """Keep the best memories in each project's Lean Context store."""
     command: _Text = "lean-ctx"
+    """Lean Context's program: a name on the `PATH`, or a path."""
     timeout_seconds: Annotated[float, Meta(ge=0.1, le=1_000_000)] = 30.0
+    """How long one call of `lean-ctx` may take."""
 
     def locate(self) -> str | None:
         """The program's path. It is looked up each time, so that installing it needs no restart."""
@@ -50,43 +56,69 @@ class LeanContextConfig(_Table, frozen=True):
 
 class SearchConfig(_Table, frozen=True):
     hits: Annotated[int, Meta(ge=1, le=50)] = 4
+    """How many hits `memory_search` gives by default."""
     characters: Annotated[int, Meta(ge=400, le=40_000)] = 2400
+    """The size limit of those hits."""
 
 
 class SessionsConfig(_Table, frozen=True):
     enabled: bool = True
+    """Keep the conversation of every session. `false` erases what was kept."""
     keep_deleted: bool = True
+    """Keep a conversation after its session file is deleted."""
     keep: _Age = ""
+    """Erase conversation older than this, such as `"365d"`. The units are `h`, `d`, `w`, `m` (months) and `y`, and
+    it counts in whole days."""
 
 
 class ContextConfig(_Table, frozen=True):
     core_characters: Annotated[int, Meta(ge=200, le=100_000)] = 4000
+    """The most that core notes may add to the system prompt."""
     briefing: bool = True
+    """With the part `context`, open each new session with a briefing."""
     recall: bool = True
+    """With the part `context`, add related history to a prompt."""
 
 
 class HintsConfig(_Table, frozen=True):
     window_seconds: Annotated[float, Meta(ge=1, le=1_000_000)] = 300.0
+    """How far back the signals of trouble look."""
     retry_loop: _Count = 3
+    """How many recent errors raise this signal."""
     error_loop: _Count = 5
+    """How many recent errors raise this signal instead."""
     edit_burst: _Count = 4
+    """How many recent writes raise this signal."""
     context_pressure: _Count = 3
+    """How many recent reads raise this signal."""
     min_weight: Annotated[float, Meta(ge=0, le=1)] = 0.6
+    """The weight that a memory needs to be hinted again after its three trials."""
 
 
 class GuardConfig(_Table, frozen=True):
     allow: tuple[_Text, ...] = ()
+    """Patterns of commands that the gate allows."""
     ask: tuple[_Text, ...] = ()
+    """Patterns of commands that the gate asks about."""
     block: tuple[_Text, ...] = ()
+    """Patterns of commands that the gate blocks."""
     ask_seconds: Annotated[float, Meta(ge=0.1, le=3600)] = 60.0
+    """How long the gate waits for your answer before it blocks."""
 
 
 class Config(_Table, frozen=True):
     watch: tuple[_Folder, ...] = ()
+    """More folders of session files, searched at any depth. The agents' own folders need not be listed. Nor does
+    the folder of a session that Pi opens, such as a project's `sessionDir`."""
     exclude: tuple[_FolderOrGlob, ...] = ()
+    """Projects and session files to keep out, as paths or globs."""
     store: _Folder = ""
+    """The notes' folder, if not `~/.local/share/omwatch/notes`."""
     file_events: bool = True
+    """Use inotify or FSEvents. Without them, folders and recent files are polled each second, and the rest every 15."""
     sweep_seconds: Annotated[float, Meta(ge=0, le=1_000_000)] = 120.0
+    """How often to check every file and folder, in case an event was lost. Beyond 3,000 files the interval grows in
+    proportion. `0` checks only at start."""
     lean_ctx: LeanContextConfig = LeanContextConfig()
     sessions: SessionsConfig = SessionsConfig()
     search: SearchConfig = SearchConfig()

@@ -1,4 +1,4 @@
-"""The model-labelled reversals. With `-s`, it prints the figures in docs/search.md."""
+"""The model-labelled reversals. With `-s`, it prints the figures in docs/internals/accuracy.md."""
 
 import re
 from collections import Counter

@@ -82,7 +82,7 @@ class Operation(Generic[RequestT, ResultT]):
             return validation.convert(given, self.request_type)
         except InvalidField as error:
             cause = f"`{self.handler.__name__}` needs `{error.name}`" if error.problem == "missing" else error
-            raise Refused("bad_request", f"{cause}.", "See docs/protocol.md.") from None
+            raise Refused("bad_request", f"{cause}.", "See docs/reference/socket.md.") from None
 
     @functools.cached_property
     def _field_types(self) -> dict[str, object]:

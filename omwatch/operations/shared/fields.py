@@ -69,5 +69,5 @@ class NoteChangeRequest(ProjectRequest, frozen=True, kw_only=True):
 
 def required_project(project: str | None) -> str:
     if project is None:
-        raise Refused("bad_request", "This request needs `project`.", "See docs/protocol.md.")
+        raise Refused("bad_request", "This request needs `project`.", "See docs/reference/socket.md.")
     return project
