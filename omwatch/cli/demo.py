@@ -43,8 +43,14 @@ def _browse(no_open: bool) -> None:
         if not no_open:
             browse.open_browser(url)
 
+    received: list[int] = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
     browse.require_extra()
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, signal.default_int_handler)
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, interrupt)
     with contextlib.suppress(KeyboardInterrupt):
-        demo.browse(announce)
+        demo.browse(announce, lambda: bool(received))

@@ -123,12 +123,16 @@ def tour() -> Generator[DemoStep, None, None]:
     )
 
 
-def browse(on_address: Callable[[str], None]) -> None:
-    """Serve the pages on a made-up history, until this is interrupted."""
+def browse(on_address: Callable[[str], None], was_interrupted: Callable[[], bool]) -> None:
+    """Serve the pages on a made-up history, until this is interrupted.
+
+    Python can lose a KeyboardInterrupt, as when it is raised in a finaliser, so `was_interrupted` is polled too.
+    """
     with _scratch_with_daemon() as (scratch, _):
         scratch.read_history()
         with scratch.running("browse", "--no-open") as server:
             if not (server.stdout and (address := server.stdout.readline().strip())):
                 raise OmwatchError("demo", "The pages could not be served.", server.communicate()[1].strip())
             on_address(address)
-            server.wait()
+            while server.poll() is None and not was_interrupted():
+                time.sleep(0.1)
