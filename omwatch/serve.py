@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 from omwatch import __version__, protocol
+from omwatch.daemon import idle
 from omwatch.daemon.engine import Engine
 from omwatch.daemon.server import MAX_CONNECTIONS, Server
 from omwatch.errors import OmwatchError, Refused
@@ -76,6 +77,7 @@ def _run(paths: Paths, is_abandoned: Callable[[], bool]) -> None:
     settings = last_config.load(paths)
     refuse_laxer_config(paths, manifest.read(paths))
     gc.freeze()  # the modules are here to stay, and would be most of each collection
+    idle.share_one_heap()
     _allow_descriptors(4 * MAX_CONNECTIONS)
     for number in _ENDINGS:
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:  # as under nohup

@@ -41,7 +41,7 @@ from omwatch.notes import core_marker, snapshot
 from omwatch.paths import Paths
 from omwatch.privacy import exclusion, expiry
 from omwatch.privacy.tombstones import Tombstone
-from omwatch.search import tokenize
+from omwatch.search import duplicates, tokenize
 from omwatch.search.semantic.embedder import Embedder
 from omwatch.sources.source import Stamp
 from omwatch.store import database, ledgers, residue
@@ -362,6 +362,7 @@ class Engine:
     def _drop_caches(self) -> None:
         self._readers.close()
         tokenize.empty_lexicon()
+        duplicates.drop_caches()
         with contextlib.suppress(OmwatchError):  # a writer that has failed has no cache, and is in `status`
             self.write(Database.release_memory)
 

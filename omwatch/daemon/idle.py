@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 QUIET_SECONDS = 30.0
 
+_M_ARENA_MAX = -8
 _WORK_SECONDS = 0.005  # of CPU between two ticks, which is several times what the main thread's checks take
 _CHECK_SECONDS, _RESTING_CHECK_SECONDS = 2.0, 6.0  # waking up is most of what an idle daemon costs
 
@@ -32,7 +33,7 @@ class IdleMonitor:
             self._worked_at = None
             self._drop_caches()
             gc.collect()
-            _trim_heap()
+            _ask_glibc("malloc_trim", 0)  # it keeps what is freed until it is asked
         self._used = _used_by_others()
 
 
@@ -40,9 +41,13 @@ def _used_by_others() -> float:
     return time.process_time() - time.thread_time()
 
 
-def _trim_heap() -> None:
-    """glibc keeps what is freed until it is asked. Other C libraries have no such call."""
+def share_one_heap() -> None:
+    """Call before any thread starts. glibc would give each a heap of its own, which cannot be trimmed as well."""
+    _ask_glibc("mallopt", _M_ARENA_MAX, 1)
+
+
+def _ask_glibc(function: str, *arguments: int) -> None:
     import ctypes  # commands never get here
 
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    if call := getattr(ctypes.CDLL(None), function, None):  # other C libraries lack it
+        call(*arguments)

@@ -22,19 +22,20 @@ class Sealer:
 
     def __init__(self, db: Database, paths: Paths, checkpoints: Checkpoints) -> None:
         self._db, self._paths, self._checkpoints = db, paths, checkpoints
-        self._witness = witness.read(paths.state, Witness)
-        if self._witness.condition == "corrupt":  # it may have been repaired since
-            self._witness = replace(self._witness, condition="unchecked")
+        last = witness.read(paths.state, Witness).condition
+        self._condition: Condition = (
+            "unchecked" if last == "corrupt" else last
+        )  # it may have been repaired since
         self._sealed_changes = self._seen_changes = 0
         self._changed_at = time.monotonic()
 
     @property
     def condition(self) -> Condition:
-        return "unchecked" if self._checkpoints.was_touched() else self._witness.condition
+        return "unchecked" if self._checkpoints.was_touched() else self._condition
 
     def note_condition(self, condition: Condition) -> None:
         self._checkpoints.accept_file()
-        self._record(replace(self._witness, condition=condition))
+        self._record(condition)
 
     def note_rolled_back(self) -> None:
         """Store that in the archive, before new commits make it look whole."""
@@ -51,23 +52,24 @@ class Sealer:
         )
 
     def seal(self) -> None:
-        db, state, sealed = self._db, self._paths.state, self._witness
+        db, state = self._db, self._paths.state
         if db.total_changes() != self._sealed_changes:
             with database.transaction(db):
                 witness.advance(db, state)
                 copy = witness.read(state, SafetyRecord)
                 grown = witness.inventory(db, copy.last_message, copy.last_occurrence)
-                if sealed.condition == "corrupt" or witness.is_rolled_back(db, state):
-                    grown = witness.larger(grown, sealed.unprotected)
+                if self._condition == "corrupt" or witness.is_rolled_back(db, state):
+                    grown = witness.larger(grown, witness.read(state, Witness).unprotected)
             self._seen_changes, self._changed_at = db.total_changes(), time.monotonic()
             if self._checkpoints.empty_wal():  # else a reader is in the way, and it is tried again later
                 self._sealed_changes = self._seen_changes
-                sealed = replace(sealed, generation=witness.generation(db), unprotected=grown)
-        self._record(replace(sealed, condition=self.condition))
+                self._record(self.condition, generation=witness.generation(db), unprotected=grown)
+                return
+        self._record(self.condition)
 
-    def _record(self, new: Witness) -> None:
-        new = replace(new, stamp=self._checkpoints.stamp)
-        if new != self._witness:
-            self._witness = new
+    def _record(self, condition: Condition, **changes: object) -> None:
+        """The rest of the record is not kept in memory: after a first reading it lists every session."""
+        self._condition, old = condition, witness.read(self._paths.state, Witness)
+        if (new := replace(old, condition=condition, stamp=self._checkpoints.stamp, **changes)) != old:
             with contextlib.suppress(OSError):  # a witness that is behind raises no false alarm
                 witness.write(self._paths.state, new)

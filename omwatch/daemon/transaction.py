@@ -26,8 +26,9 @@ from omwatch.store.database import Database
 _LONG_SECONDS = 0.3
 _SHORT_SECONDS = 0.01
 _COMMAND_SECONDS = 1.5
-_TURN_SHARE = 0.5  # of the time that the backfill has taken so far
+_TURN_SHARE = 0.5  # of the CPU time that the backfill has taken so far
 _MAX_TURN_SECONDS, _MAX_TURN_SECONDS_IN_USE = 30.0, 1.0  # a longer turn takes longer to commit
+_MAX_TURN_LEDGERS = 1000  # each is held in memory until the commit
 _LONG_STRIDE, _COMMAND_STRIDE = 4, 8
 _IN_USE_SECONDS = 30
 
@@ -53,15 +54,15 @@ class Turns:
         self._began, self._reading, self._has_waiter = time.monotonic(), None, False
         if self._read_queue.urgency() is None and self._work_on_indexes(db):
             return
-        began = self._began
-        longest = _MAX_TURN_SECONDS_IN_USE if began < self._in_use_until else _MAX_TURN_SECONDS
+        began = time.thread_time()  # so that a busy machine does not get more commits
+        longest = _MAX_TURN_SECONDS_IN_USE if self._began < self._in_use_until else _MAX_TURN_SECONDS
         commit_at = began + min(_TURN_SHARE * self._backfill_seconds, longest)
         self._take_round(db, ingest)
-        while time.monotonic() < commit_at and self._has_only_backfill():
+        while time.thread_time() < commit_at and self._has_only_backfill():
             self._began = time.monotonic()
             self._take_round(db, ingest)
         is_done = self._read_queue.urgency() is None
-        self._backfill_seconds = 0 if is_done else self._backfill_seconds + time.monotonic() - began
+        self._backfill_seconds = 0 if is_done else self._backfill_seconds + time.thread_time() - began
         self._single_turns_left = max(0, self._single_turns_left - 1)
 
     def _take_round(self, db: Database, ingest: Ingest) -> None:
@@ -70,7 +71,8 @@ class Turns:
         self._followers.after_round(db)
 
     def _has_only_backfill(self) -> bool:
-        is_needed = self._single_turns_left or self._has_waiter or self._interrupted()
+        is_full = len(self._read_queue.worked()) >= _MAX_TURN_LEDGERS
+        is_needed = self._single_turns_left or self._has_waiter or is_full or self._interrupted()
         return not is_needed and self._read_queue.urgency() is Priority.BACKFILL
 
     def _work_on_indexes(self, db: Database) -> bool:

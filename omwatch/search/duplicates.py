@@ -62,6 +62,11 @@ def gist(text: str) -> Gist:
     return Gist(words, tuple(sorted(words)), names, frozenset(word.spelling for word in read))
 
 
+def drop_caches() -> None:
+    gist.cache_clear()
+    _read.cache_clear()
+
+
 class _Word(NamedTuple):
     meaning: str
     spelling: str

@@ -35,16 +35,24 @@ class Retrieval:
         budget = segment.postings_budget
         self.frequencies = [ItemCounts(0, 0)] * len(expressions)
         """For each term, how many items hold it. It is an estimate for a term that is too common to be read whole."""
-        samples = [self._read(*term, budget // _SAMPLES_IN_BUDGET) for term in enumerate(expressions)]
-        terms = map(Posting, itertools.count(), expressions, (count.anywhere for count in self.frequencies))
-        self._rare, self._common = postings.split(terms, budget)
+        sample = budget // _SAMPLES_IN_BUDGET
+        latest = [self._read(position, expression, sample) for position, expression in enumerate(expressions)]
+        sampled = {position for position, numbers in enumerate(latest) if len(numbers) > sample}
+        # A term that its sample makes look rare is read further, which may show it to be common after all.
+        while True:
+            terms = map(
+                Posting, itertools.count(), expressions, (count.anywhere for count in self.frequencies)
+            )
+            self._rare, self._common = postings.split(terms, budget)
+            if not (cut := [term for term in self._rare if term.position in sampled]):
+                break
+            for position, expression, _ in cut:
+                latest[position] = self._read(position, expression, budget)
+                sampled.remove(position)
         self.holders: list[set[int]] = [set() for _ in expressions]
         """For each term, the items that are known to hold it."""
-        for position, expression, _ in self._rare:
-            is_whole = len(samples[position]) <= budget // _SAMPLES_IN_BUDGET
-            self.holders[position].update(
-                samples[position] if is_whole else self._read(position, expression, budget)
-            )
+        for term in self._rare:
+            self.holders[term.position].update(latest[term.position])
 
         self.shares: Sequence[float] = ()
         self.coverage: dict[int, float] = {}
@@ -58,7 +66,7 @@ class Retrieval:
 
     def make_shortlist(self, shares: Sequence[float]) -> None:
         """`shares` weighs the terms."""
-        allowed, newest = self.segment.sessions()
+        allowed, newest = self.segment.allowed_sessions(), self.segment.newest_sessions()
         self._find_common(allowed, newest)
         self.shares, self.coverage = shares, postings.coverage(self.holders, shares)
         self.session_scores = self._score_sessions()

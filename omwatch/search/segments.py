@@ -69,9 +69,13 @@ class Segment(ABC):
     def closeness(self, near: Neighbourhood) -> dict[int, Closeness]:
         """This segment's share of the sentence model's answer."""
 
-    def sessions(self) -> tuple[set[int] | None, set[int]]:
-        """The groups that may have what the filter lets through, or None for all, and the newest few of them."""
-        return None, set()
+    def allowed_sessions(self) -> set[int] | None:
+        """The groups that may have what the filter lets through, or None for all."""
+        return None
+
+    def newest_sessions(self) -> set[int]:
+        """The newest few of those. Numbers do not tell, since a history is read from its newest session back."""
+        return set()
 
     def lengths(self, sessions: Collection[int]) -> dict[int, int]:
         """How many items of prose each of these groups has, where that is known."""
@@ -176,26 +180,30 @@ class PassageSegment(Segment):
     def neighbours(self, best_first: Sequence[int]) -> list[int]:
         return [number + step for number in best_first[:_WITH_NEIGHBOURS] for step in (-1, 1)]
 
-    def sessions(self) -> tuple[set[int] | None, set[int]]:
-        """Numbers do not tell which sessions are the newest, since a history is read from its newest session back."""
+    def allowed_sessions(self) -> set[int] | None:
         db, wanted = self.db, self.query.filter
-
-        def is_wanted(session: StoredSession) -> bool:
-            return wanted.session_ids is None or session.id in wanted.session_ids
-
-        every = sessions.kept(db, self.query.project_ids, *wanted.span)
-        newest = list(itertools.islice(filter(is_wanted, every), _NEWEST_SESSIONS))
         if not (wanted.has_days_or_sessions or wanted.as_of):
-            return None, _groups_of(map(passages.first_number, newest))
+            return None
         # A forgotten fork may still lend its numbers to what it shared with its parent.
-        allowed = list(filter(is_wanted, sessions.newest_first(db, self.query.project_ids, *wanted.span)))
+        allowed = list(
+            filter(self._is_wanted, sessions.newest_first(db, self.query.project_ids, *wanted.span))
+        )
         numbers = set(map(passages.first_number, allowed))
         if wanted.session_ids is not None and len(allowed) <= _FEW_SESSIONS:
             # A fork's copies are stored under whichever session was read first.
             numbers |= passages.numbers_of(
                 db, [message for session in allowed for message in messages.in_session(db, session.key)]
             )
-        return _groups_of(numbers), _groups_of(map(passages.first_number, newest))
+        return _groups_of(numbers)
+
+    def newest_sessions(self) -> set[int]:
+        kept = filter(
+            self._is_wanted, sessions.kept(self.db, self.query.project_ids, *self.query.filter.span)
+        )
+        return _groups_of(map(passages.first_number, itertools.islice(kept, _NEWEST_SESSIONS)))
+
+    def _is_wanted(self, session: StoredSession) -> bool:
+        return self.query.filter.session_ids is None or session.id in self.query.filter.session_ids
 
 
 class MemorySegment(Segment):
@@ -229,7 +237,7 @@ class MemorySegment(Segment):
         ]
 
     def statements(self, expression: str, limit: int, newest: bool = True) -> list[int]:
-        groups = self.sessions()[0] if newest else None
+        groups = self.allowed_sessions() if newest else None
         shift = PROJECT_SHIFT if groups is None else SESSION_SHIFT
         numbers = self.postings(self.projects if groups is None else groups, shift, expression, _LAST_INDEXED)
         return stored_documents.newest_among(self.db, numbers, limit) if numbers else []
@@ -242,15 +250,21 @@ class MemorySegment(Segment):
             for number in stored_documents.numbers_of_memory(self.db, project_id, id)
         }
 
-    def sessions(self) -> tuple[set[int] | None, set[int]]:
+    def allowed_sessions(self) -> set[int] | None:
         db, project_ids, wanted = self.db, self.query.project_ids, self.query.filter
-        newest = set(stored_documents.groups_within(db, project_ids, wanted, _NEWEST_SESSIONS))
         if not wanted.has_days_or_sessions:
-            return None, newest
+            return None
         allowed = set(stored_documents.groups_within(db, project_ids, wanted))
         if wanted.session_ids is not None and len(wanted.session_ids) <= _FEW_SESSIONS:
             allowed |= stored_documents.groups_repeated_in(db, project_ids, wanted.session_ids)
-        return allowed, newest
+        return allowed
+
+    def newest_sessions(self) -> set[int]:
+        return set(
+            stored_documents.groups_within(
+                self.db, self.query.project_ids, self.query.filter, _NEWEST_SESSIONS
+            )
+        )
 
     def reserved(self, numbers: Sequence[int]) -> list[int]:
         return stored_documents.important_among(self.db, numbers, _IMPORTANT)

@@ -185,7 +185,9 @@ def test_the_agent_can_ask_what_was_done_on_a_day_to_a_file_or_in_a_session(home
         tool(home, since="yesterday", until="yesterday")["text"],
         tool(home, file="retry.py")["text"],
     )
-    assert [each in yesterday for each in (new.session_id, "called basket", "429")] == [True, True, False]
+    assert new.session_id in yesterday
+    assert "called basket" in yesterday
+    assert "back off" not in yesterday
     assert [each in touched for each in ("back off on a 429", "sleep(delay)", "basket")] == [
         True,
         True,

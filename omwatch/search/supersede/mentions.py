@@ -43,7 +43,7 @@ class Mentions:
 
     def _look_up(self, thing: Thing) -> list[Candidate]:
         # Tokens are made of letters, digits and marks, so in quotes they cannot be read as syntax.
-        expression = " AND ".join(f'"{token}"' for token in dict.fromkeys(thing.tokens))
+        expression = " AND ".join(f'"{token}"' for token in _without_parts(thing.tokens))
         some = [segment.statements(expression, _MANY, newest=False) for segment in self._segments]
         if sum(map(len, some)) < _MANY:
             return [found for found in self._load(some) if any(thing.places_in(found.item.text))]
@@ -59,3 +59,9 @@ class Mentions:
         for segment, numbers in zip(self._segments, by_segment, strict=True):
             if numbers:
                 yield from segment.load(numbers).values()
+
+
+def _without_parts(tokens: list[str]) -> list[str]:
+    """The parts of a code such as E501 narrow nothing further, and are common enough to be slow."""
+    distinct = list(dict.fromkeys(tokens))
+    return [token for token in distinct if sum(token in other for other in distinct) == 1]
