@@ -20,7 +20,7 @@ from omwatch.paths import shorten
 from omwatch.render import session_report, transcript
 from omwatch.system import clock
 from omwatch.system.launcher import program, runnable
-from omwatch.system.text import count, cut
+from omwatch.system.text import count, cut, some_of
 
 if TYPE_CHECKING:
     from omwatch.model.session_json import SessionJson
@@ -144,7 +144,7 @@ def _heading(found: SessionJson) -> Iterator[Line]:
 
 
 def _detail(label: str, paths: Sequence[str], limit: int | None = None) -> Iterator[Line]:
-    for part in screen.wrap(f"{label} {session_report.some_of(paths, limit)}", 2) if paths else ():
+    for part in screen.wrap(f"{label} {some_of(paths, limit)}", 2) if paths else ():
         yield [Styled(f"  {part}", dim=True)]
 
 

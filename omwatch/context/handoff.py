@@ -11,12 +11,13 @@ from omwatch.lookup.headings import Heading
 from omwatch.lookup.sessions import Transcript, TranscriptLine
 from omwatch.lookup.view import View
 from omwatch.model.message import SPOKEN, EventKind, Role
-from omwatch.render import conversation, session_report, unasked
+from omwatch.render import conversation, unasked
 from omwatch.render.quoting import quote_whole
 from omwatch.search import intent, tokenize
 from omwatch.store import events
 from omwatch.store.sessions import StoredSession
 from omwatch.system import clock
+from omwatch.system.text import some_of
 
 CHARACTERS = 6000
 REQUEST = "Continue this work."
@@ -75,9 +76,9 @@ def _ending(
 ) -> Iterator[str]:
     outcome, written = found.summary.heading.outcome, found.summary.written
     if written:
-        yield f"Files changed: {_cut(session_report.some_of(written, _FILES), 700)}"
+        yield f"Files changed: {_cut(some_of(written, _FILES), 700)}"
     if outcome.commits:
-        yield f"Commits made: {session_report.some_of([hash[:12] for hash in reversed(outcome.commits)], 8)}"
+        yield f"Commits made: {some_of([hash[:12] for hash in reversed(outcome.commits)], 8)}"
     checks = {
         name: "passed" if event.kind is EventKind.CHECK_PASSED else "failed"
         for message, event in events.of_session(view.db, stored.number)

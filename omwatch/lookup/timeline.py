@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from omwatch.agents import AGENTS
 from omwatch.lookup.view import View
@@ -31,13 +31,19 @@ class MarkerKind(StrEnum):
     SUBAGENT = "subagent"
 
 
-class TimelineMarker(NamedTuple):
-    kind: MarkerKind
-    session_id: str | None = None
-    entry_id: str | None = None
-    """Where it leads, in that session or else in this one."""
-    messages: int = 0
-    """For an off span, how many messages it holds."""
+class MarkerJson(TypedDict):
+    """`entry_id` is where it leads, in that session or else in this one. `messages` is the length of an off span."""
+
+    kind: str
+    session_id: str | None
+    entry_id: str | None
+    messages: int
+
+
+def _marker(
+    kind: MarkerKind, session_id: str | None = None, entry_id: str | None = None, messages: int = 0
+) -> MarkerJson:
+    return {"kind": kind, "session_id": session_id, "entry_id": entry_id, "messages": messages}
 
 
 class _Outline(NamedTuple):
@@ -63,9 +69,7 @@ class Timeline:
             db, {message.session_number for held in copies.values() for message in held}
         )
         self._children = [
-            stored_session
-            for stored_session in sessions.children(db, session.id)
-            if stored_session.project_id in view.project_ids
+            child for child in sessions.children(db, session.id) if child.project_id in view.project_ids
         ]
         entry_ids = [message.entry_id for message in (previous, *shown) if message]
         self._outlines = [
@@ -83,11 +87,11 @@ class Timeline:
             and all(header and header.parent_session for header in headers)
         )
 
-    def before(self, message: Message) -> list[TimelineMarker]:
+    def before(self, message: Message) -> list[MarkerJson]:
         previous = self._before[message]
         return [*self._other_sessions(previous, message), *self._in_the_tree(previous, message)]
 
-    def at_the_end(self) -> list[TimelineMarker]:
+    def at_the_end(self) -> list[MarkerJson]:
         found = list(self._other_sessions(self._last, None))
         for outline in self._holding(self._last)[:1]:
             found += self._skipped(outline, outline.slots[self._last.entry_id], None)
@@ -96,7 +100,7 @@ class Timeline:
     def _holding(self, message: Message) -> list[_Outline]:
         return [outline for outline in self._outlines if message.entry_id in outline.slots]
 
-    def _in_the_tree(self, previous: Message | None, message: Message) -> Iterator[TimelineMarker]:
+    def _in_the_tree(self, previous: Message | None, message: Message) -> Iterator[MarkerJson]:
         for outline in self._holding(message):
             location, above = (
                 outline.slots[message.entry_id],
@@ -111,20 +115,20 @@ class Timeline:
                 and above.number < location.number
                 and not outline.tree.on_path(above.place, location.place)
             ):
-                yield TimelineMarker(MarkerKind.BRANCH, entry_id=self._parent_of(outline, location))
+                yield _marker(MarkerKind.BRANCH, entry_id=self._parent_of(outline, location))
             return
 
     def _skipped(
         self, outline: _Outline, above: EntryLocation | None, below: EntryLocation | None
-    ) -> Iterator[TimelineMarker]:
+    ) -> Iterator[MarkerJson]:
         first, last = above.number if above else 0, below.number if below else _LAST_ENTRY
         if off := entries.count_off(self._db, outline.ledger.id, first, last):
-            yield TimelineMarker(MarkerKind.OFF, messages=off)
+            yield _marker(MarkerKind.OFF, messages=off)
         yield from self._compactions(outline, first, last)
 
-    def _compactions(self, outline: _Outline, after: int, up_to: int) -> list[TimelineMarker]:
+    def _compactions(self, outline: _Outline, after: int, up_to: int) -> list[MarkerJson]:
         is_compacted = entries.compacted_at(self._db, outline.ledger.id, after, up_to)
-        return [TimelineMarker(MarkerKind.COMPACTION)] if is_compacted else []
+        return [_marker(MarkerKind.COMPACTION)] if is_compacted else []
 
     def _parent_of(self, outline: _Outline, location: EntryLocation) -> str | None:
         """The nearest message among its ancestors."""
@@ -137,14 +141,14 @@ class Timeline:
             place = outline.tree.runs[place.run].parent
         return None
 
-    def _other_sessions(self, previous: Message | None, message: Message | None) -> Iterator[TimelineMarker]:
+    def _other_sessions(self, previous: Message | None, message: Message | None) -> Iterator[MarkerJson]:
         """Pi and Claude Code copy a fork's past into it, and only Pi names the parent. Codex only names it."""
         if previous is None and self._session.parent_id and not self._session.is_spawned:
-            yield TimelineMarker(MarkerKind.FORKED_FROM, self._session.parent_id)
+            yield _marker(MarkerKind.FORKED_FROM, self._session.parent_id)
         since, before = previous.time if previous else "", message.time if message else END_OF_TIME
         for child in self._children:
             if since <= child.created_at < before:
-                yield TimelineMarker(MarkerKind.SUBAGENT if child.is_spawned else MarkerKind.FORK, child.id)
+                yield _marker(MarkerKind.SUBAGENT if child.is_spawned else MarkerKind.FORK, child.id)
         if previous is None:
             return
         original, *later = sorted(
@@ -153,11 +157,11 @@ class Timeline:
         going_on = {copy.session_number for copy in self._copies[message.key]} if message else set()
         if original.session_number != self._session.number:
             if self._is_original(message):
-                yield TimelineMarker(MarkerKind.FORKED_FROM, original.session_id, original.entry_id)
+                yield _marker(MarkerKind.FORKED_FROM, original.session_id, original.entry_id)
             return
         for copy in later:
             if copy.session_number not in {*going_on, self._session.number} and self._is_last_copy(copy):
-                yield TimelineMarker(MarkerKind.FORK, copy.session_id, copy.entry_id)
+                yield _marker(MarkerKind.FORK, copy.session_id, copy.entry_id)
 
     def _is_original(self, message: Message | None) -> bool:
         holders = (

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import TypedDict
 
 from omwatch.errors import OmwatchError, Refused
 from omwatch.lookup.cards import Cards
-from omwatch.lookup.timeline import Timeline, TimelineMarker
+from omwatch.lookup.timeline import MarkerJson, Timeline
 from omwatch.lookup.view import View
-from omwatch.model.audience import Level
 from omwatch.model.disclosed import Disclosed, HitJson
 from omwatch.model.entry import MEMORY_ID
-from omwatch.model.message import Role
 from omwatch.model.status import MemoryStatus
 from omwatch.store import events, evidence, messages, occurrences, passages
 from omwatch.store.messages import Cursor, Message
 from omwatch.store.passages import Passage
 from omwatch.store.sessions import StoredSession
-from omwatch.system.text import encodable
+from omwatch.system.text import encodable, group_pieces
 
 PAGE = 100
 _LEAD = 6  # messages before the one that is asked for
@@ -30,42 +27,43 @@ _PAGE_CHARACTERS = 1_000_000
 _CURSOR = re.compile(r"([0-9TZ:.-]{0,24})_([0-9]{1,18})")
 
 
-class TurnText(NamedTuple):
-    """One text, whole."""
+class TurnTextJson(TypedDict):
+    """One whole text. `ids` are those of its passages, and `closed` is one of those that is closed, if any is."""
 
     ids: list[str]
-    """The ids of the turn's passages."""
-    role: Role
+    role: str
     text: Disclosed
-    level: Level
+    privacy: str
     closed: str | None
-    """The id of one of its passages that is closed, if any is."""
 
 
-@dataclass(frozen=True)
-class Turn:
-    message: Message
-    said: list[TurnText]
+class TurnJson(TypedDict):
+    """`joints` are the markers that come before it."""
+
+    entry_id: str
+    time: str | None
+    said: list[TurnTextJson]
     cited_by: list[str]
-    is_withheld: bool
-    is_off_branch: bool
-    is_subagent: bool
-    is_task: bool
-    markers: list[TimelineMarker]
-    """What lies before it."""
+    withheld: bool
+    off_branch: bool
+    subagent: bool
+    task: bool
+    joints: list[MarkerJson]
 
 
-@dataclass(frozen=True)
-class TurnPage:
-    turns: list[Turn]
+class PageJson(TypedDict):
+    turns: list[TurnJson]
     memories: list[HitJson]
-    ending: list[TimelineMarker]
+    ending: list[MarkerJson]
+    total: int
+    earlier: int
+    start: str | None
     has_earlier: bool
-    next: Message | None
+    next: str | None
 
 
-def as_text(cursor: Cursor) -> str:
-    return f"{cursor[0]}_{cursor[1]}"
+def _cursor_text(message: Message) -> str:
+    return "{}_{}".format(*message.cursor)
 
 
 def parse_cursor(typed: str) -> Cursor:
@@ -78,26 +76,26 @@ def parse_cursor(typed: str) -> Cursor:
     )
 
 
-def start_around(view: View, session: StoredSession, typed: str) -> tuple[Cursor, Message]:
-    """Where a page starts that shows a passage or an entry, and the message of that."""
+def start_around(view: View, session: StoredSession, typed: str) -> tuple[Cursor, str]:
+    """Where a page starts that shows a passage or an entry, and the id of that entry."""
     db, typed = view.db, encodable(typed)
     keys = {passage.key for passage in passages.with_id(db, typed)} if MEMORY_ID.fullmatch(typed) else set()
     holders = [*messages.with_keys(db, keys), *messages.of_entries(db, session.key, [typed])]
     for found in holders:
         if found.session_number == session.number:
             lead = list(itertools.islice(messages.before_cursor(db, session.number, found.cursor), _LEAD))
-            return (lead[-1] if lead else found).cursor, found
+            return (lead[-1] if lead else found).cursor, found.entry_id
     raise OmwatchError(
         "not_found", f"That session has no passage or entry {typed[:60]!r}.", "It may have been forgotten."
     )
 
 
-def page_from(view: View, session: StoredSession, start: Cursor) -> TurnPage:
+def page_from(view: View, session: StoredSession, start: Cursor) -> PageJson:
     held = _a_page_of(view, messages.from_cursor(view.db, session.number, start), _LEAD + 1)
     return _page(view, session, held) if held else page_before(view, session, messages.END)
 
 
-def page_before(view: View, session: StoredSession, end: Cursor) -> TurnPage:
+def page_before(view: View, session: StoredSession, end: Cursor) -> PageJson:
     held = _a_page_of(view, messages.before_cursor(view.db, session.number, end), 1)
     if not held and end != messages.END:
         return page_from(view, session, messages.START)
@@ -116,23 +114,62 @@ def _a_page_of(view: View, onward: Iterable[Message], least: int) -> dict[Messag
     return dict(itertools.islice(held.items(), max(least, fitting)))
 
 
-def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]) -> TurnPage:
-    if not (shown := list(held)):
-        return TurnPage([], [], [], False, None)
-    db, (last_time, last_number) = view.db, shown[-1].cursor
+def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]) -> PageJson:
+    db, shown = view.db, list(held)
+    page: PageJson = {
+        "turns": [],
+        "memories": [],
+        "ending": [],
+        "total": messages.count_before(db, session.number, messages.END),
+        "earlier": messages.count_before(db, session.number, shown[0].cursor) if shown else 0,
+        "start": _cursor_text(shown[0]) if shown else None,
+        "has_earlier": False,
+        "next": None,
+    }
+    if not shown:
+        return page
+    last_time, last_number = shown[-1].cursor
     previous = next(messages.before_cursor(db, session.number, shown[0].cursor), None)
     following = next(messages.from_cursor(db, session.number, (last_time, last_number + 1)), None)
     copies: dict[int, list[Message]] = {}
     for copy in messages.with_keys(db, {message.key for message in (previous, *shown) if message}):
         if copy.project_id in view.project_ids:
             copies.setdefault(copy.key, []).append(copy)
-    markers, closed = Timeline(view, session, previous, shown, copies), view.closings(date.today()).closed
+    timeline, closed = Timeline(view, session, previous, shown, copies), view.closings(date.today()).closed
     citing = _citing(view, [message for message in shown if message not in view.hidden_messages], copies)
+    cards, tasks = _cards(view, session, citing), events.tasks(db, [session.number])
+    page["turns"] = [
+        {
+            "entry_id": message.entry_id,
+            "time": message.time or None,
+            "said": [
+                _whole_text(view, pieces, closed)
+                for pieces in group_pieces(said, lambda passage: passage.continues)
+            ],
+            "cited_by": [id for id in citing.get(message, ()) if id in cards],
+            "withheld": message in view.hidden_messages,
+            "off_branch": bool(message.is_off_branch),
+            "subagent": timeline.is_subagent(message),
+            "task": message.number in tasks,
+            "joints": timeline.before(message),
+        }
+        for message, said in held.items()
+    ]
+    page["memories"], page["has_earlier"] = list(cards.values()), bool(previous)
+    if following:
+        page["next"] = _cursor_text(following)
+    else:
+        page["ending"] = timeline.at_the_end()
+    return page
+
+
+def _cards(view: View, session: StoredSession, citing: dict[Message, list[str]]) -> dict[str, HitJson]:
+    """The memories that cite the page, each with the status that it has in this session."""
     cards = {hit["id"]: hit for hit in Cards(view).of_ids(id for ids in citing.values() for id in ids)}
     for id, card in cards.items():
         own = [
             found
-            for found in occurrences.occurrences_of(db, [session.project_id], id)
+            for found in occurrences.occurrences_of(view.db, [session.project_id], id)
             if found.session_id == session.id
         ]
         if own and card["status"] != "closed":
@@ -141,32 +178,7 @@ def _page(view: View, session: StoredSession, held: dict[Message, list[Passage]]
             message.is_off_branch for message, ids in citing.items() if id in ids
         ):
             card["status"] = MemoryStatus.OFF_BRANCH
-    tasks = events.tasks(db, [session.number])
-    turns = [
-        Turn(
-            message,
-            [
-                TurnText(
-                    ids,
-                    role,
-                    view.disclose_message(message.key, text),
-                    view.level_of_message(message.key, ids),
-                    next(filter(closed.__contains__, ids), None),
-                )
-                for ids, role, text in _whole_texts(pieces)
-            ],
-            [id for id in citing.get(message, ()) if id in cards],
-            message in view.hidden_messages,
-            bool(message.is_off_branch),
-            markers.is_subagent(message),
-            message.number in tasks,
-            markers.before(message),
-        )
-        for message, pieces in held.items()
-    ]
-    return TurnPage(
-        turns, list(cards.values()), [] if following else markers.at_the_end(), bool(previous), following
-    )
+    return cards
 
 
 def _citing(
@@ -186,8 +198,12 @@ def _citing(
     }
 
 
-def _whole_texts(pieces: Sequence[Passage]) -> Iterator[tuple[list[str], Role, str]]:
-    starts = [at for at, passage in enumerate(pieces) if not (at and passage.continues)]
-    for start, end in itertools.pairwise([*starts, len(pieces)]):
-        whole = pieces[start:end]
-        yield [passage.id for passage in whole], whole[0].role, "".join(passage.text for passage in whole)
+def _whole_text(view: View, pieces: Sequence[Passage], closed: Container[str]) -> TurnTextJson:
+    ids, key = [passage.id for passage in pieces], pieces[0].key
+    return {
+        "ids": ids,
+        "role": pieces[0].role,
+        "text": view.disclose_message(key, "".join(passage.text for passage in pieces)),
+        "privacy": view.level_of_message(key, ids),
+        "closed": next((id for id in ids if id in closed), None),
+    }

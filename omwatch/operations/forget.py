@@ -6,20 +6,18 @@ Name exactly one of them. Without `confirm`, the reply only says what would go.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 
 from omwatch.errors import OmwatchError, Refused
 from omwatch.lookup import preview
-from omwatch.lookup.preview import Preview, Sample
+from omwatch.lookup.preview import PreviewJson
 from omwatch.lookup.view import View
 from omwatch.model.audience import Audience
 from omwatch.notes.note import CORE, Change
 from omwatch.operations.core.operation import Runs, operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared import consent, note_changes
-from omwatch.operations.shared.excerpts import ExcerptJson
 from omwatch.operations.shared.fields import ProjectRequest
 from omwatch.operations.shared.lean_ctx_removal import Withdrawal
 from omwatch.operations.shared.note_changes import NoteChangeResult
@@ -44,27 +42,13 @@ class ForgetRequest(ProjectRequest, frozen=True, kw_only=True):
     confirm: bool = False
 
 
-class SampleJson(ExcerptJson):
-    privacy: str
-
-
-class ForgetResult(NoteChangeResult, total=False):
-    """A note has only the keys up to `file`. The keys from `scrubbed` on come once the forget is confirmed."""
+class ForgetResult(NoteChangeResult, PreviewJson, total=False):
+    """A note has `samples` and `file`, and no counts. The keys from `scrubbed` on come once the forget is confirmed."""
 
     kind: str
     target: str
     forgotten: int
-    samples: list[SampleJson]
     file: str
-    occurrences: int
-    memories: int
-    sessions: int
-    evidence: int
-    reflections: list[SampleJson]
-    shared_evidence: list[str]
-    shared_evidence_samples: list[SampleJson]
-    passages: int
-    passage_samples: list[SampleJson]
     notes_kept: list[str]
     scrubbed: bool
     knowledge: str
@@ -97,7 +81,8 @@ def forget(runtime: Runtime, request: ForgetRequest, audience: Audience) -> Forg
             _choose_by_text(view, needle, runtime.paths) if needle else _choose(view, request, runtime.paths)
         )
         plan = erasure.plan_for(view.db, stones, runtime.paths.state)
-        shown = _as_result(kind, target, preview.of_erasure(view, plan))
+        subject: ForgetResult = {"kind": kind, "target": target}
+        shown: ForgetResult = {**subject, **preview.of_erasure(view, plan), "forgotten": 0}
         if needle:
             holders = [
                 note
@@ -127,14 +112,8 @@ def forget(runtime: Runtime, request: ForgetRequest, audience: Audience) -> Forg
 
 def _forget_note(runtime: Runtime, request: ForgetRequest, audience: Audience, id: str) -> ForgetResult:
     with runtime.view(request, audience) as view:
-        samples, file = _excerpts([preview.sample_of(view, id)]), str(view.file_of(id))
-    shown: ForgetResult = {
-        "kind": "note",
-        "target": id,
-        "samples": samples,
-        "file": file,
-        "forgotten": 0,
-    }
+        samples, file = [preview.sample_of(view, id)], str(view.file_of(id))
+    shown: ForgetResult = {"kind": "note", "target": id, "samples": samples, "file": file, "forgotten": 0}
     if not request.confirm:
         return shown
     with note_changes.writing(runtime, request) as opened:
@@ -181,8 +160,8 @@ def _choose(view: View, request: ForgetRequest, paths: Paths) -> tuple[str, str,
             selection.for_sessions(db, selection.with_subagents(db, session), paths.state),
         )
     # Only the very folder that was named: a mistyped one must not stand for the project around it.
-    named = identify.ever_at(projects.record_of(db), Path(os.path.realpath(request.folder)))[-1]
     known = projects.record_of(db)
+    named = identify.ever_at(known, Path(os.path.realpath(request.folder)))[-1]
     before_moves = (
         folder.project for folder in grouping.folders(known, grouping.earlier_places(known, named.id))
     )
@@ -197,25 +176,3 @@ def _choose(view: View, request: ForgetRequest, paths: Paths) -> tuple[str, str,
     raise OmwatchError(
         "not_found", f"Nothing is archived for the project {named.root}.", "There is nothing to forget."
     )
-
-
-def _as_result(kind: str, target: str, found: Preview) -> ForgetResult:
-    return {
-        "kind": kind,
-        "target": target,
-        "occurrences": found.occurrences,
-        "memories": found.memories,
-        "sessions": found.sessions,
-        "evidence": found.evidence,
-        "samples": _excerpts(found.samples),
-        "reflections": _excerpts(found.reflections),
-        "shared_evidence": [sample.id for sample in found.shared_evidence],
-        "shared_evidence_samples": _excerpts(found.shared_evidence),
-        "passages": found.passages,
-        "passage_samples": _excerpts(found.passage_samples),
-        "forgotten": 0,
-    }
-
-
-def _excerpts(samples: Iterable[Sample]) -> list[SampleJson]:
-    return [{"id": id, "text": text, "privacy": level} for id, text, level in samples]

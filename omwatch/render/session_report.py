@@ -10,7 +10,7 @@ from omwatch.model.entry import SessionKind
 from omwatch.model.session_json import SessionJson
 from omwatch.render.quoting import quote
 from omwatch.system import clock
-from omwatch.system.text import count, inert
+from omwatch.system.text import count, inert, some_of
 
 _FILES_SHOWN = 3
 
@@ -37,11 +37,6 @@ def remarks(session: SessionJson) -> list[str]:
         session["repeats"] and f"and {count(session['repeats'], 'run')} like it",
     ]
     return [remark for remark in found if isinstance(remark, str)]
-
-
-def some_of(paths: Sequence[str], limit: int | None) -> str:
-    shown = paths[:limit]
-    return ", ".join(shown) + (f" and {len(paths) - len(shown)} more" if len(paths) > len(shown) else "")
 
 
 def for_model(sessions: Sequence[SessionJson], more: bool) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +10,7 @@ from omwatch.model.message import Role
 from omwatch.model.session_json import PassageJson, SessionJson
 from omwatch.render import session_report
 from omwatch.system import clock
-from omwatch.system.text import inert
+from omwatch.system.text import group_pieces, inert
 
 _SPEAKERS = {"user": "User", "assistant": "Assistant", "task": "Task", "summary": "Summary"}
 _TOOL_LABELS = {"tool": "Output", "error": "Failed"}
@@ -19,9 +18,8 @@ _TOOL_LABELS = {"tool": "Output", "error": "Failed"}
 
 def whole_texts(passages: Sequence[PassageJson]) -> Iterator[tuple[PassageJson, str]]:
     """Each text, with its first passage."""
-    starts = [at for at, passage in enumerate(passages) if not (at and passage["continues"])]
-    for start, end in itertools.pairwise([*starts, len(passages)]):
-        yield passages[start], "".join(passage["text"] for passage in passages[start:end]).strip("\n")
+    for pieces in group_pieces(passages, lambda passage: passage["continues"]):
+        yield pieces[0], "".join(passage["text"] for passage in pieces).strip("\n")
 
 
 def label_of(passage: PassageJson) -> str:

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import io
+import itertools
 import json
 import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 _HARMLESS = bytes(range(0x20, 0x7F)) + b"\t\n"
@@ -53,6 +57,18 @@ def cut(text: str, room: int | None) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some_of(names: Sequence[str], limit: int | None) -> str:
+    """The first few names, and how many more there are."""
+    shown = names[:limit]
+    return ", ".join(shown) + (f" and {len(names) - len(shown)} more" if len(names) > len(shown) else "")
+
+
+def group_pieces(pieces: Sequence[T], continues: Callable[[T], object]) -> list[Sequence[T]]:
+    """Group the passages into which each long text was split. `continues` is true of all but a text's first."""
+    starts = [at for at, piece in enumerate(pieces) if not (at and continues(piece))]
+    return [pieces[start:end] for start, end in itertools.pairwise([*starts, len(pieces)])]
 
 
 def size(number: float) -> str:
