@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from omwatch.errors import Refused
-from omwatch.paths import Paths, shorten, write_atomically
+from omwatch.install import user_files
+from omwatch.paths import Paths, shorten
 from omwatch.render.rule import RULE
 
 # Pi loads the first of these that is a file, even an empty one, and no other.
@@ -41,7 +42,8 @@ def write_rule(paths: Paths) -> tuple[Path, list[str]]:
     """Returns the file that now has the only copy, and what the user should know."""
     theirs = [file for file in _files(paths) if not _is_wholly_ours(file)]
     file = theirs[0] if theirs else paths.agent / _OURS_TO_MAKE
-    _write(file, _with_rule(file))
+    file.resolve().parent.mkdir(parents=True, exist_ok=True)
+    user_files.rewrite(file, _with_rule(file), 0o644)
     notices = []
     for other in holders(paths):
         if not other.samefile(file):
@@ -59,7 +61,7 @@ def remove_rule(file: Path) -> None:
     if _is_wholly_ours(file):
         file.unlink()
     else:
-        _write(file, _without_rule(file.read_bytes()))
+        user_files.rewrite(file, _without_rule(file.read_bytes()))
 
 
 def _files(paths: Paths) -> Iterator[Path]:
@@ -136,17 +138,3 @@ def _layout(data: bytes) -> _Layout:
             blocks.append((begun, offset + len(line.rstrip(b"\r\n"))))
             begun = None
     return _Layout(blocks, has_lone_marker or begun is not None, last.type in ("fence", "html_block"))
-
-
-def _write(file: Path, data: bytes) -> None:
-    target = file.resolve()  # it is often a link into a dotfiles repository
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if not target.exists():
-        write_atomically(target, data, 0o644)
-    elif (found := target.stat()).st_nlink > 1:  # a new file would part it from its other names
-        with target.open("r+b") as same:
-            same.write(data)
-            same.truncate()
-    else:
-        write_atomically(target, data, found.st_mode & 0o777)
-        target.chmod(found.st_mode & 0o777)  # whatever the umask

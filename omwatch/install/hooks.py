@@ -7,15 +7,14 @@ import json
 import os
 import shlex
 import shutil
-import stat
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from omwatch.agents import AGENTS
 from omwatch.errors import OmwatchError
-from omwatch.install import locations, units
-from omwatch.paths import Paths, read_if_present, shorten, write_atomically
+from omwatch.install import locations, units, user_files
+from omwatch.paths import Paths, read_if_present, shorten
 from omwatch.repositories import checkout
 from omwatch.sources import loader
 from omwatch.sources.jsonl.parse import object_in, objects_in, text_in
@@ -159,14 +158,9 @@ def _read(file: Path) -> dict[str, Any]:
 
 
 def _write(file: Path, wanted: dict[str, Any]) -> None:
+    content = json.dumps(wanted, indent=2, ensure_ascii=False) + "\n"
     try:
-        real = file.resolve()
-        real.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        mode = stat.S_IMODE(real.stat().st_mode) if real.exists() else 0o600
-        write_atomically(
-            real,
-            f"{json.dumps(wanted, indent=2, ensure_ascii=False)}\n".encode(errors="backslashreplace"),
-            mode,
-        )
+        file.resolve().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        user_files.rewrite(file, content.encode(errors="backslashreplace"))
     except OSError as error:
         raise OmwatchError("registration", f"{shorten(file)} cannot be written: {error.strerror}.") from None

@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
-import stat
 import subprocess
 import tomllib
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -18,8 +17,8 @@ from pathlib import Path
 
 from omwatch.agents import AGENTS
 from omwatch.errors import OmwatchError
-from omwatch.install import hooks, locations, units
-from omwatch.paths import Paths, absolute, shorten, write_atomically
+from omwatch.install import hooks, locations, units, user_files
+from omwatch.paths import Paths, absolute, shorten
 from omwatch.sources import loader
 from omwatch.sources.source import McpSettings
 from omwatch.system import jsonc, text
@@ -89,10 +88,10 @@ class Settings:
         if self.form.has_remove_command:
             self._run("remove", *self.form.scope, NAME)
             return
-        file = self.file.resolve()
         try:
-            edited = jsonc.without(file.read_bytes().decode(errors="surrogateescape"), self.form.table, NAME)
-            write_atomically(file, edited.encode(errors="surrogateescape"), stat.S_IMODE(file.stat().st_mode))
+            content = self.file.read_bytes().decode(errors="surrogateescape")
+            edited = jsonc.without(content, self.form.table, NAME)
+            user_files.rewrite(self.file, edited.encode(errors="surrogateescape"))
         except OSError as error:
             raise OmwatchError("registration", f"It cannot be written: {error.strerror}.") from None
 
@@ -100,14 +99,8 @@ class Settings:
         if not self.form.has_remove_command:
             return f"Delete `{NAME}` under `{self.form.table}` there."
         variables = [f"{name}={value}" for name, value in self.variables if value]
-        command = [
-            *(["env", *variables] if variables else []),
-            self.program,
-            "mcp",
-            "remove",
-            *self.form.scope,
-            NAME,
-        ]
+        prefix = ["env", *variables] if variables else []
+        command = [*prefix, self.program, "mcp", "remove", *self.form.scope, NAME]
         return f"Take it out with `{shlex.join(command)}`."
 
     def locate(self) -> str:

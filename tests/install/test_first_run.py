@@ -111,3 +111,16 @@ def test_notes_are_edited_and_reopened_from_the_command_line(home):
     note = next(note for note in home.json("note", "list")["notes"] if note["id"] == id)
     assert note["text"] == "We deploy on Tuesdays"
     assert note["tags"] == ["core"]
+
+
+def test_an_agents_settings_keep_their_mode_and_their_other_names(home):
+    settings, dotfile = home.root / ".claude/settings.json", home.root / "dotfile"
+    settings.parent.mkdir()
+    settings.write_text("{}")
+    settings.chmod(0o666)  # any usual umask would take some of this away
+    home.json("install", "--no-service", "--with", "claude")
+    assert "SessionStart" in settings.read_text()
+    assert settings.stat().st_mode & 0o777 == 0o666
+    os.link(settings, dotfile)
+    home.json("uninstall")
+    assert json.loads(dotfile.read_text()) == {}
