@@ -8,9 +8,9 @@ from pathlib import Path
 from omwatch.errors import Refused
 from omwatch.guard.checks import boundaries, declaration, ignores, leaks, owners, plan, required, versions
 from omwatch.guard.checks.project import Checkout
-from omwatch.guard.checks.results import Check, CheckResult, Health, Violation, roll_up
+from omwatch.guard.checks.results import Check, CheckResult, Violation, roll_up
 
-__all__ = ["Check", "Finding", "Health", "Result", "next_step", "roll_up", "run"]
+__all__ = ["Check", "next_step", "roll_up", "run"]
 
 # Most pressing first.
 _CHECKS = (

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import os
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from omwatch.system import git_program
+from omwatch.errors import OmwatchError
+from omwatch.repositories import git
 
 _SECONDS = 30
-# Merely reading the index starts a repository's fsmonitor command.
-_OPTIONS = ("--no-pager", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
-# A partial clone fetches missing objects through a transport command that its own config names.
-_ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
 
 
 def files(root: Path, *options: str) -> list[str] | None:
@@ -30,22 +26,9 @@ def ignored(root: Path, paths: Iterable[str]) -> set[str] | None:
 
 
 def _ask(root: Path, arguments: tuple[str, ...], question: bytes = b"") -> list[str] | None:
-    if (program := git_program.locate()) is None:
-        return None
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("GIT_") or name.startswith(("GIT_CONFIG_", "GIT_CEILING_"))
-    }
     try:
-        done = subprocess.run(
-            [program, *_OPTIONS, "-C", str(root), *arguments],
-            input=question,
-            capture_output=True,
-            env=inherited | _ENVIRONMENT,
-            timeout=_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        done = git.call(root, arguments, _SECONDS, question)
+    except OmwatchError:
         return None
     # check-ignore exits 1 when nothing is ignored.
     if done.returncode not in (0, 1):
