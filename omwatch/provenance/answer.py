@@ -38,7 +38,7 @@ class _Found:
 def to(view: View, typed: str, folder: str, with_lines: bool = False) -> WhyResult:
     repository = Repository(view.project.root, _GIT_SECONDS)
     file = target.file_named(typed, folder, repository.root)
-    found = _of_file(view, repository, file) if file else _of_commit(view, repository, typed)
+    found = _of_file(view, repository, file, with_lines) if file else _of_commit(view, repository, typed)
     shown = [origin for origin in found.origins if origin.call.message not in view.hidden_messages]
     if len(shown) < len(found.origins):
         found.notices.append("A session is withheld: the user has marked that part of it private.")
@@ -90,7 +90,7 @@ def _of_commit(view: View, repository: Repository, typed: str) -> _Found:
     raise OmwatchError("not_found", f"This repository has no file or commit {typed[:200]!r}.", fix)
 
 
-def _of_file(view: View, repository: Repository, file: FileTarget) -> _Found:
+def _of_file(view: View, repository: Repository, file: FileTarget, with_lines: bool) -> _Found:
     lines, notice = target.blamed_lines(repository, file.path)
     asked = file.indexes(len(lines))
     version = FileVersion(view, repository, file.path, lines)
@@ -126,7 +126,7 @@ def _of_file(view: View, repository: Repository, file: FileTarget) -> _Found:
             "session": reasons.speaking_session(view, by_line[at].call.session).id if at in by_line else None,
             "passage_id": by_line[at].call.passage.id if at in by_line else None,
         }
-        for at in asked
+        for at in (asked if with_lines else ())
     ]
     return found
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -84,16 +86,28 @@ def last_moved(root: Path) -> int:
 
 def branch_at(root: Path, time: float) -> str:
     """The branch that was checked out at this time, by the checkout's own reflog. Empty if that does not tell."""
-    log = read(_own_git_dir(root) / "logs/HEAD")
-    if not (first := _REFLOG_TIME.search(log)) or int(first[1]) > time:
+    log = _own_git_dir(root) / "logs/HEAD"
+    try:
+        status = log.stat()
+    except OSError:
+        return ""
+    began, switches = _switches(log, (status.st_ino, status.st_size, status.st_mtime_ns))
+    if began > time:
         return ""
     found = branch(root).encode()
-    for when, left, entered in reversed(_SWITCH.findall(log)):
+    for when, left, entered in reversed(switches):
         if int(when) <= time:
             found = found or entered  # HEAD is detached during a rebase
             break
         found = left
     return "" if re.fullmatch(rb"[0-9a-f]{7,64}", found) else found.decode(errors="replace")
+
+
+@functools.lru_cache(maxsize=4)  # every prompt of a session asks
+def _switches(log: Path, _stamp: object) -> tuple[float, list[tuple[bytes, bytes, bytes]]]:
+    """When the reflog begins, and each change of branch in it."""
+    first = _REFLOG_TIME.search(content := read(log))
+    return int(first[1]) if first else math.inf, _SWITCH.findall(content)
 
 
 def steps(git: Path) -> Iterator[str]:
