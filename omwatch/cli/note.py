@@ -14,7 +14,6 @@ from omwatch.cli import asking, screen
 from omwatch.cli.asking import perform
 from omwatch.cli.frame import Result, command, project_option, scope_option, store_option
 from omwatch.cli.screen import Line, Styled
-from omwatch.errors import OmwatchError
 from omwatch.paths import absolute, shorten, write_atomically
 from omwatch.system.launcher import runnable
 from omwatch.system.text import count
@@ -32,23 +31,17 @@ def note() -> None:
     """Save facts on purpose, in Markdown and git."""
 
 
-def _change(op: str, /, **fields: Any) -> Any:
+def _change(op: str, /, **fields: Any) -> Result:
     reply = perform(op, **fields)
     if warning := reply.get("warning"):
         screen.warn(warning)
     if reply.get("lean_context_is_behind"):
-        reply["lean_context_is_behind"] = not _update_lean_context(fields["project"])
-    return reply
-
-
-def _update_lean_context(project: str | None) -> bool:
-    try:
-        errors = perform("notes_changed", project=project)["errors"]
-    except OmwatchError as error:
-        errors = [str(error)]
-    for message in errors:
-        screen.warn(f"Lean Context will follow once this is fixed. {message}")
-    return not errors
+        with asking.dispatcher() as dispatcher:
+            failures = dispatcher.update_lean_context(asking.audience(), fields["project"])
+        for failure in failures:
+            screen.warn(failure)
+        reply["lean_context_is_behind"] = bool(failures)
+    return Result(reply, [reply.get("text", "")])
 
 
 def _warn_of(unreadable: list[UnreadableLineJson]) -> None:
@@ -84,8 +77,7 @@ def _warn_of(unreadable: list[UnreadableLineJson]) -> None:
 @store_option
 def add(**fields: Any) -> Result:
     """Save one fact of up to 400 characters."""
-    reply = _change("note_add", session_file=asking.session_to_save_in(), **fields)
-    return Result(reply, [reply["text"]])
+    return _change("note_add", session_file=asking.session_to_save_in(), **fields)
 
 
 @command("omwatch note close 3f2a9c1b7d4e", "omwatch note close 3f2a --until 2026-10-08", group=note)
@@ -95,8 +87,7 @@ def add(**fields: Any) -> Result:
 @store_option
 def close(**fields: Any) -> Result:
     """Say that a note, a memory or a passage is no longer true. `recall` still shows it."""
-    reply = _change("note_close", session_file=asking.session_to_save_in(), **fields)
-    return Result(reply, [reply["text"]])
+    return _change("note_close", session_file=asking.session_to_save_in(), **fields)
 
 
 @command("omwatch note core 3f2a9c1b7d4e", "omwatch note core 3f2a --off", group=note)
@@ -106,8 +97,7 @@ def close(**fields: Any) -> Result:
 @store_option
 def core(**fields: Any) -> Result:
     """Keep a note in the system prompt."""
-    reply = _change("note_core", session_file=asking.session_to_save_in(), **fields)
-    return Result(reply, [reply["text"]])
+    return _change("note_core", session_file=asking.session_to_save_in(), **fields)
 
 
 @command('omwatch note edit 3f2a "Money is integer cents"', "omwatch note edit 3f2a --global", group=note)
@@ -125,8 +115,7 @@ def core(**fields: Any) -> Result:
 def edit(tags: str | None, is_global: bool | None, **fields: Any) -> Result:
     """Change a note's words, tags or scope. It keeps its id, evidence and privacy."""
     fields |= {"global": is_global, "tags": None if tags is None else tags.replace(",", " ").split()}
-    reply = _change("note_edit", **fields)
-    return Result(reply, [reply["text"]])
+    return _change("note_edit", **fields)
 
 
 @command("omwatch note reopen 2cddcb613804", group=note)
@@ -135,8 +124,7 @@ def edit(tags: str | None, is_global: bool | None, **fields: Any) -> Result:
 @store_option
 def reopen(**fields: Any) -> Result:
     """Make a closed note, memory or passage current again. A note that replaced it is closed."""
-    reply = _change("note_reopen", **fields)
-    return Result(reply, [reply["text"]])
+    return _change("note_reopen", **fields)
 
 
 @command("omwatch note undo", group=note)
@@ -145,8 +133,7 @@ def reopen(**fields: Any) -> Result:
 def undo(**fields: Any) -> Result:
     """Revert the latest add or close, if nothing has been committed since."""
     asking.session_to_save_in()
-    reply = _change("note_undo", **fields)
-    return Result(reply, [reply["text"]])
+    return _change("note_undo", **fields)
 
 
 def _filters(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -232,7 +219,9 @@ def import_notes(source: str, everywhere: bool, **fields: Any) -> Result:
     named = click.get_current_context().get_parameter_source("project") is ParameterSource.COMMANDLINE
     into = "global" if everywhere else "project" if named else None
     session = asking.session_to_save_in()
-    reply = _change("note_import", source=absolute(source), into=into, session_file=session, **fields)
+    reply: Any = _change(
+        "note_import", source=absolute(source), into=into, session_file=session, **fields
+    ).data
     lines = [f"Imported {count(reply['imported'], 'note')}; {reply['known']:,} already here."]
     lines += [
         f"Could not take {shorten(skipped['file'])}:{skipped['line']}: {skipped['reason']}."

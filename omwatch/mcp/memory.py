@@ -58,7 +58,7 @@ class ToolRunner:
             )
             remarks = [reply["warning"]] if reply.get("warning") else []
             if reply.get("lean_context_is_behind"):
-                remarks += self._update_lean_context(dispatcher, project, audience)
+                remarks += dispatcher.update_lean_context(audience, project)
         return _answer(reply, remarks)
 
     def _catch_up(self, dispatcher: Dispatcher, audience: Audience) -> None:
@@ -83,13 +83,6 @@ class ToolRunner:
         if (holder := self._await_other_commands()) and holder.role != "daemon":
             cause = f"Another omwatch command (pid {holder.pid}) is writing to the archive."
             raise OmwatchError("locked", cause, "Let it finish.")
-
-    def _update_lean_context(self, dispatcher: Dispatcher, project: str, audience: Audience) -> list[str]:
-        try:
-            errors = dispatcher.perform("notes_changed", audience, project=project)["errors"]
-        except OmwatchError as error:
-            errors = [str(error)]
-        return [f"Lean Context will follow once this is fixed. {error}" for error in errors]
 
 
 def _answer(reply: Mapping[str, Any], remarks: list[str]) -> ToolAnswer:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 from starlette.responses import Response
 
@@ -13,10 +13,7 @@ from omwatch.system.text import count
 from omwatch.web import pages
 from omwatch.web.site import Outcome
 from omwatch.web.templates import PASSAGES_OFFERED
-from omwatch.web.visit import Visit, status_of
-
-if TYPE_CHECKING:
-    from omwatch.operations.shared.note_changes import NoteChangeResult
+from omwatch.web.visit import Visit
 
 
 def add_note(visit: Visit) -> Response:
@@ -25,16 +22,12 @@ def add_note(visit: Visit) -> Response:
     details["global"] = "global" in form
     try:
         added = visit.perform(
-            "note_add",
-            text=_one_line(visit),
-            core="core" in form,
-            tags=_tags(visit),
-            **details,
+            "note_add", text=_one_line(visit), core="core" in form, tags=_tags(visit), **details
         )
     except OmwatchError as error:
         return pages.notes(visit, error)
     undo = added["id"] if added["created"] else None
-    return visit.done(Outcome(added["text"], [*_remarks(visit, added)], undo), visit.link("notes"))
+    return _done(visit, added, undo, visit.link("notes"))
 
 
 def _one_line(visit: Visit) -> str:
@@ -46,7 +39,7 @@ def ask_to_correct(visit: Visit, error: OmwatchError | None = None) -> Response:
     """A long message is several passages, of which one is to be chosen."""
     more = (visit.query_param("or") or "").split()[:PASSAGES_OFFERED]
     items = [pages.described(visit, id=other)["item"] for other in (visit.path_param("id"), *more)]
-    return visit.page("correct.html", status_of(error) if error else 200, items=items, error=error)
+    return visit.page("correct.html", error, items=items)
 
 
 def correct(visit: Visit) -> Response:
@@ -55,7 +48,7 @@ def correct(visit: Visit) -> Response:
     except OmwatchError as error:
         return ask_to_correct(visit, error)
     undo = added["id"] if added["created"] else added["closed"][0]
-    return visit.done(Outcome(added["text"], [*_remarks(visit, added)], undo))
+    return _done(visit, added, undo)
 
 
 def close(visit: Visit) -> Response:
@@ -66,9 +59,7 @@ def close(visit: Visit) -> Response:
 
     except OmwatchError as error:
         return ask_to_correct(visit, error)
-    return visit.done(
-        Outcome(closed["text"], [*_remarks(visit, closed)], closed["id"] if closed["changed"] else None)
-    )
+    return _done(visit, closed, closed["id"] if closed["changed"] else None)
 
 
 def _until(visit: Visit) -> str | None:
@@ -76,13 +67,12 @@ def _until(visit: Visit) -> str | None:
 
 
 def reopen(visit: Visit) -> Response:
-    done = visit.perform("note_reopen", id=visit.path_param("id"))
-    return visit.done(Outcome(done["text"], [*_remarks(visit, done)]))
+    return _done(visit, visit.perform("note_reopen", id=visit.path_param("id")))
 
 
 def ask_to_edit(visit: Visit, error: OmwatchError | None = None) -> Response:
     note = pages.listed_note(visit, pages.described(visit)["item"]["id"])
-    return visit.page("edit.html", status_of(error) if error else 200, note=note, error=error)
+    return visit.page("edit.html", error, note=note)
 
 
 def edit(visit: Visit) -> Response:
@@ -91,7 +81,7 @@ def edit(visit: Visit) -> Response:
         done = visit.perform("note_edit", id=visit.path_param("id"), **fields)
     except OmwatchError as error:
         return ask_to_edit(visit, error)
-    return visit.done(Outcome(done["text"], [*_remarks(visit, done)]))
+    return _done(visit, done)
 
 
 def _tags(visit: Visit) -> list[str]:
@@ -104,26 +94,23 @@ def _chosen(visit: Visit) -> str:
 
 def mark_core(visit: Visit) -> Response:
     marked = visit.perform("note_core", id=visit.path_param("id"), off="off" in visit.form)
-    return visit.done(
-        Outcome(marked["text"], [*_remarks(visit, marked)]),
-        visit.back.replace(visit.path_param("id"), marked["id"]),
-    )
+    return _done(visit, marked, onward=visit.back.replace(visit.path_param("id"), marked["id"]))
 
 
 def undo(visit: Visit) -> Response:
-    undone = visit.perform("note_undo", id=visit.form.get("id", "-"))
-    return visit.done(Outcome(undone["text"], [*_remarks(visit, undone)]))
+    return _done(visit, visit.perform("note_undo", id=visit.form.get("id", "-")))
 
 
-def _remarks(visit: Visit, change: NoteChangeResult) -> Iterator[str]:
-    """This also has Lean Context follow."""
-    if warning := change.get("warning"):
-        yield warning
-    try:
-        errors = visit.perform("notes_changed")["errors"] if change.get("lean_context_is_behind") else []
-    except OmwatchError as error:
-        errors = [str(error)]
-    yield from (f"Lean Context will follow once this is fixed. {error}" for error in errors)
+def _done(
+    visit: Visit, change: Mapping[str, Any], undo: str | None = None, onward: str | None = None
+) -> Response:
+    return visit.done(Outcome(change["text"], _remarks(visit, change), undo), onward)
+
+
+def _remarks(visit: Visit, change: Mapping[str, Any]) -> list[str]:
+    """The warnings about a change to the notes. This also brings Lean Context up to date with it."""
+    warnings = [change["warning"]] if change.get("warning") else []
+    return warnings + (visit.update_lean_context() if change.get("lean_context_is_behind") else [])
 
 
 def ask_for_level(visit: Visit) -> Response:
@@ -157,7 +144,7 @@ def forget(visit: Visit) -> Response:
 
 
 def ask_for_text(visit: Visit, error: OmwatchError | None = None) -> Response:
-    return visit.page("forget_text.html", status_of(error) if error else 200, error=error)
+    return visit.page("forget_text.html", error)
 
 
 def forget_text(visit: Visit) -> Response:

@@ -21,10 +21,9 @@ from pygments.lexers import get_lexer_by_name
 from omwatch.render import highlight
 from omwatch.system.text import inert
 
-_MAX_MARKDOWN = (
-    30_000  # characters. Longer text is shown as it is, since parsing can be made to take very long
-)
-_MAX_COLOURED = 4_000  # likewise, of one block of code
+# In characters. Longer text or code is shown as it is, since parsing can be made to take very long.
+_MAX_MARKDOWN = 30_000
+_MAX_COLOURED = 4_000
 _LANGUAGES = frozenset(
     """
     bash c cpp csharp css diff dockerfile go html ini java javascript js json jsx kotlin lua make php py python rb ruby

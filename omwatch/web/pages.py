@@ -16,7 +16,7 @@ from omwatch.model.session_json import SessionJson
 from omwatch.notes.note import GLOBAL
 from omwatch.system import clock
 from omwatch.web import conversation
-from omwatch.web.visit import Visit, status_of
+from omwatch.web.visit import Visit
 
 if TYPE_CHECKING:
     from omwatch.operations.describe import DescribeResult
@@ -28,7 +28,7 @@ _SESSIONS, _SESSIONS_OF_A_FILE = 30, 200
 _HITS = 20
 _NOTES = 100
 _MEMORIES_OF_A_DAY = 50
-_SCOPES: tuple[str, ...] = ("project", "global", "all")
+_SCOPES = ("project", "global", "all")
 
 
 class Repository(NamedTuple):
@@ -82,7 +82,7 @@ def search(visit: Visit) -> Response:
         filters = _asked(visit, "kind", "role", "session", "as_of", "type") | _filters(visit)
         found = visit.perform("search", query=visit.query_param("q"), scope=scope, limit=limit, **filters)
     except OmwatchError as error:
-        return visit.page("search.html", status_of(error), error=error)
+        return visit.page("search.html", error)
     touching = _a_page_of_sessions(visit, **_filters(visit))[0] if visit.query_param("file") else []
     return visit.page(
         "search.html",
@@ -93,10 +93,9 @@ def search(visit: Visit) -> Response:
 
 
 def _scope(typed: str) -> str:
-    for scope in _SCOPES:
-        if scope == typed:
-            return scope
-    raise Refused("bad_request", f"Unknown scope {typed[:40]!r}.", f"Use one of: {', '.join(_SCOPES)}.")
+    if typed not in _SCOPES:
+        raise Refused("bad_request", f"Unknown scope {typed[:40]!r}.", f"Use one of: {', '.join(_SCOPES)}.")
+    return typed
 
 
 def _filters(visit: Visit) -> dict[str, Any]:
@@ -111,21 +110,18 @@ def sessions(visit: Visit) -> Response:
     try:
         shown, after = _a_page_of_sessions(visit, **_filters(visit))
     except OmwatchError as error:
-        return visit.page("sessions.html", status_of(error), error=error)
+        return visit.page("sessions.html", error)
     return visit.page("sessions.html", sessions=shown, after=after)
 
 
 def _a_page_of_sessions(visit: Visit, **filters: Any) -> tuple[list[SessionJson], str | None]:
     """A page of sessions, and the id that the next page comes after. For a file there is one page, writers first."""
+    listing = partial(visit.perform, "session_list", without_files=True, **filters)
     if filters.get("file"):
-        touching = visit.perform("session_list", limit=_SESSIONS_OF_A_FILE, without_files=True, **filters)[
-            "sessions"
-        ]
+        touching = listing(limit=_SESSIONS_OF_A_FILE)["sessions"]
         return sorted(touching, key=lambda session: not session["edit"]), None
-    found = visit.perform(
-        "session_list", limit=_SESSIONS + 1, after=visit.query_param("after"), without_files=True, **filters
-    )["sessions"]
-    return found[:_SESSIONS], found[_SESSIONS - 1]["id"] if len(found) > _SESSIONS else None
+    found = listing(limit=_SESSIONS, after=visit.query_param("after"))
+    return found["sessions"], found["sessions"][-1]["id"] if found["more"] else None
 
 
 def day(visit: Visit) -> Response:
@@ -174,7 +170,7 @@ def why(visit: Visit) -> Response:
             "why", target=target, with_lines=True
         )
     except OmwatchError as error:
-        return visit.page("why.html", status_of(error), found=None, error=error)
+        return visit.page("why.html", error, found=None)
     by_session = itertools.groupby(found.get("lines", ()) if found else (), itemgetter("session"))
     return visit.page("why.html", found=found, runs=[list(run) for _, run in by_session])
 
@@ -229,13 +225,12 @@ def notes(visit: Visit, error: OmwatchError | None = None) -> Response:
         groups["closed" if note["status"] == "closed" else scope].append(note)
     return visit.page(
         "notes.html",
-        status_of(error) if error else 200,
+        error,
         groups=groups,
         first=(visit.query_number("page") or 0) * _NOTES,
         size=_NOTES,
         unreadable=here["unreadable"],
         history=visit.perform("note_history")["events"],
-        error=error,
     )
 
 

@@ -34,7 +34,7 @@ _PAGES: dict[str, Handler] = {
     "agent": pages.agent,
     "{kind}/{id}": pages.item,
 }
-# Each has the page that asks, if there is one, and then the deed.
+# The handler of the GET that asks for confirmation, if there is one, and that of the POST.
 _CHANGES: dict[str, tuple[Handler | None, Handler]] = {
     "notes/add": (None, changes.add_note),
     "notes/undo": (None, changes.undo),
@@ -80,7 +80,7 @@ def _endpoint(site: Site, handler: Handler, changes: bool) -> Callable[[Request]
                 _refuse_if_barred(site, changes, form)
                 return handler(visit)
             except Exception as error:
-                return visit.failure(errors.explain(error))
+                return visit.page("error.html", errors.explain(error))
 
     async def endpoint(request: Request) -> Response:
         return await run_in_threadpool(respond, request, await _form_of(request))

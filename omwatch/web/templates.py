@@ -105,5 +105,4 @@ _environment.globals.update(
     agent_names={name: agent.title for name, agent in AGENTS.items()},
     then_mark=excerpt.THEN,
     passages_offered=PASSAGES_OFFERED,
-    error=None,
 )

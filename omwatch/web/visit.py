@@ -43,6 +43,11 @@ class Visit:
             op, self._site.audience, **fields, project=project, store=self._site.store
         )
 
+    def update_lean_context(self) -> list[str]:
+        return self._dispatcher.update_lean_context(
+            self._site.audience, self.project.root if self.project else None
+        )
+
     def path_param(self, name: str) -> str:
         return str(self._request.path_params[name])
 
@@ -104,16 +109,14 @@ class Visit:
 
     # Replies
 
-    def page(self, template: str, status: int = 200, **shown: object) -> Response:
+    def page(self, template: str, error: OmwatchError | None = None, **shown: object) -> Response:
+        status = _status_of(error) if error else 200
         outcome = self._site.take(self.query_param(_OUTCOME) or "")
         onward = self.link("notes" if self.kind == "note" else "")
         if outcome and status == 404 and onward != self._request.url.path:
             return self.done(outcome, onward)  # the change has taken away the page that it was begun on
-        html = templates.render(template, visit=self, outcome=outcome, **shown)
+        html = templates.render(template, visit=self, outcome=outcome, error=error, **shown)
         return Response(html.encode(errors="backslashreplace"), status, media_type="text/html")
-
-    def failure(self, error: OmwatchError) -> Response:
-        return self.page("error.html", status_of(error), error=error)
 
     def done(self, outcome: Outcome, onward: str | None = None) -> Response:
         parts = urlsplit(onward or self.back)
@@ -123,7 +126,7 @@ class Visit:
         )
 
 
-def status_of(error: OmwatchError) -> int:
+def _status_of(error: OmwatchError) -> int:
     by_code = {"not_found": 404, "withheld": 403, "read_only_pages": 403, "too_large": 413, "internal": 500}
     return by_code.get(error.code, 400 if isinstance(error, Refused) else 503)
 

@@ -65,6 +65,14 @@ class Dispatcher:
             return self.perform(op, audience, **fields)
         return self._perform_here(op, audience, fields)
 
+    def update_lean_context(self, audience: Audience, project: str | None) -> list[str]:
+        """Call when a change to the notes answers `lean_context_is_behind`. Returns a warning for each failure."""
+        try:
+            errors = self.perform("notes_changed", audience, project=project)["errors"]
+        except OmwatchError as error:
+            errors = [str(error)]
+        return [f"Lean Context will follow once this is fixed. {error}" for error in errors]
+
     def prepare_to_write(self) -> None:
         """Find the daemon, or take the lock."""
         patience = client.Patience(self._paths)
