@@ -132,4 +132,5 @@ class Repository:
 
 
 def _time(seconds: str) -> str:
-    return clock.from_epoch(int(seconds or 0)) or ""
+    """Imported and generated commits often have the time 0."""
+    return clock.from_epoch(int(seconds or 0)) or "1970-01-01T00:00:00.000Z"

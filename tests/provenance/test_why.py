@@ -169,6 +169,13 @@ def test_bad_targets_get_a_clear_message(home, chat, target, message):
     assert not (home.project / "written").exists()
 
 
+def test_a_commit_from_the_start_of_the_epoch_is_explained(home, repository):
+    repository.commit(SUBJECT, {"src/cart.py": CODE})
+    repository.git("commit", "--amend", "--no-edit", "--date=@0 +0000")
+    for target in ("src/cart.py:2", "HEAD"):
+        assert why(home, target)["commits"][0]["date"].startswith("1970-01-01")
+
+
 def test_an_ambiguous_hash_is_refused(home, repository):
     by_prefix, tree = {}, repository.git("rev-parse", "HEAD^{tree}")
     for number in range(5000):
