@@ -68,11 +68,11 @@ def forget(
         if not _confirmed(preview):
             return Result(preview, ["Nothing was forgotten."], ok=False)
     reply = perform("forget", **request, confirm=True)
+    for problem in filter(None, (*reply["errors"], reply.get("warning"))):
+        warn(problem)
     if reply["kind"] == "note":
         caveat = f"Its text is still in {shorten(reply['file'])}, and git history holds it too."
         return Result({**reply, "notes": [caveat]}, [f"Note {reply['target']} is closed and hidden.", caveat])
-    for error in reply["errors"]:
-        warn(error)
     notes = [*_caveats(reply)]
     done = f"Forgot {count(reply['occurrences'], 'occurrence')} and {count(reply['passages'], 'passage')}."
     lines = [*(_preview(reply, "Erased") if yes else ()), done, *notes]

@@ -24,6 +24,8 @@ def privacy(id: str, level: str, project: str, store: str | None) -> Result:
     secret     never Lean Context, never the agent
     """
     reply = perform("privacy", id=id, level=level, project=project, store=store)
+    if warning := reply.get("warning"):
+        warn(warning)
     for error in reply["errors"]:
         warn(f"Lean Context has not caught up with this yet. {error}")
     return Result(

@@ -1,6 +1,7 @@
 import contextlib
 import shutil
 import sqlite3
+from pathlib import Path
 
 import pytest
 
@@ -187,3 +188,12 @@ def test_a_damaged_tombstone_file_is_refused_and_a_missing_or_resaved_one_is_not
     file.write_bytes(clean + b"{torn")
     assert "Line 4 of" in home.run("sync").stderr
     assert home.json("status", code=1)["problems"][0]["code"] == "bad_tombstones"
+
+
+@pytest.mark.parametrize("arguments", [("forget", "--yes"), ("privacy", "secret")])
+def test_a_change_to_a_note_that_git_could_not_commit_is_reported(home, arguments):
+    id = home.json("note", "add", "We deploy on Tuesdays")["id"]
+    Path(home.json("note", "init")["store"], ".git/rebase-merge").mkdir()
+    done = home.run(arguments[0], id, *arguments[1:])
+    assert done.returncode == 0
+    assert "will be committed with the next write" in done.stderr
