@@ -44,7 +44,7 @@ def guard() -> None:
 @click.option("--or-cwd", metavar="DIR", multiple=True, help="Where else it might run. May be repeated.")
 @click.option("--session", metavar="ID", help="Log the verdict under this session. Pi's extension uses this.")
 @click.option(
-    "--session-file", metavar="FILE", help="That session's ledger, which shows whether it is excluded."
+    "--session-file", metavar="FILE", help="That session's file, which shows whether it is excluded."
 )
 @project_option
 def test(

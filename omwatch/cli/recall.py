@@ -20,7 +20,9 @@ from omwatch.model.audience import Audience
     "omwatch recall 2cdd --raw | jq .",
 )
 @click.argument("id")
-@click.option("--raw", is_flag=True, help="Print the stored ledger lines, whole and with secrets unmasked.")
+@click.option(
+    "--raw", is_flag=True, help="Print the stored lines of the session file, whole and with secrets unmasked."
+)
 @click.option("--full", is_flag=True, help="For a passage: all of its exchange, with the tool calls.")
 @scope_option
 @project_option

@@ -37,13 +37,13 @@ KNOWLEDGE = {
     default=None,
     help="From now on, offer this project's low and medium observations to Lean Context too, or stop that.",
 )
-@click.option("--rescan", is_flag=True, help="Read the ledgers again, and repair our facts in Lean Context.")
+@click.option("--rescan", is_flag=True, help="Read the sessions again, and repair our facts in Lean Context.")
 @click.option("--include-off", is_flag=True, help="Also archive what was recorded while persistence was off.")
 @project_option
 def sync(
     files: tuple[str, ...], include_all: bool | None, rescan: bool, include_off: bool, project: str
 ) -> Result:
-    """Catch up with every ledger, or just FILEs, and wait until that is done."""
+    """Catch up with every session file, or just FILEs, and wait until that is done."""
     request = {
         "files": [*map(absolute, files)],
         "all": include_all,
@@ -58,7 +58,7 @@ def sync(
             lambda: dispatcher.perform("sync", asking.audience(), **request),
             # This also notices a daemon that has frozen.
             lambda: _stage(dispatcher.perform("progress", asking.audience())),
-            "Reading ledgers",
+            "Reading sessions",
         )
     refused = reply["ignored"] if files else []
     for error in reply["errors"]:
@@ -70,16 +70,16 @@ def sync(
 
 def _summary(reply: SyncResult) -> Iterator[str]:
     passages = f" and {count(said, 'passage')}" if (said := reply["passages"]) else ""
-    yield f"Archived {count(reply['archived'], 'new record')}{passages}; {count(reply['ledgers'], 'ledger')} read."
+    yield f"Archived {count(reply['archived'], 'new record')}{passages}; {count(reply['ledgers'], 'session')} read."
     if reply["bad_lines"] or reply["bad_records"]:
         skipped = f"{count(reply['bad_lines'], 'bad line')} and {count(reply['bad_records'], 'bad record')}"
         yield runnable(f"Skipped {skipped}; `omwatch status --verbose` shows where.")
     if reply["excluded"]:
-        yield f"Left out {count(reply['excluded'], 'ledger')} that the config excludes."
+        yield f"Left out {count(reply['excluded'], 'session')} that the config excludes."
     yield KNOWLEDGE[reply["knowledge"]]
     yield from reply["notices"]
 
 
 def _stage(state: ProgressResult) -> Stage:
     behind, total = state["bytes_behind"], state["bytes_total"]
-    return Stage("Reading ledgers", total - behind, total) if behind else Stage("Finishing", 99, 100)
+    return Stage("Reading sessions", total - behind, total) if behind else Stage("Finishing", 99, 100)

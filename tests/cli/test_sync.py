@@ -16,7 +16,7 @@ def test_sync_archives_what_is_new_and_says_how_much(home):
     ledger.observe("one"), ledger.observe("two")
     ledger.write(b"junk\n")
     assert home.run("sync").stdout.startswith(
-        "Archived 2 new records and 2 passages; 1 ledger read.\nSkipped 1 bad line"
+        "Archived 2 new records and 2 passages; 1 session read.\nSkipped 1 bad line"
     )
     assert home.json("sync")["archived"] == 0
 
@@ -52,4 +52,4 @@ def test_a_missing_file_and_a_file_that_is_no_ledger_are_named(home):
 def test_progress_is_shown_on_a_terminal_only(home):
     home.ledger().observe("fact")
     assert home.run("sync").stderr == ""
-    assert "Reading ledgers" in on_terminal(home, "sync")
+    assert "Reading sessions" in on_terminal(home, "sync")
