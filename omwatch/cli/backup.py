@@ -51,11 +51,12 @@ def backup(folder: str, store: str | None) -> Result:
 @store_option
 def restore(folder: str, project: str, store: str | None) -> Result:
     """Merge the backup in FOLDER into what is here. The daemon can keep running, and it is safe to repeat."""
-    from omwatch.install.backup import refuse_unless_restorable
+    from omwatch.restoring.backup import Backup
 
     paths, audience = Paths.from_environment(), asking.audience()
     folder = absolute(folder)
-    refuse_unless_restorable(paths, Path(folder), audience)
+    # Check it before taking the lock, which makes or upgrades the archive. A refused restore must change nothing.
+    Backup(Path(folder), paths, audience)
     first_read.announce(paths, ask=False)
     with asking.dispatcher() as dispatcher:
         dispatcher.prepare_to_write()

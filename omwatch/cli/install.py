@@ -79,7 +79,7 @@ def install(
     if both := sorted(add & remove):
         raise click.UsageError(f"{both[0]} is named by both --with and --without.")
     paths = Paths.from_environment()
-    # A bridge user has a weightier question to answer, and gets the offers next time.
+    # A bridge user is asked about the first read instead, and gets the offers next time.
     is_attended = first_read.has_terminal() and asking.audience().is_owner
     may_ask = is_attended and not (yes or wants_json() or bridge.warning(paths))
     offered = offers.open_to(paths, add | remove) if may_ask else {}

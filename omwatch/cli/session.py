@@ -171,9 +171,11 @@ def handoff(id: str, to: str | None, scope: str, project: str, store: str | None
     reply = perform("session_handoff", id=session_name(id), to=to, scope=scope, project=project, store=store)
     if to is None:
         return Result(reply, [reply["text"]])
+    from omwatch.context.handoff import REQUEST
+
     places = (
         ["--scope", scope] if scope != "project" else ["--project", project] if project != os.getcwd() else []
     )
     again = f"{program()} session handoff {shlex.join([reply['id'], *places])}"
-    start = f'{shlex.join([to, *AGENTS[to].prompt_option])} "$({again}) Continue this work."'
+    start = f'{shlex.join([to, *AGENTS[to].prompt_option])} "$({again}) {REQUEST}"'
     return Result(reply, [reply["text"], "", f"To continue in {AGENTS[to].title}, run:", f"  {start}"])

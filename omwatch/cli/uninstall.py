@@ -11,7 +11,7 @@ from omwatch.cli import asking
 from omwatch.cli.frame import Result, command
 from omwatch.cli.screen import warn
 from omwatch.errors import OmwatchError, Refused
-from omwatch.install import installer, purge
+from omwatch.install import purge
 from omwatch.paths import Paths, shorten
 from omwatch.system import launcher, lock
 
@@ -23,6 +23,8 @@ from omwatch.system import launcher, lock
 @click.option("-y", "--yes", is_flag=True, help="With --purge, do not ask first.")
 def uninstall(purges: bool, yes: bool) -> Result:
     """Stop the daemon, and remove omwatch from Pi and the other agents. Data is kept unless you purge it."""
+    from omwatch.install import installer
+
     paths, notices = Paths.from_environment(), list[str]()
     kept_notes = purge.notes_elsewhere(paths) if purges else None
     if purges:
@@ -36,11 +38,8 @@ def uninstall(purges: bool, yes: bool) -> Result:
         lines.append(
             "Deleted omwatch's data. Session files, backups and facts in Lean Context are as they were."
         )
-        lines += (
-            [f"The notes in {shorten(kept_notes)} are kept, since you chose that folder."]
-            if kept_notes
-            else []
-        )
+        if kept_notes:
+            lines.append(f"The notes in {shorten(kept_notes)} are kept, since you chose that folder.")
     else:
         lines.append(f"All data is kept: the archive is in {shorten(paths.state)}.")
     if launcher.private_folder():

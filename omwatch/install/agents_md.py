@@ -35,7 +35,9 @@ class _Layout(NamedTuple):
 
 def holders(paths: Paths) -> list[Path]:
     """The files that have the rule, whether or not Pi loads them."""
-    return [file for file in _files(paths) if _BEGIN in (data := _peek(file)) and _layout(data).blocks]
+    return [
+        file for file in _files(paths) if _BEGIN in (data := _read_or_empty(file)) and _layout(data).blocks
+    ]
 
 
 def write_rule(paths: Paths) -> tuple[Path, list[str]]:
@@ -73,7 +75,7 @@ def _files(paths: Paths) -> Iterator[Path]:
             yield file
 
 
-def _peek(file: Path) -> bytes:
+def _read_or_empty(file: Path) -> bytes:
     with contextlib.suppress(OSError):
         return file.read_bytes()
     return b""
@@ -81,12 +83,14 @@ def _peek(file: Path) -> bytes:
 
 def _is_made_by_us(file: Path) -> bool:
     """Whether omwatch created the file. In a user's file, even an empty one, a line break precedes the rule."""
-    starts_with_rule = _peek(file).removeprefix(codecs.BOM_UTF8).startswith(_BEGIN)
+    starts_with_rule = _read_or_empty(file).removeprefix(codecs.BOM_UTF8).startswith(_BEGIN)
     return file.name == _OURS_TO_MAKE and not file.is_symlink() and starts_with_rule
 
 
 def _is_wholly_ours(file: Path) -> bool:
-    return _is_made_by_us(file) and not _without_rule(_peek(file)).removeprefix(codecs.BOM_UTF8).strip()
+    return (
+        _is_made_by_us(file) and not _without_rule(_read_or_empty(file)).removeprefix(codecs.BOM_UTF8).strip()
+    )
 
 
 def _with_rule(file: Path) -> bytes:

@@ -21,7 +21,7 @@ from omwatch.paths import Paths, write_atomically
 from omwatch.privacy import levels, tombstones
 from omwatch.repositories import registry
 from omwatch.restoring import comparing, manifest
-from omwatch.restoring.backup import Backup, OwnCopy, refuse_agent
+from omwatch.restoring.backup import OwnCopy, refuse_agent
 from omwatch.restoring.manifest import DRAFT, NOTES, Manifest
 from omwatch.store import database
 from omwatch.system import clock, last_config, text
@@ -92,11 +92,6 @@ def _refuse_loss(paths: Paths, folder: Path, draft: Path, reworded: Collection[s
             f"The backup in {folder} holds what this machine lacks: {listed}. It has not been changed.",
             f"Run `omwatch restore {shlex.quote(str(folder))}` and then back up again, or name another folder.",
         )
-
-
-def refuse_unless_restorable(paths: Paths, folder: Path, audience: Audience) -> None:
-    """Call before taking the lock. That makes or upgrades the archive, which a refused restore must not do."""
-    Backup(folder, paths, audience)
 
 
 def _decisions(paths: Paths, archive: Path) -> dict[Path, bytes]:

@@ -12,7 +12,7 @@ from omwatch.system import manifest
 from omwatch.system.launcher import runnable
 
 TOLD = "told_of_bridge"
-"""The manifest's key."""
+"""The manifest's key that says that the user has had this warning."""
 
 
 def warning(paths: Paths) -> str | None:

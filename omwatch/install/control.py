@@ -63,7 +63,7 @@ def start(paths: Paths) -> int:
 
 
 def check_service(supervisor: supervisors.Supervisor) -> None:
-    """A manager would go on trying a program that cannot run, and tell nobody."""
+    """Raise if the service's program cannot run. The service manager would retry it silently."""
     for file in supervisors.written_by_install(supervisor)[:1]:
         check_runs(supervisor.command_in(file)[:-1])
 

@@ -325,7 +325,7 @@ def _archive(setup: Setup) -> Finding:
 def _sessions(setup: Setup) -> Finding:
     if not setup.settings.sessions.enabled:
         return Finding("ok", "no conversation is kept, as the config says")
-    policy, with_no_entries = Policy.load(setup.paths, setup.settings), []
+    policy, empty = Policy.load(setup.paths, setup.settings), []
     if problems := [
         problem for agent in policy.other_agents for problem in loader.source_of(agent).problems(setup.paths)
     ]:
@@ -336,13 +336,11 @@ def _sessions(setup: Setup) -> Finding:
         )
     if database.stored_version(setup.paths.archive) == database.VERSION:
         with _opened(setup.paths) as db:
-            with_no_entries = ledgers.with_no_entries(db)
-    if with_no_entries:
-        named = _first_few(with_no_entries)
+            empty = ledgers.with_no_entries(db)
+    if empty:
+        named = _first_few(empty)
         fix = "If anything was said in them, their format is new: upgrade, then run `omwatch sync --rescan`."
-        return Finding(
-            "warn", f"Nothing could be read from {text.count(len(with_no_entries), 'file')}: {named}.", fix
-        )
+        return Finding("warn", f"Nothing could be read from {text.count(len(empty), 'file')}: {named}.", fix)
     return Finding("ok", f"kept for {', '.join(policy.agent_titles)}")
 
 
@@ -351,19 +349,16 @@ def _projects(setup: Setup) -> Finding:
         return Finding("ok", "none yet")
     with _opened(setup.paths) as db:
         known, own = projects.record_of(db), projects.for_folder(db, str(setup.folder))
-        link_candidates = linking.link_candidates(known, own.id, projects.with_anything(db))
+        candidates = linking.link_candidates(known, own.id, projects.with_anything(db))
     if known.damaged_lines:
         detail = f"{shorten(known.path)} has {text.count(known.damaged_lines, 'line')} that cannot be read."
         return Finding(
             "warn", detail, "Delete them, and check `omwatch project show` for a lost link or unlink."
         )
-    if link_candidates:
-        named = _first_few([folder.root for folder in link_candidates])
-        first = (
-            link_candidates[0].project.id
-            if os.path.exists(link_candidates[0].root)
-            else shlex.quote(link_candidates[0].root)
-        )
+    if candidates:
+        named = _first_few([folder.root for folder in candidates])
+        best = candidates[0]
+        first = best.project.id if os.path.exists(best.root) else shlex.quote(best.root)
         fix = f"If one was this repository, run `omwatch project link {first}`; if not, `project unlink` says so."
         return Finding("warn", f"No folder reads what was archived in {named}.", fix)
     return Finding("ok", f"this one reads {text.count(len(grouping.reach(known, own.id)), 'folder')}")

@@ -33,7 +33,7 @@ _TRUST = (
 
 
 def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None], allows_search: bool) -> None:
-    """Hook the agents in `parts`, and no other. Trouble is said, never raised."""
+    """Hook the agents in `parts`, and no other. Errors are reported through `say`, never raised."""
     for agent in AGENTS.values():
         source = loader.source_of(agent.name)
         earlier, now = source.hook_settings(locations.remembered(paths)), source.hook_settings(os.environ)
@@ -62,7 +62,7 @@ def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None], all
 
 
 def problems(paths: Paths, parts: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Each with its fix."""
+    """What is wrong with the installed hooks, as pairs of a problem and its fix."""
     for agent in (agent for agent in AGENTS.values() if agent.name in parts):
         source = loader.source_of(agent.name)
         if not (settings := source.hook_settings(os.environ)):

@@ -54,7 +54,7 @@ class Choices:
 
 @dataclass(frozen=True)
 class Listener:
-    """Hears of each step as it happens, so that what was said is true even if a later one fails."""
+    """Callbacks for each step as it happens, so that what was reported is true even if a later step fails."""
 
     announce_first_read: Callable[[], bool]
     """May raise, to stop before anything is changed. Returns whether it said anything."""

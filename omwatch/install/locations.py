@@ -16,7 +16,7 @@ from omwatch.paths import Paths, write_atomically
 from omwatch.system import environment, manifest
 
 KEY = "environment"
-"""The manifest's, for `environment.shared()` as it was at `install`."""
+"""The manifest's key for `environment.shared()` as it was at `install`."""
 
 _AGENT_DIR = "PI_CODING_AGENT_DIR"
 _OWN_IF_SET = ("HOME", _AGENT_DIR, "OMWATCH_STORE")
@@ -75,7 +75,7 @@ def has_other_installation(paths: Paths) -> bool:
 
 
 def _pointer_file() -> Path:
-    """No variable but HOME moves it."""
+    """The file that names an unusual agent directory. Its path depends only on HOME."""
     return Path(os.path.expanduser("~/.local/state/omwatch/agent-directory"))
 
 

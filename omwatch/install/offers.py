@@ -11,7 +11,7 @@ from omwatch.sources import loader
 from omwatch.system import manifest
 
 KEY = "offered"
-"""The manifest's, for the parts that the user has been asked about."""
+"""The manifest's key for the parts that the user has been asked about."""
 
 _CONTEXT = (
     "Each new session gets a short briefing on recent work, and a prompt gets closely related history. "

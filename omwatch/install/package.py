@@ -66,19 +66,19 @@ def take_over(paths: Paths, root: Path, fingerprint: str, project: str) -> None:
     if agents_md.holders(paths):
         agents_md.write_rule(paths)
     projects = sorted({project, *_packages(paths).get(str(root), {}).get("projects", ())})
-    _note(paths, root, {"projects": projects, "was_listed": _is_listed(paths, root, projects)})
+    _update_record(paths, root, {"projects": projects, "was_listed": _is_listed(paths, root, projects)})
     if control.running_pid(paths) and (not installed or version.problem(paths)):
         control.stop(paths)
     if not control.running_pid(paths) and not paths.stop_marker.exists():
         if warning := bridge.warning(paths):
             raise Refused("unconfirmed", warning, "Run `omwatch start` when you are ready.")
         control.start(paths)
-    _note(paths, root, {"fingerprint": fingerprint})
+    _update_record(paths, root, {"fingerprint": fingerprint})
 
 
 def add_extras(parts: Collection[str]) -> None:
     """Install the extras that these parts need, since nobody else can in a private environment."""
-    if launcher.private_folder() and _lacking(parts):
+    if launcher.private_folder() and _missing_extras(parts):
         prefix = Path(sys.prefix)
         try:
             bootstrap.install(prefix, Path(str(read_json(prefix / bootstrap.MARKER).get("root"))), parts)
@@ -97,7 +97,7 @@ def is_abandoned(paths: Paths) -> bool:
         is_on_trial = time.time() - (folder_in(paths) / bootstrap.PACKAGES).stat().st_mtime < _TRIAL_SECONDS
         for root, facts in known.items():
             if _is_listed(paths, Path(root), facts.get("projects", ())):
-                _note(paths, Path(root), {"was_listed": True})
+                _update_record(paths, Path(root), {"was_listed": True})
                 return False
             if Path(root).is_dir() and is_on_trial and not facts.get("was_listed"):
                 return False
@@ -125,14 +125,14 @@ def refuse_to_lose_extras(paths: Paths, parts: Collection[str]) -> None:
     if (
         (folder_in(paths) / bootstrap.CURRENT).exists()
         and not launcher.private_folder()
-        and (lost := _lacking(parts))
+        and (lost := _missing_extras(parts))
     ):
         cause = f"The Pi package's omwatch has the extra {' and '.join(lost)}, and this one does not."
         fix = f"Install this one as '.[{','.join(lost)}]', or take out those parts with --without, or use --force."
         raise Refused("no_extra", cause, fix)
 
 
-def _lacking(parts: Collection[str]) -> list[str]:
+def _missing_extras(parts: Collection[str]) -> list[str]:
     needed = {bootstrap.EXTRAS[part] for part in parts if part in bootstrap.EXTRAS}
     return sorted(extra for extra in needed if not importlib.util.find_spec(_LIBRARIES[extra]))
 
@@ -155,7 +155,7 @@ def _packages(paths: Paths) -> dict[str, Any]:
     return read_json(folder_in(paths) / bootstrap.PACKAGES)
 
 
-def _note(paths: Paths, root: Path, facts: dict[str, Any]) -> None:
+def _update_record(paths: Paths, root: Path, facts: dict[str, Any]) -> None:
     known = _packages(paths)
     if (noted := known | {str(root): known.get(str(root), {}) | facts}) != known:
         write_atomically(folder_in(paths) / bootstrap.PACKAGES, json.dumps(noted, indent=2).encode())

@@ -116,7 +116,7 @@ class Settings:
             raise OmwatchError("registration", f"`{self.program} mcp {arguments[0]}` failed: {output}")
 
 
-def every(variables: Mapping[str, str]) -> list[Settings]:
+def _settings_of_agents(variables: Mapping[str, str]) -> list[Settings]:
     found = []
     for agent in AGENTS.values():
         if form := loader.source_of(agent.name).mcp_settings(variables):
@@ -133,11 +133,13 @@ def follow(
 ) -> None:
     """Register with the agents in `parts`, and with no other.
 
-    It must come before the manifest changes, which says where the settings were. Trouble is said, never raised.
+    Call it before the manifest changes, since that says where the settings were. Errors go to `say`, never raised.
     """
-    now = every(os.environ)
+    now = _settings_of_agents(os.environ)
     wanted = [settings for settings in now if settings.program in parts]
-    known = {settings.file: settings for settings in (*every(locations.remembered(paths)), *now)}
+    known = {
+        settings.file: settings for settings in (*_settings_of_agents(locations.remembered(paths)), *now)
+    }
     for settings in known.values():
         if settings not in wanted and _has_ours(paths, settings):
             say(_unregister(settings))
@@ -189,7 +191,7 @@ def _has_ours(paths: Paths, settings: Settings) -> bool:
 
 def examine(paths: Paths, parts: Collection[str]) -> Iterator[tuple[str, bool]]:
     """Whether each installed agent in `parts` has the server. Raises if omwatch's server does not run."""
-    for settings in every(os.environ):
+    for settings in _settings_of_agents(os.environ):
         if settings.program not in parts:
             continue
         entry = settings.entry()

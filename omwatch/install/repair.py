@@ -91,9 +91,8 @@ def _open(paths: Paths) -> Database:
 
 
 def _set_aside(paths: Paths) -> None:
-    if (
-        not paths.salvaged.exists()
-    ):  # else an earlier repair was killed, and this archive holds only what it added
+    # If that exists, an earlier repair was killed, and this archive holds only what that one added.
+    if not paths.salvaged.exists():
         with copying.new_file(paths.salvaged) as db:
             copying.salvage(paths.archive, db)
     Path(f"{paths.archive}-shm").unlink(missing_ok=True)

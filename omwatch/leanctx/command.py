@@ -47,17 +47,13 @@ class Export(NamedTuple):
 class LeanContext:
     def __init__(self, config: Callable[[], LeanContextConfig]) -> None:
         self._config = config
-        self._last_version: str | None = None
+        self.last_version: str | None = None
         self._versioned: tuple[str, int] | None = None
         self._children = Children()
 
     @property
     def config(self) -> LeanContextConfig:
         return self._config()
-
-    @property
-    def last_version(self) -> str | None:
-        return self._last_version
 
     def close(self) -> None:
         self._children.close()
@@ -67,8 +63,8 @@ class LeanContext:
         path = self.config.locate()
         if path and (program := (path, os.stat(path).st_mtime_ns)) != self._versioned:
             found = _VERSION.search(self._run(Path("/"), ["--version"], NO_DAEMON).stdout)
-            self._versioned, self._last_version = program, found[0].decode() if found else None
-        return self._last_version
+            self._versioned, self.last_version = program, found[0].decode() if found else None
+        return self.last_version
 
     def cap(self, root: Path) -> int:
         result = self._run(root, ["config", "show"], NO_DAEMON)

@@ -12,7 +12,7 @@ import functools
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -87,17 +87,15 @@ class Leftover:
         return _ADVICE[self.place]
 
 
-def find_leftovers(
-    texts: Mapping[str, str], root: Path, config: LeanContextConfig, earlier_roots: Collection[Path] = ()
-) -> list[Leftover]:
+def find_leftovers(texts: Mapping[str, str], root: Path, config: LeanContextConfig) -> list[Leftover]:
     """The Lean Context files that hold any of `texts`, which are the contents of memories by their ids.
 
     Call it after the project has been reconciled. Files that belong to a project other than the one at `root`
-    or `earlier_roots` are left out. The archive of evicted facts and the cache belong to no project.
+    are left out. The archive of evicted facts and the cache belong to no project.
     """
     if not texts:
         return []
-    search = _Search(_Quotes(texts), {root, *earlier_roots}, config)
+    search = _Search(_Quotes(texts), root, config)
     data_folders = _data_folders()
     found = [leftover for folder in data_folders for leftover in search.data_folder(folder)]
     # In its single-folder layouts, Lean Context keeps the cache with the data.
@@ -180,9 +178,9 @@ def _is_quoted(text: str, passage: str) -> bool:
 
 
 class _Search:
-    def __init__(self, quotes: _Quotes, roots: Collection[Path], config: LeanContextConfig) -> None:
+    def __init__(self, quotes: _Quotes, root: Path, config: LeanContextConfig) -> None:
         self._quotes = quotes
-        self._roots = {_real(root) for root in roots}
+        self._root = _real(root)
         self._export = functools.cache(functools.partial(_export, config))
 
     def data_folder(self, folder: Path) -> Iterator[Leftover]:
@@ -246,7 +244,7 @@ class _Search:
             owner = Project.containing(folder).root if os.path.isdir(folder) else _real(folder)
         except (OSError, ValueError):
             return False
-        return owner not in self._roots
+        return owner != self._root
 
     def _describe_store(self, path: Path, store: Any) -> Leftover:
         """Advises deleting a store only once `lean-ctx` has shown that it uses another."""

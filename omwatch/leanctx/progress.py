@@ -57,8 +57,12 @@ class SyncProgress:
     """Lean Context's name for the store that the facts were sent to."""
 
     @property
+    def is_behind(self) -> bool:
+        return self.revision < self.wanted_revision
+
+    @property
     def pending(self) -> bool:
-        return self.revision < self.wanted_revision and self.state is not StoreState.PARKED
+        return self.is_behind and self.state is not StoreState.PARKED
 
 
 def load(db: Database, project_id: str | None = None) -> list[SyncProgress]:
@@ -133,6 +137,11 @@ def is_first_round(db: Database, project_id: str) -> bool:
     return not own and has_facts_in_reach(db, project_id)
 
 
+def has_facts_in_reach(db: Database, project_id: str) -> bool:
+    query = "SELECT 1 FROM project_state WHERE revision AND project_id IN (SELECT value FROM json_each(?))"
+    return bool(value(db, query, (array(projects.reach(db, project_id)),)))
+
+
 def start_tracking(db: Database, project_id: str) -> None:
     """Give a folder that is new to a repository its facts and its `--all` setting, before any session there."""
     if is_first_round(db, project_id) and (folder := projects.record_of(db).folder(project_id)):
@@ -140,11 +149,6 @@ def start_tracking(db: Database, project_id: str) -> None:
         others = (progress for id in projects.reach(db, project_id) for progress in load(db, id))
         _update(db, project_id, include_all=any(progress.include_all for progress in others))
         touch_each(db, [project_id])
-
-
-def has_facts_in_reach(db: Database, project_id: str) -> bool:
-    query = "SELECT 1 FROM project_state WHERE revision AND project_id IN (SELECT value FROM json_each(?))"
-    return bool(value(db, query, (array(projects.reach(db, project_id)),)))
 
 
 def set_include_all(db: Database, project_id: str, include_all: bool) -> None:

@@ -42,7 +42,7 @@ class Round:
     def run(self, is_urgent: Callable[[], bool], on_current: Callable[[], None]) -> StoreState | None:
         """Returns the project's state, or None if there is more to trim.
 
-        `on_current` is called once lookups would see the right facts. Trimming stops when `hurried()`.
+        `on_current` is called once lookups would see the right facts. Trimming stops when `is_urgent()`.
         """
         before = self._before
         if not self._is_in_place:
@@ -66,10 +66,8 @@ class Round:
             if todo.remove or before.state.paused:
                 raise objection
             todo = replace(todo, add=[], trim=[])
-        keeping = {key for key, sent in self._sent.items() if sent.stage is FactStage.PRESENT} - {
-            *todo.remove,
-            *todo.trim,
-        }
+        present = {key for key, sent in self._sent.items() if sent.stage is FactStage.PRESENT}
+        keeping = present - {*todo.remove, *todo.trim}
         rows = self._remove(todo.remove, rows)
         rows = self._add(todo.add, rows, cap)
         on_current()
@@ -167,11 +165,8 @@ class Round:
 
     def _finish(self, revision: int, todo: Plan) -> None:
         before, counts = self._before, (revision, todo.other_rows, todo.budget)
-        if before.state is not StoreState.SYNCED or counts != (
-            before.revision,
-            before.other_rows,
-            before.budget,
-        ):
+        stored = (before.revision, before.other_rows, before.budget)
+        if before.state is not StoreState.SYNCED or counts != stored:
             self._write(progress.finish_round, self._id, *counts)
 
     def _note_store(self, store: str | None) -> None:

@@ -43,10 +43,7 @@ class Cards:
         for project_id in project_ids:
             for memory in memories.by_id(view.db, project_id, [id]):
                 return self.of_memory(memory)
-        for located in locate.locate(
-            view.db,
-            passages.with_id(view.db, id),
-        ):
+        for located in locate.locate(view.db, passages.with_id(view.db, id)):
             if located.message.project_id in project_ids and view.sees(id):
                 return self._with_status(items.of_passage(located, view.level_of(id)))
         return None

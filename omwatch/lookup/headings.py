@@ -97,9 +97,7 @@ def _file_of(
     ]
     if not choices:
         return None, False, None
-    exists, command, ledger = max(
-        choices, key=lambda pair: (pair[1] is not None and pair[0], pair[0], pair[1] is not None)
-    )
+    exists, command, ledger = max(choices, key=lambda choice: (choice[0], choice[1] is not None))
     if not (exists and command and ledger.header):
         return ledger.path, exists, None
     cwd, line = ledger.header.cwd, shlex.join(command)

@@ -77,10 +77,8 @@ def of(
     reply = _last_reply(view, session, {*left_out, *tasks}, before)
     extract, key = (extract_of(reply.text), reply.message.key) if reply else ("", -1)
     words = extract
-    if not reply or reply.followed_by & {
-        Role.COMMAND,
-        Role.EDIT,
-    }:  # it only announces a step, so it is no result
+    # A reply that a command or an edit follows only announces that step, so it is no result.
+    if not reply or reply.followed_by & {Role.COMMAND, Role.EDIT}:
         subjects = [subject for *_, subject in made if subject]
         extract = f"Last commit: {subjects[-1]}" if subjects else extract and f"Last step: {extract}"
     remarks = list(_remarks([pair for pair in past if not pair[0].is_off_branch], reply))

@@ -97,18 +97,11 @@ def transcript(view: View, typed: str, folder: str, in_view: Collection[Message]
 
 def exchange_of(view: View, passage_id: str) -> Exchange | None:
     """For a passage that the audience may see. Of a public one in another project, it gives only that."""
-    stored = passages.with_id(view.db, passage_id)
-    located = [
-        located
-        for located in locate.locate(
-            view.db,
-            stored,
-        )
-        if located.message.project_id in view.projects_holding(passage_id)
-    ]
-    if not located:
+    located = locate.locate(view.db, passages.with_id(view.db, passage_id))
+    copies = [copy for copy in located if copy.message.project_id in view.projects_holding(passage_id)]
+    if not copies:
         return None
-    said = min(located, key=lambda located: located.message.project_id not in view.project_ids)
+    said = min(copies, key=lambda copy: copy.message.project_id not in view.project_ids)
     level = view.level_of(passage_id)
     held = [
         message

@@ -77,10 +77,10 @@ def forget(runtime: Runtime, request: ForgetRequest, audience: Audience) -> Forg
     # What is still unread would otherwise arrive afterwards, with no tombstone.
     unread = [] if is_known and engine.is_up_to_date() else engine.read().errors
     with runtime.view(request, audience) as view:
-        kind, target, stones = (
+        kind, target, tombstones = (
             _choose_by_text(view, needle, runtime.paths) if needle else _choose(view, request, runtime.paths)
         )
-        plan = erasure.plan_for(view.db, stones, runtime.paths.state)
+        plan = erasure.plan_for(view.db, tombstones, runtime.paths.state)
         subject: ForgetResult = {"kind": kind, "target": target}
         shown: ForgetResult = {**subject, **preview.of_erasure(view, plan), "forgotten": 0}
         if needle:
@@ -93,7 +93,7 @@ def forget(runtime: Runtime, request: ForgetRequest, audience: Audience) -> Forg
         withdrawal = Withdrawal(view, plan.memories) if request.confirm else None
     if withdrawal is None:
         return shown
-    erased = engine.forget(stones)
+    erased = engine.forget(tombstones)
     knowledge, failures = engine.lean_context.catch_up(erased.memories)
     left = withdrawal.check(runtime, knowledge)
     errors = [*map(changes.not_read, unread), *map(changes.facts_go_later, failures), *left.owed]
@@ -136,8 +136,8 @@ def _choose_by_text(
         cause = "Some memories or notes are withheld from the agent, so only the user can forget by text."
         raise Refused("withheld", cause, "Run the command in a terminal of your own.")
     project_ids, root = view.repository, view.project.root
-    if stones := matching.stones(view.db, project_ids, needle, paths.state):
-        return "matching", str(root), stones
+    if tombstones := matching.tombstones_for(view.db, project_ids, needle, paths.state):
+        return "matching", str(root), tombstones
     fix = "Check its spelling. Notes are forgotten one by one, by their ids."
     raise OmwatchError("not_found", f"No passage or memory in {shorten(root)} holds that text.", fix)
 

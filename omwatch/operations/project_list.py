@@ -17,4 +17,4 @@ def project_list(runtime: Runtime, request: BaseRequest, audience: Audience) -> 
             project_json(db, folder)
             for folder in grouping.folders(projects.record_of(db), projects.with_anything(db))
         ]
-    return {"projects": sorted(found, key=lambda typed_dict: (typed_dict["root"], typed_dict["id"]))}
+    return {"projects": sorted(found, key=lambda project: (project["root"], project["id"]))}

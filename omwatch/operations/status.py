@@ -59,7 +59,7 @@ class StatusRequest(ProjectRequest, frozen=True, kw_only=True):
 def status(runtime: Runtime, request: StatusRequest, audience: Audience) -> Report:
     report, engine = _blank(), runtime.running
     health = engine.health() if engine else None
-    _check_surroundings(runtime.paths, request.project, report)
+    _check_installation(runtime.paths, request.project, report)
     if error := journal.uncommitted(runtime.store(request), audience):
         if git_program.locate():
             _add_problem(report, error)
@@ -76,7 +76,7 @@ def status(runtime: Runtime, request: StatusRequest, audience: Audience) -> Repo
         _describe_protection(runtime, request, health, report)
         with runtime.readers.snapshot() as db:
             _describe_search(runtime, db, report)
-            _describe_remains(db, health, report)
+            _describe_forgotten_text(db, health, report)
             if not request.problems_only:
                 _describe_archive(runtime, db, report)
             if engine or not request.problems_only:
@@ -92,7 +92,7 @@ def status(runtime: Runtime, request: StatusRequest, audience: Audience) -> Repo
             if request.project and not request.problems_only:
                 report["project"] = _project(view)
                 if audience.is_owner and statistics.began_without_passages(db):
-                    _tell_once(runtime, report)
+                    _announce_conversations_once(runtime, report)
 
     except Refused:
         raise
@@ -137,7 +137,7 @@ def check_sessions_are_read(report: Report, paths: Paths) -> Report:
     return report
 
 
-def _tell_once(runtime: Runtime, report: Report) -> None:
+def _announce_conversations_once(runtime: Runtime, report: Report) -> None:
     if runtime.config.sessions.enabled and not runtime.paths.told_marker.exists():
         report["notices"].insert(0, f"New: {keeping.notice(runtime.policy, runtime.paths.config)}")
         with contextlib.suppress(OSError):  # it is then said again
@@ -178,7 +178,7 @@ def _add_problem(report: Report, error: OmwatchError) -> None:
     report["healthy"] = False
 
 
-def _check_surroundings(paths: Paths, folder: str | None, report: Report) -> None:
+def _check_installation(paths: Paths, folder: str | None, report: Report) -> None:
     if error := version.problem(paths):
         _add_problem(report, error)
     if conflict := pi_settings.bridge_conflict(
@@ -261,15 +261,15 @@ def _describe_archive(runtime: Runtime, db: Database, report: Report) -> None:
         "bad_records": counts.bad_records,
         "unknown_rows": counts.unknown_rows,
         "skipped": [
-            {"path": skipped_input.path, "offset": skipped_input.offset, "reason": skipped_input.reason}
-            for skipped_input in counts.skipped
+            {"path": skipped.path, "offset": skipped.offset, "reason": skipped.reason}
+            for skipped in counts.skipped
         ],
         "last_append": counts.last_append,
         "files": counts.files,
     }
 
 
-def _describe_remains(db: Database, health: Health | None, report: Report) -> None:
+def _describe_forgotten_text(db: Database, health: Health | None, report: Report) -> None:
     """An obstacle is a problem only while it keeps forgotten text on the disk."""
     obstacle = health.cleanup_obstacle if health else None
     if residue.in_files(db) or (obstacle and residue.logged_sessions(db)):
@@ -326,7 +326,7 @@ def _describe_knowledge(runtime: Runtime, db: Database, health: Health | None, r
         "enabled": settings.enabled,
         "installed": installed,
         "version": health.lean_ctx_version if health else None,
-        "pending": sum(progress.pending for progress in every),
+        "pending": sum(state.pending for state in every),
         "parked": sum(state.state is progress.StoreState.PARKED for state in every),
         "last_error": next((str(error) for error in failing.values() if installed), None),
     }

@@ -109,15 +109,11 @@ def _choose_projects(
             meant = {project.id}
         for project_id in meant:
             progress.set_include_all(db, project_id, request.all)
-    active = {
-        sync_progress.project_id for sync_progress in progress.load(db) if sync_progress.wanted_revision
-    }
+    active = {known.project_id for known in progress.load(db) if known.wanted_revision}
     chosen = active if touched is None else active & touched
     if request.rescan:
         # Lifting a pause may overwrite a damaged store, so from inside a project it is lifted there alone.
-        paused = {
-            sync_progress.project_id for sync_progress in progress.load(db) if sync_progress.state.paused
-        }
+        paused = {known.project_id for known in progress.load(db) if known.state.paused}
         for project_id in chosen - (paused - {here} if touched is None and here in active else set()):
             progress.ask_rescan(db, project_id)
     return chosen

@@ -115,6 +115,6 @@ function socketFailure(error: NodeJS.ErrnoException): Failure {
   return failure("disconnected", `the daemon could not be reached (${error.code ?? error.message})`);
 }
 
-function failure(code: string, message: string): Failure {
+export function failure(code: string, message: string): Failure {
   return { ok: false, error: { code, message } };
 }

@@ -13,7 +13,7 @@ import { sessions } from "./menu-sessions.ts";
 import { setup } from "./menu-setup.ts";
 import { plural } from "./menu-text.ts";
 import { why } from "./menu-why.ts";
-import { type Completion, completeSubcommand, runSubcommand, type Subcommands } from "./menu.ts";
+import { type Completion, completeSubcommand, completions, runSubcommand, type Subcommands } from "./menu.ts";
 import { reportFailure, say, show } from "./notices.ts";
 import { isOff, turn } from "./off-switch.ts";
 import { describeSession } from "./session.ts";
@@ -132,13 +132,7 @@ function completeArguments(text: string): Completion[] {
   const given = text.trimStart().split(/\s+/);
   const partial = given.pop() ?? "";
   if (!given.every((word) => FLAGS.has(word))) return [];
-  return (
-    [...FLAGS, ...(given.length === 0 ? Object.entries(POSITIONS) : [])]
-      // While a word that is already whole is on offer, Enter picks it instead of running the command.
-      .filter(([word]) => word.startsWith(partial) && word !== partial && !given.includes(word))
-      // Pi replaces all the arguments with the value, not only the last word.
-      .map(([word, description]) => ({ value: [...given, word].join(" "), label: word, description }))
-  );
+  return completions(given, partial, [...FLAGS, ...(given.length === 0 ? Object.entries(POSITIONS) : [])]);
 }
 
 async function sync(ctx: ExtensionContext, { all, rescan }: SyncFlags): Promise<void> {

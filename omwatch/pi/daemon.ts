@@ -1,7 +1,7 @@
 /** A request, and what every one does about a daemon that is missing or of another version. Never rejects. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { autostart } from "./autostart.ts";
-import { type Failure, type Reply, request, type RequestOptions } from "./client.ts";
+import { failure, type Reply, request, type RequestOptions } from "./client.ts";
 import { daemonVersion } from "./endpoint.ts";
 import { installedVersion, isOlder } from "./installation.ts";
 import type { JsonObject } from "./json.ts";
@@ -14,11 +14,11 @@ export interface AskOptions extends RequestOptions {
   atSessionStart?: boolean;
 }
 
-const STARTING: Failure = { ok: false, error: { code: "starting", message: "the daemon is starting" } };
+const STARTING = failure("starting", "the daemon is starting");
 
 let startingWithSession = false;
 
-/** As `request`, with two more codes for an absence: `starting` if a session's start is mending it, and `set_up`. */
+/** As `request`, with two more codes for an absence: `starting` if a session's start has launched the daemon, and `set_up`. */
 export async function ask(
   ctx: ExtensionContext,
   op: string,
@@ -33,7 +33,7 @@ export async function ask(
     // Restarting is left to the user: two installations that restarted each other's daemon would never stop.
     const message = `the extension is version ${versions.extension} and the daemon is ${versions.daemon}`;
     if (!setUpTrouble()) warnOnce(ctx, "version", `${message}. ${REINSTALL}`);
-    if (isOutdated) return setUpTrouble() ?? { ok: false, error: { code: "bad_version", message } };
+    if (isOutdated) return setUpTrouble() ?? failure("bad_version", message);
   }
   if (reply.ok || reply.error.code !== "absent") return reply;
   return setUpTrouble() ?? (restart(ctx, options.atSessionStart ?? false) ? STARTING : reply);

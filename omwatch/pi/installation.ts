@@ -27,7 +27,7 @@ export function actAsPackage(): void {
 }
 
 /** Where `omwatch install` puts the extension, and any installation its manifest. */
-export function installedFolder(): string {
+function installedFolder(): string {
   return join(agentDirectory(), "extensions", "omwatch");
 }
 

@@ -26,7 +26,7 @@ const AGENT_SHELLS_UNLESS_TYPED = ["CLAUDECODE", "OMPCODE"];
 const SET_BY_PI = ["PI_CODING_AGENT", PERSISTENCE_VARIABLE, ...AGENT_SHELLS_UNLESS_TYPED];
 
 /** False if an agent started this Pi, as with `pi -p "/omwatch search ..."`, and so reads what it prints. */
-export function isOwner(ctx: ExtensionContext): boolean {
+function isOwner(ctx: ExtensionContext): boolean {
   const names = [...AGENT_SHELLS, ...(process.stdout.isTTY ? [] : AGENT_SHELLS_UNLESS_TYPED)];
   return !stateOf(ctx).isSubagent && names.every((name) => ["", "0", "false"].includes(process.env[name] ?? ""));
 }

@@ -44,8 +44,14 @@ export function completeSubcommand(subcommands: Subcommands, typed: string): Com
   // While anything is on offer, Enter picks it instead of running the command. So after a subcommand, which may
   // stand alone or go on in the user's own words, only the start of a word is completed.
   if (name !== undefined && (partial === "" || !rest.every((word) => word.startsWith("--") && word !== "--matching"))) return [];
+  return completions(given, partial, offered);
+}
+
+/** The offered words that begin with `partial`, each after the words that are `given` already. */
+export function completions(given: string[], partial: string, offered: [word: string, description: string][]): Completion[] {
   return (
     offered
+      // While a word that is already whole is on offer, Enter picks it instead of running the command.
       .filter(([word]) => word.startsWith(partial) && word !== partial && !given.includes(word))
       // Pi replaces all the arguments with the value, not only the last word.
       .map(([word, description]) => ({ value: [...given, word].join(" "), label: word, description }))

@@ -1,4 +1,4 @@
-/** Telling the user things. Trouble is told once when a spell of it begins, and not again until it has ended. */
+/** Notices for the user. Each kind of trouble is reported once, and not again until it has cleared. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Failure } from "./client.ts";
 import { forHost } from "./host.ts";
@@ -6,7 +6,7 @@ import { runnable } from "./installation.ts";
 import { missingPython } from "./runnable.ts";
 import { stateOf } from "./session-state.ts";
 
-/** Nothing here ends a spell of `version` or `bridge`: its fix includes a reload, which does. */
+/** `version` and `bridge` are never cleared here: their fix includes a reload, which resets this module. */
 export type Subject = "bridge" | "daemon" | "knowledge" | "relay" | "version";
 
 export const REINSTALL = "Run `omwatch install`, then /reload.";

@@ -48,7 +48,7 @@ async function askDaemon(event: ToolResultEvent, ctx: ExtensionContext, leftover
       recovered("daemon");
       recovered("relay");
     } else {
-      // A subject of its own, or each good flush would end the spell and each relay begin a new one.
+      // A subject of its own, or each good flush would clear the warning and each relay would repeat it.
       warnOfFailure(ctx, reply, "relay");
     }
   }

@@ -7,7 +7,7 @@ import type { Socket } from "node:net";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Failure } from "./client.ts";
+import { type Failure, failure } from "./client.ts";
 import { agentDirectory } from "./endpoint.ts";
 import { isOlder, isPrivate, omwatchCommand, privateFolder, shorten } from "./installation.ts";
 import { asObject, asStrings, readObject } from "./json.ts";
@@ -39,7 +39,7 @@ export function registerSetUp(pi: ExtensionAPI): void {
     begun = true;
     const [[python], { hasUI }] = [omwatchCommand(), ctx];
     const [isMissing, tell, untold] = [python === undefined || !existsSync(python), teller(ctx), takeFailure()];
-    if (isMissing) absence = failure(`omwatch is being set up, which takes a minute or two${untold ? `. The last try failed: ${untold}` : ""}`);
+    if (isMissing) absence = failure("set_up", `omwatch is being set up, which takes a minute or two${untold ? `. The last try failed: ${untold}` : ""}`);
     if (untold) tell(`the last set-up did not finish, and it is being tried again. ${untold}`, "warning");
     setUp(tell, ctx.cwd, isMissing)
       .catch((error: Error) => `${error.message}.`)
@@ -70,7 +70,7 @@ async function setUp(tell: Tell, project: string, isMissing: boolean): Promise<s
     await utimes(record, new Date(), new Date()).catch(() => {});
     return undefined;
   }
-  absence ??= failure("omwatch is being updated");
+  absence ??= failure("set_up", "omwatch is being updated");
   const python = await findPython();
   if (python === undefined) return NO_PYTHON;
   if (isMissing) tell(announcement(), "info");
@@ -81,7 +81,7 @@ function finish(tell: Tell, reason: string | undefined, isMissing: boolean): voi
   absence = undefined;
   if (reason === undefined) return;
   // What it has got to may be enough for `omwatch start`, which the reason then advises.
-  if (omwatchCommand().length === 0) absence = failure(`omwatch could not be set up. ${reason}`);
+  if (omwatchCommand().length === 0) absence = failure("set_up", `omwatch could not be set up. ${reason}`);
   tell(`${isMissing ? "the set-up" : "the update"} did not finish, and /reload tries again. ${reason}`, "warning");
   takeFailure();
 }
@@ -114,10 +114,6 @@ function teller(ctx: ExtensionContext): Tell {
     const isSaid = [ctx, ...openSessions().map((each) => each.ctx)].some((each) => say(each, text, level));
     if (!isSaid && !hasUI) console.error(`omwatch: ${text}`);
   };
-}
-
-function failure(message: string): Failure {
-  return { ok: false, error: { code: "set_up", message } };
 }
 
 /** Changes whenever `pi update`, or an edit, changes what the environment is built from. */

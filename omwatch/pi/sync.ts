@@ -1,5 +1,5 @@
 /**
- * Keeping the daemon level with this session's ledger: when Pi flushes, and how. Nothing here throws or rejects.
+ * Keeping the daemon up to date with this session's file: when Pi flushes, and how. Nothing here throws or rejects.
  *
  * Ordinary prompts, and tools that have nothing to do with memory, send nothing.
  */
@@ -71,7 +71,7 @@ export async function flushAndWait(ctx: ExtensionContext, reason: Reason, signal
   return true;
 }
 
-/** A write that went through ends no spell of trouble: a frozen daemon's socket accepts it too. */
+/** A write that went through clears no warning: a frozen daemon's socket accepts it too. */
 function flushInBackground(ctx: ExtensionContext, reason: Reason): void {
   void flush(ctx, reason, { until: "written", atSessionStart: reason === "start" }).then((reply) => {
     if (reply?.ok === false) warnOfFailure(ctx, reply);

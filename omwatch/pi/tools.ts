@@ -1,6 +1,6 @@
 /** omwatch's own tools. tools.json is generated from the operations, and says what each one runs. */
 import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { defaultTimeout, type Reply } from "./client.ts";
+import { defaultTimeout, failure, type Reply } from "./client.ts";
 import { withConsent } from "./consent.ts";
 import { ask } from "./daemon.ts";
 import { isOmp } from "./host.ts";
@@ -40,10 +40,7 @@ const PLACE_OF_A_HIT = /^\[\w{12}\] (\S+ \w+)[^:]*: /;
 const COMMAND_TIMEOUT_MS = 60_000;
 const MAX_COMMAND_OUTPUT = 12_000;
 export const OUTAGES = new Set(["absent", "starting", "set_up", "timeout", "disconnected", "bad_reply", "bad_version"]);
-const PERSISTENCE_OFF: Reply = {
-  ok: false,
-  error: { code: "off", message: "Nothing was saved: the user has turned persistence off. `/omwatch on` ends that." },
-};
+const PERSISTENCE_OFF = failure("off", "Nothing was saved: the user has turned persistence off. `/omwatch on` ends that.");
 
 export function registerTools(pi: ExtensionAPI): void {
   pi.on("session_start", (_event, ctx) => {
@@ -128,6 +125,6 @@ function commandHandler(command: string[]): Handler {
     const done = await runOmwatch(command, { cwd: ctx.cwd, timeoutMs: COMMAND_TIMEOUT_MS, signal });
     if (done?.out) return { ok: true, text: done.out.slice(0, MAX_COMMAND_OUTPUT).trimEnd() };
     const message = done?.err.trim() || `\`omwatch ${command.join(" ")}\` could not run, or took over a minute.`;
-    return { ok: false, error: { code: "command", message } };
+    return failure("command", message);
   };
 }

@@ -46,7 +46,7 @@ class Admission:
             policy.exclude, lineage
         )
         """The pattern that keeps the whole ledger out, so that it need not be read."""
-        self._policy, self._patterns = policy, policy.exclude
+        self._policy = policy
         self.is_excluded = functools.cache(self._excludes_folder)
         self.has_erased = False
         self._expired_before = expiry.cutoff(db, policy)
@@ -62,9 +62,9 @@ class Admission:
         return Admitted(entry)
 
     def _excludes_folder(self, cwd: str) -> bool:
-        if not self._patterns or "\0" in cwd:
+        if not self._policy.exclude or "\0" in cwd:
             return False
-        return exclusion.covers(self._db, self._patterns, cwd, self._lineage.scratch)
+        return exclusion.covers(self._db, self._policy.exclude, cwd, self._lineage.scratch)
 
     def refusal_of(
         self, record: MemoryRecord, sources: Iterable[EntryLocation], absent: Collection[str]
@@ -225,14 +225,14 @@ class Admission:
 
 def ends_off(path: str, scratch: Path) -> bool:
     """Whether persistence is off at the end of a file, which the archive may not have read."""
-    last = deque(_with_is_off(path, scratch), maxlen=1)
+    last = deque(_entries_with_off_state(path, scratch), maxlen=1)
     return bool(last) and last[0][1]
 
 
 def _off_ids(path: str, scratch: Path) -> set[str]:
     """The entries that a file's off switches cover, and the observations that rest on them."""
     off: set[str] = set()
-    for entry, is_off in _with_is_off(path, scratch):
+    for entry, is_off in _entries_with_off_state(path, scratch):
         off.update([entry.id] if is_off else ())
         for record in pi.records_in(entry):
             if isinstance(record, MemoryRecord) and (is_off or not off.isdisjoint(record.cites)):
@@ -240,7 +240,7 @@ def _off_ids(path: str, scratch: Path) -> set[str]:
     return off
 
 
-def _with_is_off(path: str, scratch: Path) -> Iterator[tuple[Entry, bool]]:
+def _entries_with_off_state(path: str, scratch: Path) -> Iterator[tuple[Entry, bool]]:
     """Yield each entry of a file with whether it is off, or nothing if the file has no switch."""
     known: dict[str | None, bool] = {}
     last = False

@@ -64,8 +64,8 @@ def retelling(db: Database, gaps: Mapping[int, str], but_for: Collection[Message
 def discard_deleted(db: Database, session: SessionKey | None = None) -> bool:
     """Erase the passages of sessions that have no file left, or of just this one. Returns whether any had none."""
     deleted = sessions.without_a_file(db, session)
-    for stored_session in deleted:
-        erase(db, ErasurePlan(messages=messages.in_session(db, stored_session.key)))
+    for stored in deleted:
+        erase(db, ErasurePlan(messages=messages.in_session(db, stored.key)))
     return bool(deleted)
 
 

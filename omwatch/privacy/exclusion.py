@@ -38,10 +38,10 @@ def first_match(patterns: Iterable[str], lineage: Lineage) -> str | None:
     known = registry.read(lineage.scratch)
     places, elsewhere = set(_places(lineage)), set(_in_its_repository(known, lineage))
     for pattern in patterns:
-        for variant in _in_every_home(pattern, known.homes):
+        for variant in _variants_for_homes(pattern, known.homes):
             if any(
                 _covers(variant, place)
-                for place in (places if _is_for_scratch(variant) else places | elsewhere)
+                for place in (places if _covers_temp_folder(variant) else places | elsewhere)
             ):
                 return pattern
     return None
@@ -73,7 +73,7 @@ def notice(db: Database, patterns: Collection[str], folder: str, scratch: Path) 
     )
 
 
-def _in_every_home(pattern: str, homes: Iterable[str]) -> set[str]:
+def _variants_for_homes(pattern: str, homes: Iterable[str]) -> set[str]:
     """`~/acme` goes on covering the sessions that were held there before the home folder moved."""
     below = (
         pattern[len(prefix) :]
@@ -83,7 +83,7 @@ def _in_every_home(pattern: str, homes: Iterable[str]) -> set[str]:
     return {pattern, *(home + rest for rest in below for home in homes)}
 
 
-def _is_for_scratch(pattern: str) -> bool:
+def _covers_temp_folder(pattern: str) -> bool:
     """Excluding all of /tmp must not exclude each repository that was once cloned there."""
     return any(_covers(pattern, f"{folder}/0") for folder in ("/tmp", "/var/tmp", tempfile.gettempdir()))
 
@@ -170,7 +170,7 @@ def look_at_places(db: Database, patterns: Collection[str]) -> None:
 
 def _named_by(pattern: str) -> Iterator[str]:
     """The folders that it names, and the checkouts that lie just below those."""
-    if os.path.isabs(pattern) and not _is_for_scratch(pattern):
+    if os.path.isabs(pattern) and not _covers_temp_folder(pattern):
         for named in itertools.islice(filter(os.path.isdir, {pattern, *glob.iglob(pattern)}), _MOST_NAMED):
             yield named
             below = (
@@ -187,7 +187,9 @@ def _already_stored(
     """The excluded project folders, and other excluded sessions, of which the archive holds something."""
 
     spelt = [
-        variant for pattern in patterns for variant in _in_every_home(pattern, registry.read(scratch).homes)
+        variant
+        for pattern in patterns
+        for variant in _variants_for_homes(pattern, registry.read(scratch).homes)
     ]
 
     @functools.cache  # many sessions share a folder

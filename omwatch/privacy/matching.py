@@ -48,7 +48,9 @@ def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", without_colour(text)).casefold().split())
 
 
-def stones(db: Database, project_ids: Sequence[str], needle: TextPattern, scratch: Path) -> list[Tombstone]:
+def tombstones_for(
+    db: Database, project_ids: Sequence[str], needle: TextPattern, scratch: Path
+) -> list[Tombstone]:
     """An observation goes with its exchanges, as always. Of any other exchange only the messages with the text go."""
     stored = occurrences.keys_of_memories(db, _memory_ids(db, project_ids, needle))
     is_observed = {

@@ -19,7 +19,7 @@ Rules = Callable[[SessionKey], TombstoneRules]
 
 def plan_for(
     db: Database,
-    stones: Collection[Tombstone],
+    tombstones: Collection[Tombstone],
     forgotten: Collection[OccurrenceKey],
     cut_off: Iterable[SessionKey],
     rules_in: Rules,
@@ -28,9 +28,11 @@ def plan_for(
 
     `forgotten` are the occurrences of the memories that the tombstones name.
     """
-    implied = _exchanges_behind(db, stones, forgotten, rules_in)
+    implied = _exchanges_behind(db, tombstones, forgotten, rules_in)
     hashes = {
-        int(tombstone.id, 16) for tombstone in stones if tombstone.covers in (Covers.WORDS, Covers.PASSAGES)
+        int(tombstone.id, 16)
+        for tombstone in tombstones
+        if tombstone.covers in (Covers.WORDS, Covers.PASSAGES)
     }
     whole = [
         message
@@ -69,7 +71,7 @@ def plan_for(
 
 
 def _exchanges_behind(
-    db: Database, stones: Collection[Tombstone], forgotten: Collection[OccurrenceKey], rules_in: Rules
+    db: Database, tombstones: Collection[Tombstone], forgotten: Collection[OccurrenceKey], rules_in: Rules
 ) -> set[tuple[int, str]]:
     """The exchanges with an entry that a forgotten observation cites, or that a memory's tombstones name."""
     cited = [
@@ -79,7 +81,9 @@ def _exchanges_behind(
         for message in messages.of_entries(db, key.session, occurrences.sources_of(db, key.id))
     ]
     named = {
-        tombstone.id for tombstone in stones if tombstone.covers == Covers.ENTRY and not tombstone.session_id
+        tombstone.id
+        for tombstone in tombstones
+        if tombstone.covers == Covers.ENTRY and not tombstone.session_id
     }
     if others := named - {message.entry_id for message in cited}:
         found = messages.with_entry_ids(db, projects.roots(db), others)

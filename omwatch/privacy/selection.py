@@ -151,10 +151,7 @@ def _own_exchanges(db: Database, going: Collection[SessionKey]) -> set[Tombstone
 def with_subagents(db: Database, session: SessionKey) -> list[SessionKey]:
     return [
         session,
-        *(
-            stored_session.key
-            for stored_session in stored_sessions.descendants(db, session.id, spawned_only=True)
-        ),
+        *(child.key for child in stored_sessions.descendants(db, session.id, spawned_only=True)),
     ]
 
 

@@ -181,9 +181,9 @@ def problem(db: Database, path: Path) -> OmwatchError | None:
         removed = stored(db) - set(read_if_present(path))
     except DamagedTombstones as error:
         return error
-    cause = f"{path} has lost {text.count(len(removed), 'line')}. What they covered stays forgotten."
     if not removed:
         return None
+    cause = f"{path} has lost {text.count(len(removed), 'line')}. What they covered stays forgotten."
     return OmwatchError(
         "tombstones_lost",
         cause,

@@ -75,7 +75,7 @@ def _of_commit(view: View, repository: Repository, typed: str) -> _Found:
             raise
         commit = None
     if commit:
-        notices = [_SHALLOW] * repository.is_where_history_ends(commit)
+        notices = [_SHALLOW] * repository.is_shallow_boundary(commit)
         return _Found("commit", [commit], commits.origins(view, repository, commit), commit.subject, notices)
     if _HASH.fullmatch(typed.lower()) and (printed := list(commits.printing(view, typed.lower()))):
         return _Found(
@@ -100,7 +100,7 @@ def _of_file(view: View, repository: Repository, file: FileTarget, with_lines: b
         key=lambda commit: commit.authored,
         reverse=True,
     )
-    known = [commit for commit in blamed if not repository.is_where_history_ends(commit)]
+    known = [commit for commit in blamed if not repository.is_shallow_boundary(commit)]
     notices = [*filter(None, [notice]), *[_SHALLOW] * (len(known) < len(blamed))]
     moved = version.before_moving(asked) if blamed else {}
     by_line = moved | by_line

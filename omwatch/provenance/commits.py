@@ -24,13 +24,13 @@ _CHANGES_FILES = re.compile(
     r"|--(?:fix|write)\b"
 )
 _SQUASH_MARKS = re.compile(r"^\s*\* | \(#\d+\)$", re.MULTILINE)
-_TELLING_SUBJECT = 20  # characters. "wip" says nothing.
+_DISTINCTIVE_SUBJECT = 20  # characters. "wip" says nothing.
 
 
 def origins(view: View, repository: Repository, commit: Commit) -> list[Origin]:
     """The best first: a session that wrote most of it, then the one that made it, then other writers."""
     maker = maker_of(view, commit)
-    added = {} if repository.is_where_history_ends(commit) else dict(repository.added_by(commit))
+    added = {} if repository.is_shallow_boundary(commit) else dict(repository.added_by(commit))
     writers, total = _writers(view, commit, added)
     if maker:
         own = next((writer for writer in writers if writer.call.session.id == maker.call.session.id), None)
@@ -71,12 +71,12 @@ def maker_of(view: View, commit: Commit) -> Origin | None:
     """The session that ran `git commit`."""
     period = Period.before(commit)
     subject = digests(_SQUASH_MARKS.sub("", commit.subject))[:1]
-    is_telling = len(commit.subject) >= _TELLING_SUBJECT
+    is_distinctive = len(commit.subject) >= _DISTINCTIVE_SUBJECT
     same = [
         edit.call
         for edit in edits.holding(view, (), subject, subject)
         if edit.path == COMMIT_MESSAGE
-        and (period.recent if is_telling else period.just_before) <= edit.call.time <= period.end
+        and (period.recent if is_distinctive else period.just_before) <= edit.call.time <= period.end
     ]
     first = [call for call in same if call.time <= period.authored]
     printed = next(printing(view, commit.hash), None)

@@ -149,9 +149,9 @@ def _split(record: ProjectRegistry, connected: set[str], apart: list[Pair]) -> s
     A project that could join either side stays with the one from which the user ran `unlink`.
     """
     groups = {id: frozenset([id]) for id in connected}
-    sent_away = {pair.second for pair in apart}
+    unlinked_ids = {pair.second for pair in apart}
     edges = [edge for id in sorted(connected) for edge in _edges(record, id, set())]
-    for why, barred in itertools.product(Why, (sent_away, set())):
+    for why, barred in itertools.product(Why, (unlinked_ids, set())):
         for edge in edges:
             if edge.why is why and groups[edge.one] is not groups[edge.other]:
                 joined = groups[edge.one] | groups[edge.other]

@@ -57,7 +57,7 @@ class Repository:
         """Whether the file is known to git, and there is a commit to compare it with."""
         return bool(self._git("ls-files", "--", path) and self._git("rev-list", "--all", "-1"))
 
-    def is_where_history_ends(self, commit: Commit) -> bool:
+    def is_shallow_boundary(self, commit: Commit) -> bool:
         """In a shallow clone, the oldest commit seems to have added everything."""
         shared = checkout.git_dir(self.root)
         return shared is not None and commit.hash.encode() in checkout.read(shared / "shallow")

@@ -22,7 +22,7 @@ def look_at(record: ProjectRegistry, root: Path) -> Project:
     seen = _facts(record, root)
     marked = record.having("mark", seen.mark)
     before = next((folder for folder in eras if folder.project.id in marked), eras[-1] if eras else None)
-    if before and before.project.id not in marked and _is_another(record, before, seen):
+    if before and before.project.id not in marked and _is_different_project(record, before, seen):
         seen = _successor(record, before, seen)
     elif before:
         seen = seen._replace(era=before.era, since=before.since)
@@ -35,7 +35,7 @@ def look_at(record: ProjectRegistry, root: Path) -> Project:
         _tie_new_folder(record, seen)
     record.put(seen)
     if (known is None or known.origin != seen.origin) and checkout.git_dir(root):
-        _pass_on_origin(record, seen)
+        _propagate_origin(record, seen)
     return seen.project
 
 
@@ -48,7 +48,7 @@ def is_refused(folder: Path) -> bool:
     return False
 
 
-def _pass_on_origin(record: ProjectRegistry, seen: Folder) -> None:
+def _propagate_origin(record: ProjectRegistry, seen: Folder) -> None:
     """Give its earlier names and removed worktrees its new origin, or they would tie it to the old remote."""
     places = grouping.folders(record, grouping.earlier_places(record, seen.project.id))
     siblings = {
@@ -153,7 +153,7 @@ def _era_of(record: ProjectRegistry, git: Path) -> str:
     return look_at(record, main).era if its_own and its_own.is_relative_to(main) else ""
 
 
-def _is_another(record: ProjectRegistry, before: Folder, seen: Folder) -> bool:
+def _is_different_project(record: ProjectRegistry, before: Folder, seen: Folder) -> bool:
     """For a folder that is new at a known path. A fresh clone or a restored copy carries on as the same project."""
     if before.origin:
         return seen.origin != before.origin and bool(seen.mark or seen.origin)
@@ -165,10 +165,10 @@ def _is_another(record: ProjectRegistry, before: Folder, seen: Folder) -> bool:
     id = before.project.id
     moved_to = [pair.second for pair in record.pairs(id) if pair.tie is Tie.MOVED and pair.first == id]
     elsewhere = grouping.folders(record, {*moved_to, *record.having("mark", before.mark)} - {id})
-    return any(os.path.isdir(folder.root) for folder in elsewhere) or _lives_beside(before)
+    return any(os.path.isdir(folder.root) for folder in elsewhere) or _was_renamed_to_sibling(before)
 
 
-def _lives_beside(before: Folder) -> bool:
+def _was_renamed_to_sibling(before: Folder) -> bool:
     """Whether the folder is now a sibling of its old path, as after `mv shop shop-old`."""
     inode = (before.mark or "").partition(":")[0]
     with contextlib.suppress(OSError), os.scandir(os.path.dirname(before.root)) as siblings:

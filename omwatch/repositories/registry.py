@@ -33,7 +33,7 @@ class Folder(NamedTuple):
     remote: str | None = None
     """The name that its notes are filed under."""
     mark: str | None = None
-    """See `birth`."""
+    """See `FolderIdentity.mark`."""
     last_step: str | None = None
     """See `checkout.last_step`."""
     is_side: bool = False
@@ -87,7 +87,7 @@ class ProjectRegistry:
         self._remotes: dict[str, tuple[str, ...]] = {}
         self._homes: dict[str, float] = {}
         self._regrouped: list[tuple[int, str]] = []
-        self._damaged = 0
+        self.damaged_lines = 0
         self._lost: dict[bytes, None] = {}
         self._unsaved: list[bytes] = []
         self.groups: dict[str, frozenset[str]] = {}
@@ -117,10 +117,6 @@ class ProjectRegistry:
     def homes(self) -> dict[str, float]:
         """Every home folder that has been used, with when an archive of release 0.1 was first opened in it, or 0."""
         return self._homes.copy()
-
-    @property
-    def damaged_lines(self) -> int:
-        return self._damaged
 
     @property
     def position(self) -> str:
@@ -154,7 +150,7 @@ class ProjectRegistry:
         """Add those of another record's lines that this one lacks."""
         with self._lock:
             known = {b"", *(self.path.read_bytes().split(b"\n") if self.path.exists() else ())}
-            if new := [fromkey for fromkey in dict.fromkeys(map(bytes.strip, lines)) if fromkey not in known]:
+            if new := [line for line in dict.fromkeys(map(bytes.strip, lines)) if line not in known]:
                 self._write(new)
 
     def _append(
@@ -237,7 +233,7 @@ class ProjectRegistry:
             else:
                 self._take_folder(float(fields["at"]), _folder(fields))
             return
-        self._damaged += bool(line.strip())
+        self.damaged_lines += bool(line.strip())
 
     def _take_pair(self, at: float, pair: Pair) -> None:
         if (at, pair) > self._pairs.get(pair.first, {}).get(pair.second, (0,)):

@@ -34,7 +34,7 @@ def of(root: Path, git: Path) -> tuple[str | None, str | None]:
     urls = {name: url for name, url in _REMOTE.findall(config) if url and "\0" not in url}
     origin, first = urls.get("origin"), next(iter(urls.values()), None)
     return (
-        origin and _usual(_name(_expanded(origin, config), root)),
+        origin and _canonical(_name(_expanded(origin, config), root)),
         first and _name(origin or first, root),
     )
 
@@ -46,7 +46,7 @@ def _name(url: str, root: Path) -> str:
     return os.path.realpath(root / url.removeprefix("file://")).removesuffix("/.git")
 
 
-def _usual(name: str) -> str:
+def _canonical(name: str) -> str:
     for pattern, instead in () if name.startswith("/") else _SAME_PLACE:
         name = pattern.sub(instead, unquote(name).lower())
     return name

@@ -15,13 +15,13 @@ from omwatch.system.policy import Policy
 
 
 def missing_from(
-    new: Database, earlier: Database, stones: Collection[Tombstone], policy: Policy, scratch: Path
+    new: Database, earlier: Database, tombstones: Collection[Tombstone], policy: Policy, scratch: Path
 ) -> Counter[str]:
     """The messages and memories that only `earlier` has, and that were neither forgotten nor have expired.
 
     It erases those in `earlier`, which must be a scratch copy.
     """
-    sifting.erase_forgotten(earlier, new, stones, scratch)
+    sifting.erase_forgotten(earlier, new, tombstones, scratch)
     with transaction(earlier):
         expiry.erase_all(earlier, expiry.cutoff(new, policy))
     missing: Counter[str] = Counter()

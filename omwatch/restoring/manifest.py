@@ -46,7 +46,7 @@ def read(folder: Path) -> Manifest:
         if _numbers(version := fields["version"]) > _numbers(__version__):
             raise newer(folder, f"version {version[:40]}; this is {__version__}")
         files, reworded = fields.get("files"), tuple(map(str, fields.get("reworded", ())))
-        if files is not None and not all(map(_is_carried, files.keys())):
+        if files is not None and not all(map(_is_restorable_name, files.keys())):
             raise ValueError
         edited = {id: float(time) for id, time in fields.get("edited", {}).items()}
         return Manifest(version, str(fields["made"]), files, reworded, edited)
@@ -59,8 +59,8 @@ def files_in(folder: Path, part: str) -> Iterator[str]:
     if (folder / part).is_file():
         yield part
     for above, folders, names in os.walk(folder / part, onerror=_raise if (folder / part).is_dir() else None):
-        folders[:] = sorted(filter(_is_carried, folders))
-        for path in (Path(above, name) for name in sorted(filter(_is_carried, names))):
+        folders[:] = sorted(filter(_is_restorable_name, folders))
+        for path in (Path(above, name) for name in sorted(filter(_is_restorable_name, names))):
             if path.is_file() and path.resolve().is_relative_to((folder / part).resolve()):
                 yield path.relative_to(folder).as_posix()
 
@@ -99,7 +99,7 @@ def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
-def _is_carried(name: str) -> bool:
+def _is_restorable_name(name: str) -> bool:
     return "\0" not in name and all(part and not part.startswith(".") for part in name.split("/"))
 
 

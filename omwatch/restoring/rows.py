@@ -1,5 +1,5 @@
-"""The steps that bring the archive level with a backup's sifted copy. Each adds only what is missing, so any can be the
-last, and all can be taken again.
+"""The steps that merge a backup's filtered copy into the archive. Each adds only what is missing, so a restore can
+stop after any of them, and can be repeated.
 """
 
 from __future__ import annotations

@@ -65,7 +65,7 @@ def erase_forgotten(
 ) -> ErasurePlan:
     with transaction(copy):
         words = {int(tombstone.id, 16) for tombstone in stones if tombstone.covers == Covers.WORDS}
-        stand_ins = _name_evidence(copy, here, words) if words else []
+        stand_ins = _add_stand_in_messages(copy, here, words) if words else []
         implied = tombstones.implied(here)
         plan = erasure.plan_for(copy, [*stones, *_as_tombstones(implied)], scratch)
         erase(copy, plan)
@@ -86,7 +86,7 @@ def _as_tombstones(implied: Iterable[tuple[int, str]]) -> list[Tombstone]:
     return [Tombstone.for_passages(project_id, hash) for hash, project_id in implied]
 
 
-def _name_evidence(copy: Database, here: Database, hashes: Collection[int]) -> list[Message]:
+def _add_stand_in_messages(copy: Database, here: Database, hashes: Collection[int]) -> list[Message]:
     """Forgotten words are found through their message. Returns those made up for evidence that had none."""
     made = []
     for session in occurrences.sessions(copy):

@@ -49,6 +49,11 @@ def read(path: Path, holding: str = "") -> list[dict[str, Any]]:
     return [fields for line in logs.last_lines(path, 10**9) if holding in line and (fields := _parse(line))]
 
 
+def sessions(path: Path) -> set[tuple[str, str]]:
+    """The project id and the session id of every line."""
+    return {(str(event.get("project_id")), str(event["session"])) for event in read(path)}
+
+
 def erase(path: Path, session_ids: Collection[str]) -> None:
     if not path.parent.exists():
         return
@@ -83,8 +88,3 @@ def _locked(path: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-def sessions(path: Path) -> set[tuple[str, str]]:
-    """The project id and the session id of every line."""
-    return {(str(event.get("project_id")), str(event["session"])) for event in read(path)}

@@ -18,7 +18,7 @@ from omwatch.system.validation import read_record
 _FILE = "config.spare"
 
 
-class _Kept(msgspec.Struct):
+class _SpareConfig(msgspec.Struct):
     path: str = ""
     content: bytes = b""
 
@@ -32,7 +32,7 @@ def load(paths: Paths, remember: bool = False) -> Config:
     if remember and content != kept:
         with contextlib.suppress(OSError):  # on a full disk, the one before stays
             write_atomically(
-                paths.state / _FILE, msgspec.json.encode(_Kept(ascii(str(paths.config)), content))
+                paths.state / _FILE, msgspec.json.encode(_SpareConfig(ascii(str(paths.config)), content))
             )
     return loaded
 
@@ -60,7 +60,7 @@ def restore(paths: Paths) -> None:
 
 
 def _kept(paths: Paths) -> bytes:
-    kept = read_record(paths.state / _FILE, _Kept, _Kept())
+    kept = read_record(paths.state / _FILE, _SpareConfig, _SpareConfig())
     try:
         config.parse(kept.content, paths.config)
     except OmwatchError:

@@ -32,7 +32,7 @@ class PrivateRotatingFile(logging.handlers.RotatingFileHandler):
         return open(descriptor, "a", encoding="utf-8", errors="backslashreplace")
 
 
-class _Tidy(logging.Filter):
+class _OneLineFilter(logging.Filter):
     """Makes each message one safe line, and lets the same line through only a few times in ten minutes."""
 
     def __init__(self) -> None:
@@ -62,7 +62,7 @@ def start(path: Path, screen: TextIO) -> None:
     on_screen = logging.StreamHandler(screen)
     on_screen.addFilter(lambda record: not hasattr(record, "fatal"))  # the command prints that one itself
     for handler, time_format in ((PrivateRotatingFile(path), "%F %T"), (on_screen, "%T")):
-        handler.addFilter(_Tidy())
+        handler.addFilter(_OneLineFilter())
         handler.setFormatter(logging.Formatter("%(asctime)s %(line)s", time_format))
         logger.addHandler(handler)
 

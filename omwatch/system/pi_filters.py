@@ -35,15 +35,15 @@ def _applies(pattern: str, file: Path, root: Path) -> bool:
     target, paths = os.path.expanduser(pattern[len(sign) :]), [os.path.relpath(file, root), str(file)]
     if sign in ("+", "-"):
         return target.removeprefix("./") in paths
-    globs = [brace.split("/") for brace in _without_braces(target)]
+    globs = [variant.split("/") for variant in _expand_braces(target)]
     return any(_matches(glob, path.split("/")) for glob in globs for path in [*paths, file.name])
 
 
-def _without_braces(glob: str) -> list[str]:
+def _expand_braces(glob: str) -> list[str]:
     if (group := re.search(r"\{([^{}]*,[^{}]*)\}", glob)) is None:
         return [glob]
     before, after = glob[: group.start()], glob[group.end() :]
-    return [brace for choice in group[1].split(",") for brace in _without_braces(before + choice + after)]
+    return [variant for choice in group[1].split(",") for variant in _expand_braces(before + choice + after)]
 
 
 def _matches(glob: list[str], path: list[str]) -> bool:

@@ -61,7 +61,7 @@ class Access:
         """None lets it through."""
         if request.headers.get("host") != self._host:  # as when a site has pointed its own name here
             return _refusal(f"Refused. These pages are served only as {self._origin}.")
-        if request.method == "GET" and self._takes(request.query_params.get("token")):
+        if request.method == "GET" and self._accepts_token(request.query_params.get("token")):
             return self._exchange_token(request)
         if not _are_same(request.cookies.get(self._cookie), self._token):
             return _refusal(_NO_TOKEN)
@@ -72,7 +72,7 @@ class Access:
             return _refusal("Refused. Another site cannot open these pages. Enter the address yourself.")
         return None
 
-    def _takes(self, token: str | None) -> bool:
+    def _accepts_token(self, token: str | None) -> bool:
         if _are_same(token, self._for_one_visit):
             self._for_one_visit = None
             return True

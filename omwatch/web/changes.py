@@ -161,5 +161,5 @@ def _target(visit: Visit) -> dict[str, Any]:
     if session := visit.query_param("session"):
         return {"session": session}
     if not visit.kind:
-        pages.nowhere(visit)
+        pages.not_found(visit)
     return {"id": visit.path_param("id")}

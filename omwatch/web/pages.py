@@ -43,7 +43,7 @@ def start(visit: Visit) -> Response:
     return RedirectResponse(visit.link(), 303)
 
 
-def nowhere(visit: Visit) -> Response:
+def not_found(visit: Visit) -> Response:
     raise OmwatchError("not_found", "There is no page at this address.", "Check it, or start from Home.")
 
 
@@ -201,7 +201,7 @@ def listed_note(visit: Visit, id: str) -> ListedNoteJson:
 def described(visit: Visit, with_later: bool = False, id: str | None = None) -> DescribeResult:
     """A note's address does not say whose it is, so it may be another project's."""
     if not visit.kind:
-        nowhere(visit)
+        not_found(visit)
     describe: Callable[..., DescribeResult] = partial(
         visit.perform, "describe", id=id or visit.path_param("id"), with_later=with_later
     )

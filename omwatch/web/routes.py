@@ -66,7 +66,7 @@ def application(site: Site) -> Starlette:
                 if handler
             ),
             *(route(f"/p/{{project}}/{path}", handler) for path, handler in _PAGES.items()),
-            route("/{anything:path}", pages.nowhere),
+            route("/{anything:path}", pages.not_found),
         ]
     )
 
@@ -77,7 +77,7 @@ def _endpoint(site: Site, handler: Handler, changes: bool) -> Callable[[Request]
             visit = Visit(site, dispatcher, request, form or {})
             try:
                 visit.enter()
-                _refuse_if_barred(site, changes, form)
+                _check_allowed(site, changes, form)
                 return handler(visit)
             except Exception as error:
                 return visit.page("error.html", errors.explain(error))
@@ -88,7 +88,7 @@ def _endpoint(site: Site, handler: Handler, changes: bool) -> Callable[[Request]
     return endpoint
 
 
-def _refuse_if_barred(site: Site, changes: bool, form: Mapping[str, str] | None) -> None:
+def _check_allowed(site: Site, changes: bool, form: Mapping[str, str] | None) -> None:
     if changes and not site.may_change:
         cause = "These pages were started from an agent's shell, so they change nothing."
         raise Refused("read_only_pages", cause, "Run `omwatch browse` in a terminal of your own.")

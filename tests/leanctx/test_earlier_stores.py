@@ -39,9 +39,9 @@ def forget(home, text=TEXT):
     home.json("forget", memory_id(text), "--yes")
 
 
-def leftovers(home, text=TEXT, **options):
+def leftovers(home, text=TEXT, root=None):
     with mock.patch.dict(os.environ, home.env, clear=True):
-        return find_leftovers({memory_id(text): text}, home.project, LeanContextConfig(), **options)
+        return find_leftovers({memory_id(text): text}, root or home.project, LeanContextConfig())
 
 
 def places(home, text=TEXT, **options):
@@ -130,7 +130,7 @@ def test_a_moved_projects_store_is_named_given_its_earlier_folder(home):
     sync(home, TEXT)
     before, home.project = home.project, home.project.rename(home.root / "moved")
     assert leftovers(home) == []
-    assert {each.path for each in leftovers(home, earlier_roots=[before])} == files_with(home) != set()
+    assert {each.path for each in leftovers(home, root=before)} == files_with(home) != set()
 
 
 @pytest.mark.parametrize("variable", ["LEAN_CTX_DATA_DIR", "XDG_DATA_HOME"])

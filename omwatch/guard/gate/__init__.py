@@ -24,9 +24,7 @@ def judge(
     others = (
         _judge_in(path, command, Judgement(project, rules, deadline), run_script) for path in other_cwds
     )
-    if verdict.decision is Decision.ALLOW and any(
-        verdict.decision is not Decision.ALLOW for verdict in others
-    ):
+    if verdict.decision is Decision.ALLOW and any(other.decision is not Decision.ALLOW for other in others):
         return UNKNOWN_FOLDER
     return verdict
 

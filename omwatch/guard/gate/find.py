@@ -74,5 +74,5 @@ def _fd(words: list[str]) -> FindCommand:
 
 def _search(roots: list[str], leaf: str, commands: list[list[str]], deletes: bool) -> FindCommand:
     results = [f"{root}/{leaf}" for root in roots or ["."]]
-    filled = [filled for command in commands for filled in fill(command, "{}", results)]
+    filled = [argv for command in commands for argv in fill(command, "{}", results)]
     return FindCommand(results, filled, deletes)

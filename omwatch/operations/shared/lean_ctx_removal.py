@@ -78,8 +78,5 @@ def _was_left(db: Database, project_id: str, root: Path) -> bool:
 
 def _is_owed(db: Database, project_id: str, memory_ids: Collection[str]) -> bool:
     """Whether a later round is still to remove any of them: `lean-ctx` can only work in a folder that exists."""
-    is_behind = any(
-        sync_progress.revision < sync_progress.wanted_revision
-        for sync_progress in progress.load(db, project_id)
-    )
+    is_behind = any(project.is_behind for project in progress.load(db, project_id))
     return is_behind and any(facts.memory_id(key) in memory_ids for key in progress.sent(db, project_id))

@@ -1,6 +1,6 @@
 """Merging a backup into what is here.
 
-What restricts comes before what it restricts: tombstones and levels, then notes, then rows. Every write only adds what
+Restrictions are written before the data they cover: tombstones and levels, notes, then rows. Every write only adds what
 is missing, so a restore that is cut short leaves nothing exposed, and the next one finishes it.
 """
 
@@ -111,7 +111,7 @@ class _Restoring:
     def run(self) -> RestoreResult:
         levels.read(self._paths.levels)  # if this side's is damaged, that shows before anything is written
         self._engine.apply_rules()
-        self._introduce()
+        self._exchange_headers()
         withdrawal = self._take_restrictions()
         committed = self._take_notes()
         while True:
@@ -119,9 +119,9 @@ class _Restoring:
                 self._take_rows()
                 return {**committed, **self._finish(withdrawal)}
             except _RulesChanged:
-                self._introduce()
+                self._exchange_headers()
 
-    def _introduce(self) -> None:
+    def _exchange_headers(self) -> None:
         """Give each archive the other's projects and ledgers, which exclusions and tombstones are matched against."""
         copy = self._copy
         registry.read(self._paths.state).merge(self._backup.projects)
@@ -242,11 +242,7 @@ class _Restoring:
 
 def _behind_in_lean_context(runtime: Runtime) -> list[str]:
     with runtime.readers.snapshot() as db:
-        return [
-            sync_progress.project_id
-            for sync_progress in progress.load(db)
-            if sync_progress.revision < sync_progress.wanted_revision
-        ]
+        return [project.project_id for project in progress.load(db) if project.is_behind]
 
 
 def _counts(plan: ErasurePlan) -> dict[str, int]:
