@@ -61,7 +61,7 @@ export function warnOfOlderCopy(pi: ExtensionAPI, copy: string): void {
 
 /** Returns the cause and the fix, if it failed. */
 async function setUp(tell: Tell, project: string, isMissing: boolean): Promise<string | undefined> {
-  const [now, record] = [await fingerprint(), join(privateFolder(), "packages.json")];
+  const [now, record] = [await fingerprint(PACKAGE_ROOT), join(privateFolder(), "packages.json")];
   const known = asObject(readObject(record)?.[PACKAGE_ROOT]);
   // The daemon must know each project whose own settings may list the package.
   const isNewHere = existsSync(join(project, ".pi", "settings.json")) && !asStrings(known?.projects)?.includes(project);
@@ -117,11 +117,11 @@ function teller(ctx: ExtensionContext): Tell {
 }
 
 /** Changes whenever `pi update`, or an edit, changes what the environment is built from. */
-async function fingerprint(): Promise<string> {
-  const inner = await readdir(join(PACKAGE_ROOT, "omwatch"), { recursive: true });
-  const sources = inner.filter((name) => /\.(py|sql|ts|json|txt)$/.test(name)).map((name) => join("omwatch", name));
+export async function fingerprint(root: string): Promise<string> {
+  const inner = await readdir(join(root, "omwatch"), { recursive: true });
+  const sources = inner.filter((name) => /\.(py|sql|ts|json|txt|html|css|js|svg)$/.test(name)).map((name) => join("omwatch", name));
   const names = ["pyproject.toml", ...sources.sort()];
-  const found = await Promise.all(names.map((name) => stat(join(PACKAGE_ROOT, name))));
+  const found = await Promise.all(names.map((name) => stat(join(root, name))));
   const stamps = found.map(({ size, mtimeMs }, at) => `${names[at]} ${size} ${mtimeMs}`);
   return createHash("sha256").update(stamps.join("\n")).digest("hex").slice(0, 16);
 }

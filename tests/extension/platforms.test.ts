@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type TestContext, test } from "node:test";
 import { findPython } from "../../omwatch/pi/python.ts";
+import { fingerprint } from "../../omwatch/pi/set-up.ts";
 import { standsDownOnWindows } from "../../omwatch/pi/windows.ts";
 
 /** Each program notes that it ran. */
@@ -41,4 +42,14 @@ test("on Windows it only says to use WSL", (t) => {
   assert.equal(standsDownOnWindows(pi as never), true);
   assert.equal(notices.length, 1);
   assert.match(notices[0] ?? "", /WSL/);
+});
+
+test("an update of the web pages alone changes the package's fingerprint, and compiled files do not", async (t) => {
+  const root = folderWith(t, { "pyproject.toml": "" });
+  mkdirSync(join(root, "omwatch"));
+  for (const name of ["home.html", "frame.css", "live.js", "icon.svg", "paths.pyc"]) {
+    const before = await fingerprint(root);
+    writeFileSync(join(root, "omwatch", name), "");
+    assert.equal((await fingerprint(root)) === before, name.endsWith(".pyc"), name);
+  }
 });
