@@ -96,7 +96,8 @@ def forget(runtime: Runtime, request: ForgetRequest, audience: Audience) -> Forg
     erased = engine.forget(tombstones)
     knowledge, failures = engine.lean_context.catch_up(erased.memories)
     left = withdrawal.check(runtime, knowledge)
-    errors = [*map(changes.not_read, unread), *map(changes.facts_go_later, failures), *left.owed]
+    errors = [f"{error} Run this again once it can be read." for error in unread]
+    errors += [*map(changes.facts_go_later, failures), *left.owed]
     if not (scrubbed := engine.finish_erasing()):
         errors.append(changes.still_in_files(engine.health().cleanup_obstacle))
     passages = len(erased.passages) if kind in ("exchange", "matching") else 0

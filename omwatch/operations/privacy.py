@@ -14,7 +14,6 @@ from omwatch.operations.shared.fields import ProjectRequest
 from omwatch.operations.shared.lean_ctx_removal import Withdrawal
 from omwatch.operations.shared.note_changes import NoteChangeResult
 from omwatch.paths import shorten
-from omwatch.render import changes
 from omwatch.store import memories, projects
 from omwatch.store.ids import parse_prefix, resolve_prefix
 
@@ -66,14 +65,11 @@ def privacy(runtime: Runtime, request: PrivacyRequest, audience: Audience) -> Pr
         runtime.engine.set_passage_level(id, exchange, level)
         with runtime.view(request, audience) as view:
             restriction = view.restriction_on(id)
-        inherited = restriction if restriction and restriction.level is not level else None
-        return {
-            "id": id,
-            "privacy": inherited.level if inherited else level,
-            "errors": [],
-            "out_of_reach": [changes.level_inherited(inherited.given_to)] if inherited else [],
-            "knowledge": SyncState.OFF,
-        }
+        remarks = []
+        if restriction and restriction.level is not level:
+            level = restriction.level
+            remarks.append(f"Its exchange has that stricter level from {', '.join(restriction.given_to)}.")
+        return {"id": id, "privacy": level, "errors": [], "out_of_reach": remarks, "knowledge": SyncState.OFF}
     knowledge, errors = runtime.engine.lean_context.catch_up(runtime.engine.set_level(id, level))
     left = withdrawal.check(runtime, knowledge)
     return {

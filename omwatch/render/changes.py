@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from omwatch.errors import OmwatchError
 from omwatch.system.launcher import runnable
@@ -58,23 +57,8 @@ def not_committed(error: OmwatchError) -> str:
     return f"It is saved, and will be committed with the next write. {error}"
 
 
-def not_read(error: str) -> str:
-    return f"{error} Run this again once it can be read."
-
-
 def facts_go_later(error: str) -> str:
     return f"Its Lean Context facts will be removed once this is fixed. {error}"
-
-
-def facts_left_behind(root: Path) -> str:
-    return runnable(
-        f"Lean Context still has facts of it for {root}. They go at the next "
-        "`omwatch sync` at which that folder exists, with the remote that it had, and `lean-ctx` is installed."
-    )
-
-
-def left_in_lean_context(path: Path, advice: str | None) -> str:
-    return f"Out of reach: Lean Context still has it in {path}. {advice or 'The user can take it out there.'}"
 
 
 def still_in_files(obstacle: OmwatchError | None) -> str:
@@ -82,11 +66,3 @@ def still_in_files(obstacle: OmwatchError | None) -> str:
         "The daemon or `omwatch sync` clears it once no other program is reading them."
     )
     return f"Forgotten text is still in omwatch's files. {why}"
-
-
-def level_inherited(ids: list[str]) -> str:
-    return f"Its exchange has that stricter level from {', '.join(ids)}."
-
-
-def notes_differ(place: Path | str) -> str:
-    return f"Not merged, since it was edited on both sides: {place}. Make the two the same by hand."

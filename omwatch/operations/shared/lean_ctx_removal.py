@@ -13,10 +13,15 @@ from omwatch.lookup.view import View
 from omwatch.model.audience import LEAN_CONTEXT, Level
 from omwatch.operations.core.runtime import Runtime
 from omwatch.privacy import levels
-from omwatch.render import changes
 from omwatch.repositories import identify
 from omwatch.store import memories, projects
 from omwatch.store.database import Database
+from omwatch.system.launcher import runnable
+
+_WHEN_THEY_GO = runnable(
+    "They go at the next `omwatch sync` at which that folder exists, with the remote that it had, "
+    "and `lean-ctx` is installed."
+)
 
 
 class Leftovers(NamedTuple):
@@ -49,9 +54,10 @@ class Withdrawal:
                 gone = {id: text for id, text in texts.items() if id not in wanted}
                 is_owed = _is_owed(db, project_id, gone) and not _was_left(db, project_id, root)
             if is_owed and state is not SyncState.FAILED:
-                owed.append(changes.facts_left_behind(root))
+                owed.append(f"Lean Context still has facts of it for {root}. {_WHEN_THEY_GO}")
             out_of_reach += [
-                changes.left_in_lean_context(leftover.path, leftover.advice if self._is_owner else None)
+                f"Out of reach: Lean Context still has it in {leftover.path}. "
+                + (leftover.advice if self._is_owner else "The user can take it out there.")
                 for leftover in leftovers.find_leftovers(gone, root, runtime.config.lean_ctx)
                 if not (is_owed and leftover.place in (CopyLocation.CURRENT_STORE, CopyLocation.STORE))
             ]

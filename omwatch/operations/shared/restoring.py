@@ -176,7 +176,9 @@ class _Restoring:
             )
         self._tally.added.update(notes=merged.notes, note_changes=merged.lines)
         self._notices += [
-            changes.notes_differ(self._backup.folder / NOTES / name) for name in merged.differing
+            f"Not merged, since it was edited on both sides: {self._backup.folder / NOTES / name}. "
+            "Make the two the same by hand."
+            for name in merged.differing
         ]
         return note_changes.outcome(opened)
 
