@@ -20,7 +20,7 @@ from omwatch.paths import shorten
 from omwatch.render import session_report, transcript
 from omwatch.system import clock
 from omwatch.system.launcher import program, runnable
-from omwatch.system.text import count, cut
+from omwatch.system.text import count, cut, some_of
 
 if TYPE_CHECKING:
     from omwatch.model.session_json import SessionJson
@@ -144,7 +144,7 @@ def _heading(found: SessionJson) -> Iterator[Line]:
 
 
 def _detail(label: str, paths: Sequence[str], limit: int | None = None) -> Iterator[Line]:
-    for part in screen.wrap(f"{label} {session_report.some_of(paths, limit)}", 2) if paths else ():
+    for part in screen.wrap(f"{label} {some_of(paths, limit)}", 2) if paths else ():
         yield [Styled(f"  {part}", dim=True)]
 
 
@@ -171,9 +171,11 @@ def handoff(id: str, to: str | None, scope: str, project: str, store: str | None
     reply = perform("session_handoff", id=session_name(id), to=to, scope=scope, project=project, store=store)
     if to is None:
         return Result(reply, [reply["text"]])
+    from omwatch.context.handoff import REQUEST
+
     places = (
         ["--scope", scope] if scope != "project" else ["--project", project] if project != os.getcwd() else []
     )
     again = f"{program()} session handoff {shlex.join([reply['id'], *places])}"
-    start = f'{shlex.join([to, *AGENTS[to].prompt_option])} "$({again}) Continue this work."'
+    start = f'{shlex.join([to, *AGENTS[to].prompt_option])} "$({again}) {REQUEST}"'
     return Result(reply, [reply["text"], "", f"To continue in {AGENTS[to].title}, run:", f"  {start}"])

@@ -7,15 +7,14 @@ import json
 import os
 import shlex
 import shutil
-import stat
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from omwatch.agents import AGENTS
 from omwatch.errors import OmwatchError
-from omwatch.install import locations, units
-from omwatch.paths import Paths, read_if_present, shorten, write_atomically
+from omwatch.install import locations, units, user_files
+from omwatch.paths import Paths, read_if_present, shorten
 from omwatch.repositories import checkout
 from omwatch.sources import loader
 from omwatch.sources.jsonl.parse import object_in, objects_in, text_in
@@ -34,7 +33,7 @@ _TRUST = (
 
 
 def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None], allows_search: bool) -> None:
-    """Hook the agents in `parts`, and no other. Trouble is said, never raised."""
+    """Hook the agents in `parts`, and no other. Errors are reported through `say`, never raised."""
     for agent in AGENTS.values():
         source = loader.source_of(agent.name)
         earlier, now = source.hook_settings(locations.remembered(paths)), source.hook_settings(os.environ)
@@ -63,7 +62,7 @@ def follow(paths: Paths, parts: Collection[str], say: Callable[[str], None], all
 
 
 def problems(paths: Paths, parts: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Each with its fix."""
+    """What is wrong with the installed hooks, as pairs of a problem and its fix."""
     for agent in (agent for agent in AGENTS.values() if agent.name in parts):
         source = loader.source_of(agent.name)
         if not (settings := source.hook_settings(os.environ)):
@@ -159,14 +158,9 @@ def _read(file: Path) -> dict[str, Any]:
 
 
 def _write(file: Path, wanted: dict[str, Any]) -> None:
+    content = json.dumps(wanted, indent=2, ensure_ascii=False) + "\n"
     try:
-        real = file.resolve()
-        real.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        mode = stat.S_IMODE(real.stat().st_mode) if real.exists() else 0o600
-        write_atomically(
-            real,
-            f"{json.dumps(wanted, indent=2, ensure_ascii=False)}\n".encode(errors="backslashreplace"),
-            mode,
-        )
+        file.resolve().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        user_files.rewrite(file, content.encode(errors="backslashreplace"))
     except OSError as error:
         raise OmwatchError("registration", f"{shorten(file)} cannot be written: {error.strerror}.") from None

@@ -7,7 +7,7 @@ import type { Socket } from "node:net";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Failure } from "./client.ts";
+import { type Failure, failure } from "./client.ts";
 import { agentDirectory } from "./endpoint.ts";
 import { isOlder, isPrivate, omwatchCommand, privateFolder, shorten } from "./installation.ts";
 import { asObject, asStrings, readObject } from "./json.ts";
@@ -39,7 +39,7 @@ export function registerSetUp(pi: ExtensionAPI): void {
     begun = true;
     const [[python], { hasUI }] = [omwatchCommand(), ctx];
     const [isMissing, tell, untold] = [python === undefined || !existsSync(python), teller(ctx), takeFailure()];
-    if (isMissing) absence = failure(`omwatch is being set up, which takes a minute or two${untold ? `. The last try failed: ${untold}` : ""}`);
+    if (isMissing) absence = failure("set_up", `omwatch is being set up, which takes a minute or two${untold ? `. The last try failed: ${untold}` : ""}`);
     if (untold) tell(`the last set-up did not finish, and it is being tried again. ${untold}`, "warning");
     setUp(tell, ctx.cwd, isMissing)
       .catch((error: Error) => `${error.message}.`)
@@ -61,7 +61,7 @@ export function warnOfOlderCopy(pi: ExtensionAPI, copy: string): void {
 
 /** Returns the cause and the fix, if it failed. */
 async function setUp(tell: Tell, project: string, isMissing: boolean): Promise<string | undefined> {
-  const [now, record] = [await fingerprint(), join(privateFolder(), "packages.json")];
+  const [now, record] = [await fingerprint(PACKAGE_ROOT), join(privateFolder(), "packages.json")];
   const known = asObject(readObject(record)?.[PACKAGE_ROOT]);
   // The daemon must know each project whose own settings may list the package.
   const isNewHere = existsSync(join(project, ".pi", "settings.json")) && !asStrings(known?.projects)?.includes(project);
@@ -70,7 +70,7 @@ async function setUp(tell: Tell, project: string, isMissing: boolean): Promise<s
     await utimes(record, new Date(), new Date()).catch(() => {});
     return undefined;
   }
-  absence ??= failure("omwatch is being updated");
+  absence ??= failure("set_up", "omwatch is being updated");
   const python = await findPython();
   if (python === undefined) return NO_PYTHON;
   if (isMissing) tell(announcement(), "info");
@@ -81,7 +81,7 @@ function finish(tell: Tell, reason: string | undefined, isMissing: boolean): voi
   absence = undefined;
   if (reason === undefined) return;
   // What it has got to may be enough for `omwatch start`, which the reason then advises.
-  if (omwatchCommand().length === 0) absence = failure(`omwatch could not be set up. ${reason}`);
+  if (omwatchCommand().length === 0) absence = failure("set_up", `omwatch could not be set up. ${reason}`);
   tell(`${isMissing ? "the set-up" : "the update"} did not finish, and /reload tries again. ${reason}`, "warning");
   takeFailure();
 }
@@ -116,16 +116,12 @@ function teller(ctx: ExtensionContext): Tell {
   };
 }
 
-function failure(message: string): Failure {
-  return { ok: false, error: { code: "set_up", message } };
-}
-
 /** Changes whenever `pi update`, or an edit, changes what the environment is built from. */
-async function fingerprint(): Promise<string> {
-  const inner = await readdir(join(PACKAGE_ROOT, "omwatch"), { recursive: true });
-  const sources = inner.filter((name) => /\.(py|sql|ts|json|txt)$/.test(name)).map((name) => join("omwatch", name));
+export async function fingerprint(root: string): Promise<string> {
+  const inner = await readdir(join(root, "omwatch"), { recursive: true });
+  const sources = inner.filter((name) => /\.(py|sql|ts|json|txt|html|css|js|svg)$/.test(name)).map((name) => join("omwatch", name));
   const names = ["pyproject.toml", ...sources.sort()];
-  const found = await Promise.all(names.map((name) => stat(join(PACKAGE_ROOT, name))));
+  const found = await Promise.all(names.map((name) => stat(join(root, name))));
   const stamps = found.map(({ size, mtimeMs }, at) => `${names[at]} ${size} ${mtimeMs}`);
   return createHash("sha256").update(stamps.join("\n")).digest("hex").slice(0, 16);
 }
