@@ -33,12 +33,17 @@ class IdleMonitor:
             self._worked_at = None
             self._drop_caches()
             gc.collect()
-            _ask_glibc("malloc_trim", 0)  # it keeps what is freed until it is asked
+            _trim_heap()
         self._used = _used_by_others()
 
 
 def _used_by_others() -> float:
     return time.process_time() - time.thread_time()
+
+
+def _trim_heap() -> None:
+    """glibc keeps what is freed until it is asked."""
+    _ask_glibc("malloc_trim", 0)
 
 
 def share_one_heap() -> None:

@@ -37,7 +37,7 @@ os.scandir = scandir
 RESTS = f"""{NOTE}
 from omwatch.daemon import idle as rest
 rest.QUIET_SECONDS = 0
-note(rest, "_ask_glibc")
+note(rest, "_trim_heap")
 """
 
 
