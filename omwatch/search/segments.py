@@ -239,8 +239,13 @@ class MemorySegment(Segment):
     def statements(self, expression: str, limit: int, newest: bool = True) -> list[int]:
         groups = self.allowed_sessions() if newest else None
         shift = PROJECT_SHIFT if groups is None else SESSION_SHIFT
-        numbers = self.postings(self.projects if groups is None else groups, shift, expression, _LAST_INDEXED)
-        return stored_documents.newest_among(self.db, numbers, limit) if numbers else []
+        # The newest are asked for by many terms and a narrow match, which FTS5 reads faster from the start.
+        numbers = self.postings(
+            self.projects if groups is None else groups, shift, expression, -1 if newest else _LAST_INDEXED
+        )
+        return (
+            stored_documents.newest_among(self.db, sorted(numbers)[-_LAST_INDEXED:], limit) if numbers else []
+        )
 
     def closeness(self, near: Neighbourhood) -> dict[int, Closeness]:
         return {

@@ -44,9 +44,8 @@ class Mentions:
     def _look_up(self, thing: Thing) -> list[Candidate]:
         # Tokens are made of letters, digits and marks, so in quotes they cannot be read as syntax.
         expression = " AND ".join(f'"{token}"' for token in _without_parts(thing.tokens))
-        some = [segment.statements(expression, _MANY, newest=False) for segment in self._segments]
-        if sum(map(len, some)) < _MANY:
-            return [found for found in self._load(some) if any(thing.places_in(found.item.text))]
+        if (every := self._all_if_few(expression)) is not None:
+            return [found for found in self._load(every) if any(thing.places_in(found.item.text))]
         if thing.certainty is Certainty.DOUBTFUL:
             return []
         self._common_lookups += 1
@@ -54,6 +53,14 @@ class Mentions:
             return []
         newest = [segment.statements(f"{expression} AND ({_AN_ENDING})", _MANY) for segment in self._segments]
         return [found for found in self._load(newest) if stance.ends(thing, found.item.text)]
+
+    def _all_if_few(self, expression: str) -> list[list[int]] | None:
+        by_segment: list[list[int]] = []
+        for segment in self._segments:
+            by_segment.append(segment.statements(expression, _MANY, newest=False))
+            if sum(map(len, by_segment)) >= _MANY:
+                return None
+        return by_segment
 
     def _load(self, by_segment: list[list[int]]) -> Iterator[Candidate]:
         for segment, numbers in zip(self._segments, by_segment, strict=True):
