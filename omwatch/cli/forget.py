@@ -74,7 +74,7 @@ def forget(
         caveat = f"Its text is still in {shorten(reply['file'])}, and git history holds it too."
         return Result({**reply, "notes": [caveat]}, [f"Note {reply['target']} is closed and hidden.", caveat])
     notes = [*_caveats(reply)]
-    done = f"Forgot {count(reply['occurrences'], 'occurrence')} and {count(reply['passages'], 'passage')}."
+    done = f"Forgot {_amount(reply)}."
     lines = [*(_preview(reply, "Erased") if yes else ()), done, *notes]
     return Result({**reply, "notes": notes}, lines, ok=not reply["errors"])
 
@@ -92,12 +92,10 @@ def _confirmed(preview: ForgetResult) -> bool:
 
 def _preview(reply: ForgetResult, verb: str) -> Iterator[str]:
     what = _TARGETS.get(reply["kind"], f"the {reply['kind']}")
-    yield (
-        f"{verb} {what} {shorten(reply['target'])}: {count(reply['occurrences'], 'occurrence')} of "
-        f"{count(reply['memories'], 'memory', 'memories')} and {count(reply['passages'], 'passage')} in "
-        f"{count(reply['sessions'], 'session')}, with {count(reply['evidence'], 'line')} of evidence, "
-        "their index rows and their Lean Context facts."
-    )
+    evidence = f", with {count(reply['evidence'], 'line')} of evidence" if reply["evidence"] else ""
+    sessions = count(reply["sessions"], "session")
+    yield f"{verb} {what} {shorten(reply['target'])}: {_amount(reply)} in {sessions}{evidence}."
+
     yield from (f"  {sample['id']}  {sample['text']}" for sample in reply["samples"])
     if more := reply["memories"] - len(reply["samples"]):
         yield f"  and {more:,} more"
@@ -111,6 +109,12 @@ def _preview(reply: ForgetResult, verb: str) -> Iterator[str]:
     if reply["reflections"]:
         yield "These reflections rested on it. They are kept, and may repeat it; forget them too if so:"
         yield from (f"  {sample['id']}  {sample['text']}" for sample in reply["reflections"])
+
+
+def _amount(reply: ForgetResult) -> str:
+    memories = [count(reply["memories"], "memory", "memories")] if reply["memories"] else []
+    passages = [count(reply["passages"], "passage")] if reply["passages"] else []
+    return " and ".join(memories + passages) or "nothing"
 
 
 def _caveats(reply: ForgetResult) -> Iterator[str]:

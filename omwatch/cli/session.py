@@ -176,6 +176,7 @@ def handoff(id: str, to: str | None, scope: str, project: str, store: str | None
     places = (
         ["--scope", scope] if scope != "project" else ["--project", project] if project != os.getcwd() else []
     )
+    places += ["--store", store] if store else []
     again = f"{program()} session handoff {shlex.join([reply['id'], *places])}"
     start = f'{shlex.join([to, *AGENTS[to].prompt_option])} "$({again}) {REQUEST}"'
     return Result(reply, [reply["text"], "", f"To continue in {AGENTS[to].title}, run:", f"  {start}"])

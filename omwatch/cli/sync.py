@@ -76,7 +76,8 @@ def _summary(reply: SyncResult) -> Iterator[str]:
         yield runnable(f"Skipped {skipped}; `omwatch status --verbose` shows where.")
     if reply["excluded"]:
         yield f"Left out {count(reply['excluded'], 'session')} that the config excludes."
-    yield KNOWLEDGE[reply["knowledge"]]
+    if reply["knowledge"] != "off":
+        yield KNOWLEDGE[reply["knowledge"]]
     yield from reply["notices"]
 
 

@@ -82,7 +82,7 @@ class Barrier:
         if not self._read_queue.wait(job, timeout):
             failure = self._writer.failure
             why = str(failure.error) if failure else "It carries on in the background."
-            raise OmwatchError("behind", "The archive has not caught up with this ledger yet.", why)
+            raise OmwatchError("behind", "The archive has not caught up with this session yet.", why)
         return job
 
     def read(self, files: Sequence[str], rescan: bool, include_off: bool) -> CaughtUp:

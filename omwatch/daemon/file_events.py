@@ -107,7 +107,7 @@ class FileEvents(events.FileSystemEventHandler):
         except OSError as error:
             self.close()
             sysctl = _SYSCTLS.get(error.errno or 0)
-            message = f"File events are unavailable ({error.strerror}), so ledgers are polled."
+            message = f"File events are unavailable ({error.strerror}), so session files are polled."
             message += f" Raise the sysctl {sysctl}." if sysctl else ""
             if message != self._failure:
                 log.warning("%s", message)

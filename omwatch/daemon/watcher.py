@@ -72,7 +72,7 @@ class Watcher:
         if present := [shorten(root) for root in self._scheduler.roots if os.path.exists(root)]:
             unread = text.size(sum(self._catalog.backlog().unread.values()))
             state = f"{unread} to read" if found.changed else "all caught up"
-            log.info("Found %s in %s; %s", text.count(found.files, "ledger"), ", ".join(present), state)
+            log.info("Found %s in %s; %s", text.count(found.files, "session file"), ", ".join(present), state)
         else:
             log.info("Waiting for Pi's session folder to appear at %s", shorten(self._scheduler.roots[0]))
         self._thread = threads.keep("watcher", self._run)

@@ -66,6 +66,8 @@ def install(paths: Paths, project: Path, choices: Choices, listener: Listener) -
     settings, supervisor = last_config.load(paths), supervisors.for_platform(paths)
     # The Pi package gets a service only with --service, so a plain `omwatch install` from it sets up none.
     by_default = not launcher.private_folder() or bool(supervisors.written_by_install(supervisor))
+    if (choices.add or choices.remove) and manifest.read(paths).get(manifest.ON_DEMAND):
+        by_default = False  # a change of parts does not undo --no-service
     wants_service = by_default if choices.service is None else choices.service
     as_service = wants_service and supervisor.available()
     parts = sorted({*manifest.parts(paths), *choices.add} - {*choices.remove})

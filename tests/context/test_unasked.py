@@ -4,6 +4,7 @@ import json
 import shlex
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -197,3 +198,24 @@ def test_a_handoff_has_the_goal_the_instructions_the_files_the_checks_and_the_en
     home.json("sync")
     assert program == "codex"
     assert asking.conversation(home, chat.id)[0] == ("user", "Continue this work.")
+
+
+def test_the_installed_hook_answers_without_the_slow_imports(home, chat):
+    home.start()
+    event = {"hook_event_name": "UserPromptSubmit", "cwd": str(home.project), "prompt": TASK}
+    command = [sys.executable, "-X", "importtime", "-m", "omwatch", "hook", "claude"]
+
+    def answered():  # a busy machine may miss the hook's deadline
+        done = subprocess.run(command, input=json.dumps(event), env=home.env, capture_output=True, text=True)
+        return done if done.stdout else None
+
+    done = until(answered, 120)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "integer cents" in added(json.loads(done.stdout))
+    assert "omwatch.hook" in imported
+    assert not imported & {"click", "dataclasses", "apsw"}
+
+
+def test_the_command_that_continues_a_session_names_the_same_notes(home, chat):
+    printed = home.run("session", "handoff", chat.id, "--to", "pi", "--store", home.root / "kept").stdout
+    assert f"--store {home.root / 'kept'})" in printed.splitlines()[-1]

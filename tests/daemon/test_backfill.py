@@ -1,6 +1,7 @@
 """History is read from the newest session back, whichever agent wrote it, and is searchable as it comes."""
 
 import itertools
+import os
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -76,3 +77,31 @@ def test_a_long_backfill_gets_fewer_commits_but_a_flush_does_not_wait_for_one(ho
     home.flush(ledger)
     assert home.archived() == [memory]
     assert [each for each in home.said() if each in words] == words[:4]
+
+
+# Each round reads one ledger and counts as a second of CPU time.
+COUNTS_TURNS = """
+import pathlib, time, types
+from omwatch.daemon import read_queue, transaction
+done, finish, commit = [], read_queue.ReadQueue.finish, read_queue.ReadQueue.commit
+transaction._LONG_SECONDS = 0
+transaction.time = types.SimpleNamespace(monotonic=time.monotonic, thread_time=lambda: len(done))
+read_queue.ReadQueue.finish = lambda self, job: (done.append(job), finish(self, job))
+def noting(self):
+    with pathlib.Path.home().joinpath("turns").open("a") as turns:
+        print(len(self.worked()), file=turns)
+    commit(self)
+read_queue.ReadQueue.commit = noting
+"""
+
+
+def test_turns_grow_as_a_backfill_goes_on(home):
+    for number in range(100):
+        ledger = home.ledger()
+        ledger.say(f"session {number}")
+        os.utime(ledger.path, (1000 + number,) * 2)
+    home.start(command=daemon_with(COUNTS_TURNS))
+    until(lambda: len(home.said()) == 100 and not home.request("progress")["bytes_behind"])
+    turns = [int(count) for count in (home.root / "turns").read_text().split() if count != "0"]
+    assert turns[0] == 1
+    assert len(turns) < 50

@@ -92,6 +92,13 @@ def test_a_detached_daemon_gives_way_to_the_service_and_the_service_to_no_servic
     assert what_is_kept.startswith("omwatch keeps")
 
 
+def test_a_change_of_parts_does_not_bring_back_the_service(home):
+    home.json("install", "--no-service")
+    assert home.json("install", "--with", "context")["service"] is None
+    assert unit_files(home) == []
+    assert home.json("install")["service"] == "systemd"
+
+
 def test_a_detached_start_that_wins_the_lock_during_install_is_not_taken_for_the_service(home):
     overtaken = "touch ~/raced; echo 0 > ~/systemctl.pid"
     script_systemctl(home, f"{RUN_UNIT}\n[ -e ~/raced ] || {{ {overtaken}; }}")

@@ -254,6 +254,19 @@ def test_advice_is_marked_once_most_of_its_code_is_gone(home, repository, chat):
     assert marks() == [True] * 3
 
 
+def test_a_git_that_fails_is_asked_once_and_marks_nothing(home, repository, chat):
+    repository.commit("Rewrite", {"src/cart.py": "def tax_of(line):\n    return service.tax(line)\n"})
+    home.start()
+    (home.bin / "git").write_text('#!/bin/sh\necho >> "$HOME/calls"\nexit 1\n')
+    (home.bin / "git").chmod(0o755)
+    (home.root / "calls").touch()
+    calls = []
+    for _ in range(3):
+        assert asking.hits(home, "auditors")[0]["code_changed"] is False
+        calls.append(len((home.root / "calls").read_text()))
+    assert calls[0] == calls[1] or calls[1] == calls[2]  # it is asked again every few minutes
+
+
 def test_work_that_waits_on_its_own_branch_is_not_marked(home, repository):
     repository.git("checkout", "-q", "-b", "taxes")
     write_the_code(home, gitBranch="taxes")
