@@ -16,6 +16,7 @@ GROUPS = (
     "conversing",
     "resting",
     "searching",
+    "noting",
     "forgetting",
     "resuming",
     "browsing",

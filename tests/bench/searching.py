@@ -1,4 +1,4 @@
-"""What a search costs: over a bare FTS5 query, and as memories, notes and passages grow in number."""
+"""What a search costs: over a bare FTS5 query, and as memories and passages grow in number."""
 
 import contextlib
 import itertools
@@ -11,11 +11,8 @@ from omwatch.store.passages import unpacked
 from tests.bench import history
 from tests.bench.generate import RECORDS_ONLY, Prose, fill
 from tests.bench.measuring import cpu_seconds, medians, ratio, timed
-from tests.support.ledgers import memory_id
 
 MEMORIES = 100_000
-NOTES = 20_000
-_NOTES_PER_FILE = 50
 _QUESTIONS = 100
 
 
@@ -43,11 +40,6 @@ def rows(new_home):
     yield _against_bare_query(large, prose)
     seconds = mean_cpu((large, small), questions(prose, _QUESTIONS))
     yield ratio(f"CPU of a search at {MEMORIES:,} memories, mean", f"At {MEMORIES // 10:,}", *seconds, 3)
-    large.stop(), small.stop()
-
-    homes = [_with_notes(new_home(), prose, count) for count in (NOTES, NOTES // 4)]
-    seconds = mean_cpu(homes, questions(prose, _QUESTIONS))
-    yield ratio(f"CPU of a search at {NOTES:,} notes, mean", f"At {NOTES // 4:,}", *seconds, 3)
 
 
 def in_a_long_history(large, small, prose):
@@ -66,21 +58,6 @@ def _with_memories(home, prose, wanted):
         count += fill(ledger, prose, 1_000_000, words=60, messages=8)
     home.json("sync", timeout=3600)
     home.start()
-    return home
-
-
-def _with_notes(home, prose, count):
-    (folder := home.root / ".local/share/omwatch/notes/global/topic").mkdir(parents=True)
-    for file in range(count // _NOTES_PER_FILE):
-        texts = (f"{prose.words(6)} {prose.words(6)}" for _ in range(_NOTES_PER_FILE))
-        facts = "".join(
-            f"- (since 2025-{file % 12 + 1:02}) {each} [id:{memory_id(each)}]\n" for each in texts
-        )
-        (folder / f"{file}.md").write_text(
-            f"---\ntype: topic\nname: Topic {file}\n---\n\n## Facts\n\n{facts}"
-        )
-    home.start()
-    assert len(home.request("note_list", project=str(home.project))["notes"]) == count
     return home
 
 
