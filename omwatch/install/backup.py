@@ -82,7 +82,7 @@ def _refuse_loss(paths: Paths, folder: Path, draft: Path, reworded: Collection[s
         ours = snapshot.read(draft / NOTES).every
         # A line that the user deleted is in the history of the notes, which the new backup has.
         missing["notes"] = sum(
-            id not in ours and not note.forgotten and edit_times.digest(note) not in reworded
+            id not in ours and not note.forgotten and note.digest not in reworded
             for id, note in snapshot.read(folder / NOTES).every.items()
         )
     if missing := +missing:

@@ -1,15 +1,20 @@
-"""The notes that a view may search, as documents. They are gathered and indexed once, until something changes."""
+"""The notes that a view may search, as documents. Only what has changed since the last search is indexed again."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Hashable, Iterator
+import operator
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from datetime import date
+from itertools import compress
+from typing import NamedTuple
 
 from omwatch.lookup.view import REMEMBERED_NOTES, View
 from omwatch.model.item import Item
 from omwatch.notes.corrections import Corrections
 from omwatch.notes.note import GLOBAL, Note
+from omwatch.notes.snapshot import Version
 from omwatch.search import tokenize
 from omwatch.search.in_memory import InMemoryDocument, InMemoryIndex
 
@@ -17,8 +22,19 @@ _CHARACTERS = 2000
 _EVIDENCE_CHARACTERS = 600
 _REMEMBERED_INDEXES = 4
 
-_indexes: dict[Hashable, InMemoryIndex] = {}
-"""A cache of indexes, keyed by their inputs, with the most recently used last."""
+
+class _Indexed(NamedTuple):
+    inputs: Hashable
+    evidence_versions: Mapping[str, Version]
+    notes: dict[str, Note]
+    """The notes whose document depends on nothing but the note and its own line of evidence."""
+    documents: dict[str, InMemoryDocument | None]
+    table: InMemoryIndex
+
+
+_NOTHING = _Indexed(None, {}, {}, {}, InMemoryIndex(()))
+_cache: dict[Hashable, _Indexed] = {}
+"""By who is searching, with the most recently used last."""
 
 
 def index(
@@ -27,22 +43,54 @@ def index(
     """An index of `others`, and of the notes that are current on the day of the corrections."""
     if not with_notes:
         return InMemoryIndex(others)
-    old_words = tuple((line, view.words_of(line.id, _CHARACTERS)) for line in closings.stated)
-    key = (view.state_of_notes, old_words, closings.day, others)
-    _indexes[key] = found = _indexes.pop(key, None) or InMemoryIndex([*_documents(view, closings), *others])
-    for stale in list(_indexes)[:-_REMEMBERED_INDEXES]:
-        _indexes.pop(stale, None)  # another search may have got there first
-    return found
+    key = (
+        view.store,
+        view.scope,
+        view.note_scopes.visible,
+        view.audience,
+        closings.day,
+        date.today(),
+        others,
+    )
+    _cache[key] = found = _updated(_cache.pop(key, _NOTHING), view, closings, others)
+    for stale in list(_cache)[:-_REMEMBERED_INDEXES]:
+        _cache.pop(stale, None)  # another search may have got there first
+    return found.table
 
 
-def _documents(view: View, closings: Corrections) -> Iterator[InMemoryDocument]:
-    for note in (*view.notes(), *view.notes(to_ask_about=True)):
-        if note.status_on(closings.day) == "active":
-            replaced = tuple(closings.replaced.get(note.id, ()))
-            # A passage says much else, so it counts only if nothing but passages was replaced.
-            terse = [id for id in replaced if view.exchange_of(id) is None] or replaced[:1]
-            old_words = " ".join(dict.fromkeys(view.words_of(id, _CHARACTERS) for id in terse))
-            yield _document_of(note, view.evidence_of(note), replaced, old_words)
+def _updated(
+    last: _Indexed, view: View, closings: Corrections, others: tuple[InMemoryDocument, ...]
+) -> _Indexed:
+    notes, versions = view.stored_notes, view.stored_notes.evidence_versions()
+    inputs = (notes, tuple((line, view.words_of(line.id, _CHARACTERS)) for line in closings.stated))
+    if (inputs, versions) == (last.inputs, last.evidence_versions):
+        return last
+    every = notes.every
+    is_changed = map(operator.is_not, every.values(), map(last.notes.get, every))
+    stale = [*compress(every, is_changed), *closings.replaced]
+    if rewritten := tuple({file for file, _ in versions.items() ^ last.evidence_versions.items()}):
+        stale += [
+            id
+            for id, note in last.notes.items()
+            if (note.pointer or "").startswith(rewritten) and id in every
+        ]
+    documents = last.documents | {id: _document(view, closings, every[id]) for id in stale}
+    reusable = every.copy()
+    for id in stale:
+        if id in closings.replaced or notes.evidence_line(every[id])[0] != id:
+            reusable.pop(id, None)
+    table = InMemoryIndex([*filter(None, map(documents.get, every)), *others], last.table)
+    return _Indexed(inputs, versions, reusable, documents, table)
+
+
+def _document(view: View, closings: Corrections, stored: Note) -> InMemoryDocument | None:
+    if stored.status_on(closings.day) != "active" or not (note := view.searchable(stored)):
+        return None
+    replaced = tuple(closings.replaced.get(note.id, ()))
+    # A passage says much else, so it counts only if nothing but passages was replaced.
+    terse = [id for id in replaced if view.exchange_of(id) is None] or replaced[:1]
+    old_words = " ".join(dict.fromkeys(view.words_of(id, _CHARACTERS) for id in terse))
+    return _document_of(note, view.evidence_of(note), replaced, old_words)
 
 
 @functools.lru_cache(maxsize=REMEMBERED_NOTES)

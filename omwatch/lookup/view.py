@@ -6,7 +6,7 @@ Text leaves here through `disclosure.disclose`.
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -75,7 +75,7 @@ class View:
         ]
         notes = [
             note.id
-            for note in self._snapshot.notes
+            for note in self.stored_notes.notes
             if note.id.startswith(prefix) and self._disclosure_of(note) is not Disclosure.WITHHOLD
         ]
         return list(dict.fromkeys([*self.stored_ids(self.project_ids, prefix), *tagged, *notes]))
@@ -86,7 +86,7 @@ class View:
 
     def level_of(self, id: str) -> Level:
         """The level of a note, a memory or a passage."""
-        if note := self._snapshot.every.get(id):
+        if note := self.stored_notes.every.get(id):
             return note.level
         restriction = self.restriction_on(id)
         return restriction.level if restriction else self.levels.get(id, Level.PROJECT)
@@ -122,14 +122,14 @@ class View:
 
     def words_of(self, id: str, limit: int) -> str:
         """Like `gist`, but empty for an item that is withheld, out of scope or no longer stored."""
-        if note := self._snapshot.every.get(id):
+        if note := self.stored_notes.every.get(id):
             return "" if note.forgotten or not self.shown(note) else self.gist(id, limit)
         return (
             self.gist(id, limit) if self.sees(id) and self.stored_ids(self.projects_holding(id), id) else ""
         )
 
     def _stored_text(self, id: str) -> str:
-        if note := self._snapshot.every.get(id):
+        if note := self.stored_notes.every.get(id):
             return note.statement
         if said := passages.with_id(self.db, id):
             return said[0].text
@@ -137,7 +137,7 @@ class View:
         return occurrences.occurrences_of(self.db, sorted(holders), id)[0].content
 
     def hides_anything(self) -> bool:
-        return bool(self.hidden_ids) or not all(map(self.sees, self._snapshot.every))
+        return bool(self.hidden_ids) or not all(map(self.sees, self.stored_notes.every))
 
     # Memories
 
@@ -213,18 +213,13 @@ class View:
     # Notes
 
     @functools.cached_property
-    def _snapshot(self) -> NotesSnapshot:
+    def stored_notes(self) -> NotesSnapshot:
+        """The notes as they are stored: unmasked, and whatever their privacy."""
         return snapshot.read(self.store)
 
     @functools.cached_property
     def note_scopes(self) -> Scopes:
-        return self._snapshot.scopes_of(projects.record_of(self.db), self.project)
-
-    @property
-    def state_of_notes(self) -> Hashable:
-        """Views that agree on this see the same notes, with the same evidence and the same status on any day."""
-        files = (self._snapshot, self._snapshot.evidence_versions())
-        return files, self.scope, self.note_scopes.visible, self.audience, date.today()
+        return self.stored_notes.scopes_of(projects.record_of(self.db), self.project)
 
     def closings(self, day: date) -> Corrections:
         def applies(scope: str, line: Change) -> bool:
@@ -233,13 +228,13 @@ class View:
                 self.db, self.projects_holding(line.id), line
             )
 
-        return Corrections(self._snapshot, day, applies)
+        return Corrections(self.stored_notes, day, applies)
 
     def kept_from_lean_context(self) -> set[str]:
         """The ids of facts that it may still have, and that the audience must not be given."""
         stale = (
             id
-            for id, note in self._snapshot.every.items()
+            for id, note in self.stored_notes.every.items()
             if note.status_on(date.today()) == "closed" or not self.audience.sees(id, note.level)
         )
         return {*self.hidden_ids, *self.closings(date.today()).closed, *stale}
@@ -247,48 +242,54 @@ class View:
     def scopes_of(self, project_id: str) -> Scopes:
         known = projects.record_of(self.db)
         folder = known.folder(project_id)
-        return self._snapshot.scopes_of(known, folder.project) if folder else self.note_scopes
+        return self.stored_notes.scopes_of(known, folder.project) if folder else self.note_scopes
 
     def stored_note(self, id: str) -> Note | None:
         """The note as it is stored. Use it to make a change, and never show it."""
-        return self._snapshot.every.get(id)
+        return self.stored_notes.every.get(id)
 
     def shown(self, note: Note | None) -> Note | None:
         """Masked. None if the audience may not see it from here."""
         return _masked(note) if note and self._disclosure_of(note) is Disclosure.SHOW else None
+
+    def searchable(self, note: Note) -> Note | None:
+        """Like `shown`, but also gives a note that the user can be asked about."""
+        disclosure = Disclosure.WITHHOLD if note.forgotten else self._disclosure_of(note)
+        can_ask = disclosure is Disclosure.ASK and self.audience.can_confirm
+        return _masked(note) if can_ask or disclosure is Disclosure.SHOW else None
 
     def notes(self, to_ask_about: bool = False) -> list[Note]:
         """Masked, and closed ones too. With `to_ask_about`, instead those that the user can be asked about."""
         wanted = Disclosure.ASK if to_ask_about else Disclosure.SHOW
         if to_ask_about and not self.audience.can_confirm:
             return []
-        return [_masked(note) for note in self._snapshot.notes if self._disclosure_of(note) is wanted]
+        return [_masked(note) for note in self.stored_notes.notes if self._disclosure_of(note) is wanted]
 
     def note_ids_starting(self, prefix: str) -> list[str]:
         """The note ids with this prefix in the whole store, including private ones."""
-        return [note.id for note in self._snapshot.notes if note.id.startswith(prefix)]
+        return [note.id for note in self.stored_notes.notes if note.id.startswith(prefix)]
 
     def count_own_notes(self, day: date) -> int:
         """The project's that are current on that day, private ones too."""
         return sum(
             note.scope in self.note_scopes.visible and note.status_on(day) == "active"
-            for note in self._snapshot.notes
+            for note in self.stored_notes.notes
         )
 
     def file_of(self, note_id: str) -> Path:
         """A file is named for its subject, so of a private note only the store is given."""
-        return self.store / self._snapshot.every[note_id].file if self.sees(note_id) else self.store
+        return self.store / self.stored_notes.every[note_id].file if self.sees(note_id) else self.store
 
     def raw_lines_of(self, note: Note) -> list[str]:
         """The unmasked evidence. It is empty for any audience but the owner at a terminal."""
-        return list(self._snapshot.lines_of(note)) if self.audience.sees_raw else []
+        return list(self.stored_notes.lines_of(note)) if self.audience.sees_raw else []
 
     def evidence_of(self, note: Note) -> str | None:
-        found = self._snapshot.evidence(note)
+        found = self.stored_notes.evidence(note)
         return found and _scrub_once(found)
 
     def unreadable(self) -> list[Unreadable]:
-        return self._snapshot.unreadable_for(self.audience)
+        return self.stored_notes.unreadable_for(self.audience)
 
     def _disclosure_of(self, note: Note) -> Disclosure:
         if note.scope == GLOBAL:

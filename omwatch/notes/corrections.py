@@ -54,7 +54,7 @@ class Corrections:
     def replaced(self) -> dict[str, list[str]]:
         """The ids that each note replaces, by the note's id."""
         found = defaultdict(list)
-        for id in (*self._stated, *(note.id for note in self._snapshot.every.values() if note.replaced_by)):
+        for id in (*self._stated, *self._snapshot.replaced):
             if note := self.replacement(id):
                 found[note.id].append(id)
         return dict(found)

@@ -6,14 +6,11 @@ A backup carries these times, and a restore keeps them with the words. So the or
 from __future__ import annotations
 
 import contextlib
-import functools
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
-from omwatch.notes.note import Note
 from omwatch.notes.snapshot import NotesSnapshot
 from omwatch.paths import write_atomically
 from omwatch.system.validation import read_record
@@ -27,24 +24,14 @@ def observe(notes: NotesSnapshot) -> EditTimes:
     """Record the edits made since the last call, each at its file's time. Call under the store's lock."""
     known: EditTimes = read_record(notes.root / _FILE, EditTimes, {})
     found = {}
-    for file, (_, page) in notes.pages.items():
-        for bullet in page.items:
-            if isinstance(bullet, Note):
-                now = digest(bullet)
-                before, time = known.get(bullet.id, (now, 0.0))
-                if before != now:  # an edit is later than what it changed, whatever the clock says
-                    time = max((notes.root / file).stat().st_mtime, time + 0.001)
-                found[bullet.id] = now, time
+    for file, page in notes.pages.items():
+        for note in page.notes:
+            found[note.id] = entry = known.get(note.id) or (note.digest, 0.0)
+            if entry[0] != note.digest:  # an edit is later than what it changed, whatever the clock says
+                found[note.id] = note.digest, max((notes.root / file).stat().st_mtime, entry[1] + 0.001)
     if found != known:
         write(notes.root, found)
     return found
-
-
-@functools.lru_cache(maxsize=50_000)
-def digest(note: Note) -> str:
-    """A digest of a bullet's text, ignoring wrapping, escapes and the pointer, which differs between stores."""
-    fields = (note.id, note.text, note.since, note.until, note.trust, sorted(note.tags), str(note.privacy))
-    return hashlib.sha256(ascii(fields).encode()).hexdigest()[:16]
 
 
 def write(root: Path, times: Mapping[str, tuple[str, float]]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Sequence
 
@@ -13,9 +14,10 @@ class LineBuffer:
 
     def __init__(self, data: bytes) -> None:
         self._codec = text.encoding_of(data)
-        parts = re.split(r"(\r\n|\r|\n)", data.decode(self._codec, "replace"))
-        self.lines, self._ends = parts[::2], [*parts[1::2], ""]
-        self._newline = parts[-2] if len(parts) > 1 else "\n"
+        content = data.decode(self._codec, "replace")
+        self.lines = content.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        ends = re.findall(r"\r\n|\r|\n", content) if "\r" in content else ["\n"] * (len(self.lines) - 1)
+        self._ends, self._newline = [*ends, ""], ends[-1] if ends else "\n"
 
     def append(self, lines: Sequence[str]) -> int:
         """Returns the number of the last line added."""
@@ -42,7 +44,7 @@ class LineBuffer:
 
     def encoded(self) -> bytes:
         """The content in the file's own encoding, unless that cannot hold the new text."""
-        content = "".join(line + end for line, end in zip(self.lines, self._ends, strict=True))
+        content = "".join(map(operator.add, self.lines, self._ends))
         try:
             return content.encode(self._codec)
         except UnicodeEncodeError:

@@ -9,12 +9,16 @@ Version 0.1.0 wrote each text as it was typed, so a backslash is part of the tex
 
 from __future__ import annotations
 
+import functools
 import hashlib
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import chain, compress, count, repeat
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from omwatch.errors import Refused
 from omwatch.model.audience import Level
@@ -45,6 +49,7 @@ _STRAY_FIELDS = re.compile(r"[\[ ]privacy:\s*se|\[id:[0-9a-f]*$|^\[close:")
 _HIDING = re.compile(r"\[(?:forget:|set:(?=[^\[\]]*privacy:se))([0-9a-f]{12})")
 
 Fields = dict[str, list[str]]
+PageItem = Note | Change | Unreadable
 
 
 @dataclass(frozen=True)
@@ -52,32 +57,68 @@ class NoteLocation:
     """What is known of a note's bullet beyond the line on which it starts."""
 
     last_line: int
-    id_goes: tuple[int, int, str] | None
+    id_goes: tuple[int, int, str] | None = None
     """If it has no id: the row and column for one, and the pattern to write there."""
-    former_ids: tuple[str, ...]
+    former_ids: tuple[str, ...] = ()
     """The ids that its words gave it before a wrap, a comment or an escape was understood."""
 
 
 @dataclass(frozen=True)
 class NotePage:
+    scope: str
     subject: Subject
-    items: list[Note | Change | Unreadable]
+    items: list[PageItem]
     ends_in_facts: bool
     places: dict[int, NoteLocation] = field(default_factory=dict)
-    """The location of each note, by its line."""
+    """The location of each note that is wrapped or has no id, by its line."""
+    cache: _OneLiners | None = field(default=None, compare=False, repr=False)
+
+    @functools.cached_property
+    def notes(self) -> list[Note]:
+        """The notes as their bullets have them, before any change."""
+        return [item for item in self.items if isinstance(item, Note)]
+
+    @functools.cached_property
+    def changes(self) -> list[Change]:
+        return [item for item in self.items if isinstance(item, Change)]
+
+    def place_of(self, note: Note) -> NoteLocation:
+        return self.places.get(note.line) or NoteLocation(note.line)
 
 
-def parse(text: str, file: str, scope: str, latest_day: date | None = None) -> NotePage:
-    """`latest_day` is the latest date that had begun, in any time zone, when the file was last written."""
+def parse(
+    text: str, file: str, scope: str, latest_day: date | None = None, previous: NotePage | None = None
+) -> NotePage:
+    """`latest_day` is the latest date that had begun, in any time zone, when the file was last written.
+
+    One-line bullets that have not changed since the `previous` parse keep their objects, and are not read again.
+    """
     lines = text.split("\n")
     front = front_matter.read(lines)
-    parts = segments.read(lines, front.end)
-    escaped = any(map(_shows_escaping, parts))
-    reader = _Reader(
-        Note("", "", scope, _subject(front, PurePosixPath(file)), file=file), escaped, latest_day
-    )
-    items = [item for part in parts for item in reader.read(part)]
-    return NotePage(reader.blank.subject, items, reader.in_facts, reader.places)
+    reader = _Reader(file, scope, _subject(front, PurePosixPath(file)), str(latest_day or ""))
+    cache = _read_one_liners(lines, replace(reader, places={}), previous.cache if previous else None)
+    parts = segments.outline(lines, front.end, cache.items)
+    reader.escaped = any(isinstance(part, Span) and _shows_escaping(part) for part in parts)
+    items: list[PageItem] = []
+    for part in parts:
+        items += reader.read(part) if isinstance(part, Span) else chain(*cache.items[part.start : part.stop])
+    return NotePage(scope, reader.subject, items, reader.in_facts, reader.places, cache)
+
+
+class _OneLiners(NamedTuple):
+    reader: _Reader
+    lines: list[str]
+    items: list[tuple[PageItem, ...]]
+    """For each line, what it says if it is a `segments.one_liner`."""
+
+
+def _read_one_liners(lines: list[str], reader: _Reader, cached: _OneLiners | None) -> _OneLiners:
+    _, old_lines, items = cached if cached and cached.reader == reader else _OneLiners(reader, [], [])
+    items = items[: len(lines)] + [()] * (len(lines) - len(items))
+    for row in compress(count(), map(operator.ne, lines, chain(old_lines, repeat(None)))):
+        part = segments.one_liner(row, lines[row])
+        items[row] = tuple(reader.read(part)) if part else ()
+    return _OneLiners(reader, lines, items)
 
 
 def is_facts_heading(heading: Span) -> bool:
@@ -103,13 +144,15 @@ def _subject(front: FrontMatter, file: PurePosixPath) -> Subject:
 
 @dataclass
 class _Reader:
-    blank: Note
-    escaped: bool
-    latest_day: date | None
+    file: str
+    scope: str
+    subject: Subject
+    latest_day: str
+    escaped: bool = False
     in_facts: bool = True
     places: dict[int, NoteLocation] = field(default_factory=dict)
 
-    def read(self, part: Span) -> Iterator[Note | Change | Unreadable]:
+    def read(self, part: Span) -> Iterator[PageItem]:
         if part.is_comment or part.block.kind is BlockKind.CODE:
             yield from self._hidden(part)
             return
@@ -142,7 +185,7 @@ class _Reader:
         if words and ((self.in_facts and is_prose) or part.brackets or _changed_ids(words)):
             raise _bad("not a bullet; a fact starts with `- `")
 
-    def _bullet(self, part: Span) -> Iterator[Note | Change | Unreadable]:
+    def _bullet(self, part: Span) -> Iterator[PageItem]:
         if not part.brackets:
             # If misplaced brackets were read as text, the note would lose its privacy and its id.
             words = segments.uncommented(part.text[: len(part.shown)])
@@ -155,7 +198,7 @@ class _Reader:
                 yield self._note(part, {})
             return
         fields, rest = _fields(part.brackets), part.shown[part.end :]
-        if rest.partition("\n")[0].strip() or _has_fields(rest):
+        if rest and (rest.partition("\n")[0].strip() or _has_fields(rest)):
             raise _bad("its brackets must end the bullet")
         if fields.keys() & _VERBS:
             if _has_fields(part.shown[: part.brackets.start()]):
@@ -184,20 +227,23 @@ class _Reader:
             raise _bad("a fact with no text")
         since = None if since is None else day(since)
         until = day(fields["until"][0]) if "until" in fields else None
-        note = replace(
-            self.blank,
+        note = Note(
             id=_checked(fields, "id", MEMORY_ID) or derived_id(text),
             text=text,
+            scope=self.scope,
+            subject=self.subject,
             since=since,
             until=until,
             trust=_checked(fields, "trust", _TRUST) or Note.trust,
             tags=_tags(fields),
             privacy=_privacy(fields),
             pointer=_checked(fields, "from", POINTER),
+            file=self.file,
             line=part.block.rows[0] + 1,
             reached=self._reached(fields, part.is_ours, since, until),
         )
-        self.places[note.line] = _place(part, "id" in fields)
+        if "id" not in fields or len(part.block.rows) > 1:
+            self.places[note.line] = _place(part, "id" in fields)
         return note
 
     def _reached(self, fields: Fields, is_ours: bool, *days: str | None) -> str | None:
@@ -206,19 +252,19 @@ class _Reader:
         omwatch writes `saved` beside any date that lies ahead, so on its lines without one, all dates had come.
         """
         if "saved" in fields:
-            latest = min(day(fields["saved"][0]), str(self.latest_day or ""))
+            latest = min(day(fields["saved"][0]), self.latest_day)
         else:
-            latest = str(self.latest_day) if is_ours and self.latest_day else ""
+            latest = self.latest_day if is_ours else ""
         return max((day for day in days if day and day <= latest), default=None)
 
     def _unreadable(self, part: Span, offset: int, reason: str, *about: str) -> Unreadable:
-        return Unreadable(self.blank.file, part.place(offset)[0] + 1, reason, tuple(dict.fromkeys(about)))
+        return Unreadable(self.file, part.place(offset)[0] + 1, reason, tuple(dict.fromkeys(about)))
 
 
 def _place(part: Span, has_id: bool) -> NoteLocation:
     last_line = part.place(part.end)[0] + 1
     if has_id:
-        return NoteLocation(last_line, None, ())
+        return NoteLocation(last_line)
     head = part.text[: part.brackets.start() if part.brackets else None]
     _, typed = _dated(head.partition("\n")[0].rstrip())
     former = (derived_id(typed), *([derived_id(inline.unescape(typed))] if "\\" in typed else []))
@@ -279,6 +325,7 @@ def _change(fields: Fields) -> Change:
     return Change(id, day(fields["until"][0]), forgotten=verb == "forget", by=by, saved=saved)
 
 
+@functools.lru_cache(maxsize=4096)
 def day(typed: str) -> str:
     """A date as it is stored: a month stays a month."""
     stored = clock.parse_day(typed).isoformat()

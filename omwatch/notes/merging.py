@@ -169,13 +169,13 @@ class _Merging:
 
     def _target_for(self, file: str, twins: Collection[Note | None]) -> str:
         """The page of the same subject. Two subjects can have been given one file name on two machines."""
-        scope, page = self._theirs.pages[file]
+        page = self._theirs.pages[file]
         shared = [note.file for note in twins if note]
-        name = (scope, page.subject.type, page.subject.name.casefold())
+        name = (page.scope, page.subject.type, page.subject.name.casefold())
         same = [
             page
-            for page, (its_scope, its) in self._ours.pages.items()
-            if (its_scope, its.subject.type, its.subject.name.casefold()) == name
+            for page, its in self._ours.pages.items()
+            if (its.scope, its.subject.type, its.subject.name.casefold()) == name
         ]
         if file in (*shared, *same) or (file in self._ours.pages and not page.items):
             return file
@@ -203,8 +203,8 @@ class _Merging:
 
     def _reconcile(self, theirs: Unit, ours: Unit) -> None:
         assert theirs.note and ours.note
-        their_form, our_form = edit_times.digest(theirs.note), edit_times.digest(ours.note)
-        if their_form == edit_times.digest(replace(ours.note, id=theirs.note.id)):
+        their_form, our_form = theirs.note.digest, ours.note.digest
+        if their_form == replace(ours.note, id=theirs.note.id).digest:
             is_later = self._theirs.names_its_id(theirs.note) and not self._ours.names_its_id(ours.note)
             is_later = is_later and theirs.note.id == self._ours.current(ours.note).id
         elif (their_time := self._their_edits.get(theirs.note.id, 0)) != (
@@ -225,9 +225,9 @@ class _Merging:
         return rewording.former(self._root)
 
     def _take_aliases(self, file: str, target: str) -> None:
-        ours = self._aliases.get(target, self._ours.pages[target][1].subject)
+        ours = self._aliases.get(target, self._ours.pages[target].subject)
         if more := [
-            alias for alias in self._theirs.pages[file][1].subject.aliases if not ours.answers_to(alias)
+            alias for alias in self._theirs.pages[file].subject.aliases if not ours.answers_to(alias)
         ]:
             self._aliases[target] = replace(ours, aliases=(*ours.aliases, *more))
             self.merged.lines += 1
@@ -242,9 +242,9 @@ class _Merging:
         )
         last_set = {
             change.id: file
-            for file, (_, page) in result.pages.items()
-            for change in page.items
-            if isinstance(change, Change) and change.privacy
+            for file, page in result.pages.items()
+            for change in page.changes
+            if change.privacy
         }
         for id, wanted in self._wanted.items():
             if (note := result.snapshot.every.get(id)) is None:
@@ -255,9 +255,7 @@ class _Merging:
                 changes.append(Change(id, wanted.until, wanted.forgotten))
             for change in changes:
                 file = last_set.get(id, note.file)
-                self._headings.setdefault(
-                    file, markdown.FACTS if result.pages[file][1].ends_in_facts else None
-                )
+                self._headings.setdefault(file, markdown.FACTS if result.pages[file].ends_in_facts else None)
                 self._append(file, markdown.FACTS, [markdown.line_for(change, date.today())], is_bullet=True)
                 self.merged.lines += 1
 
@@ -280,7 +278,7 @@ class _Merging:
 
     def _append(self, file: str, heading: str, lines: list[str], is_bullet: bool) -> None:
         if file not in self._headings:
-            self._headings[file] = markdown.FACTS if self._ours.pages[file][1].ends_in_facts else None
+            self._headings[file] = markdown.FACTS if self._ours.pages[file].ends_in_facts else None
         source = self._source(file)
         if self._headings[file] != heading:
             source.append(["", *heading.split("\n"), ""])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import hashlib
 from dataclasses import dataclass
 from datetime import date
 
@@ -60,10 +62,24 @@ class Note:
             return "closed"
         return "future" if self.since is not None and self.since > today else "active"
 
-    @property
-    def words(self) -> tuple[str, ...]:
+    @functools.cached_property
+    def words(self) -> str:
         """Equal for two notes that differ only in case and spacing."""
-        return tuple(self.text.casefold().split())
+        return " ".join(self.text.casefold().split())
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """A digest of the bullet that ignores wrapping, escapes and the pointer, which differs between stores."""
+        fields = (
+            self.id,
+            self.text,
+            self.since,
+            self.until,
+            self.trust,
+            sorted(self.tags),
+            str(self.privacy),
+        )
+        return hashlib.sha256(ascii(fields).encode()).hexdigest()[:16]
 
     @property
     def statement(self) -> str:

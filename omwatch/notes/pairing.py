@@ -22,7 +22,7 @@ class Side:
     def __init__(self, root: Path, files: Mapping[str, bytes]) -> None:
         self.files = {file: data for file, data in sorted(files.items()) if _PAGE.fullmatch(file)}
         self.pages = {
-            file: (snapshot.scope_of(file), markdown.parse(text.decode(data), file, snapshot.scope_of(file)))
+            file: markdown.parse(text.decode(data), file, snapshot.scope_of(file))
             for file, data in self.files.items()
         }
         self.snapshot = snapshot.of_pages(root, self.pages)
@@ -31,8 +31,7 @@ class Side:
     @functools.cached_property
     def units(self) -> dict[str, list[Unit]]:
         return {
-            file: units.units(LineBuffer(self.files[file]).lines, page)
-            for file, (_, page) in self.pages.items()
+            file: units.units(LineBuffer(self.files[file]).lines, page) for file, page in self.pages.items()
         }
 
     def current(self, bullet: Note) -> Note:

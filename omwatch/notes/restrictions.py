@@ -6,7 +6,7 @@ A restriction is usually a later line than its note, and so the first thing that
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,7 +43,7 @@ def of_notes(notes: Mapping[str, Note], changes: Mapping[str, int]) -> dict[str,
     return {
         id: Restricted(note.level, note.forgotten, changes.get(id, 0), note.file, note.text)
         for id, note in notes.items()
-        if note.forgotten or note.level.is_private
+        if note.forgotten or (note.privacy and note.privacy.is_private)
     }
 
 
@@ -73,9 +73,8 @@ def restricted(note: Note, level: Level, forgotten: bool) -> Note:
     return replace(note, privacy=privacy, forgotten=note.forgotten or forgotten)
 
 
-def spread_to_copies(notes: dict[str, Note]) -> None:
+def spread_to_copies(notes: dict[str, Note], replaced: Collection[str]) -> None:
     """A level or a forget covers the notes that one replaced, and a later copy with the same words."""
-    replaced = [id for id, note in notes.items() if note.replaced_by in notes]
     is_settled = False
     while not is_settled:
         is_settled = True

@@ -9,9 +9,9 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from omwatch.notes import edit_times, markdown, snapshot
+from omwatch.notes import markdown, snapshot
 from omwatch.notes.git import Git, GitError
-from omwatch.notes.note import GLOBAL, Note
+from omwatch.notes.note import GLOBAL
 
 
 def former(root: Path) -> set[str]:
@@ -19,9 +19,6 @@ def former(root: Path) -> set[str]:
     removed: list[str] = []
     with contextlib.suppress(GitError):
         removed = Git(root).removed_lines() if (root / ".git").exists() else []
-    old = [item for lines in removed for item in markdown.parse(lines, "removed.md", GLOBAL).items]
-    current = [item for _, page in snapshot.read(root).pages.values() for item in page.items] if old else []
-    before, now = (
-        {edit_times.digest(note) for note in items if isinstance(note, Note)} for items in (old, current)
-    )
-    return before - now
+    old = {note.digest for lines in removed for note in markdown.parse(lines, "removed.md", GLOBAL).notes}
+    pages = snapshot.read(root).pages.values() if old else ()
+    return old - {note.digest for page in pages for note in page.notes}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from omwatch.notes import blocks, inline
@@ -16,6 +16,9 @@ BRACKETS = re.compile(
 _ENDING = re.compile(r"[ \t]*+(?:\^[\w-]+[ \t]*+)?(?:\n|\Z|%%|<!--)")
 _NARROWEST_WRAP = 60  # assumed for a private note, whose first half must not pass for a note of its own
 _OURS = re.compile(r"id:\w+\s+trust:", re.IGNORECASE)
+_ESCAPE = re.compile(r"\\|&\S+;")
+# A bullet that opens no other block, and ends with brackets that have an id.
+_ONE_LINER = re.compile(r"(?=- (?:[(\[]|[^\W\d_])).* \[(?:id|close|forget|set):[^\[\]]*+\]")
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,38 @@ class Span:
 def read(lines: Sequence[str], start: int) -> list[Span]:
     parts = [_segment(block, lines) for block in blocks.read(lines, start)]
     return _with_long_comments(list(_rejoined(parts, lines)))
+
+
+def outline(lines: Sequence[str], start: int, one_liners: Iterable[object]) -> Sequence[Span | range]:
+    """Like `read`, but the inside of each run of one-liners is only a range. `one_liners` is true at their rows.
+
+    The CommonMark parser is slow, so it gets only the ends of a run. They show whether the run is in an ordinary
+    list. If one is in a fence or a comment, the whole page is parsed.
+    """
+    flags = bytes(map(bool, one_liners))
+    runs = {run.start(): run.end() - 1 for run in re.compile(b"\1{3,}").finditer(flags, start)}
+    stretches = zip([0, *runs.values()], [*runs, len(lines) - 1], strict=True)
+    rows = [row for first, last in stretches for row in range(first, last + 1)]
+    parts: list[Span | range] = []
+    for part in read([lines[row] for row in rows], start):
+        block = replace(part.block, rows=[rows[index] for index in part.block.rows])
+        parts.append(replace(part, block=block))
+        is_ordinary = block.kind is BlockKind.ITEM and not (block.raw or part.is_comment)
+        if is_ordinary and len(block.rows) == 1 and block.rows[0] in runs:
+            parts.append(range(block.rows[0] + 1, runs.pop(block.rows[0])))
+    return read(lines, start) if runs else parts
+
+
+def one_liner(row: int, line: str) -> Span | None:
+    """The span of a bullet that has the same meaning on any page, as those that omwatch writes do."""
+    if not _ONE_LINER.fullmatch(line) or (_ESCAPE.search(line) and not line.endswith(" text:markdown]")):
+        return None
+    text = line[2:]
+    brackets = BRACKETS.match(text, text.rindex("["))
+    assert brackets
+    head = text[: brackets.start()]
+    shown = text if _OURS.match(brackets[1]) else inline.visible(head) + brackets[0]
+    return Span(Block(BlockKind.ITEM, [row], row), [2], text, brackets, shown)
 
 
 def _segment(block: Block, lines: Sequence[str]) -> Span:

@@ -10,7 +10,7 @@ import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
@@ -46,27 +46,29 @@ class NotesSnapshot:
     root: Path
     every: dict[str, Note]
     """All notes by id, including forgotten ones, with all changes applied."""
-    pages: dict[str, tuple[str, NotePage]]
-    """The scope and the content of each file."""
+    pages: dict[str, NotePage]
+    """The content of each file."""
     unreadable: list[Unreadable]
     withheld: frozenset[str]
     """The ids that an unreadable line is about. Their notes count as forgotten until it is corrected."""
     closed_elsewhere: list[tuple[str, Change]]
     """The lines that close a memory or a passage, each with its scope."""
+    replaced: list[str]
+    """The ids of the notes whose place another has taken."""
     restricted: dict[str, Restricted]
     """What the pages themselves make private or forgotten."""
     reapplied: dict[str, Restricted]
     """The restrictions that hold though their lines are gone."""
 
     @functools.cached_property
-    def by_words(self) -> dict[tuple[str, ...], list[Note]]:
-        found: dict[tuple[str, ...], list[Note]] = {}
+    def by_words(self) -> dict[str, list[Note]]:
+        found: dict[str, list[Note]] = {}
         for note in self.every.values():
             found.setdefault(note.words, []).append(note)
         return found
 
     def place_of(self, note: Note) -> NoteLocation:
-        return self.pages[note.file][1].places[note.line]
+        return self.pages[note.file].place_of(note)
 
     def lines_of(self, note: Note) -> Sequence[str]:
         """The note's bullet, as the file has it."""
@@ -87,27 +89,43 @@ class NotesSnapshot:
             for unreadable in self.unreadable
         ]
 
+    @functools.cached_property
     def core_notes(self) -> set[tuple[str, str | None, Level]]:
         """The id of each core note, with the fields that decide whether it reaches a prompt."""
-        return {(note.id, note.until, note.level) for note in self.notes if CORE in note.tags}
+        return {
+            (note.id, note.until, note.level)
+            for note in self.every.values()
+            if CORE in note.tags and not note.forgotten
+        }
 
     def scopes_of(self, record: ProjectRegistry, project: Project) -> Scopes:
         clones = scopes.parse_clones("\n".join(_lines(self.root / scopes.CLONES)))
         return scopes.of_project(record, project, clones)
 
-    def evidence_versions(self) -> frozenset[Version]:
-        """Version stamps that change whenever any note's `evidence` may have changed."""
-        found = set()
+    def evidence_versions(self) -> dict[str, Version]:
+        """The version of each file of evidence, by the start of a pointer into it."""
+        found = {}
         for path in (self.root / "raw").glob("*.jsonl"):
             with contextlib.suppress(OSError):
-                found.add(_version(path))
-        return frozenset(found)
+                found[f"raw:{path.stem}"] = _version(path)
+        return found
 
     def evidence(self, note: Note) -> str | None:
         """The words that a note's pointer leads to, if it leads to a stored line."""
+        owner_id, words = self.evidence_line(note)
+        if words is None or owner_id in self.withheld:
+            return None
+        # Another note's evidence is as private as that note, however a pointer came to name it.
+        owner = self.every.get(owner_id, note)
+        is_near = owner.scope in (note.scope, GLOBAL)
+        is_shared = not owner.forgotten and UNATTENDED.sees(owner.id, owner.level, is_near)
+        return words if owner.id == note.id or is_shared else None
+
+    def evidence_line(self, note: Note) -> tuple[str, str | None]:
+        """The id of the note that the line was stored for, and its words, whoever may see them."""
         found = markdown.POINTER.fullmatch(note.pointer or "")
         if not found or not found[1]:
-            return None
+            return note.id, None
         lines = _lines(self.root / "raw" / f"{found[1]}.jsonl")
         numbered = lines[int(found[2]) - 1 : int(found[2])]
         # A merge can move a line, so one that names its note outranks the number.
@@ -116,14 +134,9 @@ class NotesSnapshot:
         )
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             line = json.loads((named or numbered)[0])
-            if line.get("note") in self.withheld:
-                return None
-            owner = self.every.get(line.get("note"), note)
-            # Another note's evidence is as private as that note, however a pointer came to name it.
-            near = owner.scope in (note.scope, GLOBAL)
-            shared = not owner.forgotten and UNATTENDED.sees(owner.id, owner.level, near)
-            return str(line["text"]) if owner.id == note.id or shared else None
-        return None
+            if isinstance(owner_id := line.get("note") or "", str):
+                return owner_id, str(line["text"])
+        return note.id, None
 
 
 def folder_of(scope: str) -> str:
@@ -160,43 +173,54 @@ def _assemble(root: Path, files: tuple[tuple[str, Version], ...], _restrictions:
 
 
 def of_pages(
-    root: Path, pages: dict[str, tuple[str, NotePage]], records: Mapping[str, Restricted] | None = None
+    root: Path, pages: dict[str, NotePage], records: Mapping[str, Restricted] | None = None
 ) -> NotesSnapshot:
     """`pages` are in the order of their files' names."""
-    items = [item for _, page in pages.values() for item in page.items]
-    changes = [item for item in items if isinstance(item, Change)]
-    damaged = [item for item in items if isinstance(item, Unreadable)]
-    written = [item for item in items if isinstance(item, Note)]
+    changes = [change for page in pages.values() for change in page.changes]
+    damaged = [item for page in pages.values() for item in page.items if isinstance(item, Unreadable)]
+    counts = Counter(change.id for change in changes)
+    notes, clashes = _by_id(pages, counts.keys())
+    for change in changes:
+        if change.id in notes:
+            notes[change.id] = changed(notes[change.id], change)
+    restricted = restrictions.of_notes(notes, counts)
+    reapplied = restrictions.reapply(notes, counts, records or {})
+    replaced = [id for id in counts if id in notes and notes[id].replaced_by in notes]
+    replaced.sort(key=lambda id: (notes[id].file, notes[id].line))
+    restrictions.spread_to_copies(notes, replaced)
+    damaged, withheld = _withheld_by(damaged, notes)
+    for id in withheld & notes.keys():
+        notes[id] = replace(notes[id], forgotten=True)
+    elsewhere = [
+        (page.scope, change)
+        for page in pages.values()
+        for change in page.changes
+        if change.until and not change.forgotten and change.id not in notes
+    ]
+    return NotesSnapshot(
+        root, notes, pages, damaged + clashes, frozenset(withheld), elsewhere, replaced, restricted, reapplied
+    )
+
+
+def _by_id(pages: Mapping[str, NotePage], changed_ids: Set[str]) -> tuple[dict[str, Note], list[Unreadable]]:
+    """The notes, and the bullets whose id another note has taken."""
+    notes = {note.id: note for page in pages.values() for note in page.notes}
     # An id that a change names and no note has may be one that a hand-written note had before.
-    orphans = {change.id for change in changes} - {note.id for note in written}
-    notes: dict[str, Note] = {}
-    clashes = []
-    for note in written:
-        if former := orphans.intersection(pages[note.file][1].places[note.line].former_ids):
+    orphans = {id for id in changed_ids if id not in notes}
+    is_renamed = any(
+        orphans.intersection(place.former_ids) for page in pages.values() for place in page.places.values()
+    )
+    if not is_renamed and len(notes) == sum(len(page.notes) for page in pages.values()):
+        return notes, []
+    notes, clashes = {}, []
+    for note in (note for page in pages.values() for note in page.notes):
+        if former := orphans.intersection(pages[note.file].place_of(note).former_ids):
             note = replace(note, id=min(former))
         if note.id in notes and note.id == markdown.derived_id(note.text):  # under two subjects
             note = replace(note, id=markdown.derived_id(f"{note.subject.name}\n{note.text}"))
         if (first := notes.setdefault(note.id, note)).text != note.text:
             clashes.append(Unreadable(note.file, note.line, f"its id is taken by {first.file}:{first.line}"))
-    for change in changes:
-        if change.id in notes:
-            notes[change.id] = changed(notes[change.id], change)
-    counts = Counter(change.id for change in changes)
-    restricted = restrictions.of_notes(notes, counts)
-    reapplied = restrictions.reapply(notes, counts, records or {})
-    restrictions.spread_to_copies(notes)
-    damaged, withheld = _withheld_by(damaged, notes)
-    for id in withheld & notes.keys():
-        notes[id] = replace(notes[id], forgotten=True)
-    elsewhere = [
-        (scope, item)
-        for scope, page in pages.values()
-        for item in page.items
-        if isinstance(item, Change) and item.until and not item.forgotten and item.id not in notes
-    ]
-    return NotesSnapshot(
-        root, notes, pages, damaged + clashes, frozenset(withheld), elsewhere, restricted, reapplied
-    )
+    return notes, clashes
 
 
 def _withheld_by(damaged: list[Unreadable], notes: dict[str, Note]) -> tuple[list[Unreadable], set[str]]:
@@ -226,30 +250,28 @@ def _withheld_by(damaged: list[Unreadable], notes: dict[str, Note]) -> tuple[lis
 
 
 @functools.lru_cache(maxsize=8)
-def _parsed(root: Path) -> dict[tuple[str, Version], tuple[str, NotePage]]:
+def _page_cache(root: Path) -> dict[str, tuple[Version, NotePage]]:
     """Holds a store's pages between reads. A cache of some fixed size would miss every time in a larger store."""
     return {}
 
 
-def _pages(root: Path, files: tuple[tuple[str, Version], ...]) -> dict[str, tuple[str, NotePage]]:
-    parsed = _parsed(root)
-    current = {key: parsed.get(key) or _page(root, *key) for key in files}
-    parsed.update(current)
-    for key in parsed.copy().keys() - current.keys():
-        parsed.pop(key, None)
-    return {file: page for (file, _), page in current.items()}
+def _pages(root: Path, files: tuple[tuple[str, Version], ...]) -> dict[str, NotePage]:
+    cache, pages = _page_cache(root), {}
+    for file, version in files:
+        cached_version, page = cache.get(file, (None, None))
+        pages[file] = page if page and cached_version == version else _parse(root, file, version, page)
+    cache.clear()
+    cache.update((file, (version, pages[file])) for file, version in files)
+    return pages
 
 
-def _page(root: Path, file: str, version: Version) -> tuple[str, NotePage]:
+def _parse(root: Path, file: str, version: Version, previous: NotePage | None) -> NotePage:
     scope = scope_of(file)
     try:
-        return scope, markdown.parse(
-            text.decode((root / file).read_bytes()), file, scope, _latest_day(root, version)
-        )
+        content = text.decode((root / file).read_bytes())
     except OSError as error:
-        return scope, replace(
-            markdown.parse("", file, scope), items=[Unreadable(file, 1, str(error.strerror))]
-        )
+        return replace(markdown.parse("", file, scope), items=[Unreadable(file, 1, str(error.strerror))])
+    return markdown.parse(content, file, scope, _latest_day(root, version), previous)
 
 
 def _latest_day(root: Path, version: Version) -> date:

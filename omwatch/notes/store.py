@@ -58,7 +58,7 @@ class NoteStore:
         self._root = root
         self._staged: dict[str, LineBuffer] = {}
         self._in_facts: set[str] = set()
-        self._subjects = {file: (scope, page.subject) for file, (scope, page) in self.snapshot.pages.items()}
+        self._subjects = {file: (page.scope, page.subject) for file, page in self.snapshot.pages.items()}
 
     def add(
         self, draft: Draft, project: Scopes, audience: Audience, ending: CloseTarget | None = None
@@ -173,9 +173,9 @@ class NoteStore:
 
     def _remove_changes(self, id: str, in_scopes: Collection[str] | None = None) -> None:
         start = re.compile(rf"\s*(?:[-*+]|\d+[.)])\s+\\?\[(?:close|set):{id}\b")
-        for file, (scope, page) in self.snapshot.pages.items():
-            if (in_scopes is None or scope in in_scopes) and any(
-                isinstance(item, Change) and item.id == id for item in page.items
+        for file, page in self.snapshot.pages.items():
+            if (in_scopes is None or page.scope in in_scopes) and any(
+                change.id == id for change in page.changes
             ):
                 self._source(file).remove_bullets(start)
 
@@ -252,7 +252,7 @@ class NoteStore:
     def _append(self, file: str, lines: list[str]) -> int:
         """Returns the number of the last line."""
         page = self.snapshot.pages.get(file)
-        if page and not page[1].ends_in_facts and file not in self._in_facts:
+        if page and not page.ends_in_facts and file not in self._in_facts:
             lines = ["", markdown.FACTS, "", *lines]
             self._in_facts.add(file)
         return self._source(file).append(lines)

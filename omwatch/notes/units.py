@@ -36,7 +36,7 @@ class Unit:
 
 def units(lines: Sequence[str], page: NotePage) -> list[Unit]:
     """Everything below the front matter, except section headings."""
-    notes = {note.line - 1: note for note in page.items if isinstance(note, Note)}
+    notes = {note.line - 1: note for note in page.notes}
     found: list[Unit] = []
     heading = markdown.FACTS
     for part in segments.read(lines, front_matter.read(lines).end):

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from omwatch.model.item import Item
 from omwatch.search import documents, index, tokenize
 from omwatch.store import database
 from omwatch.store.database import Database
 from omwatch.store.passages import SESSION_SHIFT
+
+_DELETE = "INSERT INTO search_index (search_index, rowid, tokens) VALUES ('delete', ?, ?)"
 
 
 @dataclass(frozen=True)
@@ -34,9 +37,13 @@ class InMemoryDocument:
 class InMemoryIndex:
     """An immutable index, which searches on any thread may share. Each document is a session of its own."""
 
-    def __init__(self, found: Iterable[InMemoryDocument]) -> None:
-        self.documents = sorted(found, key=lambda document: document.item.order)
+    def __init__(self, found: Iterable[InMemoryDocument], previous: InMemoryIndex | None = None) -> None:
+        self.documents = sorted(found, key=attrgetter("item.order"))
         self.lock = threading.Lock()
+        self._base: InMemoryIndex | None = (
+            previous._base if previous and "db" not in vars(previous) else previous
+        )
+        """The latest earlier index that has a table. It is dropped once this one has its own."""
 
     @functools.cached_property
     def numbers(self) -> dict[str, int]:
@@ -44,11 +51,23 @@ class InMemoryIndex:
 
     @functools.cached_property
     def db(self) -> Database:
-        db = database.in_memory()
-        with database.transaction(db):
+        """Use it under `lock`. New notes sort last, so most rows can usually be copied from the previous table."""
+        db, base = database.in_memory(), self._base
+        old = base.documents if base else []
+        pairs = enumerate(zip(old, [*self.documents, None], strict=False))
+        kept = next((place for place, (was, now) in pairs if was is not now and was != now), len(old))
+        if base and kept > len(old) // 2:
+            with base.lock, db.backup("main", base.db, "main") as copy:
+                copy.step()
+        else:
+            kept, old = 0, []
             index.create_table(db)
-            index.insert(
-                db,
-                ((place << SESSION_SHIFT, document.tokens) for place, document in enumerate(self.documents)),
-            )
+        with database.transaction(db):
+            db.executemany(_DELETE, _rows(old, kept))
+            index.insert(db, _rows(self.documents, kept))
+        self._base = None
         return db
+
+
+def _rows(found: Sequence[InMemoryDocument], start: int) -> list[tuple[int, str]]:
+    return [(place << SESSION_SHIFT, found[place].tokens) for place in range(start, len(found))]

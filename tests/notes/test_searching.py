@@ -12,7 +12,7 @@ work = open(os.path.expanduser("~/work"), "w", buffering=1)
 def note(module, name):
     sound = getattr(module, name)
     setattr(module, name, lambda *given: print(name, file=work) or sound(*given))
-note(markdown, "parse"), note(note_documents, "_documents")
+note(markdown, "parse"), note(note_documents, "_document")
 """
 
 
@@ -36,7 +36,7 @@ def test_only_a_file_that_has_changed_is_parsed_again(home, notes, found):
     [page] = notes.root.rglob("zebra.md")
     page.write_text(page.read_text().replace("Oslo", "Bergen"))
     assert found("Bergen") == ids[2:]
-    assert (home.root / "work").read_text().removeprefix(work).split() == ["parse", "_documents"]
+    assert (home.root / "work").read_text().removeprefix(work).split() == ["parse", "_document"]
 
 
 def test_what_one_asker_found_is_not_given_to_the_next(home, notes, found):

@@ -31,8 +31,11 @@ class Stale:
 def find(view: View, typed: str) -> Stale:
     """The owner may name a note of any project. An agent names only what it can see."""
     prefix = parse_prefix(typed)
-    in_view = [note.id for note in view.notes() if note.id.startswith(prefix)]
-    note_ids = view.note_ids_starting(prefix) if view.audience.is_owner else in_view
+    note_ids = [
+        id
+        for id in view.note_ids_starting(prefix)
+        if view.audience.is_owner or view.shown(view.stored_note(id))
+    ]
     others = (
         []
         if note_ids

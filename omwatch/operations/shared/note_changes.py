@@ -39,9 +39,9 @@ def writing(runtime: Runtime, request: ProjectRequest) -> Iterator[NoteStore]:
         yield opened
     before, after = opened.as_opened, snapshot.read(opened.snapshot.root)
     # The extension falls back on these when the daemon is away, and they must not outlive a note in them.
-    if not before.core_notes() <= after.core_notes():
+    if not before.core_notes <= after.core_notes:
         shutil.rmtree(runtime.paths.last_blocks, ignore_errors=True)
-    if before.core_notes() or after.core_notes():
+    if before.core_notes or after.core_notes:
         core_marker.refresh(runtime.paths, runtime.store(request))
     if runtime.running and _concerns_lean_context(opened):
         # If this fails the note is still saved, and Lean Context follows at its next round.
