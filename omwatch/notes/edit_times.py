@@ -20,9 +20,12 @@ EditTimes = dict[str, tuple[str, float]]
 """A bullet's digest and the time of its last edit, by note id. The time is 0 for a note as it was first seen."""
 
 
-def observe(notes: NotesSnapshot) -> EditTimes:
-    """Record the edits made since the last call, each at its file's time. Call under the store's lock."""
-    known: EditTimes = read_record(notes.root / _FILE, EditTimes, {})
+def observe(notes: NotesSnapshot, known: EditTimes | None = None) -> EditTimes:
+    """Record the edits made since the last call, each at its file's time. Call under the store's lock.
+
+    `known` is the result of the last call under the same lock, which saves reading it back.
+    """
+    known = known or read_record(notes.root / _FILE, EditTimes, {})
     found = {}
     for file, page in notes.pages.items():
         for note in page.notes:

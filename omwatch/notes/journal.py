@@ -121,7 +121,7 @@ class Journal:
         for file in contents:
             self._refuse_escape(file)
         before = snapshot.read(self._root)
-        edit_times.observe(before)
+        times = edit_times.observe(before)
         snapshot.note_write(self._root)
         # What was edited by hand gets a commit of its own, so that undoing ours leaves it.
         self.owe([file for file in contents if (self._root / file).exists()], "Keep edits made by hand")
@@ -137,7 +137,7 @@ class Journal:
                 self.owe(list(contents), "Catch up")
             raise
         self.note_restrictions(before)
-        edit_times.observe(snapshot.read(self._root))
+        edit_times.observe(snapshot.read(self._root), times)
         self.settle()
 
     def note_restrictions(self, before: NotesSnapshot) -> None:

@@ -218,10 +218,10 @@ class _Reader:
             head = re.sub(" {2,}", " ", head)  # where a comment was
         if (task := _TASK.match(head)) and all(_dated(head[task.end() :])):
             head = head[task.end() :]
-        since, typed = _dated(_unwrapped(head))
-        if _checked(fields, "text", _MARKDOWN) or (self.escaped and not inline.has_bare_backslash(typed)):
-            text = inline.unescape(typed)
-        else:
+        since, text = _dated(_unwrapped(head))
+        if _checked(fields, "text", _MARKDOWN) or (self.escaped and not inline.has_bare_backslash(text)):
+            text = inline.unescape(text)
+        elif "\\" in head:
             text = _dated(_unwrapped(_ESCAPED_LINE_START.sub(r"\n\1", head)))[1]
         if not text:
             raise _bad("a fact with no text")
@@ -235,7 +235,7 @@ class _Reader:
             since=since,
             until=until,
             trust=_checked(fields, "trust", _TRUST) or Note.trust,
-            tags=_tags(fields),
+            tags=_tags(fields) if "tag" in fields else (),
             privacy=_privacy(fields),
             pointer=_checked(fields, "from", POINTER),
             file=self.file,
@@ -277,7 +277,8 @@ def _place(part: Span, has_id: bool) -> NoteLocation:
 
 def _fields(brackets: re.Match[str]) -> Fields:
     fields: Fields = {}
-    for key, _, value in (word.partition(":") for word in brackets[1].replace("\\", "").split()):
+    for word in brackets[1].replace("\\", "").split():
+        key, _, value = word.partition(":")
         fields.setdefault(key.lower(), []).append(value)
     return fields
 
@@ -344,9 +345,10 @@ def _privacy(fields: Fields) -> Level | None:
 
 
 def _checked(fields: Fields, key: str, pattern: re.Pattern[str]) -> str | None:
-    if key in fields and not pattern.fullmatch(fields[key][0].lower()):
+    value = fields[key][0].lower() if key in fields else None
+    if value is not None and not pattern.fullmatch(value):
         raise _bad(f"`{key}` cannot be {fields[key][0][:40]!r}")
-    return fields[key][0].lower() if key in fields else None
+    return value
 
 
 def _only(fields: Fields, *known: str) -> None:
