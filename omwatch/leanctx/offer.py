@@ -13,8 +13,7 @@ from omwatch.leanctx.progress import SyncProgress
 from omwatch.model.audience import LEAN_CONTEXT, Level
 from omwatch.model.entry import MemoryKind
 from omwatch.model.status import MemoryStatus
-from omwatch.notes import corrections as closings
-from omwatch.notes.corrections import Corrections
+from omwatch.notes.corrections import Corrections, digests, is_overtaken
 from omwatch.notes.note import GLOBAL
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.snapshot import NotesSnapshot
@@ -46,7 +45,7 @@ def to(
     ended = Corrections(
         snapshot,
         date.today(),
-        lambda scope, line: scope in scopes.ever and not closings.is_overtaken(db, reach, line),
+        lambda scope, line: scope in scopes.ever and not is_overtaken(db, reach, line),
     )
     barred = ended.closed | {id for id, level in levels.items() if not LEAN_CONTEXT.sees(id, level)}
     held_ids = [*map(facts.memory_id, held)]
@@ -54,7 +53,7 @@ def to(
     newest = [memory for id in reach for memory in memories.newest_of_each_sort(db, id, wanted + len(barred))]
     ranked = facts.best_first(
         memory
-        for memory in _one_of_each(in_store + newest)
+        for memory in _deduplicated(in_store + newest)
         if memory.id not in barred and facts.eligible(memory.grade, memory.status, project.include_all)
     )
 
@@ -65,11 +64,7 @@ def to(
     corrections = [
         facts.correction(note)
         for note in ended.corrections
-        if LEAN_CONTEXT.sees(
-            note.id,
-            note.level,
-            note.scope in scopes.visible,
-        )
+        if LEAN_CONTEXT.sees(note.id, note.level, note.scope in scopes.visible)
     ]
     known = {memory.id for memory in in_store} | snapshot.every.keys()
     known.update(memory_id for id in reach for memory_id in memories.forgotten_among(db, id, held_ids))
@@ -80,8 +75,8 @@ def to(
     )
 
 
-def _one_of_each(found: list[Memory]) -> list[Memory]:
-    """Deduplicate memories that several folders have, keeping the newest active copy."""
+def _deduplicated(found: list[Memory]) -> list[Memory]:
+    """Of a memory that several folders have, keep the newest active copy."""
     ordered = sorted(
         found,
         key=lambda memory: (memory.status is MemoryStatus.ACTIVE, memory.recorded_at, memory.project_id),
@@ -103,12 +98,12 @@ def _scopes(db: Database, snapshot: NotesSnapshot, project_id: str) -> Scopes:
 
 
 def is_behind(db: Database, snapshot: NotesSnapshot) -> bool:
-    return bool(_changed_scopes(db, closings.digests(snapshot, date.today())))
+    return bool(_changed_scopes(db, digests(snapshot)))
 
 
 def follow(db: Database, snapshot: NotesSnapshot) -> None:
-    """Note which projects have something to catch up with, since memories were closed, replaced or opened again."""
-    now, known = closings.digests(snapshot, date.today()), projects.record_of(db)
+    """Mark the projects that are behind, because memories were closed, replaced or opened again."""
+    now, known = digests(snapshot), projects.record_of(db)
     changed = _changed_scopes(db, now)
     folders = grouping.folders(known, projects.roots(db))
     concerned = [

@@ -52,7 +52,9 @@ def index(
         date.today(),
         others,
     )
-    _cache[key] = found = _updated(_cache.pop(key, _NOTHING), view, closings, others)
+    found = _updated(_cache.get(key, _NOTHING), view, closings, others)
+    _cache.pop(key, None)
+    _cache[key] = found
     for stale in list(_cache)[:-_REMEMBERED_INDEXES]:
         _cache.pop(stale, None)  # another search may have got there first
     return found.table

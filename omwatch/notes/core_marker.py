@@ -10,17 +10,14 @@ from pathlib import Path
 
 from omwatch.errors import OmwatchError
 from omwatch.notes import snapshot
-from omwatch.notes.note import CORE
 from omwatch.paths import Paths
 
 
 def refresh(paths: Paths, store: Path) -> None:
     marker = paths.stores_with_core_notes / hashlib.sha256(os.fsencode(store)).hexdigest()[:24]
     with contextlib.suppress(OSError, OmwatchError):
-        if not any(
-            CORE in note.tags and note.status_on(date.today()) != "closed"
-            for note in snapshot.read(store).notes
-        ):
+        notes = snapshot.read(store)
+        if all(notes.every[id].status_on(date.today()) == "closed" for id, _, _ in notes.core_notes):
             marker.unlink(missing_ok=True)
         elif not marker.exists():
             paths.prepare_state()

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import date
 
 from omwatch.notes.note import Change, Note, Subject
-from omwatch.notes.snapshot import NotesSnapshot, changed
+from omwatch.notes.snapshot import NotesSnapshot
 from omwatch.store import occurrences
 from omwatch.store.database import Database
 from omwatch.system import clock
@@ -25,7 +25,7 @@ class Corrections:
         for scope, change in snapshot.closed_elsewhere:
             if applies(scope, change):
                 before = self._stated.get(change.id) or Note(change.id, "", scope)
-                self._stated[change.id] = changed(before, change)
+                self._stated[change.id] = before.after(change)
 
     @property
     def stated(self) -> Collection[Note]:
@@ -75,18 +75,12 @@ def is_overtaken(db: Database, project_ids: Sequence[str], closing: Change) -> b
     return occurrences.recorded_since(db, project_ids, closing.id, clock.end_of(last_day))
 
 
-def digests(snapshot: NotesSnapshot, day: date) -> dict[str, str]:
+def digests(snapshot: NotesSnapshot) -> dict[str, str]:
     """A digest for each scope, which changes whenever its closed memories or their corrections do."""
-    found = {}
-    for scope in {scope for scope, _ in snapshot.closed_elsewhere}:
-        closings = Corrections(snapshot, day, _only(scope))
-        state = (
-            sorted(closings.closed),
-            [(note.id, note.statement, note.since, note.level) for note in closings.corrections],
-        )
-        found[scope] = hashlib.sha256(ascii(state).encode()).hexdigest()[:16]
-    return found
 
+    def digest(wanted: str) -> str:
+        closings = Corrections(snapshot, date.today(), lambda scope, _change: scope == wanted)
+        notes = [(note.id, note.statement, note.since, note.level) for note in closings.corrections]
+        return hashlib.sha256(ascii((sorted(closings.closed), notes)).encode()).hexdigest()[:16]
 
-def _only(wanted: str) -> Callable[[str, Change], bool]:
-    return lambda scope, _change: scope == wanted
+    return {scope: digest(scope) for scope in dict(snapshot.closed_elsewhere)}

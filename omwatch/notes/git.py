@@ -71,20 +71,18 @@ class Git:
             self._run("commit", "--quiet", "--only", "--message", message, "--", *changed)
 
     def changed(self, files: Collection[str]) -> list[str]:
-        listed = (
-            self._run("status", "--porcelain", "-z", "-uall", "--ignored", "--no-renames", "--", *files)
-            if files
-            else b""
-        )
+        if not files:
+            return []
+        listed = self._run("status", "--porcelain", "-z", "-uall", "--ignored", "--no-renames", "--", *files)
         return [os.fsdecode(entry[3:]) for entry in listed.split(b"\0") if entry]
 
-    def our_last_commit(self) -> tuple[str, list[str]] | None:
-        """The subject and files of HEAD, if omwatch made it."""
+    def our_last_commit(self) -> tuple[str, list[str]]:
+        """The subject and files of HEAD. Both are empty unless omwatch made it."""
         email, subject, *files = self._run(
             "show", "-z", "--name-only", "--no-renames", "--format=%ae%x00%s"
         ).split(b"\0")
         names = [os.fsdecode(file).strip("\n") for file in files if file.strip()]
-        return (subject.decode(errors="replace"), names) if email.decode(errors="replace") == _EMAIL else None
+        return (subject.decode(errors="replace"), names) if email == _EMAIL.encode() else ("", [])
 
     def our_commits(self, about: str, limit: int) -> list[Commit]:
         """The commits whose subject holds the text, the latest first."""
@@ -124,10 +122,7 @@ class Git:
                 "git", f"git could not run ({type(error).__name__}).", "Check that git is installed."
             ) from None
         if done.returncode:
-            said = (
-                (done.stderr or done.stdout).decode(errors="replace").strip().partition("\n")[0].rstrip(".")
-            )
-            raise GitError(
-                "git", f"`git {arguments[0]}` failed in {self._root}: {said}.", "See `git status` there."
-            )
+            first_line = (done.stderr or done.stdout).decode(errors="replace").strip().partition("\n")[0]
+            cause = f"`git {arguments[0]}` failed in {self._root}: {first_line.rstrip('.')}."
+            raise GitError("git", cause, "See `git status` there.")
         return done.stdout

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
+from typing import Any
 
 from omwatch.errors import Refused
 from omwatch.notes import front_matter
@@ -193,14 +194,15 @@ class _Sources:
 
 def _json_lines(file: Path) -> list[dict[str, object]]:
     try:
-        return [_json_object(line) for line in text.decode(file.read_bytes()).split("\n")]
+        lines = text.decode(file.read_bytes()).split("\n")
     except OSError:
         return []
+    return [fields if isinstance(fields := parse_json(line), dict) else {} for line in lines]
 
 
-def _json_object(line: str) -> dict[str, object]:
+def parse_json(content: str) -> Any:
+    """None if it is not JSON."""
     try:
-        fields = json.loads(line)
+        return json.loads(content.lstrip("\ufeff"))
     except (ValueError, RecursionError):
-        return {}
-    return fields if isinstance(fields, dict) else {}
+        return None

@@ -101,7 +101,7 @@ def _owed(root: Path) -> list[tuple[list[str], str]]:
 
 
 class Journal:
-    """Use it under `locked`. A commit that fails is left in `trouble`, and is made before the next one."""
+    """Use it under `locked`. A commit that fails is left in `error`, and is made before the next one."""
 
     def __init__(self, root: Path) -> None:
         self._root, self.git = root, Git(root)

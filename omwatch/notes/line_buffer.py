@@ -1,11 +1,13 @@
-"""A file that is being edited. Every line that is not changed keeps its bytes."""
+"""Files that are being edited. Every line that is not changed keeps its bytes."""
 
 from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
+from omwatch.notes.markdown import FACTS, NotePage
 from omwatch.system import text
 
 
@@ -49,3 +51,30 @@ class LineBuffer:
             return content.encode(self._codec)
         except UnicodeEncodeError:
             return content.encode(errors="replace")
+
+
+class StagedFiles(dict[str, LineBuffer]):
+    """The files that one commit changes, by their path in the store. Each is read when it is first used."""
+
+    def __init__(
+        self, root: Path, pages: Mapping[str, NotePage], loaded: Mapping[str, bytes] | None = None
+    ) -> None:
+        self._root, self._loaded = root, loaded or {}
+        self.headings = {file: FACTS if page.ends_in_facts else "" for file, page in pages.items()}
+        """The section in which each page ends."""
+
+    def __missing__(self, file: str) -> LineBuffer:
+        path = self._root / file
+        data = self._loaded.get(file) or (path.read_bytes() if path.exists() else b"")
+        return self.setdefault(file, LineBuffer(data))
+
+    def append(self, file: str, lines: Sequence[str], heading: str = FACTS) -> None:
+        """Add lines to a page, under this heading."""
+        if self.headings.get(file, FACTS) != heading:
+            self[file].append(["", *heading.split("\n"), ""])
+        self.headings[file] = heading
+        self[file].append(lines)
+
+    def encoded(self) -> dict[str, bytes]:
+        """Pages come last, so that a crash cannot leave a pointer to missing evidence."""
+        return {file: self[file].encoded() for file in sorted(self, key=lambda file: file.endswith(".md"))}

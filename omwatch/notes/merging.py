@@ -7,7 +7,6 @@ earlier. Whatever the order of the lines, a note ends as closed, as forgotten an
 from __future__ import annotations
 
 import functools
-import hashlib
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,7 +15,7 @@ from pathlib import Path
 
 from omwatch.model.audience import Level, strictest
 from omwatch.notes import edit_times, front_matter, markdown, pairing, rewording, scopes, snapshot
-from omwatch.notes.line_buffer import LineBuffer
+from omwatch.notes.line_buffer import LineBuffer, StagedFiles
 from omwatch.notes.note import Change, Note, Subject
 from omwatch.notes.pairing import Side
 from omwatch.notes.snapshot import NotesSnapshot
@@ -47,11 +46,10 @@ def merge(
     merging = _Merging(store.snapshot, files, reworded, ours, edited)
     if contents := merging.contents():
         store.journal.write(contents, f"restore: {text.count(merging.merged.notes, 'note')}")
-    root = store.snapshot.root
-    now = edit_times.observe(snapshot.read(root))
-    edit_times.write(
-        root, {id: (form, max(ours.get(id, 0), edited.get(id, 0))) for id, (form, _) in now.items()}
-    )
+        store.reload()
+    now = edit_times.observe(store.snapshot)
+    times = {id: (digest, max(ours.get(id, 0), edited.get(id, 0))) for id, (digest, _) in now.items()}
+    edit_times.write(store.snapshot.root, times)
     return merging.merged
 
 
@@ -68,10 +66,8 @@ class _Merging:
         self._root, self._files, self._reworded = here.root, files, reworded
         self._ours = Side(here.root, {file: (here.root / file).read_bytes() for file in here.pages})
         self._theirs = Side(here.root, files)
-        self._staged: dict[str, LineBuffer] = {}
+        self._staged = StagedFiles(here.root, self._ours.pages, self._ours.files)
         self._raw_numbers: dict[tuple[str, int], int] = {}
-        self._headings: dict[str, str | None] = {}
-        """The section in which each page that has been added to ends."""
         self._replacements: list[tuple[Unit, list[str]]] = []
         self._aliases: dict[str, Subject] = {}
         self._wanted: dict[str, Note] = {}
@@ -82,7 +78,7 @@ class _Merging:
         self.merged = Merged()
 
     def contents(self) -> dict[str, bytes]:
-        """The files that change. Pages come last, so that a crash cannot leave a pointer to nothing."""
+        """The files that change, in the order in which to write them."""
         others = self._take_other_files()
         twins = {}
         for bullet, twin in pairing.pairs(self._ours, self._theirs):
@@ -93,14 +89,13 @@ class _Merging:
             self._take_page(file, twins)
         for unit, lines in sorted(self._replacements, key=lambda pair: -pair[0].rows.start):
             assert unit.note
-            source = self._source(unit.note.file)
+            source = self._staged[unit.note.file]
             margin = re.split(r"\S", source.lines[unit.rows.start])[0]
             source.replace(unit.rows, [margin + line for line in lines])
         for file, subject in self._aliases.items():
-            self._source(file).replace(*front_matter.with_aliases(self._source(file).lines, subject))
+            self._staged[file].replace(*front_matter.with_aliases(self._staged[file].lines, subject))
         self._make_strict()
-        pages_last = sorted(self._staged, key=lambda file: file.endswith(".md"))
-        return others | {file: self._staged[file].encoded() for file in pages_last}
+        return others | self._staged.encoded()
 
     def _take_other_files(self) -> dict[str, bytes]:
         whole = {}
@@ -120,7 +115,7 @@ class _Merging:
         numbers = {line: number for number, line in reversed(list(enumerate(ours, 1)))}
         for number, line in enumerate(LineBuffer(data).lines, 1):
             if line.strip():
-                numbers[line] = numbers.get(line) or self._source(file).append([line])
+                numbers[line] = numbers.get(line) or self._staged[file].append([line])
                 self._raw_numbers[Path(file).stem, number] = numbers[line]
 
     def _note_strictest(self, bullet: Note, twin: Note | None) -> None:
@@ -157,7 +152,9 @@ class _Merging:
         self.merged.lines += sum(unit.note is None for unit in new)
         if not is_new:
             for unit in new:
-                self._append(target, unit.heading, self._lines_for(unit), unit.is_bullet)
+                lines = self._lines_for(unit)
+                # Without a blank line, prose would run on from the bullet above.
+                self._staged.append(target, lines if unit.is_bullet else ["", *lines, ""], unit.heading)
             self._take_aliases(file, target)
         elif new or not theirs:
             source = self._staged[target] = LineBuffer(self._files[file])
@@ -173,17 +170,18 @@ class _Merging:
         shared = [note.file for note in twins if note]
         name = (page.scope, page.subject.type, page.subject.name.casefold())
         same = [
-            page
-            for page, its in self._ours.pages.items()
-            if (its.scope, its.subject.type, its.subject.name.casefold()) == name
+            path
+            for path, ours in self._ours.pages.items()
+            if (ours.scope, ours.subject.type, ours.subject.name.casefold()) == name
         ]
         if file in (*shared, *same) or (file in self._ours.pages and not page.items):
             return file
-        only_ours = [page for page in (*sorted(shared), *same) if page not in self._theirs.pages]
+        only_ours = [path for path in (*sorted(shared), *same) if path not in self._theirs.pages]
         if candidates := only_ours or same:
             return candidates[0]
-        digest = hashlib.sha256(page.subject.name.encode()).hexdigest()[:8]
-        return f"{file.removesuffix('.md')}-{digest}.md" if (self._root / file).exists() else file
+        return (
+            f"{file.removesuffix('.md')}-{page.subject.digest}.md" if (self._root / file).exists() else file
+        )
 
     def _change_key(self, file: str, unit: Unit) -> tuple[str, str]:
         """A change to a note holds wherever it is written. One to anything else belongs to its project."""
@@ -237,9 +235,8 @@ class _Merging:
 
         That happens because the last `set` decides a level, and a bullet edited by hand may say less than its twin.
         """
-        result = Side(
-            self._root, self._ours.files | {file: buffer.encoded() for file, buffer in self._staged.items()}
-        )
+        result = Side(self._root, self._ours.files | self._staged.encoded())
+        self._staged.headings = StagedFiles(self._root, result.pages).headings | self._staged.headings
         last_set = {
             change.id: file
             for file, page in result.pages.items()
@@ -254,9 +251,7 @@ class _Merging:
             if ends_sooner or (wanted.forgotten and not note.forgotten):
                 changes.append(Change(id, wanted.until, wanted.forgotten))
             for change in changes:
-                file = last_set.get(id, note.file)
-                self._headings.setdefault(file, markdown.FACTS if result.pages[file].ends_in_facts else None)
-                self._append(file, markdown.FACTS, [markdown.line_for(change, date.today())], is_bullet=True)
+                self._staged.append(last_set.get(id, note.file), [markdown.line_for(change, date.today())])
                 self.merged.lines += 1
 
     def _lines_for(self, unit: Unit) -> list[str]:
@@ -265,28 +260,12 @@ class _Merging:
         if unit.changed_id:
             lines = [f"- {unit.words}"]
         elif unit.note and any("\\" in line for line in lines):
-            lines = [markdown.line_for(self._with_its_id(unit.note), date.today())]
+            lines = [
+                markdown.line_for(replace(unit.note, id=self._theirs.current(unit.note).id), date.today())
+            ]
         return list(map(self._repointed, lines))
-
-    def _with_its_id(self, bullet: Note) -> Note:
-        return replace(bullet, id=self._theirs.current(bullet).id)
 
     def _repointed(self, line: str) -> str:
         return _POINTER.sub(
             lambda found: f"{found[1]}{self._raw_numbers.get((found[2], int(found[3])), found[3])}", line
         )
-
-    def _append(self, file: str, heading: str, lines: list[str], is_bullet: bool) -> None:
-        if file not in self._headings:
-            self._headings[file] = markdown.FACTS if self._ours.pages[file].ends_in_facts else None
-        source = self._source(file)
-        if self._headings[file] != heading:
-            source.append(["", *heading.split("\n"), ""])
-            self._headings[file] = heading
-        # Without a blank line, words would run on from the bullet above.
-        source.append(lines if is_bullet else ["", *lines, ""])
-
-    def _source(self, file: str) -> LineBuffer:
-        if file not in self._staged:
-            self._staged[file] = LineBuffer(self._ours.files.get(file) or (self._root / file).read_bytes())
-        return self._staged[file]

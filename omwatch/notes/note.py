@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from omwatch.model.audience import Level
@@ -23,6 +23,11 @@ class Subject:
 
     def answers_to(self, name: str) -> bool:
         return name.casefold() in (spelling.casefold() for spelling in (self.name, *self.aliases))
+
+    @property
+    def digest(self) -> str:
+        """Tells apart the files of two subjects whose names have the same slug."""
+        return hashlib.sha256(self.name.encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True)
@@ -54,13 +59,22 @@ class Note:
     def status_on(self, day: date) -> str:
         """Current from `since` up to the day before `until`. A month sorts before its own days."""
         today = day.isoformat()
-        if (
-            self.reached and self.reached > today and day >= date.today()
-        ):  # written further east, or by a wrong clock
-            today = self.reached
+        if self.reached and self.reached > today and day >= date.today():
+            today = self.reached  # it was written further east, or by a wrong clock
         if self.forgotten or (self.until is not None and self.until <= today):
             return "closed"
         return "future" if self.since is not None and self.since > today else "active"
+
+    def after(self, change: Change) -> Note:
+        return replace(
+            self,
+            until=min(filter(None, (self.until, change.until)), default=None),
+            forgotten=self.forgotten or change.forgotten,
+            tags=tuple(dict.fromkeys(self.tags + change.tags)),
+            privacy=change.privacy or self.privacy,
+            reached=max(filter(None, (self.reached, change.reached)), default=None),
+            replaced_by=change.by or self.replaced_by,
+        )
 
     @functools.cached_property
     def words(self) -> str:

@@ -182,7 +182,7 @@ def of_pages(
     notes, clashes = _by_id(pages, counts.keys())
     for change in changes:
         if change.id in notes:
-            notes[change.id] = changed(notes[change.id], change)
+            notes[change.id] = notes[change.id].after(change)
     restricted = restrictions.of_notes(notes, counts)
     reapplied = restrictions.reapply(notes, counts, records or {})
     replaced = [id for id in counts if id in notes and notes[id].replaced_by in notes]
@@ -287,18 +287,6 @@ def note_write(root: Path) -> None:
     if "".join(_lines(root / _LATEST_WRITE)) < str(date.today()):
         with contextlib.suppress(OSError):
             write_atomically(root / _LATEST_WRITE, str(date.today()).encode())
-
-
-def changed(note: Note, change: Change) -> Note:
-    return replace(
-        note,
-        until=min(filter(None, (note.until, change.until)), default=None),
-        forgotten=note.forgotten or change.forgotten,
-        tags=tuple(dict.fromkeys(note.tags + change.tags)),
-        privacy=change.privacy or note.privacy,
-        reached=max(filter(None, (note.reached, change.reached)), default=None),
-        replaced_by=change.by or note.replaced_by,
-    )
 
 
 def _lines(path: Path) -> Sequence[str]:

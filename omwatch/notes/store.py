@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import os
 import re
@@ -18,7 +17,7 @@ from omwatch.model.audience import Audience
 from omwatch.notes import corrections, front_matter, inline, journal, markdown, rules, scopes, snapshot
 from omwatch.notes.blocks import MARKER
 from omwatch.notes.journal import Journal
-from omwatch.notes.line_buffer import LineBuffer
+from omwatch.notes.line_buffer import LineBuffer, StagedFiles
 from omwatch.notes.note import CORE, GLOBAL, Change, Note, Subject
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
@@ -54,10 +53,9 @@ def opened(root: Path) -> Iterator[NoteStore]:
 class NoteStore:
     def __init__(self, root: Path) -> None:
         self.journal = Journal(root)
-        self.snapshot = self.as_opened = snapshot.read(root)
         self._root = root
-        self._staged: dict[str, LineBuffer] = {}
-        self._in_facts: set[str] = set()
+        self.reload()
+        self.as_opened = self.snapshot
         self._subjects = {file: (page.scope, page.subject) for file, page in self.snapshot.pages.items()}
 
     def add(
@@ -101,9 +99,12 @@ class NoteStore:
                 self._stage_change(note, Change(id, max(day, note.since or ""), by=by))
             else:
                 line = markdown.line_for(Change(id, day, by=by, saved=str(date.today())))
-                self._append(self._file_for(scope, corrections.SUBJECT), [line])
-        if ending.link and scopes.CLONES not in self._staged:
-            self._append(scopes.CLONES, [ending.link])
+                self._staged.append(self._file_for(scope, corrections.SUBJECT), [line])
+        self._stage_link(ending.link)
+
+    def _stage_link(self, link: str | None) -> None:
+        if link and scopes.CLONES not in self._staged:
+            self._staged[scopes.CLONES].append([link])
 
     def same_as(self, note: Note, project: Scopes) -> list[Note]:
         visible = project.visible if note.scope == project.home else {note.scope}
@@ -124,7 +125,7 @@ class NoteStore:
     def _stage_change(self, note: Note, change: Change) -> None:
         if change.privacy or change.forgotten or not inline.is_plain(note.text):
             self._pin(note)
-        self._append(note.file, [markdown.line_for(change, date.today())])
+        self._staged.append(note.file, [markdown.line_for(change, date.today())])
 
     def close(self, note: Note, until: str | None) -> Note:
         day = rules.day(until) if until else max(str(date.today()), note.since or "")
@@ -141,9 +142,8 @@ class NoteStore:
             new_id(), note.text, note.scope, note.subject, note.trust, since, note.until, tags, note.privacy
         )
         words = self.snapshot.evidence(note)
-        self.stage(
-            rules.checked(Draft(copy if words else replace(copy, pointer=note.pointer), words)), project
-        )
+        draft = Draft(copy, words) if words else Draft(replace(copy, pointer=note.pointer))
+        self.stage(rules.checked(draft), project)
         self._stage_ending(CloseTarget({note.id: note.scope}), since, copy.id)
         self.commit(f"note: {copy.id}")
         return self.snapshot.every[copy.id]
@@ -163,13 +163,13 @@ class NoteStore:
         self.commit(f"reopen: {next(iter(target.scopes))}")
 
     def _stage_rewrite(self, old: Note, new: Note, project: Scopes) -> None:
-        source, rows = self._source(old.file), range(old.line - 1, self.snapshot.place_of(old).last_line)
+        source, rows = self._staged[old.file], range(old.line - 1, self.snapshot.place_of(old).last_line)
         marker = MARKER.match(source.lines[rows.start])
         bullet = (marker[0] if marker else "- ") + markdown.line_for(new, date.today()).removeprefix("- ")
         source.replace(rows, [bullet] * (new.scope == old.scope))
         self._remove_changes(old.id)
         if new.scope != old.scope:
-            self.stage(Draft(new, None), project)
+            self.stage(Draft(new), project)
 
     def _remove_changes(self, id: str, in_scopes: Collection[str] | None = None) -> None:
         start = re.compile(rf"\s*(?:[-*+]|\d+[.)])\s+\\?\[(?:close|set):{id}\b")
@@ -177,13 +177,13 @@ class NoteStore:
             if (in_scopes is None or page.scope in in_scopes) and any(
                 change.id == id for change in page.changes
             ):
-                self._source(file).remove_bullets(start)
+                self._staged[file].remove_bullets(start)
 
     def undo(self, about: str | None = None) -> str:
         """Returns the subject of the commit that was undone. With `about`, it must be about that id."""
         if self.journal.error:
             raise self.journal.error
-        subject, files = self.journal.git.our_last_commit() or ("", [])
+        subject, files = self.journal.git.our_last_commit()
         if not subject.startswith(UNDOABLE):
             cause = "The store's latest commit is not an add or a close of omwatch's."
             raise Refused("cannot_undo", cause, f"Close the note instead, or use git in {self._root}.")
@@ -194,38 +194,39 @@ class NoteStore:
         if edited := self.journal.git.changed(files):
             raise Refused("cannot_undo", f"{edited[0]} has been edited since.", "Close the note instead.")
         self.journal.owe(files, f"undo: {subject}")
-        before = snapshot.read(self._root)
         self.journal.git.restore_parent(files)
-        self.journal.note_restrictions(before)
+        self.journal.note_restrictions(self.snapshot)
         self.journal.settle()
+        self.reload()
         return subject
 
     def stage(self, draft: Draft, project: Scopes) -> None:
         """Prepare a note's lines for the next `commit`."""
         note = draft.note
-        if draft.evidence:  # its file goes first, so that a crash cannot leave a pointer to nothing
+        if draft.evidence:
             file = f"raw/{date.today()}.jsonl"
             line = {"note": note.id, "at": clock.iso(datetime.now(UTC)), "text": draft.evidence}
-            number = self._append(file, [encodable(json.dumps(line, ensure_ascii=False))])
+            number = self._staged[file].append([encodable(json.dumps(line, ensure_ascii=False))])
             note = replace(note, pointer=f"raw:{date.today()}#{number}")
-        if note.scope == project.home != GLOBAL and project.link and scopes.CLONES not in self._staged:
-            self._append(scopes.CLONES, [project.link])
-        self._append(self._file_for(note.scope, note.subject), [markdown.line_for(note, date.today())])
-
-    @property
-    def has_staged(self) -> bool:
-        return bool(self._staged)
+        if note.scope == project.home != GLOBAL:
+            self._stage_link(project.link)
+        self._staged.append(self._file_for(note.scope, note.subject), [markdown.line_for(note, date.today())])
 
     def commit(self, message: str) -> None:
-        files = sorted(self._staged, key=lambda file: file.endswith(".md"))
-        self.journal.write({file: self._staged[file].encoded() for file in files}, message)
-        self._staged, self._in_facts, self.snapshot = {}, set(), snapshot.read(self._root)
+        """Write whatever is staged."""
+        if self._staged:
+            self.journal.write(self._staged.encoded(), message)
+            self.reload()
+
+    def reload(self) -> None:
+        self.snapshot = snapshot.read(self._root)
+        self._staged = StagedFiles(self._root, self.snapshot.pages)
 
     def _pin(self, note: Note) -> None:
         """Write a hand-made note's id in its bullet, so that a later edit of its words cannot undo a change."""
         if id_goes := self.snapshot.place_of(note).id_goes:
             row, column, pattern = id_goes
-            self._source(note.file).insert(row, column, pattern.format(note.id))
+            self._staged[note.file].insert(row, column, pattern.format(note.id))
 
     def _file_for(self, scope: str, subject: Subject) -> str:
         """The subject's file, started or given new aliases as needed."""
@@ -233,32 +234,13 @@ class NoteStore:
             if (its_scope, known.type) == (scope, subject.type) and known.answers_to(subject.name):
                 if more := tuple(alias for alias in subject.aliases if not known.answers_to(alias)):
                     self._subjects[file] = scope, replace(known, aliases=known.aliases + more)
-                    source = self._source(file)
+                    source = self._staged[file]
                     source.replace(*front_matter.with_aliases(source.lines, self._subjects[file][1]))
                 return file
-        stem, digest = scopes.slug(subject.name), hashlib.sha256(subject.name.encode()).hexdigest()[:8]
-        names = ([stem] if stem else []) + [
-            f"{stem or 'subject'}-{digest}",
-            f"{stem or 'subject'}-{new_id()}",
-        ]
+        stem = scopes.slug(subject.name)
+        names = filter(None, [stem, *(f"{stem or 'subject'}-{end}" for end in (subject.digest, new_id()))])
         files = (f"{snapshot.folder_of(scope)}/{subject.type}/{name}.md" for name in names)
         file = next(file for file in files if file not in self._subjects and not (self._root / file).exists())
-        self._subjects[file], self._staged[file] = (
-            (scope, subject),
-            LineBuffer(markdown.new_page(subject).encode()),
-        )
+        self._subjects[file] = scope, subject
+        self._staged[file] = LineBuffer(markdown.new_page(subject).encode())
         return file
-
-    def _append(self, file: str, lines: list[str]) -> int:
-        """Returns the number of the last line."""
-        page = self.snapshot.pages.get(file)
-        if page and not page.ends_in_facts and file not in self._in_facts:
-            lines = ["", markdown.FACTS, "", *lines]
-            self._in_facts.add(file)
-        return self._source(file).append(lines)
-
-    def _source(self, file: str) -> LineBuffer:
-        if file not in self._staged:
-            path = self._root / file
-            self._staged[file] = LineBuffer(path.read_bytes() if path.exists() else b"")
-        return self._staged[file]

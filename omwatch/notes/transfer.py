@@ -15,6 +15,7 @@ from omwatch.errors import Refused
 from omwatch.model.audience import Level
 from omwatch.model.entry import MEMORY_ID
 from omwatch.notes import intuition, rules, scopes
+from omwatch.notes.intuition import parse_json
 from omwatch.notes.note import GLOBAL, Change, Note, Subject, Unreadable
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
@@ -79,8 +80,7 @@ def take(store: NoteStore, found: Iterable[Draft | Unreadable], project: Scopes)
                 )
             else:
                 result.known += 1
-    if store.has_staged:
-        store.commit(f"import: {text.count(len(staged), 'note')}")
+    store.commit(f"import: {text.count(len(staged), 'note')}")
     for id, note in again:
         if id in store.snapshot.every:
             _carry_over(store, store.snapshot.every[id], note)
@@ -147,17 +147,10 @@ def _read_export(
 
 
 def _objects(content: str) -> Iterator[tuple[int, Any]]:
-    whole = _json(content)
+    whole = parse_json(content)
     if isinstance(whole, dict) and isinstance(whole.get("notes"), list):  # what `export --json` prints
         return enumerate(whole["notes"], 1)
-    return ((number, _json(line)) for number, line in enumerate(content.split("\n"), 1) if line.strip())
-
-
-def _json(content: str) -> Any:
-    try:
-        return json.loads(content.lstrip("\ufeff"))
-    except (ValueError, RecursionError):
-        return None
+    return ((number, parse_json(line)) for number, line in enumerate(content.split("\n"), 1) if line.strip())
 
 
 def _from_mnemoteca(fields: dict[str, Any], blank: Note) -> Draft:

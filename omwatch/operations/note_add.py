@@ -107,24 +107,15 @@ def note_add(runtime: Runtime, request: NoteAddRequest, audience: Audience) -> N
     with note_changes.writing(runtime, request) as opened:
         if not audience.is_owner and note_changes.takes_out_core(opened, draft.note):
             raise consent.refusal()
-        note, created = opened.add(
-            draft,
-            note_changes.writable_scopes(runtime, opened, view),
-            audience,
-            stale.ending if stale else None,
-        )
-    file = (
-        opened.snapshot.root / note.file
-        if created or audience.sees(note.id, note.level)
-        else opened.snapshot.root
-    )
+        project = note_changes.writable_scopes(runtime, opened, view)
+        note, created = opened.add(draft, project, audience, stale.ending if stale else None)
+    file = view.store / note.file if created or audience.sees(note.id, note.level) else view.store
     closed = list(stale.ending.scopes) if stale else []
-    message = changes.note_saved(note.id, created, closed)
     return {
         "id": note.id,
         "created": created,
         "file": str(file),
-        "text": message,
+        "text": changes.note_saved(note.id, created, closed),
         "closed": closed,
         **note_changes.saved(opened),
     }

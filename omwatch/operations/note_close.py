@@ -11,7 +11,6 @@ from omwatch.notes.note import CORE
 from omwatch.operations.core.operation import Runs, operation
 from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared import consent, corrections, note_changes
-from omwatch.operations.shared.corrections import Stale
 from omwatch.operations.shared.fields import NoteChangeRequest
 from omwatch.operations.shared.note_changes import NoteChangeResult
 from omwatch.render import changes
@@ -50,52 +49,23 @@ def note_close(runtime: Runtime, request: NoteCloseRequest, audience: Audience) 
     consent.refuse_if_off(request.session_file, runtime.paths.state)
     with runtime.view(request, audience) as view:
         stale = corrections.find(view, request.id)
-        closed_on = view.closings(date.today()).until(stale.id)
+        id, until = stale.id, view.closings(date.today()).until(stale.id)
+        day = rules.day(request.until) if request.until and not stale.note else str(date.today())
         if request.until and not stale.note:
-            corrections.refuse_if_too_early(view, stale, rules.day(request.until))
-    if stale.note is None:
-        return _close_memory(runtime, request, stale, closed_on)
-    id = stale.id
+            corrections.refuse_if_too_early(view, stale, day)
     with note_changes.writing(runtime, request) as opened:
-        before = opened.snapshot.every[id]
-        if CORE in before.tags and (
-            question := consent.to_ask(audience, id, before.statement, changes.CLOSE_CORE)
-        ):
-            return {
-                "id": id,
-                "until": before.until,
-                "changed": False,
-                "text": changes.UNCONFIRMED,
-                "closed": [],
-                **question,
-            }
-        note = opened.close(before, request.until)
-    message = changes.note_closed(id, note.until, before != note)
-    return {
-        "id": id,
-        "until": note.until,
-        "changed": before != note,
-        "text": message,
-        "closed": [id] if before != note else [],
-        **note_changes.saved(opened),
-    }
-
-
-def _close_memory(
-    runtime: Runtime, request: NoteCloseRequest, stale: Stale, closed_on: str | None
-) -> NoteCloseResult:
-    until = rules.day(request.until) if request.until else str(date.today())
-    closed = [] if closed_on and closed_on <= until else list(stale.ending.scopes)
-    with note_changes.writing(runtime, request) as opened:
-        if closed:
-            opened.end(stale.ending, until)
-    until = min(until, closed_on or until)
-    message = changes.memory_closed(stale.id, until, closed)
-    return {
-        "id": stale.id,
-        "until": until,
-        "changed": bool(closed),
-        "text": message,
-        "closed": closed,
-        **note_changes.saved(opened),
-    }
+        question, closed = None, []
+        if stale.note is None:
+            if not until or day < until:
+                opened.end(stale.ending, day)
+                until, closed = day, list(stale.ending.scopes)
+            text = changes.memory_closed(id, until, closed)
+        else:
+            before = opened.snapshot.every[id]
+            if CORE in before.tags:
+                question = consent.to_ask(audience, id, before.statement, changes.CLOSE_CORE)
+            note = before if question else opened.close(before, request.until)
+            until, closed = note.until, [id] if note != before else []
+            text = changes.UNCONFIRMED if question else changes.note_closed(id, until, bool(closed))
+    outcome = question or note_changes.saved(opened)
+    return {"id": id, "until": until, "changed": bool(closed), "text": text, "closed": closed, **outcome}

@@ -46,11 +46,10 @@ def note_core(runtime: Runtime, request: NoteCoreRequest, audience: Audience) ->
                 if request.off
                 else opened.change(note, Change(id, tags=(CORE,)))
             )
-    message = changes.core_marked(id, note.id, not request.off, changed)
     return {
         "id": note.id,
         "core": not request.off,
         "changed": changed,
-        "text": message,
+        "text": changes.core_marked(id, note.id, not request.off, changed),
         **note_changes.saved(opened),
     }

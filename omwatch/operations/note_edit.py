@@ -54,8 +54,7 @@ def note_edit(runtime: Runtime, request: NoteEditRequest, audience: Audience) ->
             level = old.privacy if old.level.is_private else None
             new = replace(new, scope=GLOBAL if request.is_global else project.home, privacy=level)
         if changed := new != old:
-            opened.rewrite(
-                old, rules.checked(Draft(replace(new, reached=None, replaced_by=None), None)).note, project
-            )
+            draft = rules.checked(Draft(replace(new, reached=None, replaced_by=None)))
+            opened.rewrite(old, draft.note, project)
     text = f"Changed note {id}." if changed else f"Note {id} says that already."
     return {"id": id, "changed": changed, "text": text, **note_changes.saved(opened)}

@@ -14,8 +14,7 @@ from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared import consent, note_changes
 from omwatch.operations.shared.fields import AbsolutePath, NoteChangeRequest
 from omwatch.operations.shared.note_changes import NoteChangeResult
-from omwatch.operations.shared.note_lists import UnreadableLineJson
-from omwatch.secrets.redact import scrub
+from omwatch.operations.shared.note_lists import UnreadableLineJson, unreadable_json
 
 
 class NoteImportRequest(NoteChangeRequest, frozen=True, kw_only=True):
@@ -49,10 +48,7 @@ def note_import(runtime: Runtime, request: NoteImportRequest, audience: Audience
         "imported": len(taken.imported),
         "ids": taken.imported,
         "known": taken.known,
-        "skipped": [
-            {"file": unreadable.file, "line": unreadable.line, "reason": scrub(unreadable.reason)}
-            for unreadable in taken.skipped
-        ],
+        "skipped": list(map(unreadable_json, taken.skipped)),
         **note_changes.saved(opened),
     }
 

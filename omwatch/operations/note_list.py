@@ -13,14 +13,9 @@ from omwatch.notes.corrections import Corrections
 from omwatch.notes.note import TYPES, Note
 from omwatch.operations.core.operation import Runs, operation
 from omwatch.operations.core.runtime import Runtime
-from omwatch.operations.shared.excerpts import ExcerptJson, excerpts
+from omwatch.operations.shared.excerpts import ExcerptJson
 from omwatch.operations.shared.fields import ProjectRequest
-from omwatch.operations.shared.note_lists import (
-    ExportedNoteJson,
-    UnreadableLineJson,
-    exported_json,
-    unreadable_json,
-)
+from omwatch.operations.shared.note_lists import ExportedNoteJson, UnreadableLineJson, exported_json, left_out
 from omwatch.system import clock
 
 
@@ -67,13 +62,8 @@ def note_list(runtime: Runtime, request: NoteListRequest, audience: Audience) ->
 
     with runtime.view(request, audience) as view:
         closings = view.closings(day)
-        result: NoteListResult = {
-            "notes": [_listed(view, note, day, closings) for note in view.notes() if is_wanted(note)],
-            "unreadable": unreadable_json(view),
-        }
-        if held := view.held(note.id for note in view.notes(to_ask_about=True) if is_wanted(note)):
-            result["confirm"] = excerpts(held)
-    return result
+        notes = [_listed(view, note, day, closings) for note in view.notes() if is_wanted(note)]
+        return {"notes": notes, **left_out(view, is_wanted)}
 
 
 def _is_about(note: Note, typed: str) -> bool:
@@ -85,11 +75,10 @@ def _is_about(note: Note, typed: str) -> bool:
 
 
 def _listed(view: View, note: Note, day: date, closings: Corrections) -> ListedNoteJson:
-    file = str(view.file_of(note.id))
     return {
         **exported_json(view, note),
         "pointer": note.pointer,
-        "file": file,
+        "file": str(view.file_of(note.id)),
         "line": note.line,
         "status": note.status_on(day),
         "replaces": closings.replaced.get(note.id, []),

@@ -40,6 +40,6 @@ def note_undo(runtime: Runtime, request: NoteUndoRequest, audience: Audience) ->
 
 
 def _latest_is_core(opened: NoteStore) -> bool:
-    subject, _ = opened.journal.git.our_last_commit() or ("", [])
+    subject, _ = opened.journal.git.our_last_commit()
     note = opened.snapshot.every.get(subject.partition(": ")[2])
     return note is not None and CORE in note.tags

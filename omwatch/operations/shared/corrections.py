@@ -36,26 +36,18 @@ def find(view: View, typed: str) -> Stale:
         for id in view.note_ids_starting(prefix)
         if view.audience.is_owner or view.shown(view.stored_note(id))
     ]
-    others = (
-        []
-        if note_ids
-        else [id for id in view.ids_starting(prefix) if view.sees(id) and _is_in_reach(view, id)]
-    )
-    if not (note_ids or others):
+    # What another project has made public can be read from here, but is that project's to close.
+    ids = note_ids or list(dict.fromkeys(filter(view.sees, view.stored_ids(view.project_ids, prefix))))
+    if not ids:
         cause = f"There is no note, memory or passage {prefix} here."
         raise OmwatchError("not_found", cause, "Search for it, and use the hit's id.")
-    id = resolve_prefix(prefix, note_ids or others, "")
+    id = resolve_prefix(prefix, ids, "")
     if note := view.stored_note(id):
         may_write_there = view.audience.is_owner or note.scope in (GLOBAL, *view.note_scopes.visible)
         scope = note.scope if may_write_there else view.note_scopes.home
         return Stale(id, CloseTarget({id: note.scope}), note.level, scope, note)
     ending = closed.ending_of(view, id)
     return Stale(id, ending, view.level_of(id), ending.scopes[id], None)
-
-
-def _is_in_reach(view: View, id: str) -> bool:
-    """What another project has made public can be read from here, and is that project's to close."""
-    return bool(view.stored_ids(view.project_ids, id))
 
 
 def refuse_unless_owner(audience: Audience) -> None:

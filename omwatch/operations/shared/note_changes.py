@@ -5,14 +5,13 @@ from __future__ import annotations
 import contextlib
 import shutil
 from collections.abc import Iterator
-from datetime import date
 from typing import TypedDict
 
 from omwatch.errors import OmwatchError
 from omwatch.leanctx.reconciler import SyncState
 from omwatch.lookup.view import View
 from omwatch.model.audience import UNATTENDED
-from omwatch.notes import core_marker, corrections, snapshot, store
+from omwatch.notes import core_marker, corrections, store
 from omwatch.notes.note import CORE, Note
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.store import NoteStore
@@ -37,11 +36,11 @@ class NoteChangeResult(TypedDict, total=False):
 def writing(runtime: Runtime, request: ProjectRequest) -> Iterator[NoteStore]:
     with store.opened(runtime.store(request)) as opened:
         yield opened
-    before, after = opened.as_opened, snapshot.read(opened.snapshot.root)
+    before, after = opened.as_opened.core_notes, opened.snapshot.core_notes
     # The extension falls back on these when the daemon is away, and they must not outlive a note in them.
-    if not before.core_notes <= after.core_notes:
+    if not before <= after:
         shutil.rmtree(runtime.paths.last_blocks, ignore_errors=True)
-    if before.core_notes or after.core_notes:
+    if before or after:
         core_marker.refresh(runtime.paths, runtime.store(request))
     if runtime.running and _concerns_lean_context(opened):
         # If this fails the note is still saved, and Lean Context follows at its next round.
@@ -50,10 +49,7 @@ def writing(runtime: Runtime, request: ProjectRequest) -> Iterator[NoteStore]:
 
 
 def _concerns_lean_context(opened: NoteStore) -> bool:
-    today = date.today()
-    return corrections.digests(opened.as_opened, today) != corrections.digests(
-        snapshot.read(opened.snapshot.root), today
-    )
+    return corrections.digests(opened.as_opened) != corrections.digests(opened.snapshot)
 
 
 def writable_scopes(runtime: Runtime, opened: NoteStore, view: View) -> Scopes:
@@ -66,10 +62,7 @@ def writable_scopes(runtime: Runtime, opened: NoteStore, view: View) -> Scopes:
 
 def outcome(opened: NoteStore) -> NoteChangeResult:
     error = opened.journal.error
-    return {
-        "committed": error is None,
-        "warning": changes.not_committed(error) if error else None,
-    }
+    return {"committed": error is None, "warning": changes.not_committed(error) if error else None}
 
 
 def saved(opened: NoteStore) -> NoteChangeResult:
@@ -84,14 +77,11 @@ def withdraw(runtime: Runtime, opened: NoteStore) -> tuple[SyncState, list[str]]
 
 
 def takes_out_core(opened: NoteStore, again: Note) -> bool:
-    """A fact that comes again, by its id or its words, passes on its end and its privacy."""
-    same = [*opened.snapshot.by_words.get(again.words, ())]
-    same += filter(None, [opened.snapshot.every.get(again.id)])
-    hides = not UNATTENDED.sees(again.id, again.level)
+    """Whether saving it would end or hide a core note that has the same id or words."""
+    if UNATTENDED.sees(again.id, again.level) and not again.until:
+        return False
+    same = [*opened.snapshot.by_words.get(again.words, ()), opened.snapshot.every.get(again.id)]
     return any(
-        CORE in changed.tags
-        and UNATTENDED.sees(changed.id, changed.level)
-        and not changed.until
-        and (hides or again.until)
-        for changed in same
+        note and CORE in note.tags and UNATTENDED.sees(note.id, note.level) and not note.until
+        for note in same
     )

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from collections.abc import Callable
+from typing import NotRequired, TypedDict
 
 from omwatch.lookup.view import View
 from omwatch.model.disclosed import Disclosed
-from omwatch.notes.note import Note
+from omwatch.notes.note import Note, Unreadable
+from omwatch.operations.shared.excerpts import ExcerptJson, excerpts
+from omwatch.secrets.redact import scrub
 
 
 class UnreadableLineJson(TypedDict):
     file: str
     line: int
     reason: str
+
+
+class LeftOutJson(TypedDict):
+    unreadable: list[UnreadableLineJson]
+    confirm: NotRequired[list[ExcerptJson]]
 
 
 class ExportedNoteJson(TypedDict):
@@ -50,8 +58,12 @@ def exported_json(view: View, note: Note) -> ExportedNoteJson:
     }
 
 
-def unreadable_json(view: View) -> list[UnreadableLineJson]:
-    return [
-        {"file": unreadable.file, "line": unreadable.line, "reason": unreadable.reason}
-        for unreadable in view.unreadable()
-    ]
+def left_out(view: View, is_wanted: Callable[[Note], bool] = bool) -> LeftOutJson:
+    result: LeftOutJson = {"unreadable": list(map(unreadable_json, view.unreadable()))}
+    if held := view.held(note.id for note in view.notes(to_ask_about=True) if is_wanted(note)):
+        result["confirm"] = excerpts(held)
+    return result
+
+
+def unreadable_json(unreadable: Unreadable) -> UnreadableLineJson:
+    return {"file": unreadable.file, "line": unreadable.line, "reason": scrub(unreadable.reason)}
