@@ -130,7 +130,7 @@ def _keep_listening(server: Server) -> None:
 
 
 def _catch_up_on_commits(store: Path, threads: Threads) -> None:
-    if journal.owes_commits(store):
+    if journal.has_pending_commits(store):
         threads.start("commits", partial(journal.retry, store))
 
 

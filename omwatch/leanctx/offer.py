@@ -13,7 +13,7 @@ from omwatch.leanctx.progress import SyncProgress
 from omwatch.model.audience import LEAN_CONTEXT, Level
 from omwatch.model.entry import MemoryKind
 from omwatch.model.status import MemoryStatus
-from omwatch.notes.corrections import Corrections, digests, is_overtaken
+from omwatch.notes.corrections import Corrections, digests, is_observed_again
 from omwatch.notes.note import GLOBAL
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.snapshot import NotesSnapshot
@@ -45,7 +45,7 @@ def to(
     ended = Corrections(
         snapshot,
         date.today(),
-        lambda scope, line: scope in scopes.ever and not is_overtaken(db, reach, line),
+        lambda scope, line: scope in scopes.ever and not is_observed_again(db, reach, line),
     )
     barred = ended.closed | {id for id, level in levels.items() if not LEAN_CONTEXT.sees(id, level)}
     held_ids = [*map(facts.memory_id, held)]

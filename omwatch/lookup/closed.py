@@ -1,4 +1,4 @@
-"""What closing a memory or a passage takes with it, and what it leaves marked."""
+"""The duplicates and passages that are closed together with a memory or a passage."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ from omwatch.store.messages import Message
 
 _COMPARED = 2000  # the newest memories of each status and relevance
 _CHARACTERS = 2000
-_MAY_LACK = 0.5  # of its terms
+_MAX_MISSING = 0.5  # of its terms
 
 
-class Gone(NamedTuple):
+class ClosedRows(NamedTuple):
     """What a search leaves out because it is closed."""
 
     occurrences: set[int]
@@ -27,10 +27,10 @@ class Gone(NamedTuple):
     cited: list[Message]
 
 
-def gone_with(view: View, ids: Collection[str]) -> Gone:
+def gone_with(view: View, ids: Collection[str]) -> ClosedRows:
     """An observation takes the passages that it cites. A reflection takes neither observations nor passages."""
     if not ids:
-        return Gone(set(), set(), [])
+        return ClosedRows(set(), set(), [])
     db, stored = view.db, occurrences.keys_of_memories(view.db, ids)
     cited = [
         message
@@ -39,7 +39,7 @@ def gone_with(view: View, ids: Collection[str]) -> Gone:
         for message in messages.of_entries(db, key.session, occurrences.sources_of(db, key.id))
     ]
     named = {passage.number for id in ids for passage in passages.with_id(db, id)}
-    return Gone({key.id for key in stored}, named | passages.numbers_of(db, cited), cited)
+    return ClosedRows({key.id for key in stored}, named | passages.numbers_of(db, cited), cited)
 
 
 def messages_of(view: View) -> list[Message]:
@@ -49,7 +49,7 @@ def messages_of(view: View) -> list[Message]:
     return [*messages.with_keys(view.db, keys), *gone_with(view, closed).cited]
 
 
-def ending_of(view: View, id: str) -> CloseTarget:
+def close_target(view: View, id: str) -> CloseTarget:
     """What to close for a memory or a passage: itself, its duplicates, and the passages that restate it."""
     db, members = view.db, grouping.members(projects.record_of(view.db), view.project.id)
     holder = next(
@@ -75,11 +75,11 @@ def _restatements(view: View, id: str, ids: Collection[str]) -> list[str]:
     around = messages.in_exchanges(db, {message.exchange for message in (*cited, *said)})
     others = [message for message in {*around} - {*cited} if message.project_id in view.project_ids]
 
-    def says_it(text: str) -> bool:
+    def restates(text: str) -> bool:
         tokens = f" {tokenize.indexable(text)} "
         lacking = [term for term in terms if not any(f" {token} " in tokens for token in term.tokens)]
-        lacks_a_particular = any(term.is_name or not term.spellings[0].isalpha() for term in lacking)
-        return len(lacking) < _MAY_LACK * len(terms) and not lacks_a_particular
+        lacks_a_name_or_number = any(term.is_name or not term.spellings[0].isalpha() for term in lacking)
+        return len(lacking) < _MAX_MISSING * len(terms) and not lacks_a_name_or_number
 
-    found = {passage.id for _, passage in passages.of_messages(db, others, SPOKEN) if says_it(passage.text)}
+    found = {passage.id for _, passage in passages.of_messages(db, others, SPOKEN) if restates(passage.text)}
     return sorted(filter(view.sees, found))

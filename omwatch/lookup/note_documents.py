@@ -10,7 +10,7 @@ from datetime import date
 from itertools import compress
 from typing import NamedTuple
 
-from omwatch.lookup.view import REMEMBERED_NOTES, View
+from omwatch.lookup.view import NOTE_CACHE_SIZE, View
 from omwatch.model.item import Item
 from omwatch.notes.corrections import Corrections
 from omwatch.notes.note import GLOBAL, Note
@@ -20,7 +20,7 @@ from omwatch.search.in_memory import InMemoryDocument, InMemoryIndex
 
 _CHARACTERS = 2000
 _EVIDENCE_CHARACTERS = 600
-_REMEMBERED_INDEXES = 4
+_CACHE_SIZE = 4
 
 
 class _Indexed(NamedTuple):
@@ -55,7 +55,7 @@ def index(
     found = _updated(_cache.get(key, _NOTHING), view, closings, others)
     _cache.pop(key, None)
     _cache[key] = found
-    for stale in list(_cache)[:-_REMEMBERED_INDEXES]:
+    for stale in list(_cache)[:-_CACHE_SIZE]:
         _cache.pop(stale, None)  # another search may have got there first
     return found.table
 
@@ -95,12 +95,12 @@ def _document(view: View, closings: Corrections, stored: Note) -> InMemoryDocume
     return _document_of(note, view.evidence_of(note), replaced, old_words)
 
 
-@functools.lru_cache(maxsize=REMEMBERED_NOTES)
+@functools.lru_cache(maxsize=NOTE_CACHE_SIZE)
 def _document_of(
-    note: Note, words_behind: str | None, replaced: tuple[str, ...], old_words: str
+    note: Note, evidence: str | None, replaced: tuple[str, ...], old_words: str
 ) -> InMemoryDocument:
     """The words of what it replaced find it too."""
-    sources = tokenize.indexable((words_behind or "")[:_EVIDENCE_CHARACTERS])
+    sources = tokenize.indexable((evidence or "")[:_EVIDENCE_CHARACTERS])
     names = " ".join([*note.subject.aliases, *note.tags, old_words])
     return InMemoryDocument(replace(item_of(note), replaces=replaced), names, sources)
 

@@ -18,7 +18,7 @@ from omwatch.lookup.restrictions import Restriction
 from omwatch.model.audience import OWNER, Audience, Disclosure, Level
 from omwatch.model.disclosed import Disclosed
 from omwatch.notes import snapshot
-from omwatch.notes.corrections import Corrections, is_overtaken
+from omwatch.notes.corrections import Corrections, is_observed_again
 from omwatch.notes.note import GLOBAL, Change, Note, Unreadable
 from omwatch.notes.scopes import Scopes
 from omwatch.notes.snapshot import NotesSnapshot
@@ -30,7 +30,7 @@ from omwatch.store.database import Database
 from omwatch.store.ledgers import SessionKey
 from omwatch.store.messages import Message
 
-REMEMBERED_NOTES = 50_000  # a cache smaller than the store would miss every time
+NOTE_CACHE_SIZE = 50_000  # a cache smaller than the store would miss every time
 
 _CONFIRM_CHARACTERS = 400
 
@@ -224,7 +224,7 @@ class View:
     def closings(self, day: date) -> Corrections:
         def applies(scope: str, line: Change) -> bool:
             is_public = self.scope == "all" or self.levels.get(line.id) is Level.PUBLIC
-            return (is_public or scope in self.note_scopes.ever) and not is_overtaken(
+            return (is_public or scope in self.note_scopes.ever) and not is_observed_again(
                 self.db, self.projects_holding(line.id), line
             )
 
@@ -286,7 +286,7 @@ class View:
 
     def evidence_of(self, note: Note) -> str | None:
         found = self.stored_notes.evidence(note)
-        return found and _scrub_once(found)
+        return found and _cached_scrub(found)
 
     def unreadable(self) -> list[Unreadable]:
         return self.stored_notes.unreadable_for(self.audience)
@@ -302,10 +302,10 @@ class View:
         return self.audience.disclosure(note.id, note.level, in_scope)
 
 
-_scrub_once = functools.lru_cache(maxsize=REMEMBERED_NOTES)(scrub)
+_cached_scrub = functools.lru_cache(maxsize=NOTE_CACHE_SIZE)(scrub)
 
 
-@functools.lru_cache(maxsize=REMEMBERED_NOTES)
+@functools.lru_cache(maxsize=NOTE_CACHE_SIZE)
 def _masked(note: Note) -> Note:
     """A file that is edited by hand can hold anything."""
     subject = replace(

@@ -1,4 +1,4 @@
-"""Keep a sign of whether any core note exists, so that Pi sends no request for them while there is none."""
+"""Keep a marker file while any core note exists, so that Pi sends no request for them while there is none."""
 
 from __future__ import annotations
 

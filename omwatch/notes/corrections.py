@@ -1,4 +1,4 @@
-"""What the notes say of memories and passages that are no longer true, and of what took whose place."""
+"""The memories and passages that the notes close, and the notes that replace them."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ class Corrections:
         return sorted(current, key=lambda note: (note.since or "", note.id), reverse=True)
 
 
-def is_overtaken(db: Database, project_ids: Sequence[str], closing: Change) -> bool:
+def is_observed_again(db: Database, project_ids: Sequence[str], closing: Change) -> bool:
     """Whether the same was observed anew after it was closed, and so is true again."""
     last_day = clock.parse_day(max(closing.until or "", closing.saved or ""), last=True)
     return occurrences.recorded_since(db, project_ids, closing.id, clock.end_of(last_day))

@@ -94,13 +94,15 @@ def _paragraphs(lines: list[str], start: int) -> Iterator[_Paragraph]:
         elif line and not line.startswith("# "):
             # Intuition writes a bullet on one line, so only an indented line goes on with one.
             bullet = _BULLET.fullmatch(line)
-            while row < len(lines) and _goes_on(lines[row]) and (not bullet or lines[row][0].isspace()):
+            while (
+                row < len(lines) and _is_continuation(lines[row]) and (not bullet or lines[row][0].isspace())
+            ):
                 row += 1
             words = " ".join([bullet[1] if bullet else line, *map(str.strip, lines[first + 1 : row])])
             yield _Paragraph(first + 1, section, bool(bullet), words)
 
 
-def _goes_on(line: str) -> bool:
+def _is_continuation(line: str) -> bool:
     return bool(line.strip()) and not line.startswith(("# ", "## ")) and not _BULLET.fullmatch(line)
 
 

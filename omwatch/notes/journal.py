@@ -1,4 +1,4 @@
-"""Changing the store's files: one lock around the write and its commit, and a record of commits still owed."""
+"""Changing the store's files: one lock around the write and its commit, and a record of pending commits."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from omwatch.secrets.redact import scrub
 from omwatch.system.text import read_json
 
 _LOCK_SECONDS = 60.0
-_OWED = ".omwatch/owed.json"
+_PENDING = ".omwatch/owed.json"
 _FAILURE = ".omwatch/failure.json"
 _IGNORE = ".omwatch/.gitignore"
 # Two machines append to the same files, and a union keeps both sides.
@@ -47,20 +47,20 @@ def locked(root: Path, seconds: float = _LOCK_SECONDS) -> Iterator[None]:
         os.close(descriptor)
 
 
-def owes_commits(root: Path) -> bool:
-    return bool(_owed(root))
+def has_pending_commits(root: Path) -> bool:
+    return bool(_pending(root))
 
 
 def uncommitted(root: Path, audience: Audience) -> OmwatchError | None:
     """Why notes that are saved are not yet in git, if so. It changes nothing, and is one read when all is well."""
-    if not (owed := _owed(root)):
+    if not (pending := _pending(root)):
         return None
     failure = read_json(root / _FAILURE)
-    # Git may fail here as it did for the commit, which leaves the commit owed.
+    # Git may fail here as it did for the commit, which leaves the commit pending.
     with contextlib.suppress(GitError):
         if not failure and _is_being_written(root):
             return None
-        if not Git(root).changed([file for files, _ in owed for file in files]):
+        if not Git(root).changed([file for files, _ in pending for file in files]):
             return None
     cause = f"{shorten(root)} has changes that are not committed."
     if not audience.is_owner:  # git's words can name the file of a private note
@@ -73,8 +73,8 @@ def uncommitted(root: Path, audience: Audience) -> OmwatchError | None:
 
 
 def retry(root: Path) -> OmwatchError | None:
-    """Make the commits that are owed, unless a write is under way, which makes them. Returns what still stops them."""
-    if not owes_commits(root):
+    """Make the pending commits, unless a write is under way, which makes them. Returns what still stops them."""
+    if not has_pending_commits(root):
         return None
     try:
         with locked(root, seconds=0):
@@ -93,9 +93,9 @@ def _is_being_written(root: Path) -> bool:
         return True
 
 
-def _owed(root: Path) -> list[tuple[list[str], str]]:
+def _pending(root: Path) -> list[tuple[list[str], str]]:
     try:
-        return [(list(files), str(message)) for files, message in json.loads((root / _OWED).read_bytes())]
+        return [(list(files), str(message)) for files, message in json.loads((root / _PENDING).read_bytes())]
     except (FileNotFoundError, NotADirectoryError, PermissionError, ValueError, TypeError):
         return []
 
@@ -113,7 +113,7 @@ class Journal:
         if not ignore.exists() or not ignore.stat().st_size:
             ignore.parent.mkdir(exist_ok=True)
             write_atomically(ignore, b"*\n", 0o644)
-        self.settle()
+        self.commit_pending()
         if missing := {name: data for name, data in _FIRST_FILES.items() if not (self._root / name).exists()}:
             self.write(missing, "Start the notes")
 
@@ -122,11 +122,13 @@ class Journal:
             self._refuse_escape(file)
         before = snapshot.read(self._root)
         times = edit_times.observe(before)
-        snapshot.note_write(self._root)
+        snapshot.record_write_day(self._root)
         # What was edited by hand gets a commit of its own, so that undoing ours leaves it.
-        self.owe([file for file in contents if (self._root / file).exists()], "Keep edits made by hand")
-        self.settle()
-        self.owe(list(contents), message)
+        self.queue_commit(
+            [file for file in contents if (self._root / file).exists()], "Keep edits made by hand"
+        )
+        self.commit_pending()
+        self.queue_commit(list(contents), message)
         try:
             for file, data in contents.items():
                 (self._root / file).parent.mkdir(parents=True, exist_ok=True)
@@ -134,32 +136,32 @@ class Journal:
         except OSError:
             # What is committed for these files later is not this write, and must not be undone as if it were.
             with contextlib.suppress(OSError):
-                self.owe(list(contents), "Catch up")
+                self.queue_commit(list(contents), "Catch up")
             raise
-        self.note_restrictions(before)
+        self.record_restrictions(before)
         edit_times.observe(snapshot.read(self._root), times)
-        self.settle()
+        self.commit_pending()
 
-    def note_restrictions(self, before: NotesSnapshot) -> None:
+    def record_restrictions(self, before: NotesSnapshot) -> None:
         """Call after a change of omwatch's own. What had lost its line before that stays restricted."""
         restrictions.write(self._root, snapshot.read(self._root).restricted | before.reapplied)
 
-    def owe(self, files: list[str], message: str) -> None:
+    def queue_commit(self, files: list[str], message: str) -> None:
         # Writes that share a file end up in one commit, which must not pass for a single write that can be undone.
-        owed = [
+        pending = [
             (names, message if set(names).isdisjoint(files) else "Catch up")
-            for names, message in _owed(self._root)
+            for names, message in _pending(self._root)
         ]
         if files:
-            write_atomically(self._root / _OWED, json.dumps([*owed, [files, message]]).encode())
+            write_atomically(self._root / _PENDING, json.dumps([*pending, [files, message]]).encode())
 
-    def settle(self) -> None:
+    def commit_pending(self) -> None:
         try:
             try:
-                self._commit_owed()
+                self._run_pending()
             except GitError:
                 self.git.repair()
-                self._commit_owed()
+                self._run_pending()
         except GitError as error:
             self.error = error
             failure = json.dumps({"cause": error.cause, "fix": error.fix})
@@ -167,12 +169,12 @@ class Journal:
                 write_atomically(self._root / _FAILURE, failure.encode())
         else:
             self.error = None
-            for file in (_OWED, _FAILURE):
+            for file in (_PENDING, _FAILURE):
                 (self._root / file).unlink(missing_ok=True)
 
-    def _commit_owed(self) -> None:
+    def _run_pending(self) -> None:
         self.git.init()
-        for files, message in _owed(self._root):
+        for files, message in _pending(self._root):
             self.git.commit(files, message)
 
     def _refuse_escape(self, file: str) -> None:

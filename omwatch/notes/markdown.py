@@ -13,7 +13,7 @@ import functools
 import hashlib
 import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import chain, compress, count, repeat
@@ -23,11 +23,11 @@ from typing import NamedTuple
 from omwatch.errors import Refused
 from omwatch.model.audience import Level
 from omwatch.model.entry import MEMORY_ID
-from omwatch.notes import front_matter, inline, segments
+from omwatch.notes import front_matter, inline, spans
 from omwatch.notes.blocks import BlockKind
 from omwatch.notes.front_matter import FrontMatter
 from omwatch.notes.note import TRUSTS, TYPES, Change, Note, Subject, Unreadable
-from omwatch.notes.segments import Span
+from omwatch.notes.spans import Span
 from omwatch.system import clock
 
 FACTS = "## Facts"
@@ -57,8 +57,8 @@ class NoteLocation:
     """What is known of a note's bullet beyond the line on which it starts."""
 
     last_line: int
-    id_goes: tuple[int, int, str] | None = None
-    """If it has no id: the row and column for one, and the pattern to write there."""
+    id_slot: tuple[int, int, str] | None = None
+    """The row and column at which to add an id, and the pattern to write there. None if the bullet has an id."""
     former_ids: tuple[str, ...] = ()
     """The ids that its words gave it before a wrap, a comment or an escape was understood."""
 
@@ -97,11 +97,11 @@ def parse(
     front = front_matter.read(lines)
     reader = _Reader(file, scope, _subject(front, PurePosixPath(file)), str(latest_day or ""))
     cache = _read_one_liners(lines, replace(reader, places={}), previous.cache if previous else None)
-    parts = segments.outline(lines, front.end, cache.items)
-    reader.escaped = any(isinstance(part, Span) and _shows_escaping(part) for part in parts)
+    outline = spans.outline(lines, front.end, cache.items)
+    reader.escaped = any(isinstance(span, Span) and _shows_escaping(span) for span in outline)
     items: list[PageItem] = []
-    for part in parts:
-        items += reader.read(part) if isinstance(part, Span) else chain(*cache.items[part.start : part.stop])
+    for span in outline:
+        items += reader.read(span) if isinstance(span, Span) else chain(*cache.items[span.start : span.stop])
     return NotePage(scope, reader.subject, items, reader.in_facts, reader.places, cache)
 
 
@@ -109,16 +109,25 @@ class _OneLiners(NamedTuple):
     reader: _Reader
     lines: list[str]
     items: list[tuple[PageItem, ...]]
-    """For each line, what it says if it is a `segments.one_liner`."""
+    """For each line, what it says if it is a `spans.one_liner`."""
 
 
 def _read_one_liners(lines: list[str], reader: _Reader, cached: _OneLiners | None) -> _OneLiners:
-    _, old_lines, items = cached if cached and cached.reader == reader else _OneLiners(reader, [], [])
-    items = items[: len(lines)] + [()] * (len(lines) - len(items))
+    if not cached or replace(cached.reader, latest_day=reader.latest_day) != reader:
+        cached = _OneLiners(reader, [], [])
+    old_lines: Iterable[str | None] = cached.lines
+    if len(days := {cached.reader.latest_day, reader.latest_day}) > 1:  # a date that lay ahead may have come
+        pairs = zip(cached.lines, cached.items, strict=True)
+        old_lines = (None if _latest_date(said) > min(days) else line for line, said in pairs)
+    items = cached.items[: len(lines)] + [()] * (len(lines) - len(cached.items))
     for row in compress(count(), map(operator.ne, lines, chain(old_lines, repeat(None)))):
-        part = segments.one_liner(row, lines[row])
-        items[row] = tuple(reader.read(part)) if part else ()
+        span = spans.one_liner(row, lines[row])
+        items[row] = tuple(reader.read(span)) if span else ()
     return _OneLiners(reader, lines, items)
+
+
+def _latest_date(items: Iterable[PageItem]) -> str:
+    return max((getattr(item, name, "") or "" for item in items for name in ("since", "until")), default="")
 
 
 def is_facts_heading(heading: Span) -> bool:
@@ -126,11 +135,11 @@ def is_facts_heading(heading: Span) -> bool:
     return re.findall(r"[^\W_]+", heading.shown.lower()) == ["facts"]
 
 
-def _shows_escaping(part: Span) -> bool:
-    if part.block.kind is BlockKind.SECTION:
-        return front_matter.FLATTENED.fullmatch(part.text) is not None
+def _shows_escaping(span: Span) -> bool:
+    if span.block.kind is BlockKind.SECTION:
+        return front_matter.FLATTENED.fullmatch(span.text) is not None
     return (
-        part.block.kind is BlockKind.ITEM and part.brackets is not None and part.brackets[0].startswith("\\")
+        span.block.kind is BlockKind.ITEM and span.brackets is not None and span.brackets[0].startswith("\\")
     )
 
 
@@ -152,69 +161,69 @@ class _Reader:
     in_facts: bool = True
     places: dict[int, NoteLocation] = field(default_factory=dict)
 
-    def read(self, part: Span) -> Iterator[PageItem]:
-        if part.is_comment or part.block.kind is BlockKind.CODE:
-            yield from self._hidden(part)
+    def read(self, span: Span) -> Iterator[PageItem]:
+        if span.is_comment or span.block.kind is BlockKind.CODE:
+            yield from self._hidden(span)
             return
-        if part.block.kind is BlockKind.SECTION and not front_matter.FLATTENED.fullmatch(part.text):
+        if span.block.kind is BlockKind.SECTION and not front_matter.FLATTENED.fullmatch(span.text):
             # Other second-level sections are the reader's own prose.
-            self.in_facts = is_facts_heading(part)
+            self.in_facts = is_facts_heading(span)
         try:
-            if part.block.kind is BlockKind.ITEM:
-                yield from self._bullet(part)
+            if span.block.kind is BlockKind.ITEM:
+                yield from self._bullet(span)
             else:
-                self._check_prose(part)
+                self._check_prose(span)
         except Refused as bad:
-            words = _flat(part.text)
-            own = _NOTE_ID.findall(words) if part.block.kind is BlockKind.ITEM else []
-            yield self._unreadable(part, 0, bad.cause.rstrip("."), *own, *_changed_ids(words))
+            words = _flat(span.text)
+            own = _NOTE_ID.findall(words) if span.block.kind is BlockKind.ITEM else []
+            yield self._unreadable(span, 0, bad.cause.rstrip("."), *own, *_changed_ids(words))
         else:
-            if part.shown != part.text and _HIDING.findall(_flat(part.shown)) != _HIDING.findall(
-                _flat(part.text)
+            if span.shown != span.text and _HIDING.findall(_flat(span.shown)) != _HIDING.findall(
+                _flat(span.text)
             ):
-                yield from self._hidden(part)
+                yield from self._hidden(span)
 
-    def _hidden(self, part: Span) -> Iterator[Unreadable]:
+    def _hidden(self, span: Span) -> Iterator[Unreadable]:
         """A stray fence or comment must not bring back what was forgotten or made private."""
-        if ids := _HIDING.findall(_flat(part.text)):
-            yield self._unreadable(part, 0, "a `forget` or `set` inside code or a comment", *ids)
+        if ids := _HIDING.findall(_flat(span.text)):
+            yield self._unreadable(span, 0, "a `forget` or `set` inside code or a comment", *ids)
 
-    def _check_prose(self, part: Span) -> None:
-        is_prose = part.block.kind in (BlockKind.PROSE, BlockKind.COMMENT) and not part.block.quoted
-        words = _flat(part.shown)
-        if words and ((self.in_facts and is_prose) or part.brackets or _changed_ids(words)):
+    def _check_prose(self, span: Span) -> None:
+        is_prose = span.block.kind in (BlockKind.PROSE, BlockKind.COMMENT) and not span.block.quoted
+        words = _flat(span.shown)
+        if words and ((self.in_facts and is_prose) or span.brackets or _changed_ids(words)):
             raise _bad("not a bullet; a fact starts with `- `")
 
-    def _bullet(self, part: Span) -> Iterator[PageItem]:
-        if not part.brackets:
+    def _bullet(self, span: Span) -> Iterator[PageItem]:
+        if not span.brackets:
             # If misplaced brackets were read as text, the note would lose its privacy and its id.
-            words = segments.uncommented(part.text[: len(part.shown)])
-            counts = self.in_facts and not part.block.quoted
+            words = spans.uncommented(span.text[: len(span.shown)])
+            counts = self.in_facts and not span.block.quoted
             if _has_fields(words) if counts else _changed_ids(_flat(words)):
                 raise _bad("its brackets must end the bullet")
-            if counts and part.shown.strip() and not _TASK.match(part.shown):
-                if part.block.raw:
+            if counts and span.shown.strip() and not _TASK.match(span.shown):
+                if span.block.raw:
                     raise _bad("it is inside HTML, indented code, or a fence or comment that is not closed")
-                yield self._note(part, {})
+                yield self._note(span, {})
             return
-        fields, rest = _fields(part.brackets), part.shown[part.end :]
+        fields, rest = _fields(span.brackets), span.shown[span.end :]
         if rest and (rest.partition("\n")[0].strip() or _has_fields(rest)):
             raise _bad("its brackets must end the bullet")
         if fields.keys() & _VERBS:
-            if _has_fields(part.shown[: part.brackets.start()]):
+            if _has_fields(span.shown[: span.brackets.start()]):
                 raise _bad("a change needs a bullet of its own")
             change = _change(fields)
             yield replace(change, reached=self._reached(fields, True, change.until))
-        elif "id" in fields or not _TASK.match(part.shown):
-            yield self._note(part, fields)
+        elif "id" in fields or not _TASK.match(span.shown):
+            yield self._note(span, fields)
         if rest.strip():
-            offset = len(part.shown) - len(rest.lstrip())
-            yield self._unreadable(part, offset, "words after a note's brackets; a fact starts with `- `")
+            offset = len(span.shown) - len(rest.lstrip())
+            yield self._unreadable(span, offset, "words after a note's brackets; a fact starts with `- `")
 
-    def _note(self, part: Span, fields: Fields) -> Note:
+    def _note(self, span: Span, fields: Fields) -> Note:
         _only(fields, "id", "trust", "tag", "privacy", "from", "until", "text", "saved")
-        head = part.shown[: part.brackets.start() if part.brackets else None]
-        if not part.is_ours and part.shown != part.text:
+        head = span.shown[: span.brackets.start() if span.brackets else None]
+        if not span.is_ours and span.shown != span.text:
             head = re.sub(" {2,}", " ", head)  # where a comment was
         if (task := _TASK.match(head)) and all(_dated(head[task.end() :])):
             head = head[task.end() :]
@@ -239,11 +248,11 @@ class _Reader:
             privacy=_privacy(fields),
             pointer=_checked(fields, "from", POINTER),
             file=self.file,
-            line=part.block.rows[0] + 1,
-            reached=self._reached(fields, part.is_ours, since, until),
+            line=span.block.rows[0] + 1,
+            reached=self._reached(fields, span.is_ours, since, until),
         )
-        if "id" not in fields or len(part.block.rows) > 1:
-            self.places[note.line] = _place(part, "id" in fields)
+        if "id" not in fields or len(span.block.rows) > 1:
+            self.places[note.line] = _place(span, "id" in fields)
         return note
 
     def _reached(self, fields: Fields, is_ours: bool, *days: str | None) -> str | None:
@@ -257,22 +266,22 @@ class _Reader:
             latest = self.latest_day if is_ours else ""
         return max((day for day in days if day and day <= latest), default=None)
 
-    def _unreadable(self, part: Span, offset: int, reason: str, *about: str) -> Unreadable:
-        return Unreadable(self.file, part.place(offset)[0] + 1, reason, tuple(dict.fromkeys(about)))
+    def _unreadable(self, span: Span, offset: int, reason: str, *about: str) -> Unreadable:
+        return Unreadable(self.file, span.place(offset)[0] + 1, reason, tuple(dict.fromkeys(about)))
 
 
-def _place(part: Span, has_id: bool) -> NoteLocation:
-    last_line = part.place(part.end)[0] + 1
+def _place(span: Span, has_id: bool) -> NoteLocation:
+    last_line = span.place(span.end)[0] + 1
     if has_id:
         return NoteLocation(last_line)
-    head = part.text[: part.brackets.start() if part.brackets else None]
+    head = span.text[: span.brackets.start() if span.brackets else None]
     _, typed = _dated(head.partition("\n")[0].rstrip())
     former = (derived_id(typed), *([derived_id(inline.unescape(typed))] if "\\" in typed else []))
-    if part.brackets:
+    if span.brackets:
         return NoteLocation(
-            last_line, (*part.place(part.end - 1 - part.brackets[1].endswith("\\")), " id:{}"), former
+            last_line, (*span.place(span.end - 1 - span.brackets[1].endswith("\\")), " id:{}"), former
         )
-    return NoteLocation(last_line, (*part.place(part.end), " [id:{}]"), former)
+    return NoteLocation(last_line, (*span.place(span.end), " [id:{}]"), former)
 
 
 def _fields(brackets: re.Match[str]) -> Fields:

@@ -17,7 +17,7 @@ from omwatch.model.audience import Level, strictest
 from omwatch.notes import edit_times, front_matter, markdown, pairing, rewording, scopes, snapshot
 from omwatch.notes.line_buffer import LineBuffer, StagedFiles
 from omwatch.notes.note import Change, Note, Subject
-from omwatch.notes.pairing import Side
+from omwatch.notes.pairing import ParsedStore
 from omwatch.notes.snapshot import NotesSnapshot
 from omwatch.notes.store import NoteStore
 from omwatch.notes.units import Unit
@@ -30,7 +30,7 @@ _ONLY_A_LEVEL = re.compile(rf"\[set:\w+ privacy:({'|'.join(Level)})\]")
 
 
 @dataclass
-class Merged:
+class MergeResult:
     notes: int = 0
     lines: int = 0
     """Changes, rewordings and whatever else was added to a page."""
@@ -40,20 +40,20 @@ class Merged:
 
 def merge(
     store: NoteStore, files: Mapping[str, bytes], reworded: Collection[str], edited: Mapping[str, float]
-) -> Merged:
+) -> MergeResult:
     """`reworded` and `edited` are as in the other store's backup. All goes into one commit."""
     ours = {id: time for id, (_, time) in edit_times.observe(store.snapshot).items()}
-    merging = _Merging(store.snapshot, files, reworded, ours, edited)
-    if contents := merging.contents():
-        store.journal.write(contents, f"restore: {text.count(merging.merged.notes, 'note')}")
+    merger = _Merger(store.snapshot, files, reworded, ours, edited)
+    if contents := merger.contents():
+        store.journal.write(contents, f"restore: {text.count(merger.result.notes, 'note')}")
         store.reload()
     now = edit_times.observe(store.snapshot)
     times = {id: (digest, max(ours.get(id, 0), edited.get(id, 0))) for id, (digest, _) in now.items()}
     edit_times.write(store.snapshot.root, times)
-    return merging.merged
+    return merger.result
 
 
-class _Merging:
+class _Merger:
     def __init__(
         self,
         here: NotesSnapshot,
@@ -64,8 +64,8 @@ class _Merging:
     ) -> None:
         self._our_edits, self._their_edits = our_edits, their_edits
         self._root, self._files, self._reworded = here.root, files, reworded
-        self._ours = Side(here.root, {file: (here.root / file).read_bytes() for file in here.pages})
-        self._theirs = Side(here.root, files)
+        self._ours = ParsedStore(here.root, {file: (here.root / file).read_bytes() for file in here.pages})
+        self._theirs = ParsedStore(here.root, files)
         self._staged = StagedFiles(here.root, self._ours.pages, self._ours.files)
         self._raw_numbers: dict[tuple[str, int], int] = {}
         self._replacements: list[tuple[Unit, list[str]]] = []
@@ -75,7 +75,7 @@ class _Merging:
         self._changes = {
             self._change_key(file, unit) for file, page in self._ours.units.items() for unit in page
         }
-        self.merged = Merged()
+        self.result = MergeResult()
 
     def contents(self) -> dict[str, bytes]:
         """The files that change, in the order in which to write them."""
@@ -84,7 +84,7 @@ class _Merging:
         for bullet, twin in pairing.pairs(self._ours, self._theirs):
             if twin:
                 twins[bullet] = twin
-            self._note_strictest(bullet, twin.note if twin else None)
+            self._record_strictest(bullet, twin.note if twin else None)
         for file in self._theirs.pages:
             self._take_page(file, twins)
         for unit, lines in sorted(self._replacements, key=lambda pair: -pair[0].rows.start):
@@ -107,7 +107,7 @@ class _Merging:
             elif file == scopes.CLONES or _RAW.fullmatch(file):
                 self._merge_lines(file, data)
             elif (self._root / file).read_bytes() != data:
-                self.merged.differing.append(file)
+                self.result.differing.append(file)
         return whole
 
     def _merge_lines(self, file: str, data: bytes) -> None:
@@ -118,7 +118,7 @@ class _Merging:
                 numbers[line] = numbers.get(line) or self._staged[file].append([line])
                 self._raw_numbers[Path(file).stem, number] = numbers[line]
 
-    def _note_strictest(self, bullet: Note, twin: Note | None) -> None:
+    def _record_strictest(self, bullet: Note, twin: Note | None) -> None:
         """Record the earliest end and the strictest level that either side gives a note, and whether it is forgotten.
 
         A note that is only withheld by a damaged line does not count as forgotten. That line is copied like any other.
@@ -148,8 +148,8 @@ class _Merging:
                 self._is_new_change(file, unit, is_new) if unit.changed_id else unit.words not in known
             ):
                 new.append(unit)
-        self.merged.notes += sum(unit.note is not None for unit in new)
-        self.merged.lines += sum(unit.note is None for unit in new)
+        self.result.notes += sum(unit.note is not None for unit in new)
+        self.result.lines += sum(unit.note is None for unit in new)
         if not is_new:
             for unit in new:
                 lines = self._lines_for(unit)
@@ -201,22 +201,22 @@ class _Merging:
 
     def _reconcile(self, theirs: Unit, ours: Unit) -> None:
         assert theirs.note and ours.note
-        their_form, our_form = theirs.note.digest, ours.note.digest
-        if their_form == replace(ours.note, id=theirs.note.id).digest:
-            is_later = self._theirs.names_its_id(theirs.note) and not self._ours.names_its_id(ours.note)
+        their_digest, our_digest = theirs.note.digest, ours.note.digest
+        if their_digest == replace(ours.note, id=theirs.note.id).digest:
+            is_later = self._theirs.has_explicit_id(theirs.note) and not self._ours.has_explicit_id(ours.note)
             is_later = is_later and theirs.note.id == self._ours.current(ours.note).id
         elif (their_time := self._their_edits.get(theirs.note.id, 0)) != (
             our_time := self._our_edits.get(ours.note.id, 0)
         ):
             is_later = their_time > our_time
         else:
-            is_ours_old, is_theirs_old = our_form in self._reworded, their_form in self._reworded_here
+            is_ours_old, is_theirs_old = our_digest in self._reworded, their_digest in self._reworded_here
             is_later = is_ours_old and not is_theirs_old
             if is_ours_old == is_theirs_old:
-                self.merged.differing.append(f"{theirs.note.file}:{theirs.note.line}")
+                self.result.differing.append(f"{theirs.note.file}:{theirs.note.line}")
         if is_later and all(unit is not ours for unit, _ in self._replacements):
             self._replacements.append((ours, self._lines_for(theirs)))
-            self.merged.lines += 1
+            self.result.lines += 1
 
     @functools.cached_property
     def _reworded_here(self) -> set[str]:
@@ -228,14 +228,14 @@ class _Merging:
             alias for alias in self._theirs.pages[file].subject.aliases if not ours.answers_to(alias)
         ]:
             self._aliases[target] = replace(ours, aliases=(*ours.aliases, *more))
-            self.merged.lines += 1
+            self.result.lines += 1
 
     def _make_strict(self) -> None:
         """Append a change for each note that the merge has left looser than `_wanted` says.
 
         That happens because the last `set` decides a level, and a bullet edited by hand may say less than its twin.
         """
-        result = Side(self._root, self._ours.files | self._staged.encoded())
+        result = ParsedStore(self._root, self._ours.files | self._staged.encoded())
         self._staged.headings = StagedFiles(self._root, result.pages).headings | self._staged.headings
         last_set = {
             change.id: file
@@ -252,7 +252,7 @@ class _Merging:
                 changes.append(Change(id, wanted.until, wanted.forgotten))
             for change in changes:
                 self._staged.append(last_set.get(id, note.file), [markdown.line_for(change, date.today())])
-                self.merged.lines += 1
+                self.result.lines += 1
 
     def _lines_for(self, unit: Unit) -> list[str]:
         """What a backslash means depends on the rest of its page, so such a bullet is spelt anew."""

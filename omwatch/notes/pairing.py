@@ -16,7 +16,7 @@ from omwatch.system import text
 _PAGE = re.compile(rf"(?:{GLOBAL}|projects/([^/]+))/.+\.md")
 
 
-class Side:
+class ParsedStore:
     """The pages of one of the two stores, parsed."""
 
     def __init__(self, root: Path, files: Mapping[str, bytes]) -> None:
@@ -38,11 +38,11 @@ class Side:
         """The bullet's note, with the id and the later changes that the whole store gives it."""
         return self._by_place.get((bullet.file, bullet.line)) or self.snapshot.every.get(bullet.id, bullet)
 
-    def names_its_id(self, bullet: Note) -> bool:
-        return self.snapshot.place_of(bullet).id_goes is None
+    def has_explicit_id(self, bullet: Note) -> bool:
+        return self.snapshot.place_of(bullet).id_slot is None
 
 
-def pairs(ours: Side, theirs: Side) -> Iterator[tuple[Note, Unit | None]]:
+def pairs(ours: ParsedStore, theirs: ParsedStore) -> Iterator[tuple[Note, Unit | None]]:
     """Pair each incoming bullet with the matching local one, if there is one.
 
     A bullet with no id is known by its words: in the same file, or under the same subject if it has moved.
@@ -57,7 +57,7 @@ def pairs(ours: Side, theirs: Side) -> Iterator[tuple[Note, Unit | None]]:
     their_places = {(note.file, note.text) for note in bullets}
 
     def is_same(our: Note, their: Note) -> bool:
-        if ours.names_its_id(our) and theirs.names_its_id(their):
+        if ours.has_explicit_id(our) and theirs.has_explicit_id(their):
             return our.id == their.id
         has_moved = (our.file, our.text) not in their_places and our.subject == their.subject
         return our.file == their.file or has_moved
@@ -66,6 +66,6 @@ def pairs(ours: Side, theirs: Side) -> Iterator[tuple[Note, Unit | None]]:
         same_words = by_words.get(bullet.text, ())
         twin = next((unit for unit in same_words if unit.note and is_same(unit.note, bullet)), None)
         named = by_id.get(theirs.current(bullet).id)
-        if named and named.note and (theirs.names_its_id(bullet) or named.note.text != bullet.text):
+        if named and named.note and (theirs.has_explicit_id(bullet) or named.note.text != bullet.text):
             twin = twin or named
         yield bullet, twin

@@ -41,7 +41,7 @@ _reading = threading.Lock()
 
 @dataclass(frozen=True, eq=False)
 class NotesSnapshot:
-    """`read` gives the same one for as long as no file changes."""
+    """The store's notes at one moment. `read` gives the same snapshot for as long as no file changes."""
 
     root: Path
     every: dict[str, Note]
@@ -282,7 +282,7 @@ def _latest_day(root: Path, version: Version) -> date:
     return day
 
 
-def note_write(root: Path) -> None:
+def record_write_day(root: Path) -> None:
     """Remember the day, in case the clock is ahead. A note that began today must not wait for that day to come."""
     if "".join(_lines(root / _LATEST_WRITE)) < str(date.today()):
         with contextlib.suppress(OSError):

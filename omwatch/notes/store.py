@@ -59,7 +59,7 @@ class NoteStore:
         self._subjects = {file: (page.scope, page.subject) for file, page in self.snapshot.pages.items()}
 
     def add(
-        self, draft: Draft, project: Scopes, audience: Audience, ending: CloseTarget | None = None
+        self, draft: Draft, project: Scopes, audience: Audience, target: CloseTarget | None = None
     ) -> tuple[Note, bool]:
         """Returns the note, and whether it is new. What it replaces is closed in the same commit.
 
@@ -69,7 +69,7 @@ class NoteStore:
         for known in self.same_as(note, project):
             status = known.status_on(date.today())
             if status == "active" or (status == "future" and (known.since or "") <= (note.since or "")):
-                if ending and known.id in ending.scopes:
+                if target and known.id in target.scopes:
                     raise Refused(
                         "bad_note", f"Note {known.id} says just that.", "Give the fact that is true now."
                     )
@@ -79,28 +79,28 @@ class NoteStore:
                 )
                 if change != Change(known.id) and audience.sees(known.id, known.level):
                     known = self.change(known, change)
-                if ending:
-                    self.end(ending, note.since, known.id)
+                if target:
+                    self.end(target, note.since, known.id)
                 return known, False
         self.stage(draft, project)
-        if ending:
-            self._stage_ending(ending, note.since, note.id)
+        if target:
+            self._stage_closing(target, note.since, note.id)
         self.commit(f"note: {note.id}")
         return self.snapshot.every[note.id], True
 
-    def end(self, ending: CloseTarget, until: str | None, by: str | None = None) -> None:
-        self._stage_ending(ending, until, by)
-        self.commit(f"close: {next(iter(ending.scopes))}")
+    def end(self, target: CloseTarget, until: str | None, by: str | None = None) -> None:
+        self._stage_closing(target, until, by)
+        self.commit(f"close: {next(iter(target.scopes))}")
 
-    def _stage_ending(self, ending: CloseTarget, until: str | None, by: str | None) -> None:
-        for id, scope in ending.scopes.items():
+    def _stage_closing(self, target: CloseTarget, until: str | None, by: str | None) -> None:
+        for id, scope in target.scopes.items():
             day = until or str(date.today())
             if note := self.snapshot.every.get(id):
                 self._stage_change(note, Change(id, max(day, note.since or ""), by=by))
             else:
                 line = markdown.line_for(Change(id, day, by=by, saved=str(date.today())))
                 self._staged.append(self._file_for(scope, corrections.SUBJECT), [line])
-        self._stage_link(ending.link)
+        self._stage_link(target.link)
 
     def _stage_link(self, link: str | None) -> None:
         if link and scopes.CLONES not in self._staged:
@@ -144,12 +144,12 @@ class NoteStore:
         words = self.snapshot.evidence(note)
         draft = Draft(copy, words) if words else Draft(replace(copy, pointer=note.pointer))
         self.stage(rules.checked(draft), project)
-        self._stage_ending(CloseTarget({note.id: note.scope}), since, copy.id)
+        self._stage_closing(CloseTarget({note.id: note.scope}), since, copy.id)
         self.commit(f"note: {copy.id}")
         return self.snapshot.every[copy.id]
 
     def rewrite(self, old: Note, new: Note, project: Scopes) -> None:
-        """Put the new bullet in place of the old. It takes in what later lines have changed of it."""
+        """Replace a note's bullet. The lines that changed the note go, since the new bullet includes them."""
         self._stage_rewrite(old, new, project)
         self.commit(f"edit: {old.id}")
 
@@ -159,7 +159,7 @@ class NoteStore:
                 self._stage_rewrite(note, replace(note, until=None, replaced_by=None), project)
             else:
                 self._remove_changes(id, {scope, *project.ever})
-        self._stage_ending(CloseTarget({note.id: note.scope for note in replacements}), None, None)
+        self._stage_closing(CloseTarget({note.id: note.scope for note in replacements}), None, None)
         self.commit(f"reopen: {next(iter(target.scopes))}")
 
     def _stage_rewrite(self, old: Note, new: Note, project: Scopes) -> None:
@@ -193,10 +193,10 @@ class NoteStore:
             )
         if edited := self.journal.git.changed(files):
             raise Refused("cannot_undo", f"{edited[0]} has been edited since.", "Close the note instead.")
-        self.journal.owe(files, f"undo: {subject}")
+        self.journal.queue_commit(files, f"undo: {subject}")
         self.journal.git.restore_parent(files)
-        self.journal.note_restrictions(self.snapshot)
-        self.journal.settle()
+        self.journal.record_restrictions(self.snapshot)
+        self.journal.commit_pending()
         self.reload()
         return subject
 
@@ -224,14 +224,14 @@ class NoteStore:
 
     def _pin(self, note: Note) -> None:
         """Write a hand-made note's id in its bullet, so that a later edit of its words cannot undo a change."""
-        if id_goes := self.snapshot.place_of(note).id_goes:
-            row, column, pattern = id_goes
+        if id_slot := self.snapshot.place_of(note).id_slot:
+            row, column, pattern = id_slot
             self._staged[note.file].insert(row, column, pattern.format(note.id))
 
     def _file_for(self, scope: str, subject: Subject) -> str:
         """The subject's file, started or given new aliases as needed."""
-        for file, (its_scope, known) in self._subjects.items():
-            if (its_scope, known.type) == (scope, subject.type) and known.answers_to(subject.name):
+        for file, (known_scope, known) in self._subjects.items():
+            if (known_scope, known.type) == (scope, subject.type) and known.answers_to(subject.name):
                 if more := tuple(alias for alias in subject.aliases if not known.answers_to(alias)):
                     self._subjects[file] = scope, replace(known, aliases=known.aliases + more)
                     source = self._staged[file]

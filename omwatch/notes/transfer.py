@@ -1,4 +1,4 @@
-"""Taking notes in: from our own export, from Mnemoteca's, or from an Intuition store."""
+"""Import notes from our own export, from Mnemoteca's, or from an Intuition store."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def read(source: Path, chosen: str | None, project: str) -> list[Draft | Unreada
     return found
 
 
-def take(store: NoteStore, found: Iterable[Draft | Unreadable], project: Scopes) -> ImportResult:
+def import_drafts(store: NoteStore, found: Iterable[Draft | Unreadable], project: Scopes) -> ImportResult:
     """Safe to repeat: a fact that the store has, even closed or forgotten, is not taken again."""
     result = ImportResult()
     staged: dict[object, Note] = {}

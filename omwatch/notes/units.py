@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from omwatch.notes import front_matter, markdown, segments
+from omwatch.notes import front_matter, markdown, spans
 from omwatch.notes.blocks import BlockKind
 from omwatch.notes.markdown import NotePage
 from omwatch.notes.note import Note
@@ -39,18 +39,18 @@ def units(lines: Sequence[str], page: NotePage) -> list[Unit]:
     notes = {note.line - 1: note for note in page.notes}
     found: list[Unit] = []
     heading = markdown.FACTS
-    for part in segments.read(lines, front_matter.read(lines).end):
-        first, end = part.block.rows[0], part.block.rows[-1] + 1
-        if part.is_comment and found:
+    for span in spans.read(lines, front_matter.read(lines).end):
+        first, end = span.block.rows[0], span.block.rows[-1] + 1
+        if span.is_comment and found:
             found[-1].rows = range(found[-1].rows.start, end)
-        elif part.block.kind is not BlockKind.SECTION:
+        elif span.block.kind is not BlockKind.SECTION:
             found.append(
-                Unit(range(first, end), heading, part.block.kind is BlockKind.ITEM, note=notes.get(first))
+                Unit(range(first, end), heading, span.block.kind is BlockKind.ITEM, note=notes.get(first))
             )
         else:
-            if not front_matter.FLATTENED.fullmatch(part.text):
-                heading = markdown.FACTS if markdown.is_facts_heading(part) else "\n".join(lines[first:end])
+            if not front_matter.FLATTENED.fullmatch(span.text):
+                heading = markdown.FACTS if markdown.is_facts_heading(span) else "\n".join(lines[first:end])
             continue
         found[-1].lines = textwrap.dedent("\n".join(lines[row] for row in found[-1].rows)).split("\n")
-        found[-1].words = " ".join(f"{found[-1].words} {part.text}".replace("\\", "").split())
+        found[-1].words = " ".join(f"{found[-1].words} {span.text}".replace("\\", "").split())
     return found

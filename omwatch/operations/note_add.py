@@ -108,9 +108,9 @@ def note_add(runtime: Runtime, request: NoteAddRequest, audience: Audience) -> N
         if not audience.is_owner and note_changes.takes_out_core(opened, draft.note):
             raise consent.refusal()
         project = note_changes.writable_scopes(runtime, opened, view)
-        note, created = opened.add(draft, project, audience, stale.ending if stale else None)
+        note, created = opened.add(draft, project, audience, stale.target if stale else None)
     file = view.store / note.file if created or audience.sees(note.id, note.level) else view.store
-    closed = list(stale.ending.scopes) if stale else []
+    closed = list(stale.target.scopes) if stale else []
     return {
         "id": note.id,
         "created": created,

@@ -57,8 +57,8 @@ def note_close(runtime: Runtime, request: NoteCloseRequest, audience: Audience) 
         question, closed = None, []
         if stale.note is None:
             if not until or day < until:
-                opened.end(stale.ending, day)
-                until, closed = day, list(stale.ending.scopes)
+                opened.end(stale.target, day)
+                until, closed = day, list(stale.target.scopes)
             text = changes.memory_closed(id, until, closed)
         else:
             before = opened.snapshot.every[id]

@@ -43,12 +43,12 @@ def note_import(runtime: Runtime, request: NoteImportRequest, audience: Audience
             _touches_core(opened, draft.note) for draft in found if isinstance(draft, Draft)
         ):
             raise consent.refusal()
-        taken = transfer.take(opened, found, note_changes.writable_scopes(runtime, opened, view))
+        result = transfer.import_drafts(opened, found, note_changes.writable_scopes(runtime, opened, view))
     return {
-        "imported": len(taken.imported),
-        "ids": taken.imported,
-        "known": taken.known,
-        "skipped": list(map(unreadable_json, taken.skipped)),
+        "imported": len(result.imported),
+        "ids": result.imported,
+        "known": result.known,
+        "skipped": list(map(unreadable_json, result.skipped)),
         **note_changes.saved(opened),
     }
 

@@ -36,7 +36,7 @@ def note_reopen(runtime: Runtime, request: NoteReopenRequest, audience: Audience
     closed = [replacement] if replacement and replacement.status_on(date.today()) != "closed" else []
     with note_changes.writing(runtime, request) as opened:
         if is_closed:
-            opened.reopen(stale.ending, closed, note_changes.writable_scopes(runtime, opened, view))
+            opened.reopen(stale.target, closed, note_changes.writable_scopes(runtime, opened, view))
     text = f"Reopened {stale.id}." if is_closed else f"{stale.id} is not closed."
     text += "".join(f" Closed note {note.id}, which had replaced it." for note in closed)
     return {

@@ -14,7 +14,7 @@ from omwatch.lookup import note_documents
 from omwatch.lookup.view import View
 from omwatch.model.audience import UNATTENDED, Level
 from omwatch.model.item import Item
-from omwatch.notes import markdown, segments, snapshot
+from omwatch.notes import markdown, snapshot, spans
 from omwatch.notes.corrections import Corrections
 from omwatch.notes.note import Change
 from omwatch.notes.scopes import Scopes
@@ -27,7 +27,8 @@ A, B, C = "3f2a9c1b7d4e", "b0b1b2b3b4b5", "c0c1c2c3c4c5"
 BY_HAND = [
     *("", "---", "name: Other", "## Facts", "## Ideas", "===", "prose", "  more", "> quoted", "- by hand"),
     *("```", "  ```", "<!--", "-->", "%%", "  %%", "<pre>", "<!X", "<<<<<<< ours", "=======", ">>>>>>> theirs"),
-    *("- (since 2020-01) cut", f"  here [id:{A} trust:stated]", f"- 2\\*3 \\[id:{B}\\]", f"- undated [id:{C} trust:stated]"),
+    *("- (since 2020-01) cut", f"  here [id:{A} trust:stated]", f"- 2\\*3 \\[id:{B}\\]"),
+    f"- undated [id:{C} trust:stated]",
     *(f"- a &amp; b [id:{A}]", f"- a\\_b [id:{A}]", f"- a <!-- [forget:{B}] --> b ^c [id:{A}]", f"- [forget:{B}]"),
     *(f"- a --> </pre> [id:{B} trust:stated]", f"- [ ] a task [id:{C}]", f"- ```js [id:{C} trust:stated]"),
 ]  # fmt: skip
@@ -52,25 +53,26 @@ def apply(lines, back, removed, added):
 @settings(seeded, max_examples=200)
 @given(
     edits(st.lists(written, min_size=3, max_size=5) | st.lists(st.sampled_from(BY_HAND), max_size=2), 8),
-    st.lists(st.dates(), min_size=2, max_size=2),
+    st.lists(st.none() | st.dates(), min_size=4, max_size=4),
 )
 def test_a_page_is_what_the_commonmark_parser_alone_makes_of_it(edits, latest_days):
     lines, page = [], None
     for number, edit in enumerate(edits):
-        content, day = apply(lines, *edit), latest_days[number // 4]
+        content, day = apply(lines, *edit), latest_days[number // 2]
         page = markdown.parse(content, FILE, "global", day, page)
-        with mock.patch.object(segments, "one_liner", return_value=None):
+        with mock.patch.object(spans, "one_liner", return_value=None):
             assert page == markdown.parse(content, FILE, "global", day)
 
 
 def test_only_the_new_line_and_the_ends_of_the_list_are_read_again():
     content = "".join(f"- (since 2020-01) a_b > {row} [id:{row:012} trust:stated]\n" for row in range(500))
-    before = markdown.parse(content, FILE, "global")
+    before = markdown.parse(content, FILE, "global", date(2026, 1, 1))
     with (
-        mock.patch.object(segments, "read", wraps=segments.read) as read,
-        mock.patch.object(segments, "one_liner", wraps=segments.one_liner) as one_liner,
+        mock.patch.object(spans, "read", wraps=spans.read) as read,
+        mock.patch.object(spans, "one_liner", wraps=spans.one_liner) as one_liner,
     ):
-        after = markdown.parse(f"{content}- [close:{A} until:2021-01]\n", FILE, "global", previous=before)
+        content += f"- [close:{A} until:2021-01]\n"
+        after = markdown.parse(content, FILE, "global", date(2026, 1, 2), before)
     assert len(after.items) == 501
     assert [len(call.args[0]) for call in read.call_args_list] == [3]
     assert [call.args[0] for call in one_liner.call_args_list] == [500, 501]

@@ -100,7 +100,7 @@ def test_all_is_well_without_running_git_and_a_write_under_way_is_no_trouble(roo
         journal.uncommitted(root / "none", OWNER),
     ] == [None] * 3
     with journal.locked(root):
-        journal.Journal(root).owe(["new.md"], "note: x")
+        journal.Journal(root).queue_commit(["new.md"], "note: x")
         (root / "new.md").touch()
         assert journal.uncommitted(root, OWNER) is None
         assert journal.retry(root) is None

@@ -21,7 +21,7 @@ class Stale:
     """A note, a memory or a passage that is no longer true."""
 
     id: str
-    ending: CloseTarget
+    target: CloseTarget
     level: Level
     scope: str
     """Where its correction belongs."""
@@ -46,8 +46,8 @@ def find(view: View, typed: str) -> Stale:
         may_write_there = view.audience.is_owner or note.scope in (GLOBAL, *view.note_scopes.visible)
         scope = note.scope if may_write_there else view.note_scopes.home
         return Stale(id, CloseTarget({id: note.scope}), note.level, scope, note)
-    ending = closed.ending_of(view, id)
-    return Stale(id, ending, view.level_of(id), ending.scopes[id], None)
+    target = closed.close_target(view, id)
+    return Stale(id, target, view.level_of(id), target.scopes[id], None)
 
 
 def refuse_unless_owner(audience: Audience) -> None:

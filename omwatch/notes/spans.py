@@ -1,4 +1,4 @@
-"""A page as segments: each bullet whole, however it is wrapped, and split into its words and its brackets."""
+"""A page as spans: each bullet whole, however it is wrapped, and split into its words and its brackets."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ BRACKETS = re.compile(
 _ENDING = re.compile(r"[ \t]*+(?:\^[\w-]+[ \t]*+)?(?:\n|\Z|%%|<!--)")
 _NARROWEST_WRAP = 60  # assumed for a private note, whose first half must not pass for a note of its own
 _OURS = re.compile(r"id:\w+\s+trust:", re.IGNORECASE)
-_ESCAPE = re.compile(r"\\|&\S+;")
+_ESCAPE = re.compile(r"\\|&#?\w+;")
 # A bullet that opens no other block, and ends with brackets that have an id.
 _ONE_LINER = re.compile(r"(?=- (?:[(\[]|[^\W\d_])).* \[(?:id|close|forget|set):[^\[\]]*+\]")
 
@@ -50,8 +50,8 @@ class Span:
 
 
 def read(lines: Sequence[str], start: int) -> list[Span]:
-    parts = [_segment(block, lines) for block in blocks.read(lines, start)]
-    return _with_long_comments(list(_rejoined(parts, lines)))
+    spans = [_span(block, lines) for block in blocks.read(lines, start)]
+    return _mark_long_comments(list(_rejoined(spans, lines)))
 
 
 def outline(lines: Sequence[str], start: int, one_liners: Iterable[object]) -> Sequence[Span | range]:
@@ -64,14 +64,14 @@ def outline(lines: Sequence[str], start: int, one_liners: Iterable[object]) -> S
     runs = {run.start(): run.end() - 1 for run in re.compile(b"\1{3,}").finditer(flags, start)}
     stretches = zip([0, *runs.values()], [*runs, len(lines) - 1], strict=True)
     rows = [row for first, last in stretches for row in range(first, last + 1)]
-    parts: list[Span | range] = []
-    for part in read([lines[row] for row in rows], start):
-        block = replace(part.block, rows=[rows[index] for index in part.block.rows])
-        parts.append(replace(part, block=block))
-        is_ordinary = block.kind is BlockKind.ITEM and not (block.raw or part.is_comment)
+    spans: list[Span | range] = []
+    for span in read([lines[row] for row in rows], start):
+        block = replace(span.block, rows=[rows[index] for index in span.block.rows])
+        spans.append(replace(span, block=block))
+        is_ordinary = block.kind is BlockKind.ITEM and not (block.raw or span.is_comment)
         if is_ordinary and len(block.rows) == 1 and block.rows[0] in runs:
-            parts.append(range(block.rows[0] + 1, runs.pop(block.rows[0])))
-    return read(lines, start) if runs else parts
+            spans.append(range(block.rows[0] + 1, runs.pop(block.rows[0])))
+    return read(lines, start) if runs else spans
 
 
 def one_liner(row: int, line: str) -> Span | None:
@@ -86,7 +86,7 @@ def one_liner(row: int, line: str) -> Span | None:
     return Span(Block(BlockKind.ITEM, [row], row), [2], text, brackets, shown)
 
 
-def _segment(block: Block, lines: Sequence[str]) -> Span:
+def _span(block: Block, lines: Sequence[str]) -> Span:
     marker = MARKER.match(lines[block.rows[0]]) if block.item == block.rows[0] else None
     quotes = marker[1].count(">") if marker else 0
     margin = re.compile(rf"(?:\s*+>){{0,{quotes}}}\s*")
@@ -99,14 +99,16 @@ def _segment(block: Block, lines: Sequence[str]) -> Span:
     if not _OURS.match(brackets[1]):
         head = inline.visible(head)
     if block.kind is BlockKind.CODE and marker and "\n" not in head:  # a note whose words start like a fence
-        return _segment(replace(block, kind=BlockKind.ITEM, rows=block.rows[:1]), lines)
+        return _span(replace(block, kind=BlockKind.ITEM, rows=block.rows[:1]), lines)
     return Span(block, columns, text, brackets, head + brackets[0] + tail)
 
 
 def uncommented(text: str) -> str:
     """Blanks the comments that start a line. One that starts further on may be part of a note's own words."""
-    spans = inline.comments(text)[0]
-    return inline.blanked(text, (span for span in spans if text[span.start - 1 : span.start] in ("", "\n")))
+    comments = [
+        found for found in inline.comments(text)[0] if text[found.start - 1 : found.start] in ("", "\n")
+    ]
+    return inline.blanked(text, comments)
 
 
 def _brackets(text: str) -> re.Match[str] | None:
@@ -121,78 +123,76 @@ def _brackets(text: str) -> re.Match[str] | None:
     )
 
 
-def _rejoined(parts: list[Span], lines: Sequence[str]) -> Iterator[Span]:
+def _rejoined(spans: list[Span], lines: Sequence[str]) -> Iterator[Span]:
     """Gives each bullet its later paragraphs, and the lines that a wrap has cut off from it."""
-    wrapped = (segment for segment in parts if segment.is_ours and segment.end > segment.text.find("\n") > 0)
-    width = max((len(lines[segment.block.rows[0]].rstrip()) for segment in wrapped), default=None)
+    wrapped = (span for span in spans if span.is_ours and span.end > span.text.find("\n") > 0)
+    width = max((len(lines[span.block.rows[0]].rstrip()) for span in wrapped), default=None)
     at = 0
-    while at < len(parts):
-        first, end = parts[at], at + 1
+    while at < len(spans):
+        first, end = spans[at], at + 1
         if first.block.kind is BlockKind.ITEM:
-            end = end if first.brackets else _end_of_wrap(parts, at, lines, width)
+            end = end if first.brackets else _end_of_wrap(spans, at, lines, width)
             while (
-                end < len(parts)
-                and parts[end].block.item == first.block.item
-                and parts[end].block.kind in (BlockKind.PROSE, BlockKind.COMMENT)
-                and parts[end].block.quoted == first.block.quoted
+                end < len(spans)
+                and spans[end].block.item == first.block.item
+                and spans[end].block.kind in (BlockKind.PROSE, BlockKind.COMMENT)
+                and spans[end].block.quoted == first.block.quoted
             ):
                 end += 1
         if end > at + 1:
-            rows = [row for segment in parts[at:end] for row in segment.block.rows]
-            first = _segment(replace(first.block, rows=rows), lines)
+            rows = [row for span in spans[at:end] for row in span.block.rows]
+            first = _span(replace(first.block, rows=rows), lines)
         yield first
         at = end
 
 
-def _end_of_wrap(parts: list[Span], at: int, lines: Sequence[str], width: int | None) -> int:
+def _end_of_wrap(spans: list[Span], at: int, lines: Sequence[str], width: int | None) -> int:
     """An editor that knows no Markdown can put a `#`, `>` or `-` of the text at the start of a line.
 
     That starts a new block, which would leave the first half of a note without its brackets, and so its privacy.
     """
-    first = parts[at]
-    for end in range(at + 1, len(parts)):
-        part, above = parts[end], parts[end - 1].block.rows[-1]
-        if part.block.rows[0] != above + 1:
+    first = spans[at]
+    for end in range(at + 1, len(spans)):
+        span, above = spans[end], spans[end - 1].block.rows[-1]
+        if span.block.rows[0] != above + 1:
             break
-        if part.block.kind is BlockKind.ITEM:
+        if span.block.kind is BlockKind.ITEM:
             # omwatch dates its notes, so a date without brackets above brackets without a date is one note.
             marker = MARKER.match(lines[above + 1])
-            if not marker or not first.text.startswith("(since") or part.text.startswith("(since"):
+            if not marker or not first.text.startswith("(since") or span.text.startswith("(since"):
                 break
             nested = marker.start(2) >= first.columns[0]
-            limit = _NARROWEST_WRAP if "privacy:se" in part.text else width
+            limit = _NARROWEST_WRAP if "privacy:se" in span.text else width
             full = limit is not None and len(f"{lines[above].rstrip()} {marker[2]}") >= min(
                 limit, width or limit
             )
-            if not (nested or full) or (part.brackets and not part.is_ours):
+            if not (nested or full) or (span.brackets and not span.is_ours):
                 break
-        elif not part.brackets and _brackets(f"{parts[end - 1].text}\n{part.text}"):  # cut within them
+        elif not span.brackets and _brackets(f"{spans[end - 1].text}\n{span.text}"):  # cut within them
             return end + 1
-        if part.brackets:
+        if span.brackets:
             return (
-                end + 1 if part.block.kind is BlockKind.ITEM or not part.shown[part.end :].strip() else at + 1
+                end + 1 if span.block.kind is BlockKind.ITEM or not span.shown[span.end :].strip() else at + 1
             )
     return at + 1
 
 
-def _with_long_comments(parts: list[Span]) -> list[Span]:
+def _mark_long_comments(spans: list[Span]) -> list[Span]:
     """Obsidian's `%%` comments reach across blocks. One that is never closed is no comment.
 
     Only a `%%` that starts a line opens one. Further on it is likelier a word, as in `%%time`.
     """
     marks: list[tuple[int, int]] = []
-    for index, part in enumerate(parts):
-        start = part.brackets.end() if part.brackets and part.block.kind is BlockKind.ITEM else 0
+    for index, span in enumerate(spans):
+        start = span.brackets.end() if span.brackets and span.block.kind is BlockKind.ITEM else 0
         if (
-            part.block.kind is not BlockKind.CODE
-            and (mark := inline.comments(part.text[start:])[1]) is not None
+            span.block.kind is not BlockKind.CODE
+            and (mark := inline.comments(span.text[start:])[1]) is not None
         ):
-            starts_line = not part.text[: start + mark].rpartition("\n")[2].strip()
+            starts_line = not span.text[: start + mark].rpartition("\n")[2].strip()
             if starts_line or len(marks) % 2:
                 marks.append((index, start + mark))
     for (first, opening), (last, _) in zip(marks[::2], marks[1::2], strict=False):
-        parts[first] = replace(parts[first], shown=parts[first].shown[:opening])
-        parts[first + 1 : last + 1] = [
-            replace(segment, is_comment=True) for segment in parts[first + 1 : last + 1]
-        ]
-    return parts
+        spans[first] = replace(spans[first], shown=spans[first].shown[:opening])
+        spans[first + 1 : last + 1] = [replace(span, is_comment=True) for span in spans[first + 1 : last + 1]]
+    return spans
