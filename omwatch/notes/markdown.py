@@ -79,8 +79,12 @@ class NotePage:
         return [item for item in self.items if isinstance(item, Note)]
 
     @functools.cached_property
+    def others(self) -> list[Change | Unreadable]:
+        return [item for item in self.items if not isinstance(item, Note)]
+
+    @property
     def changes(self) -> list[Change]:
-        return [item for item in self.items if isinstance(item, Change)]
+        return [item for item in self.others if isinstance(item, Change)]
 
     def place_of(self, note: Note) -> NoteLocation:
         return self.places.get(note.line) or NoteLocation(note.line)

@@ -177,7 +177,7 @@ def of_pages(
 ) -> NotesSnapshot:
     """`pages` are in the order of their files' names."""
     changes = [change for page in pages.values() for change in page.changes]
-    damaged = [item for page in pages.values() for item in page.items if isinstance(item, Unreadable)]
+    damaged = [item for page in pages.values() for item in page.others if isinstance(item, Unreadable)]
     counts = Counter(change.id for change in changes)
     notes, clashes = _by_id(pages, counts.keys())
     for change in changes:

@@ -6,7 +6,8 @@ import functools
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
+from itertools import compress, count
+from operator import attrgetter, is_not
 
 from omwatch.model.item import Item
 from omwatch.search import documents, index, tokenize
@@ -54,8 +55,9 @@ class InMemoryIndex:
         """Use it under `lock`. New notes sort last, so most rows can usually be copied from the previous table."""
         db, base = database.in_memory(), self._base
         old = base.documents if base else []
-        pairs = enumerate(zip(old, [*self.documents, None], strict=False))
-        kept = next((place for place, (was, now) in pairs if was is not now and was != now), len(old))
+        new = [*self.documents, None]
+        moved = compress(count(), map(is_not, old, new))
+        kept = next((place for place in moved if old[place] != new[place]), len(old))
         if base and kept > len(old) // 2:
             with base.lock, db.backup("main", base.db, "main") as copy:
                 copy.step()
