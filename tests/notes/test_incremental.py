@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 from unittest import mock
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from omwatch.lookup import note_documents
@@ -133,6 +133,13 @@ related_lines = st.one_of(
 
 @settings(seeded, max_examples=200)
 @given(edits(st.lists(related_lines, max_size=3), 10))
+@example(  # a note points to the evidence of another, which then becomes secret
+    [
+        (0, 0, [json.dumps({"note": B, "text": "quokka"})]),
+        (0, 0, [FILLER, f"- x [id:{A} from:raw:2020-01-01#1]", f"- y [id:{B}]"]),
+        (0, 0, [f"- [set:{B} privacy:secret]"]),
+    ]
+)
 def test_the_documents_follow_every_change_to_notes_and_evidence(edits):
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
