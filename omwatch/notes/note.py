@@ -76,7 +76,7 @@ class Note:
             replaced_by=change.by or self.replaced_by,
         )
 
-    @functools.cached_property
+    @property
     def words(self) -> str:
         """Equal for two notes that differ only in case and spacing."""
         return " ".join(self.text.casefold().split())

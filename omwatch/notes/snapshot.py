@@ -60,12 +60,11 @@ class NotesSnapshot:
     reapplied: dict[str, Restricted]
     """The restrictions that hold though their lines are gone."""
 
-    @functools.cached_property
-    def by_words(self) -> dict[str, list[Note]]:
-        found: dict[str, list[Note]] = {}
-        for note in self.every.values():
-            found.setdefault(note.words, []).append(note)
-        return found
+    def with_words(self, words: str) -> list[Note]:
+        longest = max(words.split(" "), key=len)  # a substring test is much cheaper than `Note.words`
+        return [
+            note for note in self.every.values() if longest in note.text.casefold() and note.words == words
+        ]
 
     def place_of(self, note: Note) -> NoteLocation:
         return self.pages[note.file].place_of(note)

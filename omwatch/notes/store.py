@@ -6,7 +6,7 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -40,6 +40,17 @@ def new_id() -> str:
     return os.urandom(6).hex()
 
 
+def same_facts(with_same_words: Iterable[Note], note: Note, project: Scopes) -> list[Note]:
+    visible = project.visible if note.scope == project.home else {note.scope}
+    return [
+        other
+        for other in with_same_words
+        if other.scope in visible
+        and other.subject.type == note.subject.type
+        and other.subject.answers_to(note.subject.name)
+    ]
+
+
 @contextlib.contextmanager
 def opened(root: Path) -> Iterator[NoteStore]:
     """The store, locked. It is made if it does not exist."""
@@ -66,7 +77,7 @@ class NoteStore:
         The same current fact again only adds its tags and privacy, and nothing if it is hidden from the audience.
         """
         note = draft.note
-        for known in self.same_as(note, project):
+        for known in same_facts(self.snapshot.with_words(note.words), note, project):
             status = known.status_on(date.today())
             if status == "active" or (status == "future" and (known.since or "") <= (note.since or "")):
                 if target and known.id in target.scopes:
@@ -105,16 +116,6 @@ class NoteStore:
     def _stage_link(self, link: str | None) -> None:
         if link and scopes.CLONES not in self._staged:
             self._staged[scopes.CLONES].append([link])
-
-    def same_as(self, note: Note, project: Scopes) -> list[Note]:
-        visible = project.visible if note.scope == project.home else {note.scope}
-        return [
-            other
-            for other in self.snapshot.by_words.get(note.words, ())
-            if other.scope in visible
-            and other.subject.type == note.subject.type
-            and other.subject.answers_to(note.subject.name)
-        ]
 
     def change(self, note: Note, change: Change) -> Note:
         """Commits at once, so nothing else may be staged."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -19,7 +20,7 @@ from omwatch.notes.intuition import parse_json
 from omwatch.notes.note import GLOBAL, Change, Note, Subject, Unreadable
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
-from omwatch.notes.store import NoteStore, new_id
+from omwatch.notes.store import NoteStore, new_id, same_facts
 from omwatch.system import text
 
 HEADER = {"omwatch_notes": 1}
@@ -55,6 +56,9 @@ def import_drafts(store: NoteStore, found: Iterable[Draft | Unreadable], project
     result = ImportResult()
     staged: dict[object, Note] = {}
     again: list[tuple[str, Note]] = []
+    by_words = defaultdict(list)
+    for stored in store.snapshot.every.values():
+        by_words[stored.words].append(stored)
     for incoming in found:
         if isinstance(incoming, Unreadable):
             result.skipped.append(incoming)
@@ -65,9 +69,8 @@ def import_drafts(store: NoteStore, found: Iterable[Draft | Unreadable], project
                 *(note.scope, note.subject.type, note.subject.name.casefold(), note.text.casefold()),
                 *((note.since, note.until) if draft.dated else ()),
             )
-            known = (
-                staged.get(key) or store.snapshot.every.get(note.id) or _same(store, incoming, note, project)
-            )
+            same = same_facts(by_words[note.words], note, project)
+            known = staged.get(key) or store.snapshot.every.get(note.id) or _best_match(same, incoming, note)
             if not known:
                 store.stage(draft, project)
                 staged[key] = note
@@ -103,8 +106,7 @@ def _checked(draft: Draft, result: ImportResult) -> Draft | None:
     return checked
 
 
-def _same(store: NoteStore, given: Draft, note: Note, project: Scopes) -> Note | None:
-    same = store.same_as(note, project)
+def _best_match(same: list[Note], given: Draft, note: Note) -> Note | None:
     if given.note.id:
         return next((old for old in same if old.until == note.until), None)
     if not given.dated:

@@ -80,7 +80,7 @@ def takes_out_core(opened: NoteStore, again: Note) -> bool:
     """Whether saving it would end or hide a core note that has the same id or words."""
     if UNATTENDED.sees(again.id, again.level) and not again.until:
         return False
-    same = [*opened.snapshot.by_words.get(again.words, ()), opened.snapshot.every.get(again.id)]
+    same = [*opened.snapshot.with_words(again.words), opened.snapshot.every.get(again.id)]
     return any(
         note and CORE in note.tags and UNATTENDED.sees(note.id, note.level) and not note.until
         for note in same
