@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
-import stat
 import subprocess
 import tomllib
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -18,8 +17,8 @@ from pathlib import Path
 
 from omwatch.agents import AGENTS
 from omwatch.errors import OmwatchError
-from omwatch.install import hooks, locations, units
-from omwatch.paths import Paths, absolute, shorten, write_atomically
+from omwatch.install import hooks, locations, units, user_files
+from omwatch.paths import Paths, absolute, shorten
 from omwatch.sources import loader
 from omwatch.sources.source import McpSettings
 from omwatch.system import jsonc, text
@@ -89,10 +88,10 @@ class Settings:
         if self.form.has_remove_command:
             self._run("remove", *self.form.scope, NAME)
             return
-        file = self.file.resolve()
         try:
-            edited = jsonc.without(file.read_bytes().decode(errors="surrogateescape"), self.form.table, NAME)
-            write_atomically(file, edited.encode(errors="surrogateescape"), stat.S_IMODE(file.stat().st_mode))
+            content = self.file.read_bytes().decode(errors="surrogateescape")
+            edited = jsonc.without(content, self.form.table, NAME)
+            user_files.rewrite(self.file, edited.encode(errors="surrogateescape"))
         except OSError as error:
             raise OmwatchError("registration", f"It cannot be written: {error.strerror}.") from None
 
@@ -100,14 +99,8 @@ class Settings:
         if not self.form.has_remove_command:
             return f"Delete `{NAME}` under `{self.form.table}` there."
         variables = [f"{name}={value}" for name, value in self.variables if value]
-        command = [
-            *(["env", *variables] if variables else []),
-            self.program,
-            "mcp",
-            "remove",
-            *self.form.scope,
-            NAME,
-        ]
+        prefix = ["env", *variables] if variables else []
+        command = [*prefix, self.program, "mcp", "remove", *self.form.scope, NAME]
         return f"Take it out with `{shlex.join(command)}`."
 
     def locate(self) -> str:
@@ -123,7 +116,7 @@ class Settings:
             raise OmwatchError("registration", f"`{self.program} mcp {arguments[0]}` failed: {output}")
 
 
-def every(variables: Mapping[str, str]) -> list[Settings]:
+def _settings_of_agents(variables: Mapping[str, str]) -> list[Settings]:
     found = []
     for agent in AGENTS.values():
         if form := loader.source_of(agent.name).mcp_settings(variables):
@@ -140,11 +133,13 @@ def follow(
 ) -> None:
     """Register with the agents in `parts`, and with no other.
 
-    It must come before the manifest changes, which says where the settings were. Trouble is said, never raised.
+    Call it before the manifest changes, since that says where the settings were. Errors go to `say`, never raised.
     """
-    now = every(os.environ)
+    now = _settings_of_agents(os.environ)
     wanted = [settings for settings in now if settings.program in parts]
-    known = {settings.file: settings for settings in (*every(locations.remembered(paths)), *now)}
+    known = {
+        settings.file: settings for settings in (*_settings_of_agents(locations.remembered(paths)), *now)
+    }
     for settings in known.values():
         if settings not in wanted and _has_ours(paths, settings):
             say(_unregister(settings))
@@ -196,7 +191,7 @@ def _has_ours(paths: Paths, settings: Settings) -> bool:
 
 def examine(paths: Paths, parts: Collection[str]) -> Iterator[tuple[str, bool]]:
     """Whether each installed agent in `parts` has the server. Raises if omwatch's server does not run."""
-    for settings in every(os.environ):
+    for settings in _settings_of_agents(os.environ):
         if settings.program not in parts:
             continue
         entry = settings.entry()
