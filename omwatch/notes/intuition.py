@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
+from typing import Any
 
 from omwatch.errors import Refused
 from omwatch.notes import front_matter
@@ -93,13 +94,15 @@ def _paragraphs(lines: list[str], start: int) -> Iterator[_Paragraph]:
         elif line and not line.startswith("# "):
             # Intuition writes a bullet on one line, so only an indented line goes on with one.
             bullet = _BULLET.fullmatch(line)
-            while row < len(lines) and _goes_on(lines[row]) and (not bullet or lines[row][0].isspace()):
+            while (
+                row < len(lines) and _is_continuation(lines[row]) and (not bullet or lines[row][0].isspace())
+            ):
                 row += 1
             words = " ".join([bullet[1] if bullet else line, *map(str.strip, lines[first + 1 : row])])
             yield _Paragraph(first + 1, section, bool(bullet), words)
 
 
-def _goes_on(line: str) -> bool:
+def _is_continuation(line: str) -> bool:
     return bool(line.strip()) and not line.startswith(("# ", "## ")) and not _BULLET.fullmatch(line)
 
 
@@ -193,14 +196,15 @@ class _Sources:
 
 def _json_lines(file: Path) -> list[dict[str, object]]:
     try:
-        return [_json_object(line) for line in text.decode(file.read_bytes()).split("\n")]
+        lines = text.decode(file.read_bytes()).split("\n")
     except OSError:
         return []
+    return [fields if isinstance(fields := parse_json(line), dict) else {} for line in lines]
 
 
-def _json_object(line: str) -> dict[str, object]:
+def parse_json(content: str) -> Any:
+    """None if it is not JSON."""
     try:
-        fields = json.loads(line)
+        return json.loads(content.lstrip("\ufeff"))
     except (ValueError, RecursionError):
-        return {}
-    return fields if isinstance(fields, dict) else {}
+        return None

@@ -7,7 +7,6 @@ earlier. Whatever the order of the lines, a note ends as closed, as forgotten an
 from __future__ import annotations
 
 import functools
-import hashlib
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,9 +15,9 @@ from pathlib import Path
 
 from omwatch.model.audience import Level, strictest
 from omwatch.notes import edit_times, front_matter, markdown, pairing, rewording, scopes, snapshot
-from omwatch.notes.line_buffer import LineBuffer
+from omwatch.notes.line_buffer import LineBuffer, StagedFiles
 from omwatch.notes.note import Change, Note, Subject
-from omwatch.notes.pairing import Side
+from omwatch.notes.pairing import ParsedStore
 from omwatch.notes.snapshot import NotesSnapshot
 from omwatch.notes.store import NoteStore
 from omwatch.notes.units import Unit
@@ -31,7 +30,7 @@ _ONLY_A_LEVEL = re.compile(rf"\[set:\w+ privacy:({'|'.join(Level)})\]")
 
 
 @dataclass
-class Merged:
+class MergeResult:
     notes: int = 0
     lines: int = 0
     """Changes, rewordings and whatever else was added to a page."""
@@ -41,21 +40,20 @@ class Merged:
 
 def merge(
     store: NoteStore, files: Mapping[str, bytes], reworded: Collection[str], edited: Mapping[str, float]
-) -> Merged:
+) -> MergeResult:
     """`reworded` and `edited` are as in the other store's backup. All goes into one commit."""
     ours = {id: time for id, (_, time) in edit_times.observe(store.snapshot).items()}
-    merging = _Merging(store.snapshot, files, reworded, ours, edited)
-    if contents := merging.contents():
-        store.journal.write(contents, f"restore: {text.count(merging.merged.notes, 'note')}")
-    root = store.snapshot.root
-    now = edit_times.observe(snapshot.read(root))
-    edit_times.write(
-        root, {id: (form, max(ours.get(id, 0), edited.get(id, 0))) for id, (form, _) in now.items()}
-    )
-    return merging.merged
+    merger = _Merger(store.snapshot, files, reworded, ours, edited)
+    if contents := merger.contents():
+        store.journal.write(contents, f"restore: {text.count(merger.result.notes, 'note')}")
+        store.reload()
+    now = edit_times.observe(store.snapshot)
+    times = {id: (digest, max(ours.get(id, 0), edited.get(id, 0))) for id, (digest, _) in now.items()}
+    edit_times.write(store.snapshot.root, times)
+    return merger.result
 
 
-class _Merging:
+class _Merger:
     def __init__(
         self,
         here: NotesSnapshot,
@@ -66,12 +64,10 @@ class _Merging:
     ) -> None:
         self._our_edits, self._their_edits = our_edits, their_edits
         self._root, self._files, self._reworded = here.root, files, reworded
-        self._ours = Side(here.root, {file: (here.root / file).read_bytes() for file in here.pages})
-        self._theirs = Side(here.root, files)
-        self._staged: dict[str, LineBuffer] = {}
+        self._ours = ParsedStore(here.root, {file: (here.root / file).read_bytes() for file in here.pages})
+        self._theirs = ParsedStore(here.root, files)
+        self._staged = StagedFiles(here.root, self._ours.pages, self._ours.files)
         self._raw_numbers: dict[tuple[str, int], int] = {}
-        self._headings: dict[str, str | None] = {}
-        """The section in which each page that has been added to ends."""
         self._replacements: list[tuple[Unit, list[str]]] = []
         self._aliases: dict[str, Subject] = {}
         self._wanted: dict[str, Note] = {}
@@ -79,28 +75,27 @@ class _Merging:
         self._changes = {
             self._change_key(file, unit) for file, page in self._ours.units.items() for unit in page
         }
-        self.merged = Merged()
+        self.result = MergeResult()
 
     def contents(self) -> dict[str, bytes]:
-        """The files that change. Pages come last, so that a crash cannot leave a pointer to nothing."""
+        """The files that change, in the order in which to write them."""
         others = self._take_other_files()
         twins = {}
         for bullet, twin in pairing.pairs(self._ours, self._theirs):
             if twin:
                 twins[bullet] = twin
-            self._note_strictest(bullet, twin.note if twin else None)
+            self._record_strictest(bullet, twin.note if twin else None)
         for file in self._theirs.pages:
             self._take_page(file, twins)
         for unit, lines in sorted(self._replacements, key=lambda pair: -pair[0].rows.start):
             assert unit.note
-            source = self._source(unit.note.file)
+            source = self._staged[unit.note.file]
             margin = re.split(r"\S", source.lines[unit.rows.start])[0]
             source.replace(unit.rows, [margin + line for line in lines])
         for file, subject in self._aliases.items():
-            self._source(file).replace(*front_matter.with_aliases(self._source(file).lines, subject))
+            self._staged[file].replace(*front_matter.with_aliases(self._staged[file].lines, subject))
         self._make_strict()
-        pages_last = sorted(self._staged, key=lambda file: file.endswith(".md"))
-        return others | {file: self._staged[file].encoded() for file in pages_last}
+        return others | self._staged.encoded()
 
     def _take_other_files(self) -> dict[str, bytes]:
         whole = {}
@@ -112,7 +107,7 @@ class _Merging:
             elif file == scopes.CLONES or _RAW.fullmatch(file):
                 self._merge_lines(file, data)
             elif (self._root / file).read_bytes() != data:
-                self.merged.differing.append(file)
+                self.result.differing.append(file)
         return whole
 
     def _merge_lines(self, file: str, data: bytes) -> None:
@@ -120,10 +115,10 @@ class _Merging:
         numbers = {line: number for number, line in reversed(list(enumerate(ours, 1)))}
         for number, line in enumerate(LineBuffer(data).lines, 1):
             if line.strip():
-                numbers[line] = numbers.get(line) or self._source(file).append([line])
+                numbers[line] = numbers.get(line) or self._staged[file].append([line])
                 self._raw_numbers[Path(file).stem, number] = numbers[line]
 
-    def _note_strictest(self, bullet: Note, twin: Note | None) -> None:
+    def _record_strictest(self, bullet: Note, twin: Note | None) -> None:
         """Record the earliest end and the strictest level that either side gives a note, and whether it is forgotten.
 
         A note that is only withheld by a damaged line does not count as forgotten. That line is copied like any other.
@@ -153,11 +148,13 @@ class _Merging:
                 self._is_new_change(file, unit, is_new) if unit.changed_id else unit.words not in known
             ):
                 new.append(unit)
-        self.merged.notes += sum(unit.note is not None for unit in new)
-        self.merged.lines += sum(unit.note is None for unit in new)
+        self.result.notes += sum(unit.note is not None for unit in new)
+        self.result.lines += sum(unit.note is None for unit in new)
         if not is_new:
             for unit in new:
-                self._append(target, unit.heading, self._lines_for(unit), unit.is_bullet)
+                lines = self._lines_for(unit)
+                # Without a blank line, prose would run on from the bullet above.
+                self._staged.append(target, lines if unit.is_bullet else ["", *lines, ""], unit.heading)
             self._take_aliases(file, target)
         elif new or not theirs:
             source = self._staged[target] = LineBuffer(self._files[file])
@@ -169,21 +166,22 @@ class _Merging:
 
     def _target_for(self, file: str, twins: Collection[Note | None]) -> str:
         """The page of the same subject. Two subjects can have been given one file name on two machines."""
-        scope, page = self._theirs.pages[file]
+        page = self._theirs.pages[file]
         shared = [note.file for note in twins if note]
-        name = (scope, page.subject.type, page.subject.name.casefold())
+        name = (page.scope, page.subject.type, page.subject.name.casefold())
         same = [
-            page
-            for page, (its_scope, its) in self._ours.pages.items()
-            if (its_scope, its.subject.type, its.subject.name.casefold()) == name
+            path
+            for path, ours in self._ours.pages.items()
+            if (ours.scope, ours.subject.type, ours.subject.name.casefold()) == name
         ]
         if file in (*shared, *same) or (file in self._ours.pages and not page.items):
             return file
-        only_ours = [page for page in (*sorted(shared), *same) if page not in self._theirs.pages]
+        only_ours = [path for path in (*sorted(shared), *same) if path not in self._theirs.pages]
         if candidates := only_ours or same:
             return candidates[0]
-        digest = hashlib.sha256(page.subject.name.encode()).hexdigest()[:8]
-        return f"{file.removesuffix('.md')}-{digest}.md" if (self._root / file).exists() else file
+        return (
+            f"{file.removesuffix('.md')}-{page.subject.digest}.md" if (self._root / file).exists() else file
+        )
 
     def _change_key(self, file: str, unit: Unit) -> tuple[str, str]:
         """A change to a note holds wherever it is written. One to anything else belongs to its project."""
@@ -203,48 +201,47 @@ class _Merging:
 
     def _reconcile(self, theirs: Unit, ours: Unit) -> None:
         assert theirs.note and ours.note
-        their_form, our_form = edit_times.digest(theirs.note), edit_times.digest(ours.note)
-        if their_form == edit_times.digest(replace(ours.note, id=theirs.note.id)):
-            is_later = self._theirs.names_its_id(theirs.note) and not self._ours.names_its_id(ours.note)
+        their_digest, our_digest = theirs.note.digest, ours.note.digest
+        if their_digest == replace(ours.note, id=theirs.note.id).digest:
+            is_later = self._theirs.has_explicit_id(theirs.note) and not self._ours.has_explicit_id(ours.note)
             is_later = is_later and theirs.note.id == self._ours.current(ours.note).id
         elif (their_time := self._their_edits.get(theirs.note.id, 0)) != (
             our_time := self._our_edits.get(ours.note.id, 0)
         ):
             is_later = their_time > our_time
         else:
-            is_ours_old, is_theirs_old = our_form in self._reworded, their_form in self._reworded_here
+            is_ours_old, is_theirs_old = our_digest in self._reworded, their_digest in self._reworded_here
             is_later = is_ours_old and not is_theirs_old
             if is_ours_old == is_theirs_old:
-                self.merged.differing.append(f"{theirs.note.file}:{theirs.note.line}")
+                self.result.differing.append(f"{theirs.note.file}:{theirs.note.line}")
         if is_later and all(unit is not ours for unit, _ in self._replacements):
             self._replacements.append((ours, self._lines_for(theirs)))
-            self.merged.lines += 1
+            self.result.lines += 1
 
     @functools.cached_property
     def _reworded_here(self) -> set[str]:
         return rewording.former(self._root)
 
     def _take_aliases(self, file: str, target: str) -> None:
-        ours = self._aliases.get(target, self._ours.pages[target][1].subject)
+        ours = self._aliases.get(target, self._ours.pages[target].subject)
         if more := [
-            alias for alias in self._theirs.pages[file][1].subject.aliases if not ours.answers_to(alias)
+            alias for alias in self._theirs.pages[file].subject.aliases if not ours.answers_to(alias)
         ]:
             self._aliases[target] = replace(ours, aliases=(*ours.aliases, *more))
-            self.merged.lines += 1
+            self.result.lines += 1
 
     def _make_strict(self) -> None:
         """Append a change for each note that the merge has left looser than `_wanted` says.
 
         That happens because the last `set` decides a level, and a bullet edited by hand may say less than its twin.
         """
-        result = Side(
-            self._root, self._ours.files | {file: buffer.encoded() for file, buffer in self._staged.items()}
-        )
+        result = ParsedStore(self._root, self._ours.files | self._staged.encoded())
+        self._staged.headings = StagedFiles(self._root, result.pages).headings | self._staged.headings
         last_set = {
             change.id: file
-            for file, (_, page) in result.pages.items()
-            for change in page.items
-            if isinstance(change, Change) and change.privacy
+            for file, page in result.pages.items()
+            for change in page.changes
+            if change.privacy
         }
         for id, wanted in self._wanted.items():
             if (note := result.snapshot.every.get(id)) is None:
@@ -254,12 +251,8 @@ class _Merging:
             if ends_sooner or (wanted.forgotten and not note.forgotten):
                 changes.append(Change(id, wanted.until, wanted.forgotten))
             for change in changes:
-                file = last_set.get(id, note.file)
-                self._headings.setdefault(
-                    file, markdown.FACTS if result.pages[file][1].ends_in_facts else None
-                )
-                self._append(file, markdown.FACTS, [markdown.line_for(change, date.today())], is_bullet=True)
-                self.merged.lines += 1
+                self._staged.append(last_set.get(id, note.file), [markdown.line_for(change, date.today())])
+                self.result.lines += 1
 
     def _lines_for(self, unit: Unit) -> list[str]:
         """What a backslash means depends on the rest of its page, so such a bullet is spelt anew."""
@@ -267,28 +260,12 @@ class _Merging:
         if unit.changed_id:
             lines = [f"- {unit.words}"]
         elif unit.note and any("\\" in line for line in lines):
-            lines = [markdown.line_for(self._with_its_id(unit.note), date.today())]
+            lines = [
+                markdown.line_for(replace(unit.note, id=self._theirs.current(unit.note).id), date.today())
+            ]
         return list(map(self._repointed, lines))
-
-    def _with_its_id(self, bullet: Note) -> Note:
-        return replace(bullet, id=self._theirs.current(bullet).id)
 
     def _repointed(self, line: str) -> str:
         return _POINTER.sub(
             lambda found: f"{found[1]}{self._raw_numbers.get((found[2], int(found[3])), found[3])}", line
         )
-
-    def _append(self, file: str, heading: str, lines: list[str], is_bullet: bool) -> None:
-        if file not in self._headings:
-            self._headings[file] = markdown.FACTS if self._ours.pages[file][1].ends_in_facts else None
-        source = self._source(file)
-        if self._headings[file] != heading:
-            source.append(["", *heading.split("\n"), ""])
-            self._headings[file] = heading
-        # Without a blank line, words would run on from the bullet above.
-        source.append(lines if is_bullet else ["", *lines, ""])
-
-    def _source(self, file: str) -> LineBuffer:
-        if file not in self._staged:
-            self._staged[file] = LineBuffer(self._ours.files.get(file) or (self._root / file).read_bytes())
-        return self._staged[file]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import functools
+import hashlib
+from dataclasses import dataclass, replace
 from datetime import date
 
 from omwatch.model.audience import Level
@@ -21,6 +23,11 @@ class Subject:
 
     def answers_to(self, name: str) -> bool:
         return name.casefold() in (spelling.casefold() for spelling in (self.name, *self.aliases))
+
+    @property
+    def digest(self) -> str:
+        """Tells apart the files of two subjects whose names have the same slug."""
+        return hashlib.sha256(self.name.encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True)
@@ -52,18 +59,41 @@ class Note:
     def status_on(self, day: date) -> str:
         """Current from `since` up to the day before `until`. A month sorts before its own days."""
         today = day.isoformat()
-        if (
-            self.reached and self.reached > today and day >= date.today()
-        ):  # written further east, or by a wrong clock
-            today = self.reached
+        if self.reached and self.reached > today and day >= date.today():
+            today = self.reached  # it was written further east, or by a wrong clock
         if self.forgotten or (self.until is not None and self.until <= today):
             return "closed"
         return "future" if self.since is not None and self.since > today else "active"
 
+    def after(self, change: Change) -> Note:
+        return replace(
+            self,
+            until=min(filter(None, (self.until, change.until)), default=None),
+            forgotten=self.forgotten or change.forgotten,
+            tags=tuple(dict.fromkeys(self.tags + change.tags)),
+            privacy=change.privacy or self.privacy,
+            reached=max(filter(None, (self.reached, change.reached)), default=None),
+            replaced_by=change.by or self.replaced_by,
+        )
+
     @property
-    def words(self) -> tuple[str, ...]:
+    def words(self) -> str:
         """Equal for two notes that differ only in case and spacing."""
-        return tuple(self.text.casefold().split())
+        return " ".join(self.text.casefold().split())
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """A digest of the bullet that ignores wrapping, escapes and the pointer, which differs between stores."""
+        fields = (
+            self.id,
+            self.text,
+            self.since,
+            self.until,
+            self.trust,
+            sorted(self.tags),
+            str(self.privacy),
+        )
+        return hashlib.sha256(ascii(fields).encode()).hexdigest()[:16]
 
     @property
     def statement(self) -> str:

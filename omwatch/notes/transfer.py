@@ -1,10 +1,11 @@
-"""Taking notes in: from our own export, from Mnemoteca's, or from an Intuition store."""
+"""Import notes from our own export, from Mnemoteca's, or from an Intuition store."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -15,10 +16,11 @@ from omwatch.errors import Refused
 from omwatch.model.audience import Level
 from omwatch.model.entry import MEMORY_ID
 from omwatch.notes import intuition, rules, scopes
+from omwatch.notes.intuition import parse_json
 from omwatch.notes.note import GLOBAL, Change, Note, Subject, Unreadable
 from omwatch.notes.rules import Draft
 from omwatch.notes.scopes import Scopes
-from omwatch.notes.store import NoteStore, new_id
+from omwatch.notes.store import NoteStore, new_id, same_facts
 from omwatch.system import text
 
 HEADER = {"omwatch_notes": 1}
@@ -49,11 +51,14 @@ def read(source: Path, chosen: str | None, project: str) -> list[Draft | Unreada
     return found
 
 
-def take(store: NoteStore, found: Iterable[Draft | Unreadable], project: Scopes) -> ImportResult:
+def import_drafts(store: NoteStore, found: Iterable[Draft | Unreadable], project: Scopes) -> ImportResult:
     """Safe to repeat: a fact that the store has, even closed or forgotten, is not taken again."""
     result = ImportResult()
     staged: dict[object, Note] = {}
     again: list[tuple[str, Note]] = []
+    by_words = defaultdict(list)
+    for stored in store.snapshot.every.values():
+        by_words[stored.words].append(stored)
     for incoming in found:
         if isinstance(incoming, Unreadable):
             result.skipped.append(incoming)
@@ -64,9 +69,8 @@ def take(store: NoteStore, found: Iterable[Draft | Unreadable], project: Scopes)
                 *(note.scope, note.subject.type, note.subject.name.casefold(), note.text.casefold()),
                 *((note.since, note.until) if draft.dated else ()),
             )
-            known = (
-                staged.get(key) or store.snapshot.every.get(note.id) or _same(store, incoming, note, project)
-            )
+            same = same_facts(by_words[note.words], note, project)
+            known = staged.get(key) or store.snapshot.every.get(note.id) or _best_match(same, incoming, note)
             if not known:
                 store.stage(draft, project)
                 staged[key] = note
@@ -79,8 +83,7 @@ def take(store: NoteStore, found: Iterable[Draft | Unreadable], project: Scopes)
                 )
             else:
                 result.known += 1
-    if store.has_staged:
-        store.commit(f"import: {text.count(len(staged), 'note')}")
+    store.commit(f"import: {text.count(len(staged), 'note')}")
     for id, note in again:
         if id in store.snapshot.every:
             _carry_over(store, store.snapshot.every[id], note)
@@ -103,8 +106,7 @@ def _checked(draft: Draft, result: ImportResult) -> Draft | None:
     return checked
 
 
-def _same(store: NoteStore, given: Draft, note: Note, project: Scopes) -> Note | None:
-    same = store.same_as(note, project)
+def _best_match(same: list[Note], given: Draft, note: Note) -> Note | None:
     if given.note.id:
         return next((old for old in same if old.until == note.until), None)
     if not given.dated:
@@ -147,17 +149,10 @@ def _read_export(
 
 
 def _objects(content: str) -> Iterator[tuple[int, Any]]:
-    whole = _json(content)
+    whole = parse_json(content)
     if isinstance(whole, dict) and isinstance(whole.get("notes"), list):  # what `export --json` prints
         return enumerate(whole["notes"], 1)
-    return ((number, _json(line)) for number, line in enumerate(content.split("\n"), 1) if line.strip())
-
-
-def _json(content: str) -> Any:
-    try:
-        return json.loads(content.lstrip("\ufeff"))
-    except (ValueError, RecursionError):
-        return None
+    return ((number, parse_json(line)) for number, line in enumerate(content.split("\n"), 1) if line.strip())
 
 
 def _from_mnemoteca(fields: dict[str, Any], blank: Note) -> Draft:

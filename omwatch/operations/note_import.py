@@ -14,8 +14,7 @@ from omwatch.operations.core.runtime import Runtime
 from omwatch.operations.shared import consent, note_changes
 from omwatch.operations.shared.fields import AbsolutePath, NoteChangeRequest
 from omwatch.operations.shared.note_changes import NoteChangeResult
-from omwatch.operations.shared.note_lists import UnreadableLineJson
-from omwatch.secrets.redact import scrub
+from omwatch.operations.shared.note_lists import UnreadableLineJson, unreadable_json
 
 
 class NoteImportRequest(NoteChangeRequest, frozen=True, kw_only=True):
@@ -44,15 +43,12 @@ def note_import(runtime: Runtime, request: NoteImportRequest, audience: Audience
             _touches_core(opened, draft.note) for draft in found if isinstance(draft, Draft)
         ):
             raise consent.refusal()
-        taken = transfer.take(opened, found, note_changes.writable_scopes(runtime, opened, view))
+        result = transfer.import_drafts(opened, found, note_changes.writable_scopes(runtime, opened, view))
     return {
-        "imported": len(taken.imported),
-        "ids": taken.imported,
-        "known": taken.known,
-        "skipped": [
-            {"file": unreadable.file, "line": unreadable.line, "reason": scrub(unreadable.reason)}
-            for unreadable in taken.skipped
-        ],
+        "imported": len(result.imported),
+        "ids": result.imported,
+        "known": result.known,
+        "skipped": list(map(unreadable_json, result.skipped)),
         **note_changes.saved(opened),
     }
 

@@ -21,7 +21,7 @@ class Stale:
     """A note, a memory or a passage that is no longer true."""
 
     id: str
-    ending: CloseTarget
+    target: CloseTarget
     level: Level
     scope: str
     """Where its correction belongs."""
@@ -31,28 +31,23 @@ class Stale:
 def find(view: View, typed: str) -> Stale:
     """The owner may name a note of any project. An agent names only what it can see."""
     prefix = parse_prefix(typed)
-    in_view = [note.id for note in view.notes() if note.id.startswith(prefix)]
-    note_ids = view.note_ids_starting(prefix) if view.audience.is_owner else in_view
-    others = (
-        []
-        if note_ids
-        else [id for id in view.ids_starting(prefix) if view.sees(id) and _is_in_reach(view, id)]
-    )
-    if not (note_ids or others):
+    note_ids = [
+        id
+        for id in view.note_ids_starting(prefix)
+        if view.audience.is_owner or view.shown(view.stored_note(id))
+    ]
+    # What another project has made public can be read from here, but is that project's to close.
+    ids = note_ids or list(dict.fromkeys(filter(view.sees, view.stored_ids(view.project_ids, prefix))))
+    if not ids:
         cause = f"There is no note, memory or passage {prefix} here."
         raise OmwatchError("not_found", cause, "Search for it, and use the hit's id.")
-    id = resolve_prefix(prefix, note_ids or others, "")
+    id = resolve_prefix(prefix, ids, "")
     if note := view.stored_note(id):
         may_write_there = view.audience.is_owner or note.scope in (GLOBAL, *view.note_scopes.visible)
         scope = note.scope if may_write_there else view.note_scopes.home
         return Stale(id, CloseTarget({id: note.scope}), note.level, scope, note)
-    ending = closed.ending_of(view, id)
-    return Stale(id, ending, view.level_of(id), ending.scopes[id], None)
-
-
-def _is_in_reach(view: View, id: str) -> bool:
-    """What another project has made public can be read from here, and is that project's to close."""
-    return bool(view.stored_ids(view.project_ids, id))
+    target = closed.close_target(view, id)
+    return Stale(id, target, view.level_of(id), target.scopes[id], None)
 
 
 def refuse_unless_owner(audience: Audience) -> None:
