@@ -54,7 +54,7 @@ class Outline:
         self._slots, self._piece = entries.slots(self._db, self._ledger.id, named), {}
         added, new = [], []
         for entry in piece:
-            if entry.id not in self._slots or entry.amends:
+            if entry.id and (entry.id not in self._slots or entry.amends):  # '' names the root
                 content = self._message_in(entry) if self._message_in and entry.type != BLANK else NO_CONTENT
                 if entry.id not in self._slots:
                     self._slots[entry.id], self._piece[entry.id] = self._place(entry, content), entry

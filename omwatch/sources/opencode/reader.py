@@ -17,12 +17,23 @@ from omwatch.model.entry import PREVIOUS, Entry, Found, Head, Header, SessionKin
 from omwatch.model.message import NO_CONTENT
 from omwatch.sources import branching
 from omwatch.sources.jsonl.parse import BadLine, object_in, objects_in, parse_object, text_in
-from omwatch.sources.opencode import conversation
+from omwatch.sources.opencode import conversation, database
 from omwatch.sources.source import Batch, NotALedger, Reader, Stamp
 from omwatch.system import clock
 
 _MESSAGES_AT_ONCE = 20
 _FIRST_TITLES = ("New session - ", "Child session - ")
+
+_SESSION = """
+    SELECT CAST(parent_id AS BLOB), CAST(directory AS BLOB), CAST(title AS BLOB), CAST(revert AS BLOB),
+           CAST(permission AS BLOB), CAST(time_created AS INT)
+    FROM session WHERE id = ?"""
+_MESSAGE_TIMES = """
+    SELECT CAST(id AS BLOB), CAST(time_updated AS INT) FROM message WHERE session_id = ? ORDER BY time_created, id"""
+_PART_TIMES = """
+    SELECT rowid, CAST(message_id AS BLOB), CAST(time_updated AS INT) FROM part WHERE session_id = ?"""
+_MESSAGE = "SELECT CAST(time_created AS INT), CAST(data AS BLOB) FROM message WHERE id = ?"
+_PARTS = "SELECT CAST(id AS BLOB), CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
 
 
 class Cursor(NamedTuple):
@@ -36,10 +47,7 @@ class Cursor(NamedTuple):
 class SessionReader(Reader):
     def __init__(self, db: apsw.Connection, session_id: str, stamp: Stamp) -> None:
         self._db, self._id, self.stamp = db, session_id, stamp
-        query = (
-            "SELECT parent_id, directory, title, revert, permission, time_created FROM session WHERE id = ?"
-        )
-        self._session = db.execute(query, (session_id,)).fetchone()
+        self._session = next(iter(database.rows(db, _SESSION, session_id)), None)
 
     def head(self) -> Head:
         if not self._session or not (cwd := text_in(self._session[1])) or "\0" in cwd:
@@ -63,11 +71,8 @@ class SessionReader(Reader):
     def read(self, head: Head, cursor: str, stride: Callable[[], int]) -> Iterator[Batch]:
         """The cursor moves only with the last batch. Reading the others again changes nothing."""
         start = Cursor(*orjson.loads(cursor or "[]"))
-        query = "SELECT rowid, message_id, time_updated FROM part WHERE session_id = ?"
-        parts = [row for row in self._all(query, self._id) if isinstance(row[2], int)]
-        order = self._all(
-            "SELECT id, time_updated FROM message WHERE session_id = ? ORDER BY time_created, id", self._id
-        )
+        parts = [row for row in self._all(_PART_TIMES, self._id) if isinstance(row[2], int)]
+        order = self._all(_MESSAGE_TIMES, self._id)
         changed = {id for rowid, id, updated in parts if rowid > start.rowid or updated >= start.updated}
         # A message is completed after its parts, which may only then be read.
         changed |= {id for id, updated in order if not isinstance(updated, int) or updated >= start.updated}
@@ -89,10 +94,9 @@ class SessionReader(Reader):
         yield Batch(found, orjson.dumps([newest, settled, undone in previous]).decode(), self.size)
 
     def _message(self, id: str, previous_id: str, is_last: bool) -> Iterator[Found]:
-        for created, data in self._all("SELECT time_created, data FROM message WHERE id = ?", id):
+        for created, data in self._all(_MESSAGE, id):
             message, time = _parsed(data), clock.from_epoch(created, 1000)
-            query = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id"
-            parts = {str(part_id): _parsed(part) for part_id, part in self._all(query, id)}
+            parts = {str(part_id): _parsed(part) for part_id, part in self._all(_PARTS, id)}
             yield from (
                 UnknownRow() for part in parts.values() if part.get("type") not in conversation.PART_TYPES
             )
@@ -110,7 +114,7 @@ class SessionReader(Reader):
                     yield entry
 
     def _all(self, query: str, id: str) -> list[Any]:
-        return self._db.execute(query, (id,)).fetchall()
+        return database.rows(self._db, query, id)
 
 
 def _reply(
@@ -139,5 +143,5 @@ def _entry(id: str, kind: str, time: str | None, fields: dict[str, Any]) -> Entr
 
 def _parsed(data: object) -> dict[str, Any]:
     with contextlib.suppress(BadLine):
-        return parse_object(data if isinstance(data, bytes) else text_in(data).encode())
+        return parse_object(text_in(data).encode())
     return {}

@@ -74,13 +74,14 @@ class OpenCodeSource(Source):
         for file in filter(os.path.exists, self.roots(paths)):
             try:
                 with database.opened(file) as db:
-                    query = "SELECT version FROM session WHERE version NOT GLOB '[01].*' AND version GLOB '[0-9]*'"
-                    unknown = db.execute(query).fetchone()
+                    query = """SELECT CAST(version AS BLOB) FROM session
+                               WHERE version NOT GLOB '[01].*' AND version GLOB '[0-9]*'"""
+                    unknown = database.rows(db, f"{query} LIMIT 1")
             except (NotALedger, OSError) as reason:
                 yield f"OpenCode's {shorten(file)} cannot be read: {reason}."
             else:
                 if unknown:
-                    version = str(unknown[0])[:40]
+                    version = str(unknown[0][0])[:40]
                     yield f"{shorten(file)} has sessions of OpenCode {version}, which may not be read whole."
 
 
