@@ -47,7 +47,7 @@ soak: .venv/installed-dev
 
 # Each target gets FUZZ_SECONDS.
 fuzz: .venv/installed-fuzz
-	for target in $(or $(ONLY),pi omp claude codex file request); do \
+	for target in $(or $(ONLY),pi omp claude codex opencode gemini file request); do \
 		$(BIN)/python -m tests.trust.fuzz $$target $(FUZZ_SECONDS) || exit; \
 	done
 

@@ -7,10 +7,12 @@ giving its path in place of SECONDS runs it again.
 import contextlib
 import gzip
 import json
+import logging
 import random
+import shutil
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,18 +21,25 @@ import atheris
 with atheris.instrument_imports(include=["omwatch"]):
     from omwatch import protocol
     from omwatch.errors import Refused
+    from omwatch.ingest.reading import ReadRequest, ReadResult
     from omwatch.model.entry import BLANK, Entry, MemoryRecord
     from omwatch.operations.core import registry
     from omwatch.sources import loader, passages, pi
     from omwatch.sources.jsonl import tail
     from omwatch.sources.jsonl.file import LedgerFile
+    from omwatch.sources.jsonl.parse import objects_in
     from omwatch.sources.jsonl.source import JsonlReader, rows_of
     from omwatch.sources.source import NotALedger
 
+    loader.all_sources()  # they are imported on demand, which would be too late to instrument them
+
 from tests.sources.claude import cases as claude_cases
 from tests.sources.codex import cases as codex_cases
+from tests.sources.gemini import cases as gemini_cases
+from tests.sources.opencode import cases as opencode_cases
 from tests.sources.pi import cases as pi_cases
 from tests.sources.rows import PI_HEADER, claude_row, codex_meta
+from tests.support.archive import Archive
 from tests.support.ledgers import Ledger, encode
 from tests.trust import mutations
 
@@ -65,6 +74,55 @@ def _read(file, head, piece):
     tail.PIECE_BYTES = piece
     pieces = tail.read_pieces(file, rows_of(head), tail.ReadPosition(head.end, head.end))
     return [each for found, _ in pieces for each in found]
+
+
+def ingest_gemini(scratch, data):
+    """Any bytes are archived or refused. Reading a chat as it grows gives what reading it at once does."""
+    path, lines = gemini_cases.chat_file(scratch.resolve(), "/shop"), data.splitlines(keepends=True)
+    path.write_bytes(b"".join(lines[: len(lines) // 2]))
+    with _empty_archive(scratch) as archive:
+        _ingest(archive, path)
+        path.write_bytes(data)
+        in_two_steps = _ingest(archive, path)
+    with _empty_archive(scratch) as archive:
+        assert _ingest(archive, path) == in_two_steps
+
+
+def ingest_opencode(scratch, data):
+    """Each line is a row to add or change. Any rows are archived or refused, and a second read adds nothing."""
+    try:
+        rows = objects_in([json.loads(line) for line in data.splitlines()])
+    except (ValueError, RecursionError):
+        return
+    (path := scratch.resolve() / "opencode.db").unlink(missing_ok=True)
+    with _empty_archive(scratch) as archive:
+        for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
+            opencode_cases.write(path, half)
+            for session, _ in loader.source_of("opencode").discover(str(path)):
+                assert _ingest(archive, session) == _ingest(archive, session)
+
+
+@cache
+def _archive(scratch):
+    shutil.rmtree(root := scratch.resolve() / "archive", ignore_errors=True)
+    archive = Archive(root)
+    archive.reopen(other_agents=("gemini", "opencode"))
+    return archive
+
+
+@contextlib.contextmanager
+def _empty_archive(scratch):
+    """These two agents amend what they wrote, and most of the work on that is in the ingest."""
+    archive = _archive(scratch)
+    archive.db.execute("BEGIN")
+    yield archive
+    archive.db.execute("ROLLBACK")
+    archive.ingest.discard_cache()
+
+
+def _ingest(archive, path):
+    list(archive.ingest.steps(ReadRequest(str(path)), ReadResult()))
+    return sorted(archive.said())
 
 
 def parse_request(scratch, data):
@@ -126,6 +184,19 @@ def codex_seeds(scratch):
     return _short_files(codex_cases, [codex_meta()], [spawned, started])
 
 
+def gemini_seeds(scratch):
+    header, prompt = gemini_cases.HEADER, gemini_cases.prompt
+    talk = [header, prompt("Go.", "u0"), gemini_cases.reply("Gone.", "g0")]
+    replayed = gemini_cases.chat(prompt("Go."), gemini_cases.REPLAYED)
+    return [replayed, *_short_files(gemini_cases, talk, [header | {"kind": "subagent"}])]
+
+
+def opencode_seeds(scratch):
+    talk = [opencode_cases.session(), *opencode_cases.prompt("Go."), *opencode_cases.reply("Gone.")]
+    endings = [*(rows for rows, _ in opencode_cases.SPOKEN), *opencode_cases.SILENT]
+    return [b"".join(map(encode, [*head, *rows])) for head in (talk[:1], talk) for rows in endings]
+
+
 def file_seeds(scratch):
     data = _pi_ledger(scratch)
     deep = data.replace(b"[[1]]", b"[" * 1100 + b"]" * 1100)
@@ -160,6 +231,8 @@ TARGETS = {
     "omp": Target(read_ledger, omp_seeds),
     "claude": Target(read_ledger, claude_seeds),
     "codex": Target(read_ledger, codex_seeds),
+    "opencode": Target(ingest_opencode, opencode_seeds),
+    "gemini": Target(ingest_gemini, gemini_seeds),
     "file": Target(read_ledger, file_seeds, is_json=False),
     "request": Target(parse_request, request_seeds),
 }
@@ -176,6 +249,7 @@ def mutate(stock, data, most, seed):
 
 def main(name, budget):
     target = TARGETS[name]
+    logging.disable(logging.WARNING)  # the ingest logs each bad line
     # libFuzzer exits without unwinding, so the folder is one that the next run uses again.
     scratch = Path(".venv", "fuzz", name)
     (corpus := scratch / "corpus").mkdir(parents=True, exist_ok=True)
