@@ -145,15 +145,16 @@ def _with(settings: dict[str, Any], key: str, value: object) -> dict[str, Any]:
 
 
 def _read(file: Path) -> dict[str, Any]:
+    reason = "it, or its `hooks`, is not an object"
     try:
-        settings = json.loads(text.decode(read_if_present(file)).strip() or "{}")
+        settings = json.loads(text.decode(read_if_present(file)).rstrip() or "{}")
         if isinstance(settings, dict) and isinstance(settings.get("hooks", {}), dict):
             return settings
-    except (OSError, ValueError, RecursionError):
-        pass
+    except (OSError, ValueError, RecursionError) as error:
+        reason = str(error)
     raise OmwatchError(
         "registration",
-        f"{shorten(file)} cannot be read as JSON settings.",
+        f"{shorten(file)} cannot be read as JSON settings: {reason}.",
         "Fix it, then run `omwatch install`.",
     )
 

@@ -72,8 +72,9 @@ class Settings:
             )
         except FileNotFoundError:
             return None
-        except (OSError, ValueError, TypeError, AttributeError):
-            cause = f"{self.title}'s settings in {shorten(self.file)} cannot be read."
+        except (OSError, ValueError, TypeError, AttributeError) as error:
+            reason = f": {error}" if isinstance(error, OSError | ValueError) else ""
+            cause = f"{self.title}'s settings in {shorten(self.file)} cannot be read{reason}."
             raise OmwatchError("registration", cause, "Fix that file.") from None
 
     def add(self, entry: ServerEntry) -> None:
@@ -91,10 +92,15 @@ class Settings:
             return
         file = self.file.resolve()
         try:
-            edited = jsonc.without(file.read_bytes().decode(errors="surrogateescape"), self.form.table, NAME)
-            write_atomically(file, edited.encode(errors="surrogateescape"), stat.S_IMODE(file.stat().st_mode))
+            encoding = text.encoding_of(data := file.read_bytes())
+            edited = jsonc.without(data.decode(encoding, "surrogateescape"), self.form.table, NAME)
+            write_atomically(
+                file, edited.encode(encoding, "surrogateescape"), stat.S_IMODE(file.stat().st_mode)
+            )
         except OSError as error:
             raise OmwatchError("registration", f"It cannot be written: {error.strerror}.") from None
+        except UnicodeError:
+            raise OmwatchError("registration", "Its encoding is damaged.") from None
 
     def how_to_remove(self) -> str:
         if not self.form.has_remove_command:
@@ -120,7 +126,8 @@ class Settings:
             name: value for name, value in {**os.environ, **dict(self.variables)}.items() if value is not None
         }
         if output := _failure_of([self.locate(), "mcp", *arguments], env):
-            raise OmwatchError("registration", f"`{self.program} mcp {arguments[0]}` failed: {output}")
+            cause = f"`{self.program} mcp {arguments[0]}` failed on {shorten(self.file)}: {output}"
+            raise OmwatchError("registration", cause)
 
 
 def every(variables: Mapping[str, str]) -> list[Settings]:
@@ -230,5 +237,6 @@ def _failure_of(command: list[str], env: Mapping[str, str]) -> str | None:
         return f"It did not end within {_SECONDS} seconds."
     if done.returncode == 0:
         return None
-    lines = (done.stderr.strip() or done.stdout.strip()).decode(errors="replace").splitlines()
+    output = (done.stderr.strip() or done.stdout).decode(errors="replace")
+    lines = text.without_colour(output).strip().splitlines()
     return lines[-1].strip().removeprefix("omwatch: ") if lines else f"Its exit code was {done.returncode}."

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from omwatch.errors import OmwatchError, Refused
 from omwatch.repositories.history import BlamedLine, Repository
-from omwatch.system.text import count
+from omwatch.system.text import count, encoding_of
 
 MAX_BYTES = 2 << 20
 
@@ -63,17 +63,21 @@ def blamed_lines(repository: Repository, path: str) -> tuple[list[BlamedLine], s
     """The file's lines, and why git could not be asked about them if it could not."""
     with (repository.root / path).open("rb") as file:
         data = file.read(MAX_BYTES + 1)
-    if b"\0" in data[:_SNIFFED_BYTES]:
+    content = data.decode(encoding_of(data), "replace")  # as in git, only LF ends a line
+    if "\0" in content[:_SNIFFED_BYTES]:
         raise Refused("bad_request", f"{path} is a binary file, so it has no lines.", "Ask about its commit.")
     if len(data) > MAX_BYTES:
         raise Refused("too_large", f"{path} has over {MAX_BYTES >> 20} MB.", "Ask about a commit.")
+    texts, notice = content.removesuffix("\n").split("\n") if content else [], None
     try:
         if repository.is_committed(path):
-            return repository.blame(path), None
-        notice = None
+            if b"\0" in data[:_SNIFFED_BYTES]:
+                raise OmwatchError("git_failed", f"git takes {path} for binary, since it is not in UTF-8.")
+            if len(blamed := repository.blame(path)) == len(texts):
+                blamed = [line._replace(text=text) for line, text in zip(blamed, texts, strict=True)]
+            return blamed, None
     except OmwatchError as error:
         if error.code == "git_slow":
             raise
         notice = f"{error.cause.rstrip('.')}. So no commit is known, and only the text was matched."
-    texts = data.decode("utf-8-sig", errors="replace").removesuffix("\n").split("\n") if data else []
     return [BlamedLine(text, None, path) for text in texts], notice

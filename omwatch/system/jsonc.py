@@ -6,13 +6,15 @@ import json
 import re
 from typing import Any
 
-_STRING, _COMMENT = r'"(?:[^"\\]|\\.)*+"', r"//[^\n]*+|/\*(?s:.*?)\*/"
+_STRING, _COMMENT = r'"(?:[^"\\]|\\.)*+"', r"//[^\r\n]*+|/\*(?s:.*?)\*/"
 _NOT_JSON = re.compile(rf"({_STRING})|{_COMMENT}|,(?=(?:\s|{_COMMENT})*+[]}}])")
 _TOKEN = re.compile(rf"{_COMMENT}|({_STRING}|[][{{}},:])")
 
 
 def loads(text: str) -> Any:
-    return json.loads(_NOT_JSON.sub(lambda found: found[1] or "", text).strip() or "{}")
+    """Comments become blanks, so that an error names the right line and column."""
+    plain = _NOT_JSON.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+    return json.loads(plain.rstrip() or "{}")
 
 
 def without(text: str, table: str, key: str) -> str:

@@ -152,3 +152,12 @@ def test_a_chat_of_gemini_in_another_form_is_named(home):
     assert "session-new.jsonl" in sessions_finding(home)["detail"]
     (chats / "session-old.json").write_text("{}")
     assert "session-old.json" in sessions_finding(home)["detail"]
+
+
+def test_settings_that_gemini_itself_refuses_are_named_and_stay(home, gemini):
+    file = gemini.folder / "settings.json"
+    file.write_bytes(saved := file.read_text().encode("utf-8-sig"))
+    said = install_for(home, gemini=gemini)
+    assert "failed on ~/.gemini/settings.json" in said
+    assert "\x1b" not in said
+    assert file.read_bytes() == saved

@@ -17,7 +17,7 @@ from omwatch.sources.jsonl.parse import text_in
 from omwatch.sources.jsonl.source import JsonlSource, State
 from omwatch.sources.source import McpSettings, NotALedger, in_profile
 from omwatch.system import clock
-from omwatch.system.text import count, encodable
+from omwatch.system.text import count, decode
 
 _HOME_VARIABLE = "GEMINI_CLI_HOME"
 _SESSION_ID = re.compile(r"\w[\w-]*")
@@ -39,13 +39,11 @@ class GeminiSource(JsonlSource):
         # A subagent's file is in a folder that is named for its parent's id.
         parent_id = folder.name if folder.parent.name == "chats" else None
         marker = (folder.parent if parent_id else folder).parent / ".project_root"
-        if not (cwd := os.fsdecode(read_if_present(marker)).strip("\r\n")) or "\0" in cwd:
+        if not (cwd := decode(read_if_present(marker)).strip()) or "\0" in cwd:
             raise NotALedger(f"it is a chat of Gemini CLI, but {marker} does not name its folder")
         kind = SessionKind.SUBAGENT if fields.get("kind") == "subagent" else SessionKind.INTERACTIVE
         created_at = clock.normalise(text_in(fields.get("startTime")))
-        return Header(
-            session_id, encodable(cwd), parent_id, created_at, agent="gemini", spawned_by=parent_id, kind=kind
-        )
+        return Header(session_id, cwd, parent_id, created_at, agent="gemini", spawned_by=parent_id, kind=kind)
 
     def read_row(self, head: Head, offset: int, line: bytes, fields: dict[str, Any]) -> list[Found]:
         """The entries that the row stands for are made in `sequence.py`."""
