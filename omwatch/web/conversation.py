@@ -5,14 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from omwatch.lookup.timeline import MarkerJson
-from omwatch.lookup.turns import TurnJson, TurnTextJson
 from omwatch.model.disclosed import HitJson
 from omwatch.model.message import OUTPUT, PROSE, Role
 from omwatch.system import clock
 
 if TYPE_CHECKING:
-    from omwatch.operations.session_page import SessionPageResult
+    from omwatch.operations.session_page import MarkerJson, SessionPageResult, TurnJson, TurnTextJson
 
 
 class Text(NamedTuple):
