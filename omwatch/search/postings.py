@@ -16,7 +16,7 @@ Read = Callable[[str, int], list[int]]
 
 _FEW = 1500  # documents that a combination of common terms may be expected to have
 _MOST = 2 * _FEW
-_STEPS = 16  # postings that FTS5 may pass over for each one that may be read, in each of the two kinds of intersection
+_STEPS = 24  # postings that FTS5 may pass over for each one that may be read, in each of the two kinds of intersection
 _QUERIES = 8
 COMBINED = 8
 """Only so many common terms are looked for, the rarest. The others tell too little."""

@@ -17,7 +17,7 @@ from omwatch.search.term_matches import TermMatcher, TermMatches
 from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, ItemCounts
 
 _MAX_BATCHES = 20
-_SAMPLES_IN_BUDGET = 8
+_SAMPLES_IN_BUDGET = 16
 _TIE_BREAK = 1e-9
 _WEIGHT_BEFORE, _WEIGHT_AFTER = 0.3, 0.2  # of what an item's neighbours hold
 _WEIGHT_SESSION = 0.1
@@ -32,27 +32,15 @@ class Retrieval:
         self._in_projects = partial(segment.postings, set(segment.projects), PROJECT_SHIFT)
         self.size = segment.count(segment.projects, PROJECT_SHIFT)
         expressions = list(map(segment.expression, self._query.terms))
-        budget = segment.postings_budget
-        self.frequencies = [ItemCounts(0, 0)] * len(expressions)
+        read = list(map(self._read, expressions))
+        self.frequencies = [frequency for frequency, _ in read]
         """For each term, how many items hold it. It is an estimate for a term that is too common to be read whole."""
-        sample = budget // _SAMPLES_IN_BUDGET
-        latest = [self._read(position, expression, sample) for position, expression in enumerate(expressions)]
-        sampled = {position for position, numbers in enumerate(latest) if len(numbers) > sample}
-        # A term that its sample makes look rare is read further, which may show it to be common after all.
-        while True:
-            terms = map(
-                Posting, itertools.count(), expressions, (count.anywhere for count in self.frequencies)
-            )
-            self._rare, self._common = postings.split(terms, budget)
-            if not (cut := [term for term in self._rare if term.position in sampled]):
-                break
-            for position, expression, _ in cut:
-                latest[position] = self._read(position, expression, budget)
-                sampled.remove(position)
+        terms = map(Posting, itertools.count(), expressions, (count.anywhere for count in self.frequencies))
+        self._rare, self._common = postings.split(terms, segment.postings_budget)
         self.holders: list[set[int]] = [set() for _ in expressions]
         """For each term, the items that are known to hold it."""
         for term in self._rare:
-            self.holders[term.position].update(latest[term.position])
+            self.holders[term.position].update(read[term.position][1])
 
         self.shares: Sequence[float] = ()
         self.coverage: dict[int, float] = {}
@@ -171,19 +159,23 @@ class Retrieval:
         for position, numbers_found in found.items():
             self.holders[position] = numbers_found
 
-    def _read(self, position: int, expression: str, limit: int) -> list[int]:
-        """Read a term's latest postings and note its frequency. The rest is taken to be like the part that was read."""
-        latest, scale = self._in_projects(expression, limit + 1), 1.0
-        if len(latest) > limit:
-            part = self.segment.count(
-                self.segment.projects, PROJECT_SHIFT, min(latest) >> SESSION_SHIFT << SESSION_SHIFT
-            )
-            scale = self.size.anywhere / max(1, part.anywhere)
+    def _read(self, expression: str) -> tuple[ItemCounts, list[int]]:
+        """A term's frequency and its postings: all of them if they fit the budget, or else a sample of the latest."""
+        budget = self.segment.postings_budget
+        sample = budget // _SAMPLES_IN_BUDGET
+        latest = self._in_projects(expression, sample + 1)
+        total = len(latest)
+        if total > sample:
+            # Terms come in bursts, so the sample cannot say whether one is common. Skipping costs less than reading.
+            if beyond := self._in_projects(expression, 1, skip=budget):
+                lowest = beyond[0] >> SESSION_SHIFT << SESSION_SHIFT
+                passed = self.segment.count(self.segment.projects, PROJECT_SHIFT, lowest).anywhere
+                total = (budget + 1) * self.size.anywhere // max(1, passed)
+            else:
+                latest = self._in_projects(expression, budget)
+                total = len(latest)
         in_tools = sum(map(TOOL_STRAND.__and__, latest)) // TOOL_STRAND
-        self.frequencies[position] = ItemCounts(
-            round(len(latest) * scale), round((len(latest) - in_tools) * scale)
-        )
-        return latest
+        return ItemCounts(total, total - total * in_tools // max(1, len(latest))), latest
 
 
 def idf(holders: int, size: int) -> float:

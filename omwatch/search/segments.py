@@ -93,23 +93,25 @@ class Segment(ABC):
         # Tokens are made of letters, digits and marks, so in quotes they cannot be read as syntax.
         return " OR ".join(f'"{token}" OR "{CONTEXT_MARK}{token}"' for token in term.tokens)
 
-    def postings(self, groups: Collection[int], shift: int, expression: str, limit: int = -1) -> list[int]:
-        """The numbers in these groups that match: the last `limit` of them, or else all, rising within each group."""
+    def postings(
+        self, groups: Collection[int], shift: int, expression: str, limit: int = -1, skip: int = 0
+    ) -> list[int]:
+        """The numbers in these groups that match: all, rising within each group, or the last `limit` but `skip`."""
         firsts = sorted((group for group in groups if group - 1 not in groups), reverse=True)
         lasts = sorted((group for group in groups if group + 1 not in groups), reverse=True)
         where = (
             "" if self._excluded == "[]" else " AND +rowid NOT IN (SELECT value FROM json_each(:excluded))"
         )
         where += self._role_condition
-        values: dict[str, str | int] = {"terms": expression, "excluded": self._excluded}
-        if len(firsts) > _FEW_RANGES:
+        values: dict[str, str | int] = {"terms": expression, "excluded": self._excluded, "skip": skip}
+        if len(firsts) > (1 if skip else _FEW_RANGES):
             firsts, lasts, values["groups"] = firsts[-1:], lasts[:1], array(groups)
             where += f" AND rowid >> {shift} IN (SELECT value FROM json_each(:groups))"
         # One row of JSON is several times as fast to fetch as a row for each number. FTS5 skips faster forwards.
         query = f"""SELECT json_group_array(rowid) FROM (
                         SELECT rowid FROM search_index
                         WHERE search_index MATCH :terms AND rowid BETWEEN :low AND :high {where}
-                        ORDER BY rowid {"ASC" if limit < 0 else "DESC"} LIMIT :limit)"""
+                        ORDER BY rowid {"ASC" if limit < 0 else "DESC"} LIMIT :limit OFFSET :skip)"""
         found: list[int] = []
         for first, last in zip(firsts, lasts, strict=True):
             values |= {"low": first << shift, "high": (last + 1 << shift) - 1, "limit": limit - len(found)}
@@ -281,9 +283,11 @@ class InMemorySegment(Segment):
         with source.lock:
             super().__init__(source.db, query, [0])
 
-    def postings(self, groups: Collection[int], shift: int, expression: str, limit: int = -1) -> list[int]:
+    def postings(
+        self, groups: Collection[int], shift: int, expression: str, limit: int = -1, skip: int = 0
+    ) -> list[int]:
         with self.source.lock:
-            return super().postings(groups, shift, expression, limit)
+            return super().postings(groups, shift, expression, limit, skip)
 
     def count(self, groups: Collection[int], shift: int, lowest: int = 0) -> ItemCounts:
         size = len(self.source.documents) - (lowest >> SESSION_SHIFT)

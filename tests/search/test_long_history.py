@@ -96,3 +96,21 @@ def test_the_rows_that_a_search_reads_do_not_grow_with_a_common_word(archive, as
     ask("deploy", crowd(archive, "passage"))
     ask("deploy", *(crowd(archive, "passage") for _ in range(3)))
     assert 0 < read[-1] <= 2 * read[0] < 150
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_word_that_fills_the_latest_session_is_not_taken_for_common(archive, ask, monkeypatch, kind):
+    ask("deploy", crowd(archive, kind))
+    latest = archive.ledger()
+    for number in range(12):
+        tell(latest, kind, f"a quokka in job{number}")
+    frequencies, split = [], postings.split
+
+    def record(terms, budget):
+        terms = list(terms)
+        frequencies.extend(term.frequency for term in terms)
+        return split(terms, budget)
+
+    monkeypatch.setattr(postings, "split", record)
+    ask("quokka", latest, filter=Filter(kind))
+    assert max(frequencies) == 12
