@@ -248,7 +248,7 @@ def export(file: str | None, **fields: Any) -> Result:
     lines = [json.dumps(record) for record in (HEADER, *reply["notes"])]
     if file in (None, "-"):
         return Result(reply, lines)
-    write_atomically(Path(absolute(str(file))), "".join(f"{line}\n" for line in lines).encode())
+    write_atomically(Path(absolute(str(file))).resolve(), "".join(f"{line}\n" for line in lines).encode())
     return Result(reply, [f"Wrote {count(len(reply['notes']), 'note')} to {file}."])
 
 

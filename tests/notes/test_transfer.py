@@ -32,6 +32,14 @@ def test_an_export_round_trips_into_another_store_and_is_safe_to_repeat(home, no
         assert home.run("note", "export", *store).stdout == exported
 
 
+def test_an_export_to_a_link_is_written_where_the_link_leads(home, notes):
+    notes.add("The kiosk is in Oslo")
+    (link := home.root / "link").symlink_to(target := home.root / "target")
+    home.json("note", "export", link)
+    assert link.is_symlink()
+    assert "The kiosk is in Oslo" in target.read_text()
+
+
 @pytest.mark.parametrize(("collection", "scope"), [("shop", "shop-"), ("global", "global")])
 def test_mnemotecas_export_keeps_core_tags_and_lists_what_it_cannot_take(home, notes, collection, scope):
     lines = [
