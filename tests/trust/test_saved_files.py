@@ -34,8 +34,8 @@ def settings_file(tmp_path, monkeypatch):
 @pytest.fixture
 def opencode(tmp_path):
     (tmp_path / "opencode").mkdir()
-    every = registration.every({"XDG_CONFIG_HOME": str(tmp_path)})
-    return next(settings for settings in every if settings.program == "opencode")
+    found = registration._settings_of_agents({"XDG_CONFIG_HOME": str(tmp_path)})
+    return next(settings for settings in found if settings.program == "opencode")
 
 
 def hook(*parts):
