@@ -6,7 +6,6 @@ while Pi is in use rounds and steps are short. They are longest in a command, wh
 
 Ids are hashes, so each commit rewrites much of every index by id. Backfill turns therefore grow longer as the backfill
 goes on: the newest sessions are searchable at once, and a long history takes few commits.
-
 """
 
 from __future__ import annotations
