@@ -38,6 +38,12 @@ def split(postings: Iterable[Posting], budget: int) -> tuple[list[Posting], list
     return ordered[:rare], ordered[rare:]
 
 
+def most_for_rare(rare: Sequence[Posting], budget: int) -> int:
+    """A further term with more documents than this can neither join the rare ones nor take the place of one."""
+    frequencies = [int(posting.frequency) for posting in rare]
+    return max([budget - sum(frequencies), *frequencies])
+
+
 def intersect(
     read: Read, rare: Sequence[Posting], common: Sequence[Posting], size: float, budget: int
 ) -> dict[int, set[int]]:

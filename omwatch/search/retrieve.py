@@ -17,7 +17,6 @@ from omwatch.search.term_matches import TermMatcher, TermMatches
 from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, ItemCounts
 
 _MAX_BATCHES = 20
-_SAMPLES_IN_BUDGET = 16
 _TIE_BREAK = 1e-9
 _WEIGHT_BEFORE, _WEIGHT_AFTER = 0.3, 0.2  # of what an item's neighbours hold
 _WEIGHT_SESSION = 0.1
@@ -30,17 +29,21 @@ class Retrieval:
     def __init__(self, segment: Segment) -> None:
         self.segment, self._query = segment, segment.query
         self._in_projects = partial(segment.postings, set(segment.projects), PROJECT_SHIFT)
-        self.size = segment.count(segment.projects, PROJECT_SHIFT)
-        expressions = list(map(segment.expression, self._query.terms))
-        read = list(map(self._read, expressions))
-        self.frequencies = [frequency for frequency, _ in read]
+        self.size = segment.size
+        self.frequencies: list[ItemCounts] = []
         """For each term, how many items hold it. It is an estimate for a term that is too common to be read whole."""
-        terms = map(Posting, itertools.count(), expressions, (count.anywhere for count in self.frequencies))
-        self._rare, self._common = postings.split(terms, segment.postings_budget)
-        self.holders: list[set[int]] = [set() for _ in expressions]
+        self._rare: list[Posting] = []
+        self._common: list[Posting] = []
+        budget = segment.postings_budget
+        for position, expression in enumerate(map(segment.expression, self._query.terms)):
+            self.frequencies.append(segment.frequency(expression, postings.most_for_rare(self._rare, budget)))
+            term = Posting(position, expression, self.frequencies[-1].anywhere)
+            self._rare, self._common = postings.split([*self._rare, *self._common, term], budget)
+        self.holders: list[set[int]] = [set() for _ in self._query.terms]
         """For each term, the items that are known to hold it."""
         for term in self._rare:
-            self.holders[term.position].update(read[term.position][1])
+            if term.frequency:
+                self.holders[term.position].update(self._in_projects(term.expression))
 
         self.shares: Sequence[float] = ()
         self.coverage: dict[int, float] = {}
@@ -158,24 +161,6 @@ class Retrieval:
                 found[term.position].update(list(in_session)[-(budget // len(newest) // len(telling) + 1) :])
         for position, numbers_found in found.items():
             self.holders[position] = numbers_found
-
-    def _read(self, expression: str) -> tuple[ItemCounts, list[int]]:
-        """A term's frequency and its postings: all of them if they fit the budget, or else a sample of the latest."""
-        budget = self.segment.postings_budget
-        sample = budget // _SAMPLES_IN_BUDGET
-        latest = self._in_projects(expression, sample + 1)
-        total = len(latest)
-        if total > sample:
-            # Terms come in bursts, so the sample cannot say whether one is common. Skipping costs less than reading.
-            if beyond := self._in_projects(expression, 1, skip=budget):
-                lowest = beyond[0] >> SESSION_SHIFT << SESSION_SHIFT
-                passed = self.segment.count(self.segment.projects, PROJECT_SHIFT, lowest).anywhere
-                total = (budget + 1) * self.size.anywhere // max(1, passed)
-            else:
-                latest = self._in_projects(expression, budget)
-                total = len(latest)
-        in_tools = sum(map(TOOL_STRAND.__and__, latest)) // TOOL_STRAND
-        return ItemCounts(total, total - total * in_tools // max(1, len(latest))), latest
 
 
 def idf(holders: int, size: int) -> float:

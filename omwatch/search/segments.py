@@ -10,6 +10,7 @@ import functools
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import orjson
 
@@ -23,7 +24,7 @@ from omwatch.search.semantic.protocol import Closeness, Neighbourhood
 from omwatch.search.tokenize import Term
 from omwatch.store import documents as stored_documents
 from omwatch.store import messages, occurrences, passages, sessions
-from omwatch.store.database import Database, array, value
+from omwatch.store.database import Database, all_rows, array
 from omwatch.store.passages import PROJECT_SHIFT, SESSION_SHIFT, TOOL_STRAND, ItemCounts
 from omwatch.store.sessions import StoredSession
 from omwatch.system import clock
@@ -93,30 +94,52 @@ class Segment(ABC):
         # Tokens are made of letters, digits and marks, so in quotes they cannot be read as syntax.
         return " OR ".join(f'"{token}" OR "{CONTEXT_MARK}{token}"' for token in term.tokens)
 
-    def postings(
-        self, groups: Collection[int], shift: int, expression: str, limit: int = -1, skip: int = 0
-    ) -> list[int]:
-        """The numbers in these groups that match: all, rising within each group, or the last `limit` but `skip`."""
+    def postings(self, groups: Collection[int], shift: int, expression: str, limit: int = -1) -> list[int]:
+        """The numbers in these groups that match: the last `limit` of them, or else all, rising within each group."""
+        # One row of JSON is several times as fast to fetch as a row for each number.
+        rows = self._aggregate("json_group_array(rowid)", groups, shift, expression, limit)
+        return list(itertools.chain.from_iterable(orjson.loads(numbers) for _, numbers in rows))
+
+    def frequency(self, expression: str, limit: int) -> ItemCounts:
+        """How many items match. Beyond `limit`, the rest is taken to be like the part that was counted."""
+        columns = f"total(rowid & {TOOL_STRAND}) / {TOOL_STRAND}, min(rowid)"
+        rows = self._aggregate(columns, set(self.projects), PROJECT_SHIFT, expression, limit + 1)
+        counted, in_tools, scale = sum(row[0] for row in rows), sum(row[1] for row in rows), 1.0
+        if counted > limit:
+            part = self.count(self.projects, PROJECT_SHIFT, rows[-1][2] >> SESSION_SHIFT << SESSION_SHIFT)
+            scale = self.size.anywhere / max(1, part.anywhere)
+        return ItemCounts(round(counted * scale), round((counted - in_tools) * scale))
+
+    @functools.cached_property
+    def size(self) -> ItemCounts:
+        return self.count(self.projects, PROJECT_SHIFT)
+
+    def _aggregate(
+        self, columns: str, groups: Collection[int], shift: int, expression: str, limit: int
+    ) -> list[Any]:
+        """The count of matches and `columns`, for each range of the groups from the last, until `limit` is reached."""
         firsts = sorted((group for group in groups if group - 1 not in groups), reverse=True)
         lasts = sorted((group for group in groups if group + 1 not in groups), reverse=True)
         where = (
             "" if self._excluded == "[]" else " AND +rowid NOT IN (SELECT value FROM json_each(:excluded))"
         )
         where += self._role_condition
-        values: dict[str, str | int] = {"terms": expression, "excluded": self._excluded, "skip": skip}
-        if len(firsts) > (1 if skip else _FEW_RANGES):
+        values: dict[str, str | int] = {"terms": expression, "excluded": self._excluded}
+        if len(firsts) > _FEW_RANGES:
             firsts, lasts, values["groups"] = firsts[-1:], lasts[:1], array(groups)
             where += f" AND rowid >> {shift} IN (SELECT value FROM json_each(:groups))"
-        # One row of JSON is several times as fast to fetch as a row for each number. FTS5 skips faster forwards.
-        query = f"""SELECT json_group_array(rowid) FROM (
+        # FTS5 skips faster forwards.
+        query = f"""SELECT count(*), {columns} FROM (
                         SELECT rowid FROM search_index
                         WHERE search_index MATCH :terms AND rowid BETWEEN :low AND :high {where}
-                        ORDER BY rowid {"ASC" if limit < 0 else "DESC"} LIMIT :limit OFFSET :skip)"""
-        found: list[int] = []
+                        ORDER BY rowid {"ASC" if limit < 0 else "DESC"} LIMIT :limit)"""
+        rows = []
         for first, last in zip(firsts, lasts, strict=True):
-            values |= {"low": first << shift, "high": (last + 1 << shift) - 1, "limit": limit - len(found)}
-            found += orjson.loads(value(self.db, query, values))
-        return found
+            values |= {"low": first << shift, "high": (last + 1 << shift) - 1, "limit": limit}
+            rows += all_rows(self.db, query, values)
+            if not (limit := limit - rows[-1][0]):
+                break
+        return rows
 
 
 class PassageSegment(Segment):
@@ -283,11 +306,11 @@ class InMemorySegment(Segment):
         with source.lock:
             super().__init__(source.db, query, [0])
 
-    def postings(
-        self, groups: Collection[int], shift: int, expression: str, limit: int = -1, skip: int = 0
-    ) -> list[int]:
+    def _aggregate(
+        self, columns: str, groups: Collection[int], shift: int, expression: str, limit: int
+    ) -> list[Any]:
         with self.source.lock:
-            return super().postings(groups, shift, expression, limit, skip)
+            return super()._aggregate(columns, groups, shift, expression, limit)
 
     def count(self, groups: Collection[int], shift: int, lowest: int = 0) -> ItemCounts:
         size = len(self.source.documents) - (lowest >> SESSION_SHIFT)
