@@ -36,7 +36,7 @@ _UNREADABLE_SWEEP_SECONDS = 5.0
 _WALK_SECONDS = 3600.0  # for a file system that does not keep the mtime of a folder
 _RECENT_SECONDS = 6 * 3600
 _MAX_POLLED = 64
-_SWEPT_AT_FULL_RATE = 3000
+_SWEPT_AT_FULL_RATE = 1000
 
 
 class Watcher:

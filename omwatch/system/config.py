@@ -117,7 +117,7 @@ class Config(_Table, frozen=True):
     file_events: bool = True
     """Use inotify or FSEvents. Without them, folders and recent files are polled each second, and the rest every 15."""
     sweep_seconds: Annotated[float, Meta(ge=0, le=1_000_000)] = 120.0
-    """How often to check every file and folder, in case an event was lost. Beyond 3,000 files the interval grows in
+    """How often to check every file and folder, in case an event was lost. Beyond 1,000 files the interval grows in
     proportion. `0` checks only at start."""
     lean_ctx: LeanContextConfig = LeanContextConfig()
     sessions: SessionsConfig = SessionsConfig()

@@ -17,7 +17,7 @@ from tests.support.transcripts import AGENTS, ClaudeCode, OhMyPi
 from tests.support.waiting import until
 
 LEDGERS = 10_000
-IDLE_SECONDS = 405  # with this many ledgers, the time from one sweep to the next
+IDLE_SECONDS = 1205  # with this many ledgers, the time from one sweep to the next
 SETTLING_SECONDS = 45  # the daemon gives memory back after half a minute of quiet
 _WRITERS = (*AGENTS, write_gemini, write_opencode)
 
@@ -111,7 +111,7 @@ def idling(restarted, worked):
         resident = psutil.Process(home.daemon.pid).memory_info().rss / MB
         home.stop()
         measured = f"{cpu:.3f}% CPU, {resident:.0f} MB, {written} files written"
-        work = f"Idle over {IDLE_SECONDS} s with 10,000 sessions of six agents{when}"
+        work = f"Idle over {IDLE_SECONDS:,} s with 10,000 sessions of six agents{when}"
         yield Row(
             work, "", measured, "", "0.03%, 45 MB, none", cpu <= 0.03 and resident <= 45 and not written
         )
