@@ -10,7 +10,7 @@ from tests.support.pi import PATIENCE
 from tests.support.waiting import until
 
 OFF, ON = "/om:leanctx-sync off", "/om:leanctx-sync on"
-STILL_OFF = "omwatch: persistence is still off. `/om:leanctx-sync on` turns it on."
+STILL_OFF = "omwatch: persistence is still off. `/omwatch on` turns it on."
 WAYS = [
     pytest.param(lambda line: Call("bash", {"command": line}), id="bash"),
     pytest.param(lambda line: Call("eval", {"language": "py", "code": f"%%bash\n{line}"}), id="Python"),

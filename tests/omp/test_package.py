@@ -39,6 +39,11 @@ def assert_one_is_active(home, omp):
     return session
 
 
+def assert_only_tells_of_context(session):
+    [notice] = session.notices()
+    assert notice.startswith("omwatch: added 1 core note")
+
+
 def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, omp, package, uv):
     git(home, package, "init"), git(home, package, "add", "."), git(home, package, "commit", "-m", "First")
     git(home, package, "config", "--global", f"url.{package.as_uri()}.insteadOf", f"{URL}.git")
@@ -55,7 +60,7 @@ def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, om
     omp()
     until(lambda: home.endpoint().get("version") == "9.9.9", SET_UP)
     assert json.loads((omp.agent / "extensions/omwatch/install.json").read_text())["version"] == "9.9.9"
-    assert assert_one_is_active(home, omp).notices() == []
+    assert_only_tells_of_context(assert_one_is_active(home, omp))
 
     omp.run("plugin", "uninstall", "omwatch")
     until(lambda: not daemons(home), 120)
@@ -90,5 +95,5 @@ def test_where_omwatch_is_installed_it_builds_nothing(home, omp, package, parts)
     home.json("note", "add", "--core", "Prefers tabs")
     home.json("start")
     omp.run("install", package)
-    assert assert_one_is_active(home, omp).notices() == []
+    assert_only_tells_of_context(assert_one_is_active(home, omp))
     assert not (home.agent / "omwatch").exists()

@@ -61,7 +61,7 @@ def read_ledger(scratch, data):
             assert file.read(entry.offset, len(entry.line)) == entry.line
             texts = [entry.id, entry.type, entry.timestamp or "", *pi.drops_in(entry)]
             texts += [each.content for each in pi.records_in(entry) if isinstance(each, MemoryRecord)]
-            if said := pi.content_of(entry.line):
+            if said := entry.line and pi.content_of(entry.line):  # a damaged off switch has no line
                 texts += [said.origin, said.text]
             speech = loader.source_of(head.agent).message_in(entry)
             passages.key_of(entry, speech.parts), passages.exchange_opened_by(entry, speech)
