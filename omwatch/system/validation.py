@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -55,6 +56,23 @@ def convert(data: Mapping[str, object], schema: type[T], bare_items: bool = Fals
             problem: Literal["missing", "unknown"] = "missing" if "missing" in named[1] else "unknown"
             raise InvalidField(problem, f"{path}.{named[2]}".removeprefix(".")) from None
         raise InvalidField("wrong", path, describe(_type_at(schema, path))) from None
+    except UnicodeEncodeError:  # how msgspec refuses text with a lone surrogate where no text belongs
+        types = field_types(schema)
+        name = next((name for name in data if name in types and not fits(data[name], types[name])), "")
+        raise InvalidField("wrong", name, describe(_type_at(schema, name))) from None
+
+
+def fits(value: object, field_type: object) -> bool:
+    try:
+        msgspec.convert(value, field_type)
+    except (msgspec.ValidationError, UnicodeEncodeError):
+        return False
+    return True
+
+
+@functools.cache
+def field_types(schema: type[msgspec.Struct]) -> dict[str, object]:
+    return {field.encode_name: field.type for field in msgspec.structs.fields(schema)}
 
 
 def read_record(path: Path, schema: type[R], default: R) -> R:

@@ -23,6 +23,7 @@ BAD_REQUESTS = [
     (b'{"v":1,"op":"flush","session_file":"/a\\ud83d"}', "bad_request"),
     (b'{"v":1,"op":"flush","session_file":"/a","timeout_ms":NaN}', "bad_request"),
     (b'{"v":1,"op":"flush","session_file":"/a","leaf_id":7}', "bad_request"),
+    (b'{"v":1,"op":"context","debug":"\\udc80"}', "bad_request"),
     (b"x" * 5_000_000, "too_large"),
 ]
 

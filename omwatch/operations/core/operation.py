@@ -72,11 +72,11 @@ class Operation(Generic[RequestT, ResultT]):
 
     def parse(self, fields: Mapping[str, object]) -> RequestT:
         """Unknown fields are ignored. A null or "" that does not fit its field counts as absent."""
+        types = validation.field_types(self.request_type)
         given = {
             name: value
             for name, value in fields.items()
-            if name in self._field_types
-            and (value not in (None, "") or _fits(value, self._field_types[name]))
+            if name in types and (value not in (None, "") or validation.fits(value, types[name]))
         }
         try:
             return validation.convert(given, self.request_type)
@@ -84,20 +84,8 @@ class Operation(Generic[RequestT, ResultT]):
             cause = f"`{self.handler.__name__}` needs `{error.name}`" if error.problem == "missing" else error
             raise Refused("bad_request", f"{cause}.", "See docs/reference/socket.md.") from None
 
-    @functools.cached_property
-    def _field_types(self) -> dict[str, object]:
-        return {field.encode_name: field.type for field in msgspec.structs.fields(self.request_type)}
-
 
 def operation(
     runs: Runs = Runs.ANYWHERE, tool: Tool | None = None
 ) -> Callable[[Callable[[Runtime, RequestT, Audience], ResultT]], Operation[RequestT, ResultT]]:
     return lambda handler: Operation(handler, runs, tool)
-
-
-def _fits(value: object, field_type: object) -> bool:
-    try:
-        msgspec.convert(value, field_type)
-    except msgspec.ValidationError:
-        return False
-    return True
