@@ -97,7 +97,7 @@ def test_it_installs_from_git_follows_an_update_and_leaves_once_removed(home, pi
     answers(session)
     until(lambda: len(session.notices()) == 2, SET_UP)
     notice, welcome = session.notices()
-    assert re.match(r"omwatch: ready. It has read [12] sessions?\.", welcome)
+    assert re.match(r"omwatch: ready. It has read [12] sessions?( so far)?\.", welcome)
     assert re.findall(r"^- (\w+):", welcome, re.MULTILINE) == ["claude", "context"]
     assert session.questions() == []
     assert "~/.pi/agent/omwatch" in notice

@@ -1,9 +1,12 @@
 """The conversations that a release stored open whole, from its store or from its backup, with their files gone."""
 
+import contextlib
 import json
 
+import apsw
 import pytest
 
+from omwatch.search import scripts
 from tests.release import bundle, conversations
 from tests.release.conversations import IN_AGENT_SHELL, IN_SHOP, KEPT_OUT, PRIVATE, hit_ids
 from tests.release.releases import RELEASES
@@ -108,6 +111,11 @@ def test_the_migration_survives_a_full_disk_and_a_kill_at_every_step_and_search_
 ):
     release.install_manifest(home, parts=["claude", "codex", "tools"])
     bundle.unpack_store(release.folder / "conversations.tar.xz", home)
+    # As if the release had run with these libraries. Another stemmer or Unicode version rebuilds the whole index.
+    with contextlib.closing(apsw.Connection(str(home.archive))) as db:
+        db.execute(
+            "UPDATE flags SET value = ? WHERE name = 'passage_index_version'", (f"1, {scripts.EDITION}",)
+        )
     recorded, fault = release.read("conversations"), home.root / "fault"
 
     def start():
