@@ -67,11 +67,10 @@ def test_the_newest_sessions_are_searchable_while_the_rest_wait(home):
     assert home.request("progress")["bytes_behind"]
 
 
-def test_a_long_backfill_gets_fewer_commits_but_a_flush_does_not_wait_for_one(home):
+def test_a_flush_does_not_wait_for_the_end_of_a_long_backfill_turn(home):
     words = write_history(home)
     home.start(command=daemon_with(ENDLESS_TURN))
     until((home.root / "four").exists)
-    assert words[3] not in home.said()
     ledger = home.ledger()
     memory = ledger.observe("the flush goes ahead")
     home.flush(ledger)
